@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+
+#include "messages/wire.pb.h"
+#include "runtime/host/host.hpp"
+
+namespace troupe {
+
+/// Runs a plan on actors in this process, and returns when they and their pipe commands have ended.
+/// A failure is thrown. `watch` gets the master's status ten times a second, on the calling thread,
+/// and may throw to stop the job.
+pb::Summary run_local_job(const Host& host, const pb::Plan& plan,
+                          const std::function<void(const pb::Status&)>& watch);
+
+}  // namespace troupe

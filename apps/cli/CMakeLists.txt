@@ -1,0 +1,6 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(troupe ${sources})
+troupe_expose_folder(troupe)
+target_compile_definitions(troupe PRIVATE TROUPE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(troupe PRIVATE troupe_actors CLI11::CLI11 nlohmann_json::nlohmann_json)
+set_target_properties(troupe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,62 @@
+#include "apps/cli/command.hpp"
+
+#include "runtime/data/format.hpp"
+#include "runtime/data/numbers.hpp"
+#include "runtime/error.hpp"
+#include "runtime/job/set_field.hpp"
+
+namespace troupe::cli {
+
+void Arguments::add(const Flag& flag, std::vector<std::string> values) {
+  try {
+    if (flag.takes_several() && !flag.field.empty()) {
+      set_field(job_, flag.field, values);
+    } else if (!flag.field.empty()) {
+      set_field_from_text(job_, flag.field, values.back());
+    }
+  } catch (const Error& error) {
+    throw UsageError("{}: {}", flag.name(), error.what());
+  }
+  values_[flag.name()] = std::move(values);
+}
+
+std::vector<std::string> Arguments::all(const std::string& name) const {
+  return has(name) ? values_.at(name) : std::vector<std::string>();
+}
+
+std::string Arguments::text(const std::string& name, const std::string& otherwise) const {
+  return has(name) ? values_.at(name).back() : otherwise;
+}
+
+uint64_t Arguments::number(const std::string& name, uint64_t otherwise) const {
+  if (!has(name)) return otherwise;
+  if (const auto value = parse_id(text(name))) return *value;
+  throw UsageError("{}: {} {}", name, quote(text(name)), kNotAnId);
+}
+
+Flags with_input_flags(Flags first) {
+  first.insert(
+      first.end(),
+      {{"--format", "NAME", "The input's format: " + format_names(), "input.format"},
+       {"--feed", "FILE", "A Paddle data_feed.proto; implies multislot", "input.feed_file"},
+       {"--use-slots", "A,B", "The slots to use, as names or patterns", "input.use_slots"},
+       {"--label", "SLOT", "The label's slot (default: label or click)", "input.label"},
+       {"--padding-id", "ID", "An id that stands for nothing", "input.padding_id"},
+       {"--pipe", "CMD", "Put each file through this shell command", "input.pipe"},
+       {"--pipe-timeout", "SECONDS", "Fail a pipe command that is silent so long (default: 600)",
+        "input.pipe_timeout_seconds"},
+       {"--max-bad-rows", "N", "Skip and keep a copy of up to N bad rows", "max_bad_rows"}});
+  return first;
+}
+
+Flag saved_model_argument(std::string field) {
+  return {"MODEL", "DIR", "A saved model", std::move(field), true};
+}
+
+Flag threads_flag() {
+  return {"--threads", "N", "Trainer threads (default: the cores it may use)", "threads"};
+}
+
+Flag json_flag() { return {"--json", "", "Print the result as one JSON object"}; }
+
+}  // namespace troupe::cli

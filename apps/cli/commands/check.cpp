@@ -1,0 +1,158 @@
+#include <spdlog/spdlog.h>
+
+#include "apps/cli/command.hpp"
+#include "apps/cli/json.hpp"
+#include "apps/cli/words.hpp"
+#include "runtime/data/census.hpp"
+#include "runtime/data/in_order.hpp"
+#include "runtime/data/scan.hpp"
+#include "runtime/error.hpp"
+#include "runtime/job/resolve.hpp"
+#include "runtime/nn/network.hpp"
+#include "runtime/params/optimizer.hpp"
+#include "runtime/params/sparse_table.hpp"
+
+namespace troupe::cli {
+namespace {
+
+constexpr size_t kBadRowsShown = 10;
+
+struct Findings {
+  Census census;
+  uint64_t bad_rows = 0;
+  std::vector<std::string> first_bad_rows = {};
+  uint64_t model_bytes = 0;
+};
+
+/// At most this: every table that takes ids is counted as if it took them all.
+uint64_t model_bytes(const pb::Job& job, const TableSpecs& tables, uint64_t distinct_ids) {
+  const size_t planes = find_optimizer(job.optimizer().name()).planes + 1;
+  uint64_t bytes = 0;
+  for (const pb::TableSpec& table : tables) {
+    const uint64_t row_bytes = table.width() * planes * sizeof(float);
+    const bool takes_ids = std::ranges::any_of(job.graph().layer(), [&](const pb::Layer& layer) {
+      return layer.embedding().table() == table.name() && !layer.embedding().bucket_floats();
+    });
+    bytes += takes_ids ? distinct_ids * (row_bytes + SparseTable::kMaxOverheadBytes)
+                       : table.rows() * row_bytes;
+  }
+  return bytes;
+}
+
+Findings read_everything(const Host& host, pb::Job job) {
+  const Tasks tasks = split_into_tasks(host, job, job.train());
+  Survey survey(job);
+  for (const pb::Task& task : tasks) {
+    if (survey.wants_more()) survey.add(survey.scan(host, task));
+  }
+  *job.mutable_input() = survey.freeze();
+  const TableSpecs tables = tables_of(job);
+
+  Findings found{Census(schema_of(job.input()))};
+  for_each_batch(host, job.input(), tasks, Labels::kRequired, BadRows::kList,
+                 [&](const pb::Batch& batch) {
+                   found.census.add(batch);
+                   for (const pb::BadRow& row : batch.bad_rows()) {
+                     if (++found.bad_rows <= kBadRowsShown)
+                       found.first_bad_rows.push_back(row.error());
+                   }
+                 });
+  found.model_bytes = model_bytes(job, tables, found.census.distinct_ids.size());
+  return found;
+}
+
+std::string label_name(const Schema& schema, size_t label) {
+  return schema.classes.empty() ? std::to_string(label) : schema.classes[label];
+}
+
+Json findings_as_json(const pb::Job& job, const Findings& found) {
+  const Census& census = found.census;
+  Json json{{"rows", census.records + found.bad_rows},
+            {"records", census.records},
+            {"bad_rows", found.bad_rows},
+            {"first_bad_rows", found.first_bad_rows},
+            {"distinct_ids", census.distinct_ids.size()},
+            {"model", job.graph().name()},
+            {"model_bytes", found.model_bytes}};
+  for (size_t i = 0; i < census.labels.size(); ++i) {
+    json["labels"][label_name(census.schema, i)] = census.labels[i];
+  }
+  for (size_t i = 0; const Census::IdSlot& slot : census.id_slots) {
+    json["slots"].push_back({{"name", census.schema.id_slots[i++]},
+                             {"ids", slot.ids},
+                             {"longest", slot.longest},
+                             {"empty_records", slot.empty_records}});
+  }
+  for (size_t i = 0; const FloatSlot& slot : census.schema.float_slots) {
+    const Census::FloatRange range = census.float_slots[i++];
+    json["slots"].push_back({{"name", slot.name},
+                             {"floats", slot.width},
+                             {"lowest", range.lowest},
+                             {"highest", range.highest}});
+  }
+  return json;
+}
+
+std::string findings_as_text(const pb::Job& job, const Findings& found) {
+  const Census& census = found.census;
+  const auto per_record = [&](uint64_t count) {
+    return static_cast<double>(count) / static_cast<double>(std::max<uint64_t>(census.records, 1));
+  };
+  std::string text = fmt::format(
+      "rows          {}\nbad rows      {}\ndistinct ids  {}\nmemory        {} to train {} with {}\n"
+      "\nlabels:\n",
+      with_commas(census.records + found.bad_rows), with_commas(found.bad_rows),
+      with_commas(census.distinct_ids.size()), as_size(found.model_bytes), job.graph().name(),
+      job.optimizer().name());
+  for (size_t i = 0; i < census.labels.size(); ++i) {
+    text += fmt::format("  {:<16} {:>12} {:6.2f}%\n", label_name(census.schema, i),
+                        with_commas(census.labels[i]), 100 * per_record(census.labels[i]));
+  }
+  text += "\nslots:\n";
+  for (size_t i = 0; const Census::IdSlot& slot : census.id_slots) {
+    text += fmt::format("  {:<16} {:.2f} ids a record, at most {}; empty in {:.1f}%\n",
+                        census.schema.id_slots[i++], per_record(slot.ids), slot.longest,
+                        100 * per_record(slot.empty_records));
+  }
+  for (size_t i = 0; const FloatSlot& slot : census.schema.float_slots) {
+    const Census::FloatRange range = census.float_slots[i++];
+    text += fmt::format("  {:<16} floats of width {}, from {:.4g} to {:.4g}\n", slot.name,
+                        slot.width, range.lowest, range.highest);
+  }
+  return text;
+}
+
+void check(const Arguments& arguments, const Host& host) {
+  pb::Job asked = arguments.job();
+  if (!asked.has_model()) asked.set_model(asked.input().format() == "fasttext" ? "bow" : "lr");
+  const pb::Job job = resolve_job(host, asked, arguments.all("--set"));
+  const Findings found = read_everything(host, job);
+  arguments.has("--json") ? print_json(findings_as_json(job, found))
+                          : print(findings_as_text(job, found));
+
+  for (const std::string& row : found.first_bad_rows) spdlog::warn("{}", row);
+  if (found.bad_rows > job.max_bad_rows()) {
+    throw Error("bad rows: {}; the first is {}\n  mend them, or train with --max-bad-rows {}",
+                found.bad_rows, found.first_bad_rows[0], found.bad_rows);
+  }
+  if (found.census.records == 0) throw Error("the input has no usable records");
+}
+
+}  // namespace
+
+Command check_command() {
+  return {"check", "Read data without training: rows, slots, labels, ids, bad rows and memory",
+          "troupe check --data days/ --format criteo --model ctr-dnn",
+          with_input_flags({
+              {"--data", "PATH...", "Files, folders or globs", "train", true},
+              {"--model", "NAME|FILE", "The model to check it for (default: lr; bow for text)",
+               "model"},
+              {"--dim", "N", "The embedding's width", "dim"},
+              {"--optimizer", "NAME", optimizer_names(), "optimizer.name"},
+              {"--set", "KEY=VALUE...", "Set any field of the job or its graph"},
+              json_flag(),
+          }),
+          check};
+}
+
+}  // namespace troupe::cli

@@ -1,0 +1,28 @@
+#include "apps/cli/command.hpp"
+#include "apps/cli/follow.hpp"
+#include "apps/cli/json.hpp"
+#include "apps/cli/words.hpp"
+#include "runtime/job/resolve.hpp"
+#include "runtime/storage/saved_model.hpp"
+
+namespace troupe::cli {
+namespace {
+
+void eval(const Arguments& arguments, const Host& host) {
+  const pb::Job job = without_optimizer_state(resolve_job(host, arguments.job()));
+  const pb::Scores scores = run_and_follow(host, job).test();
+  arguments.has("--json") ? print_json(to_json(scores)) : print(as_line(scores) + '\n');
+}
+
+}  // namespace
+
+Command eval_command() {
+  return {"eval", "Score a saved model on labelled data", "troupe eval model --data held-out.tsv",
+          with_input_flags({saved_model_argument("init_from"),
+                            {"--data", "PATH...", "Files, folders or globs", "test", true},
+                            threads_flag(),
+                            json_flag()}),
+          eval};
+}
+
+}  // namespace troupe::cli

@@ -1,0 +1,55 @@
+#include <spdlog/spdlog.h>
+
+#include "apps/cli/command.hpp"
+#include "apps/cli/json.hpp"
+#include "apps/cli/output.hpp"
+#include "runtime/data/click_generator.hpp"
+#include "runtime/error.hpp"
+#include "runtime/nn/metrics.hpp"
+
+namespace troupe::cli {
+namespace {
+
+void generate(const Arguments& arguments, const Host& host) {
+  if (arguments.text("KIND") != "clicks") {
+    throw UsageError("it can generate clicks, not {}", quote(arguments.text("KIND")));
+  }
+  if (arguments.has("--json") && arguments.text("--output", "-") == "-") {
+    throw UsageError("--json needs --output, since the rows would go to stdout too");
+  }
+  const uint64_t rows = arguments.number("--rows", 0);
+  ClickGenerator generator(arguments.number("--seed", 1));
+  Output output(host.disk, arguments.text("--output"));
+  Auc best(Metrics::kFine);
+  std::string text;
+  for (uint64_t row = 0; row < rows; ++row) {
+    const ClickGenerator::Truth truth = generator.append_row(text);
+    best.add(truth.probability, truth.clicked);
+    output.write_if_large(text);
+  }
+  if (!text.empty()) output.write(text);
+  output.finish();
+
+  const auto auc = best.value();
+  if (arguments.has("--json")) {
+    print_json({{"rows", rows}, {"best_auc", auc ? Json(*auc) : Json(nullptr)}});
+  } else if (auc) {
+    spdlog::info("the true click probabilities score AUC {:.4f} on these rows", *auc);
+  }
+}
+
+}  // namespace
+
+Command generate_command() {
+  return {"generate",
+          "Make Criteo-shaped rows with skewed ids and a planted signal",
+          "troupe generate clicks --rows 200000 --seed 1 > train.tsv",
+          {{"KIND", "clicks", "What to make", "", true},
+           {"--rows", "N", "How many rows", "", true},
+           {"--seed", "N", "Picks the rows; the signal is the same for all seeds (default: 1)"},
+           {"--output", "FILE", "Write here and not to stdout"},
+           {"--json", "", "With --output: print the best AUC that the rows allow"}},
+          generate};
+}
+
+}  // namespace troupe::cli

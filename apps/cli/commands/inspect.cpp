@@ -1,0 +1,133 @@
+#include <fmt/format.h>
+
+#include "apps/cli/command.hpp"
+#include "apps/cli/json.hpp"
+#include "apps/cli/words.hpp"
+#include "runtime/data/format.hpp"
+#include "runtime/storage/partition_file.hpp"
+#include "runtime/storage/saved_model.hpp"
+
+namespace troupe::cli {
+namespace {
+
+uint64_t rows_of(const pb::SavedModel& model, int table) {
+  if (is_dense(model.tables(table))) return model.tables(table).rows();
+  uint64_t rows = 0;
+  for (const pb::SavedPartition& partition : model.partitions()) rows += partition.rows(table);
+  return rows;
+}
+
+uint64_t bytes_of(const pb::SavedModel& model) {
+  uint64_t bytes = 0;
+  for (const pb::SavedPartition& partition : model.partitions()) bytes += partition.bytes();
+  return bytes;
+}
+
+/// Such as `pool { per_slot: true }`.
+std::string kind_of(pb::Layer layer) {
+  layer.clear_name();
+  layer.clear_input();
+  return layer.ShortDebugString();
+}
+
+Json model_as_json(const pb::SavedModel& model, const Schema& schema) {
+  const pb::Job& job = model.job();
+  Json json{{"model", job.graph().name()},         {"format_version", kModelFormatVersion},
+            {"model_digest", model_digest(model)}, {"bytes", bytes_of(model)},
+            {"format", job.input().format()},      {"id_slots", schema.id_slots},
+            {"float_slots", Json::object()},       {"classes", schema.classes}};
+  for (const FloatSlot& slot : schema.float_slots) json["float_slots"][slot.name] = slot.width;
+  for (const pb::Layer& layer : job.graph().layer()) {
+    json["layers"].push_back(
+        {{"name", layer.name()}, {"inputs", layer.input()}, {"kind", kind_of(layer)}});
+  }
+  for (int i = 0; i < model.tables_size(); ++i) {
+    const pb::TableSpec& table = model.tables(i);
+    json["tables"].push_back({{"name", table.name()},
+                              {"dense", is_dense(table)},
+                              {"rows", rows_of(model, i)},
+                              {"width", table.width()}});
+  }
+  json["training"] = {{"train", job.train()},
+                      {"init_from", job.init_from()},
+                      {"passes", model.passes()},
+                      {"records_trained", model.records_trained()},
+                      {"batch_size", job.batch_size()},
+                      {"optimizer", job.optimizer().name()},
+                      {"learning_rate", std::stod(fmt::to_string(job.optimizer().learning_rate()))},
+                      {"seed", job.seed()}};
+  if (model.has_test()) json["test"] = to_json(model.test());
+  return json;
+}
+
+std::string input_as_text(const pb::Input& input, const Schema& schema) {
+  std::vector<std::string> floats;
+  for (const FloatSlot& slot : schema.float_slots) {
+    floats.push_back(slot.name + (slot.width == 1 ? "" : fmt::format("[{}]", slot.width)));
+  }
+  std::string text = fmt::format("\ninput: {}\n", input.format());
+  const auto add = [&](std::string_view title, const std::vector<std::string>& names) {
+    if (!names.empty()) text += fmt::format("  {:<12} {}\n", title, fmt::join(names, " "));
+  };
+  add("id slots", schema.id_slots);
+  add("float slots", floats);
+  add("classes", schema.classes);
+  if (input.has_padding_id()) add("padding id", {std::to_string(input.padding_id())});
+  if (!input.pipe().empty()) add("pipe", {input.pipe()});
+  return text;
+}
+
+std::string training_as_text(const pb::SavedModel& model) {
+  const pb::Job& job = model.job();
+  std::string text = fmt::format(
+      "\ntraining:\n  data         {}\n  records      {}; passes {}; batch size {}; seed {}\n"
+      "  optimizer    {}\n",
+      fmt::join(job.train(), " "), with_commas(model.records_trained()), model.passes(),
+      job.batch_size(), job.seed(), job.optimizer().ShortDebugString());
+  if (job.has_init_from()) text += fmt::format("  started from {}\n", job.init_from());
+  if (model.has_test()) text += fmt::format("  test         {}\n", as_line(model.test()));
+  return text;
+}
+
+std::string model_as_text(const pb::SavedModel& model, const Schema& schema) {
+  const pb::Job& job = model.job();
+  std::string text =
+      fmt::format("model: {}, {} on disk, digest {}, format version {}\n", job.graph().name(),
+                  as_size(bytes_of(model)), model_digest(model), kModelFormatVersion);
+  text += input_as_text(job.input(), schema) + "\nlayers:\n";
+  for (const pb::Layer& layer : job.graph().layer()) {
+    text += fmt::format("  {:<12} {} of {}\n", layer.name(), kind_of(layer),
+                        fmt::join(layer.input(), ", "));
+  }
+  text += "\ntables:\n";
+  for (int i = 0; i < model.tables_size(); ++i) {
+    const pb::TableSpec& table = model.tables(i);
+    text += fmt::format("  {:<18} {:<6} {:>12} x {:<5} {:>10}\n", table.name(),
+                        is_dense(table) ? "dense" : "sparse", with_commas(rows_of(model, i)),
+                        table.width(), as_size(rows_of(model, i) * table.width() * sizeof(float)));
+  }
+  return text + training_as_text(model);
+}
+
+void inspect(const Arguments& arguments, const Host& host) {
+  const std::string folder = arguments.text("MODEL");
+  const pb::SavedModel model = read_model(host.disk, folder);
+  for (const pb::SavedPartition& partition : model.partitions()) {
+    read_partition(host.disk, folder, partition, [](const pb::RowChunk&) {});  // For the checksum.
+  }
+  const Schema schema = schema_of(model.job().input());
+  arguments.has("--json") ? print_json(model_as_json(model, schema))
+                          : print(model_as_text(model, schema));
+}
+
+}  // namespace
+
+Command inspect_command() {
+  return {"inspect",
+          "Check a saved model's files, and show its graph, inputs, tables and training",
+          "troupe inspect model",
+          {saved_model_argument(), json_flag()},
+          inspect};
+}
+
+}  // namespace troupe::cli

@@ -1,0 +1,46 @@
+#include "apps/cli/command.hpp"
+#include "apps/cli/output.hpp"
+#include "runtime/data/bad_row_log.hpp"
+#include "runtime/data/in_order.hpp"
+#include "runtime/error.hpp"
+#include "runtime/job/resolve.hpp"
+#include "runtime/nn/predictor.hpp"
+#include "runtime/storage/saved_model.hpp"
+
+namespace troupe::cli {
+namespace {
+
+void predict(const Arguments& arguments, const Host& host) {
+  const pb::Job job = resolve_job(host, arguments.job());
+  const uint64_t top_k = arguments.number("--top-k", 1);
+  if (top_k == 0) throw UsageError("--top-k must be 1 or more");
+  const Tasks files = whole_files(host.disk, job.test());
+  Output output(host.disk, arguments.text("--output"));
+
+  const auto store =
+      load_weights(host.disk, job.init_from(), read_model(host.disk, job.init_from()));
+  Predictor predictor(job, *store, top_k);
+  BadRowLog bad_rows(host.disk, job);
+  for_each_batch(host, job.input(), files, Labels::kIgnored, bad_row_policy(job),
+                 [&](const pb::Batch& batch) {
+                   for (const pb::BadRow& row : batch.bad_rows()) bad_rows.add(row);
+                   output.write(predictor.predict(batch));
+                 });
+  output.finish();
+  bad_rows.summarise();
+}
+
+}  // namespace
+
+Command predict_command() {
+  return {
+      "predict", "Print a saved model's prediction for each record, in input order",
+      "troupe predict model --data tomorrow.tsv --output scores.tsv",
+      with_input_flags({saved_model_argument("init_from"),
+                        {"--data", "PATH...", "Files, folders or globs; - is stdin", "test", true},
+                        {"--top-k", "N", "How many labels a classifier shows (default: 1)"},
+                        {"--output", "FILE", "Write here and not to stdout"}}),
+      predict};
+}
+
+}  // namespace troupe::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "apps/cli/console.hpp"
+#include "messages/stored.pb.h"
+
+namespace troupe::cli {
+
+using Json = nlohmann::ordered_json;
+
+/// On one line. Bytes that are not UTF-8, as in some file names, are replaced.
+inline std::string to_string(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+inline void print_json(const Json& json) { print(to_string(json) + '\n'); }
+
+/// An AUC that is undefined is null.
+inline Json to_json(const pb::Scores& scores) {
+  Json json{
+      {"records", scores.records()}, {"loss", scores.loss()}, {"accuracy", scores.accuracy()}};
+  if (scores.has_mean_label()) {
+    json["auc"] = scores.has_auc() ? Json(scores.auc()) : Json(nullptr);
+    json["mean_prediction"] = scores.mean_prediction();
+    json["mean_label"] = scores.mean_label();
+  }
+  return json;
+}
+
+}  // namespace troupe::cli

@@ -1,0 +1,46 @@
+#include <spdlog/spdlog.h>
+
+#include "apps/cli/console.hpp"
+#include "apps/cli/follow.hpp"
+#include "apps/cli/json.hpp"
+#include "apps/cli/parse.hpp"
+#include "runtime/error.hpp"
+#include "runtime/host/bash_shell.hpp"
+#include "runtime/host/posix_disk.hpp"
+
+namespace troupe::cli {
+namespace {
+
+int exit_status(const std::exception& exception) {
+  if (const auto* interrupted = dynamic_cast<const Interrupted*>(&exception)) {
+    return 128 + interrupted->signal;
+  }
+  return dynamic_cast<const UsageError*>(&exception) != nullptr ? 2 : 1;
+}
+
+int run(int argc, char** argv) {
+  configure_logs("info", false);
+  bool json = false;
+  try {
+    const std::vector commands{train_command(),   eval_command(),   predict_command(),
+                               inspect_command(), export_command(), check_command(),
+                               generate_command()};
+    if (const auto invocation = parse(commands, argc, argv)) {
+      json = invocation->arguments.has("--json");
+      PosixDisk disk;
+      BashShell shell;
+      const SteadyClock clock;
+      invocation->command->run(invocation->arguments, {disk, shell, clock});
+    }
+    return 0;
+  } catch (const std::exception& exception) {
+    spdlog::error("{}", explain(exception));
+    if (json && !has_printed()) std::puts(to_string({{"error", explain(exception)}}).c_str());
+    return exit_status(exception);
+  }
+}
+
+}  // namespace
+}  // namespace troupe::cli
+
+int main(int argc, char** argv) { return troupe::cli::run(argc, argv); }

@@ -1,0 +1,17 @@
+file(GLOB model_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/config/models/*.txtpb)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${model_files})
+set(models "")
+foreach(file IN LISTS model_files)
+  cmake_path(GET file STEM name)
+  file(READ ${file} text)
+  string(APPEND models "{\"${name}\", R\"graph(${text})graph\"},\n")
+endforeach()
+configure_file(${PROJECT_SOURCE_DIR}/config/cmake/built_in_models.cpp.in built_in_models.cpp @ONLY)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(troupe_runtime STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/built_in_models.cpp)
+troupe_expose_folder(troupe_runtime)
+target_link_libraries(troupe_runtime
+  PUBLIC troupe_messages absl::flat_hash_map absl::strings fmt::fmt spdlog::spdlog Threads::Threads
+  PRIVATE ${DNNL_LIBRARY} FastFloat::fast_float OpenMP::OpenMP_CXX
+          PkgConfig::hwy PkgConfig::isal PkgConfig::zstd)

@@ -1,0 +1,105 @@
+#include "runtime/data/batch_maker.hpp"
+
+#include "runtime/error.hpp"
+
+namespace troupe {
+namespace {
+
+/// Keeps a batch well inside Protobuf's 2 GiB.
+constexpr size_t kMaxBatchValues = size_t{1} << 26;
+
+template <class T>
+T* append_all(google::protobuf::RepeatedField<T>& field, const std::vector<T>& values) {
+  if (values.empty()) return nullptr;
+  if (static_cast<size_t>(field.size()) + values.size() > kMaxBatchValues) {
+    throw Error("a batch holds more than {} values\n  use a smaller --batch-size", kMaxBatchValues);
+  }
+  const auto count = static_cast<int>(values.size());
+  field.Reserve(field.size() + count);
+  T* added = field.AddNAlreadyReserved(count);
+  std::copy(values.begin(), values.end(), added);
+  return added;
+}
+
+/// Shuffled lines are far apart in memory.
+void prefetch(std::string_view line) {
+  for (size_t i = 0; i < std::min<size_t>(line.size(), 512); i += 64) __builtin_prefetch(&line[i]);
+}
+
+}  // namespace
+
+BatchMaker::BatchMaker(Disk& disk, const pb::Input& input, Labels labels, BadRows bad_rows)
+    : format_(input.format()),
+      parser_(make_parser(input, labels)),
+      coder_(parser_->schema().classes),
+      locator_(disk),
+      labels_(labels),
+      bad_rows_(bad_rows) {}
+
+pb::Batch BatchMaker::make(const Window& window, uint32_t index) {
+  const std::span<const Line> lines = window.batch(index);
+  const auto room = [&](size_t each) {
+    return static_cast<int>(std::min(lines.size() * each, kMaxBatchValues));
+  };
+  pb::Batch batch;
+  batch.set_index(window.first_batch + index);
+  batch.mutable_ids()->Reserve(usual_ids_ + usual_ids_ / 8);
+  batch.mutable_ends()->Reserve(room(schema().id_slots.size()));
+  batch.mutable_floats()->Reserve(room(schema().floats_per_record()));
+  batch.mutable_labels()->Reserve(room(1));
+
+  for (size_t i = 0; i < lines.size(); ++i) {
+    if (i + 2 < lines.size()) prefetch(lines[i + 2].text);
+    const auto error = parse(lines[i].text);
+    if (!error) {
+      append(batch);
+      continue;
+    }
+    if (bad_rows_ == BadRows::kFail) fail_at_first_bad_row(window);
+    pb::BadRow& bad = *batch.add_bad_rows();
+    bad.set_error(fmt::format("{}: {}", locator_.locate(window, lines[i]), *error));
+    bad.set_text(std::string(lines[i].text));
+    bad.set_position(batch.records());
+  }
+  usual_ids_ = batch.ids_size();
+  return batch;
+}
+
+std::optional<std::string> BatchMaker::parse(std::string_view line) {
+  try {
+    record_.clear();
+    parser_->parse(line, record_);
+    if (labels_ == Labels::kRequired) label_ = coder_.encode(record_.label);
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+void BatchMaker::append(pb::Batch& batch) const {
+  const auto ids_before = static_cast<uint32_t>(batch.ids_size());
+  uint32_t* ends = append_all(*batch.mutable_ends(), record_.ends);
+  for (size_t slot = 0; slot < record_.ends.size(); ++slot) ends[slot] += ids_before;
+  append_all(*batch.mutable_ids(), record_.ids);
+  append_all(*batch.mutable_weights(), record_.weights);
+  append_all(*batch.mutable_floats(), record_.floats);
+  if (labels_ == Labels::kRequired) batch.add_labels(label_);
+  batch.set_records(batch.records() + 1);
+}
+
+void BatchMaker::fail_at_first_bad_row(const Window& window) {
+  std::vector<Line> lines = window.lines;
+  std::ranges::sort(lines, {}, &Line::number);
+  for (const Line& line : lines) {
+    const auto error = parse(line.text);
+    if (!error) continue;
+    const Format* guess = &line == lines.data() ? guess_format(line.text) : nullptr;
+    throw Error("{}: {}\n  {}", locator_.locate(window, line), *error,
+                guess != nullptr && guess->name != format_
+                    ? fmt::format("the row looks like {}, not {}", guess->name, format_)
+                    : "to skip such rows and keep a copy of them, pass --max-bad-rows N");
+  }
+  throw std::logic_error("a bad row parsed on the second try");
+}
+
+}  // namespace troupe

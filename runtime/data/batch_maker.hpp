@@ -1,0 +1,48 @@
+#pragma once
+
+#include "messages/wire.pb.h"
+#include "runtime/data/format.hpp"
+#include "runtime/data/labels.hpp"
+#include "runtime/data/line_locator.hpp"
+#include "runtime/data/window.hpp"
+
+namespace troupe {
+
+enum class BadRows {
+  /// Throw an Error for the window's first bad row in the file's order.
+  kFail,
+  /// Leave the row out, and list it in the batch.
+  kList
+};
+
+inline BadRows bad_row_policy(const pb::Job& job) {
+  return job.max_bad_rows() == 0 ? BadRows::kFail : BadRows::kList;
+}
+
+/// Parses a window's lines into batches. Not thread-safe.
+class BatchMaker {
+ public:
+  BatchMaker(Disk& disk, const pb::Input& input, Labels labels, BadRows bad_rows);
+
+  /// `index` counts from the window's first batch.
+  pb::Batch make(const Window& window, uint32_t index);
+  const Schema& schema() const { return parser_->schema(); }
+
+ private:
+  /// Fills `record_` and `label_`. Returns what is wrong with the line, if anything is.
+  std::optional<std::string> parse(std::string_view line);
+  void append(pb::Batch& batch) const;
+  [[noreturn]] void fail_at_first_bad_row(const Window& window);
+
+  std::string format_;
+  std::unique_ptr<Parser> parser_;
+  LabelCoder coder_;
+  LineLocator locator_;
+  Labels labels_;
+  BadRows bad_rows_;
+  Record record_;
+  uint32_t label_ = 0;
+  int usual_ids_ = 0;
+};
+
+}  // namespace troupe

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "messages/job.pb.h"
+
+namespace troupe {
+
+/// A slot of a feed description, and what the job does with it.
+struct FeedSlot {
+  enum class Use { kUnused, kIds, kFloats, kLabel };
+  std::string name;
+  Use use;
+  /// For floats. 0 if the description has no shape that says.
+  size_t width;
+};
+
+/// Every declared slot, in order. Throws if the description, --label or --use-slots is unusable.
+std::vector<FeedSlot> feed_slots(const pb::Input& input);
+
+/// Writes the widths of the used float slots into the description, where it lacks them.
+void set_float_widths(pb::Input& input, std::span<const uint32_t> widths);
+
+}  // namespace troupe

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "messages/job.pb.h"
+#include "runtime/data/record.hpp"
+#include "runtime/data/schema.hpp"
+#include "runtime/data/tokens.hpp"
+
+namespace troupe {
+
+enum class Labels { kRequired, kIgnored };
+
+/// Turns lines of one format into records. Not thread-safe.
+class Parser {
+ public:
+  virtual ~Parser() = default;
+
+  /// False for what stands between records, such as blank lines and comments.
+  virtual bool holds_record(std::string_view line) const { return !trim(line).empty(); }
+  /// Fills a cleared record, or throws an Error that says what is wrong with the line.
+  virtual void parse(std::string_view line, Record& record) = 0;
+  /// As `parse`, but only the label and `float_counts` are needed.
+  virtual void scan(std::string_view line, Record& record) { parse(line, record); }
+
+  const Schema& schema() const { return schema_; }
+
+ protected:
+  explicit Parser(const pb::Input& input);
+  Schema schema_;
+};
+
+struct Format {
+  std::string_view name;
+  /// Whether labels are names, which a scan must collect, and not numbers.
+  bool named_labels;
+  /// Throws if the input's options do not suit the format.
+  std::unique_ptr<Parser> (*make_parser)(const pb::Input&, Labels);
+  /// A guess from one line, for suggesting a format.
+  bool (*resembles)(std::string_view line);
+};
+
+/// A Format's `make_parser` for the class P.
+template <class P>
+std::unique_ptr<Parser> construct(const pb::Input& input, Labels labels) {
+  return std::make_unique<P>(input, labels);
+}
+
+/// Throws a UsageError that lists the formats.
+const Format& find_format(std::string_view name);
+std::string format_names();
+/// Null if the line looks like no format.
+const Format* guess_format(std::string_view line);
+
+std::unique_ptr<Parser> make_parser(const pb::Input& input, Labels labels);
+Schema schema_of(const pb::Input& input);
+
+/// For each of `slots`, whether --use-slots names it; all, if it is not given. Throws if it names a
+/// slot that is not there.
+std::vector<bool> choose_slots(const pb::Input& input, const std::vector<std::string>& slots);
+
+}  // namespace troupe

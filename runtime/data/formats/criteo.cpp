@@ -1,0 +1,94 @@
+// Criteo's click logs: a label, 13 counts and 26 categories, with tabs between them.
+
+#include <algorithm>
+
+#include "runtime/data/format.hpp"
+#include "runtime/data/numbers.hpp"
+#include "runtime/error.hpp"
+#include "runtime/hash.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr size_t kCounts = 13;
+constexpr size_t kFeatures = 39;
+
+bool resembles(std::string_view line) {
+  return static_cast<size_t>(std::count(line.begin(), line.end(), '\t')) >= kFeatures - 1;
+}
+
+std::string column_name(size_t column) {
+  return column < kCounts ? fmt::format("I{}", column + 1)
+                          : fmt::format("C{}", column - kCounts + 1);
+}
+
+class CriteoParser final : public Parser {
+ public:
+  CriteoParser(const pb::Input& input, Labels labels) : Parser(input), labels_(labels) {
+    if (input.has_padding_id()) throw UsageError("--padding-id does not apply to criteo files");
+    std::vector<std::string> names;
+    for (size_t column = 0; column < kFeatures; ++column) names.push_back(column_name(column));
+    const std::vector<bool> chosen = choose_slots(input, names);
+    for (size_t column = 0; column < kFeatures; ++column) {
+      if (!chosen[column]) continue;
+      if (column < kCounts) {
+        counts_.push_back(column);
+        schema_.float_slots.push_back({names[column], 1});
+      } else {
+        categories_.push_back(column);
+        schema_.id_slots.push_back(names[column]);
+      }
+    }
+  }
+
+  /// A row of empty cells is a record to predict on, though it is all white space.
+  bool holds_record(std::string_view line) const override {
+    return !trim(line).empty() || (labels_ == Labels::kIgnored && resembles(line));
+  }
+
+  void parse(std::string_view line, Record& record) override {
+    const size_t first = split(line);
+    if (first == 1) record.label = trim(cells_[0]);
+    for (const size_t column : counts_) {
+      record.floats.push_back(scaled_count(trim(cells_[first + column]), column));
+    }
+    for (const size_t column : categories_) {
+      const std::string_view cell = trim(cells_[first + column]);
+      if (!cell.empty()) record.ids.push_back(stable_hash(cell, column - kCounts + 1));
+      record.end_slot();
+    }
+  }
+
+ private:
+  /// Returns the cell at which the features start.
+  size_t split(std::string_view line) {
+    cells_.split_cells(line, '\t');
+    size_t cells = cells_.size();
+    while (cells > kFeatures + 1 && trim(cells_[cells - 1]).empty()) --cells;
+    if (cells == kFeatures + 1) return 1;
+    if (cells == kFeatures && labels_ == Labels::kIgnored) return 0;
+    throw Error(
+        "a criteo row has 40 tab-separated cells (a label, 13 numbers and 26 categories), but this "
+        "one has {}",
+        cells);
+  }
+
+  /// Counts span many orders of magnitude, so a model sees sign(x) ln(1 + |x|).
+  static float scaled_count(std::string_view cell, size_t column) {
+    if (cell.empty()) return 0;
+    const auto count = parse_number<float>(cell);
+    if (!count) throw Error("column {}: {} {}", column_name(column), quote(cell), kNotANumber);
+    return std::copysign(std::log(1 + std::abs(*count)), *count);
+  }
+
+  Labels labels_;
+  std::vector<size_t> counts_;
+  std::vector<size_t> categories_;
+  Tokens cells_;
+};
+
+}  // namespace
+
+extern const Format kCriteo{"criteo", false, construct<CriteoParser>, resembles};
+
+}  // namespace troupe

@@ -1,0 +1,67 @@
+// libsvm and SVMlight: a label, then index:value pairs, then perhaps a # comment.
+
+#include "runtime/data/format.hpp"
+#include "runtime/data/numbers.hpp"
+#include "runtime/error.hpp"
+
+namespace troupe {
+namespace {
+
+bool resembles(std::string_view line) {
+  Tokens words;
+  words.split_words(line);
+  if (words.size() < 2) return false;
+  const std::string_view last = words[words.size() - 1];
+  return last.find(':') != std::string_view::npos && parse_id(last.substr(0, last.find(':')));
+}
+
+class LibsvmParser final : public Parser {
+ public:
+  LibsvmParser(const pb::Input& input, Labels /*labels*/) : Parser(input) {
+    if (input.has_padding_id()) padding_id_ = input.padding_id();
+    schema_.id_slots = {"features"};
+    choose_slots(input, schema_.id_slots);
+  }
+
+  bool holds_record(std::string_view line) const override {
+    line = trim(line);
+    return !line.empty() && line[0] != '#';
+  }
+
+  void parse(std::string_view line, Record& record) override {
+    words_.split_words(line.substr(0, line.find('#')));
+    for (size_t i = 0; i < words_.size(); ++i) {
+      const std::string_view word = words_[i];
+      const size_t colon = word.find(':');
+      if (colon != std::string_view::npos) {
+        add_feature(word.substr(0, colon), word.substr(colon + 1), record);
+      } else if (i == 0) {
+        record.label = word;
+      } else {
+        throw Error("{} is not index:value", quote(word));
+      }
+    }
+    record.end_slot();
+  }
+
+ private:
+  void add_feature(std::string_view index, std::string_view value, Record& record) const {
+    if (index == "qid") return;
+    const auto id = parse_id(index);
+    if (!id) throw Error("the index {} {}", quote(index), kNotAnId);
+    const auto weight = parse_number<float>(value);
+    if (!weight) throw Error("feature {}: {} {}", *id, quote(value), kNotANumber);
+    if (id == padding_id_) return;
+    record.ids.push_back(*id);
+    record.weights.push_back(*weight);
+  }
+
+  std::optional<uint64_t> padding_id_;
+  Tokens words_;
+};
+
+}  // namespace
+
+extern const Format kLibsvm{"libsvm", false, construct<LibsvmParser>, resembles};
+
+}  // namespace troupe

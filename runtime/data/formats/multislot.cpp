@@ -1,0 +1,118 @@
+// Paddle's MultiSlot: for every slot that the feed description declares, a count and that many
+// values.
+
+#include "runtime/data/feed.hpp"
+#include "runtime/data/format.hpp"
+#include "runtime/data/numbers.hpp"
+#include "runtime/error.hpp"
+
+namespace troupe {
+namespace {
+
+bool resembles(std::string_view line) {
+  return line.find_first_not_of("0123456789.-+eE \t\r") == std::string_view::npos;
+}
+
+class MultiSlotParser final : public Parser {
+ public:
+  MultiSlotParser(const pb::Input& input, Labels labels)
+      : Parser(input), slots_(feed_slots(input)), labels_(labels) {
+    if (input.has_padding_id()) padding_id_ = input.padding_id();
+    for (const FeedSlot& slot : slots_) {
+      if (slot.use == FeedSlot::Use::kIds) schema_.id_slots.push_back(slot.name);
+      if (slot.use == FeedSlot::Use::kFloats)
+        schema_.float_slots.push_back({slot.name, slot.width});
+    }
+  }
+
+  void parse(std::string_view line, Record& record) override {
+    words_.split_words(line);
+    next_ = 0;
+    for (const FeedSlot& slot : slots_) {
+      const bool label_left_off = labels_ == Labels::kIgnored && next_ == words_.size() &&
+                                  slot.use == FeedSlot::Use::kLabel;
+      if (label_left_off) continue;
+      const size_t count = read_count(slot);
+      switch (slot.use) {
+        case FeedSlot::Use::kIds:
+          read_ids(slot, count, record);
+          break;
+        case FeedSlot::Use::kFloats:
+          read_floats(slot, count, record);
+          break;
+        case FeedSlot::Use::kLabel:
+          read_label(slot, count, record);
+          break;
+        case FeedSlot::Use::kUnused:
+          break;
+      }
+      next_ += count;
+    }
+    if (next_ < words_.size()) {
+      throw Error("values are left over after the last slot, {}: {} of them, starting with {}",
+                  quote(slots_.back().name), words_.size() - next_, quote(words_[next_]));
+    }
+  }
+
+ private:
+  size_t read_count(const FeedSlot& slot) {
+    if (next_ == words_.size()) throw Error("the line ends before slot {}", quote(slot.name));
+    const auto count = parse_id(words_[next_]);
+    if (!count) {
+      throw Error("slot {} must start with a count of its values, not {}", quote(slot.name),
+                  quote(words_[next_]));
+    }
+    if (*count > words_.size() - ++next_) {
+      throw Error("slot {} announces {} values, but the line ends after {}", quote(slot.name),
+                  *count, words_.size() - next_);
+    }
+    return *count;
+  }
+
+  void read_ids(const FeedSlot& slot, size_t count, Record& record) const {
+    for (size_t i = next_; i < next_ + count; ++i) {
+      const auto id = parse_id(words_[i]);
+      if (!id) throw Error("slot {}: the id {} {}", quote(slot.name), quote(words_[i]), kNotAnId);
+      if (id != padding_id_) record.ids.push_back(*id);
+    }
+    record.end_slot();
+  }
+
+  void read_floats(const FeedSlot& slot, size_t count, Record& record) const {
+    if (count != 0 && slot.width != 0 && count != slot.width) {
+      throw Error("slot {} has {} floats here, but its shape or the first row gives it {}",
+                  quote(slot.name), count, slot.width);
+    }
+    record.float_counts.push_back(static_cast<uint32_t>(count));
+    if (count == 0) record.floats.resize(record.floats.size() + slot.width);
+    for (size_t i = next_; i < next_ + count; ++i) {
+      const auto value = parse_number<float>(words_[i]);
+      if (!value) throw Error("slot {}: {} {}", quote(slot.name), quote(words_[i]), kNotANumber);
+      record.floats.push_back(*value);
+    }
+  }
+
+  void read_label(const FeedSlot& slot, size_t count, Record& record) const {
+    if (count == 1) {
+      record.label = words_[next_];
+    } else if (count > 1 || labels_ == Labels::kRequired) {
+      throw Error("slot {} is the label and takes one value, but announces {}{}", quote(slot.name),
+                  count,
+                  &slot == slots_.data()
+                      ? ""
+                      : fmt::format("; is the count of slot {} right?", quote((&slot - 1)->name)));
+    }
+  }
+
+  std::vector<FeedSlot> slots_;
+  Labels labels_;
+  std::optional<uint64_t> padding_id_;
+  Tokens words_;
+  size_t next_ = 0;
+};
+
+}  // namespace
+
+extern const Format kMultiSlot{"multislot", false, construct<MultiSlotParser>, resembles};
+
+}  // namespace troupe

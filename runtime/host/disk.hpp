@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/host/stream.hpp"
+
+namespace troupe {
+
+struct FileInfo {
+  enum class Kind { kFile, kFolder, kStream };
+  Kind kind;
+  uint64_t bytes;
+};
+
+/// The file system. Thread-safe. Failures are thrown as Errors that name the path.
+class Disk {
+ public:
+  virtual ~Disk() = default;
+
+  /// Follows links. Empty if nothing is there.
+  virtual std::optional<FileInfo> info(const std::string& path) = 0;
+  /// The names in a folder, sorted.
+  virtual std::vector<std::string> list(const std::string& folder) = 0;
+  /// The paths that match a shell pattern, sorted.
+  virtual std::vector<std::string> glob(const std::string& pattern) = 0;
+  virtual std::unique_ptr<Source> open(const std::string& path, uint64_t offset) = 0;
+
+  virtual std::unique_ptr<Sink> create(const std::string& path) = 0;
+  /// Replaces `to` in one step that survives a power cut.
+  virtual void rename(const std::string& from, const std::string& to) = 0;
+  virtual void remove(const std::string& path) = 0;
+  /// Makes a folder and those above it, unless it is there.
+  virtual void make_folder(const std::string& path) = 0;
+  /// Keeps others from locking `folder` while the result lives. Null if another holds it.
+  virtual std::shared_ptr<void> lock(const std::string& folder) = 0;
+};
+
+/// The whole of a file that is no data file, such as a graph or a job. Refuses one above 64 MiB.
+std::string read_small_file(Disk& disk, const std::string& path);
+
+std::string join_path(const std::string& folder, std::string_view name);
+
+}  // namespace troupe

@@ -1,0 +1,128 @@
+#include "runtime/host/posix_disk.hpp"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "runtime/error.hpp"
+#include "runtime/host/descriptor.hpp"
+
+namespace troupe {
+namespace {
+
+[[noreturn]] void fail(const std::string& path, std::string_view action, int code = errno) {
+  throw Error("{}: cannot {}: {}", path, action, describe_errno(code));
+}
+
+Descriptor open_path(const std::string& path, int flags, std::string_view action) {
+  Descriptor file(::open(path.c_str(), flags | O_CLOEXEC, 0666));
+  if (!file.is_open()) fail(path, action);
+  return file;
+}
+
+class File final : public Source, public Sink {
+ public:
+  File(Descriptor file, std::string path) : file_(std::move(file)), path_(std::move(path)) {}
+
+  size_t read(std::span<char> buffer) override {
+    const ssize_t count = TEMP_FAILURE_RETRY(::read(file_.get(), buffer.data(), buffer.size()));
+    if (count < 0) fail(path_, "read");
+    return static_cast<size_t>(count);
+  }
+
+  void write(std::string_view bytes) override {
+    while (!bytes.empty()) {
+      const ssize_t count = TEMP_FAILURE_RETRY(::write(file_.get(), bytes.data(), bytes.size()));
+      if (count < 0) fail(path_, "write");
+      bytes.remove_prefix(static_cast<size_t>(count));
+    }
+  }
+
+  void sync() override {
+    // EINVAL: a terminal or a pipe, which has nothing to sync.
+    if (::fsync(file_.get()) != 0 && errno != EINVAL) fail(path_, "write");
+  }
+
+ private:
+  Descriptor file_;
+  std::string path_;
+};
+
+}  // namespace
+
+std::optional<FileInfo> PosixDisk::info(const std::string& path) {
+  if (path == "-") return FileInfo{FileInfo::Kind::kStream, 0};
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) {
+    if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
+    fail(path, "look at it");
+  }
+  if (S_ISDIR(status.st_mode)) return FileInfo{FileInfo::Kind::kFolder, 0};
+  if (!S_ISREG(status.st_mode)) return FileInfo{FileInfo::Kind::kStream, 0};
+  return FileInfo{FileInfo::Kind::kFile, static_cast<uint64_t>(status.st_size)};
+}
+
+std::vector<std::string> PosixDisk::list(const std::string& folder) {
+  std::error_code code;
+  std::vector<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, code)) {
+    names.push_back(entry.path().filename());
+  }
+  if (code) fail(folder, "list", code.value());
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+std::vector<std::string> PosixDisk::glob(const std::string& pattern) {
+  glob_t found{};
+  // Passing over a folder that cannot be read would silently lose its files.
+  const auto is_fatal = [](const char*, int code) { return code == EACCES ? 1 : 0; };
+  const int status = ::glob(pattern.c_str(), GLOB_BRACE | GLOB_TILDE, is_fatal, &found);
+  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  ::globfree(&found);
+  if (status != 0 && status != GLOB_NOMATCH) fail(pattern, "list every folder in it", EACCES);
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
+std::unique_ptr<Source> PosixDisk::open(const std::string& path, uint64_t offset) {
+  Descriptor file = path == "-" ? Descriptor(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0))
+                                : open_path(path, O_RDONLY, "open");
+  if (offset > 0 && ::lseek(file.get(), static_cast<off_t>(offset), SEEK_SET) < 0) {
+    fail(path, "seek");
+  }
+  return std::make_unique<File>(std::move(file), path);
+}
+
+std::unique_ptr<Sink> PosixDisk::create(const std::string& path) {
+  return std::make_unique<File>(open_path(path, O_WRONLY | O_CREAT | O_TRUNC, "write"), path);
+}
+
+void PosixDisk::rename(const std::string& from, const std::string& to) {
+  if (::rename(from.c_str(), to.c_str()) != 0) fail(to, "write");
+  const std::string folder = std::filesystem::absolute(to).parent_path();
+  File(open_path(folder, O_RDONLY, "open"), folder).sync();
+}
+
+void PosixDisk::remove(const std::string& path) {
+  if (::remove(path.c_str()) != 0 && errno != ENOENT) fail(path, "remove");
+}
+
+void PosixDisk::make_folder(const std::string& path) {
+  std::error_code code;
+  std::filesystem::create_directories(path, code);
+  if (code) fail(path, "make the folder", code.value());
+}
+
+std::shared_ptr<void> PosixDisk::lock(const std::string& folder) {
+  auto held = std::make_shared<Descriptor>(open_path(folder, O_RDONLY | O_DIRECTORY, "open"));
+  // Some network file systems have no such locks; there, nobody is kept out.
+  if (::flock(held->get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return nullptr;
+  return held;
+}
+
+}  // namespace troupe

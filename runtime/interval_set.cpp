@@ -1,0 +1,26 @@
+#include "runtime/interval_set.hpp"
+
+namespace troupe {
+
+bool IntervalSet::insert(uint32_t value) {
+  const auto after = intervals_.upper_bound(value);
+  auto home = after == intervals_.begin() ? intervals_.end() : std::prev(after);
+  if (home != intervals_.end() && home->second > value) return false;
+  if (home == intervals_.end() || home->second < value) {
+    home = intervals_.emplace_hint(after, value, value);
+  }
+  ++home->second;
+  if (after != intervals_.end() && after->first == home->second) {
+    home->second = after->second;
+    intervals_.erase(after);
+  }
+  return true;
+}
+
+bool IntervalSet::is_first(uint32_t count) const {
+  if (count == 0) return intervals_.empty();
+  return intervals_.size() == 1 && intervals_.begin()->first == 0 &&
+         intervals_.begin()->second == count;
+}
+
+}  // namespace troupe

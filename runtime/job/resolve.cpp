@@ -1,0 +1,194 @@
+#include "runtime/job/resolve.hpp"
+
+#include <google/protobuf/descriptor.h>
+
+#include "runtime/data/format.hpp"
+#include "runtime/data/split.hpp"
+#include "runtime/data/task_reader.hpp"
+#include "runtime/error.hpp"
+#include "runtime/job/built_in_models.hpp"
+#include "runtime/job/inherit.hpp"
+#include "runtime/job/set_field.hpp"
+#include "runtime/job/text_format.hpp"
+#include "runtime/job/validate.hpp"
+#include "runtime/params/optimizer.hpp"
+#include "runtime/storage/saved_model.hpp"
+
+namespace troupe {
+namespace {
+
+void clear_lists_that_are_set(google::protobuf::Message& base,
+                              const google::protobuf::Message& top) {
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  top.GetReflection()->ListFields(top, &fields);
+  for (const auto* field : fields) {
+    if (field->is_repeated()) base.GetReflection()->ClearField(&base, field);
+  }
+}
+
+/// A key in the graph starts with `graph.`, which `layer.` and `table.` may leave off.
+void apply_settings(pb::Job& job, const std::vector<std::string>& settings, bool to_graph) {
+  for (const std::string& setting : settings) {
+    const size_t equals = setting.find('=');
+    std::string key = setting.substr(0, equals);
+    if (key.starts_with("layer.") || key.starts_with("table.")) key.insert(0, "graph.");
+    if (key.starts_with("graph.") != to_graph) continue;
+    try {
+      if (equals == std::string::npos) throw UsageError("write it as KEY=VALUE");
+      set_field_from_text(job, key, setting.substr(equals + 1));
+    } catch (const Error& error) {
+      throw UsageError("--set {}: {}", setting, error.what());
+    }
+  }
+}
+
+pb::Graph read_graph(Disk& disk, const std::string& model) {
+  pb::Graph graph;
+  std::string names;
+  for (const BuiltInModel& built_in : built_in_models()) {
+    names.append(built_in.name).append(", ");
+    if (built_in.name != model) continue;
+    parse_text(built_in.text, model, graph);
+    return graph;
+  }
+  if (model.empty()) throw UsageError("no model is named\n  pass --model with {}or a file", names);
+  const auto info = disk.info(model);
+  if (!info) {
+    throw UsageError("there is no model {}\n  choose {}or a graph file", quote(model), names);
+  }
+  if (info->kind == FileInfo::Kind::kFolder) {
+    throw UsageError(
+        "{}: a folder is no graph file\n  to train on from a saved model, pass "
+        "--init-from",
+        model);
+  }
+  graph = read_text_file<pb::Graph>(disk, model);
+  if (graph.name().empty()) graph.set_name(model);
+  return graph;
+}
+
+void resize_graph(pb::Job& job) {
+  pb::Graph& graph = *job.mutable_graph();
+  if (job.has_dim()) {
+    const auto table = std::ranges::find(*graph.mutable_table(), "embedding", &pb::Table::name);
+    if (table == graph.mutable_table()->end()) {
+      throw UsageError(R"(--dim: model {} has no table named "embedding")", quote(graph.name()));
+    }
+    table->set_width(job.dim());
+  }
+  if (!job.hidden().empty()) {
+    const auto layer = std::ranges::find(*graph.mutable_layer(), "hidden", &pb::Layer::name);
+    if (layer == graph.mutable_layer()->end() || !layer->has_fully_connected()) {
+      throw UsageError(R"(--hidden: model {} has no fully_connected layer named "hidden")",
+                       quote(graph.name()));
+    }
+    *layer->mutable_fully_connected()->mutable_width() = job.hidden();
+  }
+  job.clear_dim();
+  job.clear_hidden();
+}
+
+/// The feed's batch size and pipe command become the job's, unless it has its own.
+void read_feed(Disk& disk, pb::Job& job) {
+  pb::Input& input = *job.mutable_input();
+  if (input.has_feed_file()) {
+    *input.mutable_feed() = read_text_file<pb::DataFeedDesc>(disk, input.feed_file());
+    input.clear_feed_file();
+  }
+  if (!input.has_feed()) return;
+  pb::DataFeedDesc& feed = *input.mutable_feed();
+  if (!input.has_format()) input.set_format("multislot");
+  if (!job.has_batch_size() && feed.batch_size() > 0) {
+    job.set_batch_size(static_cast<uint32_t>(feed.batch_size()));
+  }
+  if (!input.has_pipe() && !feed.pipe_command().empty() && feed.pipe_command() != "cat") {
+    input.set_pipe(feed.pipe_command());
+  }
+  feed.clear_batch_size();
+  feed.clear_pipe_command();
+}
+
+[[noreturn]] void fail_without_format(const Host& host, const pb::Job& job) {
+  pb::Input input = job.input();
+  input.set_format("libsvm");  // Any format finds the first line.
+  std::string advice = "pass --format with one of " + format_names();
+  for (const pb::Task& file : whole_files(host.disk, job.train())) {
+    if (file.file_bytes() == 0) continue;
+    const auto window = TaskReader(host, input, file, Labels::kRequired, {1, 1, {}}).next();
+    if (const Format* guess = window ? guess_format(window->lines[0].text) : nullptr) {
+      advice = fmt::format("{} looks like {}: pass {}", file.path(), guess->name,
+                           guess->name == "multislot" ? "its description with --feed FILE"
+                                                      : fmt::format("--format {}", guess->name));
+    }
+    break;
+  }
+  throw UsageError("the input's format is not named\n  {}", advice);
+}
+
+void fill_defaults(pb::Job& job) {
+  const pb::Graph& graph = job.graph();
+  const pb::Defaults& defaults = graph.defaults();
+  if (!job.has_passes()) job.set_passes(defaults.has_passes() ? defaults.passes() : job.passes());
+  if (!job.has_batch_size()) {
+    job.set_batch_size(defaults.has_batch_size() ? defaults.batch_size() : job.batch_size());
+  }
+  if (!job.has_shuffle_records() && defaults.has_shuffle_records()) {
+    job.set_shuffle_records(defaults.shuffle_records());
+  }
+
+  std::string name = job.optimizer().name();
+  if (name.empty()) name = graph.optimizer().empty() ? "adam" : graph.optimizer(0).name();
+  pb::Optimizer optimizer;
+  optimizer.set_name(name);
+  optimizer.set_learning_rate(find_optimizer(name).default_learning_rate);
+  for (const pb::Optimizer& tuned : graph.optimizer()) {
+    if (tuned.name() == name) optimizer.MergeFrom(tuned);
+  }
+  optimizer.MergeFrom(job.optimizer());
+  *job.mutable_optimizer() = optimizer;
+}
+
+}  // namespace
+
+void overlay(pb::Job& base, const pb::Job& top) {
+  if (top.has_model() || top.has_graph()) {
+    base.clear_model();
+    base.clear_graph();
+  }
+  if (top.input().has_feed_file() || top.input().has_feed()) {
+    base.mutable_input()->clear_feed_file();
+    base.mutable_input()->clear_feed();
+  }
+  // One optimiser's rate is no good for another.
+  if (top.optimizer().has_name() && base.optimizer().has_name() &&
+      top.optimizer().name() != base.optimizer().name()) {
+    base.clear_optimizer();
+  }
+  clear_lists_that_are_set(base, top);
+  clear_lists_that_are_set(*base.mutable_input(), top.input());
+  base.MergeFrom(top);
+}
+
+pb::Job resolve_job(const Host& host, pb::Job asked, const std::vector<std::string>& settings) {
+  apply_settings(asked, settings, false);
+  read_feed(host.disk, asked);
+  std::optional<pb::SavedModel> parent;
+  if (asked.has_init_from()) parent = read_model(host.disk, asked.init_from());
+  pb::Job job = parent ? inheritance(parent->job()) : pb::Job();
+  overlay(job, asked);
+
+  if (job.has_model() && job.has_graph())
+    throw UsageError("a job has a model or a graph, not both");
+  if (!job.has_graph()) *job.mutable_graph() = read_graph(host.disk, job.model());
+  job.clear_model();
+  resize_graph(job);
+  apply_settings(job, settings, true);
+  fill_defaults(job);
+
+  if (!job.input().has_format()) fail_without_format(host, job);
+  validate(job);
+  if (parent) reconcile_with_parent(job, parent->job());
+  return job;
+}
+
+}  // namespace troupe

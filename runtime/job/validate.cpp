@@ -1,0 +1,55 @@
+#include "runtime/job/validate.hpp"
+
+#include "runtime/data/format.hpp"
+#include "runtime/error.hpp"
+#include "runtime/nn/fetch.hpp"
+
+namespace troupe {
+namespace {
+
+void require_within(std::string_view name, double value, double low, double high) {
+  if (value >= low && value <= high) return;
+  throw UsageError("{} must be from {:.10g} to {:.10g}, not {:.7g}", name, low, high, value);
+}
+
+void validate_optimizer(const pb::Optimizer& optimizer) {
+  constexpr double kLargest = 3e38;
+  require_within("the learning rate", optimizer.learning_rate(), 0, kLargest);
+  require_within("l1", optimizer.l1(), 0, kLargest);
+  require_within("l2", optimizer.l2(), 0, kLargest);
+  require_within("beta", optimizer.beta(), 0, kLargest);
+  require_within("beta1", optimizer.beta1(), 0, 0.999999);
+  require_within("beta2", optimizer.beta2(), 0, 0.999999);
+  if (optimizer.has_epsilon()) require_within("epsilon", optimizer.epsilon(), 1e-30, kLargest);
+  if (optimizer.l1() != 0 && optimizer.name() != "ftrl") {
+    throw UsageError("l1 needs --optimizer ftrl");
+  }
+}
+
+void validate_input(const pb::Input& input) {
+  require_within("the pipe timeout", input.pipe_timeout_seconds(), 0.001, 1e9);
+  if (find_format(input.format()).name != "multislot" && (input.has_feed() || input.has_label())) {
+    throw UsageError("--feed and --label are for multislot files, not {}", input.format());
+  }
+  make_parser(input, Labels::kRequired);
+}
+
+}  // namespace
+
+void validate(const pb::Job& job) {
+  require_within("passes", job.passes(), 1, 1e6);
+  require_within("the batch size", job.batch_size(), 1, 1 << 20);
+  require_within("shuffle_records", job.shuffle_records(), 1, 1 << 26);
+  require_within("task_bytes", static_cast<double>(job.task_bytes()), 1, 0x1p32);
+  require_within("partitions", job.partitions(), 1, 4096);
+  require_within("fetch_every", job.fetch_every(), 1, 1e9);
+  if (job.has_threads()) require_within("threads", job.threads(), 1, 1024);
+  if (job.save_every_pass() && job.output().empty()) {
+    throw UsageError("--save-every-pass needs --output");
+  }
+  validate_optimizer(job.optimizer());
+  validate_input(job.input());
+  Fetch{job};
+}
+
+}  // namespace troupe

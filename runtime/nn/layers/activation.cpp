@@ -1,0 +1,38 @@
+#include "runtime/nn/kernels/elementwise.hpp"
+#include "runtime/nn/layers/kinds.hpp"
+
+namespace troupe {
+namespace {
+
+class Activation final : public Layer {
+ public:
+  Activation(pb::Function function, Matrix& input, Matrix& output)
+      : function_(function), input_(input), output_(output) {}
+
+  void forward(const Step& step) override {
+    copy_floats(input_.values, output_.start_forward(step.records), Write::kOver);
+    activate(function_, output_.values, {});
+  }
+
+  void backward(const Step& /*step*/) override {
+    if (!input_.wants_gradient) return;
+    activate_backward(function_, output_.values.data(), output_.gradients, {});
+    const Write write = input_.start_backward();
+    copy_floats(output_.gradients, input_.gradients.data(), write);
+  }
+
+ private:
+  pb::Function function_;
+  Matrix& input_;
+  Matrix& output_;
+};
+
+}  // namespace
+
+void wire_activation(Wiring& wiring) {
+  Matrix& input = wiring.matrix_input();
+  wiring.add<Activation>(wiring.layer().activation().function(), input,
+                         wiring.make_matrix(input.width, input.wants_gradient));
+}
+
+}  // namespace troupe

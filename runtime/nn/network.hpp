@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include "runtime/nn/wiring.hpp"
+#include "runtime/profile.hpp"
+
+namespace troupe {
+
+/// A graph with the buffers to run it on one batch at a time. Not thread-safe: each trainer thread
+/// has its own. The order is bind, pull, forward, and for training backward and push.
+class Network {
+ public:
+  /// Throws if the graph is wrong, naming the model and the layer.
+  Network(const pb::Graph& graph, const Schema& schema);
+
+  const TableSpecs& tables() const { return circuit_.tables; }
+  /// Null if no layer has this name.
+  const Value* find(const std::string& name) const;
+
+  /// Lists the keys that `batch` needs. It must live until the step is over.
+  Exchange& bind(const pb::Batch& batch, Stopwatch& watch);
+  const Outcome& forward(Stopwatch& watch);
+  void backward(Stopwatch& watch);
+
+ private:
+  Step step() { return {*batch_, batch_->records(), exchange_}; }
+
+  Circuit circuit_;
+  Exchange exchange_;
+  const pb::Batch* batch_ = nullptr;
+};
+
+/// The tables that a job's model has. Its input must be frozen.
+TableSpecs tables_of(const pb::Job& job);
+
+}  // namespace troupe

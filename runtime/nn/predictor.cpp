@@ -1,0 +1,57 @@
+#include "runtime/nn/predictor.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/data/format.hpp"
+#include "runtime/error.hpp"
+#include "runtime/nn/kernels/denormals.hpp"
+
+namespace troupe {
+
+Predictor::Predictor(const pb::Job& job, Parameters& parameters, size_t top_k)
+    : schema_(schema_of(job.input())),
+      network_(job.graph(), schema_),
+      parameters_(parameters),
+      top_k_(std::min(top_k, schema_.classes.size())) {}
+
+std::string Predictor::predict(const pb::Batch& batch) {
+  [[maybe_unused]] const FlushDenormals flush;
+  Stopwatch no_watch;
+  parameters_.pull(network_.bind(batch, no_watch), Unseen::kZeros);
+  const Matrix& probabilities = network_.forward(no_watch).probabilities;
+  if (std::ranges::any_of(probabilities.values, [](float p) { return std::isnan(p); })) {
+    throw Error("a prediction is NaN: the input has values too large for this model");
+  }
+
+  std::string text;
+  auto bad_row = batch.bad_rows().begin();
+  for (uint32_t record = 0;; ++record) {
+    for (; bad_row != batch.bad_rows().end() && bad_row->position() == record; ++bad_row) {
+      text += '\n';
+    }
+    if (record == batch.records()) return text;
+    append_line({&probabilities.values[record * probabilities.width], probabilities.width}, text);
+  }
+}
+
+void Predictor::append_line(std::span<const float> probabilities, std::string& text) {
+  if (schema_.classes.empty()) {
+    fmt::format_to(std::back_inserter(text), "{}\n", probabilities[0]);
+    return;
+  }
+  ranking_.clear();
+  if (probabilities.size() == 1) ranking_.emplace_back(probabilities[0] - 1, 0);
+  for (const float probability : probabilities)
+    ranking_.emplace_back(-probability, ranking_.size());
+  std::partial_sort(ranking_.begin(), ranking_.begin() + static_cast<ptrdiff_t>(top_k_),
+                    ranking_.end());
+  for (size_t i = 0; i < top_k_; ++i) {
+    fmt::format_to(std::back_inserter(text), "{}\t{}{}", schema_.classes[ranking_[i].second],
+                   std::abs(ranking_[i].first), i + 1 < top_k_ ? '\t' : '\n');
+  }
+}
+
+}  // namespace troupe

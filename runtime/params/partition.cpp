@@ -1,0 +1,118 @@
+#include "runtime/params/partition.hpp"
+
+#include "runtime/error.hpp"
+
+namespace troupe {
+
+Partition::Partition(PartitionId id, Tables& tables) : id_(id), tables_(tables) {
+  for (const Table& table : tables.all) {
+    auto& rows = sparse_.emplace_back();
+    if (is_dense(table.spec)) continue;
+    rows.emplace(tables.arena, table.spec.width() * (tables.optimizer.planes + 1));
+  }
+}
+
+void Partition::look_up(Exchange& exchange) const {
+  constexpr size_t kTile = 32;
+  for (size_t table = 0; table < sparse_.size(); ++table) {
+    if (!sparse_[table]) continue;
+    const SparseTable& rows = *sparse_[table];
+    const KeySet& keys = exchange[table].keys;
+    float** stored = exchange[table].stored.data();
+    for (auto rest = keys.in(id_); !rest.empty();) {
+      const auto tile = rest.first(std::min(kTile, rest.size()));
+      for (const uint32_t i : tile) rows.prefetch_entry(keys.key(i));
+      for (const uint32_t i : tile) rows.prefetch_row(keys.key(i));
+      for (const uint32_t i : tile) stored[i] = rows.find(keys.key(i));
+      rest = rest.subspan(tile.size());
+    }
+  }
+}
+
+void Partition::apply(RunId run, const Exchange& exchange) {
+  if (!applied_.insert(run)) return;
+  ++steps_;
+  for (size_t table = 0; table < sparse_.size(); ++table) {
+    if (sparse_[table]) {
+      apply_sparse(table, exchange[table]);
+    } else {
+      apply_dense(table, exchange[table]);
+    }
+  }
+}
+
+void Partition::apply_sparse(size_t table, const TableExchange& exchange) {
+  // Small enough that a row is still in cache when the optimiser reaches it.
+  constexpr size_t kTile = 128;
+  SparseTable& rows = *sparse_[table];
+  const size_t width = tables_.all[table].spec.width();
+  for (auto rest = exchange.keys.in(id_); !rest.empty();) {
+    const auto tile = rest.first(std::min(kTile, rest.size()));
+    rows_.clear();
+    gradients_.clear();
+    for (const uint32_t i : tile) {
+      float* row = exchange.stored[i];
+      // Another trainer may have added the row since the pull.
+      if (row == nullptr) row = rows.find(exchange.keys.key(i));
+      if (row == nullptr) {
+        row = rows.add(exchange.keys.key(i));
+        tables_.all[table].first_value.fill(exchange.keys.key(i), {row, width});
+      }
+      SparseTable::add_to_count(row, exchange.keys.occurrences(i));
+      rows_.push_back(row);
+      gradients_.push_back(&exchange.gradients[i * width]);
+    }
+    tables_.optimizer.update(tables_.settings, steps_, {rows_, gradients_, width, width});
+    rest = rest.subspan(tile.size());
+  }
+}
+
+void Partition::apply_dense(size_t table, const TableExchange& exchange) {
+  const DenseMatrix& matrix = tables_.all[table].matrix;
+  for (uint64_t at = first_own_block(table); at < matrix.blocks(); at += tables_.partitions) {
+    const std::span<float> block = matrix.block(at);
+    float* weights = block.data();
+    const float* gradient = &exchange.gradients[at * DenseMatrix::kBlockFloats];
+    tables_.optimizer.update(tables_.settings, steps_,
+                             {{&weights, 1}, {&gradient, 1}, block.size(), matrix.plane_stride});
+  }
+}
+
+uint64_t Partition::first_own_block(size_t table) const {
+  return (number(id_) + tables_.partitions - number(tables_.owner_of_block(table, 0))) %
+         tables_.partitions;
+}
+
+RowView Partition::view_of_row(size_t table, float* row) const {
+  const size_t width = tables_.all[table].spec.width();
+  return {SparseTable::key_of(row), SparseTable::count_of(row), {row, width}, width};
+}
+
+RowView Partition::view_of_block(size_t table, uint64_t block) const {
+  const DenseMatrix& matrix = tables_.all[table].matrix;
+  return {block, 0, matrix.block(block), matrix.plane_stride};
+}
+
+void Partition::for_each_row(size_t table, const std::function<void(const RowView&)>& visit) const {
+  if (const auto& rows = sparse_[table]) {
+    for (size_t i = 0; i < rows->size(); ++i) visit(view_of_row(table, rows->row(i)));
+    return;
+  }
+  const size_t blocks = tables_.all[table].matrix.blocks();
+  for (uint64_t at = first_own_block(table); at < blocks; at += tables_.partitions) {
+    visit(view_of_block(table, at));
+  }
+}
+
+RowView Partition::restore(size_t table, uint64_t key, uint64_t count) {
+  auto& rows = sparse_[table];
+  if (rows ? rows->find(key) != nullptr : key >= tables_.all[table].matrix.blocks()) {
+    throw Error("table {} cannot take row {}", quote(tables_.all[table].spec.name()), key);
+  }
+  if (!rows) return view_of_block(table, key);
+  float* row = rows->add(key);
+  SparseTable::add_to_count(row, count);
+  return view_of_row(table, row);
+}
+
+}  // namespace troupe

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "runtime/params/applied_set.hpp"
+#include "runtime/params/sparse_table.hpp"
+#include "runtime/params/tables.hpp"
+
+namespace troupe {
+
+/// A sparse row, or a dense block keyed by its number.
+struct RowView {
+  uint64_t key;
+  uint64_t count;
+  std::span<float> weights;
+  size_t plane_stride;
+
+  /// Plane 0 is the weights; the optimiser's state follows.
+  std::span<float> plane(size_t number) const {
+    return {weights.data() + number * plane_stride, weights.size()};
+  }
+};
+
+/// A fixed slice of a model's keys: their rows, their optimiser state, and the runs applied to
+/// them. Not thread-safe.
+class Partition {
+ public:
+  Partition(PartitionId id, Tables& tables);
+
+  /// Notes in `stored` the rows of those keys that are this partition's.
+  void look_up(Exchange& exchange) const;
+  /// Applies this partition's share of a run and notes the run, or drops a repeat.
+  void apply(RunId run, const Exchange& exchange);
+  AppliedSet& applied() { return applied_; }
+
+  /// Updates applied over the model's life.
+  uint64_t steps() const { return steps_; }
+  void set_steps(uint64_t steps) { steps_ = steps; }
+
+  void for_each_row(size_t table, const std::function<void(const RowView&)>& visit) const;
+  /// The place for a row that is being loaded. Throws if the table can have no such row.
+  RowView restore(size_t table, uint64_t key, uint64_t count);
+
+ private:
+  void apply_sparse(size_t table, const TableExchange& exchange);
+  void apply_dense(size_t table, const TableExchange& exchange);
+  RowView view_of_row(size_t table, float* row) const;
+  RowView view_of_block(size_t table, uint64_t block) const;
+  uint64_t first_own_block(size_t table) const;
+
+  PartitionId id_;
+  const Tables& tables_;
+  /// Empty at the places of dense tables.
+  std::vector<std::optional<SparseTable>> sparse_;
+  AppliedSet applied_;
+  uint64_t steps_ = 0;
+  std::vector<float*> rows_;
+  std::vector<const float*> gradients_;
+};
+
+}  // namespace troupe

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string_view>
+
+#include "messages/wire.pb.h"
+#include "runtime/host/clock.hpp"
+
+namespace troupe {
+
+using Timings = google::protobuf::RepeatedPtrField<pb::Timing>;
+
+/// Adds to the entry called `name`, which goes last if it is new.
+void add_timing(Timings& timings, std::string_view name, double seconds);
+
+/// Splits a stretch of work into named laps, for --profile.
+class Stopwatch {
+ public:
+  /// A stopwatch that records nothing.
+  Stopwatch() = default;
+  Stopwatch(const Clock& clock, Timings& timings)
+      : clock_(&clock), timings_(&timings), last_(clock.now()) {}
+
+  /// Books the time since the previous lap under `name`, with `detail` joined to it.
+  void lap(std::string_view name, std::string_view detail = {});
+
+ private:
+  const Clock* clock_ = nullptr;
+  Timings* timings_ = nullptr;
+  Time last_;
+};
+
+}  // namespace troupe

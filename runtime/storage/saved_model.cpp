@@ -1,0 +1,158 @@
+#include "runtime/storage/saved_model.hpp"
+
+#include <set>
+
+#include "runtime/error.hpp"
+#include "runtime/hash.hpp"
+#include "runtime/storage/little_endian.hpp"
+#include "runtime/storage/partition_file.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr std::string_view kManifest = "__model__";
+constexpr std::string_view kDraft = "__model__.draft";
+/// Then the version as four bytes, the message's checksum as eight, and the message.
+constexpr std::string_view kMagic = "troupe model";
+constexpr size_t kHeaderBytes = kMagic.size() + 4 + 8;
+
+std::string shape_of(const pb::TableSpec& table) {
+  return is_dense(table)
+             ? fmt::format("{} of {} x {}", quote(table.name()), table.rows(), table.width())
+             : fmt::format("{} of width {}", quote(table.name()), table.width());
+}
+
+void require_same_tables(const std::string& folder, const pb::SavedModel& model,
+                         const std::vector<Table>& tables) {
+  const auto saved = static_cast<size_t>(model.tables_size());
+  for (size_t i = 0; i < std::max(saved, tables.size()); ++i) {
+    const std::string theirs = i < saved ? shape_of(model.tables(static_cast<int>(i))) : "nothing";
+    const std::string ours = i < tables.size() ? shape_of(tables[i].spec) : "nothing";
+    if (theirs == ours) continue;
+    throw Error(
+        "{}: the saved model has table {} where this job has {}\n  a model keeps its shape: "
+        "leave out --model, --dim and --hidden",
+        folder, theirs, ours);
+  }
+}
+
+void load_chunk(const pb::RowChunk& chunk, size_t saved_planes, size_t wanted_planes,
+                Store& store) {
+  if (chunk.table() >= store.tables().all.size() || chunk.counts_size() != chunk.keys_size()) {
+    throw Error("a chunk belongs to no table");
+  }
+  std::span<const float> values(chunk.values().data(), static_cast<size_t>(chunk.values_size()));
+  for (int i = 0; i < chunk.keys_size(); ++i) {
+    store.with(store.owner(chunk.table(), chunk.keys(i)), [&](Partition& partition) {
+      const RowView row = partition.restore(chunk.table(), chunk.keys(i), chunk.counts(i));
+      const size_t width = row.weights.size();
+      if (values.size() < (saved_planes + 1) * width) throw Error("a chunk lacks values");
+      for (size_t plane = 0; plane <= wanted_planes; ++plane) {
+        std::ranges::copy(values.subspan(plane * width, width), row.plane(plane).begin());
+      }
+      values = values.subspan((saved_planes + 1) * width);
+    });
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<void> claim_folder(Disk& disk, const std::string& folder) {
+  std::shared_ptr<void> lock;
+  try {
+    disk.make_folder(folder);
+    if ((lock = disk.lock(folder))) {
+      disk.create(join_path(folder, kDraft))->write(kMagic);
+      disk.remove(join_path(folder, kDraft));
+    }
+  } catch (const Error& error) {
+    throw Error("the output folder {} is not writable: {}\n  choose another --output", folder,
+                error.what());
+  }
+  if (!lock) throw Error("{}: another job is writing here\n  choose another --output", folder);
+  return lock;
+}
+
+void commit_model(Disk& disk, const std::string& folder, const pb::SavedModel& model) {
+  const std::string message = model.SerializeAsString();
+  std::string bytes(kMagic);
+  append_number(bytes, kModelFormatVersion);
+  append_number(bytes, stable_hash(message));
+  const auto draft = disk.create(join_path(folder, kDraft));
+  draft->write(bytes + message);
+  draft->sync();
+  disk.rename(join_path(folder, kDraft), join_path(folder, kManifest));
+
+  std::set<std::string> needed;
+  for (const pb::SavedPartition& partition : model.partitions()) needed.insert(partition.file());
+  for (const std::string& name : disk.list(folder)) {
+    if (is_partition_file(name) && !needed.contains(name)) disk.remove(join_path(folder, name));
+  }
+}
+
+pb::SavedModel read_model(Disk& disk, const std::string& folder) {
+  const std::string path = join_path(folder, kManifest);
+  if (!disk.info(path)) {
+    throw Error("{}: no saved model is there\n  name a folder that troupe train --output wrote",
+                folder);
+  }
+  const std::string file = read_small_file(disk, path);
+  const std::string_view bytes = file;
+  if (bytes.size() < kHeaderBytes || !bytes.starts_with(kMagic)) {
+    throw Error("{}: the file is damaged, or is not a troupe model", path);
+  }
+  if (const auto version = load_number<uint32_t>(bytes.substr(kMagic.size()));
+      version != kModelFormatVersion) {
+    throw Error(
+        "{}: the model has format version {}, and this troupe reads up to {}\n  upgrade troupe",
+        path, version, kModelFormatVersion);
+  }
+  const std::string_view message = bytes.substr(kHeaderBytes);
+  pb::SavedModel model;
+  if (load_number<uint64_t>(bytes.substr(kMagic.size() + 4)) != stable_hash(message) ||
+      !model.ParseFromArray(message.data(), static_cast<int>(message.size())) ||
+      model.partitions().empty()) {
+    throw Error("{}: the file is damaged: its checksum is wrong\n  restore the model from a copy",
+                path);
+  }
+  return model;
+}
+
+void load_parameters(Disk& disk, const std::string& folder, const pb::SavedModel& model,
+                     Store& store) {
+  const Tables& tables = store.tables();
+  require_same_tables(folder, model, tables.all);
+  const Optimizer& saved = find_optimizer(model.job().optimizer().name());
+  const bool same_optimizer = &saved == &tables.optimizer;
+  for (const pb::SavedPartition& partition : model.partitions()) {
+    read_partition(disk, folder, partition, [&](const pb::RowChunk& chunk) {
+      load_chunk(chunk, saved.planes, same_optimizer ? saved.planes : 0, store);
+    });
+  }
+  // Every run reaches every partition, so all have taken the same number of steps.
+  for (uint32_t id = 0; id < tables.partitions && same_optimizer; ++id) {
+    store.with(PartitionId{id},
+               [&](Partition& own) { own.set_steps(model.partitions(0).steps()); });
+  }
+}
+
+pb::Job without_optimizer_state(pb::Job job) {
+  job.mutable_optimizer()->set_name("sgd");
+  return job;
+}
+
+std::unique_ptr<Store> load_weights(Disk& disk, const std::string& folder,
+                                    const pb::SavedModel& model) {
+  auto store = std::make_unique<Store>(TableSpecs(model.tables().begin(), model.tables().end()),
+                                       without_optimizer_state(model.job()));
+  load_parameters(disk, folder, model, *store);
+  return store;
+}
+
+std::string model_digest(const pb::SavedModel& model) {
+  uint64_t digest = 0;
+  for (const pb::SavedPartition& partition : model.partitions()) digest += partition.digest();
+  return fmt::format("{:016x}", digest);
+}
+
+}  // namespace troupe

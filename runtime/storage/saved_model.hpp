@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "messages/stored.pb.h"
+#include "runtime/host/disk.hpp"
+#include "runtime/params/store.hpp"
+
+namespace troupe {
+
+/// A saved model is a folder: one file for each partition, and `__model__`, which names them.
+inline constexpr uint32_t kModelFormatVersion = 1;
+
+/// Makes `folder`, proves that it can be written, and keeps other jobs out while the result lives.
+std::shared_ptr<void> claim_folder(Disk& disk, const std::string& folder);
+
+/// Makes the partition files that `model` names the folder's model, in one step, and then removes
+/// the files of earlier models. Until that step, a crash leaves the earlier model whole.
+void commit_model(Disk& disk, const std::string& folder, const pb::SavedModel& model);
+
+/// Reads `__model__`. Throws if it is missing, damaged or of a later format.
+pb::SavedModel read_model(Disk& disk, const std::string& folder);
+
+/// Fills a new store from a saved model, whose tables must have the same shapes. The number of
+/// partitions may differ. Optimiser state is loaded only if the optimiser is the same.
+void load_parameters(Disk& disk, const std::string& folder, const pb::SavedModel& model,
+                     Store& store);
+
+/// `job` for a store that is only read, and so takes no more memory than its weights.
+pb::Job without_optimizer_state(pb::Job job);
+
+/// A saved model's weights, without optimiser state.
+std::unique_ptr<Store> load_weights(Disk& disk, const std::string& folder,
+                                    const pb::SavedModel& model);
+
+/// A hash of all weights, each with its table and key.
+std::string model_digest(const pb::SavedModel& model);
+
+}  // namespace troupe

@@ -1,0 +1,60 @@
+#include "runtime/tasks/feeding.hpp"
+
+#include "runtime/data/scan.hpp"
+#include "runtime/profile.hpp"
+#include "runtime/tasks/stages.hpp"
+
+namespace troupe {
+
+Slice Slice::take(uint32_t runs) {
+  Slice front = *this;
+  front.count = std::clamp(runs, 1U, count);
+  first += front.count;
+  count -= front.count;
+  return front;
+}
+
+LeasedTask::Next LeasedTask::read() {
+  pb::TaskRead end;
+  *end.mutable_lease() = lease_;
+  if (lease_.stage().kind() == pb::Stage::SCAN) {
+    *end.mutable_scan() = Survey(*job_).scan(host_, lease_.input(), stop_);
+    return end;
+  }
+  const Time start = host_.clock.now();
+  if (!reader_) {
+    reader_.emplace(host_, job_->input(), lease_.input(), Labels::kRequired,
+                    batching_of(*job_, lease_), stop_);
+  }
+  if (auto window = reader_->next()) {
+    const uint32_t runs = window->batches();
+    return Slice{lease_, std::make_shared<Window>(std::move(*window)), 0, runs,
+                 host_.clock.now() - start};
+  }
+  end.set_runs(reader_->batches_so_far());
+  reader_.reset();
+  return end;
+}
+
+Packer::Packer(const Host& host, const pb::Job& job)
+    : clock_(host.clock),
+      maker_(host.disk, job.input(), Labels::kRequired, bad_row_policy(job)),
+      profile_(job.profile()) {}
+
+pb::Parcel Packer::pack(const Slice& slice) {
+  const Window& window = *slice.window;
+  const double share = static_cast<double>(slice.count) / window.batches();
+  pb::Parcel parcel;
+  *parcel.mutable_lease() = slice.lease;
+  parcel.set_bytes(share * static_cast<double>(window.file_bytes));
+  if (profile_) add_timing(*parcel.mutable_timings(), "read", share * slice.time_to_read.count());
+
+  Stopwatch watch = profile_ ? Stopwatch(clock_, *parcel.mutable_timings()) : Stopwatch();
+  for (uint32_t run = slice.first; run < slice.first + slice.count; ++run) {
+    *parcel.add_batches() = maker_.make(window, run);
+  }
+  watch.lap("parse");
+  return parcel;
+}
+
+}  // namespace troupe

@@ -1,0 +1,201 @@
+#include "runtime/tasks/job_run.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "runtime/error.hpp"
+#include "runtime/nn/network.hpp"
+#include "runtime/storage/saved_model.hpp"
+#include "runtime/tasks/stages.hpp"
+
+namespace troupe {
+
+JobRun::JobRun(pb::Plan plan, const Host& host)
+    : plan_(std::move(plan)),
+      clock_(host.clock),
+      survey_(job()),
+      bad_rows_(host.disk, job()),
+      stage_(first_stage(plan_, survey_.wants_more())),
+      last_news_(clock_.now()) {}
+
+void JobRun::begin_stage() {
+  double bytes = 0;
+  for (const pb::Task& task : inputs_of(plan_, stage_)) {
+    bytes += static_cast<double>(task.has_end() ? task.end() - task.begin() : task.file_bytes());
+  }
+  last_news_ = clock_.now();
+  if (!first_read_) first_read_ = last_news_;
+  meter_ = Meter(last_news_, bytes);
+  metrics_ = Metrics(stage_.kind() == pb::Stage::EVALUATE ? Metrics::kFine : Metrics::kCoarse);
+  known_bad_rows_ = stage_.kind() == pb::Stage::TRAIN ? bad_rows_.count() : 0;
+  queue_ = TaskQueue(task_order(plan_, stage_));
+  if (stage_.kind() == pb::Stage::SAVE) {
+    model_.clear_partitions();
+    for (uint32_t i = 0; i < job().partitions(); ++i) model_.add_partitions();
+  }
+  open_ = true;
+  spdlog::debug("{} begins", stage_name(stage_));
+}
+
+std::optional<pb::Lease> JobRun::lease() {
+  const auto task = open_ ? queue_.lease() : std::nullopt;
+  if (!task) return std::nullopt;
+  pb::Lease lease;
+  *lease.mutable_stage() = stage_;
+  lease.set_task(number(*task));
+  if (stage_.kind() != pb::Stage::SAVE) {
+    *lease.mutable_input() = inputs_of(plan_, stage_)[static_cast<int>(number(*task))];
+    spdlog::debug("{}: task {} is {} from byte {}", stage_name(stage_), lease.task(),
+                  lease.input().path(), lease.input().begin());
+  }
+  return lease;
+}
+
+void JobRun::task_read(const pb::TaskRead& read) {
+  const pb::Lease& lease = read.lease();
+  if (!is_current(lease.stage().number())) return;
+  last_news_ = clock_.now();
+  queue_.finish_reading(TaskId{lease.task()}, read.runs());
+  if (stage_.kind() == pb::Stage::SCAN) {
+    survey_.add(read.scan());
+    if (!survey_.wants_more()) queue_.drop_unleased();
+  } else if (read.runs() == 0 && !job().input().pipe().empty()) {
+    spdlog::warn("{}: the pipe command printed no records", lease.input().path());
+  }
+}
+
+void JobRun::report(const pb::Report& report) {
+  if (!is_current(report.stage())) return;
+  last_news_ = clock_.now();
+  meter_.add(report);
+  for (const pb::Tally& tally : report.tallies()) {
+    if (queue_.finish_run(TaskId{report.task()}, tally.run())) count(tally, TaskId{report.task()});
+  }
+  if (stage_.kind() != pb::Stage::TRAIN) return;
+  for (const pb::Timing& timing : report.timings()) {
+    add_timing(*summary_.mutable_timings(), timing.name(), timing.seconds());
+  }
+}
+
+void JobRun::count(const pb::Tally& tally, TaskId task) {
+  metrics_.add(tally);
+  if (tally.has_fetched()) {
+    spdlog::info("{}, task {}, batch {}: {}", stage_name(stage_), number(task), tally.run(),
+                 tally.fetched());
+  }
+  for (const pb::BadRow& row : tally.bad_rows()) {
+    // A later pass meets the same bad rows again. Only a pipe command can bring it more.
+    if (known_bad_rows_ > 0) {
+      --known_bad_rows_;
+    } else {
+      bad_rows_.add(row);
+    }
+  }
+}
+
+void JobRun::partition_saved(const pb::SavedPartition& partition) {
+  last_news_ = clock_.now();
+  model_.mutable_partitions()->at(static_cast<int>(partition.partition())) = partition;
+  queue_.finish_reading(TaskId{partition.partition()}, 0);
+}
+
+void JobRun::end_stage() {
+  open_ = false;
+  const bool reads_records =
+      stage_.kind() == pb::Stage::TRAIN || stage_.kind() == pb::Stage::EVALUATE;
+  if (reads_records && metrics_.records() == 0) {
+    throw Error("{}: the input has no usable records", stage_name(stage_));
+  }
+  switch (stage_.kind()) {
+    case pb::Stage::SCAN:
+      *plan_.mutable_job()->mutable_input() = survey_.freeze();
+      break;
+    case pb::Stage::TRAIN:
+      end_pass();
+      break;
+    case pb::Stage::EVALUATE:
+      *model_.mutable_test() = *summary_.mutable_test() = metrics_.scores();
+      break;
+    case pb::Stage::SAVE:
+      *model_.mutable_job() = job();
+      model_.mutable_job()->clear_output();
+      model_.clear_tables();
+      for (const pb::TableSpec& table : tables_of(job())) *model_.add_tables() = table;
+      model_.set_passes(summary_.passes());
+      model_.set_records_trained(summary_.records_trained());
+      summary_.set_model_digest(model_digest(model_));
+      break;
+  }
+  if (job().profile()) {
+    add_timing(*summary_.mutable_stage_timings(),
+               stage_.kind() == pb::Stage::TRAIN ? "train" : stage_name(stage_),
+               meter_.elapsed(clock_.now()).count());
+  }
+}
+
+void JobRun::end_pass() {
+  const pb::Status last = status();
+  *summary_.mutable_train() = last.scores();
+  summary_.set_passes(stage_.pass());
+  summary_.set_records_trained(summary_.records_trained() + metrics_.records());
+  summary_.set_train_seconds(Seconds(clock_.now() - first_read_.value()).count());
+  spdlog::info("pass {} of {}: {} records, {:.0f} a second, {}", stage_.pass(), job().passes(),
+               metrics_.records(), last.records_per_second(), describe(last.scores()));
+}
+
+pb::ClosePass JobRun::runs_of_pass() const {
+  pb::ClosePass pass;
+  pass.set_pass(stage_.pass());
+  for (const uint32_t runs : queue_.runs()) pass.add_runs(runs);
+  return pass;
+}
+
+bool JobRun::advance() {
+  if (has_failed()) {
+    *summary_.mutable_failure() +=
+        fmt::format("\n  the trained model is not lost: it is in {}", stage_.folder());
+    return false;
+  }
+  const auto next = next_stage(plan_, stage_);
+  if (next) {
+    stage_ = *next;
+  } else {
+    bad_rows_.summarise();
+  }
+  return next.has_value();
+}
+
+bool JobRun::fail(const std::string& message) {
+  open_ = false;
+  if (has_failed()) return false;
+  summary_.set_failure(message);
+  const bool trained = stage_.kind() == pb::Stage::EVALUATE && summary_.passes() > 0;
+  if (!trained || job().output().empty()) return false;
+  stage_ = rescue_stage(plan_, stage_);
+  return true;
+}
+
+pb::Status JobRun::status() const {
+  pb::Status status;
+  *status.mutable_stage() = stage_;
+  status.set_passes(job().passes());
+  status.set_doing(stage_name(stage_));
+  const auto& inputs = inputs_of(plan_, stage_);
+  if (open_ && !inputs.empty() && !queue_.open().empty()) {
+    const uint32_t task = number(*queue_.open().begin());
+    *status.mutable_doing() +=
+        fmt::format(", waiting for task {} ({})", task, inputs[static_cast<int>(task)].path());
+  }
+  if (metrics_.records() > 0) *status.mutable_scores() = metrics_.scores();
+  const bool training = stage_.kind() == pb::Stage::TRAIN;
+  meter_.describe(clock_.now(), metrics_.records(), training ? stage_.pass() : 1,
+                  training ? job().passes() : 1, status);
+  return status;
+}
+
+pb::Summary JobRun::summary() const {
+  pb::Summary summary = summary_;
+  summary.set_bad_rows(bad_rows_.count());
+  return summary;
+}
+
+}  // namespace troupe

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "messages/wire.pb.h"
+#include "runtime/data/task_reader.hpp"
+#include "runtime/ids.hpp"
+
+namespace troupe {
+
+/// A job is: a scan if it needs one; each pass, with its save if asked for; the test; and the last
+/// save. The test comes first so that a job that fails leaves the output's model as it was.
+pb::Stage first_stage(const pb::Plan& plan, bool needs_scan);
+std::optional<pb::Stage> next_stage(const pb::Plan& plan, const pb::Stage& stage);
+
+/// Where a trained model goes when its test fails, so that the training is not lost.
+pb::Stage rescue_stage(const pb::Plan& plan, const pb::Stage& failed);
+
+/// The files that a stage reads. A save stage reads none.
+const google::protobuf::RepeatedPtrField<pb::Task>& inputs_of(const pb::Plan& plan,
+                                                              const pb::Stage& stage);
+std::vector<TaskId> task_order(const pb::Plan& plan, const pb::Stage& stage);
+
+/// How a leased task is cut into batches. It follows from the job and the task's name.
+Batching batching_of(const pb::Job& job, const pb::Lease& lease);
+
+/// Such as "pass 2".
+std::string stage_name(const pb::Stage& stage);
+
+}  // namespace troupe
