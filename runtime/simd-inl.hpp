@@ -8,6 +8,9 @@
 
 #include <hwy/highway.h>
 
+/// Before a short loop over an array of vectors, so that they stay in registers.
+#define TROUPE_UNROLL _Pragma("GCC unroll 16")
+
 HWY_BEFORE_NAMESPACE();
 namespace troupe::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <spdlog/spdlog.h>
 
 #include "apps/cli/console.hpp"
@@ -18,7 +19,15 @@ int exit_status(const std::exception& exception) {
   return dynamic_cast<const UsageError*>(&exception) != nullptr ? 2 : 1;
 }
 
+/// Windows and batches are freed and made anew all the time. By default malloc would give their
+/// pages back to the kernel and fault them in again.
+void keep_freed_memory() {
+  ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  ::mallopt(M_MMAP_THRESHOLD, 4 << 20);
+}
+
 int run(int argc, char** argv) {
+  keep_freed_memory();
   configure_logs("info", false);
   bool json = false;
   try {

@@ -1,6 +1,7 @@
 #include "runtime/data/batch_maker.hpp"
 
 #include "runtime/error.hpp"
+#include "runtime/prefetch.hpp"
 
 namespace troupe {
 namespace {
@@ -19,11 +20,6 @@ T* append_all(google::protobuf::RepeatedField<T>& field, const std::vector<T>& v
   T* added = field.AddNAlreadyReserved(count);
   std::copy(values.begin(), values.end(), added);
   return added;
-}
-
-/// Shuffled lines are far apart in memory.
-void prefetch(std::string_view line) {
-  for (size_t i = 0; i < std::min<size_t>(line.size(), 512); i += 64) __builtin_prefetch(&line[i]);
 }
 
 }  // namespace
@@ -49,7 +45,8 @@ pb::Batch BatchMaker::make(const Window& window, uint32_t index) {
   batch.mutable_labels()->Reserve(room(1));
 
   for (size_t i = 0; i < lines.size(); ++i) {
-    if (i + 2 < lines.size()) prefetch(lines[i + 2].text);
+    // Shuffled lines are far apart in memory.
+    if (i + 2 < lines.size()) prefetch(lines[i + 2].text.data(), std::clamp<size_t>(lines[i + 2].text.size(), 1, 2048));
     const auto error = parse(lines[i].text);
     if (!error) {
       append(batch);

@@ -14,11 +14,11 @@ bool is_built_in(const std::string& name) {
   return name == "loss" || name == "accuracy" || name == "auc" || name == "prediction";
 }
 
-std::string describe_matrix(const Matrix& matrix, size_t records) {
+std::string describe_matrix(const Matrix& matrix) {
   constexpr size_t kShown = 6;
   const std::span<const float> values = matrix.values;
   const double sum = std::accumulate(values.begin(), values.end(), 0.0);
-  return fmt::format("{}x{} mean {:.4g} [{:.4g}{}]", records, matrix.width,
+  return fmt::format("{}x{} mean {:.4g} [{:.4g}{}]", matrix.records, matrix.width,
                      sum / static_cast<double>(std::max<size_t>(values.size(), 1)),
                      fmt::join(values.first(std::min(kShown, values.size())), " "),
                      values.size() > kShown ? " ..." : "");
@@ -47,9 +47,9 @@ std::string Fetch::describe(const Network& network, const Outcome& outcome,
   const auto value_of = [&](const std::string& name) -> std::string {
     const Value* value = network.find(name);
     if (value != nullptr && std::holds_alternative<Matrix*>(*value)) {
-      return describe_matrix(*std::get<Matrix*>(*value), tally.records());
+      return describe_matrix(*std::get<Matrix*>(*value));
     }
-    if (name == "prediction") return describe_matrix(outcome.probabilities, tally.records());
+    if (name == "prediction") return describe_matrix(outcome.probabilities);
     if (name == "accuracy") return fmt::format("{:.4f}", scores.accuracy());
     if (name == "auc") return scores.has_auc() ? fmt::format("{:.4f}", scores.auc()) : "undefined";
     return fmt::format("{:.4f}", scores.loss());

@@ -6,6 +6,7 @@
 
 #include "messages/wire.pb.h"
 #include "runtime/floats.hpp"
+#include "runtime/nn/kernels/matrix_view.hpp"
 #include "runtime/params/parameters.hpp"
 
 namespace troupe {
@@ -15,21 +16,27 @@ struct Matrix {
   size_t width = 0;
   /// False where no parameter lies upstream.
   bool wants_gradient = false;
+  size_t records = 0;
   Floats values;
   Floats gradients;
   bool has_gradient = false;
 
-  float* start_forward(size_t records) {
+  InputView value() const { return {values.data(), records, width}; }
+  InputView gradient() const { return {gradients.data(), records, width}; }
+
+  OutputView start_forward(size_t batch_records) {
+    records = batch_records;
     has_gradient = false;
     values.resize(records * width);
-    return values.data();
+    return {values.data(), records, width};
   }
 
-  /// Each reader of this value calls it on the way back, and writes `gradients` as it says: the
-  /// first overwrites them, and the others add.
-  [[nodiscard]] Write start_backward() {
+  /// Each reader of this value calls it on the way back, and writes its gradient as it says: the
+  /// first overwrites, and the others add.
+  [[nodiscard]] std::pair<OutputView, Write> start_backward() {
     gradients.resize(values.size());
-    return std::exchange(has_gradient, true) ? Write::kAdd : Write::kOver;
+    return {{gradients.data(), records, width},
+            std::exchange(has_gradient, true) ? Write::kAdd : Write::kOver};
   }
 };
 

@@ -22,6 +22,7 @@ class KeySet {
 
   size_t size() const { return size_; }
   uint64_t key(size_t number) const { return keys_[number]; }
+  const uint64_t* data() const { return keys_.data(); }
   uint32_t occurrences(size_t number) const { return counts_[number]; }
 
   /// Sorts the keys' numbers by partition, for `in`.

@@ -4,28 +4,19 @@
 
 namespace troupe {
 
-Partition::Partition(PartitionId id, Tables& tables) : id_(id), tables_(tables) {
+Partition::Partition(PartitionId id, const Tables& tables) : id_(id), tables_(tables) {
   for (const Table& table : tables.all) {
     auto& rows = sparse_.emplace_back();
     if (is_dense(table.spec)) continue;
-    rows.emplace(tables.arena, table.spec.width() * (tables.optimizer.planes + 1));
+    rows.emplace(table.spec.width() * (tables.optimizer.planes + 1));
   }
 }
 
 void Partition::look_up(Exchange& exchange) const {
-  constexpr size_t kTile = 32;
   for (size_t table = 0; table < sparse_.size(); ++table) {
     if (!sparse_[table]) continue;
-    const SparseTable& rows = *sparse_[table];
     const KeySet& keys = exchange[table].keys;
-    float** stored = exchange[table].stored.data();
-    for (auto rest = keys.in(id_); !rest.empty();) {
-      const auto tile = rest.first(std::min(kTile, rest.size()));
-      for (const uint32_t i : tile) rows.prefetch_entry(keys.key(i));
-      for (const uint32_t i : tile) rows.prefetch_row(keys.key(i));
-      for (const uint32_t i : tile) stored[i] = rows.find(keys.key(i));
-      rest = rest.subspan(tile.size());
-    }
+    sparse_[table]->find_many(keys.data(), keys.in(id_), exchange[table].stored.data());
   }
 }
 
@@ -48,6 +39,9 @@ void Partition::apply_sparse(size_t table, const TableExchange& exchange) {
   const size_t width = tables_.all[table].spec.width();
   for (auto rest = exchange.keys.in(id_); !rest.empty();) {
     const auto tile = rest.first(std::min(kTile, rest.size()));
+    for (const uint32_t i : tile) {
+      if (exchange.stored[i] != nullptr) SparseTable::prefetch_header(exchange.stored[i]);
+    }
     rows_.clear();
     gradients_.clear();
     for (const uint32_t i : tile) {

@@ -27,7 +27,7 @@ struct RowView {
 /// them. Not thread-safe.
 class Partition {
  public:
-  Partition(PartitionId id, Tables& tables);
+  Partition(PartitionId id, const Tables& tables);
 
   /// Notes in `stored` the rows of those keys that are this partition's.
   void look_up(Exchange& exchange) const;

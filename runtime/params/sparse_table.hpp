@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/params/pages.hpp"
+#include "runtime/prefetch.hpp"
 #include "runtime/random.hpp"
 
 namespace troupe {
@@ -15,37 +16,26 @@ class SparseTable {
   /// What a row takes beyond its floats: its key, its count and its share of the index.
   static constexpr size_t kMaxOverheadBytes = 38;
 
-  SparseTable(Arena& arena, size_t floats_per_row);
+  explicit SparseTable(size_t floats_per_row);
 
   size_t size() const { return size_; }
   /// Rows are numbered in the order they were added.
   float* row(size_t number) const {
-    return chunks_[number >> chunk_bits_] + (number & ((size_t{1} << chunk_bits_) - 1)) * stride_ +
+    return chunks_[number >> chunk_bits_].as<float>() + (number & ((size_t{1} << chunk_bits_) - 1)) * stride_ +
            kHeaderFloats;
   }
 
   /// Null if the key has no row.
   float* find(uint64_t key) const {
-    const uint32_t tag = tag_of(key);
-    for (size_t at = tag & mask_;; at = (at + 1) & mask_) {
-      const Entry entry = index()[at];
-      if (entry.row_plus_one == 0) return nullptr;
-      if (entry.tag != tag) continue;
-      float* found = row(entry.row_plus_one - 1);
-      if (key_of(found) == key) return found;
-    }
+    return probe(key, [&](const float* row) { return key_of(row) == key; });
   }
+  /// `find` for keys[i] into rows[i], for each i of `which`, with their cache misses overlapped.
+  void find_many(const uint64_t* keys, std::span<const uint32_t> which, float** rows) const;
 
   /// Adds a row of zeros for a key that has none.
   float* add(uint64_t key);
 
-  /// Start the two cache misses of a `find` early, in this order.
-  void prefetch_entry(uint64_t key) const { __builtin_prefetch(&index()[tag_of(key) & mask_]); }
-  void prefetch_row(uint64_t key) const {
-    const Entry entry = index()[tag_of(key) & mask_];
-    if (entry.row_plus_one != 0) __builtin_prefetch(row(entry.row_plus_one - 1) - kHeaderFloats);
-  }
-
+  static void prefetch_header(const float* row) { prefetch(row - kHeaderFloats, kHeaderFloats + 1); }
   static uint64_t key_of(const float* row) { return load(row - kHeaderFloats); }
   /// How often the key occurred in the updates that its row received.
   static uint64_t count_of(const float* row) { return load(row - kCountFloats); }
@@ -71,14 +61,24 @@ class SparseTable {
     return value;
   }
 
+  /// The first row with the key's tag that passes `test`.
+  template <class Test>
+  float* probe(uint64_t key, Test test) const {
+    const uint32_t tag = tag_of(key);
+    for (size_t at = tag & mask_;; at = (at + 1) & mask_) {
+      const Entry entry = index()[at];
+      if (entry.row_plus_one == 0) return nullptr;
+      if (entry.tag == tag && test(row(entry.row_plus_one - 1))) return row(entry.row_plus_one - 1);
+    }
+  }
+
   Entry* index() const { return index_.as<Entry>(); }
   void enter(Entry entry);
   void grow_index();
 
-  Arena* arena_;
   size_t stride_;
   size_t chunk_bits_;
-  std::vector<float*> chunks_;
+  std::vector<Pages> chunks_;
   size_t size_ = 0;
   /// Open addressing with linear probing, between 3/8 and 3/4 full.
   Pages index_;

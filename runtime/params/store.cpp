@@ -57,7 +57,7 @@ void Store::with_each(Use use) {
 
 void Store::pull(Exchange& exchange, Unseen unseen) {
   for (size_t i = 0; i < exchange.size(); ++i) {
-    exchange[i].matrix = tables_.all[i].matrix.weights;
+    exchange[i].matrix = tables_.all[i].matrix.weights();
     if (is_dense(tables_.all[i].spec)) continue;
     exchange[i].keys.group(tables_.partitions);
     exchange[i].stored.resize(exchange[i].keys.size());

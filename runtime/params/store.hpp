@@ -32,7 +32,7 @@ class Store final : public Parameters {
 
  private:
   struct alignas(64) Guarded {
-    Guarded(PartitionId id, Tables& tables) : partition(id, tables) {}
+    Guarded(PartitionId id, const Tables& tables) : partition(id, tables) {}
     std::mutex mutex;
     Partition partition;
   };

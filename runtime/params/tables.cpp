@@ -13,7 +13,7 @@ Tables::Tables(const TableSpecs& specs, const pb::Job& job)
     DenseMatrix& matrix = table.matrix;
     matrix.size = size_t{spec.rows()} * spec.width();
     matrix.plane_stride = (matrix.size + 15) / 16 * 16;
-    matrix.weights = arena.allocate(matrix.plane_stride * (optimizer.planes + 1));
+    matrix.memory = Pages(matrix.plane_stride * (optimizer.planes + 1) * sizeof(float));
     for (size_t block = 0; block < matrix.blocks(); ++block) {
       table.first_value.fill(block, matrix.block(block));
     }

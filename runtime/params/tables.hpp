@@ -17,15 +17,16 @@ struct DenseMatrix {
   /// Stored models hold blocks of this size: never change it.
   static constexpr size_t kBlockFloats = 8192;
 
-  float* weights = nullptr;
+  Pages memory;
   size_t size = 0;
   /// Each plane of optimiser state is as far from the weights as this.
   size_t plane_stride = 0;
 
+  float* weights() const { return memory.as<float>(); }
   size_t blocks() const { return (size + kBlockFloats - 1) / kBlockFloats; }
   std::span<float> block(size_t number) const {
     const size_t begin = number * kBlockFloats;
-    return {weights + begin, std::min(kBlockFloats, size - begin)};
+    return {weights() + begin, std::min(kBlockFloats, size - begin)};
   }
 };
 
@@ -50,7 +51,6 @@ struct Tables {
   uint32_t partitions;
   pb::Optimizer settings;
   const Optimizer& optimizer;
-  Arena arena;
   std::vector<Table> all;
 };
 

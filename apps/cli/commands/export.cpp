@@ -31,7 +31,7 @@ std::vector<RowView> rows_in_key_order(Store& store, size_t index) {
   std::vector<RowView> rows;
   if (is_dense(table.spec)) {
     for (uint64_t row = 0; row < table.spec.rows(); ++row) {
-      rows.push_back({row, 0, {table.matrix.weights + row * width, width}, 0});
+      rows.push_back({row, 0, {table.matrix.weights() + row * width, width}, 0});
     }
     return rows;
   }

@@ -1,6 +1,7 @@
 // Criteo's click logs: a label, 13 counts and 26 categories, with tabs between them.
 
 #include <algorithm>
+#include <array>
 
 #include "runtime/data/format.hpp"
 #include "runtime/data/numbers.hpp"
@@ -22,10 +23,14 @@ std::string column_name(size_t column) {
                           : fmt::format("C{}", column - kCounts + 1);
 }
 
+/// Counts span many orders of magnitude, so a model sees sign(x) ln(1 + |x|).
+float scale(float count) { return std::copysign(std::log(1 + std::abs(count)), count); }
+
 class CriteoParser final : public Parser {
  public:
   CriteoParser(const pb::Input& input, Labels labels) : Parser(input), labels_(labels) {
     if (input.has_padding_id()) throw UsageError("--padding-id does not apply to criteo files");
+    for (size_t i = 0; i < scaled_.size(); ++i) scaled_[i] = scale(static_cast<float>(i));
     std::vector<std::string> names;
     for (size_t column = 0; column < kFeatures; ++column) names.push_back(column_name(column));
     const std::vector<bool> chosen = choose_slots(input, names);
@@ -73,17 +78,19 @@ class CriteoParser final : public Parser {
         cells);
   }
 
-  /// Counts span many orders of magnitude, so a model sees sign(x) ln(1 + |x|).
-  static float scaled_count(std::string_view cell, size_t column) {
+  float scaled_count(std::string_view cell, size_t column) const {
     if (cell.empty()) return 0;
+    if (const auto whole = parse_id(cell); whole && *whole < scaled_.size()) return scaled_[*whole];
     const auto count = parse_number<float>(cell);
     if (!count) throw Error("column {}: {} {}", column_name(column), quote(cell), kNotANumber);
-    return std::copysign(std::log(1 + std::abs(*count)), *count);
+    return scale(*count);
   }
 
   Labels labels_;
   std::vector<size_t> counts_;
   std::vector<size_t> categories_;
+  /// `scale` of the commonest counts.
+  std::array<float, 1024> scaled_{};
   Tokens cells_;
 };
 

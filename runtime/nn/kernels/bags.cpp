@@ -1,6 +1,8 @@
 #include "runtime/nn/kernels/bags.hpp"
 
-#include <algorithm>
+#include <type_traits>
+
+#include "runtime/prefetch.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "runtime/nn/kernels/bags.cpp"
@@ -12,7 +14,7 @@ HWY_BEFORE_NAMESPACE();
 namespace troupe::HWY_NAMESPACE {
 
 /// How many members ahead a wide row is fetched.
-constexpr uint32_t kAhead = 8;
+constexpr uint32_t kAhead = 16;
 
 /// Calls `visit(bag's offset, begin, end, weight of a member)` for each bag.
 template <class Visit>
@@ -32,39 +34,41 @@ HWY_INLINE void for_each_bag(const Bags& bags, Visit visit) {
   }
 }
 
-HWY_INLINE void prefetch_row(const float* row, size_t width) {
-  for (size_t at = 0; at < width; at += 16) __builtin_prefetch(row + at);
-  __builtin_prefetch(row + width - 1);
-}
-
-HWY_INLINE void add_scaled(const float* from, float scale, float* to, size_t width) {
-  for_each_vector(0, width, [=](auto d, size_t at) HWY_ATTR {
-    hn::StoreU(hn::MulAdd(hn::Set(d, scale), hn::LoadU(d, from + at), hn::LoadU(d, to + at)), d,
-               to + at);
-  });
+/// Covers a row with calls of `step(tag, count of vectors, offset)`, so that each piece of it can
+/// stay in registers while a bag's members go by.
+template <class Step>
+HWY_INLINE void for_each_piece(size_t width, Step step) {
+  constexpr std::integral_constant<size_t, 8> kMany;
+  const Widest widest;
+  size_t at = 0;
+  for (; at + kMany * hn::Lanes(widest) <= width; at += kMany * hn::Lanes(widest)) {
+    step(widest, kMany, at);
+  }
+  for_each_vector(at, width, [&](auto d, size_t rest)
+                                 HWY_ATTR { step(d, std::integral_constant<size_t, 1>(), rest); });
 }
 
 void sum_bags(const Bags& bags, const float* const* rows, float* sums) {
   const uint32_t* members = bags.members;
-  const size_t width = bags.width;
   const uint32_t total = bags.ends.empty() ? 0 : bags.ends.back();
-  for_each_bag(bags, [=](size_t offset, uint32_t begin, uint32_t end, auto weight) HWY_ATTR {
-    float* sum = sums + offset;
-    if (width < 32) {  // Narrow sums stay in a register.
-      for_each_vector(0, width, [=](auto d, size_t at) HWY_ATTR {
-        auto part = hn::Zero(d);
-        for (uint32_t i = begin; i < end; ++i) {
-          part = hn::MulAdd(hn::Set(d, weight(i)), hn::LoadU(d, rows[members[i]] + at), part);
+  for_each_bag(bags, [&](size_t offset, uint32_t begin, uint32_t end, auto weight) HWY_ATTR {
+    for_each_piece(bags.width, [&](auto d, auto vectors, size_t at) HWY_ATTR {
+      constexpr size_t kCount = decltype(vectors)::value;
+      const size_t lanes = hn::Lanes(d);
+      hn::Vec<decltype(d)> sum[kCount];  // NOLINT(*-avoid-c-arrays)
+      TROUPE_UNROLL for (auto& part : sum) part = hn::Zero(d);
+      for (uint32_t i = begin; i < end; ++i) {
+        if (kCount > 1 && i + kAhead < total) prefetch(rows[members[i + kAhead]] + at, kCount * lanes);
+        const float* row = rows[members[i]] + at;
+        const auto scale = hn::Set(d, weight(i));
+        TROUPE_UNROLL for (size_t v = 0; v < kCount; ++v) {
+          sum[v] = hn::MulAdd(scale, hn::LoadU(d, row + v * lanes), sum[v]);
         }
-        hn::StoreU(part, d, sum + at);
-      });
-      return;
-    }
-    std::fill_n(sum, width, 0.0F);
-    for (uint32_t i = begin; i < end; ++i) {
-      if (i + kAhead < total) prefetch_row(rows[members[i + kAhead]], width);
-      add_scaled(rows[members[i]], weight(i), sum, width);
-    }
+      }
+      TROUPE_UNROLL for (size_t v = 0; v < kCount; ++v) {
+        hn::StoreU(sum[v], d, sums + offset + at + v * lanes);
+      }
+    });
   });
 }
 
@@ -72,22 +76,25 @@ void spread_over_bags(const Bags& bags, const float* sum_gradients, float* row_g
   const uint32_t* members = bags.members;
   const size_t width = bags.width;
   const uint32_t total = bags.ends.empty() ? 0 : bags.ends.back();
-  for_each_bag(bags, [=](size_t offset, uint32_t begin, uint32_t end, auto weight) HWY_ATTR {
-    const float* gradient = sum_gradients + offset;
-    if (width < 32) {
-      for_each_vector(0, width, [=](auto d, size_t at) HWY_ATTR {
-        const auto part = hn::LoadU(d, gradient + at);
-        for (uint32_t i = begin; i < end; ++i) {
-          float* to = row_gradients + members[i] * width + at;
-          hn::StoreU(hn::MulAdd(hn::Set(d, weight(i)), part, hn::LoadU(d, to)), d, to);
+  for_each_bag(bags, [&](size_t offset, uint32_t begin, uint32_t end, auto weight) HWY_ATTR {
+    for_each_piece(width, [&](auto d, auto vectors, size_t at) HWY_ATTR {
+      constexpr size_t kCount = decltype(vectors)::value;
+      const size_t lanes = hn::Lanes(d);
+      hn::Vec<decltype(d)> gradient[kCount];  // NOLINT(*-avoid-c-arrays)
+      TROUPE_UNROLL for (size_t v = 0; v < kCount; ++v) {
+        gradient[v] = hn::LoadU(d, sum_gradients + offset + at + v * lanes);
+      }
+      for (uint32_t i = begin; i < end; ++i) {
+        if (kCount > 1 && i + kAhead < total) {
+          prefetch(row_gradients + members[i + kAhead] * width + at, kCount * lanes);
         }
-      });
-      return;
-    }
-    for (uint32_t i = begin; i < end; ++i) {
-      if (i + kAhead < total) prefetch_row(row_gradients + members[i + kAhead] * width, width);
-      add_scaled(gradient, weight(i), row_gradients + members[i] * width, width);
-    }
+        float* row = row_gradients + members[i] * width + at;
+        const auto scale = hn::Set(d, weight(i));
+        TROUPE_UNROLL for (size_t v = 0; v < kCount; ++v) {
+          hn::StoreU(hn::MulAdd(scale, gradient[v], hn::LoadU(d, row + v * lanes)), d, row + v * lanes);
+        }
+      }
+    });
   });
 }
 

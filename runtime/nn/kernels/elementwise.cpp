@@ -8,7 +8,7 @@
 
 #include <hwy/contrib/math/math-inl.h>
 
-#include "runtime/simd-inl.hpp"
+#include "runtime/nn/kernels/copy_matrix-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace troupe::HWY_NAMESPACE {
@@ -56,17 +56,7 @@ HWY_INLINE void with_function(pb::Function function, Use use) {
   }
 }
 
-void copy_rows(Strided<const float> from, Strided<float> to, size_t rows, size_t width,
-               Write write) {
-  for (size_t row = 0; row < rows; ++row) {
-    const float* in = from.data + row * from.stride;
-    float* out = to.data + row * to.stride;
-    for_each_vector(0, width, [=](auto d, size_t at) HWY_ATTR {
-      const auto x = hn::LoadU(d, in + at);
-      hn::StoreU(write == Write::kAdd ? hn::Add(x, hn::LoadU(d, out + at)) : x, d, out + at);
-    });
-  }
-}
+void copy(InputView from, OutputView to, Write write) { copy_matrix(from, to, write); }
 
 void activate(pb::Function function, std::span<float> values, std::span<const float> bias) {
   const size_t width = bias.empty() ? values.size() : bias.size();
@@ -103,14 +93,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace troupe {
 
-HWY_EXPORT(copy_rows);
+HWY_EXPORT(copy);
 HWY_EXPORT(activate);
 HWY_EXPORT(activate_backward);
 
-void copy_rows(Strided<const float> from, Strided<float> to, size_t rows, size_t width,
-               Write write) {
-  HWY_DYNAMIC_DISPATCH(copy_rows)(from, to, rows, width, write);
-}
+void copy(InputView from, OutputView to, Write write) { HWY_DYNAMIC_DISPATCH(copy)(from, to, write); }
 
 void activate(pb::Function function, std::span<float> values, std::span<const float> bias) {
   HWY_DYNAMIC_DISPATCH(activate)(function, values, bias);

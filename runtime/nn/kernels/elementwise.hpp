@@ -4,22 +4,12 @@
 
 #include "messages/graph.pb.h"
 #include "runtime/floats.hpp"
+#include "runtime/nn/kernels/matrix_view.hpp"
 
 namespace troupe {
 
-template <class T>
-struct Strided {
-  T* data;
-  /// From the start of one row to the start of the next.
-  size_t stride;
-};
-
-void copy_rows(Strided<const float> from, Strided<float> to, size_t rows, size_t width,
-               Write write);
-
-inline void copy_floats(std::span<const float> from, float* to, Write write) {
-  copy_rows({from.data(), 0}, {to, 0}, 1, from.size(), write);
-}
+/// The two have the same shape.
+void copy(InputView from, OutputView to, Write write);
 
 /// values = function(values + bias), where `values` is rows as wide as `bias`, which may be empty.
 /// A NaN stays a NaN, so that it reaches the loss.

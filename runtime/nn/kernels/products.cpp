@@ -3,23 +3,38 @@
 #include <omp.h>
 #include <oneapi/dnnl/dnnl.h>
 
-#include <algorithm>
-
 #include "runtime/error.hpp"
+#include "runtime/nn/kernels/sparse_product.hpp"
 
 namespace troupe {
 namespace {
 
-/// c = a b, where c is [m, n] and the sum runs over k. 'T' transposes an operand.
-void gemm(char a_order, char b_order, size_t m, size_t n, size_t k, const float* a, const float* b,
-          float* c, Write write) {
-  if (k == 0 && write == Write::kOver) std::fill_n(c, m * n, 0.0F);
-  if (m == 0 || n == 0 || k == 0) return;
+/// Above this share of non-zeros, or with fewer columns to spread them over, oneDNN is quicker.
+constexpr double kSparseDensity = 0.55;
+constexpr size_t kSparseColumns = 64;
+
+/// The share of non-zeros in a few stretches of the matrix. 1 if skipping zeros would not pay.
+double density(InputView matrix, size_t result_columns) {
+  if (result_columns < kSparseColumns) return 1;
+  if (matrix.transposed) matrix = matrix.transpose();
+  size_t seen = 0;
+  size_t zeros = 0;
+  for (size_t row = 0; row < matrix.rows; row += (matrix.rows + 2) / 3) {
+    const size_t count = std::min<size_t>(matrix.columns, 48);
+    const float* first = &matrix.at(row, (matrix.columns - count) * row / matrix.rows);
+    for (size_t i = 0; i < count; ++i) zeros += first[i] == 0 ? 1 : 0;
+    seen += count;
+  }
+  return 1 - static_cast<double>(zeros) / static_cast<double>(seen);
+}
+
+void dense_product(InputView a, InputView b, OutputView c, Write write) {
   omp_set_num_threads(1);  // For this thread alone. Trainers already take every core.
   const auto dim = [](size_t size) { return static_cast<dnnl_dim_t>(size); };
   const dnnl_status_t status =
-      dnnl_sgemm(a_order, b_order, dim(m), dim(n), dim(k), 1, a, dim(a_order == 'T' ? m : k), b,
-                 dim(b_order == 'T' ? k : n), write == Write::kAdd ? 1 : 0, c, dim(n));
+      dnnl_sgemm(a.transposed ? 'T' : 'N', b.transposed ? 'T' : 'N', dim(c.rows), dim(c.columns),
+                 dim(a.columns), 1, a.data, dim(a.stride), b.data, dim(b.stride),
+                 write == Write::kAdd ? 1 : 0, c.data, dim(c.stride));
   if (status != dnnl_success) {
     throw Error("a matrix product failed with oneDNN status {}", static_cast<int>(status));
   }
@@ -27,16 +42,24 @@ void gemm(char a_order, char b_order, size_t m, size_t n, size_t k, const float*
 
 }  // namespace
 
-void multiply(Shape shape, const float* x, const float* w, float* y) {
-  gemm('N', 'N', shape.records, shape.outputs, shape.inputs, x, w, y, Write::kOver);
-}
-
-void weight_gradients(Shape shape, const float* x, const float* dy, float* dw) {
-  gemm('T', 'N', shape.inputs, shape.outputs, shape.records, x, dy, dw, Write::kOver);
-}
-
-void input_gradients(Shape shape, const float* dy, const float* w, float* dx, Write write) {
-  gemm('N', 'T', shape.records, shape.inputs, shape.outputs, dy, w, dx, write);
+void multiply(InputView a, InputView b, OutputView c, Write write) {
+  if (c.rows == 0 || c.columns == 0) return;
+  if (a.columns == 0) {
+    for (size_t row = 0; row < c.rows && write == Write::kOver; ++row) {
+      std::fill_n(&c.at(row, 0), c.columns, 0.0F);
+    }
+    return;
+  }
+  const double left = density(a, c.columns);
+  // Skipping the zeros of `b` means working on the transposes, which costs a little.
+  const double right = density(b, c.rows) + 0.1;
+  if (std::min(left, right) > kSparseDensity) {
+    dense_product(a, b, c, write);
+  } else if (left <= right) {
+    sparse_product(a, b, c, write);
+  } else {
+    sparse_product(b.transpose(), a.transpose(), c.transpose(), write);
+  }
 }
 
 }  // namespace troupe

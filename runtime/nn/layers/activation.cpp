@@ -10,15 +10,15 @@ class Activation final : public Layer {
       : function_(function), input_(input), output_(output) {}
 
   void forward(const Step& step) override {
-    copy_floats(input_.values, output_.start_forward(step.records), Write::kOver);
+    copy(input_.value(), output_.start_forward(step.records), Write::kOver);
     activate(function_, output_.values, {});
   }
 
   void backward(const Step& /*step*/) override {
     if (!input_.wants_gradient) return;
     activate_backward(function_, output_.values.data(), output_.gradients, {});
-    const Write write = input_.start_backward();
-    copy_floats(output_.gradients, input_.gradients.data(), write);
+    const auto [gradient, write] = input_.start_backward();
+    copy(output_.gradient(), gradient, write);
   }
 
  private:

@@ -10,18 +10,18 @@ class Add final : public Layer {
   Add(std::vector<Matrix*> inputs, Matrix& output) : inputs_(std::move(inputs)), output_(output) {}
 
   void forward(const Step& step) override {
-    float* out = output_.start_forward(step.records);
+    const OutputView output = output_.start_forward(step.records);
     Write write = Write::kOver;
     for (const Matrix* input : inputs_) {
-      copy_floats(input->values, out, std::exchange(write, Write::kAdd));
+      copy(input->value(), output, std::exchange(write, Write::kAdd));
     }
   }
 
   void backward(const Step& /*step*/) override {
     for (Matrix* input : inputs_) {
       if (!input->wants_gradient) continue;
-      const Write write = input->start_backward();
-      copy_floats(output_.gradients, input->gradients.data(), write);
+      const auto [gradient, write] = input->start_backward();
+      copy(output_.gradient(), gradient, write);
     }
   }
 

@@ -10,23 +10,20 @@ class Concat final : public Layer {
       : inputs_(std::move(inputs)), output_(output) {}
 
   void forward(const Step& step) override {
-    float* out = output_.start_forward(step.records);
-    for (const Matrix* input : inputs_) {
-      copy_rows({input->values.data(), input->width}, {out, output_.width}, step.records,
-                input->width, Write::kOver);
-      out += input->width;
+    const OutputView output = output_.start_forward(step.records);
+    for (size_t column = 0; const Matrix* input : inputs_) {
+      copy(input->value(), output.part(0, column, step.records, input->width), Write::kOver);
+      column += input->width;
     }
   }
 
   void backward(const Step& step) override {
-    const float* gradients = output_.gradients.data();
-    for (Matrix* input : inputs_) {
+    for (size_t column = 0; Matrix* input : inputs_) {
       if (input->wants_gradient) {
-        const Write write = input->start_backward();
-        copy_rows({gradients, output_.width}, {input->gradients.data(), input->width}, step.records,
-                  input->width, write);
+        const auto [gradient, write] = input->start_backward();
+        copy(output_.gradient().part(0, column, step.records, input->width), gradient, write);
       }
-      gradients += input->width;
+      column += input->width;
     }
   }
 

@@ -16,7 +16,7 @@ class CrossEntropy : public Layer {
 
   void forward(const Step& step) final {
     const size_t width = logits_.width;
-    float* probabilities = outcome_.probabilities.start_forward(step.records);
+    float* probabilities = outcome_.probabilities.start_forward(step.records).data;
     const bool labelled = !step.batch.labels().empty();
     outcome_.loss = 0;
     for (size_t record = 0; record < step.records; ++record) {
@@ -29,7 +29,7 @@ class CrossEntropy : public Layer {
 
   void backward(const Step& step) final {
     // The loss is the last layer, so it is the first to give these logits a gradient.
-    static_cast<void>(logits_.start_backward());
+    float* gradients = logits_.start_backward().first.data;
     const size_t width = logits_.width;
     const float share = 1 / static_cast<float>(step.records);
     for (size_t record = 0; record < step.records; ++record) {
@@ -37,7 +37,7 @@ class CrossEntropy : public Layer {
       for (size_t column = 0; column < width; ++column) {
         const size_t at = record * width + column;
         const auto truth = static_cast<float>(width == 1 ? label == 1 : label == column);
-        logits_.gradients[at] = (outcome_.probabilities.values[at] - truth) * share;
+        gradients[at] = (outcome_.probabilities.values[at] - truth) * share;
       }
     }
   }

@@ -9,7 +9,7 @@ class FloatSlots final : public Layer {
       : columns_(std::move(columns)), stride_(stride), output_(output) {}
 
   void forward(const Step& step) override {
-    float* out = output_.start_forward(step.records);
+    float* out = output_.start_forward(step.records).data;
     const float* floats = step.batch.floats().data();
     for (size_t record = 0; record < step.records; ++record) {
       for (const size_t column : columns_) *out++ = floats[record * stride_ + column];

@@ -15,24 +15,25 @@ class FullyConnected final : public Layer {
       : function_(function), weights_(weights), bias_(bias), input_(input), output_(output) {}
 
   void forward(const Step& step) override {
-    multiply({step.records, input_.width, output_.width}, input_.values.data(),
-             step.exchange[weights_].matrix, output_.start_forward(step.records));
+    multiply(input_.value(), weights(step), output_.start_forward(step.records), Write::kOver);
     activate(function_, output_.values, {step.exchange[bias_].matrix, output_.width});
   }
 
   void backward(const Step& step) override {
-    const Shape shape{step.records, input_.width, output_.width};
     activate_backward(function_, output_.values.data(), output_.gradients,
                       step.exchange[bias_].gradients);
-    weight_gradients(shape, input_.values.data(), output_.gradients.data(),
-                     step.exchange[weights_].gradients.data());
+    multiply(input_.value().transpose(), output_.gradient(),
+             {step.exchange[weights_].gradients.data(), input_.width, output_.width}, Write::kOver);
     if (!input_.wants_gradient) return;
-    const Write write = input_.start_backward();
-    input_gradients(shape, output_.gradients.data(), step.exchange[weights_].matrix,
-                    input_.gradients.data(), write);
+    const auto [gradient, write] = input_.start_backward();
+    multiply(output_.gradient(), weights(step).transpose(), gradient, write);
   }
 
  private:
+  InputView weights(const Step& step) const {
+    return {step.exchange[weights_].matrix, input_.width, output_.width};
+  }
+
   pb::Function function_;
   size_t weights_;
   size_t bias_;

@@ -10,6 +10,7 @@
 #include <array>
 
 #include "runtime/params/optimizer.hpp"
+#include "runtime/prefetch.hpp"
 #include "runtime/simd-inl.hpp"
 
 /// A plain function that calls the best version of an exported update for this processor.
@@ -60,14 +61,11 @@ HWY_INLINE void apply_to_single_weights(const RowUpdates& updates, float l2, Rul
 template <size_t kPlanes, class Rule>
 HWY_INLINE void apply_rule(const RowUpdates& updates, float l2, Rule rule) {
   if (updates.width == 1) return apply_to_single_weights<kPlanes>(updates, l2, rule);
-  constexpr size_t kAhead = 4;
+  constexpr size_t kAhead = 6;
   for (size_t i = 0; i < updates.rows.size(); ++i) {
     if (i + kAhead < updates.rows.size()) {
-      const size_t floats = kPlanes * updates.plane_stride + updates.width;
-      for (size_t at = 0; at < floats; at += 16) __builtin_prefetch(updates.rows[i + kAhead] + at);
-      for (size_t at = 0; at < updates.width; at += 16) {
-        __builtin_prefetch(updates.gradients[i + kAhead] + at);
-      }
+      prefetch(updates.rows[i + kAhead], kPlanes * updates.plane_stride + updates.width);
+      prefetch(updates.gradients[i + kAhead], updates.width);
     }
     apply_to_row<kPlanes>(updates.rows[i], updates.gradients[i], updates.width,
                           updates.plane_stride, l2, rule);

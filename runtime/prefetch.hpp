@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+
+namespace troupe {
+
+/// The values are those of __builtin_prefetch.
+enum class Cache { kL2 = 2, kL1 = 3 };
+
+template <Cache kInto = Cache::kL1>
+void prefetch(const void* address) {
+  __builtin_prefetch(address, 0, static_cast<int>(kInto));
+  // GCC drops a function or loop that does nothing but prefetch.
+  asm volatile("");
+}
+
+/// Every cache line that holds one of the `count` items from `first`. There must be at least one.
+template <Cache kInto = Cache::kL1, class T>
+void prefetch(const T* first, size_t count) {
+  constexpr size_t kPerLine = 64 / sizeof(T);
+  for (size_t at = 0; at < count; at += kPerLine) prefetch<kInto>(first + at);
+  prefetch<kInto>(first + count - 1);
+}
+
+}  // namespace troupe
