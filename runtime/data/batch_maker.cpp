@@ -46,7 +46,8 @@ pb::Batch BatchMaker::make(const Window& window, uint32_t index) {
 
   for (size_t i = 0; i < lines.size(); ++i) {
     // Shuffled lines are far apart in memory.
-    if (i + 2 < lines.size()) prefetch(lines[i + 2].text.data(), std::clamp<size_t>(lines[i + 2].text.size(), 1, 2048));
+    if (i + 2 < lines.size())
+      prefetch(lines[i + 2].text.data(), std::clamp<size_t>(lines[i + 2].text.size(), 1, 2048));
     const auto error = parse(lines[i].text);
     if (!error) {
       append(batch);

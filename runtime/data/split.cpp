@@ -42,7 +42,13 @@ uint64_t pieces(Disk& disk, const pb::Job& job, const pb::Task& file) {
 Tasks whole_files(Disk& disk, const Paths& paths) {
   Tasks tasks;
   std::set<std::string> seen;
+  const bool any_data = std::ranges::any_of(paths, is_data);
   for (const std::string& path : paths) {
+    // The shell expands day/* before we see it.
+    if (any_data && !is_data(path) && disk.info(path)) {
+      spdlog::warn("{}: by its name this is not data, and it is skipped", path);
+      continue;
+    }
     for (const DataFile& file : find_data_files(disk, path)) {
       if (!seen.insert(file.path).second)
         spdlog::warn("{}: listed again, so read again", file.path);

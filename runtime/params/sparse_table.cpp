@@ -15,8 +15,7 @@ constexpr size_t kMaxRows = size_t{3} << 30;
 }  // namespace
 
 SparseTable::SparseTable(size_t floats_per_row)
-    : 
-      stride_(kHeaderFloats + floats_per_row),
+    : stride_(kHeaderFloats + floats_per_row),
       chunk_bits_(std::bit_width(kChunkFloats / stride_ / 2)),
       index_(kFirstEntries * sizeof(Entry)),
       mask_(kFirstEntries - 1) {}

@@ -21,8 +21,8 @@ class SparseTable {
   size_t size() const { return size_; }
   /// Rows are numbered in the order they were added.
   float* row(size_t number) const {
-    return chunks_[number >> chunk_bits_].as<float>() + (number & ((size_t{1} << chunk_bits_) - 1)) * stride_ +
-           kHeaderFloats;
+    return chunks_[number >> chunk_bits_].as<float>() +
+           (number & ((size_t{1} << chunk_bits_) - 1)) * stride_ + kHeaderFloats;
   }
 
   /// Null if the key has no row.
@@ -35,7 +35,9 @@ class SparseTable {
   /// Adds a row of zeros for a key that has none.
   float* add(uint64_t key);
 
-  static void prefetch_header(const float* row) { prefetch(row - kHeaderFloats, kHeaderFloats + 1); }
+  static void prefetch_header(const float* row) {
+    prefetch(row - kHeaderFloats, kHeaderFloats + 1);
+  }
   static uint64_t key_of(const float* row) { return load(row - kHeaderFloats); }
   /// How often the key occurred in the updates that its row received.
   static uint64_t count_of(const float* row) { return load(row - kCountFloats); }

@@ -44,8 +44,9 @@ HWY_INLINE void for_each_piece(size_t width, Step step) {
   for (; at + kMany * hn::Lanes(widest) <= width; at += kMany * hn::Lanes(widest)) {
     step(widest, kMany, at);
   }
-  for_each_vector(at, width, [&](auto d, size_t rest)
-                                 HWY_ATTR { step(d, std::integral_constant<size_t, 1>(), rest); });
+  for_each_vector(at, width, [&](auto d, size_t rest) HWY_ATTR {
+    step(d, std::integral_constant<size_t, 1>(), rest);
+  });
 }
 
 void sum_bags(const Bags& bags, const float* const* rows, float* sums) {
@@ -58,7 +59,8 @@ void sum_bags(const Bags& bags, const float* const* rows, float* sums) {
       hn::Vec<decltype(d)> sum[kCount];  // NOLINT(*-avoid-c-arrays)
       TROUPE_UNROLL for (auto& part : sum) part = hn::Zero(d);
       for (uint32_t i = begin; i < end; ++i) {
-        if (kCount > 1 && i + kAhead < total) prefetch(rows[members[i + kAhead]] + at, kCount * lanes);
+        if (kCount > 1 && i + kAhead < total)
+          prefetch(rows[members[i + kAhead]] + at, kCount * lanes);
         const float* row = rows[members[i]] + at;
         const auto scale = hn::Set(d, weight(i));
         TROUPE_UNROLL for (size_t v = 0; v < kCount; ++v) {
@@ -91,7 +93,8 @@ void spread_over_bags(const Bags& bags, const float* sum_gradients, float* row_g
         float* row = row_gradients + members[i] * width + at;
         const auto scale = hn::Set(d, weight(i));
         TROUPE_UNROLL for (size_t v = 0; v < kCount; ++v) {
-          hn::StoreU(hn::MulAdd(scale, gradient[v], hn::LoadU(d, row + v * lanes)), d, row + v * lanes);
+          hn::StoreU(hn::MulAdd(scale, gradient[v], hn::LoadU(d, row + v * lanes)), d,
+                     row + v * lanes);
         }
       }
     });

@@ -57,8 +57,9 @@ HWY_INLINE void copy_matrix(InputView from, OutputView to, Write write) {
     for (size_t row = 0; row < from.rows; ++row) {
       const float* in = from.data + row * from.stride;
       float* out = to.data + row * to.stride;
-      for_each_vector(0, from.columns, [=](auto d, size_t at)
-                                           HWY_ATTR { put(d, hn::LoadU(d, in + at), out + at, write); });
+      for_each_vector(0, from.columns, [=](auto d, size_t at) HWY_ATTR {
+        put(d, hn::LoadU(d, in + at), out + at, write);
+      });
     }
     return;
   }
@@ -68,8 +69,11 @@ HWY_INLINE void copy_matrix(InputView from, OutputView to, Write write) {
     const size_t columns = std::min(kStrip, from.columns - first);
     for (size_t row = 0; row < from.rows; row += 4) {
       const size_t rows = std::min<size_t>(4, from.rows - row);
-      for (size_t i = row + kAhead; i < std::min(row + kAhead + 4, from.rows); ++i) prefetch(&from.at(i, first), columns);
-      const size_t done = rows < 4 ? 0 : transpose_four_rows(&from.at(row, first), from.stride, columns, &to.at(row, first), to.stride, write);
+      for (size_t i = row + kAhead; i < std::min(row + kAhead + 4, from.rows); ++i)
+        prefetch(&from.at(i, first), columns);
+      const size_t done = rows < 4 ? 0
+                                   : transpose_four_rows(&from.at(row, first), from.stride, columns,
+                                                         &to.at(row, first), to.stride, write);
       for (size_t column = first + done; column < first + columns; ++column) {
         for (size_t i = row; i < row + rows; ++i) {
           to.at(i, column) = from.at(i, column) + (write == Write::kAdd ? to.at(i, column) : 0);

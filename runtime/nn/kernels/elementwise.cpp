@@ -97,7 +97,9 @@ HWY_EXPORT(copy);
 HWY_EXPORT(activate);
 HWY_EXPORT(activate_backward);
 
-void copy(InputView from, OutputView to, Write write) { HWY_DYNAMIC_DISPATCH(copy)(from, to, write); }
+void copy(InputView from, OutputView to, Write write) {
+  HWY_DYNAMIC_DISPATCH(copy)(from, to, write);
+}
 
 void activate(pb::Function function, std::span<float> values, std::span<const float> bias) {
   HWY_DYNAMIC_DISPATCH(activate)(function, values, bias);

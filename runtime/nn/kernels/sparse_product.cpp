@@ -64,7 +64,8 @@ void list_non_zeros(InputView a, NonZeros& lists) {
   }
 }
 
-/// Adds one block's share to `panel`, which the first block overwrites. Meanwhile it fetches `next`.
+/// Adds one block's share to `panel`, which the first block overwrites. Meanwhile it fetches
+/// `next`.
 void add_block(const NonZeros& lists, size_t first_list, size_t rows, const float* block,
                float* panel, InputView next) {
   if (next.transposed) next = next.transpose();
@@ -94,8 +95,7 @@ void add_block(const NonZeros& lists, size_t first_list, size_t rows, const floa
   }
 }
 
-void multiply_part(InputView a, InputView b, OutputView c,
-                   Write write) {
+void multiply_part(InputView a, InputView b, OutputView c, Write write) {
   thread_local NonZeros lists;
   thread_local Floats panel(kMaxRows * kPanel);
   HWY_ALIGN std::array<float, kDepth * kPanel> block{};
@@ -105,7 +105,8 @@ void multiply_part(InputView a, InputView b, OutputView c,
       const auto part = b.part(row, column, kDepth, kPanel);
       copy_matrix(part, {block.data(), part.rows, part.columns, kPanel}, Write::kOver);
       const bool panel_ends = row + kDepth >= b.rows;
-      const size_t next_column = panel_ends && column + kPanel < b.columns ? column + kPanel : column;
+      const size_t next_column =
+          panel_ends && column + kPanel < b.columns ? column + kPanel : column;
       add_block(lists, row / kDepth * a.rows, a.rows, block.data(), panel.data(),
                 b.part(panel_ends ? 0 : row + kDepth, next_column, kDepth, kPanel));
     }
@@ -114,8 +115,7 @@ void multiply_part(InputView a, InputView b, OutputView c,
   }
 }
 
-void sparse_product(InputView a, InputView b, OutputView c,
-                    Write write) {
+void sparse_product(InputView a, InputView b, OutputView c, Write write) {
   for (size_t row = 0; row < a.rows; row += kMaxRows) {
     for (size_t column = 0; column < a.columns; column += kMaxColumns) {
       multiply_part(a.part(row, column, kMaxRows, kMaxColumns),
@@ -133,8 +133,7 @@ namespace troupe {
 
 HWY_EXPORT(sparse_product);
 
-void sparse_product(InputView a, InputView b, OutputView c,
-                    Write write) {
+void sparse_product(InputView a, InputView b, OutputView c, Write write) {
   HWY_DYNAMIC_DISPATCH(sparse_product)(a, b, c, write);
 }
 

@@ -18,7 +18,7 @@ class Concat final : public Layer {
   }
 
   void backward(const Step& step) override {
-    for (size_t column = 0; Matrix* input : inputs_) {
+    for (size_t column = 0; Matrix * input : inputs_) {
       if (input->wants_gradient) {
         const auto [gradient, write] = input->start_backward();
         copy(output_.gradient().part(0, column, step.records, input->width), gradient, write);

@@ -19,7 +19,8 @@ class Pool final : public Layer {
         record_ends_[record] = input_.ends[(record + 1) * input_.slots - 1];
       }
     }
-    sum_bags(bags(), step.exchange[input_.table].rows.data(), output_.start_forward(step.records).data);
+    sum_bags(bags(), step.exchange[input_.table].rows.data(),
+             output_.start_forward(step.records).data);
   }
 
   void backward(const Step& step) override {

@@ -1,0 +1,164 @@
+"""Measures troupe beside its peers, and its memory against its limits. See docs/benchmarks.md."""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from inputs import FEED, Inputs, find_or_generate, repeated, write_ids
+from runs import CORES, Result, peak_bytes, peer, train
+
+
+@dataclass(frozen=True)
+class Line:
+    work: str
+    measured: str
+    target: str
+    met: bool
+
+
+@dataclass(frozen=True)
+class Bench:
+    inputs: Inputs
+    scratch: Path
+    rounds: int
+
+    def race(
+        self,
+        work: str,
+        ours: Callable[[], Result],
+        rival: str,
+        theirs: Callable[[], Result],
+        target: float,
+        quality: str | None = None,
+    ) -> Line:
+        """The two take turns, so that a machine whose speed drifts is fair to both."""
+        turns = [(ours(), theirs()) for _ in range(self.rounds)]
+        ratios = [a["records_per_second"] / b["records_per_second"] for a, b in turns]
+
+        def both(key: str, form: str) -> str:
+            sides = zip(*turns, strict=True)
+            return " to ".join(format(median(run[key] for run in side), form) for side in sides)
+
+        measured = (
+            f"{median(ratios):.2f}x {rival} ({min(ratios):.2f} to {max(ratios):.2f}); "
+            f"{both('records_per_second', ',.0f')} records/s"
+        )
+        if quality:
+            measured += f"; {quality} {both(quality, '.3f')}"
+        return Line(work, measured, f"at least {target}x", median(ratios) >= target)
+
+    def ctr_flags(self, batch: int, rate: float) -> list[object]:
+        data = self.inputs.clicks
+        return [
+            *("--model", "ctr-dnn", "--format", "criteo", "--train", data.train),
+            *("--test", data.test, "--optimizer", "adam", "--batch-size", batch, "--lr", rate),
+        ]
+
+    def ctr(self) -> Iterator[Line]:
+        data = self.inputs.clicks
+        for batch, rate, target in [(32, 0.0005, 3), (512, 0.001, 1.8)]:
+            ours = partial(train, *self.ctr_flags(batch, rate))
+            theirs = partial(
+                peer, "ctr_torch.py", data.train, data.test, "--batch-size", batch, "--lr", rate
+            )
+            yield self.race(f"ctr-dnn, batch {batch}", ours, "PyTorch", theirs, target, "auc")
+
+    def bow(self) -> Iterator[Line]:
+        data = self.inputs.text
+        flags = ["--model", "bow", "--format", "fasttext", "--train", data.train]
+        ours = partial(train, *flags, "--test", data.test)
+        theirs = partial(peer, "bow_torch.py", data.train, data.test, "--passes", 1)
+        yield self.race("bow", ours, "PyTorch", theirs, 4, "accuracy")
+
+    def lr(self) -> Iterator[Line]:
+        data = self.inputs.clicks
+        twelve = repeated(data.train, 12, self.scratch / "twelve.tsv")
+
+        # Speed needs more rows than there are, and quality needs each row once.
+        def ours() -> Result:
+            flags = ["--model", "lr", "--format", "criteo", "--train"]
+            return train(*flags, twelve) | {
+                "auc": train(*flags, data.train, "--test", data.test)["auc"]
+            }
+
+        their_auc = peer("linear_vw.py", data.train, data.test)["auc"]
+
+        def theirs() -> Result:
+            return peer("linear_vw.py", twelve, data.test) | {"auc": their_auc}
+
+        yield self.race("lr from text", ours, "Vowpal Wabbit", theirs, 3, "auc")
+
+    def threads(self) -> Iterator[Line]:
+        if len(CORES) < 2:
+            print("threads: skipped, because there is only one core", file=sys.stderr)
+            return
+        one = partial(train, *self.ctr_flags(512, 0.001))
+        work = "ctr-dnn, batch 512, two threads"
+        yield self.race(work, partial(one, threads=2), "one thread", one, 1.75, "auc")
+
+    def memory(self) -> Iterator[Line]:
+        rows = 10_000_000
+        feed = self.scratch / "feed"
+        feed.write_text(FEED)
+        many = write_ids(self.scratch / "many", rows, rows)
+        few = write_ids(self.scratch / "few", rows, 10)
+        # Floats in a row: the weights and the optimiser's state.
+        for model, optimizer, floats in [("lr", "ftrl", 3), ("ctr-dnn --hidden 8", "adagrad", 20)]:
+            flags = ["--model", *model.split(), "--optimizer", optimizer, "--feed", feed, "--train"]
+            extra = (peak_bytes(*flags, many) - peak_bytes(*flags, few)) / rows - 4 * floats
+            work = f"10 million rows of {floats} floats"
+            yield Line(
+                work, f"{extra:.1f} bytes a row beyond its floats", "at most 40", extra <= 40
+            )
+
+        for model, form, data in [
+            ("lr", "criteo", self.inputs.clicks),
+            ("ctr-dnn", "criteo", self.inputs.clicks),
+            ("bow", "fasttext", self.inputs.text),
+        ]:
+            flags = ["--model", model, "--format", form, "--train"]
+            once, tenfold = (
+                peak_bytes(*flags, repeated(data.train, times, self.scratch / "repeated"))
+                for times in (1, 10)
+            )
+            measured = f"{tenfold / once:.2f}x the memory; {tenfold >> 20} to {once >> 20} MiB"
+            yield Line(
+                f"{model}, ten times the input", measured, "at most 1.2x", tenfold <= 1.2 * once
+            )
+
+
+BENCHMARKS = {
+    run.__name__: run for run in (Bench.ctr, Bench.bow, Bench.lr, Bench.threads, Bench.memory)
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        prog="./run bench", description=__doc__, epilog="Example: ./run bench lr memory --rounds 3"
+    )
+    parser.add_argument("names", nargs="*", help=f"{', '.join(BENCHMARKS)} (default: all)")
+    parser.add_argument("--rounds", type=int, default=5, help="turns for each side (default: 5)")
+    args = parser.parse_args()
+    if args.rounds < 1 or not set(args.names) <= set(BENCHMARKS):
+        parser.error(f"choose from {', '.join(BENCHMARKS)}, with at least one round")
+
+    all_met = True
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(find_or_generate(Path(folder)), Path(folder), args.rounds)
+        print("Data: Criteo and IMDB" if bench.inputs.real else "Data: generated (no TROUPE_DATA)")
+        print("\n| Work | Measured | Target | |\n|---|---|---|---|")
+        for name in args.names or BENCHMARKS:
+            for line in BENCHMARKS[name](bench):
+                verdict = "met" if line.met else "MISSED"
+                print(f"| {line.work} | {line.measured} | {line.target} | {verdict} |", flush=True)
+                all_met &= line.met
+    return 0 if all_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

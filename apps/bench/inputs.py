@@ -1,0 +1,76 @@
+"""The files that the benchmarks train on: real data if it is there, and generated data if not."""
+
+import gzip
+import itertools
+import os
+import random
+from dataclasses import dataclass
+from pathlib import Path
+
+from runs import ROOT, troupe
+
+FEED = """multi_slot_desc {
+  slots { name: "ids" type: "uint64" is_used: true }
+  slots { name: "label" type: "uint64" is_used: true }
+}"""
+
+
+@dataclass(frozen=True)
+class Split:
+    train: Path
+    test: Path
+
+
+@dataclass(frozen=True)
+class Inputs:
+    real: bool
+    clicks: Split
+    text: Split
+
+
+def find_or_generate(scratch: Path) -> Inputs:
+    data = ROOT / os.environ.get("TROUPE_DATA", "../shared/data")
+    if (data / "criteo").is_dir() and (data / "imdb").is_dir():
+        return Inputs(
+            True,
+            Split(data / "criteo/train.tsv.gz", data / "criteo/test.tsv.gz"),
+            Split(data / "imdb/train.txt.gz", data / "imdb/test.txt.gz"),
+        )
+    clicks = Split(scratch / "clicks-train.tsv", scratch / "clicks-test.tsv")
+    troupe("generate", "clicks", "--rows", 42_465, "--seed", 1, "--output", clicks.train)
+    troupe("generate", "clicks", "--rows", 10_617, "--seed", 2, "--output", clicks.test)
+    text = Split(scratch / "text-train.txt", scratch / "text-test.txt")
+    write_reviews(text.train, seed=1)
+    write_reviews(text.test, seed=2)
+    return Inputs(False, clicks, text)
+
+
+def write_reviews(path: Path, seed: int) -> None:
+    """Texts of about IMDB's number, length and vocabulary, with a few words that tell the label."""
+    draw = random.Random(seed)
+    words = [f"w{rank:x}" for rank in range(350_000)]
+    shares = list(itertools.accumulate((rank + 2) ** -1.12 for rank in range(len(words))))
+    with path.open("w") as out:
+        for _ in range(25_000):
+            label = draw.choice(["pos", "neg"])
+            text = draw.choices(words, cum_weights=shares, k=draw.randint(30, 430))
+            hints = draw.choices(["pos", "neg", label, label], k=5)
+            print(
+                f"__label__{label}", *text, *(f"{h}{draw.randrange(50)}" for h in hints), file=out
+            )
+
+
+def repeated(source: Path, times: int, target: Path) -> Path:
+    """Writes the plain text of `source` so many times over."""
+    text = source.read_bytes()
+    target.write_bytes((gzip.decompress(text) if source.suffix == ".gz" else text) * times)
+    return target
+
+
+def write_ids(path: Path, occurrences: int, distinct: int) -> Path:
+    """Rows for FEED, of ten ids each. All ids have the same length."""
+    with path.open("w") as out:
+        for first in range(0, occurrences, 10):
+            ids = (10**9 + (first + i) % distinct for i in range(10))
+            print(10, *ids, 1, first // 10 % 2, file=out)
+    return path

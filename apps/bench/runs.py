@@ -1,0 +1,56 @@
+"""Runs troupe or a peer, pinned to cores, and returns the JSON that it prints."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+BINARY = ROOT / "build/troupe"
+CORES = sorted(os.sched_getaffinity(0))
+
+Result = dict[str, Any]
+
+
+def pinned(cores: int, *words: object) -> Result:
+    # OpenBLAS's overrides would hold a peer to slower kernels.
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
+    done = subprocess.run(
+        ["taskset", "-c", ",".join(map(str, CORES[-cores:])), *map(str, words)],
+        env=environment | {"OMP_NUM_THREADS": "1"},
+        capture_output=True,
+        text=True,
+        timeout=1800,
+    )
+    if done.returncode != 0:
+        sys.exit(f"failed: {' '.join(map(str, words))}\n{done.stderr}")
+    result: Result = json.loads(done.stdout)
+    return result
+
+
+def troupe(*words: object) -> Result:
+    return pinned(1, BINARY, *words, "--json")
+
+
+def train(*flags: object, threads: int = 1) -> Result:
+    """The result has the test's scores at its top level, as the peers' results do."""
+    result = pinned(threads, BINARY, "train", *flags, "--threads", threads, "--json")
+    scores: Result = result.get("test", {})
+    return result | scores
+
+
+def peer(script: str, *words: object) -> Result:
+    return pinned(1, sys.executable, HERE / "peers" / script, *words)
+
+
+def peak_bytes(*flags: object) -> int:
+    """The most memory that training and saving held, on up to two threads."""
+    with tempfile.TemporaryDirectory() as folder:
+        peak = Path(folder) / "peak"
+        command = [BINARY, "train", *flags, "--output", Path(folder) / "model", "--json"]
+        pinned(2, "time", "--format", "%M", "--output", peak, *command)
+        return 1024 * int(peak.read_text())

@@ -1,0 +1,124 @@
+#include <cmath>
+
+#include "tests/fixtures/workspace.hpp"
+
+namespace troupe::test {
+namespace {
+
+struct ClickModel : Workspace {
+  ClickModel() {
+    write("train", criteo_rows(3000));
+    write("test", criteo_rows(3000, 2));
+    trained = json(
+        "troupe train --model ctr-dnn --hidden 96,80 --format criteo --train train "
+        "--test test --output m --threads 3");
+  }
+  Json trained;
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(ClickModel, "eval repeats the figures that training printed") {
+  CHECK(json("troupe eval m --data test --threads 1") == trained["test"]);
+  CHECK(json("troupe eval m --data test --threads 4") == trained["test"]);
+}
+
+TEST_CASE_FIXTURE(ClickModel, "the test figures are those that predict's output gives") {
+  std::array<std::vector<double>, 2> scores;
+  double loss = 0;
+  double correct = 0;
+  for (const std::string& line : lines("paste <(cut -f1 test) <(troupe predict m --data test)")) {
+    const bool clicked = line[0] == '1';
+    const double score = std::stod(line.substr(2));
+    scores[clicked ? 1 : 0].push_back(score);
+    loss -= std::log(clicked ? score : 1 - score);
+    correct += (score > 0.5) == clicked ? 1 : 0;
+  }
+  double right = 0;
+  for (const double high : scores[1]) {
+    for (const double low : scores[0]) right += high > low ? 1 : high == low ? 0.5 : 0;
+  }
+  const Json& test = trained["test"];
+  CHECK(test["auc"] == right / static_cast<double>(scores[0].size() * scores[1].size()));
+  CHECK(test["accuracy"] == correct / 3000);
+  CHECK(test["mean_label"] == static_cast<double>(scores[1].size()) / 3000);
+  CHECK(test["loss"].get<double>() == doctest::Approx(loss / 3000));
+}
+
+TEST_CASE_FIXTURE(ClickModel, "a test set of one class has no AUC") {
+  output("grep ^1 test > clicked");
+  CHECK(json("troupe eval m --data clicked").at("auc").is_null());
+  CHECK(output("troupe eval m --data clicked") == Has{"auc undefined"});
+}
+
+TEST_CASE_FIXTURE(ClickModel, "predict reads criteo rows without labels and from stdin") {
+  const std::string scores = output("troupe predict m --data test");
+  CHECK(output("cut -f2- test | gzip | troupe predict m --data -") == scores);
+  CHECK(output("troupe predict m --data test --output scores; cat scores") == scores);
+  write("nothing", std::string(38, '\t') + "\n");
+  CHECK(lines("troupe predict m --data nothing").size() == 1);
+}
+
+TEST_CASE_FIXTURE(ClickModel, "a failed predict leaves no half of a file") {
+  output("echo oops >> test; echo earlier > scores");
+  CHECK(error("troupe predict m --data test --output scores") == Has{"test:3001: "});
+  CHECK(output("cat scores*") == "earlier\n");
+  CHECK(error("troupe predict m --data train > /dev/full") == Has{"cannot write"});
+}
+
+TEST_CASE_FIXTURE(Workspace, "predict gives one line for each record in order") {
+  write("train", "1 7 1 1\n1 8 1 0\n");
+  output("troupe train --model lr --feed feed --train train --passes 5 --output m");
+  write("data", "1 7 1 0\n1 8\n1 999 0\n0\nbad\n1 7\n");
+  const auto scores = lines("troupe predict m --data data --max-bad-rows 1");
+  REQUIRE(scores.size() == 6);
+  CHECK(std::stod(scores[0]) > std::stod(scores[2]));
+  CHECK(std::stod(scores[1]) < std::stod(scores[2]));
+  CHECK(scores[3] == scores[2]);
+  CHECK(scores[4].empty());
+  CHECK(scores[5] == scores[0]);
+}
+
+TEST_CASE_FIXTURE(Workspace, "exported weights give the predicted probability") {
+  write("train", libsvm_rows(500));
+  output("troupe train --model lr --format libsvm --train train --output m");
+  const auto weight = [&](const std::string& flags) {
+    return std::stod(output("troupe export m --to tsv " + flags + " | head -n 1 | cut -f2"));
+  };
+  const double logit = 0.5 * weight("") + weight("--table linear.bias");
+  CHECK(std::stod(output("echo 1:0.5 | troupe predict m --data -")) ==
+        doctest::Approx(1 / (1 + std::exp(-logit))));
+  CHECK(error("troupe export m --to tsv --table nope", 2) == Has{"linear.bias"});
+}
+
+TEST_CASE_FIXTURE(Workspace, "a text classifier gives its labels in order of probability") {
+  write("train", fasttext_rows(3000));
+  write("test", fasttext_rows(300, 2));
+  const Json result = json(
+      "troupe train --model bow --format fasttext --train train --test test --passes 2 --output m");
+  CHECK(result["test"]["accuracy"] == 1);
+  CHECK_FALSE(result["test"].contains("auc"));
+
+  write("data", "trains3 trains4\n\nnever seen\n__label__other cats1 cats2\n");
+  const auto best = lines("troupe predict m --data data");
+  REQUIRE(best.size() == 4);
+  CHECK(best[0].starts_with("__label__trains\t0."));
+  CHECK(best[1] == best[2]);
+  CHECK(best[3].starts_with("__label__cats\t0."));
+  CHECK(output(
+            "troupe predict m --data data --top-k 9 | "
+            "awk -F'\\t' '{ print NF, ($2 >= $4 && $4 >= $6), ($2 + $4 + $6 > 0.9999) }' | uniq") ==
+        "6 1 1\n");
+}
+
+TEST_CASE_FIXTURE(ClickModel, "inspect shows the model and finds damage") {
+  const Json model = json("troupe inspect m");
+  CHECK(model["tables"][0]["rows"] == counts("m").size());
+  CHECK(model["tables"][1] ==
+        Json{{"name", "hidden.1.weights"}, {"dense", true}, {"rows", 273}, {"width", 96}});
+  CHECK(model["training"]["records_trained"] == 3000);
+  CHECK(output("troupe inspect m") == Has{"fully_connected { width: 96 width: 80"});
+  CHECK(error("truncate -s -1 m/0003-*; troupe inspect m") == Has{"m/0003-"});
+}
+
+}  // namespace troupe::test

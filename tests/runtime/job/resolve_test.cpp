@@ -1,0 +1,91 @@
+#include "runtime/job/resolve.hpp"
+
+#include "runtime/job/text_format.hpp"
+#include "tests/fixtures/checks.hpp"
+#include "tests/fixtures/fake_host.hpp"
+#include "tests/fixtures/samples.hpp"
+
+namespace troupe::test {
+namespace {
+
+struct Resolving : FakeHost {
+  pb::Job clicks = job(R"(model: "ctr-dnn" input { format: "criteo" })");
+
+  pb::Job with(const std::string& setting) { return resolve_job(host, clicks, {setting}); }
+  std::string refusal(const std::string& setting) {
+    return error_of([&] { with(setting); });
+  }
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Resolving, "resolving a printed job changes nothing") {
+  CHECK(to_text(job(to_text(clicks))) == to_text(clicks));
+}
+
+TEST_CASE_FIXTURE(Resolving, "another optimiser comes with the model's rate for it") {
+  pb::Job flags;
+  flags.mutable_optimizer()->set_name("adam");
+  overlay(clicks, flags);
+  CHECK(to_text(resolve_job(host, clicks).optimizer()) ==
+        "name: \"adam\"\nlearning_rate: 0.0005\n");
+}
+
+TEST_CASE_FIXTURE(Resolving, "a list that is given replaces the one below it") {
+  clicks.add_train("monday");
+  pb::Job flags;
+  flags.add_train("tuesday");
+  overlay(clicks, flags);
+  CHECK(to_text(clicks) == Has{"train: \"tuesday\"\ninput"});
+  CHECK(clicks.train_size() == 1);
+}
+
+TEST_CASE_FIXTURE(Resolving, "a setting reaches any field of the job or its graph") {
+  CHECK(with("seed=010").seed() == 10);
+  CHECK_FALSE(with("shuffle=false").shuffle());
+  CHECK(with("optimizer.beta1=0.5").optimizer().beta1() == 0.5F);
+  CHECK(with("input.pipe=cut -d, -f2 | sed s/a=b//").input().pipe() == "cut -d, -f2 | sed s/a=b//");
+  CHECK(with("table.embedding.width=4").graph().table(0).width() == 4);
+  CHECK(to_text(with("layer.hidden.fully_connected.width=8,4")) == Has{"width: [8, 4]"});
+  CHECK(to_text(with("graph.layer.hidden.fully_connected.activation=tanh")) == Has{"TANH"});
+}
+
+TEST_CASE_FIXTURE(Resolving, "a wrong setting is refused with the choices") {
+  CHECK(refusal("sead=1") == Has{R"(no field "sead")"});
+  CHECK(refusal("seed") == Has{"KEY=VALUE"});
+  CHECK(refusal("seed=-1") == Has{"not a whole number"});
+  CHECK(refusal("passes=99999999999") == Has{"not a uint32"});
+  CHECK(refusal("batch_size=0") == Has{"batch size must be from 1"});
+  CHECK(refusal("optimizer.learning_rate=nan") == Has{"not a finite number"});
+  CHECK(refusal("layer.hiden.name=x") == Has{"hidden, logit"});
+  CHECK(refusal("layer.hidden.fully_connected.activation=gelu") == Has{"RELU, TANH"});
+  CHECK(refusal("input.format=parquet") == Has{"criteo"});
+}
+
+TEST_CASE_FIXTURE(Resolving, "a feed is read as Paddle's users keep it") {
+  disk.files["feed"] =
+      "\xef\xbb\xbf// A licence\r\n batch_size : 128 thread_num: 4 pipe_command : "
+      "\"python r.py\" graph_config { window: 5 }" +
+      std::string(kWordsFeed);
+  const std::string asked = R"(model: "lr" input { feed_file: "feed" })";
+  CHECK(job(asked).input().format() == "multislot");
+  CHECK(job(asked).input().pipe() == "python r.py");
+  CHECK(job(asked).batch_size() == 128);
+  CHECK(job(asked + "batch_size: 4").batch_size() == 4);
+
+  disk.files["feed"] = "multi_slot_desc {\n slots { name: \"a\" is_use: true } }";
+  CHECK(error_of([&] { job(asked); }) == Has{"feed:2:"});
+}
+
+TEST_CASE_FIXTURE(Resolving, "a missing format is suggested from the first row") {
+  const auto advice = [&](const std::string& rows) {
+    disk.files["data"] = rows;
+    return error_of([&] { job(R"(model: "lr" train: "data")"); });
+  };
+  CHECK(advice(criteo_rows(2)) == Has{"--format criteo"});
+  CHECK(advice(gzip(libsvm_rows(2))) == Has{"--format libsvm"});
+  CHECK(advice(fasttext_rows(2)) == Has{"--format fasttext"});
+  CHECK(advice(WordRows(2).text) == Has{"--feed"});
+}
+
+}  // namespace troupe::test

@@ -1,0 +1,82 @@
+#include <numeric>
+#include <thread>
+
+#include "tests/fixtures/instruction_sets.hpp"
+#include "tests/fixtures/samples.hpp"
+#include "tests/fixtures/small_store.hpp"
+
+namespace troupe::test {
+
+TEST_CASE_FIXTURE(SmallStore, "a pull adds no row") {
+  CHECK(weight(7) != 0);
+  CHECK(pull({7}, Unseen::kZeros)[0].rows[0][1] == 0);
+  CHECK(counts().empty());
+}
+
+TEST_CASE_FIXTURE(SmallStore, "a repeated run is dropped by every partition") {
+  const float sparse = weight(7);
+  const float dense = last_dense_weight();
+  train(0, {7, 9, 7});
+  train(0, {7, 9, 7});
+  CHECK(counts() == Counts{{7, 2}, {9, 1}});
+  CHECK(weight(7) == sparse - 1);
+  CHECK(last_dense_weight() == dense - 1);
+}
+
+TEST_CASE("a first value follows from the seed and table and key alone") {
+  SmallStore one("sgd", 1);
+  SmallStore many("adam", 7);
+  many.train(0, {1, 2, 3});
+  const float first = one.weight(99);
+  on_each_instruction_set([&] { CHECK(many.weight(99) == first); });
+  CHECK(one.weight(98) != first);
+
+  std::array<float, 1> other{};
+  FirstValue(2, SmallStore::specs()[0]).fill(99, other);
+  CHECK(other[0] != first);
+}
+
+TEST_CASE("first values are uniform in their range") {
+  std::vector<float> row(100'000);
+  FirstValue(1, SmallStore::specs()[0]).fill(0, row);
+  const double squares = std::inner_product(row.begin(), row.end(), row.begin(), 0.0);
+  CHECK(std::ranges::max(row) <= 0.5F);
+  CHECK(std::abs(std::accumulate(row.begin(), row.end(), 0.0)) < 300);
+  CHECK(squares == doctest::Approx(100'000.0 / 12).epsilon(0.01));
+  CHECK(std::abs(std::inner_product(row.begin() + 1, row.end(), row.begin(), 0.0)) < squares / 100);
+}
+
+TEST_CASE_FIXTURE(SmallStore, "threads that add the same rows at once lose no update") {
+  const float dense = last_dense_weight();
+  {
+    std::vector<std::jthread> threads;
+    for (uint32_t thread = 0; thread < 4; ++thread) {
+      threads.emplace_back([this, thread] {
+        std::vector<uint64_t> keys(50);
+        for (uint32_t step = 0; step < 200; ++step) {
+          std::iota(keys.begin(), keys.end(), step * 50);
+          train(step * 4 + thread, keys, 0x1p-10F);
+        }
+      });
+    }
+  }
+  const Counts all = counts();
+  CHECK(all.size() == 10'000);
+  CHECK(std::ranges::all_of(all, [](const auto& row) { return row.second == 4; }));
+  CHECK(last_dense_weight() == doctest::Approx(dense - 800 * 0x1p-10));
+}
+
+TEST_CASE("a pass closes only with exactly its runs and is never forgotten") {
+  AppliedSet applied;
+  const std::array<uint32_t, 2> runs{2, 0};
+  CHECK(applied.insert({1, TaskId{0}, 1}));
+  CHECK_FALSE(applied.close_pass(1, runs));
+  CHECK(applied.insert({1, TaskId{0}, 0}));
+  CHECK(applied.close_pass(1, runs));
+  CHECK_FALSE(applied.insert({1, TaskId{0}, 0}));
+
+  for (const uint32_t run : {0, 1, 2}) CHECK(applied.insert({2, TaskId{0}, run}));
+  CHECK_FALSE(applied.close_pass(2, runs));
+}
+
+}  // namespace troupe::test

@@ -1,0 +1,112 @@
+#include "runtime/storage/saved_model.hpp"
+
+#include <cmath>
+
+#include "runtime/storage/partition_file.hpp"
+#include "tests/fixtures/checks.hpp"
+#include "tests/fixtures/fake_host.hpp"
+#include "tests/fixtures/small_store.hpp"
+
+namespace troupe::test {
+namespace {
+
+struct Saving : FakeHost {
+  Saving() { trained.train(0, {1, 2, 3, 3, UINT64_MAX}); }
+
+  /// Returns the digest. With no folder, nothing is written.
+  std::string save(SmallStore& small, const std::string& folder = "model") {
+    pb::SavedModel model;
+    *model.mutable_job() = small.job;
+    for (const pb::TableSpec& table : SmallStore::specs()) *model.add_tables() = table;
+    for (uint32_t id = 0; id < small.job.partitions(); ++id) {
+      *model.add_partitions() = save_partition(disk, folder, small.store, PartitionId{id});
+    }
+    if (!folder.empty()) commit_model(disk, folder, model);
+    return model_digest(model);
+  }
+
+  void load(SmallStore& small) {
+    load_parameters(disk, "model", read_model(disk, "model"), small.store);
+  }
+
+  std::string digest_on_disk() {
+    SmallStore loaded("adam");
+    load(loaded);
+    return save(loaded, "");
+  }
+
+  SmallStore trained{"adam", 3};
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Saving, "a model trains on with other partitions as if it had not stopped") {
+  save(trained);
+  SmallStore loaded("adam", 2);
+  load(loaded);
+  for (SmallStore* small : {&trained, &loaded}) small->train(1, {3, 4}, -0.3F);
+  CHECK(save(loaded, "") == save(trained, ""));
+  CHECK(loaded.counts() == trained.counts());
+}
+
+TEST_CASE_FIXTURE(Saving, "another optimiser gets the weights and no state") {
+  save(trained);
+  SmallStore loaded("adagrad");
+  load(loaded);
+  loaded.train(0, {3}, 0.01F);
+  CHECK(loaded.weight(3) == doctest::Approx(trained.weight(3) - 1).epsilon(1e-3));
+}
+
+TEST_CASE_FIXTURE(Saving, "a save that fails at any step leaves the old model or the new one") {
+  const std::string old_digest = save(trained);
+  const auto old_files = disk.files;
+  trained.train(1, {3, 4});
+  const std::string new_digest = save(trained, "");
+  REQUIRE(new_digest != old_digest);
+
+  std::string outcome;
+  for (size_t changes = 0; outcome != "no error"; ++changes) {
+    disk.files = old_files;
+    disk.changes_left = changes;
+    outcome = error_of([&] { save(trained); });
+    const bool committed = disk.files["model/__model__"] != old_files.at("model/__model__");
+    REQUIRE(digest_on_disk() == (committed ? new_digest : old_digest));
+  }
+  CHECK(digest_on_disk() == new_digest);
+  CHECK(disk.files.size() == old_files.size());
+}
+
+TEST_CASE_FIXTURE(Saving, "saving leaves a folder's other files alone") {
+  disk.files["model/notes.txt"] = "mine";
+  save(trained);
+  CHECK(disk.files["model/notes.txt"] == "mine");
+}
+
+TEST_CASE_FIXTURE(Saving, "damage anywhere in a model is found and the file is named") {
+  save(trained);
+  for (auto& [path, bytes] : disk.files) {
+    const std::string whole = bytes;
+    for (size_t at = 0; at < whole.size(); at += 1 + at / 8) {
+      bytes[at] ^= 0x10;
+      REQUIRE(error_of([&] { digest_on_disk(); }) == Has{path});
+      bytes = whole.substr(0, at);
+      REQUIRE(error_of([&] { digest_on_disk(); }) == Has{path});
+      bytes = whole;
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(Saving, "a model of a later format is refused") {
+  save(trained);
+  disk.files["model/__model__"][12] = 2;
+  CHECK(error_of([&] { digest_on_disk(); }) == Has{"format version 2"});
+}
+
+TEST_CASE_FIXTURE(Saving, "weights that are not finite are never saved") {
+  const std::string good = save(trained);
+  trained.train(1, {3}, INFINITY);
+  CHECK(error_of([&] { save(trained); }) == Has{"NaN or infinite weights"});
+  CHECK(digest_on_disk() == good);
+}
+
+}  // namespace troupe::test
