@@ -25,6 +25,7 @@ class FeederState {
     job_ = std::make_shared<pb::Job>(job);
     const uint32_t threads = std::max(job.threads(), 1U);
     readers_.resize(job.input().pipe().empty() ? std::min(threads, kMaxFileReaders) : threads);
+    max_windows_ = job.input().pipe().empty() ? 2 : readers_.size() + 1;
     parsers_.resize(threads);
     for (Reader& reader : readers_) {
       if (!reader.worker) reader.worker = spawn_worker(node_->system, node_->threads);
@@ -76,7 +77,7 @@ class FeederState {
       if (reader.busy) continue;
       if (!reader.task) {
         lease(reader);
-      } else if (windows_.size() < 2) {  // One being handed out, and the next.
+      } else if (windows_.size() + reading_ < max_windows_) {
         read(reader);
       }
     }
@@ -97,11 +98,13 @@ class FeederState {
 
   void read(Reader& reader) {
     reader.busy = true;
+    ++reading_;
     offload(
         self_, reader.worker, [task = reader.task] { return task->read(); },
         [this, &reader](LeasedTask::Next next) {
+          --reading_;
           if (auto* slice = std::get_if<Slice>(&next)) {
-            windows_.push_back(std::move(*slice));
+            add_window(std::move(*slice));
           } else {
             tell(self_, master_, std::get<pb::TaskRead>(std::move(next)));
             reader.task = nullptr;
@@ -110,6 +113,15 @@ class FeederState {
           pump();
         },
         fail_job(self_, master_, reader.task->lease().stage().number()));
+  }
+
+  /// Two windows are enough, one to hand out and one to read, until trainers have to wait for one.
+  void add_window(Slice window) {
+    const uint32_t stage = window.lease.stage().number();
+    const bool starved =
+        std::exchange(stage_, stage) == stage && windows_.empty() && !credits_.empty();
+    if (starved) max_windows_ = std::min(max_windows_, readers_.size()) + 1;
+    windows_.push_back(std::move(window));
   }
 
   void parse(Parser& parser) {
@@ -136,6 +148,10 @@ class FeederState {
   std::vector<Reader> readers_;
   std::vector<Parser> parsers_;
   std::deque<Slice> windows_;
+  size_t reading_ = 0;
+  /// Those being read count too.
+  size_t max_windows_ = 0;
+  uint32_t stage_ = 0;
   std::deque<Credit> credits_;
 };
 

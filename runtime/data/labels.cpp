@@ -12,6 +12,9 @@ namespace troupe {
 namespace {
 
 uint32_t encode_yes_or_no(std::string_view label) {
+  if (const auto digit = static_cast<uint32_t>(label[0] - '0'); label.size() == 1 && digit < 2) {
+    return digit;
+  }
   const auto value = parse_number<double>(label);
   if (value == 1) return 1;
   if (value == 0 || value == -1) return 0;

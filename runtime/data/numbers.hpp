@@ -21,6 +21,17 @@ inline std::optional<uint64_t> parse_id(std::string_view text) {
   return id;
 }
 
+/// Reads up to seven digits, or none as 0, with no branch on how many there are. Empty for any
+/// other text. Eight bytes from its start must be readable.
+inline std::optional<uint32_t> parse_short_digits(std::string_view text) {
+  if (text.size() > 7) return std::nullopt;
+  const size_t bits = 8 * text.size();
+  const uint64_t padded =
+      fast_float::read_u64(text.data()) << 8 << (56 - bits) | 0x3030303030303030 >> bits;
+  if (!fast_float::is_made_of_eight_digits_fast(padded)) return std::nullopt;
+  return fast_float::parse_eight_digits_unrolled(padded);
+}
+
 /// Empty unless all of `text` is a finite number.
 template <class Float>
 std::optional<Float> parse_number(std::string_view text) {

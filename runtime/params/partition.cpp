@@ -33,31 +33,30 @@ void Partition::apply(RunId run, const Exchange& exchange) {
 }
 
 void Partition::apply_sparse(size_t table, const TableExchange& exchange) {
-  // Small enough that a row is still in cache when the optimiser reaches it.
-  constexpr size_t kTile = 128;
   SparseTable& rows = *sparse_[table];
   const size_t width = tables_.all[table].spec.width();
-  for (auto rest = exchange.keys.in(id_); !rest.empty();) {
-    const auto tile = rest.first(std::min(kTile, rest.size()));
-    for (const uint32_t i : tile) {
-      if (exchange.stored[i] != nullptr) SparseTable::prefetch_header(exchange.stored[i]);
+  const std::span<const uint32_t> own = exchange.keys.in(id_);
+  for (const uint32_t i : own) {
+    if (exchange.stored[i] == nullptr) rows.expect(exchange.keys.key(i));
+  }
+  rows_.resize(own.size());
+  gradients_.resize(own.size());
+  for (size_t i = 0; i < own.size(); ++i) {
+    const uint64_t key = exchange.keys.key(own[i]);
+    float* row = exchange.stored[own[i]];
+    // Another trainer may have added the row since the pull.
+    if (row == nullptr) row = rows.find(key);
+    if (row == nullptr) {
+      row = rows.add(key);
+      tables_.all[table].first_value.fill(key, {row, width});
     }
-    rows_.clear();
-    gradients_.clear();
-    for (const uint32_t i : tile) {
-      float* row = exchange.stored[i];
-      // Another trainer may have added the row since the pull.
-      if (row == nullptr) row = rows.find(exchange.keys.key(i));
-      if (row == nullptr) {
-        row = rows.add(exchange.keys.key(i));
-        tables_.all[table].first_value.fill(exchange.keys.key(i), {row, width});
-      }
-      SparseTable::add_to_count(row, exchange.keys.occurrences(i));
-      rows_.push_back(row);
-      gradients_.push_back(&exchange.gradients[i * width]);
-    }
-    tables_.optimizer.update(tables_.settings, steps_, {rows_, gradients_, width, width});
-    rest = rest.subspan(tile.size());
+    rows_[i] = row;
+    gradients_[i] = &exchange.gradients[own[i] * width];
+  }
+  tables_.optimizer.update(tables_.settings, steps_, {rows_, gradients_, width, width});
+  // Last, when the rows are in the cache.
+  for (size_t i = 0; i < own.size(); ++i) {
+    SparseTable::add_to_count(rows_[i], exchange.keys.occurrences(own[i]));
   }
 }
 
@@ -77,9 +76,9 @@ uint64_t Partition::first_own_block(size_t table) const {
          tables_.partitions;
 }
 
-RowView Partition::view_of_row(size_t table, float* row) const {
+RowView Partition::view_of_row(size_t table, uint64_t key, float* row) const {
   const size_t width = tables_.all[table].spec.width();
-  return {SparseTable::key_of(row), SparseTable::count_of(row), {row, width}, width};
+  return {key, SparseTable::count_of(row), {row, width}, width};
 }
 
 RowView Partition::view_of_block(size_t table, uint64_t block) const {
@@ -89,7 +88,9 @@ RowView Partition::view_of_block(size_t table, uint64_t block) const {
 
 void Partition::for_each_row(size_t table, const std::function<void(const RowView&)>& visit) const {
   if (const auto& rows = sparse_[table]) {
-    for (size_t i = 0; i < rows->size(); ++i) visit(view_of_row(table, rows->row(i)));
+    for (size_t number = 0; const uint64_t key : rows->keys_by_number()) {
+      visit(view_of_row(table, key, rows->row(number++)));
+    }
     return;
   }
   const size_t blocks = tables_.all[table].matrix.blocks();
@@ -106,7 +107,7 @@ RowView Partition::restore(size_t table, uint64_t key, uint64_t count) {
   if (!rows) return view_of_block(table, key);
   float* row = rows->add(key);
   SparseTable::add_to_count(row, count);
-  return view_of_row(table, row);
+  return view_of_row(table, key, row);
 }
 
 }  // namespace troupe

@@ -46,7 +46,7 @@ class Partition {
  private:
   void apply_sparse(size_t table, const TableExchange& exchange);
   void apply_dense(size_t table, const TableExchange& exchange);
-  RowView view_of_row(size_t table, float* row) const;
+  RowView view_of_row(size_t table, uint64_t key, float* row) const;
   RowView view_of_block(size_t table, uint64_t block) const;
   uint64_t first_own_block(size_t table) const;
 

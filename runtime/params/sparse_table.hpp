@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <span>
 #include <vector>
 
 #include "runtime/params/pages.hpp"
@@ -13,76 +14,70 @@ namespace troupe {
 /// Rows of floats keyed by any uint64. A row never moves. Not thread-safe.
 class SparseTable {
  public:
-  /// What a row takes beyond its floats: its key, its count and its share of the index.
+  /// What a row takes beyond its floats: its count and its share of the index.
   static constexpr size_t kMaxOverheadBytes = 38;
 
   explicit SparseTable(size_t floats_per_row);
 
-  size_t size() const { return size_; }
-  /// Rows are numbered in the order they were added.
-  float* row(size_t number) const {
-    return chunks_[number >> chunk_bits_].as<float>() +
-           (number & ((size_t{1} << chunk_bits_) - 1)) * stride_ + kHeaderFloats;
-  }
-
   /// Null if the key has no row.
   float* find(uint64_t key) const {
-    return probe(key, [&](const float* row) { return key_of(row) == key; });
+    const uint32_t found = entry_for(key).row_plus_one;
+    return found == 0 ? nullptr : row(found - 1);
   }
   /// `find` for keys[i] into rows[i], for each i of `which`, with their cache misses overlapped.
   void find_many(const uint64_t* keys, std::span<const uint32_t> which, float** rows) const;
-
+  /// Starts the cache miss of a later `find` or `add`.
+  void expect(uint64_t key) const {
+    prefetch(&entries()[home(key)]);
+    prefetch(&entries()[home(key)] + 2);
+  }
   /// Adds a row of zeros for a key that has none.
   float* add(uint64_t key);
 
-  static void prefetch_header(const float* row) {
-    prefetch(row - kHeaderFloats, kHeaderFloats + 1);
+  /// Rows are numbered in the order they were added.
+  std::vector<uint64_t> keys_by_number() const;
+  float* row(size_t number) const {
+    const size_t in_chunk = number & ((size_t{1} << chunk_bits_) - 1);
+    return chunks_[number >> chunk_bits_] + in_chunk * stride_ + kCountFloats;
   }
-  static uint64_t key_of(const float* row) { return load(row - kHeaderFloats); }
+
   /// How often the key occurred in the updates that its row received.
-  static uint64_t count_of(const float* row) { return load(row - kCountFloats); }
+  static uint64_t count_of(const float* row) {
+    uint64_t count = 0;
+    std::memcpy(&count, row - kCountFloats, sizeof count);
+    return count;
+  }
   static void add_to_count(float* row, uint64_t occurrences) {
     const uint64_t count = count_of(row) + occurrences;
     std::memcpy(row - kCountFloats, &count, sizeof count);
   }
 
  private:
-  struct Entry {
-    uint32_t tag;
+  struct [[gnu::packed]] Entry {
+    uint64_t key;
     uint32_t row_plus_one;
   };
-  /// A row's key and count stand just before its floats.
-  static constexpr size_t kHeaderFloats = 4;
+  /// A row's count stands just before its floats.
   static constexpr size_t kCountFloats = 2;
 
-  /// The hash's low half. Its high half chose the partition.
-  static uint32_t tag_of(uint64_t key) { return static_cast<uint32_t>(mix(key)); }
-  static uint64_t load(const float* at) {
-    uint64_t value = 0;
-    std::memcpy(&value, at, sizeof value);
-    return value;
-  }
+  /// By the hash's low bits. Its high ones chose the partition.
+  size_t home(uint64_t key) const { return mix(key) & mask_; }
+  std::span<Entry> entries() const { return {index_.as<Entry>(), mask_ + 1}; }
 
-  /// The first row with the key's tag that passes `test`.
-  template <class Test>
-  float* probe(uint64_t key, Test test) const {
-    const uint32_t tag = tag_of(key);
-    for (size_t at = tag & mask_;; at = (at + 1) & mask_) {
-      const Entry entry = index()[at];
-      if (entry.row_plus_one == 0) return nullptr;
-      if (entry.tag == tag && test(row(entry.row_plus_one - 1))) return row(entry.row_plus_one - 1);
-    }
+  /// The key's entry, or the empty one where it would go.
+  Entry& entry_for(uint64_t key) const {
+    size_t at = home(key);
+    while (entries()[at].key != key && entries()[at].row_plus_one != 0) at = (at + 1) & mask_;
+    return entries()[at];
   }
-
-  Entry* index() const { return index_.as<Entry>(); }
-  void enter(Entry entry);
   void grow_index();
 
   size_t stride_;
   size_t chunk_bits_;
-  std::vector<Pages> chunks_;
+  std::vector<Pages> memory_;
+  std::vector<float*> chunks_;
   size_t size_ = 0;
-  /// Open addressing with linear probing, between 3/8 and 3/4 full.
+  /// Open addressing with linear probing, between 2/5 and 4/5 full.
   Pages index_;
   size_t mask_;
 };

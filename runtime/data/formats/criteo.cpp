@@ -54,14 +54,19 @@ class CriteoParser final : public Parser {
   void parse(std::string_view line, Record& record) override {
     const size_t first = split(line);
     if (first == 1) record.label = trim(cells_[0]);
-    for (const size_t column : counts_) {
-      record.floats.push_back(scaled_count(trim(cells_[first + column]), column));
+    record.floats.resize(counts_.size());
+    for (float* out = record.floats.data(); const size_t column : counts_) {
+      *out++ = scaled_count(cells_[first + column], column);
     }
-    for (const size_t column : categories_) {
+    record.ids.resize(categories_.size());
+    record.ends.resize(categories_.size());
+    uint32_t ids = 0;
+    for (uint32_t* end = record.ends.data(); const size_t column : categories_) {
       const std::string_view cell = trim(cells_[first + column]);
-      if (!cell.empty()) record.ids.push_back(stable_hash(cell, column - kCounts + 1));
-      record.end_slot();
+      if (!cell.empty()) record.ids[ids++] = stable_hash(cell, column - kCounts + 1);
+      *end++ = ids;
     }
+    record.ids.resize(ids);
   }
 
  private:
@@ -79,8 +84,12 @@ class CriteoParser final : public Parser {
   }
 
   float scaled_count(std::string_view cell, size_t column) const {
+    // At least 26 tabs follow the cell.
+    if (const auto whole = parse_short_digits(cell)) {
+      return *whole < scaled_.size() ? scaled_[*whole] : scale(static_cast<float>(*whole));
+    }
+    cell = trim(cell);
     if (cell.empty()) return 0;
-    if (const auto whole = parse_id(cell); whole && *whole < scaled_.size()) return scaled_[*whole];
     const auto count = parse_number<float>(cell);
     if (!count) throw Error("column {}: {} {}", column_name(column), quote(cell), kNotANumber);
     return scale(*count);

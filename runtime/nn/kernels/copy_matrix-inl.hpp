@@ -54,6 +54,9 @@ HWY_INLINE void copy_matrix(InputView from, OutputView to, Write write) {
     to = to.transpose();
   }
   if (!to.transposed) {
+    if (from.stride == from.columns && to.stride == to.columns) {
+      from = {from.data, 1, from.rows * from.columns};
+    }
     for (size_t row = 0; row < from.rows; ++row) {
       const float* in = from.data + row * from.stride;
       float* out = to.data + row * to.stride;

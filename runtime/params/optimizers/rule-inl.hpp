@@ -46,12 +46,14 @@ HWY_INLINE void apply_to_single_weights(const RowUpdates& updates, float l2, Rul
     const auto rows = updates.rows.subspan(first, std::min(kTile, updates.rows.size() - first));
     for (size_t i = 0; i < rows.size(); ++i) {
       gradients[i] = *updates.gradients[first + i];
-      for (size_t p = 0; p <= kPlanes; ++p) tile[p * kTile + i] = rows[i][p * updates.plane_stride];
+      TROUPE_UNROLL for (size_t p = 0; p <= kPlanes; ++p) tile[p * kTile + i] =
+          rows[i][p * updates.plane_stride];
     }
     apply_to_row<kPlanes>(tile.data(), gradients.data(), (rows.size() + 15) / 16 * 16, kTile, l2,
                           rule);
     for (size_t i = 0; i < rows.size(); ++i) {
-      for (size_t p = 0; p <= kPlanes; ++p) rows[i][p * updates.plane_stride] = tile[p * kTile + i];
+      TROUPE_UNROLL for (size_t p = 0; p <= kPlanes; ++p) rows[i][p * updates.plane_stride] =
+          tile[p * kTile + i];
     }
   }
 }

@@ -134,6 +134,15 @@ TEST_CASE_FIXTURE(Rows, "criteo counts are scaled and each column has its own id
   CHECK(error(criteo_row("1", "x\ty")) == Has{"but this one has 41"});
 }
 
+TEST_CASE_FIXTURE(Rows, "criteo counts of every length are read whole") {
+  use(R"(format: "criteo")");
+  for (std::string count = "9"; count.size() < 12; count += std::to_string(count.size() % 10)) {
+    CHECK(batch(criteo_row("1\t" + count)).floats(0) ==
+          doctest::Approx(std::log1p(std::stod(count))));
+    CHECK(error(criteo_row("1\t" + count + ":")) == Has{"column I1"});
+  }
+}
+
 TEST_CASE_FIXTURE(Rows, "a fasttext label may stand anywhere and there must be one") {
   use(R"(format: "fasttext" classes: ["__label__a", "__label__b"])");
   CHECK(parsed("__label__b one two\n") == parsed("one __label__b\ttwo\n"));

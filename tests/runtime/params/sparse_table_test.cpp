@@ -14,7 +14,6 @@ namespace troupe::test {
 TEST_CASE("rows stay where they are while a table grows") {
   SparseTable table(3);
   std::vector<uint64_t> keys{0, UINT64_MAX};
-  // With this many keys, some share their 32-bit tag.
   for (Random random{1}; keys.size() < 300'000;) keys.push_back(random.next());
   std::vector<float*> added;
   for (const uint64_t key : keys) added.push_back(table.add(key));
@@ -28,7 +27,8 @@ TEST_CASE("rows stay where they are while a table grows") {
   std::vector<float*> found(keys.size());
   table.find_many(keys.data(), all, found.data());
   CHECK(found == added);
-  CHECK(SparseTable::key_of(table.find(UINT64_MAX)) == UINT64_MAX);
+  keys.resize(300'000);
+  CHECK(table.keys_by_number() == keys);
 }
 
 TEST_CASE("a row's count goes past 32 bits") {
