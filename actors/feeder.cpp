@@ -77,7 +77,8 @@ class FeederState {
       if (reader.busy) continue;
       if (!reader.task) {
         lease(reader);
-      } else if (windows_.size() + reading_ < max_windows_) {
+      } else if (windows_.size() + reading_ < max_windows_ ||
+                 reader.task->lease().stage().kind() == pb::Stage::SCAN) {  // It keeps no window.
         read(reader);
       }
     }

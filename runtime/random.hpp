@@ -25,11 +25,11 @@ constexpr uint32_t scale_down(uint64_t hash, uint32_t bound) {
 /// distributions and shuffle, they are the same with every compiler.
 class Random {
  public:
-  Random(std::initializer_list<uint64_t> name) {
+  constexpr Random(std::initializer_list<uint64_t> name) {
     for (const uint64_t part : name) state_ = next() ^ part;
   }
 
-  uint64_t next() { return mix(state_ += kGoldenRatio); }
+  constexpr uint64_t next() { return mix(state_ += kGoldenRatio); }
   uint32_t below(uint32_t bound) { return scale_down(next(), bound); }
   /// Uniform in [0, 1).
   double unit() { return static_cast<double>(next() >> 11) * 0x1p-53; }

@@ -42,7 +42,7 @@ Flags with_input_flags(Flags first) {
        {"--use-slots", "A,B", "The slots to use, as names or patterns", "input.use_slots"},
        {"--label", "SLOT", "The label's slot (default: label or click)", "input.label"},
        {"--padding-id", "ID", "An id that stands for nothing", "input.padding_id"},
-       {"--pipe", "CMD", "Put each file through this shell command", "input.pipe"},
+       {"--pipe", "CMD", "Put each file, decompressed, through this shell command", "input.pipe"},
        {"--pipe-timeout", "SECONDS", "Fail a pipe command that is silent so long (default: 600)",
         "input.pipe_timeout_seconds"},
        {"--max-bad-rows", "N", "Skip and keep a copy of up to N bad rows", "max_bad_rows"}});

@@ -59,7 +59,12 @@ std::optional<Invocation> parse(const std::vector<Command>& commands, int argc, 
   } catch (const CLI::ParseError& error) {
     configure_logs(log.level, log.format == "json");
     const auto chosen = app.get_subcommands();
-    throw UsageError("{}\n  see troupe {}--help", error.what(),
+    const auto unknown = app.remaining(true);
+    throw UsageError("{}\n  see troupe {}--help",
+                     unknown.empty() ? error.what()
+                                     : fmt::format("there is no {} {}",
+                                                   chosen.empty() ? "command" : "flag or argument",
+                                                   quote(unknown[0])),
                      chosen.empty() ? "" : chosen[0]->get_name() + " ");
   }
   configure_logs(log.level, log.format == "json");

@@ -1,5 +1,7 @@
 #include "runtime/data/batch_maker.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include "runtime/error.hpp"
 #include "runtime/prefetch.hpp"
 
@@ -23,6 +25,15 @@ T* append_all(google::protobuf::RepeatedField<T>& field, const std::vector<T>& v
 }
 
 }  // namespace
+
+void fail_on_row(std::string_view where, std::string_view error, std::string_view format,
+                 std::string_view first_row) {
+  const Format* guess = first_row.empty() ? nullptr : guess_format(first_row);
+  throw Error("{}: {}\n  {}", where, error,
+              guess != nullptr && guess->name != format
+                  ? fmt::format("the row looks like {}, not {}", guess->name, format)
+                  : "to skip such rows and keep a copy of them, pass --max-bad-rows N");
+}
 
 BatchMaker::BatchMaker(Disk& disk, const pb::Input& input, Labels labels, BadRows bad_rows)
     : format_(input.format()),
@@ -51,6 +62,7 @@ pb::Batch BatchMaker::make(const Window& window, uint32_t index) {
     const auto error = parse(lines[i].text);
     if (!error) {
       append(batch);
+      if (labels_ == Labels::kIgnored) watch_for_lost_labels(window, lines[i]);
       continue;
     }
     if (bad_rows_ == BadRows::kFail) fail_at_first_bad_row(window);
@@ -68,10 +80,22 @@ std::optional<std::string> BatchMaker::parse(std::string_view line) {
     record_.clear();
     parser_->parse(line, record_);
     if (labels_ == Labels::kRequired) label_ = coder_.encode(record_.label);
+    // A label that is no number is most likely a title or a header.
+    if (labels_ == Labels::kIgnored && !record_.label.empty()) canonical_label(record_.label);
     return std::nullopt;
   } catch (const Error& error) {
     return error.what();
   }
+}
+
+void BatchMaker::watch_for_lost_labels(const Window& window, const Line& line) {
+  const bool was_mixed = seen_labelled_ && seen_unlabelled_;
+  (record_.label.empty() ? seen_unlabelled_ : seen_labelled_) = true;
+  if (was_mixed || !seen_labelled_ || !seen_unlabelled_) return;
+  spdlog::warn(
+      "{}: some rows have a label and some have none; if all should, one has lost a value "
+      "and is misread",
+      locator_.locate(window, line));
 }
 
 void BatchMaker::append(pb::Batch& batch) const {
@@ -90,12 +114,9 @@ void BatchMaker::fail_at_first_bad_row(const Window& window) {
   std::ranges::sort(lines, {}, &Line::number);
   for (const Line& line : lines) {
     const auto error = parse(line.text);
-    if (!error) continue;
-    const Format* guess = &line == lines.data() ? guess_format(line.text) : nullptr;
-    throw Error("{}: {}\n  {}", locator_.locate(window, line), *error,
-                guess != nullptr && guess->name != format_
-                    ? fmt::format("the row looks like {}, not {}", guess->name, format_)
-                    : "to skip such rows and keep a copy of them, pass --max-bad-rows N");
+    if (error)
+      fail_on_row(locator_.locate(window, line), *error, format_,
+                  &line == lines.data() ? line.text : "");
   }
   throw std::logic_error("a bad row parsed on the second try");
 }

@@ -19,6 +19,11 @@ inline BadRows bad_row_policy(const pb::Job& job) {
   return job.max_bad_rows() == 0 ? BadRows::kFail : BadRows::kList;
 }
 
+/// Throws the Error for a bad row. If the row is the first, `first_row` is its text, and the
+/// message may suggest another format.
+[[noreturn]] void fail_on_row(std::string_view where, std::string_view error,
+                              std::string_view format, std::string_view first_row);
+
 /// Parses a window's lines into batches. Not thread-safe.
 class BatchMaker {
  public:
@@ -31,6 +36,7 @@ class BatchMaker {
  private:
   /// Fills `record_` and `label_`. Returns what is wrong with the line, if anything is.
   std::optional<std::string> parse(std::string_view line);
+  void watch_for_lost_labels(const Window& window, const Line& line);
   void append(pb::Batch& batch) const;
   [[noreturn]] void fail_at_first_bad_row(const Window& window);
 
@@ -43,6 +49,8 @@ class BatchMaker {
   Record record_;
   uint32_t label_ = 0;
   int usual_ids_ = 0;
+  bool seen_labelled_ = false;
+  bool seen_unlabelled_ = false;
 };
 
 }  // namespace troupe

@@ -91,7 +91,7 @@ pb::Input Survey::freeze() const {
     throw Error(
         "{}{}a classifier needs at least two different labels, and the training data has {}",
         first_bad_row_, first_bad_row_.empty() ? "" : "\n  ",
-        classes.empty() ? "no labels" : "only " + quote(classes[0]));
+        classes.empty() ? "no usable row" : "only " + quote(classes[0]));
   }
   sort_classes(classes);
   input.mutable_classes()->Assign(classes.begin(), classes.end());

@@ -13,7 +13,9 @@ size_t Schema::floats_per_record() const {
 }
 
 bool slot_matches(const std::string& pattern, const std::string& slot) {
-  return pattern == slot || ::fnmatch(pattern.c_str(), slot.c_str(), 0) == 0;
+  if (pattern == slot) return true;
+  return pattern.find_first_of("*?[") != std::string::npos &&
+         ::fnmatch(pattern.c_str(), slot.c_str(), 0) == 0;
 }
 
 std::string list_names(const std::vector<std::string>& names) {

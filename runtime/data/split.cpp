@@ -26,7 +26,7 @@ pb::Task whole(const DataFile& file) {
 /// What a pipe command will make of a file is not known before it runs.
 bool is_empty(const Host& host, const pb::Input& input, const pb::Task& file) {
   if (!input.pipe().empty()) return file.file_bytes() == 0;
-  return !TaskReader(host, input, file, Labels::kRequired, {1, 1, std::nullopt}).next();
+  return !first_record(host, input, file);
 }
 
 uint64_t pieces(Disk& disk, const pb::Job& job, const pb::Task& file) {
@@ -64,7 +64,7 @@ Tasks split_into_tasks(const Host& host, const pb::Job& job, const Paths& paths)
     if (const auto info = host.disk.info(file.path());
         info && info->kind == FileInfo::Kind::kStream) {
       throw Error(
-          "{}: a stream cannot be read more than once\n  write it to a file first, or "
+          "{}: only predict reads streams\n  write it to a file first, or "
           "convert a file as it is read with --pipe",
           file.path());
     }

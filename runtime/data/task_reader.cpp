@@ -122,4 +122,8 @@ std::optional<Window> TaskReader::next() {
   return window;
 }
 
+std::optional<Window> first_record(const Host& host, const pb::Input& input, const pb::Task& task) {
+  return TaskReader(host, input, task, Labels::kRequired, {1, 1, std::nullopt}).next();
+}
+
 }  // namespace troupe

@@ -55,4 +55,7 @@ class TaskReader {
   uint32_t batches_ = 0;
 };
 
+/// A window of just the first record. Empty if there is none.
+std::optional<Window> first_record(const Host& host, const pb::Input& input, const pb::Task& task);
+
 }  // namespace troupe

@@ -123,18 +123,24 @@ class CommandOutput final : public Source {
       fail(fmt::format("was killed by signal {} ({})", WTERMSIG(status),
                        sigdescr_np(WTERMSIG(status))));
     }
-    if (WEXITSTATUS(status) != 0) {
-      fail(fmt::format("failed with exit status {}", WEXITSTATUS(status)));
-    }
+    if (WEXITSTATUS(status) == 0) return;
+    fail(
+        fmt::format("failed with exit status {}{}", WEXITSTATUS(status),
+                    WEXITSTATUS(status) == 128 + SIGPIPE
+                        ? " (SIGPIPE: a part such as head stopped reading; if that is meant, start "
+                          "the command with `set +o pipefail;`)"
+                        : ""));
   }
 
   [[noreturn]] void fail(std::string_view what) {
     // Sixteen reads empty a full pipe.
     for (int reads = 0; reads < 16 && collect_errors();) ++reads;
     absl::StripAsciiWhitespace(&error_tail_);
-    throw Error("{}: the pipe command `{}` {}{}{}", command_.path, command_.command, what,
+    const bool compressed = command_.path.ends_with(".gz") || command_.path.ends_with(".zst");
+    throw Error("{}: the pipe command `{}` {}{}{}{}", command_.path, command_.command, what,
                 error_tail_.empty() ? "" : "; its stderr ends with:\n  ",
-                absl::StrReplaceAll(error_tail_, {{"\n", "\n  "}}));
+                absl::StrReplaceAll(error_tail_, {{"\n", "\n  "}}),
+                compressed ? "\n  (the command gets the file already decompressed)" : "");
   }
 
   PipeCommand command_;

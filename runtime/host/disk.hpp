@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "runtime/host/stream.hpp"
@@ -14,6 +15,8 @@ struct FileInfo {
   enum class Kind { kFile, kFolder, kStream };
   Kind kind;
   uint64_t bytes;
+  /// The same for two paths to one file.
+  std::pair<uint64_t, uint64_t> identity = {};
 };
 
 /// The file system. Thread-safe. Failures are thrown as Errors that name the path.

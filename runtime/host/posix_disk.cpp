@@ -63,7 +63,8 @@ std::optional<FileInfo> PosixDisk::info(const std::string& path) {
   }
   if (S_ISDIR(status.st_mode)) return FileInfo{FileInfo::Kind::kFolder, 0};
   if (!S_ISREG(status.st_mode)) return FileInfo{FileInfo::Kind::kStream, 0};
-  return FileInfo{FileInfo::Kind::kFile, static_cast<uint64_t>(status.st_size)};
+  return FileInfo{
+      FileInfo::Kind::kFile, static_cast<uint64_t>(status.st_size), {status.st_dev, status.st_ino}};
 }
 
 std::vector<std::string> PosixDisk::list(const std::string& folder) {

@@ -28,6 +28,7 @@ pb::Job inheritance(const pb::Job& parent) {
   *job.mutable_optimizer() = parent.optimizer();
   job.set_batch_size(parent.batch_size());
   job.set_shuffle_records(parent.shuffle_records());
+  job.set_task_bytes(parent.task_bytes());
   job.set_partitions(parent.partitions());
   return job;
 }

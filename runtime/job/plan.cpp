@@ -1,10 +1,44 @@
 #include "runtime/job/plan.hpp"
 
+#include <spdlog/spdlog.h>
+
+#include "runtime/data/batch_maker.hpp"
 #include "runtime/data/scan.hpp"
 #include "runtime/data/split.hpp"
+#include "runtime/error.hpp"
 #include "runtime/nn/network.hpp"
+#include "runtime/tasks/stages.hpp"
 
 namespace troupe {
+
+namespace {
+
+/// So that a file of the wrong kind does not fail the job hours in. A pipe command is not run for
+/// this.
+void check_first_rows(const Host& host, const pb::Job& job, const Tasks& tasks) {
+  if (!job.input().pipe().empty() || job.max_bad_rows() > 0) return;
+  const auto parser = make_parser(job.input(), Labels::kRequired);
+  for (const pb::Task& task : tasks) {
+    const auto window = task.begin() == 0 ? first_record(host, job.input(), task) : std::nullopt;
+    if (!window) continue;
+    const Line& line = window->lines[0];
+    try {
+      Record record;
+      parser->parse(line.text, record);
+    } catch (const Error& error) {
+      fail_on_row(LineLocator(host.disk).locate(*window, line), error.what(), job.input().format(),
+                  line.text);
+    }
+  }
+}
+
+void warn_of_earlier_passes(Disk& disk, const pb::Job& job) {
+  if (job.output().empty()) return;
+  const std::string stale = pass_folder(job, job.save_every_pass() ? job.passes() + 1 : 1);
+  if (disk.info(stale)) spdlog::warn("{} is from an earlier job, and stays as it is", stale);
+}
+
+}  // namespace
 
 pb::Plan make_plan(const Host& host, const pb::Job& job) {
   if (!Survey(job).wants_more()) tables_of(job);
@@ -12,6 +46,9 @@ pb::Plan make_plan(const Host& host, const pb::Job& job) {
   *plan.mutable_job() = job;
   if (!job.train().empty()) *plan.mutable_train() = split_into_tasks(host, job, job.train());
   if (!job.test().empty()) *plan.mutable_test() = split_into_tasks(host, job, job.test());
+  check_first_rows(host, job, plan.train());
+  check_first_rows(host, job, plan.test());
+  warn_of_earlier_passes(host.disk, job);
   return plan;
 }
 

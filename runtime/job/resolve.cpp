@@ -1,6 +1,7 @@
 #include "runtime/job/resolve.hpp"
 
 #include <google/protobuf/descriptor.h>
+#include <spdlog/spdlog.h>
 
 #include "runtime/data/format.hpp"
 #include "runtime/data/split.hpp"
@@ -26,6 +27,11 @@ void clear_lists_that_are_set(google::protobuf::Message& base,
   }
 }
 
+/// One optimiser's settings are no good for another.
+void switch_optimizer(pb::Job& job, const std::string& name) {
+  if (job.optimizer().has_name() && job.optimizer().name() != name) job.clear_optimizer();
+}
+
 /// A key in the graph starts with `graph.`, which `layer.` and `table.` may leave off.
 void apply_settings(pb::Job& job, const std::vector<std::string>& settings, bool to_graph) {
   for (const std::string& setting : settings) {
@@ -35,7 +41,9 @@ void apply_settings(pb::Job& job, const std::vector<std::string>& settings, bool
     if (key.starts_with("graph.") != to_graph) continue;
     try {
       if (equals == std::string::npos) throw UsageError("write it as KEY=VALUE");
-      set_field_from_text(job, key, setting.substr(equals + 1));
+      const std::string value = setting.substr(equals + 1);
+      if (key == "optimizer.name") switch_optimizer(job, value);
+      set_field_from_text(job, key, value);
     } catch (const Error& error) {
       throw UsageError("--set {}: {}", setting, error.what());
     }
@@ -93,6 +101,9 @@ void read_feed(Disk& disk, pb::Job& job) {
   pb::Input& input = *job.mutable_input();
   if (input.has_feed_file()) {
     *input.mutable_feed() = read_text_file<pb::DataFeedDesc>(disk, input.feed_file());
+    if (input.feed().multi_slot_desc().slots().empty()) {
+      throw Error("{}: the feed description declares no slots", input.feed_file());
+    }
     input.clear_feed_file();
   }
   if (!input.has_feed()) return;
@@ -103,6 +114,8 @@ void read_feed(Disk& disk, pb::Job& job) {
   }
   if (!input.has_pipe() && !feed.pipe_command().empty() && feed.pipe_command() != "cat") {
     input.set_pipe(feed.pipe_command());
+    spdlog::info("files go through the feed's pipe command `{}`; --pipe '' turns it off",
+                 input.pipe());
   }
   feed.clear_batch_size();
   feed.clear_pipe_command();
@@ -114,7 +127,7 @@ void read_feed(Disk& disk, pb::Job& job) {
   std::string advice = "pass --format with one of " + format_names();
   for (const pb::Task& file : whole_files(host.disk, job.train())) {
     if (file.file_bytes() == 0) continue;
-    const auto window = TaskReader(host, input, file, Labels::kRequired, {1, 1, {}}).next();
+    const auto window = first_record(host, input, file);
     if (const Format* guess = window ? guess_format(window->lines[0].text) : nullptr) {
       advice = fmt::format("{} looks like {}: pass {}", file.path(), guess->name,
                            guess->name == "multislot" ? "its description with --feed FILE"
@@ -159,11 +172,7 @@ void overlay(pb::Job& base, const pb::Job& top) {
     base.mutable_input()->clear_feed_file();
     base.mutable_input()->clear_feed();
   }
-  // One optimiser's rate is no good for another.
-  if (top.optimizer().has_name() && base.optimizer().has_name() &&
-      top.optimizer().name() != base.optimizer().name()) {
-    base.clear_optimizer();
-  }
+  if (top.optimizer().has_name()) switch_optimizer(base, top.optimizer().name());
   clear_lists_that_are_set(base, top);
   clear_lists_that_are_set(*base.mutable_input(), top.input());
   base.MergeFrom(top);
@@ -186,8 +195,8 @@ pb::Job resolve_job(const Host& host, pb::Job asked, const std::vector<std::stri
   fill_defaults(job);
 
   if (!job.input().has_format()) fail_without_format(host, job);
-  validate(job);
   if (parent) reconcile_with_parent(job, parent->job());
+  validate(job);
   return job;
 }
 

@@ -61,8 +61,15 @@ void parse_text(std::string_view text, const std::string& name,
   parser.RecordErrorsTo(&error);
   if (parser.ParseFromString(cleaned, &message)) return;
   if (error.line < 0) throw Error("{}: {}", name, error.message);
-  throw Error("{}:{}:{}: {}{}", name, error.line + 1, error.column + 1,
-              enclosing_layer(lines, static_cast<size_t>(error.line)), error.message);
+  const auto& type = *message.GetDescriptor();
+  // A field that is unknown at the top level suggests a file of another kind.
+  const bool other_kind =
+      error.message.find('"' + type.full_name() + "\" has no field") != std::string::npos;
+  throw Error("{}:{}:{}: {}{}{}", name, error.line + 1, error.column + 1,
+              enclosing_layer(lines, static_cast<size_t>(error.line)), error.message,
+              other_kind
+                  ? "\n  job files go with --job, graph files with --model, and feeds with --feed"
+                  : "");
 }
 
 std::string to_text(const google::protobuf::Message& message) {

@@ -3,6 +3,7 @@
 #include "runtime/data/format.hpp"
 #include "runtime/error.hpp"
 #include "runtime/nn/fetch.hpp"
+#include "runtime/params/optimizer.hpp"
 
 namespace troupe {
 namespace {
@@ -21,8 +22,15 @@ void validate_optimizer(const pb::Optimizer& optimizer) {
   require_within("beta1", optimizer.beta1(), 0, 0.999999);
   require_within("beta2", optimizer.beta2(), 0, 0.999999);
   if (optimizer.has_epsilon()) require_within("epsilon", optimizer.epsilon(), 1e-30, kLargest);
-  if (optimizer.l1() != 0 && optimizer.name() != "ftrl") {
-    throw UsageError("l1 needs --optimizer ftrl");
+
+  std::vector<const google::protobuf::FieldDescriptor*> given;
+  pb::Optimizer::GetReflection()->ListFields(optimizer, &given);
+  for (const auto* field : given) {
+    const std::string& name = field->name();
+    if (name == "name" || name == "learning_rate" || name == "l2") continue;
+    if (std::ranges::count(find_optimizer(optimizer.name()).own_settings, name) == 0) {
+      throw UsageError("the optimizer {} has no setting {}", optimizer.name(), name);
+    }
   }
 }
 

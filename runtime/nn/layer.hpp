@@ -16,6 +16,8 @@ struct Matrix {
   size_t width = 0;
   /// False where no parameter lies upstream.
   bool wants_gradient = false;
+  /// True for the output of a sigmoid.
+  bool is_probability = false;
   size_t records = 0;
   Floats values;
   Floats gradients;

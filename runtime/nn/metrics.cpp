@@ -34,6 +34,10 @@ pb::Tally tally(const pb::Batch& batch, const Outcome& outcome) {
     row += width;
   }
   tally.set_correct(correct);
+  const auto& labels = batch.labels();
+  if (!labels.empty() && std::count(labels.begin(), labels.end(), labels[0]) == labels.size()) {
+    tally.set_only_label(labels[0]);
+  }
   return tally;
 }
 

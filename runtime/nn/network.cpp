@@ -44,9 +44,9 @@ void Network::backward(Stopwatch& watch) {
   }
   watch.lap("clear gradients");
   if (batch_->records() == 0) return;
-  for (auto named = circuit_.layers.rbegin(); named != circuit_.layers.rend(); ++named) {
-    named->layer->backward(step());
-    watch.lap("backward ", named->name);
+  for (size_t i = circuit_.layers.size(); i-- > 0;) {
+    circuit_.layers[i].layer->backward(step());
+    watch.lap("backward ", circuit_.layers[i].name);
   }
 }
 

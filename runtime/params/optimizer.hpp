@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -23,6 +24,8 @@ struct Optimizer {
   /// Floats of state for each weight. They start at 0.
   size_t planes;
   float default_learning_rate;
+  /// The fields of pb::Optimizer that it reads, besides the rate and l2.
+  std::array<std::string_view, 3> own_settings;
   /// `step` counts the partition's updates from 1. Rows that are not listed are left alone.
   void (*update)(const pb::Optimizer& settings, uint64_t step, const RowUpdates& updates);
 };

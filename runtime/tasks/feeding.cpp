@@ -1,7 +1,10 @@
 #include "runtime/tasks/feeding.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include "runtime/data/scan.hpp"
 #include "runtime/profile.hpp"
+#include "runtime/tasks/advice.hpp"
 #include "runtime/tasks/stages.hpp"
 
 namespace troupe {
@@ -39,6 +42,7 @@ LeasedTask::Next LeasedTask::read() {
 Packer::Packer(const Host& host, const pb::Job& job)
     : clock_(host.clock),
       maker_(host.disk, job.input(), Labels::kRequired, bad_row_policy(job)),
+      graph_(job.graph()),
       profile_(job.profile()) {}
 
 pb::Parcel Packer::pack(const Slice& slice) {
@@ -54,6 +58,14 @@ pb::Parcel Packer::pack(const Slice& slice) {
     *parcel.add_batches() = maker_.make(window, run);
   }
   watch.lap("parse");
+
+  const pb::Stage& stage = slice.lease.stage();
+  if (stage.kind() == pb::Stage::TRAIN && stage.pass() == 1 && slice.lease.task() == 0 &&
+      parcel.batches(0).index() == 0) {
+    if (const auto advice = advice_on_shared_ids(graph_, maker_.schema(), parcel.batches(0))) {
+      spdlog::warn(*advice);
+    }
+  }
   return parcel;
 }
 

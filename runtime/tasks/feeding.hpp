@@ -56,6 +56,7 @@ class Packer {
  private:
   const Clock& clock_;
   BatchMaker maker_;
+  pb::Graph graph_;
   bool profile_;
 };
 

@@ -78,6 +78,7 @@ void JobRun::report(const pb::Report& report) {
 
 void JobRun::count(const pb::Tally& tally, TaskId task) {
   metrics_.add(tally);
+  label_order_.add(tally);
   if (tally.has_fetched()) {
     spdlog::info("{}, task {}, batch {}: {}", stage_name(stage_), number(task), tally.run(),
                  tally.fetched());
@@ -108,6 +109,9 @@ void JobRun::end_stage() {
   switch (stage_.kind()) {
     case pb::Stage::SCAN:
       *plan_.mutable_job()->mutable_input() = survey_.freeze();
+      if (!job().input().classes().empty()) {
+        spdlog::info("classes: {}", list_names(schema_of(job().input()).classes));
+      }
       break;
     case pb::Stage::TRAIN:
       end_pass();
@@ -140,6 +144,9 @@ void JobRun::end_pass() {
   summary_.set_train_seconds(Seconds(clock_.now() - first_read_.value()).count());
   spdlog::info("pass {} of {}: {} records, {:.0f} a second, {}", stage_.pass(), job().passes(),
                metrics_.records(), last.records_per_second(), describe(last.scores()));
+  if (const auto advice = label_order_.advice(); advice && stage_.pass() == 1)
+    spdlog::warn(*advice);
+  if (const auto advice = advice_on_loss(job(), last.scores().loss())) spdlog::warn(*advice);
 }
 
 pb::ClosePass JobRun::runs_of_pass() const {

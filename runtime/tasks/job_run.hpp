@@ -6,6 +6,7 @@
 #include "runtime/data/bad_row_log.hpp"
 #include "runtime/data/scan.hpp"
 #include "runtime/nn/metrics.hpp"
+#include "runtime/tasks/advice.hpp"
 #include "runtime/tasks/meter.hpp"
 #include "runtime/tasks/task_queue.hpp"
 
@@ -64,6 +65,7 @@ class JobRun {
   TaskQueue queue_;
   Metrics metrics_{Metrics::kCoarse};
   Meter meter_;
+  LabelOrder label_order_;
   std::optional<Time> first_read_;
   Time last_news_;
   pb::SavedModel model_;

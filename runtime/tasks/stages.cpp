@@ -42,8 +42,7 @@ std::optional<pb::Stage> next_stage(const pb::Plan& plan, const pb::Stage& stage
       break;
     case pb::Stage::TRAIN:
       if (!job.save_every_pass()) break;
-      return after(stage, pb::Stage::SAVE,
-                   join_path(job.output(), fmt::format("pass-{}", stage.pass())));
+      return after(stage, pb::Stage::SAVE, pass_folder(job, stage.pass()));
     case pb::Stage::EVALUATE:
       if (plan.train().empty()) return std::nullopt;
       return last_save(plan, stage);
@@ -52,6 +51,10 @@ std::optional<pb::Stage> next_stage(const pb::Plan& plan, const pb::Stage& stage
       break;
   }
   return after_pass(plan, stage);
+}
+
+std::string pass_folder(const pb::Job& job, uint32_t pass) {
+  return join_path(job.output(), fmt::format("pass-{}", pass));
 }
 
 pb::Stage rescue_stage(const pb::Plan& plan, const pb::Stage& failed) {

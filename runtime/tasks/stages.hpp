@@ -15,6 +15,9 @@ namespace troupe {
 pb::Stage first_stage(const pb::Plan& plan, bool needs_scan);
 std::optional<pb::Stage> next_stage(const pb::Plan& plan, const pb::Stage& stage);
 
+/// Where --save-every-pass puts a pass.
+std::string pass_folder(const pb::Job& job, uint32_t pass);
+
 /// Where a trained model goes when its test fails, so that the training is not lost.
 pb::Stage rescue_stage(const pb::Plan& plan, const pb::Stage& failed);
 

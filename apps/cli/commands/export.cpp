@@ -74,7 +74,8 @@ void export_table(const Arguments& arguments, const Host& host) {
 
 Command export_command() {
   return {"export",
-          "Write one of a saved model's tables as text, in order of id",
+          "Write one of a saved model's tables as text, in order of id (words and categories are "
+          "hashes)",
           "troupe export model --to tsv --output embeddings.tsv",
           {saved_model_argument(),
            {"--to", "tsv|counts", "Each id with its weights, or with how often it was trained", "",

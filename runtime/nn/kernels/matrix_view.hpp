@@ -8,9 +8,9 @@ namespace troupe {
 /// A row-major matrix, or the transpose of one.
 template <class T>
 struct MatrixView {
-  T* data;
-  size_t rows;
-  size_t columns;
+  T* data = nullptr;
+  size_t rows = 0;
+  size_t columns = 0;
   /// Between the rows of what is in memory.
   size_t stride = columns;
   bool transposed = false;

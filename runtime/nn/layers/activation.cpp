@@ -31,8 +31,10 @@ class Activation final : public Layer {
 
 void wire_activation(Wiring& wiring) {
   Matrix& input = wiring.matrix_input();
-  wiring.add<Activation>(wiring.layer().activation().function(), input,
-                         wiring.make_matrix(input.width, input.wants_gradient));
+  const pb::Function function = wiring.layer().activation().function();
+  Matrix& output = wiring.make_matrix(input.width, input.wants_gradient);
+  output.is_probability = function == pb::SIGMOID;
+  wiring.add<Activation>(function, input, output);
 }
 
 }  // namespace troupe

@@ -12,6 +12,7 @@ class CrossEntropy : public Layer {
  public:
   CrossEntropy(Matrix& logits, Outcome& outcome) : logits_(logits), outcome_(outcome) {
     if (!logits.wants_gradient) throw Error("nothing before it has parameters to train");
+    if (logits.is_probability) throw Error("it takes logits, so leave the SIGMOID off its input");
   }
 
   void forward(const Step& step) final {

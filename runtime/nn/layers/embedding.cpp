@@ -1,6 +1,7 @@
 #include <bit>
 #include <numeric>
 
+#include "runtime/hash.hpp"
 #include "runtime/nn/layers/kinds.hpp"
 
 namespace troupe {
@@ -24,16 +25,19 @@ class Lookup : public Layer {
 
 class IdEmbedding final : public Lookup {
  public:
-  IdEmbedding(std::vector<size_t> slots, size_t slots_in_batch, Embedded& output)
-      : Lookup(output), slots_(std::move(slots)), slots_in_batch_(slots_in_batch) {
-    std::vector<size_t> all(slots_in_batch);
+  IdEmbedding(std::vector<size_t> slots, const Schema& schema, bool separate_slots,
+              Embedded& output)
+      : Lookup(output), slots_(std::move(slots)), slots_in_batch_(schema.id_slots.size()) {
+    std::vector<size_t> all(slots_in_batch_);
     std::iota(all.begin(), all.end(), 0);
-    reads_all_ = slots_ == all;
+    takes_batch_as_it_is_ = slots_ == all && !separate_slots;
+    if (!separate_slots) return;
+    for (const std::string& slot : schema.id_slots) salts_.push_back(stable_hash(slot));
   }
 
   void collect_keys(const Step& step) override {
     const pb::Batch& batch = step.batch;
-    if (reads_all_) {
+    if (takes_batch_as_it_is_) {
       output_.ends.assign(batch.ends().data(), batch.ends().data() + batch.ends_size());
       output_.weights.assign(batch.weights().begin(), batch.weights().end());
       number_keys(step, {batch.ids().data(), static_cast<size_t>(batch.ids_size())});
@@ -43,16 +47,18 @@ class IdEmbedding final : public Lookup {
     output_.ends.clear();
     output_.weights.clear();
     for (size_t record = 0; record < step.records; ++record) {
-      for (const size_t slot : slots_) take_list(batch, record * slots_in_batch_ + slot);
+      for (const size_t slot : slots_) take_list(batch, record, slot);
     }
     number_keys(step, keys_);
   }
 
  private:
-  void take_list(const pb::Batch& batch, size_t list) {
+  void take_list(const pb::Batch& batch, size_t record, size_t slot) {
+    const size_t list = record * slots_in_batch_ + slot;
     const uint32_t* ends = batch.ends().data();
     for (uint32_t i = list == 0 ? 0 : ends[list - 1]; i < ends[list]; ++i) {
-      keys_.push_back(batch.ids().data()[i]);
+      const uint64_t id = batch.ids().data()[i];
+      keys_.push_back(salts_.empty() ? id : mix(id) ^ salts_[slot]);
       if (!batch.weights().empty()) output_.weights.push_back(batch.weights().data()[i]);
     }
     output_.ends.push_back(static_cast<uint32_t>(keys_.size()));
@@ -60,7 +66,9 @@ class IdEmbedding final : public Lookup {
 
   std::vector<size_t> slots_;
   size_t slots_in_batch_;
-  bool reads_all_;
+  bool takes_batch_as_it_is_ = false;
+  /// For each slot, if slots are kept apart.
+  std::vector<uint64_t> salts_;
 };
 
 class BucketEmbedding final : public Lookup {
@@ -102,7 +110,7 @@ void wire_embedding(Wiring& wiring) {
   } else {
     std::vector<size_t> slots = wiring.id_slot_inputs();
     Embedded& output = wiring.make_embedded(settings.table(), slots.size());
-    wiring.add<IdEmbedding>(std::move(slots), wiring.schema().id_slots.size(), output);
+    wiring.add<IdEmbedding>(std::move(slots), wiring.schema(), settings.separate_slots(), output);
   }
 }
 

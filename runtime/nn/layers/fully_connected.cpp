@@ -64,6 +64,7 @@ void wire_fully_connected(Wiring& wiring) {
     const size_t weights = wiring.make_dense(prefix + "weights", input->width, widths[i], range);
     const size_t bias = wiring.make_dense(prefix + "bias", 1, widths[i], 0);
     Matrix& output = wiring.make_matrix(widths[i], true);
+    output.is_probability = settings.activation() == pb::SIGMOID;
     wiring.add<FullyConnected>(settings.activation(), weights, bias, *input, output);
     input = &output;
   }

@@ -25,7 +25,8 @@ HWY_AFTER_NAMESPACE();
 namespace troupe {
 
 HWY_EXPORT(update_adagrad);
-extern const Optimizer kAdagrad{"adagrad", 1, 0.01F, TROUPE_DISPATCHED(update_adagrad)};
+extern const Optimizer kAdagrad{
+    "adagrad", 1, 0.01F, {"epsilon"}, TROUPE_DISPATCHED(update_adagrad)};
 
 }  // namespace troupe
 #endif

@@ -34,7 +34,8 @@ HWY_AFTER_NAMESPACE();
 namespace troupe {
 
 HWY_EXPORT(update_adam);
-extern const Optimizer kAdam{"adam", 2, 0.001F, TROUPE_DISPATCHED(update_adam)};
+extern const Optimizer kAdam{
+    "adam", 2, 0.001F, {"epsilon", "beta1", "beta2"}, TROUPE_DISPATCHED(update_adam)};
 
 }  // namespace troupe
 #endif

@@ -23,7 +23,7 @@ HWY_AFTER_NAMESPACE();
 namespace troupe {
 
 HWY_EXPORT(update_sgd);
-extern const Optimizer kSgd{"sgd", 0, 0.1F, TROUPE_DISPATCHED(update_sgd)};
+extern const Optimizer kSgd{"sgd", 0, 0.1F, {}, TROUPE_DISPATCHED(update_sgd)};
 
 }  // namespace troupe
 #endif

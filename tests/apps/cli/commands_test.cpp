@@ -19,6 +19,9 @@ TEST_CASE_FIXTURE(Workspace, "bad usage has exit status 2") {
   CHECK(error("troupe trian", 2) == Has{"trian"});
   CHECK(error("troupe eval", 2) == Has{"MODEL"});
   CHECK(error(train, 2) == Has{"--model"});
+  CHECK(error(train + "--model lr --epochs 2", 2) == Has{R"(no flag or argument "--epochs")"});
+  CHECK(error(train + "--model lr --set optimizer.beta1=0.5", 2) ==
+        Has{"ftrl has no setting beta1"});
   CHECK(error(train + "--model svm", 2) == Has{"ctr-dnn"});
   CHECK(error(train + "--model lr --passes two", 2) == Has{"--passes"});
   CHECK(error(train + "--model lr --threads 0", 2) == Has{"threads"});
@@ -31,9 +34,10 @@ TEST_CASE_FIXTURE(Workspace, "logs have levels and can be JSON") {
   write("data/part", WordRows(10).text);
   write("data/\"quoted\xff", "");
   const std::string train = "troupe train --model lr --feed feed --train data ";
+  write("bad", "0 1 0\noops\n");
   std::set<std::string> levels;
   for (const std::string& line :
-       lines(train + "--test feed --log-format json --log-level debug 2>&1 >/dev/null | cat")) {
+       lines(train + "--test bad --log-format json --log-level debug 2>&1 >/dev/null | cat")) {
     levels.insert(Json::parse(line).at("level"));
   }
   CHECK(levels == std::set<std::string>{"debug", "info", "warning", "error"});

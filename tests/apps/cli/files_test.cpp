@@ -90,10 +90,18 @@ TEST_CASE_FIXTURE(Workspace, "input with nothing to train on is refused before t
   CHECK(error(train + kWords + "--train empty") == Has{"only empty files"});
   CHECK(error(train + kWords + "--train data 'part-*'") == Has{"part-*: no data file matches"});
   CHECK(error(train + kWords + "--train data --test gone") == Has{"gone: no such file"});
-  CHECK(error(train + kWords + "--train <(cat data)") == Has{"a stream cannot be read"});
+  CHECK(error(train + kWords + "--train <(cat data)") == Has{"only predict reads streams"});
   CHECK(error(train + "--model bow --format fasttext --train text") ==
         Has{"text:1: the line has no label"});
   CHECK_FALSE(exists("m/__model__"));
+}
+
+TEST_CASE_FIXTURE(Workspace, "a test file of another format is refused before training") {
+  write("data", WordRows(10).text);
+  write("test", criteo_rows(3));
+  const std::string message = error("troupe train --train data --test test " + kWords);
+  CHECK(message.starts_with("troupe: test:1: "));
+  CHECK(message == Has{"looks like criteo"});
 }
 
 TEST_CASE_FIXTURE(Workspace, "a truncated gzip file fails the job and is named") {

@@ -57,6 +57,7 @@ TEST_CASE_FIXTURE(Piped, "a pipe command that fails fails the job with its statu
   CHECK(error(train + "--pipe 'false | cat'") == Has{"exit status 1"});
   CHECK(error(train + "--pipe 'head -c 1001; kill -KILL $$'") == Has{"signal 9"});
   CHECK(error(train + "--pipe 'cat; exec >&-; sleep 0.2; exit 4'") == Has{"exit status 4"});
+  CHECK(error(train + "--pipe 'yes 0 1 1 | head -n 5'") == Has{"set +o pipefail"});
   CHECK(error(train + "--pipe no-such-program") == Has{"exit status 127"});
   CHECK(error(train + "--pipe true") == Has{"no usable records"});
   CHECK_FALSE(exists("m/__model__"));

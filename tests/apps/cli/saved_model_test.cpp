@@ -66,6 +66,14 @@ TEST_CASE_FIXTURE(ClickModel, "a failed predict leaves no half of a file") {
   CHECK(error("troupe predict m --data train > /dev/full") == Has{"cannot write"});
 }
 
+TEST_CASE_FIXTURE(ClickModel, "predict does not take a title or a short row in silence") {
+  write("titled", "Report" + std::string(39, '\t') + "\n" + criteo_rows(2));
+  CHECK(error("troupe predict m --data titled") == Has{R"(titled:1: the label "Report")"});
+  CHECK(run("sed '3s/\\t[^\\t]*$//' test | troupe predict m --data -").err ==
+        Has{"-:3: some rows have a label"});
+  CHECK(error("troupe predict m --data test --output ./test", 2) == Has{"their own input"});
+}
+
 TEST_CASE_FIXTURE(Workspace, "predict gives one line for each record in order") {
   write("train", "1 7 1 1\n1 8 1 0\n");
   output("troupe train --model lr --feed feed --train train --passes 5 --output m");

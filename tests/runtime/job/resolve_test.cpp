@@ -43,7 +43,7 @@ TEST_CASE_FIXTURE(Resolving, "a list that is given replaces the one below it") {
 TEST_CASE_FIXTURE(Resolving, "a setting reaches any field of the job or its graph") {
   CHECK(with("seed=010").seed() == 10);
   CHECK_FALSE(with("shuffle=false").shuffle());
-  CHECK(with("optimizer.beta1=0.5").optimizer().beta1() == 0.5F);
+  CHECK(with("optimizer.epsilon=0.5").optimizer().epsilon() == 0.5F);
   CHECK(with("input.pipe=cut -d, -f2 | sed s/a=b//").input().pipe() == "cut -d, -f2 | sed s/a=b//");
   CHECK(with("table.embedding.width=4").graph().table(0).width() == 4);
   CHECK(to_text(with("layer.hidden.fully_connected.width=8,4")) == Has{"width: [8, 4]"});

@@ -219,6 +219,10 @@ TEST_CASE("a wrong graph is refused with the layer's name") {
   CHECK(with(R"(input: "p" sigmoid_cross_entropy {})") ==
         Has{R"(layer "odd": its input must have width 1)"});
   CHECK(with(R"(input: "x" concat {})") == Has{R"(layer "p": no later layer reads it)"});
+  CHECK(refusal(pooled(1) + R"(
+    layer { name: "s" input: "p" activation { function: SIGMOID } }
+    layer { name: "loss" input: "s" sigmoid_cross_entropy {} })") ==
+        Has{R"(layer "loss": it takes logits)"});
   CHECK(refusal(pooled(4)) == Has{R"(layer "p": the last layer must be)"});
   CHECK(refusal(pooled(0) + ending("p")) == Has{R"(table "t": its width must)"});
 }
