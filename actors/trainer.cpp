@@ -10,7 +10,7 @@ namespace {
 /// One to work on and one at hand, so that a thread never waits for a message.
 constexpr size_t kParcelsPerThread = 2;
 /// A parcel should be long enough to hide its messages, and short enough that threads end together.
-constexpr double kParcelSeconds = 0.004;
+constexpr double kParcelSeconds = 0.002;
 constexpr double kMaxRuns = 256;
 
 class TrainerState {

@@ -19,10 +19,10 @@ int exit_status(const std::exception& exception) {
   return dynamic_cast<const UsageError*>(&exception) != nullptr ? 2 : 1;
 }
 
-/// Windows and batches are freed and made anew all the time. By default malloc would give their
+/// Batches are freed and made anew all the time. By default malloc would give their
 /// pages back to the kernel and fault them in again.
 void keep_freed_memory() {
-  ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 8 << 20);
   ::mallopt(M_MMAP_THRESHOLD, 4 << 20);
 }
 

@@ -1,14 +1,45 @@
 #include "runtime/data/line_reader.hpp"
 
 #include <algorithm>
+#include <mutex>
+#include <vector>
 
 #include "runtime/error.hpp"
 
 namespace troupe {
 namespace {
 
-/// Below the size at which malloc maps fresh pages for every block.
 constexpr size_t kBlockBytes = size_t{120} << 10;
+
+/// malloc keeps a freed block for the thread that made it, so each reader would come to hold as
+/// much as all of them need together.
+class SpareBlocks {
+ public:
+  LineReader::Block take() {
+    const std::lock_guard lock(mutex_);
+    if (blocks_.empty()) blocks_.emplace_back(new char[kBlockBytes]);
+    char* block = blocks_.back().release();
+    blocks_.pop_back();
+    return {block, [this](char* used) { give_back(Owned(used)); }};
+  }
+
+ private:
+  using Owned = std::unique_ptr<char[]>;  // NOLINT(*-avoid-c-arrays)
+  static constexpr size_t kMaxBlocks = 1024;
+
+  void give_back(Owned block) {
+    const std::lock_guard lock(mutex_);
+    if (blocks_.size() < kMaxBlocks) blocks_.push_back(std::move(block));
+  }
+
+  std::mutex mutex_;
+  std::vector<Owned> blocks_;
+};
+
+LineReader::Block make_block(size_t bytes) {
+  static SpareBlocks spare;
+  return bytes == kBlockBytes ? spare.take() : LineReader::Block(new char[bytes]);
+}
 
 }  // namespace
 
@@ -41,7 +72,7 @@ bool LineReader::read_more() {
           path_);
     }
     capacity_ = std::clamp(2 * partial, kBlockBytes, kMaxLineBytes + 1);
-    Block fresh(new char[capacity_]);
+    Block fresh = make_block(capacity_);
     std::copy_n(block_.get() + begin_, partial, fresh.get());
     block_ = std::move(fresh);
     begin_ = 0;

@@ -76,8 +76,7 @@ class Layer {
   /// Before the pull: adds the keys that it will read.
   virtual void collect_keys(const Step& /*step*/) {}
   virtual void forward(const Step& step) = 0;
-  /// Gives gradients of the batch's mean loss to its inputs and parameters. It adds to those of
-  /// sparse tables, which are shared, and overwrites those of its own dense ones.
+  /// Gives gradients of the batch's mean loss to its inputs and parameters.
   virtual void backward(const Step& /*step*/) {}
 };
 

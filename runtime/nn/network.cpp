@@ -40,9 +40,9 @@ void Network::backward(Stopwatch& watch) {
     const pb::TableSpec& table = circuit_.tables[i];
     Floats& gradients = exchange_[i].gradients;
     gradients.resize((is_dense(table) ? table.rows() : exchange_[i].keys.size()) * table.width());
-    if (!is_dense(table) || batch_->records() == 0) std::ranges::fill(gradients, 0.0F);
+    exchange_[i].has_gradients = false;
+    if (batch_->records() == 0) std::ranges::fill(gradients, 0.0F);
   }
-  watch.lap("clear gradients");
   if (batch_->records() == 0) return;
   for (size_t i = circuit_.layers.size(); i-- > 0;) {
     circuit_.layers[i].layer->backward(step());

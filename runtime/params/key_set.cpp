@@ -11,7 +11,7 @@ void KeySet::add(std::span<const uint64_t> occurrences, uint32_t* numbers) {
   if (keys_.size() < most) keys_.resize(most);
   counts_.resize(size_);
   counts_.resize(most);
-  seen_.assign(std::bit_ceil(3 * most), 0);
+  seen_.assign(std::bit_ceil(2 * most), 0);
 
   const size_t mask = seen_.size() - 1;
   const int shift = std::countl_zero(mask);

@@ -22,6 +22,8 @@ struct TableExchange {
   const float* matrix = nullptr;
   /// A row for each key, or the whole matrix.
   Floats gradients;
+  /// Sparse: whether a layer has written them in this step, so that the next must add to them.
+  bool has_gradients = false;
 
   /// The pull's notes for the push: each key's stored row, or null where it had none.
   std::vector<float*> stored;

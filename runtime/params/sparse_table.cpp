@@ -22,7 +22,7 @@ SparseTable::SparseTable(size_t floats_per_row)
 
 void SparseTable::find_many(const uint64_t* keys, std::span<const uint32_t> which,
                             float** rows) const {
-  constexpr size_t kAhead = 24;
+  constexpr size_t kAhead = 48;
   // A narrow row is fetched now, for the step to find it there. A wide one would not stay.
   const bool narrow = stride_ <= 32;
   for (size_t i = 0; i < which.size() + kAhead; ++i) {
@@ -30,7 +30,7 @@ void SparseTable::find_many(const uint64_t* keys, std::span<const uint32_t> whic
     if (i < kAhead) continue;
     const uint32_t key = which[i - kAhead];
     rows[key] = find(keys[key]);
-    if (narrow && rows[key] != nullptr) prefetch(rows[key] - kCountFloats, stride_);
+    if (narrow && rows[key] != nullptr) prefetch<Cache::kL2>(rows[key] - kCountFloats, stride_);
   }
 }
 

@@ -19,13 +19,21 @@ class Pool final : public Layer {
         record_ends_[record] = input_.ends[(record + 1) * input_.slots - 1];
       }
     }
-    sum_bags(bags(), step.exchange[input_.table].rows.data(),
-             output_.start_forward(step.records).data);
+    const auto& rows = step.exchange[input_.table].rows;
+    float* sums = output_.start_forward(step.records).data;
+    if (!BagsByRow::suits(bags())) return sum_bags(bags(), rows.data(), sums);
+    list_by_row(bags(), rows.size(), by_row_);
+    sum_bags(by_row_, rows, output_.values);
   }
 
   void backward(const Step& step) override {
-    spread_over_bags(bags(), output_.gradients.data(),
-                     step.exchange[input_.table].gradients.data());
+    TableExchange& table = step.exchange[input_.table];
+    const Write write = std::exchange(table.has_gradients, true) ? Write::kAdd : Write::kOver;
+    if (BagsByRow::suits(bags())) {
+      spread_over_bags(by_row_, output_.gradients.data(), table.gradients, write);
+    } else {
+      spread_over_bags(bags(), output_.gradients.data(), table.gradients, write);
+    }
   }
 
  private:
@@ -39,6 +47,7 @@ class Pool final : public Layer {
   const Embedded& input_;
   Matrix& output_;
   std::vector<uint32_t> record_ends_;
+  BagsByRow by_row_;
 };
 
 }  // namespace

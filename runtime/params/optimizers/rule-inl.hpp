@@ -63,11 +63,12 @@ HWY_INLINE void apply_to_single_weights(const RowUpdates& updates, float l2, Rul
 template <size_t kPlanes, class Rule>
 HWY_INLINE void apply_rule(const RowUpdates& updates, float l2, Rule rule) {
   if (updates.width == 1) return apply_to_single_weights<kPlanes>(updates, l2, rule);
-  constexpr size_t kAhead = 6;
+  constexpr size_t kAhead = 16;
   for (size_t i = 0; i < updates.rows.size(); ++i) {
     if (i + kAhead < updates.rows.size()) {
-      prefetch(updates.rows[i + kAhead], kPlanes * updates.plane_stride + updates.width);
-      prefetch(updates.gradients[i + kAhead], updates.width);
+      prefetch<Cache::kL2>(updates.rows[i + kAhead],
+                           kPlanes * updates.plane_stride + updates.width);
+      prefetch<Cache::kL2>(updates.gradients[i + kAhead], updates.width);
     }
     apply_to_row<kPlanes>(updates.rows[i], updates.gradients[i], updates.width,
                           updates.plane_stride, l2, rule);

@@ -149,15 +149,18 @@ TEST_CASE("fully connected and activation gradients agree with finite difference
 }
 
 TEST_CASE("gradients add up where concat and add and a table have several readers") {
-  check_gradients(pooled(4) + R"(
+  for (const int width : {4, 70}) {
+    check_gradients(pooled(width) + R"(
     layer { name: "again" input: "b" embedding { table: "t" } }
     layer { name: "q" input: "again" pool {} }
     layer { name: "r" input: "e" pool { kind: MEAN } }
     layer { name: "f" input: "p" activation { function: TANH } }
-    layer { name: "h" input: "p" fully_connected { width: 4 activation: TANH } }
+    layer { name: "h" input: "p" fully_connected { activation: TANH width: )" +
+                    std::to_string(width) + R"( } }
     layer { name: "sum" input: ["p", "h", "q", "p"] add {} }
     layer { name: "all" input: ["x", "sum", "p", "f", "r", "y", "h"] concat {} })" +
-                  ending("all"));
+                    ending("all"));
+  }
 }
 
 TEST_CASE("softmax cross-entropy gradients agree with finite differences") {
@@ -181,6 +184,20 @@ TEST_CASE("a forward pass gives the values worked out by hand") {
         std::vector<float>{-0.5, 2, 2, 0.375, 0, 4, 0, 4, 4, 0, -0.75, 2});
   const auto yes = [](double y) { return 1 / (1 + std::exp(-std::tanh(y) - 0.5)); };
   CHECK(bench.loss() == doctest::Approx(-std::log(yes(2) * (1 - yes(0)) * yes(-0.75)) / 3));
+}
+
+TEST_CASE("wide rows pool to the sums worked out by hand") {
+  constexpr size_t kWidth = 139;
+  Bench bench(pooled(kWidth, "kind: MEAN") + ending("p"));
+  bench.bind();
+  std::vector<float>& rows = bench.parameters["t"];
+  for (size_t i = 0; i < rows.size(); ++i)
+    rows[i] = static_cast<float>((i % kWidth) << (i / kWidth));
+  std::vector<float> expected;
+  for (const float mean : {0.375F, 4.0F, 2.0F}) {
+    for (size_t i = 0; i < kWidth; ++i) expected.push_back(mean * static_cast<float>(i));
+  }
+  on_each_instruction_set([&] { CHECK(bench.values_of("p") == expected); });
 }
 
 TEST_CASE("a NaN passes through every activation to the loss") {
