@@ -15,7 +15,7 @@ uint32_t encode_yes_or_no(std::string_view label) {
   if (const auto digit = static_cast<uint32_t>(label[0] - '0'); label.size() == 1 && digit < 2) {
     return digit;
   }
-  const auto value = parse_number<double>(label);
+  const auto value = parse_number<double>(label).value_or(NAN);
   if (value == 1) return 1;
   if (value == 0 || value == -1) return 0;
   throw Error("the label is {}, but this model takes 1 for yes and 0 or -1 for no", quote(label));

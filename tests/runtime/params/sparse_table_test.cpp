@@ -16,6 +16,7 @@ TEST_CASE("rows stay where they are while a table grows") {
   std::vector<uint64_t> keys{0, UINT64_MAX};
   for (Random random{1}; keys.size() < 300'000;) keys.push_back(random.next());
   std::vector<float*> added;
+  added.reserve(keys.size());
   for (const uint64_t key : keys) added.push_back(table.add(key));
 
   for (uint64_t absent = 1; absent <= 100'000; ++absent) {
