@@ -71,7 +71,7 @@ class Bench:
     def bow(self) -> Iterator[Line]:
         data = self.inputs.text
         flags = ["--model", "bow", "--format", "fasttext", "--train", data.train]
-        ours = partial(train, *flags, "--test", data.test)
+        ours = partial(train, *flags, "--test", data.test, "--batch-size", 128, "--lr", 0.002)
         theirs = partial(peer, "bow_torch.py", data.train, data.test, "--passes", 1)
         yield self.race("bow", ours, "PyTorch", theirs, 4, "accuracy")
 
