@@ -116,7 +116,7 @@ TEST_CASE_FIXTURE(Clicks, "fetch and profile name the layers") {
 }
 
 TEST_CASE_FIXTURE(Clicks, "a terminal gets a progress bar") {
-  write("job", train + "--passes 2 --pipe 'cat; cat train; sleep 0.5'");
+  write("job", train + "--passes 2 --pipe 'cat; cat train; sleep 3'");
   const std::string screen = output("script -qec 'bash job' /dev/null");
   for (const char* part : {"pass 1/2 [#", "records/s", " left", "auc 0.", "limit: "}) {
     CHECK(screen == Has{part});
