@@ -16,6 +16,8 @@ add_subdirectory(messages)
 add_subdirectory(runtime)
 add_subdirectory(actors)
 add_subdirectory(apps/cli)
+add_subdirectory(apps/examples)
+add_subdirectory(apps/bench)
 
 if(TROUPE_TESTS)
   enable_testing()

@@ -8,10 +8,12 @@
 #include <caf/actor_system_config.hpp>
 #include <caf/allowed_unsafe_message_type.hpp>
 #include <caf/deserializer.hpp>
+#include <caf/send.hpp>
 #include <caf/serializer.hpp>
 #include <caf/typed_actor.hpp>
 #include <caf/typed_event_based_actor.hpp>
 #include <concepts>
+#include <functional>
 #include <string>
 
 #include "messages/wire.pb.h"
@@ -37,6 +39,17 @@ typename Inspector::result_type inspect(Inspector& inspector, Message& message) 
 
 namespace troupe {
 
+/// Work for an actor to do in its own turn. It never leaves its process.
+struct Chore {
+  std::function<void()> run;
+};
+
+}  // namespace troupe
+
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Chore)
+
+namespace troupe {
+
 /// A request with its reply, and a message that gets none.
 template <class Request, class Reply>
 using Call = typename caf::replies_to<Request>::template with<Reply>;
@@ -46,13 +59,26 @@ using Notice = caf::reacts_to<Message>;
 template <class Reply>
 using Promise = caf::typed_response_promise<Reply>;
 
-inline caf::error to_error(std::string message) {
-  return make_error(caf::sec::runtime_error, std::move(message));
+/// For answering the current request later. CAF's own call takes the message's sender away.
+template <class Reply, class Self>
+Promise<Reply> promise_of(Self* self) {
+  const caf::strong_actor_ptr sender = self->current_sender();
+  auto promise = self->template make_response_promise<Reply>();
+  self->current_sender() = sender;
+  return promise;
 }
 
+/// `lasting` says that asking again cannot help.
+inline caf::error to_error(std::string message, bool lasting = false) {
+  return make_error(lasting ? caf::sec::incompatible_versions : caf::sec::runtime_error,
+                    std::move(message));
+}
+
+inline bool is_lasting(const caf::error& error) { return error == caf::sec::incompatible_versions; }
+
 inline std::string to_message(const caf::actor_system& system, const caf::error& error) {
-  const bool ours =
-      error == caf::sec::runtime_error && error.context().match_elements<std::string>();
+  const bool ours = (error == caf::sec::runtime_error || is_lasting(error)) &&
+                    error.context().match_elements<std::string>();
   return ours ? error.context().get_as<std::string>(0) : system.render(error);
 }
 
@@ -61,20 +87,27 @@ void tell(Self* self, const Target& target, Message message) {
   self->send(target, std::move(message));
 }
 
-template <class Self, class Message>
-void remind(Self* self, std::chrono::seconds delay, Message message) {
-  self->delayed_send(self, delay, std::move(message));
+/// Calls `run()` later, in the actor's own turn. Its protocol must have Reminders.
+template <class Self>
+void after(Self* self, std::chrono::milliseconds delay, std::function<void()> run) {
+  self->delayed_send(self, delay, Chore{std::move(run)});
 }
 
-/// Calls `then(reply)` or `fail(message)`, while the actor goes on with its other messages.
+/// Calls `then(reply)` or `fail(message)`, while the actor goes on with its other messages. `fail`
+/// may take the caf::error in place of its message.
 ///
-/// Within a process no message is lost, and the master fails the job if a role dies and says what
-/// it waits for if one is slow. A deadline here would only fire after Ctrl-Z or a closed lid.
+/// Many requests are rightly held for long, so the deadline is on the peer and not on each request:
+/// a link fails all of its requests when its peer has been silent. Within a process none is lost.
 template <class Self, class Target, class Request, class Then, class Fail>
 void ask(Self* self, const Target& target, Request request, Then then, Fail fail) {
   self->request(target, caf::infinite, std::move(request))
-      .then(std::move(then),
-            [self, fail](caf::error& error) mutable { fail(to_message(self->system(), error)); });
+      .then(std::move(then), [self, fail](caf::error& error) mutable {
+        if constexpr (std::invocable<Fail&, std::string>) {
+          fail(to_message(self->system(), error));
+        } else {
+          fail(error);
+        }
+      });
 }
 
 /// Calls `handle(address, reason)` when an actor that `self` monitors has ended.

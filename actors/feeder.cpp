@@ -1,9 +1,11 @@
 #include <deque>
+#include <set>
 #include <stop_token>
 
 #include "actors/roles.hpp"
 #include "runtime/error.hpp"
-#include "runtime/tasks/feeding.hpp"
+#include "runtime/tasks/brought_files.hpp"
+#include "runtime/tasks/dealer.hpp"
 
 namespace troupe {
 namespace {
@@ -15,42 +17,85 @@ constexpr uint32_t kMaxFileReaders = 8;
 /// With one thread there is one of each, so runs leave in the order of their names.
 class FeederState {
  public:
-  FeederState(Feeder::pointer self, std::shared_ptr<Node> node, Master master)
-      : self_(self), node_(std::move(node)), master_(std::move(master)) {}
+  FeederState(Feeder::pointer self, Assignment assignment)
+      : self_(self), assignment_(std::move(assignment)), node_(*assignment_.node) {
+    on_down(self, [this](const caf::actor_addr& trainer, const std::string&) {
+      trainers_.erase(trainer.id());
+      dealer_->take_back(trainer.id());
+      pump();
+    });
+  }
   FeederState(const FeederState&) = delete;
   FeederState& operator=(const FeederState&) = delete;
   ~FeederState() { stop_.request_stop(); }
 
-  pb::Ready prepare(const pb::Job& job) {
+  Promise<pb::Prepared> prepare(const pb::Job& job) {
     job_ = std::make_shared<pb::Job>(job);
+    if (!dealer_) dealer_.emplace(job);
     const uint32_t threads = std::max(job.threads(), 1U);
     readers_.resize(job.input().pipe().empty() ? std::min(threads, kMaxFileReaders) : threads);
     max_windows_ = job.input().pipe().empty() ? 2 : readers_.size() + 1;
     parsers_.resize(threads);
     for (Reader& reader : readers_) {
-      if (!reader.worker) reader.worker = spawn_worker(node_->system, node_->threads);
+      if (!reader.worker) reader.worker = node_.spawn_worker();
     }
     for (Parser& parser : parsers_) {
-      if (!parser.worker) parser.worker = spawn_worker(node_->system, node_->threads);
-      parser.packer = std::make_shared<Packer>(node_->host, job);
+      if (!parser.worker) parser.worker = node_.spawn_worker();
+      parser.packer = std::make_shared<Packer>(node_.host, job);
     }
     pump();
-    return {};
+    auto prepared = promise_of<pb::Prepared>(self_);
+    offload(
+        self_, parsers_[0].worker,
+        [host = node_.host, job, train = node_.settings.train, test = node_.settings.test] {
+          return bring_files(host, job, train, test);
+        },
+        deliver(prepared), refuse(prepared));
+    return prepared;
+  }
+
+  Promise<pb::Ready> watch(const pb::Watch& watch) {
+    auto ready = promise_of<pb::Ready>(self_);
+    if (is_ours(watch.epoch())) {
+      watches_.push_back(ready);
+      pump();
+    } else {
+      refuse(ready)(kOtherJob);
+    }
+    return ready;
   }
 
   Promise<pb::Parcel> take_credit(const pb::Credit& credit) {
-    auto parcel = self_->make_response_promise<pb::Parcel>();
-    credits_.push_back({credit.runs(), parcel});
-    pump();
+    auto parcel = promise_of<pb::Parcel>(self_);
+    const caf::strong_actor_ptr& trainer = self_->current_sender();
+    auto slice =
+        is_ours(credit.epoch()) ? dealer_->deal(trainer->id(), credit.runs()) : std::nullopt;
+    if (slice) {
+      if (trainers_.insert(trainer->id()).second) self_->monitor(trainer);
+      orders_.push_back({std::move(*slice), parcel});
+      pump();
+    } else {
+      parcel.deliver(pb::Parcel());
+    }
     return parcel;
   }
 
-  pb::Status status() const {
+  /// Reports go through here, so that runs are always held by the feeder or known to the master.
+  void pass_on(pb::Report report) {
+    if (!dealer_ || !dealer_->settle(self_->current_sender()->id(), report)) return;
+    pb::Finished finished;
+    finished.set_epoch(assignment_.epoch);
+    *finished.mutable_report() = std::move(report);
+    tell(self_, assignment_.master, std::move(finished));
+    pump();
+  }
+
+  pb::Doing describe() const {
     for (const Reader& reader : readers_) {
       if (reader.busy && reader.task)
         return doing("reading " + reader.task->lease().input().path());
     }
-    return doing(windows_.empty() ? "waiting for a task" : "waiting for credit");
+    return doing(dealer_ && dealer_->waiting() > 0 ? "waiting for trainers" : "waiting for a task");
   }
 
  private:
@@ -64,20 +109,25 @@ class FeederState {
     std::shared_ptr<Packer> packer;
     bool busy = false;
   };
-  struct Credit {
-    uint32_t runs;
+  struct Order {
+    Slice slice;
     Promise<pb::Parcel> parcel;
   };
 
+  bool is_ours(uint64_t epoch) const { return dealer_ && epoch == assignment_.epoch; }
+
   void pump() {
     for (Parser& parser : parsers_) {
-      if (!parser.busy && !credits_.empty() && !windows_.empty()) parse(parser);
+      if (!parser.busy && !orders_.empty()) parse(parser);
+    }
+    if (dealer_->has_runs()) {
+      for (auto& watch : std::exchange(watches_, {})) watch.deliver(pb::Ready());
     }
     for (Reader& reader : readers_) {
       if (reader.busy) continue;
       if (!reader.task) {
         lease(reader);
-      } else if (windows_.size() + reading_ < max_windows_ ||
+      } else if (dealer_->waiting() + reading_ < max_windows_ ||
                  reader.task->lease().stage().kind() == pb::Stage::SCAN) {  // It keeps no window.
         read(reader);
       }
@@ -86,15 +136,17 @@ class FeederState {
 
   void lease(Reader& reader) {
     reader.busy = true;
+    pb::LeaseRequest request;
+    request.set_epoch(assignment_.epoch);
     ask(
-        self_, master_, pb::LeaseRequest(),
+        self_, assignment_.master, std::move(request),
         [this, &reader](pb::Lease& lease) {
           reader.task =
-              std::make_shared<LeasedTask>(node_->host, job_, std::move(lease), stop_.get_token());
+              std::make_shared<LeasedTask>(node_.host, job_, std::move(lease), stop_.get_token());
           reader.busy = false;
           pump();
         },
-        fail_job(self_, master_));
+        fail_job(self_, assignment_));
   }
 
   void read(Reader& reader) {
@@ -107,64 +159,69 @@ class FeederState {
           if (auto* slice = std::get_if<Slice>(&next)) {
             add_window(std::move(*slice));
           } else {
-            tell(self_, master_, std::get<pb::TaskRead>(std::move(next)));
+            auto& end = std::get<pb::TaskRead>(next);
+            end.set_epoch(assignment_.epoch);
+            tell(self_, assignment_.master, std::move(end));
             reader.task = nullptr;
           }
           reader.busy = false;
           pump();
         },
-        fail_job(self_, master_, reader.task->lease().stage().number()));
+        fail_job(self_, assignment_, reader.task->lease().stage().number()));
   }
 
   /// Two windows are enough, one to hand out and one to read, until trainers have to wait for one.
   void add_window(Slice window) {
     const uint32_t stage = window.lease.stage().number();
     const bool starved =
-        std::exchange(stage_, stage) == stage && windows_.empty() && !credits_.empty();
+        std::exchange(stage_, stage) == stage && dealer_->waiting() == 0 && !watches_.empty();
     if (starved) max_windows_ = std::min(max_windows_, readers_.size()) + 1;
-    windows_.push_back(std::move(window));
+    dealer_->add(std::move(window));
   }
 
   void parse(Parser& parser) {
     parser.busy = true;
-    const Credit credit = credits_.front();
-    credits_.pop_front();
-    const Slice slice = windows_.front().take(credit.runs);
-    if (windows_.front().count == 0) windows_.pop_front();
+    const auto [slice, promise] = std::move(orders_.front());
+    orders_.pop_front();
     offload(
-        self_, parser.worker, [packer = parser.packer, slice] { return packer->pack(slice); },
-        [this, &parser, promise = credit.parcel](pb::Parcel parcel) mutable {
-          promise.deliver(std::move(parcel));
+        self_, parser.worker,
+        [packer = parser.packer, slice = slice] { return packer->pack(slice); },
+        [this, &parser, promise = promise](pb::Parcel parcel) {
+          deliver(promise)(std::move(parcel));
           parser.busy = false;
           pump();
         },
-        fail_job(self_, master_, slice.lease.stage().number()));
+        fail_job(self_, assignment_, slice.lease.stage().number()));
   }
 
   Feeder::pointer self_;
-  std::shared_ptr<Node> node_;
-  Master master_;
+  Assignment assignment_;
+  Node& node_;
   std::shared_ptr<const pb::Job> job_;
   std::stop_source stop_;
   std::vector<Reader> readers_;
   std::vector<Parser> parsers_;
-  std::deque<Slice> windows_;
+  std::optional<Dealer> dealer_;
   size_t reading_ = 0;
   /// Those being read count too.
   size_t max_windows_ = 0;
   uint32_t stage_ = 0;
-  std::deque<Credit> credits_;
+  std::deque<Order> orders_;
+  std::vector<Promise<pb::Ready>> watches_;
+  /// Those that are monitored.
+  std::set<Dealer::Trainer> trainers_;
 };
 
 }  // namespace
 
-Feeder spawn_feeder(const std::shared_ptr<Node>& node, const Master& master) {
-  return node->system.spawn([node, master](Feeder::pointer self) -> Feeder::behavior_type {
-    auto state = std::make_shared<FeederState>(self, node, master);
-    join(self, master, pb::Join::FEEDER);
+Feeder spawn_feeder(const Assignment& assignment) {
+  return assignment.node->system.spawn([=](Feeder::pointer self) -> Feeder::behavior_type {
+    auto state = std::make_shared<FeederState>(self, assignment);
     return {[state](const pb::Prepare& prepare) { return state->prepare(prepare.job()); },
+            [state](const pb::Watch& watch) { return state->watch(watch); },
             [state](const pb::Credit& credit) { return state->take_credit(credit); },
-            [state](const pb::StatusRequest&) { return state->status(); }};
+            [state](pb::Report& report) { state->pass_on(std::move(report)); },
+            [state](const pb::Describe&) { return state->describe(); }};
   });
 }
 

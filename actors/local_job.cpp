@@ -5,23 +5,21 @@
 
 #include "actors/roles.hpp"
 #include "runtime/error.hpp"
-#include "runtime/storage/saved_model.hpp"
 
 namespace troupe {
 
 pb::Summary run_local_job(const Host& host, const pb::Plan& plan,
                           const std::function<void(const pb::Status&)>& watch) {
-  const std::string& output = plan.job().output();
-  const auto claim = output.empty() ? nullptr : claim_folder(host.disk, output);
-
   // The roles only pass messages; their workers have threads of their own.
   caf::actor_system_config config;
   use_sleeping_scheduler(config, 1 + plan.job().threads() / 16);
   caf::actor_system system(config);
-  const LocalRoles roles(system, host, Threads::kOwn);
+  const Roles roles(system, host, Threads::kOwn, lone_node(), nullptr);
   const caf::scoped_actor self(system);
   self->monitor(roles.master());
-  self->send(roles.master(), plan);
+  pb::Submit submit;
+  *submit.mutable_plan() = plan;
+  self->send(roles.master(), std::move(submit));
 
   std::optional<pb::Summary> summary;
   while (!summary) {
@@ -30,7 +28,7 @@ pb::Summary run_local_job(const Host& host, const pb::Plan& plan,
       summary.emplace().set_failure("the master died: " + to_message(system, error));
     };
     self->receive([&](pb::Summary& result) { summary = std::move(result); },
-                  [&](pb::Status& current) { status = std::move(current); },
+                  [&](const pb::ClusterStatus& current) { status = current.job(); },
                   [&](const caf::down_msg& down) { fail(down.reason); }, fail,
                   caf::after(std::chrono::milliseconds(100)) >>
                       [&] { self->send(roles.master(), pb::StatusRequest()); });

@@ -1,11 +1,9 @@
 #include <spdlog/spdlog.h>
 
-#include <deque>
-
-#include "actors/roles.hpp"
-#include "runtime/error.hpp"
-#include "runtime/storage/saved_model.hpp"
-#include "runtime/tasks/job_run.hpp"
+#include "actors/job_driver.hpp"
+#include "runtime/cluster/job_queue.hpp"
+#include "runtime/cluster/log_tail.hpp"
+#include "runtime/job/inherit.hpp"
 
 namespace troupe {
 namespace {
@@ -16,180 +14,250 @@ constexpr std::chrono::seconds kPatience{30};
 class MasterState {
  public:
   MasterState(Master::pointer self, std::shared_ptr<Node> node)
-      : self_(self), node_(std::move(node)), worker_(spawn_worker(node_->system, node_->threads)) {
-    on_down(self, [this](const caf::actor_addr& role, const std::string& reason) {
-      const char* name = role == shard_ ? "shard" : role == feeder_ ? "feeder" : "trainer";
-      fail(fmt::format("the {} died: {}", name, reason));
+      : self_(self),
+        node_(std::move(node)),
+        cluster_{Roster(node_->settings.info.cluster(), node_->settings.shards)},
+        epoch_(node_->settings.info.id()),
+        news_(node_->settings.info.address().empty() ? spdlog::level::debug : spdlog::level::info) {
+    on_down(self, [this](const caf::actor_addr& who, const std::string& reason) {
+      std::erase_if(followers_, [&](const auto& follower) {
+        if (follower.second.client == who) jobs_.detach(follower.first);
+        return follower.second.client == who;
+      });
+      if (const auto id = find_node(who)) remove(*id, reason);
     });
-    remind(self_, kPatience, pb::Tick());
+    last_job_.set_doing("no job has come yet");
+    after(self_, kPatience, [this] { tick(); });
   }
 
-  Promise<pb::Summary> run(pb::Plan plan) {
-    auto summary = self_->make_response_promise<pb::Summary>();
-    if (plan_) {
-      refuse(summary)("this master has had its job");
-    } else {
-      plan_ = std::move(plan);
-      summary_ = summary;
-      start_if_complete();
+  Promise<pb::Welcome> join(const pb::NodeInfo& node) {
+    auto welcome = promise_of<pb::Welcome>(self_);
+    admit(node, sender(), welcome);
+    return welcome;
+  }
+
+  Promise<pb::Summary> submit(const pb::Submit& submit) {
+    auto summary = promise_of<pb::Summary>(self_);
+    try {
+      if (const auto result = jobs_.submit(submit.token(), submit.plan())) {
+        summary.deliver(*result);
+        return summary;
+      }
+    } catch (const Error& error) {
+      refuse(summary)(error.what());
+      return summary;
     }
+    followers_[submit.token()] = {self_->current_sender(), summary};
+    self_->monitor(self_->current_sender());
+    start_next();
     return summary;
   }
 
-  void join(pb::Join::Role role) {
-    const auto& sender = self_->current_sender();
-    if (role == pb::Join::SHARD) shard_ = caf::actor_cast<Shard>(sender);
-    if (role == pb::Join::FEEDER) feeder_ = caf::actor_cast<Feeder>(sender);
-    if (role == pb::Join::TRAINER) trainer_ = caf::actor_cast<Trainer>(sender);
-    self_->monitor(sender);
-    start_if_complete();
+  caf::result<pb::LastJob> last_job() const {
+    if (jobs_.size() == 0 && !cluster_.tables) return to_error(kNoLastJob);
+    pb::LastJob last;
+    *last.mutable_job() = jobs_.size() > 1 ? jobs_.last()->job()
+                          : driver_        ? driver_->run().job()
+                                           : cluster_.tables.value();
+    return last;
   }
 
-  Promise<pb::Lease> lease() {
-    auto lease = self_->make_response_promise<pb::Lease>();
-    wanting_tasks_.push_back(lease);
-    update([] {});
+  pb::ClusterStatus status(const pb::StatusRequest& request) const {
+    pb::ClusterStatus status;
+    pb::Status& job = *status.mutable_job() = driver_ ? driver_->run().status() : last_job_;
+    const std::string missing = driver_ ? driver_->missing() : cluster_.roster.missing(0);
+    status.set_state(!missing.empty() ? "waiting" : driver_ ? "running" : "idle");
+    if (!missing.empty()) job.set_doing("waiting for " + missing);
+    status.set_queued_jobs(static_cast<uint32_t>(jobs_.size()) - (driver_ ? 1 : 0));
+    if (const size_t before = jobs_.jobs_before(request.token()); before > 0) {
+      status.set_state("waiting");
+      job.set_doing(fmt::format("waiting for {} earlier job{}", before, before > 1 ? "s" : ""));
+    }
+    for (const auto& [id, info] : cluster_.roster.nodes()) {
+      if (!request.with_nodes()) break;
+      auto& node = *status.add_nodes();
+      *node.mutable_info() = info;
+      node.set_state(driver_ ? driver_->state_of(id) : "idle");
+    }
+    if (node_->settings.log) node_->settings.log->read(request, status);
+    return status;
+  }
+
+  pb::Cancelled cancel() {
+    pb::Cancelled cancelled;
+    cancelled.set_had_job(driver_ != nullptr);
+    if (driver_) driver_->abort("the job was cancelled");
+    return cancelled;
+  }
+
+  Promise<pb::Ready> stop() {
+    auto stopped = promise_of<pb::Ready>(self_);
+    stopping_ = true;
+    if (driver_) driver_->abort(kStopped);
+    stopped.deliver(pb::Ready());
+    // This node is last: when it ends, nothing more is sent.
+    const NodeId own = id_of(node_->settings.info);
+    for (const auto& [id, handle] : cluster_.handles) {
+      if (id != own) tell(self_, cluster_.reach<Member>(id), pb::Exit());
+    }
+    tell(self_, node_->reach<Member>(node_->settings.info), pb::Exit());
+    return stopped;
+  }
+
+  Promise<pb::Lease> lease(const pb::LeaseRequest& request) {
+    auto lease = promise_of<pb::Lease>(self_);
+    const auto node = find_node(sender().address());
+    node&& is_running(request.epoch()) ? driver_->want_task(*node, lease)
+                                       : refuse(lease)(kOtherJob);
     return lease;
   }
 
   void task_read(const pb::TaskRead& read) {
-    update([&] { run_->task_read(read); });
+    if (is_running(read.epoch())) driver_->task_read(read);
   }
 
-  void report(const pb::Report& report) {
-    update([&] { run_->report(report); });
+  void finished(const pb::Finished& finished) {
+    if (is_running(finished.epoch())) driver_->report(finished.report());
   }
 
-  void failure(const pb::Failure& failure) {
-    if (run_ && failure.has_stage() && failure.stage() != run_->stage().number()) return;
-    fail(failure.message());
+  void failure(pb::Failure failure) {
+    const auto node = find_node(sender().address());
+    if (!node || !is_running(failure.epoch())) return;
+    failure.set_message(with_origin(failure.message(), cluster_.roster.nodes().at(*node)));
+    driver_->failure(failure);
+  }
+
+ private:
+  static constexpr const char* kStopped = "the cluster was stopped";
+  struct Follower {
+    caf::strong_actor_ptr client;
+    Promise<pb::Summary> summary;
+  };
+
+  caf::actor sender() const { return node_->board.node_of(self_->current_sender()); }
+  bool is_running(uint64_t epoch) const { return driver_ && epoch == epoch_; }
+
+  std::optional<NodeId> find_node(const caf::actor_addr& handle) const {
+    for (const auto& [id, known] : cluster_.handles) {
+      if (known == handle) return id;
+    }
+    return std::nullopt;
+  }
+
+  void admit(const pb::NodeInfo& node, const caf::actor& handle, Promise<pb::Welcome> welcome) {
+    const auto turn_away = [=](const std::string& why) {
+      spdlog::warn("refused {}: {}", node_name(node), why);
+      pb::Welcome refusal;
+      refusal.set_refusal(why);
+      deliver(welcome)(refusal);
+    };
+    if (const auto objection = cluster_.roster.objection(node)) return turn_away(*objection);
+    if (const pb::NodeInfo* rival = cluster_.roster.rival_of(node)) {
+      // If the rival's machine has died, this fails when its silence is noticed.
+      return ask(
+          self_, cluster_.reach<Member>(id_of(*rival)), pb::Describe(),
+          [=, name = node_name(*rival)](const pb::Doing&) {
+            turn_away(fmt::format("{} is running already\n  give each shard its own --rank", name));
+          },
+          [=, this, id = id_of(*rival)](const std::string& reason) {
+            remove(id, reason);
+            admit(node, handle, welcome);
+          });
+    }
+    remove(id_of(node), "it has connected anew");
+    cluster_.roster.add(node);
+    self_->monitor(cluster_.handles[id_of(node)] = handle);
+    welcome.deliver(pb::Welcome());
+    const std::string missing = driver_ ? driver_->missing() : cluster_.roster.missing(0);
+    spdlog::log(news_, "{} has joined{}", node_name(node),
+                missing.empty() ? "" : "; waiting for " + missing);
+    if (has_role(node, pb::SHARD)) list_servers();
+    if (driver_) driver_->look_around();
+  }
+
+  void remove(NodeId id, const std::string& reason) {
+    if (cluster_.handles.erase(id) == 0) return;
+    const pb::NodeInfo node = cluster_.roster.nodes().at(id);
+    cluster_.roster.remove(id);
+    if (!stopping_) spdlog::warn("{} has left: {}", node_name(node), reason);
+    if (has_role(node, pb::SHARD)) {
+      cluster_.tables.reset();
+      list_servers();
+    }
+    if (driver_) driver_->lose(node, reason);
+  }
+
+  void list_servers() {
+    pb::KvServers servers;
+    if (cluster_.roster.missing(0).empty()) {
+      for (pb::NodeInfo& shard : cluster_.roster.with(pb::SHARD)) {
+        *servers.add_nodes() = std::move(shard);
+      }
+    }
+    tell(self_, node_->reach<KvDirectory>(node_->settings.info), std::move(servers));
+  }
+
+  void start_next() {
+    while (!driver_ && jobs_.first() != nullptr) {
+      try {
+        if (stopping_) throw Error("{}", kStopped);
+        driver_ = std::make_shared<JobDriver>(self_, *node_, cluster_, *jobs_.first(), ++epoch_,
+                                              [this](const pb::Summary& summary) {
+                                                end_job(summary);
+                                                start_next();
+                                              });
+      } catch (const std::exception& exception) {
+        pb::Summary summary;
+        summary.set_failure(explain(exception));
+        end_job(summary);
+        continue;
+      }
+      spdlog::log(news_, "a job starts, with model {}", driver_->run().job().graph().name());
+      return driver_->look_around();
+    }
+  }
+
+  void end_job(const pb::Summary& summary) {
+    last_job_.set_records_trained(driver_ ? driver_->run().status().records_trained() : 0);
+    const std::string cause = summary.failure().substr(0, summary.failure().find('\n'));
+    last_job_.set_doing(summary.has_failure() ? "the last job failed: " + cause
+                                              : "the last job finished");
+    driver_ = nullptr;
+    spdlog::log(news_, last_job_.doing());
+    for (const JobQueue::Token token : jobs_.finish(summary)) {
+      if (auto follower = followers_.extract(token)) follower.mapped().summary.deliver(summary);
+    }
   }
 
   void tick() {
-    remind(self_, kPatience, pb::Tick());
-    if (!run_ || run_->silence() < kPatience) return;
-    spdlog::warn("no progress for {:.0f} s: {}", run_->silence().count(), run_->status().doing());
-    log_status_of("shard", shard_);
-    log_status_of("feeder", feeder_);
-    log_status_of("trainer", trainer_);
-  }
-
-  pb::Status status() const { return run_ ? run_->status() : doing("waiting for a job and roles"); }
-
- private:
-  /// Changes the job's state, and then does whatever that has made possible.
-  template <class Change>
-  void update(Change change) {
-    if (!run_) return;
-    try {
-      change();
-      if (!run_) return;
-      hand_out_tasks();
-      if (run_->is_stage_finished()) end_stage();
-    } catch (const std::exception& exception) {
-      fail(explain(exception));
+    after(self_, kPatience, [this] { tick(); });
+    const pb::ClusterStatus now = status({});
+    if (now.state() == "waiting") return spdlog::info(now.job().doing());
+    if (!driver_ || driver_->run().silence() < kPatience) return;
+    spdlog::warn("no progress for {:.0f} s: {}", driver_->run().silence().count(),
+                 now.job().doing());
+    for (const auto& [id, node] : cluster_.roster.nodes()) {
+      ask(
+          self_, cluster_.reach<Member>(id), pb::Describe(),
+          [name = node_name(node)](const pb::Doing& it) {
+            spdlog::warn("{}: {}", name, it.what());
+          },
+          [](const std::string&) {});
     }
-  }
-
-  /// For `ask` and `offload`: goes on with `step`, or fails the job.
-  auto then(void (MasterState::*step)()) {
-    return [this, step](const pb::Ready&) { update([&] { (this->*step)(); }); };
-  }
-  auto or_fail() {
-    return [this](const std::string& message) { fail(message); };
-  }
-
-  void start_if_complete() {
-    if (!plan_ || !shard_ || !feeder_ || !trainer_) return;
-    run_.emplace(std::move(*plan_), node_->host);
-    update(
-        [this] { run_->stage().kind() == pb::Stage::SCAN ? prepare_feeder() : prepare_shard(); });
-  }
-
-  // A scan needs only the feeder. The other stages need all three, in this order.
-  void prepare_shard() { prepare(shard_, &MasterState::prepare_trainer); }
-  void prepare_trainer() { prepare(trainer_, &MasterState::prepare_feeder); }
-  void prepare_feeder() { prepare(feeder_, &MasterState::begin_stage); }
-
-  template <class Role>
-  void prepare(const Role& role, void (MasterState::*next)()) {
-    pb::Prepare message;
-    *message.mutable_job() = run_->job();
-    ask(self_, role, std::move(message), then(next), or_fail());
-  }
-
-  void begin_stage() { run_->begin_stage(); }
-
-  void hand_out_tasks() {
-    const bool saving = run_->stage().kind() == pb::Stage::SAVE;
-    while (saving || !wanting_tasks_.empty()) {
-      auto lease = run_->lease();
-      if (!lease) return;
-      if (saving) {
-        ask(
-            self_, shard_, std::move(*lease),
-            [this](const pb::SavedPartition& saved) {
-              update([&] { run_->partition_saved(saved); });
-            },
-            or_fail());
-      } else {
-        wanting_tasks_.front().deliver(std::move(*lease));
-        wanting_tasks_.pop_front();
-      }
-    }
-  }
-
-  void end_stage() {
-    run_->end_stage();
-    const pb::Stage& stage = run_->stage();
-    if (stage.kind() == pb::Stage::TRAIN) {
-      ask(self_, shard_, run_->runs_of_pass(), then(&MasterState::advance), or_fail());
-    } else if (!stage.folder().empty()) {
-      const auto commit = [host = node_->host, folder = stage.folder(), model = run_->model()] {
-        commit_model(host.disk, folder, model);
-        return pb::Ready();
-      };
-      offload(self_, worker_, commit, then(&MasterState::advance), or_fail());
-    } else {
-      update([this] { advance(); });
-    }
-  }
-
-  void advance() {
-    const bool scanned = run_->stage().kind() == pb::Stage::SCAN;
-    if (!run_->advance()) return finish();
-    scanned ? prepare_shard() : begin_stage();
-  }
-
-  void fail(const std::string& message) {
-    if (!run_) return;
-    if (!run_->fail(message)) return finish();
-    update([this] { begin_stage(); });
-  }
-
-  void finish() {
-    summary_.deliver(run_->summary());
-    run_.reset();
-  }
-
-  template <class Role>
-  void log_status_of(const char* name, const Role& role) {
-    ask(
-        self_, role, pb::StatusRequest(),
-        [name](const pb::Status& status) { spdlog::warn("the {} is {}", name, status.doing()); },
-        or_fail());
   }
 
   Master::pointer self_;
   std::shared_ptr<Node> node_;
-  Worker worker_;
-  Shard shard_;
-  Feeder feeder_;
-  Trainer trainer_;
-  std::optional<pb::Plan> plan_;
-  std::optional<JobRun> run_;
-  Promise<pb::Summary> summary_;
-  std::deque<Promise<pb::Lease>> wanting_tasks_;
+  Cluster cluster_;
+  /// It starts from the node's random id, so that no earlier master's job has had it.
+  uint64_t epoch_;
+  /// Comings and goings are no news in a process that is alone.
+  spdlog::level::level_enum news_;
+  JobQueue jobs_;
+  std::map<JobQueue::Token, Follower> followers_;
+  std::shared_ptr<JobDriver> driver_;
+  pb::Status last_job_;
+  bool stopping_ = false;
 };
 
 }  // namespace
@@ -197,14 +265,17 @@ class MasterState {
 Master spawn_master(const std::shared_ptr<Node>& node) {
   return node->system.spawn([node](Master::pointer self) -> Master::behavior_type {
     auto state = std::make_shared<MasterState>(self, node);
-    return {[state](pb::Plan& plan) { return state->run(std::move(plan)); },
-            [state](const pb::Join& join) { state->join(join.role()); },
-            [state](const pb::LeaseRequest&) { return state->lease(); },
+    return {[state](const pb::Join& join) { return state->join(join.node()); },
+            [state](const pb::Submit& submit) { return state->submit(submit); },
+            [state](const pb::LastJobRequest&) { return state->last_job(); },
+            [state](const pb::StatusRequest& request) { return state->status(request); },
+            [state](const pb::Cancel&) { return state->cancel(); },
+            [state](const pb::Stop&) { return state->stop(); },
+            [state](const pb::LeaseRequest& request) { return state->lease(request); },
             [state](const pb::TaskRead& read) { state->task_read(read); },
-            [state](const pb::Report& report) { state->report(report); },
-            [state](const pb::Failure& failure) { state->failure(failure); },
-            [state](const pb::Tick&) { state->tick(); },
-            [state](const pb::StatusRequest&) { return state->status(); }};
+            [state](const pb::Finished& finished) { state->finished(finished); },
+            [state](pb::Failure& failure) { state->failure(std::move(failure)); },
+            [](const Chore& reminder) { reminder.run(); }};
   });
 }
 

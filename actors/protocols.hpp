@@ -2,43 +2,81 @@
 
 // The map of the system.
 //
-//            Plan ─► master ─ ClosePass, Lease (to save) ─► shard
-//   LeaseRequest,   ▲      ▲                                  │
-//   TaskRead       ╱        ╲ Report                          │ Store, in shared memory
-//            feeder ◄─Credit─ trainer ◄───────────────────────┘
-//                   ─Parcel─►
+//   client ─Submit─► master ◄─Join─ member (one on each node)
+//                    ▲    │ ─Prepare, EndJob─►
+//     LeaseRequest,  │    └─────── ClosePass, Save ───────┐
+//  TaskRead, Finished│                                    ▼
+//                 feeder ◄─Watch, Credit, Report─ trainer ─Pull, Push─► shard
+//
+//   KvClient ─KvJoin, KvCreate, KvBarrier─► directory ─KvMake─► KV shard ◄─KvPull, KvPush─ KvClient
+
+#include <tuple>
 
 #include "actors/caf.hpp"
-#include "messages/wire.pb.h"
+#include "messages/cluster.pb.h"
+#include "messages/kv.pb.h"
+#include "messages/rows.pb.h"
 
 namespace troupe {
 
 /// Every role says what it is doing, even while its work blocks.
-using AnswersStatus = Call<pb::StatusRequest, pb::Status>;
-/// The master gives each role the job before a stage needs it.
-using TakesJob = Call<pb::Prepare, pb::Ready>;
+using Describes = Call<pb::Describe, pb::Doing>;
+using TakesJob = Call<pb::Prepare, pb::Prepared>;
+using Reminders = Notice<Chore>;
 
-/// Runs one job, once a shard, a feeder and a trainer have joined. A lease is answered when a task
-/// is free.
-using Master = caf::typed_actor<Call<pb::Plan, pb::Summary>,        //
-                                Notice<pb::Join>,                   //
-                                Call<pb::LeaseRequest, pb::Lease>,  //
-                                Notice<pb::TaskRead>,               //
-                                Notice<pb::Report>,                 //
-                                Notice<pb::Failure>,                //
-                                Notice<pb::Tick>,                   //
-                                AnswersStatus>;
+/// Knows the nodes, and runs one job after another. A submission is answered when its job has
+/// ended, and a lease when a task is free.
+using Master = caf::typed_actor<Call<pb::Join, pb::Welcome>,                 //
+                                Call<pb::Submit, pb::Summary>,               //
+                                Call<pb::LastJobRequest, pb::LastJob>,       //
+                                Call<pb::StatusRequest, pb::ClusterStatus>,  //
+                                Call<pb::Cancel, pb::Cancelled>,             //
+                                Call<pb::Stop, pb::Ready>,                   //
+                                Call<pb::LeaseRequest, pb::Lease>,           //
+                                Notice<pb::TaskRead>,                        //
+                                Notice<pb::Finished>,                        //
+                                Notice<pb::Failure>,                         //
+                                Reminders>;
 
-/// Reads tasks. Credit is answered when there are runs to hand out.
-using Feeder = caf::typed_actor<TakesJob, Call<pb::Credit, pb::Parcel>, AnswersStatus>;
+/// Stands for a node: joins the master, and starts and ends the node's other roles.
+using Member = caf::typed_actor<TakesJob,            //
+                                Notice<pb::EndJob>,  //
+                                Notice<pb::Exit>,    //
+                                Describes, Reminders>;
 
-/// Asks the feeder for runs, trains or scores them on its threads, and reports to the master.
-using Trainer = caf::typed_actor<TakesJob, AnswersStatus>;
+/// Reads one job's tasks. A watch is answered when there are runs to hand out.
+using Feeder = caf::typed_actor<TakesJob,                      //
+                                Call<pb::Watch, pb::Ready>,    //
+                                Call<pb::Credit, pb::Parcel>,  //
+                                Notice<pb::Report>,            //
+                                Describes>;
 
-/// Owns the partitions.
-using Shard = caf::typed_actor<TakesJob,                             //
-                               Call<pb::ClosePass, pb::Ready>,       //
-                               Call<pb::Lease, pb::SavedPartition>,  //
-                               AnswersStatus>;
+/// Asks feeders for one job's runs, and trains or scores them on its threads.
+using Trainer = caf::typed_actor<TakesJob, Notice<pb::Feeders>, Describes, Reminders>;
+
+/// Owns partitions, from one job to the next.
+using Shard = caf::typed_actor<TakesJob,                            //
+                               Call<pb::Pull, pb::Rows>,            //
+                               Call<pb::Push, pb::Ready>,           //
+                               Call<pb::ClosePass, pb::Ready>,      //
+                               Call<pb::Save, pb::SavedPartition>,  //
+                               Describes>;
+
+/// Beside the master: the key-value store's tables by name, its clients' ids, and their barriers.
+using KvDirectory = caf::typed_actor<Notice<pb::KvServers>,              //
+                                     Call<pb::KvHello, pb::KvServers>,   //
+                                     Call<pb::KvJoin, pb::KvSeat>,       //
+                                     Call<pb::KvBarrier, pb::KvSeat>,    //
+                                     Call<pb::KvCreate, pb::Ready>,      //
+                                     Call<pb::KvOpen, pb::KvTableSpec>,  //
+                                     Reminders>;
+
+/// Beside each shard: its rows of the key-value tables. It answers in the order it is asked.
+using KvShard = caf::typed_actor<Call<pb::KvMake, pb::Ready>,   //
+                                 Call<pb::KvPull, pb::KvRows>,  //
+                                 Call<pb::KvPush, pb::Ready>>;
+
+/// A message that comes to a node goes to the first of these that takes its type.
+using Protocols = std::tuple<Master, Member, Feeder, Trainer, Shard, KvDirectory, KvShard>;
 
 }  // namespace troupe

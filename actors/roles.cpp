@@ -1,23 +1,37 @@
 #include "actors/roles.hpp"
 
-#include <caf/send.hpp>
-
 namespace troupe {
 
-LocalRoles::LocalRoles(caf::actor_system& system, const Host& host, Threads threads)
-    : LocalRoles(std::make_shared<Node>(Node{system, host, threads, nullptr})) {}
+Roles::Roles(caf::actor_system& system, const Host& host, Threads threads, NodeSettings settings,
+             Transport* transport)
+    : node_(new Node{system,
+                     host,
+                     threads,
+                     settings,
+                     Switchboard(system, transport, settings.info.id(), settings.master),
+                     {}}) {
+  if (!settings.master) {
+    directory_.emplace(*node_, spawn_kv_directory(node_));
+    master_.emplace(*node_, spawn_master(node_));
+  }
+  member_.emplace(*node_, spawn_member(node_));
+  if (transport != nullptr) node_->board.serve();
+}
 
-LocalRoles::LocalRoles(const std::shared_ptr<Node>& node)
-    : master_(spawn_master(node)),
-      shard_(spawn_shard(node, master_)),
-      feeder_(spawn_feeder(node, master_)),
-      trainer_(spawn_trainer(node, master_, feeder_)) {}
+Roles::~Roles() {
+  member_.reset();
+  master_.reset();
+  directory_.reset();
+  node_->board.hang_up_on_all();
+}
 
-LocalRoles::~LocalRoles() {
-  caf::anon_send_exit(master_, caf::exit_reason::kill);
-  caf::anon_send_exit(trainer_, caf::exit_reason::kill);
-  caf::anon_send_exit(feeder_, caf::exit_reason::kill);
-  caf::anon_send_exit(shard_, caf::exit_reason::kill);
+NodeSettings lone_node() {
+  NodeSettings settings;
+  for (const pb::Role role : {pb::MASTER, pb::SHARD, pb::FEEDER, pb::TRAINER}) {
+    settings.info.add_roles(role);
+  }
+  settings.allows_pipe = [](const std::string&) { return true; };
+  return settings;
 }
 
 }  // namespace troupe

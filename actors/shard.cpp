@@ -1,17 +1,31 @@
 #include "actors/roles.hpp"
-#include "runtime/error.hpp"
 #include "runtime/nn/network.hpp"
+#include "runtime/params/packed.hpp"
+#include "runtime/params/server.hpp"
 #include "runtime/storage/partition_file.hpp"
 #include "runtime/storage/saved_model.hpp"
 
 namespace troupe {
 namespace {
 
-/// More writers than this do not make a disk faster.
-constexpr uint32_t kMaxSavers = 4;
+/// More than these wait for the node's one network thread, or for the disk.
+constexpr uint32_t kMaxThreads = 4;
 
-std::shared_ptr<Store> make_store(Disk& disk, const pb::Job& job) {
-  auto store = std::make_shared<Store>(tables_of(job), job);
+std::shared_ptr<Store> make_store(Disk& disk, const pb::Job& job, Share share,
+                                  std::shared_ptr<Store> last) {
+  if (!job.output().empty() && !disk.info(job.output())) {
+    throw Error(
+        "{}: the master made this folder, but a shard cannot see it\n  choose an --output that all "
+        "nodes share",
+        job.output());
+  }
+  if (job.from_last_job()) {
+    if (!last) throw Error("--continue: a shard no longer has the last job's tables");
+    last->begin_job(job);
+    return last;
+  }
+  last = nullptr;
+  auto store = std::make_shared<Store>(tables_of(job), job, share);
   if (job.has_init_from()) {
     load_parameters(disk, job.init_from(), read_model(disk, job.init_from()), *store);
   }
@@ -23,72 +37,114 @@ class ShardState {
   ShardState(Shard::pointer self, std::shared_ptr<Node> node)
       : self_(self), node_(std::move(node)) {}
 
-  Promise<pb::Ready> prepare(const pb::Job& job) {
-    while (workers_.size() < std::clamp(job.threads(), 1U, kMaxSavers)) {
-      workers_.push_back(spawn_worker(node_->system, node_->threads));
+  Promise<pb::Prepared> prepare(const pb::Prepare& prepare) {
+    epoch_ = prepare.epoch();
+    while (threads_.size() < std::clamp(prepare.job().threads(), 1U, kMaxThreads)) {
+      threads_.push_back({node_->spawn_worker()});
     }
-    auto ready = self_->make_response_promise<pb::Ready>();
+    for (Thread& thread : threads_) thread.server = nullptr;
+    const Share share{node_->settings.info.rank(), static_cast<uint32_t>(prepare.shards_size())};
+    auto prepared = promise_of<pb::Prepared>(self_);
     offload(
-        self_, workers_[0], [host = node_->host, job] { return make_store(host.disk, job); },
-        [this, ready](std::shared_ptr<Store> store) mutable {
-          node_->parameters = store_ = std::move(store);
-          ready.deliver(pb::Ready());
+        self_, threads_[0].worker,
+        [host = node_->host, job = prepare.job(), share, last = std::move(store_)]() mutable {
+          return make_store(host.disk, job, share, std::move(last));
         },
-        refuse(ready));
-    return ready;
+        [this, prepared, epoch = epoch_](const std::shared_ptr<Store>& store) {
+          if (epoch != epoch_) return refuse(prepared)(kOtherJob);
+          node_->store = store_ = store;
+          for (Thread& thread : threads_) thread.server = std::make_shared<Server>(store);
+          deliver(prepared)({});
+        },
+        refuse(prepared));
+    return prepared;
   }
 
-  caf::result<pb::Ready> close_pass(const pb::ClosePass& pass) {
-    const std::vector<uint32_t> runs(pass.runs().begin(), pass.runs().end());
-    for (uint32_t id = 0; id < store_->tables().partitions; ++id) {
-      const auto close = [&](Partition& own) {
-        return own.applied().close_pass(pass.pass(), runs);
-      };
-      if (store_->with(PartitionId{id}, close)) continue;
-      return to_error(
-          fmt::format("partition {} did not apply exactly the runs of pass {}\n  this "
-                      "is a fault in troupe; please report it",
-                      id, pass.pass()));
-    }
-    return pb::Ready();
+  Promise<pb::Rows> pull(pb::Pull pull) {
+    const uint64_t epoch = pull.epoch();
+    return serve<pb::Rows>(epoch, [pull = std::move(pull)](Server& own) { return own.pull(pull); });
+  }
+
+  Promise<pb::Ready> push(pb::Push push) {
+    const uint64_t epoch = push.epoch();
+    return serve<pb::Ready>(epoch, [push = std::move(push)](Server& own) {
+      own.push(push);
+      return pb::Ready();
+    });
+  }
+
+  Promise<pb::Ready> close_pass(const pb::ClosePass& pass) {
+    return serve<pb::Ready>(epoch_, [store = store_, pass](Server&) {
+      store->close_pass(pass.pass(), view(pass.runs()));
+      return pb::Ready();
+    });
   }
 
   Promise<pb::SavedPartition> save(const pb::Lease& lease) {
-    auto saved = self_->make_response_promise<pb::SavedPartition>();
-    offload(
-        self_, workers_[lease.task() % workers_.size()],
-        [host = node_->host, store = store_, lease] {
-          const std::string& folder = lease.stage().folder();
-          if (!folder.empty()) host.disk.make_folder(folder);
-          return save_partition(host.disk, folder, *store, PartitionId{lease.task()});
-        },
-        [saved](pb::SavedPartition partition) mutable { saved.deliver(std::move(partition)); },
-        refuse(saved));
-    return saved;
+    return serve<pb::SavedPartition>(epoch_, [host = node_->host, store = store_, lease](Server&) {
+      const std::string& folder = lease.stage().folder();
+      if (!folder.empty()) host.disk.make_folder(folder);
+      return save_partition(host.disk, folder, *store, PartitionId{lease.task()});
+    });
   }
 
-  pb::Status status() const {
-    if (store_) return doing(fmt::format("holding {} partitions", store_->tables().partitions));
-    return doing(workers_.empty() ? "waiting for a job" : "making or loading its tables");
+  pb::Doing describe() const {
+    if (!store_)
+      return doing(threads_.empty() ? "waiting for a job" : "making or loading its tables");
+    size_t requests = 0;
+    for (const Thread& thread : threads_) requests += thread.requests;
+    return doing(fmt::format("serving {} requests", requests));
   }
 
  private:
+  struct Thread {
+    Worker worker;
+    std::shared_ptr<Server> server = {};
+    size_t requests = 0;
+  };
+
+  /// Trainers wait for each answer, so the queues here are no longer than they have slots.
+  template <class Reply>
+  Promise<Reply> serve(uint64_t epoch, std::function<Reply(Server&)> work) {
+    auto promise = promise_of<Reply>(self_);
+    if (epoch != epoch_ || !store_) {
+      refuse(promise)(kOtherJob);
+      return promise;
+    }
+    Thread& thread = *std::ranges::min_element(threads_, {}, &Thread::requests);
+    ++thread.requests;
+    offload(
+        self_, thread.worker,
+        [server = thread.server, work = std::move(work)] { return work(*server); },
+        [&thread, promise](Reply reply) {
+          --thread.requests;
+          deliver(promise)(std::move(reply));
+        },
+        [&thread, promise](const std::string& message) {
+          --thread.requests;
+          refuse(promise)(message);
+        });
+    return promise;
+  }
+
   Shard::pointer self_;
   std::shared_ptr<Node> node_;
-  std::vector<Worker> workers_;
+  uint64_t epoch_ = 0;
+  std::deque<Thread> threads_;
   std::shared_ptr<Store> store_;
 };
 
 }  // namespace
 
-Shard spawn_shard(const std::shared_ptr<Node>& node, const Master& master) {
-  return node->system.spawn([node, master](Shard::pointer self) -> Shard::behavior_type {
+Shard spawn_shard(const std::shared_ptr<Node>& node) {
+  return node->system.spawn([node](Shard::pointer self) -> Shard::behavior_type {
     auto state = std::make_shared<ShardState>(self, node);
-    join(self, master, pb::Join::SHARD);
-    return {[state](const pb::Prepare& prepare) { return state->prepare(prepare.job()); },
+    return {[state](const pb::Prepare& prepare) { return state->prepare(prepare); },
+            [state](pb::Pull& pull) { return state->pull(std::move(pull)); },
+            [state](pb::Push& push) { return state->push(std::move(push)); },
             [state](const pb::ClosePass& pass) { return state->close_pass(pass); },
-            [state](const pb::Lease& lease) { return state->save(lease); },
-            [state](const pb::StatusRequest&) { return state->status(); }};
+            [state](const pb::Save& save) { return state->save(save.lease()); },
+            [state](const pb::Describe&) { return state->describe(); }};
   });
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 
@@ -8,19 +7,8 @@
 
 namespace troupe {
 
-/// Work that may block or take long. It never leaves its process.
-struct Chore {
-  std::function<void()> run;
-};
-
-}  // namespace troupe
-
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Chore)
-
-namespace troupe {
-
-/// Does a role's chores in order, so that the role stays free to answer. It ends with its last
-/// handle.
+/// Does a role's work that may block or take long, in order, so that the role stays free to answer.
+/// It ends with its last handle.
 using Worker = caf::typed_actor<Call<Chore, pb::Ready>>;
 
 /// Whether each worker gets a thread, or all run under the system's scheduler, as in a simulation.
@@ -34,7 +22,7 @@ template <class Self, class Work, class Then, class Fail>
 void offload(Self* self, const Worker& worker, Work work, Then then, Fail fail) {
   auto result = std::make_shared<std::optional<decltype(work())>>();
   ask(
-      self, worker, Chore{[result, work = std::move(work)] { result->emplace(work()); }},
+      self, worker, Chore{[result, work = std::move(work)]() mutable { result->emplace(work()); }},
       [result, then = std::move(then)](pb::Ready&) mutable { then(std::move(result->value())); },
       std::move(fail));
 }

@@ -11,7 +11,10 @@ configure_file(${PROJECT_SOURCE_DIR}/config/cmake/built_in_models.cpp.in built_i
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(troupe_runtime STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/built_in_models.cpp)
 troupe_expose_folder(troupe_runtime)
+target_include_directories(troupe_runtime SYSTEM PRIVATE ${ASIO_FOLDER})
+set_source_files_properties(net/framing.cpp PROPERTIES
+  COMPILE_DEFINITIONS TROUPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(troupe_runtime
   PUBLIC troupe_messages absl::flat_hash_map absl::strings fmt::fmt spdlog::spdlog Threads::Threads
-  PRIVATE ${DNNL_LIBRARY} FastFloat::fast_float OpenMP::OpenMP_CXX
+  PRIVATE ${DNNL_LIBRARY} FastFloat::fast_float OpenMP::OpenMP_CXX OpenSSL::SSL
           PkgConfig::hwy PkgConfig::isal PkgConfig::zstd)

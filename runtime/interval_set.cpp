@@ -17,6 +17,11 @@ bool IntervalSet::insert(uint32_t value) {
   return true;
 }
 
+bool IntervalSet::contains(uint32_t value) const {
+  const auto after = intervals_.upper_bound(value);
+  return after != intervals_.begin() && std::prev(after)->second > value;
+}
+
 bool IntervalSet::is_first(uint32_t count) const {
   if (count == 0) return intervals_.empty();
   return intervals_.size() == 1 && intervals_.begin()->first == 0 &&

@@ -5,7 +5,7 @@ include(${doctest_DIR}/doctest.cmake)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(troupe_tests ${sources})
 troupe_expose_folder(troupe_tests)
-add_dependencies(troupe_tests troupe)
+add_dependencies(troupe_tests troupe dgl_kvstore)
 target_compile_options(troupe_tests PRIVATE -O1)
 target_link_libraries(troupe_tests PRIVATE
   troupe_actors doctest::doctest nlohmann_json::nlohmann_json PkgConfig::hwy PkgConfig::zstd ZLIB::ZLIB)

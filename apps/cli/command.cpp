@@ -34,6 +34,14 @@ uint64_t Arguments::number(const std::string& name, uint64_t otherwise) const {
   throw UsageError("{}: {} {}", name, quote(text(name)), kNotAnId);
 }
 
+uint32_t Arguments::count(const std::string& name, uint32_t otherwise, uint32_t least,
+                          uint32_t most) const {
+  if (!has(name)) return otherwise;
+  const auto value = parse_id(text(name));
+  if (value && *value >= least && *value <= most) return static_cast<uint32_t>(*value);
+  throw UsageError("{} must be from {} to {}, not {}", name, least, most, quote(text(name)));
+}
+
 Flags with_input_flags(Flags first) {
   first.insert(
       first.end(),

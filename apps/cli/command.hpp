@@ -35,6 +35,8 @@ class Arguments {
   std::vector<std::string> all(const std::string& name) const;
   std::string text(const std::string& name, const std::string& otherwise = "") const;
   uint64_t number(const std::string& name, uint64_t otherwise) const;
+  /// A number that, if it is given, must be from `least` to `most`.
+  uint32_t count(const std::string& name, uint32_t otherwise, uint32_t least, uint32_t most) const;
   /// A job with just the fields that flags set.
   const pb::Job& job() const { return job_; }
 
@@ -59,6 +61,11 @@ Command inspect_command();
 Command export_command();
 Command check_command();
 Command generate_command();
+Command node_command();
+Command launch_command();
+Command status_command();
+Command cancel_command();
+Command stop_command();
 
 /// `first`, then the flags that say how to read input.
 Flags with_input_flags(Flags first);

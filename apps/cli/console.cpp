@@ -77,6 +77,21 @@ void configure_logs(const std::string& level, bool json) {
   spdlog::set_level(spdlog::level::from_str(level));
 }
 
+std::vector<std::string> log_flags_for_child(const std::string& level) {
+  const spdlog::level::level_enum own = spdlog::get_level();
+  return {"--log-format", sink().is_json() ? "json" : "text", "--log-level",
+          own < spdlog::level::info   ? "debug"
+          : own > spdlog::level::warn ? "error"
+                                      : level};
+}
+
+void copy_logs_to(const std::shared_ptr<spdlog::sinks::sink>& other) {
+  sink().set_level(spdlog::get_level());
+  other->set_level(spdlog::level::info);
+  spdlog::set_level(std::min(spdlog::get_level(), spdlog::level::info));
+  spdlog::default_logger_raw()->sinks().push_back(other);
+}
+
 size_t bar_columns() {
   winsize size{};
   const bool wanted = !sink().is_json() && spdlog::should_log(spdlog::level::info);

@@ -1,48 +1,19 @@
 #include "apps/cli/follow.hpp"
 
-#include <sched.h>
 #include <spdlog/spdlog.h>
 
-#include <cmath>
-#include <csignal>
-#include <fstream>
-#include <thread>
+#include <filesystem>
 
 #include "actors/local_job.hpp"
 #include "apps/cli/progress.hpp"
+#include "apps/cli/signals.hpp"
+#include "runtime/host/machine.hpp"
 #include "runtime/job/plan.hpp"
 
 namespace troupe::cli {
-namespace {
 
-volatile std::sig_atomic_t caught_signal = 0;
-
-/// Once only: a second Ctrl-C ends the process on the spot.
-void catch_signals() {
-  struct sigaction action {};
-  action.sa_handler = [](int signal) { caught_signal = signal; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  ::sigaction(SIGINT, &action, nullptr);
-  ::sigaction(SIGTERM, &action, nullptr);
-}
-
-/// The cores that taskset and a container's quota leave to this process.
-uint32_t usable_cores() {
-  cpu_set_t allowed;
-  double cores = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                     ? CPU_COUNT(&allowed)
-                     : static_cast<int>(std::thread::hardware_concurrency());
-  double quota = 0;
-  double period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period) {
-    cores = std::min(cores, std::ceil(quota / period));
-  }
-  return static_cast<uint32_t>(std::max(cores, 1.0));
-}
-
-}  // namespace
-
-pb::Summary run_and_follow(const Host& host, pb::Job job) {
+pb::Summary run_here(const Host& host, pb::Job job) {
+  if (job.workers() > 1) throw UsageError("--workers needs --master");
   if (!job.has_threads()) job.set_threads(usable_cores());
   const pb::Plan plan = make_plan(host, job);
   spdlog::debug("tasks: {} to train, {} to test; threads: {}", plan.train_size(), plan.test_size(),
@@ -50,8 +21,27 @@ pb::Summary run_and_follow(const Host& host, pb::Job job) {
   catch_signals();
   Progress progress(host.clock);
   return run_local_job(host, plan, [&](const pb::Status& status) {
-    if (caught_signal != 0) throw Interrupted(caught_signal);
+    check_signals();
     progress.show(status);
+  });
+}
+
+pb::Plan plan_for_cluster(const Host& host, pb::Job job) {
+  const auto make_absolute = [](std::string& path) { path = std::filesystem::absolute(path); };
+  if (!job.output().empty()) make_absolute(*job.mutable_output());
+  if (job.has_init_from()) make_absolute(*job.mutable_init_from());
+  // The files and not the patterns, in which the working folder's name might act as one.
+  pb::Plan plan = make_plan(host, job);
+  for (pb::Task& task : *plan.mutable_train()) make_absolute(*task.mutable_path());
+  for (pb::Task& task : *plan.mutable_test()) make_absolute(*task.mutable_path());
+  plan.set_only_test(false);
+  return plan;
+}
+
+pb::Summary run_on_cluster(const Host& host, const pb::Plan& plan, MasterClient& master) {
+  Progress progress(host.clock);
+  return master.run(plan, [&](const pb::ClusterStatus& status) {
+    status.state() == "running" ? progress.show(status.job()) : progress.wait(status.job().doing());
   });
 }
 

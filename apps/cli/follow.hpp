@@ -1,17 +1,16 @@
 #pragma once
 
-#include "messages/wire.pb.h"
-#include "runtime/error.hpp"
+// Running a resolved job and showing its progress. Ctrl-C and SIGTERM throw Interrupted.
+
+#include "actors/clients/master_client.hpp"
 #include "runtime/host/host.hpp"
 
 namespace troupe::cli {
 
-struct Interrupted : Error {
-  explicit Interrupted(int by) : Error("interrupted"), signal(by) {}
-  int signal;
-};
+pb::Summary run_here(const Host& host, pb::Job job);
 
-/// Runs a resolved job and shows its progress. Ctrl-C and SIGTERM stop it and throw Interrupted.
-pb::Summary run_and_follow(const Host& host, pb::Job job);
+/// With absolute paths, since the nodes have other working folders.
+pb::Plan plan_for_cluster(const Host& host, pb::Job job);
+pb::Summary run_on_cluster(const Host& host, const pb::Plan& plan, MasterClient& master);
 
 }  // namespace troupe::cli

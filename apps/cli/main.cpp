@@ -2,12 +2,11 @@
 #include <spdlog/spdlog.h>
 
 #include "apps/cli/console.hpp"
-#include "apps/cli/follow.hpp"
 #include "apps/cli/json.hpp"
 #include "apps/cli/parse.hpp"
+#include "apps/cli/signals.hpp"
 #include "runtime/error.hpp"
-#include "runtime/host/bash_shell.hpp"
-#include "runtime/host/posix_disk.hpp"
+#include "runtime/host/real_host.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -31,15 +30,14 @@ int run(int argc, char** argv) {
   configure_logs("info", false);
   bool json = false;
   try {
-    const std::vector commands{train_command(),   eval_command(),   predict_command(),
-                               inspect_command(), export_command(), check_command(),
-                               generate_command()};
+    const std::vector commands{train_command(),    eval_command(),   predict_command(),
+                               inspect_command(),  export_command(), check_command(),
+                               generate_command(), node_command(),   launch_command(),
+                               status_command(),   cancel_command(), stop_command()};
     if (const auto invocation = parse(commands, argc, argv)) {
       json = invocation->arguments.has("--json");
-      PosixDisk disk;
-      BashShell shell;
-      const SteadyClock clock;
-      invocation->command->run(invocation->arguments, {disk, shell, clock});
+      RealHost machine;
+      invocation->command->run(invocation->arguments, machine.host);
     }
     return 0;
   } catch (const std::exception& exception) {

@@ -34,7 +34,16 @@ std::string figures(const pb::Status& status) {
 
 Progress::~Progress() { show_bar(""); }
 
+void Progress::wait(const std::string& doing) {
+  if (std::exchange(waiting_, doing) != doing) say_at_ = clock_.now() + std::chrono::seconds(1);
+  if (!say_at_ || clock_.now() < *say_at_) return;
+  say_at_.reset();
+  show_bar("");
+  spdlog::info(doing);
+}
+
 void Progress::show(const pb::Status& status) {
+  waiting_.clear();
   const size_t columns = bar_columns();
   if (columns > 0) {
     constexpr size_t kText = 74;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "messages/wire.pb.h"
 #include "runtime/host/clock.hpp"
 
@@ -14,10 +16,15 @@ class Progress {
   ~Progress();
 
   void show(const pb::Status& status);
+  /// Says what a job that cannot run is waiting for, once that has lasted a moment.
+  void wait(const std::string& doing);
 
  private:
   const Clock& clock_;
   Time last_line_;
+  std::string waiting_;
+  /// When to say so, unless that has been done.
+  std::optional<Time> say_at_;
 };
 
 }  // namespace troupe::cli

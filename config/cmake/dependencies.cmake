@@ -4,6 +4,7 @@ find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenMP REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(spdlog REQUIRED)
@@ -13,6 +14,7 @@ pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
-# CAF ships no CMake files, and oneDNN's would ask for OpenCL's headers.
+# Asio and CAF ship no CMake files, and oneDNN's would ask for OpenCL's headers.
+find_path(ASIO_FOLDER asio.hpp REQUIRED)
 find_library(CAF_CORE_LIBRARY caf_core REQUIRED)
 find_library(DNNL_LIBRARY dnnl REQUIRED)

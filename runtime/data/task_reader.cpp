@@ -112,7 +112,7 @@ std::optional<Window> TaskReader::next() {
     window.lines.push_back(*line);
     bytes += line->text.size();
     const bool full = window.lines.size() >= batching_.window_records || bytes >= kMaxWindowBytes;
-    if (full && window.lines.size() % batching_.batch_size == 0) break;
+    if (full && window.lines.size() % (batching_.batch_size * batching_.together) == 0) break;
   }
   if (window.lines.empty()) return std::nullopt;
 

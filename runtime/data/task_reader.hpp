@@ -17,6 +17,8 @@ struct Batching {
   size_t window_records;
   /// Absent for the file's own order.
   std::optional<Random> shuffle;
+  /// A window holds a multiple of this many batches, unless it is the last.
+  size_t together = 1;
 };
 
 /// For evaluating and predicting. It is the same for every model, so that scores repeat exactly.

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <string>
 #include <system_error>
 #include <utility>
+
+#include "runtime/error.hpp"
 
 namespace troupe {
 
@@ -33,5 +37,18 @@ class Descriptor {
 inline std::string describe_errno(int code = errno) {
   return std::generic_category().message(code);
 }
+
+struct Pipe {
+  Pipe() {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
+      throw Error("cannot make a pipe: {}", describe_errno());
+    }
+    reader = Descriptor(ends[0]);
+    writer = Descriptor(ends[1]);
+  }
+  Descriptor reader;
+  Descriptor writer;
+};
 
 }  // namespace troupe

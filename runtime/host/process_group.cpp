@@ -14,19 +14,6 @@
 namespace troupe {
 namespace {
 
-struct Pipe {
-  Pipe() {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
-      throw Error("cannot make a pipe: {}", describe_errno());
-    }
-    reader = Descriptor(ends[0]);
-    writer = Descriptor(ends[1]);
-  }
-  Descriptor reader;
-  Descriptor writer;
-};
-
 Descriptor without_blocking(Descriptor end) {
   ::fcntl(end.get(), F_SETFL, O_NONBLOCK);
   return end;
@@ -51,6 +38,8 @@ pid_t spawn_bash(std::string script, std::span<const int> streams, pid_t group,
   for (size_t i = 0; i < streams.size(); ++i) {
     posix_spawn_file_actions_adddup2(&actions, streams[i], static_cast<int>(i));
   }
+  // It must not keep our sockets open.
+  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
   sigset_t all;
   sigset_t none;
   sigfillset(&all);

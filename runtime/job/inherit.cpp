@@ -5,6 +5,7 @@
 #include "runtime/data/feed.hpp"
 #include "runtime/data/format.hpp"
 #include "runtime/error.hpp"
+#include "runtime/nn/network.hpp"
 
 namespace troupe {
 namespace {
@@ -30,6 +31,7 @@ pb::Job inheritance(const pb::Job& parent) {
   job.set_shuffle_records(parent.shuffle_records());
   job.set_task_bytes(parent.task_bytes());
   job.set_partitions(parent.partitions());
+  if (parent.has_dispatcher()) job.set_dispatcher(parent.dispatcher());
   return job;
 }
 
@@ -45,7 +47,8 @@ void reconcile_with_parent(pb::Job& job, const pb::Job& parent) {
   const Schema ours = schema_of(job.input());
   if (job.input().format() != parent.input().format() || ours != theirs) {
     throw Error("{}: the model was trained on other input\n  the model: {}\n  this job: {}",
-                job.init_from(), describe(parent.input(), theirs), describe(job.input(), ours));
+                job.from_last_job() ? "--continue" : job.init_from(),
+                describe(parent.input(), theirs), describe(job.input(), ours));
   }
   if (!parent.input().pipe().empty() && !job.input().has_pipe()) {
     spdlog::warn(
@@ -53,10 +56,28 @@ void reconcile_with_parent(pb::Job& job, const pb::Job& parent) {
         "pass it with --pipe",
         parent.input().pipe());
   }
-  if (job.optimizer().name() != parent.optimizer().name()) {
+  if (job.optimizer().name() != parent.optimizer().name() && !job.from_last_job()) {
     spdlog::warn("the model was trained with {}, so {} starts with no state",
                  parent.optimizer().name(), job.optimizer().name());
   }
+}
+
+void require_continuable(const pb::Job& job, const std::optional<pb::Job>& last) {
+  if (!last) throw Error("{}", kNoLastJob);
+  const auto require = [](bool same, std::string_view what) {
+    if (same) return;
+    throw Error(
+        "--continue: the last job had another {}\n  leave that out, or train on from a saved model "
+        "with --init-from",
+        what);
+  };
+  const auto same_table = [](const pb::TableSpec& a, const pb::TableSpec& b) {
+    return a.SerializeAsString() == b.SerializeAsString();
+  };
+  require(schema_of(job.input()) == schema_of(last->input()), "input description");
+  require(std::ranges::equal(tables_of(job), tables_of(*last), same_table), "model");
+  require(job.optimizer().name() == last->optimizer().name(), "optimizer");
+  require(job.dispatcher() == last->dispatcher(), "dispatcher");
 }
 
 }  // namespace troupe

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "messages/job.pb.h"
 
 namespace troupe {
@@ -10,5 +12,13 @@ pb::Job inheritance(const pb::Job& parent);
 
 /// Throws unless `job` gives the model the slots that it was trained on. Warns of what it drops.
 void reconcile_with_parent(pb::Job& job, const pb::Job& parent);
+
+inline constexpr const char* kNoLastJob =
+    "--continue: the shards hold no finished job's tables\n  train on from a saved model with "
+    "--init-from";
+
+/// Throws unless `job` can go on with the tables that `last` left in the shards' memory. Both
+/// inputs must be frozen.
+void require_continuable(const pb::Job& job, const std::optional<pb::Job>& last);
 
 }  // namespace troupe

@@ -44,6 +44,7 @@ pb::Plan make_plan(const Host& host, const pb::Job& job) {
   if (!Survey(job).wants_more()) tables_of(job);
   pb::Plan plan;
   *plan.mutable_job() = job;
+  plan.set_only_test(job.train().empty());
   if (!job.train().empty()) *plan.mutable_train() = split_into_tasks(host, job, job.train());
   if (!job.test().empty()) *plan.mutable_test() = split_into_tasks(host, job, job.test());
   check_first_rows(host, job, plan.train());

@@ -18,6 +18,8 @@
 namespace troupe {
 namespace {
 
+constexpr uint32_t kGeoBatches = 8;
+
 void clear_lists_that_are_set(google::protobuf::Message& base,
                               const google::protobuf::Message& top) {
   std::vector<const google::protobuf::FieldDescriptor*> fields;
@@ -150,6 +152,10 @@ void fill_defaults(pb::Job& job) {
   }
 
   std::string name = job.optimizer().name();
+  if (job.mode() == "geo") {
+    if (name.empty()) name = "sgd";
+    if (!job.has_push_every()) job.set_push_every(kGeoBatches);
+  }
   if (name.empty()) name = graph.optimizer().empty() ? "adam" : graph.optimizer(0).name();
   pb::Optimizer optimizer;
   optimizer.set_name(name);
@@ -159,6 +165,20 @@ void fill_defaults(pb::Job& job) {
   }
   optimizer.MergeFrom(job.optimizer());
   *job.mutable_optimizer() = optimizer;
+}
+
+std::optional<pb::Job> parent_of(Disk& disk, const pb::Job& asked,
+                                 const std::function<pb::Job()>& last_job) {
+  if (!asked.from_last_job()) {
+    if (!asked.has_init_from()) return std::nullopt;
+    return read_model(disk, asked.init_from()).job();
+  }
+  if (asked.has_init_from()) throw UsageError("a job has --continue or --init-from, not both");
+  if (!last_job) {
+    throw UsageError(
+        "--continue needs --master\n  to train on from a saved model, pass --init-from");
+  }
+  return last_job();
 }
 
 }  // namespace
@@ -178,12 +198,13 @@ void overlay(pb::Job& base, const pb::Job& top) {
   base.MergeFrom(top);
 }
 
-pb::Job resolve_job(const Host& host, pb::Job asked, const std::vector<std::string>& settings) {
+pb::Job resolve_job(const Host& host, pb::Job asked, const std::vector<std::string>& settings,
+                    const std::function<pb::Job()>& last_job) {
   apply_settings(asked, settings, false);
   read_feed(host.disk, asked);
-  std::optional<pb::SavedModel> parent;
-  if (asked.has_init_from()) parent = read_model(host.disk, asked.init_from());
-  pb::Job job = parent ? inheritance(parent->job()) : pb::Job();
+  const std::optional<pb::Job> parent = parent_of(host.disk, asked, last_job);
+  pb::Job job = parent ? inheritance(*parent) : pb::Job();
+  if (asked.mode() == "geo") switch_optimizer(job, "sgd");
   overlay(job, asked);
 
   if (job.has_model() && job.has_graph())
@@ -195,7 +216,7 @@ pb::Job resolve_job(const Host& host, pb::Job asked, const std::vector<std::stri
   fill_defaults(job);
 
   if (!job.input().has_format()) fail_without_format(host, job);
-  if (parent) reconcile_with_parent(job, parent->job());
+  if (parent) reconcile_with_parent(job, *parent);
   validate(job);
   return job;
 }

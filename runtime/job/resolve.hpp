@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,9 @@ void overlay(pb::Job& base, const pb::Job& top);
 
 /// Makes a job stand alone: reads its graph and feed into it, fills in what it inherits from
 /// `init_from` and the model's defaults, and checks it. `settings` are KEY=VALUE, and come last.
-/// Resolving a resolved job changes nothing.
-pb::Job resolve_job(const Host& host, pb::Job asked, const std::vector<std::string>& settings = {});
+/// Resolving a resolved job changes nothing. `last_job` is asked for the parent of a job that has
+/// `from_last_job`.
+pb::Job resolve_job(const Host& host, pb::Job asked, const std::vector<std::string>& settings = {},
+                    const std::function<pb::Job()>& last_job = {});
 
 }  // namespace troupe

@@ -3,7 +3,9 @@
 #include "runtime/data/format.hpp"
 #include "runtime/error.hpp"
 #include "runtime/nn/fetch.hpp"
+#include "runtime/params/dispatcher.hpp"
 #include "runtime/params/optimizer.hpp"
+#include "runtime/tasks/stages.hpp"
 
 namespace troupe {
 namespace {
@@ -13,6 +15,31 @@ void require_within(std::string_view name, double value, double low, double high
   throw UsageError("{} must be from {:.10g} to {:.10g}, not {:.7g}", name, low, high, value);
 }
 
+void validate_input(const pb::Input& input) {
+  require_within("the pipe timeout", input.pipe_timeout_seconds(), 0.001, 1e9);
+  if (find_format(input.format()).name != "multislot" && (input.has_feed() || input.has_label())) {
+    throw UsageError("--feed and --label are for multislot files, not {}", input.format());
+  }
+  make_parser(input, Labels::kRequired);
+}
+
+void validate_mode(const pb::Job& job) {
+  if (job.mode() != "async" && job.mode() != "sync" && job.mode() != "geo") {
+    throw UsageError("there is no mode {}\n  choose one of async, sync, geo", quote(job.mode()));
+  }
+  if (job.mode() == "geo" && job.optimizer().name() != "sgd") {
+    throw UsageError("--mode geo trains with sgd, not {}\n  leave out --optimizer",
+                     job.optimizer().name());
+  }
+  require_within("--push-every", job.push_every(), 1, 4096);
+  require_within("--sync-batches", job.sync_batches(), 1, 1024);
+  require_within("--staleness", job.staleness(), 0, 16);
+  require_within("the records of one run or step (batch size x --push-every x --sync-batches)",
+                 static_cast<double>(job.batch_size()) * batches_together(job), 1, 1 << 22);
+}
+
+}  // namespace
+
 void validate_optimizer(const pb::Optimizer& optimizer) {
   constexpr double kLargest = 3e38;
   require_within("the learning rate", optimizer.learning_rate(), 0, kLargest);
@@ -21,6 +48,9 @@ void validate_optimizer(const pb::Optimizer& optimizer) {
   require_within("beta", optimizer.beta(), 0, kLargest);
   require_within("beta1", optimizer.beta1(), 0, 0.999999);
   require_within("beta2", optimizer.beta2(), 0, 0.999999);
+  require_within("dense_learning_rate", optimizer.dense_learning_rate(), 0, kLargest);
+  require_within("initial_g2sum", optimizer.initial_g2sum(), 1e-30, kLargest);
+  require_within("weight_bound", optimizer.weight_bound(), 0, kLargest);
   if (optimizer.has_epsilon()) require_within("epsilon", optimizer.epsilon(), 1e-30, kLargest);
 
   std::vector<const google::protobuf::FieldDescriptor*> given;
@@ -34,16 +64,6 @@ void validate_optimizer(const pb::Optimizer& optimizer) {
   }
 }
 
-void validate_input(const pb::Input& input) {
-  require_within("the pipe timeout", input.pipe_timeout_seconds(), 0.001, 1e9);
-  if (find_format(input.format()).name != "multislot" && (input.has_feed() || input.has_label())) {
-    throw UsageError("--feed and --label are for multislot files, not {}", input.format());
-  }
-  make_parser(input, Labels::kRequired);
-}
-
-}  // namespace
-
 void validate(const pb::Job& job) {
   require_within("passes", job.passes(), 1, 1e6);
   require_within("the batch size", job.batch_size(), 1, 1 << 20);
@@ -55,6 +75,9 @@ void validate(const pb::Job& job) {
   if (job.save_every_pass() && job.output().empty()) {
     throw UsageError("--save-every-pass needs --output");
   }
+  require_within("--workers", job.workers(), 1, 4096);
+  make_dispatcher(job.dispatcher(), job.partitions());
+  validate_mode(job);
   validate_optimizer(job.optimizer());
   validate_input(job.input());
   Fetch{job};

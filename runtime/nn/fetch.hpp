@@ -14,7 +14,7 @@ class Fetch {
   /// Throws a UsageError for a name that is none of those.
   explicit Fetch(const pb::Job& job);
 
-  bool is_due(uint32_t run) const { return !names_.empty() && run % every_ == 0; }
+  bool is_due(uint32_t batch) const { return !names_.empty() && batch % every_ == 0; }
   /// Call it straight after the forward pass.
   std::string describe(const Network& network, const Outcome& outcome,
                        const pb::Tally& tally) const;

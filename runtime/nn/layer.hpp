@@ -7,7 +7,7 @@
 #include "messages/wire.pb.h"
 #include "runtime/floats.hpp"
 #include "runtime/nn/kernels/matrix_view.hpp"
-#include "runtime/params/parameters.hpp"
+#include "runtime/params/exchange.hpp"
 
 namespace troupe {
 

@@ -13,60 +13,107 @@ Learner::Learner(const pb::Job& job, const Clock& clock)
     : clock_(clock),
       network_(job.graph(), schema_of(job.input())),
       fetch_(job),
+      push_every_(job.push_every()),
+      counts_clicks_(find_optimizer(job.optimizer().name()).update_shown != nullptr),
       profile_(job.profile()),
-      learning_rate_(job.optimizer().learning_rate()) {}
+      learning_rate_(job.optimizer().learning_rate()) {
+  if (push_every_ > 1 || job.mode() == "geo") merged_.emplace(network_.tables(), job);
+}
 
-pb::Report Learner::process(const pb::Parcel& parcel, Parameters& parameters) {
+pb::Report Learner::process(pb::Parcel parcel, Store& store) {
   [[maybe_unused]] const FlushDenormals flush;
-  const pb::Lease& lease = parcel.lease();
-  const Time start = clock_.now();
-  pb::Report report;
-  report.set_stage(lease.stage().number());
-  report.set_task(lease.task());
-  report.set_bytes(parcel.bytes());
-  *report.mutable_timings() = parcel.timings();
-  if (last_stage_ == report.stage()) {
-    report.set_idle_seconds(Seconds(start - last_finished_).count());
+  for (take(std::move(parcel)); has_run(); end_run()) {
+    const std::optional<RunId> name = run();
+    Exchange& exchange = begin_run();
+    if (name) store.open(*name);
+    store.pull(exchange, name ? Unseen::kFirstValue : Unseen::kZeros);
+    compute();
+    if (name) store.push(*name, exchange);
   }
+  return finish();
+}
 
-  Stopwatch watch = profile_ ? Stopwatch(clock_, *report.mutable_timings()) : Stopwatch();
-  for (const pb::Batch& batch : parcel.batches()) {
-    *report.add_tallies() = step(lease, batch, parameters, watch);
+void Learner::take(pb::Parcel parcel) {
+  parcel_ = std::move(parcel);
+  first_ = 0;
+  started_ = clock_.now();
+  report_.Clear();
+  report_.set_stage(parcel_.lease().stage().number());
+  report_.set_task(parcel_.lease().task());
+  report_.set_bytes(parcel_.bytes());
+  *report_.mutable_timings() = parcel_.timings();
+  if (last_stage_ == report_.stage()) {
+    report_.set_idle_seconds(Seconds(started_ - last_finished_).count());
   }
+  watch_ = profile_ ? Stopwatch(clock_, *report_.mutable_timings()) : Stopwatch();
+}
 
-  last_stage_ = report.stage();
+std::optional<RunId> Learner::run() const {
+  if (!is_training()) return std::nullopt;
+  const pb::Lease& lease = parcel_.lease();
+  return RunId{lease.stage().pass(), TaskId{lease.task()},
+               parcel_.batches(first_).index() / push_every_};
+}
+
+int Learner::end_of_run() const {
+  return std::min(first_ + static_cast<int>(is_training() ? push_every_ : 1),
+                  parcel_.batches_size());
+}
+
+Exchange& Learner::begin_run() {
+  if (!is_merging()) return network_.bind(parcel_.batches(first_), watch_);
+  ExchangeSum& sum = merged_->sum();
+  sum.clear();
+  for (int i = first_; i < end_of_run(); ++i) sum.list(network_.bind(parcel_.batches(i), watch_));
+  return sum.unite();
+}
+
+void Learner::compute() {
+  [[maybe_unused]] const FlushDenormals flush;
+  watch_.lap("pull");
+  if (!is_merging()) return step(parcel_.batches(first_));
+  merged_->begin();
+  for (int i = first_; i < end_of_run(); ++i) {
+    const auto part = static_cast<size_t>(i - first_);
+    Exchange& exchange = network_.bind(parcel_.batches(i), watch_);
+    merged_->lend(part, exchange);
+    step(parcel_.batches(i));
+    merged_->take(part, exchange);
+    watch_.lap("merge");
+  }
+}
+
+void Learner::end_run() {
+  first_ = end_of_run();
+  watch_.lap("push");
+}
+
+pb::Report Learner::finish() {
+  last_stage_ = report_.stage();
   last_finished_ = clock_.now();
-  report.set_busy_seconds(Seconds(last_finished_ - start).count());
-  return report;
+  report_.set_busy_seconds(Seconds(last_finished_ - started_).count());
+  parcel_ = {};
+  return std::move(report_);
 }
 
-pb::Tally Learner::step(const pb::Lease& lease, const pb::Batch& batch, Parameters& parameters,
-                        Stopwatch& watch) {
-  const bool training = lease.stage().kind() == pb::Stage::TRAIN;
-  Exchange& exchange = network_.bind(batch, watch);
-  parameters.pull(exchange, training ? Unseen::kFirstValue : Unseen::kZeros);
-  watch.lap("pull");
-
-  const Outcome& outcome = network_.forward(watch);
-  if (!std::isfinite(outcome.loss)) fail_on_loss(lease, batch, outcome.loss);
-  pb::Tally result = tally(batch, outcome);
-  if (!training) return result;
+void Learner::step(const pb::Batch& batch) {
+  const Outcome& outcome = network_.forward(watch_);
+  if (!std::isfinite(outcome.loss)) fail_on_loss(batch, outcome.loss);
+  pb::Tally& result = *report_.add_tallies() = tally(batch, outcome);
+  if (!is_training()) return;
   if (fetch_.is_due(batch.index())) result.set_fetched(fetch_.describe(network_, outcome, result));
-
-  network_.backward(watch);
-  parameters.push({lease.stage().pass(), TaskId{lease.task()}, batch.index()}, exchange);
-  watch.lap("push");
-  return result;
+  network_.backward(watch_);
+  if (counts_clicks_) network_.count_clicks();
 }
 
-void Learner::fail_on_loss(const pb::Lease& lease, const pb::Batch& batch, double loss) const {
-  const pb::Stage& stage = lease.stage();
+void Learner::fail_on_loss(const pb::Batch& batch, double loss) const {
+  const pb::Lease& lease = parcel_.lease();
   throw Error(
       "the loss became {} in {}, task {} ({}), batch {}\n  try a lower --learning-rate than {:g}, "
       "or scale down large input values",
       std::isnan(loss) ? "NaN" : "infinite",
-      stage.kind() == pb::Stage::TRAIN ? fmt::format("pass {}", stage.pass()) : "the test",
-      lease.task(), lease.input().path(), batch.index(), learning_rate_);
+      is_training() ? fmt::format("pass {}", lease.stage().pass()) : "the test", lease.task(),
+      lease.input().path(), batch.index(), learning_rate_);
 }
 
 }  // namespace troupe

@@ -15,7 +15,7 @@ double on_grid(double value) { return std::round(value * 0x1p20) * 0x1p-20; }
 
 pb::Tally tally(const pb::Batch& batch, const Outcome& outcome) {
   pb::Tally tally;
-  tally.set_run(batch.index());
+  tally.set_batch(batch.index());
   tally.set_records(batch.records());
   tally.set_loss(outcome.loss);
   *tally.mutable_bad_rows() = batch.bad_rows();

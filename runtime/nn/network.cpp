@@ -50,6 +50,17 @@ void Network::backward(Stopwatch& watch) {
   }
 }
 
+void Network::count_clicks() {
+  for (TableExchange& table : exchange_) table.clicks.assign(table.keys.size(), 0);
+  for (const Embedded& lookup : circuit_.embeddings) {
+    uint32_t at = 0;
+    for (size_t list = 0; const uint32_t end : lookup.ends) {
+      const bool clicked = batch_->labels().data()[list++ / lookup.slots] == 1;
+      for (; at < end; ++at) exchange_[lookup.table].clicks[lookup.rows[at]] += clicked ? 1 : 0;
+    }
+  }
+}
+
 TableSpecs tables_of(const pb::Job& job) {
   return Network(job.graph(), schema_of(job.input())).tables();
 }

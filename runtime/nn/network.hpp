@@ -22,6 +22,8 @@ class Network {
   Exchange& bind(const pb::Batch& batch, Stopwatch& watch);
   const Outcome& forward(Stopwatch& watch);
   void backward(Stopwatch& watch);
+  /// Fills in the exchange's `clicks`.
+  void count_clicks();
 
  private:
   Step step() { return {*batch_, batch_->records(), exchange_}; }

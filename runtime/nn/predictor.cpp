@@ -11,16 +11,16 @@
 
 namespace troupe {
 
-Predictor::Predictor(const pb::Job& job, Parameters& parameters, size_t top_k)
+Predictor::Predictor(const pb::Job& job, Store& store, size_t top_k)
     : schema_(schema_of(job.input())),
       network_(job.graph(), schema_),
-      parameters_(parameters),
+      store_(store),
       top_k_(std::min(top_k, schema_.classes.size())) {}
 
 std::string Predictor::predict(const pb::Batch& batch) {
   [[maybe_unused]] const FlushDenormals flush;
   Stopwatch no_watch;
-  parameters_.pull(network_.bind(batch, no_watch), Unseen::kZeros);
+  store_.pull(network_.bind(batch, no_watch), Unseen::kZeros);
   const Matrix& probabilities = network_.forward(no_watch).probabilities;
   if (std::ranges::any_of(probabilities.values, [](float p) { return std::isnan(p); })) {
     throw Error("a prediction is NaN: the input has values too large for this model");

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "runtime/nn/network.hpp"
+#include "runtime/params/store.hpp"
 
 namespace troupe {
 
@@ -10,7 +11,7 @@ namespace troupe {
 class Predictor {
  public:
   /// A classifier shows its `top_k` likeliest labels.
-  Predictor(const pb::Job& job, Parameters& parameters, size_t top_k);
+  Predictor(const pb::Job& job, Store& store, size_t top_k);
 
   /// One line for each record, and an empty one in the place of each bad row.
   std::string predict(const pb::Batch& batch);
@@ -20,7 +21,7 @@ class Predictor {
 
   Schema schema_;
   Network network_;
-  Parameters& parameters_;
+  Store& store_;
   size_t top_k_;
   /// (minus probability, class), so that sorting puts the likeliest first.
   std::vector<std::pair<float, size_t>> ranking_;

@@ -6,6 +6,13 @@ bool AppliedSet::insert(RunId run) {
   return run.pass > closed_passes_ && open_passes_[run.pass][run.task].insert(run.index);
 }
 
+bool AppliedSet::contains(RunId run) const {
+  const auto pass = open_passes_.find(run.pass);
+  if (pass == open_passes_.end()) return run.pass <= closed_passes_;
+  const auto task = pass->second.find(run.task);
+  return task != pass->second.end() && task->second.contains(run.index);
+}
+
 bool AppliedSet::close_pass(uint32_t pass, std::span<const uint32_t> runs) {
   if (pass <= closed_passes_) return true;
   if (pass != closed_passes_ + 1) return false;

@@ -13,6 +13,7 @@ class AppliedSet {
  public:
   /// Returns false if `run` was already there: the caller must drop the update.
   [[nodiscard]] bool insert(RunId run);
+  bool contains(RunId run) const;
 
   /// Returns false unless the pass holds exactly the first `runs[t]` runs of each task t. If it
   /// does, that pass is from then on remembered by its number alone.

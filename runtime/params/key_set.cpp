@@ -44,6 +44,12 @@ void KeySet::add(std::span<const uint64_t> occurrences, uint32_t* numbers) {
   size_ = size;
 }
 
+void KeySet::assign(std::span<const uint64_t> keys) {
+  size_ = keys.size();
+  keys_.assign(keys.begin(), keys.end());
+  counts_.assign(size_, 1);
+}
+
 void KeySet::group(uint32_t partitions) {
   partition_.resize(size_);
   grouped_.resize(size_);

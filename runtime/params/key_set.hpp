@@ -19,11 +19,14 @@ class KeySet {
   void clear() { size_ = 0; }
   /// Adds each occurrence, and writes the number of its key to `numbers`.
   void add(std::span<const uint64_t> occurrences, uint32_t* numbers);
+  /// Takes `keys` as they are, each with one occurrence.
+  void assign(std::span<const uint64_t> keys);
 
   size_t size() const { return size_; }
   uint64_t key(size_t number) const { return keys_[number]; }
   const uint64_t* data() const { return keys_.data(); }
   uint32_t occurrences(size_t number) const { return counts_[number]; }
+  std::span<uint32_t> occurrences() { return std::span(counts_).first(size_); }
 
   /// Sorts the keys' numbers by partition, for `in`.
   void group(uint32_t partitions);

@@ -6,11 +6,11 @@
 
 namespace troupe {
 
-extern const Optimizer kSgd, kAdagrad, kAdam, kFtrl;
+extern const Optimizer kSgd, kAdagrad, kAdam, kFtrl, kDownpour;
 
 namespace {
 
-constexpr std::array kOptimizers{&kSgd, &kAdagrad, &kAdam, &kFtrl};
+constexpr std::array kOptimizers{&kSgd, &kAdagrad, &kAdam, &kFtrl, &kDownpour};
 
 }  // namespace
 

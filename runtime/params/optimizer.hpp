@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "messages/graph.pb.h"
+#include "runtime/params/first_value.hpp"
 
 namespace troupe {
 
@@ -19,15 +20,31 @@ struct RowUpdates {
   size_t plane_stride;
 };
 
+/// A sparse row, which its state follows, with what one update says about its key.
+struct ShownRow {
+  uint64_t key;
+  std::span<float> weights;
+  const FirstValue& first_value;
+  /// Of the mean loss over `batch_size` records.
+  const float* gradient;
+  uint32_t batch_size;
+  uint32_t shows;
+  uint32_t clicks;
+  /// Over the row's life, these included.
+  uint64_t all_shows;
+};
+
 struct Optimizer {
   std::string_view name;
   /// Floats of state for each weight. They start at 0.
   size_t planes;
   float default_learning_rate;
   /// The fields of pb::Optimizer that it reads, besides the rate and l2.
-  std::array<std::string_view, 3> own_settings;
+  std::array<std::string_view, 9> own_settings;
   /// `step` counts the partition's updates from 1. Rows that are not listed are left alone.
   void (*update)(const pb::Optimizer& settings, uint64_t step, const RowUpdates& updates);
+  /// If set, sparse rows take this in place of `update`, and start with their first weight only.
+  void (*update_shown)(const pb::Optimizer& settings, const ShownRow& row) = nullptr;
 };
 
 /// Throws a UsageError that lists the optimisers.

@@ -7,8 +7,11 @@ namespace troupe {
 Partition::Partition(PartitionId id, const Tables& tables) : id_(id), tables_(tables) {
   for (const Table& table : tables.all) {
     auto& rows = sparse_.emplace_back();
-    if (is_dense(table.spec)) continue;
-    rows.emplace(table.spec.width() * (tables.optimizer.planes + 1));
+    if (!is_dense(table.spec)) rows.emplace(table.spec.width() * (tables.optimizer.planes + 1));
+    auto& blocks = blocks_.emplace_back();
+    for (const Block& block : table.matrix.blocks) {
+      if (block.owner == id) blocks.push_back(&block);
+    }
   }
 }
 
@@ -20,8 +23,21 @@ void Partition::look_up(Exchange& exchange) const {
   }
 }
 
-void Partition::apply(RunId run, const Exchange& exchange) {
-  if (!applied_.insert(run)) return;
+void Partition::apply(std::span<const RunId> runs, const Exchange& exchange) {
+  for (const RunId run : runs) {
+    if (!applied_.insert(run)) return;
+  }
+  update(exchange);
+}
+
+float* Partition::find_or_add(size_t table, uint64_t key) {
+  SparseTable& rows = *sparse_[table];
+  float* row = rows.find(key);
+  if (row == nullptr) tables_.fill_new_row(table, key, row = rows.add(key));
+  return row;
+}
+
+void Partition::update(const Exchange& exchange) {
   ++steps_;
   for (size_t table = 0; table < sparse_.size(); ++table) {
     if (sparse_[table]) {
@@ -33,7 +49,7 @@ void Partition::apply(RunId run, const Exchange& exchange) {
 }
 
 void Partition::apply_sparse(size_t table, const TableExchange& exchange) {
-  SparseTable& rows = *sparse_[table];
+  const SparseTable& rows = *sparse_[table];
   const size_t width = tables_.all[table].spec.width();
   const std::span<const uint32_t> own = exchange.keys.in(id_);
   for (const uint32_t i : own) {
@@ -42,38 +58,40 @@ void Partition::apply_sparse(size_t table, const TableExchange& exchange) {
   rows_.resize(own.size());
   gradients_.resize(own.size());
   for (size_t i = 0; i < own.size(); ++i) {
-    const uint64_t key = exchange.keys.key(own[i]);
     float* row = exchange.stored[own[i]];
     // Another trainer may have added the row since the pull.
-    if (row == nullptr) row = rows.find(key);
-    if (row == nullptr) {
-      row = rows.add(key);
-      tables_.all[table].first_value.fill(key, {row, width});
-    }
-    rows_[i] = row;
+    rows_[i] = row != nullptr ? row : find_or_add(table, exchange.keys.key(own[i]));
     gradients_[i] = &exchange.gradients[own[i] * width];
   }
-  tables_.optimizer.update(tables_.settings, steps_, {rows_, gradients_, width, width});
+  const Optimizer& optimizer = tables_.optimizer;
+  if (optimizer.update_shown == nullptr) {
+    optimizer.update(tables_.settings, steps_, {rows_, gradients_, width, width});
+  }
   // Last, when the rows are in the cache.
   for (size_t i = 0; i < own.size(); ++i) {
     SparseTable::add_to_count(rows_[i], exchange.keys.occurrences(own[i]));
+  }
+  for (size_t i = 0; i < own.size() && optimizer.update_shown != nullptr; ++i) {
+    optimizer.update_shown(tables_.settings,
+                           {.key = exchange.keys.key(own[i]),
+                            .weights = {rows_[i], width},
+                            .first_value = tables_.all[table].first_value,
+                            .gradient = gradients_[i],
+                            .batch_size = tables_.batch_size,
+                            .shows = exchange.keys.occurrences(own[i]),
+                            .clicks = exchange.clicks.empty() ? 0 : exchange.clicks[own[i]],
+                            .all_shows = SparseTable::count_of(rows_[i])});
   }
 }
 
 void Partition::apply_dense(size_t table, const TableExchange& exchange) {
   const DenseMatrix& matrix = tables_.all[table].matrix;
-  for (uint64_t at = first_own_block(table); at < matrix.blocks(); at += tables_.partitions) {
-    const std::span<float> block = matrix.block(at);
-    float* weights = block.data();
-    const float* gradient = &exchange.gradients[at * DenseMatrix::kBlockFloats];
+  for (const Block* block : blocks_[table]) {
+    float* weights = matrix.floats_of(*block).data();
+    const float* gradient = exchange.gradients.data() + (weights - matrix.weights());
     tables_.optimizer.update(tables_.settings, steps_,
-                             {{&weights, 1}, {&gradient, 1}, block.size(), matrix.plane_stride});
+                             {{&weights, 1}, {&gradient, 1}, block->floats, matrix.plane_stride});
   }
-}
-
-uint64_t Partition::first_own_block(size_t table) const {
-  return (number(id_) + tables_.partitions - number(tables_.owner_of_block(table, 0))) %
-         tables_.partitions;
 }
 
 RowView Partition::view_of_row(size_t table, uint64_t key, float* row) const {
@@ -81,9 +99,9 @@ RowView Partition::view_of_row(size_t table, uint64_t key, float* row) const {
   return {key, SparseTable::count_of(row), {row, width}, width};
 }
 
-RowView Partition::view_of_block(size_t table, uint64_t block) const {
+RowView Partition::view_of_block(size_t table, const Block& block) const {
   const DenseMatrix& matrix = tables_.all[table].matrix;
-  return {block, 0, matrix.block(block), matrix.plane_stride};
+  return {block.number, 0, matrix.floats_of(block), matrix.plane_stride};
 }
 
 void Partition::for_each_row(size_t table, const std::function<void(const RowView&)>& visit) const {
@@ -91,20 +109,16 @@ void Partition::for_each_row(size_t table, const std::function<void(const RowVie
     for (size_t number = 0; const uint64_t key : rows->keys_by_number()) {
       visit(view_of_row(table, key, rows->row(number++)));
     }
-    return;
   }
-  const size_t blocks = tables_.all[table].matrix.blocks();
-  for (uint64_t at = first_own_block(table); at < blocks; at += tables_.partitions) {
-    visit(view_of_block(table, at));
-  }
+  for (const Block* block : blocks_[table]) visit(view_of_block(table, *block));
 }
 
 RowView Partition::restore(size_t table, uint64_t key, uint64_t count) {
   auto& rows = sparse_[table];
-  if (rows ? rows->find(key) != nullptr : key >= tables_.all[table].matrix.blocks()) {
-    throw Error("table {} cannot take row {}", quote(tables_.all[table].spec.name()), key);
+  if (!rows) return view_of_block(table, *tables_.all[table].matrix.find(key));
+  if (rows->find(key) != nullptr) {
+    throw Error("table {} has row {} twice", quote(tables_.all[table].spec.name()), key);
   }
-  if (!rows) return view_of_block(table, key);
   float* row = rows->add(key);
   SparseTable::add_to_count(row, count);
   return view_of_row(table, key, row);

@@ -31,8 +31,12 @@ class Partition {
 
   /// Notes in `stored` the rows of those keys that are this partition's.
   void look_up(Exchange& exchange) const;
-  /// Applies this partition's share of a run and notes the run, or drops a repeat.
-  void apply(RunId run, const Exchange& exchange);
+  /// Applies this partition's share of the sum of `runs` and notes them, or drops a repeat.
+  void apply(std::span<const RunId> runs, const Exchange& exchange);
+  /// Applies a looked-up exchange that has no name.
+  void update(const Exchange& exchange);
+  /// The key's row, which is added if it has none.
+  float* find_or_add(size_t table, uint64_t key);
   AppliedSet& applied() { return applied_; }
 
   /// Updates applied over the model's life.
@@ -40,20 +44,21 @@ class Partition {
   void set_steps(uint64_t steps) { steps_ = steps; }
 
   void for_each_row(size_t table, const std::function<void(const RowView&)>& visit) const;
-  /// The place for a row that is being loaded. Throws if the table can have no such row.
+  /// The place for a row that is being loaded. Throws if a sparse row is there already.
   RowView restore(size_t table, uint64_t key, uint64_t count);
 
  private:
   void apply_sparse(size_t table, const TableExchange& exchange);
   void apply_dense(size_t table, const TableExchange& exchange);
   RowView view_of_row(size_t table, uint64_t key, float* row) const;
-  RowView view_of_block(size_t table, uint64_t block) const;
-  uint64_t first_own_block(size_t table) const;
+  RowView view_of_block(size_t table, const Block& block) const;
 
   PartitionId id_;
   const Tables& tables_;
   /// Empty at the places of dense tables.
   std::vector<std::optional<SparseTable>> sparse_;
+  /// For each table, the blocks that are this partition's.
+  std::vector<std::vector<const Block*>> blocks_;
   AppliedSet applied_;
   uint64_t steps_ = 0;
   std::vector<float*> rows_;

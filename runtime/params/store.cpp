@@ -4,13 +4,16 @@
 
 #include <algorithm>
 
+#include "runtime/error.hpp"
+#include "runtime/nn/kernels/denormals.hpp"
+
 namespace troupe {
 namespace {
 
 /// Points `rows` at the stored rows, and at stand-ins for the keys that have none.
-void resolve_rows(const Table& table, TableExchange& exchange, Unseen unseen) {
-  const size_t width = table.spec.width();
-  const bool zeros = unseen == Unseen::kZeros || table.spec.init_range() == 0;
+void resolve_rows(const Tables& tables, size_t table, TableExchange& exchange, Unseen unseen) {
+  const size_t width = tables.all[table].spec.width();
+  const bool zeros = unseen == Unseen::kZeros || tables.all[table].spec.init_range() == 0;
   exchange.rows.resize(exchange.stored.size());
   if (zeros) {
     exchange.stand_ins.assign(width, 0);
@@ -24,7 +27,7 @@ void resolve_rows(const Table& table, TableExchange& exchange, Unseen unseen) {
   for (size_t i = 0; i < exchange.rows.size(); ++i) {
     exchange.rows[i] = exchange.stored[i];
     if (exchange.rows[i] != nullptr) continue;
-    table.first_value.fill(exchange.keys.key(i), {next, width});
+    tables.fill_new_row(table, exchange.keys.key(i), next);
     exchange.rows[i] = next;
     next += width;
   }
@@ -32,15 +35,21 @@ void resolve_rows(const Table& table, TableExchange& exchange, Unseen unseen) {
 
 }  // namespace
 
-Store::Store(const TableSpecs& specs, const pb::Job& job) : tables_(specs, job) {
-  for (uint32_t id = 0; id < tables_.partitions; ++id) {
+Store::Store(const TableSpecs& specs, const pb::Job& job, Share share)
+    : tables_(specs, job, share), step_(specs) {
+  for (uint32_t id = share.rank; id < tables_.partitions; id += share.shards) {
     partitions_.emplace_back(PartitionId{id}, tables_);
   }
+  begin_job(job);
 }
 
-/// Comes back later to a partition that is busy, so that trainers do not queue behind each other.
-template <class Use>
-void Store::with_each(Use use) {
+void Store::begin_job(const pb::Job& job) {
+  tables_.adopt(job);
+  runs_in_step_ = job.mode() == "sync" ? job.sync_batches() : 0;
+  with_each([](Partition& partition) { partition.applied() = {}; });
+}
+
+void Store::with_each(const std::function<void(Partition&)>& use) {
   absl::InlinedVector<Guarded*, 64> busy;
   for (Guarded& guarded : partitions_) {
     if (const std::unique_lock lock(guarded.mutex, std::try_to_lock); lock) {
@@ -55,26 +64,88 @@ void Store::with_each(Use use) {
   }
 }
 
-void Store::pull(Exchange& exchange, Unseen unseen) {
+void Store::look_up(Exchange& exchange) {
   for (size_t i = 0; i < exchange.size(); ++i) {
-    exchange[i].matrix = tables_.all[i].matrix.weights();
     if (is_dense(tables_.all[i].spec)) continue;
-    exchange[i].keys.group(tables_.partitions);
-    exchange[i].stored.resize(exchange[i].keys.size());
+    KeySet& keys = exchange[i].keys;
+    keys.group(tables_.partitions);
+    exchange[i].stored.resize(keys.size());
+    for (uint32_t id = 0; id < tables_.partitions && tables_.share.shards > 1; ++id) {
+      if (tables_.share.has(PartitionId{id}) || keys.in(PartitionId{id}).empty()) continue;
+      throw Error("partition {} is not on shard {}", id, tables_.share.rank);
+    }
   }
   with_each([&](const Partition& partition) { partition.look_up(exchange); });
+}
+
+void Store::pull(Exchange& exchange, Unseen unseen) {
+  look_up(exchange);
   for (size_t i = 0; i < exchange.size(); ++i) {
-    if (!is_dense(tables_.all[i].spec)) resolve_rows(tables_.all[i], exchange[i], unseen);
+    exchange[i].matrix = tables_.all[i].matrix.weights();
+    if (!is_dense(tables_.all[i].spec)) resolve_rows(tables_, i, exchange[i], unseen);
   }
 }
 
 void Store::push(RunId run, const Exchange& exchange) {
-  with_each([&](Partition& partition) { partition.apply(run, exchange); });
+  if (runs_in_step_ == 0) {
+    return with_each([&](Partition& partition) { partition.apply({&run, 1}, exchange); });
+  }
+  Exchange copy = exchange;
+  const std::lock_guard lock(step_mutex_);
+  if (!has_applied(run)) held_.try_emplace(run, std::move(copy));
 }
 
-PartitionId Store::owner(size_t table, uint64_t key) const {
-  return is_dense(tables_.all[table].spec) ? tables_.owner_of_block(table, key)
-                                           : partition_of(key, tables_.partitions);
+// Feeders hand out a run only when every shard holds all of the step before it. Until then a lost
+// run can be computed again against the same weights, so nothing earlier may commit.
+void Store::open(RunId run) {
+  if (runs_in_step_ == 0) return;
+  const std::lock_guard lock(step_mutex_);
+  if (held_.empty() || has_applied(run)) return;
+  const RunId held = held_.begin()->first;
+  if (held.task != run.task || held.index / runs_in_step_ != run.index / runs_in_step_) {
+    commit_step();
+  }
+}
+
+bool Store::has_applied(RunId run) {
+  return with(PartitionId{tables_.share.rank},
+              [&](Partition& partition) { return partition.applied().contains(run); });
+}
+
+void Store::commit_step() {
+  [[maybe_unused]] const FlushDenormals flush;
+  std::vector<RunId> runs;
+  step_.clear();
+  for (const auto& [run, exchange] : held_) {
+    runs.push_back(run);
+    step_.list(exchange);
+  }
+  Exchange& total = step_.unite();
+  for (size_t part = 0; part < runs.size(); ++part) step_.add(part, held_[runs[part]]);
+  held_.clear();
+  look_up(total);
+  with_each([&](Partition& partition) { partition.apply(runs, total); });
+}
+
+void Store::close_pass(uint32_t pass, std::span<const uint32_t> runs) {
+  const std::lock_guard lock(step_mutex_);
+  if (!held_.empty()) commit_step();
+  with_each([&](Partition& partition) {
+    if (partition.applied().close_pass(pass, runs)) return;
+    throw Error(
+        "shard {} did not apply exactly the runs of pass {}\n  if a pipe command printed other "
+        "records when it was run again, mend it; otherwise this is a fault in troupe",
+        tables_.share.rank, pass);
+  });
+}
+
+std::optional<PartitionId> Store::owner(size_t table, uint64_t key) const {
+  if (is_dense(tables_.all[table].spec)) {
+    const Block* block = tables_.all[table].matrix.find(key);
+    return block == nullptr ? std::nullopt : std::optional(block->owner);
+  }
+  const PartitionId id = partition_of(key, tables_.partitions);
+  return tables_.share.has(id) ? std::optional(id) : std::nullopt;
 }
 
 }  // namespace troupe

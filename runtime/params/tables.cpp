@@ -1,24 +1,49 @@
 #include "runtime/params/tables.hpp"
 
+#include <algorithm>
+
 namespace troupe {
 
-Tables::Tables(const TableSpecs& specs, const pb::Job& job)
+const Block* DenseMatrix::find(uint64_t number) const {
+  const auto found =
+      std::lower_bound(blocks.begin(), blocks.end(), number,
+                       [](const Block& block, uint64_t wanted) { return block.number < wanted; });
+  return found != blocks.end() && found->number == number ? &*found : nullptr;
+}
+
+Tables::Tables(const TableSpecs& specs, const pb::Job& job, Share own)
     : partitions(job.partitions()),
-      settings(job.optimizer()),
-      optimizer(find_optimizer(settings.name())) {
-  size_t blocks = 0;
+      dispatcher(job.dispatcher()),
+      share(own),
+      optimizer(find_optimizer(job.optimizer().name())) {
+  auto blocks = place_blocks(specs, job, share);
   for (const pb::TableSpec& spec : specs) {
-    Table& table = all.emplace_back(Table{spec, FirstValue(job.seed(), spec), {}, blocks});
-    if (!is_dense(spec)) continue;
+    Table& table = all.emplace_back(Table{spec, FirstValue(job.seed(), spec), {}});
     DenseMatrix& matrix = table.matrix;
-    matrix.size = size_t{spec.rows()} * spec.width();
+    matrix.blocks = std::move(blocks[all.size() - 1]);
+    for (const Block& block : matrix.blocks) matrix.size += block.floats;
     matrix.plane_stride = (matrix.size + 15) / 16 * 16;
     matrix.memory = Pages(matrix.plane_stride * (optimizer.planes + 1) * sizeof(float));
-    for (size_t block = 0; block < matrix.blocks(); ++block) {
-      table.first_value.fill(block, matrix.block(block));
+    for (const Block& block : matrix.blocks) {
+      table.first_value.fill(block.number, matrix.floats_of(block));
     }
-    blocks += matrix.blocks();
   }
+  adopt(job);
+}
+
+void Tables::adopt(const pb::Job& job) {
+  settings = job.optimizer();
+  // Its trainers push differences, which hold the penalty already.
+  if (job.mode() == "geo") settings.clear_l2();
+  batch_size = job.batch_size();
+  for (Table& table : all) table.first_value = FirstValue(job.seed(), table.spec);
+}
+
+void Tables::fill_new_row(size_t table, uint64_t key, float* row) const {
+  const size_t width = all[table].spec.width();
+  const size_t born = optimizer.update_shown == nullptr ? width : 1;
+  all[table].first_value.fill(key, {row, born});
+  std::fill(row + born, row + width, 0.0F);
 }
 
 }  // namespace troupe

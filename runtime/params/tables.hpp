@@ -7,27 +7,25 @@
 #include "runtime/params/first_value.hpp"
 #include "runtime/params/optimizer.hpp"
 #include "runtime/params/pages.hpp"
-#include "runtime/params/parameters.hpp"
+#include "runtime/params/placement.hpp"
 
 namespace troupe {
 
-/// A dense parameter: one matrix for the kernels, and blocks of it for the partitions that own
-/// them.
+/// The blocks of a dense parameter that are in this process, end to end. Where all are, that is
+/// the matrix as the kernels read it.
 struct DenseMatrix {
-  /// Stored models hold blocks of this size: never change it.
-  static constexpr size_t kBlockFloats = 8192;
-
+  std::vector<Block> blocks;
   Pages memory;
   size_t size = 0;
   /// Each plane of optimiser state is as far from the weights as this.
   size_t plane_stride = 0;
 
   float* weights() const { return memory.as<float>(); }
-  size_t blocks() const { return (size + kBlockFloats - 1) / kBlockFloats; }
-  std::span<float> block(size_t number) const {
-    const size_t begin = number * kBlockFloats;
-    return {weights() + begin, std::min(kBlockFloats, size - begin)};
+  std::span<float> floats_of(const Block& block) const {
+    return {weights() + static_cast<size_t>(&block - blocks.data()) * kBlockFloats, block.floats};
   }
+  /// Null if the block is not here.
+  const Block* find(uint64_t number) const;
 };
 
 struct Table {
@@ -35,22 +33,24 @@ struct Table {
   FirstValue first_value;
   /// Empty for a sparse table.
   DenseMatrix matrix;
-  /// Dense blocks go round the partitions, and this table's block 0 is this far round.
-  size_t first_block = 0;
 };
 
-/// What all partitions of a model have in common.
+/// What the partitions in one process have in common.
 struct Tables {
   /// Dense parameters get their first values here.
-  Tables(const TableSpecs& specs, const pb::Job& job);
+  Tables(const TableSpecs& specs, const pb::Job& job, Share own);
 
-  PartitionId owner_of_block(size_t table, uint64_t block) const {
-    return PartitionId{static_cast<uint32_t>((all[table].first_block + block) % partitions)};
-  }
+  /// Takes the seed and the optimiser's settings of a job that goes on with these tables.
+  void adopt(const pb::Job& job);
+  /// What a sparse row is before its first update.
+  void fill_new_row(size_t table, uint64_t key, float* row) const;
 
   uint32_t partitions;
-  pb::Optimizer settings;
+  std::string dispatcher;
+  Share share;
   const Optimizer& optimizer;
+  pb::Optimizer settings;
+  uint32_t batch_size = 1;
   std::vector<Table> all;
 };
 

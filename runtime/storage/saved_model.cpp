@@ -42,15 +42,20 @@ void load_chunk(const pb::RowChunk& chunk, size_t saved_planes, size_t wanted_pl
     throw Error("a chunk belongs to no table");
   }
   std::span<const float> values(chunk.values().data(), static_cast<size_t>(chunk.values_size()));
+  const pb::TableSpec& table = store.tables().all[chunk.table()].spec;
   for (int i = 0; i < chunk.keys_size(); ++i) {
-    store.with(store.owner(chunk.table(), chunk.keys(i)), [&](Partition& partition) {
-      const RowView row = partition.restore(chunk.table(), chunk.keys(i), chunk.counts(i));
-      const size_t width = row.weights.size();
-      if (values.size() < (saved_planes + 1) * width) throw Error("a chunk lacks values");
+    const uint64_t key = chunk.keys(i);
+    const size_t width = is_dense(table) ? block_floats(table, key) : table.width();
+    if (width == 0) throw Error("table {} has no block {}", quote(table.name()), key);
+    if (values.size() < (saved_planes + 1) * width) throw Error("a chunk lacks values");
+    const auto saved = std::exchange(values, values.subspan((saved_planes + 1) * width));
+    const auto owner = store.owner(chunk.table(), key);
+    if (!owner) continue;
+    store.with(*owner, [&](Partition& partition) {
+      const RowView row = partition.restore(chunk.table(), key, chunk.counts(i));
       for (size_t plane = 0; plane <= wanted_planes; ++plane) {
-        std::ranges::copy(values.subspan(plane * width, width), row.plane(plane).begin());
+        std::ranges::copy(saved.subspan(plane * width, width), row.plane(plane).begin());
       }
-      values = values.subspan((saved_planes + 1) * width);
     });
   }
 }
@@ -74,6 +79,14 @@ std::shared_ptr<void> claim_folder(Disk& disk, const std::string& folder) {
 }
 
 void commit_model(Disk& disk, const std::string& folder, const pb::SavedModel& model) {
+  for (const pb::SavedPartition& partition : model.partitions()) {
+    const std::string path = join_path(folder, partition.file());
+    if (disk.info(path)) continue;
+    throw Error(
+        "{}: a shard wrote this file, but the master cannot see it\n  choose an --output that all "
+        "nodes share",
+        path);
+  }
   const std::string message = model.SerializeAsString();
   std::string bytes(kMagic);
   append_number(bytes, kModelFormatVersion);
@@ -124,16 +137,17 @@ void load_parameters(Disk& disk, const std::string& folder, const pb::SavedModel
   require_same_tables(folder, model, tables.all);
   const Optimizer& saved = find_optimizer(model.job().optimizer().name());
   const bool same_optimizer = &saved == &tables.optimizer;
+  const bool same_placement = std::cmp_equal(model.partitions_size(), tables.partitions) &&
+                              model.job().dispatcher() == tables.dispatcher;
   for (const pb::SavedPartition& partition : model.partitions()) {
+    if (same_placement && !tables.share.has(PartitionId{partition.partition()})) continue;
     read_partition(disk, folder, partition, [&](const pb::RowChunk& chunk) {
       load_chunk(chunk, saved.planes, same_optimizer ? saved.planes : 0, store);
     });
   }
   // Every run reaches every partition, so all have taken the same number of steps.
-  for (uint32_t id = 0; id < tables.partitions && same_optimizer; ++id) {
-    store.with(PartitionId{id},
-               [&](Partition& own) { own.set_steps(model.partitions(0).steps()); });
-  }
+  if (!same_optimizer) return;
+  store.with_each([&](Partition& own) { own.set_steps(model.partitions(0).steps()); });
 }
 
 pb::Job without_optimizer_state(pb::Job job) {

@@ -22,8 +22,8 @@ void commit_model(Disk& disk, const std::string& folder, const pb::SavedModel& m
 /// Reads `__model__`. Throws if it is missing, damaged or of a later format.
 pb::SavedModel read_model(Disk& disk, const std::string& folder);
 
-/// Fills a new store from a saved model, whose tables must have the same shapes. The number of
-/// partitions may differ. Optimiser state is loaded only if the optimiser is the same.
+/// Fills a new store with its share of a saved model, whose tables must have the same shapes. The
+/// placement may differ. Optimiser state is loaded only if the optimiser is the same.
 void load_parameters(Disk& disk, const std::string& folder, const pb::SavedModel& model,
                      Store& store);
 

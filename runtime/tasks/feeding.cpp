@@ -9,9 +9,9 @@
 
 namespace troupe {
 
-Slice Slice::take(uint32_t runs) {
+Slice Slice::take(uint32_t batches) {
   Slice front = *this;
-  front.count = std::clamp(runs, 1U, count);
+  front.count = std::min(batches, count);
   first += front.count;
   count -= front.count;
   return front;
@@ -20,6 +20,7 @@ Slice Slice::take(uint32_t runs) {
 LeasedTask::Next LeasedTask::read() {
   pb::TaskRead end;
   *end.mutable_lease() = lease_;
+  end.mutable_lease()->clear_done();
   if (lease_.stage().kind() == pb::Stage::SCAN) {
     *end.mutable_scan() = Survey(*job_).scan(host_, lease_.input(), stop_);
     return end;
@@ -30,11 +31,11 @@ LeasedTask::Next LeasedTask::read() {
                     batching_of(*job_, lease_), stop_);
   }
   if (auto window = reader_->next()) {
-    const uint32_t runs = window->batches();
-    return Slice{lease_, std::make_shared<Window>(std::move(*window)), 0, runs,
+    const uint32_t batches = window->batches();
+    return Slice{lease_, std::make_shared<Window>(std::move(*window)), 0, batches,
                  host_.clock.now() - start};
   }
-  end.set_runs(reader_->batches_so_far());
+  end.set_batches(reader_->batches_so_far());
   reader_.reset();
   return end;
 }
@@ -54,8 +55,8 @@ pb::Parcel Packer::pack(const Slice& slice) {
   if (profile_) add_timing(*parcel.mutable_timings(), "read", share * slice.time_to_read.count());
 
   Stopwatch watch = profile_ ? Stopwatch(clock_, *parcel.mutable_timings()) : Stopwatch();
-  for (uint32_t run = slice.first; run < slice.first + slice.count; ++run) {
-    *parcel.add_batches() = maker_.make(window, run);
+  for (uint32_t batch = slice.first; batch < slice.first + slice.count; ++batch) {
+    *parcel.add_batches() = maker_.make(window, batch);
   }
   watch.lap("parse");
 

@@ -13,7 +13,7 @@
 
 namespace troupe {
 
-/// Consecutive runs of a window, not yet parsed.
+/// Consecutive batches of a window, not yet parsed.
 struct Slice {
   pb::Lease lease;
   std::shared_ptr<const Window> window;
@@ -22,8 +22,10 @@ struct Slice {
   /// For the whole window.
   Seconds time_to_read;
 
-  /// Splits off the first `runs`: at least one, and at most all.
-  Slice take(uint32_t runs);
+  /// Its place in the task.
+  uint32_t first_batch() const { return window->first_batch + first; }
+  /// Splits off the first `batches`, or all if it has fewer.
+  Slice take(uint32_t batches);
 };
 
 /// Not thread-safe. Nothing is opened before the first `read`.

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "runtime/cluster/roster.hpp"
 #include "runtime/error.hpp"
 #include "runtime/nn/network.hpp"
 #include "runtime/storage/saved_model.hpp"
@@ -17,7 +18,35 @@ JobRun::JobRun(pb::Plan plan, const Host& host)
       stage_(first_stage(plan_, survey_.wants_more())),
       last_news_(clock_.now()) {}
 
+void JobRun::add_feeder(const pb::NodeInfo& node, const pb::Prepared& brought) {
+  const size_t train = brought_.add(id_of(node), brought.train(), *plan_.mutable_train());
+  const size_t test = brought_.add(id_of(node), brought.test(), *plan_.mutable_test());
+  if (train + test == 0) return;
+  spdlog::info("{} brings {} files to train on and {} to test on", node_name(node), train, test);
+  if (train > 0 && summary_.passes() > 0) {
+    spdlog::warn("{} came late, so its files miss {} of {} passes\n  --workers N waits for N",
+                 node_name(node), summary_.passes(), job().passes());
+  }
+  if (open_) queue_.grow(static_cast<size_t>(inputs_of(plan_, stage_).size()));
+}
+
+void JobRun::lose_feeder(NodeId node) {
+  brought_.forget(node);
+  if (!open_ || stage_.kind() == pb::Stage::SAVE) return;
+  for (const TaskId task : queue_.take_back(node)) {
+    if (job().input().pipe().empty()) continue;
+    spdlog::warn(
+        "{} goes through the pipe command again; each record is trained once only if it prints "
+        "the same records",
+        inputs_of(plan_, stage_)[static_cast<int>(number(task))].path());
+  }
+}
+
 void JobRun::begin_stage() {
+  if (!first_read_) {
+    BroughtFiles::sort(*plan_.mutable_train());
+    BroughtFiles::sort(*plan_.mutable_test());
+  }
   double bytes = 0;
   for (const pb::Task& task : inputs_of(plan_, stage_)) {
     bytes += static_cast<double>(task.has_end() ? task.end() - task.begin() : task.file_bytes());
@@ -27,7 +56,8 @@ void JobRun::begin_stage() {
   meter_ = Meter(last_news_, bytes);
   metrics_ = Metrics(stage_.kind() == pb::Stage::EVALUATE ? Metrics::kFine : Metrics::kCoarse);
   known_bad_rows_ = stage_.kind() == pb::Stage::TRAIN ? bad_rows_.count() : 0;
-  queue_ = TaskQueue(task_order(plan_, stage_));
+  queue_ = TaskQueue(task_order(plan_, stage_),
+                     stage_.kind() == pb::Stage::TRAIN && job().mode() == "sync");
   if (stage_.kind() == pb::Stage::SAVE) {
     model_.clear_partitions();
     for (uint32_t i = 0; i < job().partitions(); ++i) model_.add_partitions();
@@ -36,14 +66,22 @@ void JobRun::begin_stage() {
   spdlog::debug("{} begins", stage_name(stage_));
 }
 
-std::optional<pb::Lease> JobRun::lease() {
-  const auto task = open_ ? queue_.lease() : std::nullopt;
+std::optional<pb::Lease> JobRun::lease(NodeId node) {
+  const Tasks& inputs = inputs_of(plan_, stage_);
+  const auto may_read = [&](TaskId task) {
+    return inputs.empty() || brought_.may_read(node, inputs[static_cast<int>(number(task))]);
+  };
+  const auto task = open_ ? queue_.lease(node, may_read) : std::nullopt;
   if (!task) return std::nullopt;
   pb::Lease lease;
   *lease.mutable_stage() = stage_;
   lease.set_task(number(*task));
   if (stage_.kind() != pb::Stage::SAVE) {
-    *lease.mutable_input() = inputs_of(plan_, stage_)[static_cast<int>(number(*task))];
+    *lease.mutable_input() = inputs[static_cast<int>(number(*task))];
+    for (const auto& [begin, end] : queue_.reported(*task).intervals()) {
+      lease.add_done(static_cast<uint32_t>(begin));
+      lease.add_done(static_cast<uint32_t>(end));
+    }
     spdlog::debug("{}: task {} is {} from byte {}", stage_name(stage_), lease.task(),
                   lease.input().path(), lease.input().begin());
   }
@@ -54,11 +92,13 @@ void JobRun::task_read(const pb::TaskRead& read) {
   const pb::Lease& lease = read.lease();
   if (!is_current(lease.stage().number())) return;
   last_news_ = clock_.now();
-  queue_.finish_reading(TaskId{lease.task()}, read.runs());
+  if (!queue_.finish_reading(TaskId{lease.task()}, read.batches())) {
+    throw Error("{}: it gave fewer records when it was read again", lease.input().path());
+  }
   if (stage_.kind() == pb::Stage::SCAN) {
     survey_.add(read.scan());
     if (!survey_.wants_more()) queue_.drop_unleased();
-  } else if (read.runs() == 0 && !job().input().pipe().empty()) {
+  } else if (read.batches() == 0 && !job().input().pipe().empty()) {
     spdlog::warn("{}: the pipe command printed no records", lease.input().path());
   }
 }
@@ -68,7 +108,8 @@ void JobRun::report(const pb::Report& report) {
   last_news_ = clock_.now();
   meter_.add(report);
   for (const pb::Tally& tally : report.tallies()) {
-    if (queue_.finish_run(TaskId{report.task()}, tally.run())) count(tally, TaskId{report.task()});
+    if (queue_.finish_batch(TaskId{report.task()}, tally.batch()))
+      count(tally, TaskId{report.task()});
   }
   if (stage_.kind() != pb::Stage::TRAIN) return;
   for (const pb::Timing& timing : report.timings()) {
@@ -80,7 +121,7 @@ void JobRun::count(const pb::Tally& tally, TaskId task) {
   metrics_.add(tally);
   label_order_.add(tally);
   if (tally.has_fetched()) {
-    spdlog::info("{}, task {}, batch {}: {}", stage_name(stage_), number(task), tally.run(),
+    spdlog::info("{}, task {}, batch {}: {}", stage_name(stage_), number(task), tally.batch(),
                  tally.fetched());
   }
   for (const pb::BadRow& row : tally.bad_rows()) {
@@ -96,7 +137,7 @@ void JobRun::count(const pb::Tally& tally, TaskId task) {
 void JobRun::partition_saved(const pb::SavedPartition& partition) {
   last_news_ = clock_.now();
   model_.mutable_partitions()->at(static_cast<int>(partition.partition())) = partition;
-  queue_.finish_reading(TaskId{partition.partition()}, 0);
+  std::ignore = queue_.finish_reading(TaskId{partition.partition()}, 0);
 }
 
 void JobRun::end_stage() {
@@ -122,6 +163,7 @@ void JobRun::end_stage() {
     case pb::Stage::SAVE:
       *model_.mutable_job() = job();
       model_.mutable_job()->clear_output();
+      model_.mutable_job()->clear_from_last_job();
       model_.clear_tables();
       for (const pb::TableSpec& table : tables_of(job())) *model_.add_tables() = table;
       model_.set_passes(summary_.passes());
@@ -152,7 +194,9 @@ void JobRun::end_pass() {
 pb::ClosePass JobRun::runs_of_pass() const {
   pb::ClosePass pass;
   pass.set_pass(stage_.pass());
-  for (const uint32_t runs : queue_.runs()) pass.add_runs(runs);
+  for (const uint32_t batches : queue_.batches()) {
+    pass.add_runs((batches + job().push_every() - 1) / job().push_every());
+  }
   return pass;
 }
 
@@ -165,6 +209,7 @@ bool JobRun::advance() {
   const auto next = next_stage(plan_, stage_);
   if (next) {
     stage_ = *next;
+    metrics_ = Metrics(Metrics::kCoarse);
   } else {
     bad_rows_.summarise();
   }
@@ -181,17 +226,23 @@ bool JobRun::fail(const std::string& message) {
   return true;
 }
 
+std::string JobRun::waiting_for() const {
+  const Tasks& inputs = inputs_of(plan_, stage_);
+  if (!open_ || inputs.empty() || queue_.is_finished()) return "";
+  const bool leased = !queue_.open().empty();
+  const uint32_t task = number(leased ? queue_.open().begin()->first : queue_.free().front());
+  const pb::Task& input = inputs[static_cast<int>(task)];
+  if (!brought_.has_reader(input)) return ", waiting for a worker that brings " + input.path();
+  return fmt::format(", waiting for task {} ({})", task, input.path());
+}
+
 pb::Status JobRun::status() const {
   pb::Status status;
   *status.mutable_stage() = stage_;
   status.set_passes(job().passes());
-  status.set_doing(stage_name(stage_));
-  const auto& inputs = inputs_of(plan_, stage_);
-  if (open_ && !inputs.empty() && !queue_.open().empty()) {
-    const uint32_t task = number(*queue_.open().begin());
-    *status.mutable_doing() +=
-        fmt::format(", waiting for task {} ({})", task, inputs[static_cast<int>(task)].path());
-  }
+  status.set_doing(stage_name(stage_) + waiting_for());
+  const bool in_pass = stage_.kind() == pb::Stage::TRAIN && summary_.passes() < stage_.pass();
+  status.set_records_trained(summary_.records_trained() + (in_pass ? metrics_.records() : 0));
   if (metrics_.records() > 0) *status.mutable_scores() = metrics_.scores();
   const bool training = stage_.kind() == pb::Stage::TRAIN;
   meter_.describe(clock_.now(), metrics_.records(), training ? stage_.pass() : 1,

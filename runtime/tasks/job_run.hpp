@@ -7,6 +7,7 @@
 #include "runtime/data/scan.hpp"
 #include "runtime/nn/metrics.hpp"
 #include "runtime/tasks/advice.hpp"
+#include "runtime/tasks/brought_files.hpp"
 #include "runtime/tasks/meter.hpp"
 #include "runtime/tasks/task_queue.hpp"
 
@@ -22,11 +23,18 @@ class JobRun {
   const pb::Job& job() const { return plan_.job(); }
   const pb::Stage& stage() const { return stage_; }
 
+  /// Adds the files that a feeder brings, from the current stage on.
+  void add_feeder(const pb::NodeInfo& node, const pb::Prepared& brought);
+  /// Its unfinished tasks are leased again, less the batches that were reported.
+  void lose_feeder(NodeId node);
+  /// False while a job that names no files waits for a feeder to bring some.
+  bool has_input() const { return plan_.only_test() || !plan_.train().empty(); }
+
   /// Opens the current stage's queue.
   void begin_stage();
-  /// Empty if no task is free now.
-  std::optional<pb::Lease> lease();
-  /// News of another stage than the current one is ignored, and so is a run's second report.
+  /// Empty if no task is free for this node now.
+  std::optional<pb::Lease> lease(NodeId node);
+  /// News of another stage than the current one is ignored, and so is a batch's second report.
   void task_read(const pb::TaskRead& read);
   void report(const pb::Report& report);
   void partition_saved(const pb::SavedPartition& partition);
@@ -54,9 +62,11 @@ class JobRun {
   bool is_current(uint32_t stage) const { return open_ && stage == stage_.number(); }
   void count(const pb::Tally& tally, TaskId task);
   void end_pass();
+  std::string waiting_for() const;
 
   pb::Plan plan_;
   const Clock& clock_;
+  BroughtFiles brought_;
   Survey survey_;
   BadRowLog bad_rows_;
   uint64_t known_bad_rows_ = 0;

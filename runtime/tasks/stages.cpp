@@ -23,7 +23,7 @@ pb::Stage last_save(const pb::Plan& plan, const pb::Stage& previous) {
 
 /// What follows when nothing is left to do about the passes so far.
 pb::Stage after_pass(const pb::Plan& plan, const pb::Stage& stage) {
-  if (!plan.train().empty() && stage.pass() < plan.job().passes()) {
+  if (!plan.only_test() && stage.pass() < plan.job().passes()) {
     return after(stage, pb::Stage::TRAIN);
   }
   return plan.test().empty() ? last_save(plan, stage) : after(stage, pb::Stage::EVALUATE);
@@ -44,7 +44,7 @@ std::optional<pb::Stage> next_stage(const pb::Plan& plan, const pb::Stage& stage
       if (!job.save_every_pass()) break;
       return after(stage, pb::Stage::SAVE, pass_folder(job, stage.pass()));
     case pb::Stage::EVALUATE:
-      if (plan.train().empty()) return std::nullopt;
+      if (plan.only_test()) return std::nullopt;
       return last_save(plan, stage);
     case pb::Stage::SAVE:
       if (stage.folder() == job.output()) return std::nullopt;
@@ -79,9 +79,13 @@ std::vector<TaskId> task_order(const pb::Plan& plan, const pb::Stage& stage) {
   return order;
 }
 
+uint32_t batches_together(const pb::Job& job) {
+  return job.push_every() * (job.mode() == "sync" ? job.sync_batches() : 1);
+}
+
 Batching batching_of(const pb::Job& job, const pb::Lease& lease) {
   if (lease.stage().kind() != pb::Stage::TRAIN) return kInOrder;
-  Batching batching{job.batch_size(), job.shuffle_records(), std::nullopt};
+  Batching batching{job.batch_size(), job.shuffle_records(), std::nullopt, batches_together(job)};
   if (job.shuffle()) {
     batching.shuffle = Random{job.seed(), kOfRecords, lease.stage().pass(), lease.task()};
   }

@@ -26,6 +26,9 @@ const google::protobuf::RepeatedPtrField<pb::Task>& inputs_of(const pb::Plan& pl
                                                               const pb::Stage& stage);
 std::vector<TaskId> task_order(const pb::Plan& plan, const pb::Stage& stage);
 
+/// The batches of a run, or in sync mode of a step. They are never in two windows.
+uint32_t batches_together(const pb::Job& job);
+
 /// How a leased task is cut into batches. It follows from the job and the task's name.
 Batching batching_of(const pb::Job& job, const pb::Lease& lease);
 

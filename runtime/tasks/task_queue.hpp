@@ -1,7 +1,9 @@
 #pragma once
 
+#include <deque>
+#include <functional>
+#include <map>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "runtime/ids.hpp"
@@ -9,39 +11,47 @@
 
 namespace troupe {
 
-/// The tasks of one stage. A task is leased, read to its end, and finished when each of its runs
+/// The tasks of one stage. A task is leased, read to its end, and finished when each of its batches
 /// has been reported; those last two may come in either order. Not thread-safe.
 class TaskQueue {
  public:
   TaskQueue() = default;
-  /// `order` holds each of the ids from 0 once.
-  explicit TaskQueue(std::vector<TaskId> order);
+  /// `order` holds each of the ids from 0 once. With `one_at_a_time`, a task is leased only when
+  /// all before it are finished.
+  explicit TaskQueue(const std::vector<TaskId>& order, bool one_at_a_time = false);
 
-  /// Empty if every task has been leased.
-  std::optional<TaskId> lease();
-  void finish_reading(TaskId task, uint32_t runs);
+  /// Adds tasks at the end, until there are `count`.
+  void grow(size_t count);
+  /// The first free task that `may_take` allows.
+  std::optional<TaskId> lease(NodeId holder, const std::function<bool(TaskId)>& may_take = {});
+  /// Puts the holder's unfinished tasks first in line again, and returns them.
+  std::vector<TaskId> take_back(NodeId holder);
+  /// Returns false if more than `batches` were reported, under this lease or an earlier one.
+  [[nodiscard]] bool finish_reading(TaskId task, uint32_t batches);
   /// Returns false for a repeat, which must not be counted.
-  [[nodiscard]] bool finish_run(TaskId task, uint32_t run);
+  [[nodiscard]] bool finish_batch(TaskId task, uint32_t batch);
   /// Gives up the tasks that nobody has leased.
-  void drop_unleased() { order_.resize(next_); }
+  void drop_unleased() { free_.clear(); }
 
-  bool is_finished() const { return next_ == order_.size() && open_.empty(); }
+  bool is_finished() const { return free_.empty() && open_.empty(); }
   /// Leased and not finished.
-  const std::set<TaskId>& open() const { return open_; }
-  /// How many runs each task has come to.
-  std::vector<uint32_t> runs() const;
+  const std::map<TaskId, NodeId>& open() const { return open_; }
+  const std::deque<TaskId>& free() const { return free_; }
+  const IntervalSet& reported(TaskId task) const { return progress_.at(number(task)).reported; }
+  /// How many batches each task has come to.
+  std::vector<uint32_t> batches() const;
 
  private:
   struct Progress {
-    std::optional<uint32_t> runs;
+    std::optional<uint32_t> batches;
     IntervalSet reported;
   };
   void close_if_finished(TaskId task);
 
-  std::vector<TaskId> order_;
-  size_t next_ = 0;
+  bool one_at_a_time_ = false;
+  std::deque<TaskId> free_;
+  std::map<TaskId, NodeId> open_;
   std::vector<Progress> progress_;
-  std::set<TaskId> open_;
 };
 
 }  // namespace troupe

@@ -35,10 +35,12 @@ struct Stepped : FakeHost {
     auto& scheduler = dynamic_cast<caf::scheduler::test_coordinator&>(system.scheduler());
     std::optional<pb::Summary> summary;
     {
-      const LocalRoles roles(system, host, Threads::kScheduler);
+      const Roles roles(system, host, Threads::kScheduler, lone_node(), nullptr);
       system.spawn([&](caf::event_based_actor* self) {
+        pb::Submit submit;
+        *submit.mutable_plan() = plan;
         ask(
-            self, roles.master(), plan, [&](pb::Summary& result) { summary = result; },
+            self, roles.master(), submit, [&](pb::Summary& result) { summary = result; },
             [&](const std::string& message) { summary.emplace().set_failure(message); });
       });
       for (Random random{seed}; !summary && !scheduler.jobs.empty();) {

@@ -10,7 +10,7 @@ namespace {
 
 void eval(const Arguments& arguments, const Host& host) {
   const pb::Job job = without_optimizer_state(resolve_job(host, arguments.job()));
-  const pb::Scores scores = run_and_follow(host, job).test();
+  const pb::Scores scores = run_here(host, job).test();
   arguments.has("--json") ? print_json(to_json(scores)) : print(as_line(scores) + '\n');
 }
 

@@ -1,116 +1,58 @@
-#include "apps/cli/command.hpp"
+#include "apps/cli/cluster_flags.hpp"
 #include "apps/cli/follow.hpp"
-#include "apps/cli/json.hpp"
-#include "apps/cli/words.hpp"
-#include "runtime/job/built_in_models.hpp"
-#include "runtime/job/resolve.hpp"
-#include "runtime/job/text_format.hpp"
-#include "runtime/params/optimizer.hpp"
-#include "runtime/profile.hpp"
+#include "apps/cli/signals.hpp"
+#include "apps/cli/training.hpp"
+#include "runtime/net/tcp_transport.hpp"
 
 namespace troupe::cli {
 namespace {
 
-double records_per_second(const pb::Summary& summary) {
-  return static_cast<double>(summary.records_trained()) / summary.train_seconds();
-}
+constexpr uint32_t kWaitSeconds = 300;
 
-Json timings_as_json(const Timings& timings) {
-  Json json = Json::object();
-  for (const pb::Timing& timing : timings) json[timing.name()] = timing.seconds();
-  return json;
-}
-
-Json summary_as_json(const pb::Job& job, const pb::Summary& summary) {
-  Json json{{"records_trained", summary.records_trained()},
-            {"passes", summary.passes()},
-            {"train_seconds", summary.train_seconds()},
-            {"records_per_second", std::llround(records_per_second(summary))},
-            {"restarts", 0},  // In one process, a role that dies fails the job.
-            {"bad_rows", summary.bad_rows()},
-            {"train", to_json(summary.train())}};
-  if (summary.has_test()) json["test"] = to_json(summary.test());
-  json["model_digest"] = summary.model_digest();
-  if (job.profile()) {
-    json["profile"] = {{"stages", timings_as_json(summary.stage_timings())},
-                       {"steps", timings_as_json(summary.timings())}};
+void train_on_cluster(const Arguments& arguments, const Host& host, const Address& address) {
+  TcpTransport transport(security_of(arguments));
+  const Seconds patience(arguments.count("--wait", kWaitSeconds, 1, UINT32_MAX));
+  MasterClient master(transport, address, patience, check_signals);
+  const auto job =
+      job_of(arguments, host, [&] { return master.ask<pb::LastJob>(pb::LastJobRequest()).job(); });
+  if (!job) return;
+  const pb::Plan plan = plan_for_cluster(host, *job);
+  master.ask<pb::ClusterStatus>(
+      pb::StatusRequest());  // Until here there is nothing to detach from.
+  catch_signals();
+  try {
+    print_summary(arguments, *job, run_on_cluster(host, plan, master));
+  } catch (const Interrupted& interrupted) {
+    throw Interrupted(interrupted.signal,
+                      fmt::format("detached, and the job goes on\n  the same command follows it "
+                                  "again, and troupe cancel --master {} ends it",
+                                  address.text()));
   }
-  return json;
-}
-
-std::string timings_as_text(std::string_view title, const Timings& timings) {
-  double total = 0;
-  for (const pb::Timing& timing : timings) total += timing.seconds();
-  std::string text = fmt::format("\n{:<34}{:>9}\n", title, "seconds");
-  for (const pb::Timing& timing : timings) {
-    text += fmt::format("  {:<32}{:9.3f}{:6.1f}%\n", timing.name(), timing.seconds(),
-                        100 * timing.seconds() / total);
-  }
-  return text;
-}
-
-std::string summary_as_text(const pb::Job& job, const pb::Summary& summary) {
-  std::string text = fmt::format("trained  {} records in {} {}, {:.2f} s, {} records/s\n",
-                                 with_commas(summary.records_trained()), summary.passes(),
-                                 summary.passes() == 1 ? "pass" : "passes", summary.train_seconds(),
-                                 with_commas(static_cast<uint64_t>(records_per_second(summary))));
-  if (summary.bad_rows() > 0) text += fmt::format("skipped  {} bad rows\n", summary.bad_rows());
-  if (summary.has_test()) text += fmt::format("test     {}\n", as_line(summary.test()));
-  text += fmt::format("model    {}, digest {}\n",
-                      job.output().empty() ? "not saved (no --output)" : job.output(),
-                      summary.model_digest());
-  if (!job.profile()) return text;
-  return text + timings_as_text("stages", summary.stage_timings()) +
-         timings_as_text("training, added over threads", summary.timings());
 }
 
 void train(const Arguments& arguments, const Host& host) {
-  pb::Job asked;
-  if (arguments.has("--job")) asked = read_text_file<pb::Job>(host.disk, arguments.text("--job"));
-  overlay(asked, arguments.job());
-  const pb::Job job = resolve_job(host, asked, arguments.all("--set"));
-  if (arguments.has("--print-job")) {
-    return arguments.has("--json") ? print_json({{"job", to_text(job)}}) : print(to_text(job));
+  if (const auto master = address_of(arguments, "--master")) {
+    return train_on_cluster(arguments, host, *master);
   }
-  if (job.train().empty()) throw UsageError("there is nothing to train on\n  pass --train PATH");
-
-  const pb::Summary summary = run_and_follow(host, job);
-  arguments.has("--json") ? print_json(summary_as_json(job, summary))
-                          : print(summary_as_text(job, summary));
+  const auto job = job_of(arguments, host);
+  if (!job) return;
+  require_training_files(*job);
+  print_summary(arguments, *job, run_here(host, *job));
 }
 
 }  // namespace
 
 Command train_command() {
-  std::string models;
-  for (const BuiltInModel& model : built_in_models()) models.append(model.name).append(", ");
+  Flags flags = with_job_flags({threads_flag()});
+  flags.insert(flags.end(),
+               {master_flag("Run the job on that cluster, and follow it"),
+                {"--continue", "", "Go on from the tables that its last job left", "from_last_job"},
+                {"--workers", "N", "Start once N workers have joined it (default: 1)", "workers"},
+                wait_flag(kWaitSeconds)});
   return {"train", "Train a model",
           "troupe train --model ctr-dnn --format criteo --train days/ --test held-out.tsv --output "
           "model",
-          with_input_flags({
-              {"--job", "FILE", "A job file, which flags override"},
-              {"--model", "NAME|FILE", models + "or a graph file", "model"},
-              {"--train", "PATH...", "Files, folders or globs; plain, gzip or zstd", "train"},
-              {"--test", "PATH...", "Score the trained model on these", "test"},
-              {"--output", "DIR", "Save the model here", "output"},
-              {"--save-every-pass", "", "Also save DIR/pass-N", "save_every_pass"},
-              {"--init-from", "MODEL", "Train on from a saved model", "init_from"},
-              {"--passes", "N", "Passes over the data", "passes"},
-              {"--batch-size", "N", "Records in a batch", "batch_size"},
-              {"--optimizer", "NAME", optimizer_names(), "optimizer.name"},
-              {"--learning-rate,--lr", "RATE", "The optimiser's rate", "optimizer.learning_rate"},
-              {"--l2", "STRENGTH", "L2 regularisation", "optimizer.l2"},
-              {"--dim", "N", "The embedding's width", "dim"},
-              {"--hidden", "N,N", "The hidden layers' widths", "hidden"},
-              {"--seed", "N", "Decides the shuffle and the first values (default: 1)", "seed"},
-              {"--set", "KEY=VALUE...", "Set any field of the job or its graph"},
-              threads_flag(),
-              {"--fetch", "A,B", "Log these layers' values as training goes", "fetch"},
-              {"--profile", "", "Show the time for each layer and stage", "profile"},
-              {"--print-job", "", "Print the job that would run, as a job file"},
-              json_flag(),
-          }),
-          train};
+          with_security_flags(flags), train};
 }
 
 }  // namespace troupe::cli

@@ -58,6 +58,13 @@ HWY_INLINE void with_function(pb::Function function, Use use) {
 
 void copy(InputView from, OutputView to, Write write) { copy_matrix(from, to, write); }
 
+void add_scaled(const float* from, float scale, std::span<float> to) {
+  for_each_vector(0, to.size(), [=](auto d, size_t at) HWY_ATTR {
+    const auto sum = hn::MulAdd(hn::Set(d, scale), hn::LoadU(d, from + at), hn::LoadU(d, &to[at]));
+    hn::StoreU(sum, d, &to[at]);
+  });
+}
+
 void activate(pb::Function function, std::span<float> values, std::span<const float> bias) {
   const size_t width = bias.empty() ? values.size() : bias.size();
   with_function(function, [=](auto constant) HWY_ATTR {
@@ -94,11 +101,16 @@ HWY_AFTER_NAMESPACE();
 namespace troupe {
 
 HWY_EXPORT(copy);
+HWY_EXPORT(add_scaled);
 HWY_EXPORT(activate);
 HWY_EXPORT(activate_backward);
 
 void copy(InputView from, OutputView to, Write write) {
   HWY_DYNAMIC_DISPATCH(copy)(from, to, write);
+}
+
+void add_scaled(const float* from, float scale, std::span<float> to) {
+  HWY_DYNAMIC_DISPATCH(add_scaled)(from, scale, to);
 }
 
 void activate(pb::Function function, std::span<float> values, std::span<const float> bias) {

@@ -11,6 +11,9 @@ namespace troupe {
 /// The two have the same shape.
 void copy(InputView from, OutputView to, Write write);
 
+/// to += scale * from
+void add_scaled(const float* from, float scale, std::span<float> to);
+
 /// values = function(values + bias), where `values` is rows as wide as `bias`, which may be empty.
 /// A NaN stays a NaN, so that it reaches the loss.
 void activate(pb::Function function, std::span<float> values, std::span<const float> bias);

@@ -11,6 +11,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr NodeId kNode{1};
+
 struct TwoFiles : FakeHost {
   pb::Plan plan(const std::string& more = "") {
     disk.files = {{"data/a", libsvm_rows(10)}, {"data/b", libsvm_rows(10)}};
@@ -18,28 +20,28 @@ struct TwoFiles : FakeHost {
   }
 };
 
-pb::Report report_of(const pb::Lease& lease, uint32_t run) {
+pb::Report report_of(const pb::Lease& lease, uint32_t batch) {
   pb::Report report;
   report.set_stage(lease.stage().number());
   report.set_task(lease.task());
-  report.add_tallies()->set_run(run);
+  report.add_tallies()->set_batch(batch);
   report.mutable_tallies(0)->set_records(10);
   return report;
 }
 
 }  // namespace
 
-TEST_CASE("a task is finished once it is read and all its runs are reported in any order") {
+TEST_CASE("a task is finished once it is read and all its batches are reported in any order") {
   TaskQueue queue({TaskId{1}, TaskId{0}});
-  CHECK(queue.lease() == TaskId{1});
-  CHECK(queue.lease() == TaskId{0});
-  CHECK_FALSE(queue.lease());
-  queue.finish_reading(TaskId{0}, 0);
-  CHECK(queue.finish_run(TaskId{1}, 1));
-  queue.finish_reading(TaskId{1}, 2);
-  CHECK_FALSE(queue.finish_run(TaskId{1}, 1));
+  CHECK(queue.lease(kNode) == TaskId{1});
+  CHECK(queue.lease(kNode) == TaskId{0});
+  CHECK_FALSE(queue.lease(kNode));
+  CHECK(queue.finish_reading(TaskId{0}, 0));
+  CHECK(queue.finish_batch(TaskId{1}, 1));
+  CHECK(queue.finish_reading(TaskId{1}, 2));
+  CHECK_FALSE(queue.finish_batch(TaskId{1}, 1));
   CHECK_FALSE(queue.is_finished());
-  CHECK(queue.finish_run(TaskId{1}, 0));
+  CHECK(queue.finish_batch(TaskId{1}, 0));
   CHECK(queue.is_finished());
 }
 
@@ -52,10 +54,10 @@ TEST_CASE_FIXTURE(TwoFiles, "a job's stages come in order") {
   CHECK(stages == "scan|pass 1|saveout/pass-1|pass 2|saveout/pass-2|test|saveout|");
 }
 
-TEST_CASE_FIXTURE(TwoFiles, "a run that is reported twice or for another stage is counted once") {
+TEST_CASE_FIXTURE(TwoFiles, "a batch that is reported twice or for another stage is counted once") {
   JobRun run(plan(), host);
   run.begin_stage();
-  pb::Lease lease = run.lease().value();
+  pb::Lease lease = run.lease(kNode).value();
   run.report(report_of(lease, 0));
   run.report(report_of(lease, 0));
   lease.mutable_stage()->set_number(9);
@@ -66,7 +68,7 @@ TEST_CASE_FIXTURE(TwoFiles, "a run that is reported twice or for another stage i
 TEST_CASE_FIXTURE(TwoFiles, "the status gives speed and time left and what holds the job back") {
   JobRun run(plan("passes: 2"), host);
   run.begin_stage();
-  const pb::Lease lease = run.lease().value();
+  const pb::Lease lease = run.lease(kNode).value();
   pb::Report report = report_of(lease, 0);
   report.set_bytes(static_cast<double>(lease.input().file_bytes()));
   report.set_busy_seconds(1.9);

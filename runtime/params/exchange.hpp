@@ -24,6 +24,8 @@ struct TableExchange {
   Floats gradients;
   /// Sparse: whether a layer has written them in this step, so that the next must add to them.
   bool has_gradients = false;
+  /// For an optimiser that counts them: each key's occurrences in records labelled 1.
+  std::vector<uint32_t> clicks;
 
   /// The pull's notes for the push: each key's stored row, or null where it had none.
   std::vector<float*> stored;
@@ -36,15 +38,5 @@ using Exchange = std::vector<TableExchange>;
 
 /// What a key with no row reads as.
 enum class Unseen { kFirstValue, kZeros };
-
-/// How a trainer reaches the model. Thread-safe, given an Exchange for each thread.
-class Parameters {
- public:
-  virtual ~Parameters() = default;
-  /// Fills in `rows` and `matrix`, which stay valid until the next pull. Changes no table.
-  virtual void pull(Exchange& exchange, Unseen unseen) = 0;
-  /// Applies the gradients of a pulled exchange. A partition that already has `run` drops them.
-  virtual void push(RunId run, const Exchange& exchange) = 0;
-};
 
 }  // namespace troupe

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <condition_variable>
+#include <span>
+
+#include "runtime/host/clock.hpp"
+#include "runtime/kv/kv_placement.hpp"
+#include "runtime/net/link.hpp"
+
+namespace troupe {
+
+/// A key-value client's pulls and pushes: it cuts them up among the servers, puts the replies
+/// together, and bounds what is in flight. Its transport must end before it does. Thread-safe.
+class KvCalls {
+ public:
+  static constexpr size_t kMaxBytesInFlight = size_t{64} << 20;
+  enum class Push { kBlocking, kAsync, kInitial };
+
+  KvCalls(Transport& transport, const Address& master, const pb::KvServers& servers,
+          Seconds patience);
+
+  const KvPlacement& placement() const { return placement_; }
+  /// Waits for every server to answer, and returns the machines that are on this host.
+  std::vector<uint32_t> greet();
+
+  std::future<std::vector<float>> pull(const pb::KvTableSpec& table, std::span<const uint64_t> ids);
+  std::future<void> push(const pb::KvTableSpec& table, std::span<const uint64_t> ids,
+                         std::span<const float> values, Push kind);
+  /// Waits until nothing is in flight. Throws the first failure of an asynchronous push, once.
+  void drain();
+
+  template <class Result>
+  Result await(std::future<Result> result) const {
+    if (result.wait_for(patience_) != std::future_status::ready) time_out();
+    return result.get();
+  }
+
+ private:
+  /// `done` gets the reply, and `fail` what that throws.
+  void send(uint32_t server, const Message& request, size_t bytes, Link::Handler done,
+            std::function<void(const Error&)> fail);
+  [[noreturn]] void time_out() const;
+
+  pb::KvServers servers_;
+  KvPlacement placement_;
+  Seconds patience_;
+  std::vector<std::shared_ptr<Link>> links_;
+  std::mutex mutex_;
+  std::condition_variable room_;
+  size_t bytes_in_flight_ = 0;
+  std::optional<Error> lost_push_;
+};
+
+}  // namespace troupe

@@ -1,0 +1,174 @@
+#include "actors/clients/kv_client.hpp"
+
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include "actors/clients/kv_calls.hpp"
+#include "actors/clients/master_client.hpp"
+#include "runtime/host/machine.hpp"
+#include "runtime/host/posix_disk.hpp"
+#include "runtime/kv/initial_rows.hpp"
+#include "runtime/kv/ip_config.hpp"
+#include "runtime/net/tcp_transport.hpp"
+
+namespace troupe {
+
+class KvClient::Session {
+ public:
+  explicit Session(const KvOptions& options) : patience_(options.timeout) {
+    if (options.master.empty() == options.ip_config.empty()) {
+      throw UsageError("a KvClient needs either `master` or `ip_config`");
+    }
+    PosixDisk disk;
+    const IpConfig config =
+        options.master.empty() ? read_ip_config(disk, options.ip_config) : IpConfig();
+    address_ = options.master.empty() ? config.servers[0].address : Address::parse(options.master);
+    MasterClient master(transport_.emplace(options.security), address_, patience_);
+    master.ask<pb::ClusterStatus>(pb::StatusRequest());
+    master_ = master.link();
+    calls_.emplace(*transport_, address_, await_servers(master), patience_);
+
+    pb::KvJoin join;
+    join.set_clients(options.clients > 0 ? options.clients : std::max(config.clients, 1U));
+    join.set_name(fmt::format("pid {} on {}", ::getpid(), host_name()));
+    join.set_seconds(patience_.count());
+    const std::vector<uint32_t> here = calls_->greet();
+    if (options.machine && *options.machine >= calls_->placement().machines()) {
+      throw UsageError("there is no machine {}: they count from 0 to {}", *options.machine,
+                       calls_->placement().machines() - 1);
+    }
+    for (const uint32_t machine : options.machine ? std::vector{*options.machine} : here) {
+      join.add_machines(machine);
+    }
+    seat_ = ask<pb::KvSeat>(join);
+  }
+
+  const pb::KvSeat& seat() const { return seat_; }
+  KvCalls& calls() { return *calls_; }
+
+  /// Never on a new connection: the master knows a client by its connection.
+  template <class Reply>
+  Reply ask(const Message& request) {
+    // The master says why a wait has run out. This is for a master that does not.
+    constexpr Seconds kGrace{5};
+    try {
+      auto reply = master_->ask<Reply>(request);
+      if (reply.wait_for(patience_ + kGrace) == std::future_status::ready) return reply.get();
+      throw LinkError({"it gives no answer"});
+    } catch (const LinkError& error) {
+      throw Error("lost the master at {}: {}", address_.text(), error.what());
+    }
+  }
+
+  const pb::KvTableSpec& table(const std::string& name) {
+    const std::lock_guard lock(tables_mutex_);
+    if (const auto known = tables_.find(name); known != tables_.end()) return known->second;
+    pb::KvOpen open;
+    open.set_name(name);
+    return tables_.emplace(name, ask<pb::KvTableSpec>(open)).first->second;
+  }
+
+  void barrier() {
+    const std::lock_guard lock(barrier_mutex_);
+    calls_->drain();
+    pb::KvBarrier request;
+    request.set_seconds(patience_.count());
+    ask<pb::KvSeat>(request);
+  }
+
+ private:
+  pb::KvServers await_servers(MasterClient& master) {
+    auto servers = master_->ask<pb::KvServers>(pb::KvHello());
+    if (servers.wait_for(patience_) == std::future_status::ready) return servers.get();
+    throw Error("after {:g} s the master at {} is still {}", patience_.count(), address_.text(),
+                master.ask<pb::ClusterStatus>(pb::StatusRequest()).job().doing());
+  }
+
+  Seconds patience_;
+  Address address_;
+  std::optional<KvCalls> calls_;
+  /// After `calls_`, so that its last callbacks find that.
+  std::optional<TcpTransport> transport_;
+  std::shared_ptr<Link> master_;
+  pb::KvSeat seat_;
+  std::mutex tables_mutex_;
+  std::map<std::string, pb::KvTableSpec> tables_;
+  std::mutex barrier_mutex_;
+};
+
+KvClient::KvClient(const KvOptions& options) : session_(std::make_unique<Session>(options)) {}
+
+KvClient::~KvClient() {
+  try {
+    session_->calls().drain();
+  } catch (const Error& error) {
+    spdlog::warn(error.what());
+  }
+}
+
+uint32_t KvClient::id() const { return session_->seat().id(); }
+
+std::optional<uint32_t> KvClient::machine() const {
+  const pb::KvSeat& seat = session_->seat();
+  return seat.has_machine() ? std::optional(seat.machine()) : std::nullopt;
+}
+
+uint32_t KvClient::machines() const { return session_->calls().placement().machines(); }
+
+void KvClient::create(const KvTable& table) {
+  pb::KvCreate create;
+  pb::KvTableSpec& spec = *create.mutable_table();
+  spec.set_name(table.name);
+  spec.set_width(table.width);
+  spec.set_rule(table.rule);
+  *spec.mutable_settings() = table.settings;
+  spec.set_init_range(table.init_range);
+  spec.set_state(table.state);
+  spec.mutable_book()->Add(table.book.begin(), table.book.end());
+  session_->ask<pb::Ready>(create);
+}
+
+void KvClient::init_data(const std::string& table, Values rows, std::optional<uint32_t> machine,
+                         std::span<const int64_t> global_to_local) {
+  const pb::KvTableSpec& spec = session_->table(table);
+  const InitialRows initial = initial_rows(spec, rows.size(), machine, global_to_local);
+  constexpr size_t kFloatsInPush = size_t{4} << 20;
+  const size_t width = spec.width();
+  std::vector<float> values;
+  for (size_t first = 0, end = 0; first < initial.ids.size(); first = end) {
+    values.clear();
+    for (; end < initial.ids.size() && values.size() < kFloatsInPush; ++end) {
+      const Values row = rows.subspan(initial.rows[end] * width, width);
+      values.insert(values.end(), row.begin(), row.end());
+    }
+    KvCalls& calls = session_->calls();
+    calls.await(calls.push(spec, Ids(initial.ids).subspan(first, end - first), values,
+                           KvCalls::Push::kInitial));
+  }
+}
+
+std::vector<float> KvClient::pull(const std::string& table, Ids ids) {
+  return session_->calls().await(pull_async(table, ids));
+}
+
+void KvClient::push(const std::string& table, Ids ids, Values values) {
+  KvCalls& calls = session_->calls();
+  calls.await(calls.push(session_->table(table), ids, values, KvCalls::Push::kBlocking));
+}
+
+std::future<std::vector<float>> KvClient::pull_async(const std::string& table, Ids ids) {
+  return session_->calls().pull(session_->table(table), ids);
+}
+
+std::future<void> KvClient::push_async(const std::string& table, Ids ids, Values values) {
+  return session_->calls().push(session_->table(table), ids, values, KvCalls::Push::kAsync);
+}
+
+void KvClient::barrier() { session_->barrier(); }
+
+void KvClient::shut_down() {
+  session_->calls().drain();
+  session_->ask<pb::Ready>(pb::Stop());
+}
+
+}  // namespace troupe

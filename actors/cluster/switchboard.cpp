@@ -1,0 +1,201 @@
+#include "actors/cluster/switchboard.hpp"
+
+#include <caf/actor_proxy.hpp>
+#include <caf/make_actor.hpp>
+
+#include "actors/cluster/wire_types.hpp"
+
+namespace troupe {
+namespace {
+
+/// A handle with no mailbox: `enqueue` acts at once, on the sender's thread.
+class Proxy : public caf::actor_proxy {
+ public:
+  using actor_proxy::actor_proxy;
+  void kill_proxy(caf::execution_unit* unit, caf::error reason) final {
+    cleanup(std::move(reason), unit);
+  }
+};
+
+template <class Kind, class... Arguments>
+caf::actor make_proxy(caf::actor_system& system, Arguments&&... arguments) {
+  caf::actor_config config;
+  return caf::make_actor<Kind, caf::actor>(system.next_actor_id(), system.node(), &system, config,
+                                           std::forward<Arguments>(arguments)...);
+}
+
+template <class Kind>
+Kind* as(const caf::actor& handle) {
+  return dynamic_cast<Kind*>(caf::actor_cast<caf::abstract_actor*>(handle));
+}
+
+void answer(const caf::strong_actor_ptr& asker, caf::message_id request, caf::message reply) {
+  asker->enqueue(nullptr, request.response_id(), std::move(reply), nullptr);
+}
+
+caf::message to_reply(const Arrival& arrival) {
+  if (const auto& hangup = arrival.hangup) {
+    return caf::make_message(to_error(hangup->reason, hangup->lasting));
+  }
+  try {
+    if (const WireType* type = find_wire_type(arrival.type)) return type->parse(arrival);
+    return caf::make_message(to_error(arrival.refusal.value_or("a reply has no known type")));
+  } catch (const Error& error) {
+    return caf::make_message(to_error(error.what()));
+  }
+}
+
+/// Another node, over one link.
+class Remote final : public Proxy {
+ public:
+  Remote(caf::actor_config& config, std::shared_ptr<Link> link)
+      : Proxy(config), link_(std::move(link)) {}
+
+  Link& link() const { return *link_; }
+
+  void enqueue(caf::mailbox_element_ptr element, caf::execution_unit* /*unit*/) override {
+    const caf::type_erased_tuple& content = element->content();
+    const caf::message_id id = element->mid;
+    const WireType* type = find_wire_type(content);
+    if (id.is_response()) {
+      const uint64_t call = id.request_id().integer_value();
+      if (type != nullptr) return link_->reply(call, type->view(content.get(0)));
+      const bool is_error = content.match_elements<caf::error>();
+      link_->refuse(call, is_error ? to_message(home_system(), content.get_as<caf::error>(0))
+                                   : "it has no reply");
+    } else if (type != nullptr && id.is_request()) {
+      link_->call(type->view(content.get(0)), [asker = element->sender, id](const Arrival& reply) {
+        answer(asker, id, to_reply(reply));
+      });
+    } else if (type != nullptr) {
+      link_->tell(type->view(content.get(0)));
+    }
+  }
+
+  void receive(const Arrival& arrival, const caf::actor& door) {
+    if (arrival.hangup) return kill_proxy(nullptr, to_error(arrival.hangup->reason));
+    const WireType* type = find_wire_type(arrival.type);
+    if (type == nullptr) throw Error("it sent a message of unknown type {}", quote(arrival.type));
+    const auto id = caf::make_message_id(arrival.call & caf::message_id::request_id_mask);
+    door->enqueue(caf::strong_actor_ptr(ctrl()), id, type->parse(arrival), nullptr);
+  }
+
+ private:
+  std::shared_ptr<Link> link_;
+};
+
+}  // namespace
+
+/// This node.
+class Switchboard::Door final : public Proxy {
+ public:
+  using Proxy::Proxy;
+
+  void install(std::type_index role, caf::actor handle) {
+    const std::lock_guard lock(mutex_);
+    roles_[role].swap(handle);
+  }
+
+  void enqueue(caf::mailbox_element_ptr element, caf::execution_unit* unit) override {
+    if (const caf::actor role = role_for(find_wire_type(element->content()))) {
+      role->enqueue(std::move(element), unit);
+    } else if (element->mid.is_request()) {
+      answer(element->sender, element->mid,
+             caf::make_message(to_error("the node there does not have that role", true)));
+    }
+  }
+
+ private:
+  caf::actor role_for(const WireType* type) {
+    const std::lock_guard lock(mutex_);
+    return type != nullptr && type->role != nullptr ? roles_[*type->role] : nullptr;
+  }
+
+  std::mutex mutex_;
+  std::map<std::type_index, caf::actor> roles_;
+};
+
+/// The open connections. The transport's callbacks share it.
+struct Switchboard::Lines {
+  /// `address` is empty for a connection that was accepted.
+  caf::actor open(const caf::actor& door, const std::shared_ptr<Connection>& connection,
+                  const std::string& address) {
+    std::erase_if(all,
+                  [](const auto& line) { return as<Remote>(line.second)->link().has_ended(); });
+    const auto link = std::make_shared<Link>(connection);
+    caf::actor remote = make_proxy<Remote>(door->home_system(), link);
+    Link::start(link, [remote, door](const Arrival& arrival) {
+      as<Remote>(remote)->receive(arrival, door);
+    });
+    all.emplace(address, remote);
+    return remote;
+  }
+
+  template <class Which>
+  void hang_up(Which which) {
+    const std::lock_guard lock(mutex);
+    std::erase_if(all, [&](const auto& line) {
+      if (which(line.first)) as<Remote>(line.second)->link().connection().close();
+      return which(line.first);
+    });
+  }
+
+  std::mutex mutex;
+  std::multimap<std::string, caf::actor> all;
+};
+
+Switchboard::Switchboard(caf::actor_system& system, Transport* transport, uint64_t own_id,
+                         std::optional<Address> master)
+    : transport_(transport),
+      own_id_(own_id),
+      master_(std::move(master)),
+      door_(make_proxy<Door>(system)),
+      lines_(std::make_shared<Lines>()) {}
+
+Switchboard::~Switchboard() = default;
+
+void Switchboard::install(std::type_index role, caf::actor handle) {
+  as<Door>(door_)->install(role, std::move(handle));
+}
+
+void Switchboard::serve() {
+  transport_->serve([lines = lines_, door = door_](const std::shared_ptr<Connection>& connection) {
+    const std::lock_guard lock(lines->mutex);
+    lines->open(door, connection, "");
+  });
+}
+
+caf::actor Switchboard::dial(const Address& address) {
+  const std::string name = address.text();
+  const std::lock_guard lock(lines_->mutex);
+  const auto line = lines_->all.find(name);
+  if (line != lines_->all.end()) {
+    if (!as<Remote>(line->second)->link().has_ended()) return line->second;
+    lines_->all.erase(line);
+  }
+  return lines_->open(door_, transport_->connect(address), name);
+}
+
+caf::actor Switchboard::reach(const pb::NodeInfo& node) {
+  if (node.id() == own_id_) return door_;
+  return dial(Address::parse(node.address()).seen_by(master_));
+}
+
+caf::actor Switchboard::reach_master() { return master_ ? dial(*master_) : door_; }
+
+caf::actor Switchboard::node_of(const caf::strong_actor_ptr& sender) const {
+  auto handle = caf::actor_cast<caf::actor>(sender);
+  return as<Remote>(handle) != nullptr ? handle : door_;
+}
+
+void Switchboard::hang_up_on_peers() {
+  const std::string master = master_ ? master_->text() : "";
+  lines_->hang_up(
+      [&](const std::string& address) { return !address.empty() && address != master; });
+}
+
+void Switchboard::hang_up_on_all() {
+  lines_->hang_up([](const std::string&) { return true; });
+}
+
+}  // namespace troupe

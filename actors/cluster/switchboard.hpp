@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <typeindex>
+
+#include "actors/caf.hpp"
+#include "runtime/net/link.hpp"
+
+namespace troupe {
+
+/// Gives a node's actors a handle for any node, their own included. What is sent to it reaches the
+/// role there that takes its type. A remote handle stands for one connection: when that ends, the
+/// handle's monitors are told, and then its requests fail. Thread-safe.
+class Switchboard {
+ public:
+  /// `transport` is null for a node that is alone.
+  Switchboard(caf::actor_system& system, Transport* transport, uint64_t own_id,
+              std::optional<Address> master);
+  Switchboard(const Switchboard&) = delete;
+  Switchboard& operator=(const Switchboard&) = delete;
+  ~Switchboard();
+
+  /// Makes `role` the one that this node's messages go to. An empty handle removes it.
+  template <class Role>
+  void install(const Role& role) {
+    install(typeid(Role), caf::actor_cast<caf::actor>(role));
+  }
+  /// Lets other nodes in.
+  void serve();
+
+  /// These connect anew if the last connection has ended.
+  caf::actor reach(const pb::NodeInfo& node);
+  caf::actor reach_master();
+  /// The node that a message came from.
+  caf::actor node_of(const caf::strong_actor_ptr& sender) const;
+
+  /// Closes the connections that this node made, but for the one to its master.
+  void hang_up_on_peers();
+  void hang_up_on_all();
+
+ private:
+  class Door;
+  struct Lines;
+
+  void install(std::type_index role, caf::actor handle);
+  caf::actor dial(const Address& address);
+
+  Transport* transport_;
+  uint64_t own_id_;
+  std::optional<Address> master_;
+  caf::actor door_;
+  std::shared_ptr<Lines> lines_;
+};
+
+}  // namespace troupe

@@ -1,0 +1,164 @@
+#include "actors/gather.hpp"
+#include "actors/roles.hpp"
+#include "runtime/cluster/roster.hpp"
+#include "runtime/kv/kv_groups.hpp"
+#include "runtime/kv/kv_placement.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr size_t kMaxTables = 4096;
+
+class DirectoryState {
+ public:
+  DirectoryState(KvDirectory::pointer self, std::shared_ptr<Node> node)
+      : self_(self), node_(std::move(node)) {
+    on_down(self, [this](const caf::actor_addr& client, const std::string& reason) {
+      greeting_.erase(client.id());
+      waiting_.erase(client.id());
+      groups_.leave(client.id(), reason);
+      answer();
+    });
+  }
+
+  void learn_servers(pb::KvServers servers) {
+    servers_ = std::move(servers);
+    if (servers_.nodes().empty()) {
+      for (auto& [name, table] : tables_) table->lost = true;
+      return;
+    }
+    for (auto& [client, hello] : std::exchange(greeting_, {})) hello.deliver(servers_);
+  }
+
+  Promise<pb::KvServers> hello() {
+    auto servers = promise_of<pb::KvServers>(self_);
+    self_->monitor(self_->current_sender());
+    if (node_->settings.shards == 0) {
+      refuse(servers)("the master was started with --shards 0, so it has no store");
+    } else if (servers_.nodes().empty()) {
+      greeting_[client()] = servers;
+    } else {
+      servers.deliver(servers_);
+    }
+    return servers;
+  }
+
+  Promise<pb::KvSeat> join(const pb::KvJoin& request) {
+    groups_.join(client(), request, node_->host.clock.now());
+    return await_answer();
+  }
+
+  Promise<pb::KvSeat> barrier(const pb::KvBarrier& request) {
+    groups_.wait(client(), Seconds(request.seconds()), node_->host.clock.now());
+    return await_answer();
+  }
+
+  Promise<pb::Ready> create(const pb::KvTableSpec& spec) {
+    auto created = promise_of<pb::Ready>(self_);
+    try {
+      const auto found = tables_.find(spec.name());
+      if (found == tables_.end() || found->second->lost) {
+        make(spec, created);
+      } else if (found->second->spec.SerializeAsString() != spec.SerializeAsString()) {
+        throw Error("table {} is there already, with another width, rule, setting or book",
+                    quote(spec.name()));
+      } else if (found->second->creators.empty()) {
+        created.deliver(pb::Ready());
+      } else {
+        found->second->creators.push_back(created);
+      }
+    } catch (const Error& error) {
+      refuse(created)(error.what());
+    }
+    return created;
+  }
+
+  caf::result<pb::KvTableSpec> open(const std::string& name) const {
+    const auto found = tables_.find(name);
+    if (found == tables_.end() || !found->second->creators.empty()) {
+      return to_error(fmt::format("there is no table {}\n  create it first", quote(name)));
+    }
+    if (!found->second->lost) return found->second->spec;
+    return to_error(fmt::format("table {} was lost with a server\n  create it again", quote(name)));
+  }
+
+ private:
+  struct Table {
+    pb::KvTableSpec spec;
+    /// Until every server has it.
+    std::vector<Promise<pb::Ready>> creators;
+    bool lost = false;
+  };
+
+  KvGroups::Client client() const { return self_->current_sender()->id(); }
+
+  void make(const pb::KvTableSpec& spec, const Promise<pb::Ready>& created) {
+    if (servers_.nodes().empty()) throw Error("a server is missing\n  see troupe status");
+    if (tables_.size() == kMaxTables) throw Error("the store has {} tables already", kMaxTables);
+    KvPlacement(servers_).check_book(spec);
+    const auto table = tables_[spec.name()] = std::make_shared<Table>(Table{spec, {created}});
+    pb::KvMake request;
+    *request.mutable_table() = spec;
+    request.mutable_table()->clear_book();
+    const std::vector servers(servers_.nodes().begin(), servers_.nodes().end());
+    gather<pb::Ready>(
+        self_, [&](size_t rank) { return node_->reach<KvShard>(servers[rank]); },
+        std::vector(servers.size(), request),
+        [table](const auto& /*replies*/) {
+          for (auto& creator : std::exchange(table->creators, {})) creator.deliver(pb::Ready());
+        },
+        [this, table, servers](size_t rank, const std::string& reason) {
+          for (const auto& creator : table->creators) {
+            refuse(creator)(fmt::format("{}\n  from {}", reason, node_name(servers[rank])));
+          }
+          std::erase_if(tables_, [&](const auto& entry) { return entry.second == table; });
+        });
+  }
+
+  Promise<pb::KvSeat> await_answer() {
+    auto seat = waiting_[client()] = promise_of<pb::KvSeat>(self_);
+    answer();
+    return seat;
+  }
+
+  void answer() {
+    for (KvGroups::Answer& answer : groups_.take_answers()) {
+      const auto waiter = waiting_.extract(answer.client);
+      if (!waiter) continue;
+      answer.refusal ? refuse(waiter.mapped())(*answer.refusal)
+                     : deliver(waiter.mapped())(answer.seat);
+    }
+    if (waiting_.empty() || std::exchange(timing_, true)) return;
+    after(self_, std::chrono::milliseconds(500), [this] {
+      timing_ = false;
+      groups_.expire(node_->host.clock.now());
+      answer();
+    });
+  }
+
+  KvDirectory::pointer self_;
+  std::shared_ptr<Node> node_;
+  pb::KvServers servers_;
+  std::map<std::string, std::shared_ptr<Table>> tables_;
+  KvGroups groups_;
+  std::map<KvGroups::Client, Promise<pb::KvServers>> greeting_;
+  std::map<KvGroups::Client, Promise<pb::KvSeat>> waiting_;
+  bool timing_ = false;
+};
+
+}  // namespace
+
+KvDirectory spawn_kv_directory(const std::shared_ptr<Node>& node) {
+  return node->system.spawn([node](KvDirectory::pointer self) -> KvDirectory::behavior_type {
+    auto state = std::make_shared<DirectoryState>(self, node);
+    return {[state](pb::KvServers& servers) { state->learn_servers(std::move(servers)); },
+            [state](const pb::KvHello&) { return state->hello(); },
+            [state](const pb::KvJoin& request) { return state->join(request); },
+            [state](const pb::KvBarrier& request) { return state->barrier(request); },
+            [state](const pb::KvCreate& request) { return state->create(request.table()); },
+            [state](const pb::KvOpen& request) { return state->open(request.name()); },
+            [](const Chore& reminder) { reminder.run(); }};
+  });
+}
+
+}  // namespace troupe

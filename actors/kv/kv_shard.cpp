@@ -1,0 +1,53 @@
+#include "actors/roles.hpp"
+#include "runtime/kv/kv_rows.hpp"
+
+namespace troupe {
+namespace {
+
+using KvTables = std::map<std::string, std::unique_ptr<KvRows>>;
+
+/// Whatever goes wrong, in a user's rule too, is an error to that caller alone.
+template <class Work>
+auto guarded(Work work) -> caf::result<decltype(work())> {
+  try {
+    return work();
+  } catch (const std::exception& exception) {
+    return to_error(explain(exception));
+  }
+}
+
+KvRows& find(KvTables& tables, const std::string& name) {
+  const auto found = tables.find(name);
+  if (found == tables.end()) throw Error("there is no table {} on this server", quote(name));
+  return *found->second;
+}
+
+KvShard::behavior_type kv_shard(const std::shared_ptr<Node>& node) {
+  auto tables = std::make_shared<KvTables>();
+  return {[=](const pb::KvMake& make) {
+            return guarded([&] {
+              auto rows = std::make_unique<KvRows>(make.table(), node->settings.push_rules);
+              (*tables)[make.table().name()] = std::move(rows);
+              return pb::Ready();
+            });
+          },
+          [=](const pb::KvPull& pull) {
+            return guarded([&] { return find(*tables, pull.table()).pull(pull); });
+          },
+          [=](const pb::KvPush& push) {
+            return guarded([&] {
+              find(*tables, push.table()).push(push);
+              return pb::Ready();
+            });
+          }};
+}
+
+}  // namespace
+
+// It does the work itself, to keep the order and save a hop, so it gets a thread.
+KvShard spawn_kv_shard(const std::shared_ptr<Node>& node) {
+  return node->threads == Threads::kOwn ? node->system.spawn<caf::detached>(kv_shard, node)
+                                        : node->system.spawn(kv_shard, node);
+}
+
+}  // namespace troupe

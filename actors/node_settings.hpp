@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "messages/cluster.pb.h"
+#include "runtime/data/split.hpp"
+#include "runtime/kv/push_rule.hpp"
+#include "runtime/net/address.hpp"
+
+namespace troupe {
+
+class LogTail;
+
+/// What a node is started with.
+struct NodeSettings {
+  pb::NodeInfo info;
+  /// Empty on the master's node.
+  std::optional<Address> master;
+  /// A master waits for this many.
+  uint32_t shards = 1;
+  /// Null if followers of a job see this process's log anyway.
+  std::shared_ptr<LogTail> log;
+
+  /// If 0, a job's own number, or else `cores`.
+  uint32_t threads = 0;
+  uint32_t cores = 1;
+  /// What a feeder brings to every job.
+  Paths train;
+  Paths test;
+  /// Whether a feeder may run a job's pipe command.
+  std::function<bool(const std::string&)> allows_pipe = [](const std::string&) { return false; };
+  /// For key-value tables, by name.
+  PushRules push_rules;
+
+  /// Called when the node should end: with nothing after `troupe stop`, or else with the reason.
+  std::function<void(const std::optional<std::string>&)> on_exit = [](const auto&) {};
+};
+
+}  // namespace troupe

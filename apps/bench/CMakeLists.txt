@@ -1,0 +1,2 @@
+add_executable(kv_round_trip kv_round_trip.cpp)
+target_link_libraries(kv_round_trip PRIVATE troupe_actors)

@@ -1,0 +1,39 @@
+#include "apps/cli/cluster_flags.hpp"
+
+#include "runtime/error.hpp"
+
+namespace troupe::cli {
+
+Flags with_security_flags(Flags first) {
+  first.insert(first.end(),
+               {{"--tls-ca", "FILE", "The authority that signed the cluster's certificates"},
+                {"--tls-cert", "FILE", "This process's certificate"},
+                {"--tls-key", "FILE", "Its private key"},
+                {"--insecure", "", "Allow listening beyond loopback without TLS"}});
+  return first;
+}
+
+Security security_of(const Arguments& arguments) {
+  return {arguments.text("--tls-ca"), arguments.text("--tls-cert"), arguments.text("--tls-key"),
+          arguments.has("--insecure")};
+}
+
+Flag master_flag(std::string help, bool required) {
+  return {"--master", "HOST:PORT", std::move(help), "", required};
+}
+
+Flag wait_flag(uint32_t seconds) {
+  return {"--wait", "SECONDS",
+          fmt::format("How long to wait for the master (default: {})", seconds)};
+}
+
+std::optional<Address> address_of(const Arguments& arguments, const std::string& flag) {
+  if (!arguments.has(flag)) return std::nullopt;
+  try {
+    return Address::parse(arguments.text(flag));
+  } catch (const Error& error) {
+    throw UsageError("{}: {}", flag, error.what());
+  }
+}
+
+}  // namespace troupe::cli

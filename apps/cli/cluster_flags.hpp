@@ -1,0 +1,19 @@
+#pragma once
+
+#include "apps/cli/command.hpp"
+#include "runtime/net/address.hpp"
+#include "runtime/net/security.hpp"
+
+namespace troupe::cli {
+
+/// `first`, then the flags of whatever listens or connects.
+Flags with_security_flags(Flags first);
+Security security_of(const Arguments& arguments);
+
+Flag master_flag(std::string help, bool required = false);
+/// For how long to wait for a master, with its default.
+Flag wait_flag(uint32_t seconds);
+/// Empty if the flag was not given.
+std::optional<Address> address_of(const Arguments& arguments, const std::string& flag);
+
+}  // namespace troupe::cli

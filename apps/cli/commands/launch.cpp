@@ -1,0 +1,77 @@
+#include <spdlog/spdlog.h>
+
+#include "apps/cli/cluster_flags.hpp"
+#include "apps/cli/console.hpp"
+#include "apps/cli/follow.hpp"
+#include "apps/cli/local_cluster.hpp"
+#include "apps/cli/signals.hpp"
+#include "apps/cli/training.hpp"
+#include "runtime/host/machine.hpp"
+#include "runtime/net/tcp_transport.hpp"
+
+namespace troupe::cli {
+namespace {
+
+constexpr uint32_t kMaxProcesses = 256;
+
+LocalCluster::Shape shape_of(const Arguments& arguments, const pb::Job& job) {
+  // The master's log comes to us as we follow the job.
+  LocalCluster::Shape shape{arguments.count("--shards", 1, 1, kMaxProcesses),
+                            arguments.count("--trainers", 1, 1, kMaxProcesses),
+                            {},
+                            log_flags_for_child("error"),
+                            log_flags_for_child("warn"),
+                            log_flags_for_child("warn")};
+  const auto add = [](LocalCluster::Words& words, const std::string& flag, const auto& value) {
+    words.push_back(fmt::format("{}={}", flag, value));
+  };
+  for (const Flag& flag : with_security_flags({})) {
+    if (!arguments.has(flag.name())) continue;
+    flag.value.empty() ? shape.for_all.push_back(flag.name())
+                       : add(shape.for_all, flag.name(), arguments.text(flag.name()));
+  }
+  if (const auto listen = address_of(arguments, "--listen"))
+    add(shape.for_master, "--listen", listen->text());
+  add(shape.for_shards, "--threads", std::max(usable_cores() / (shape.shards + shape.workers), 1U));
+  add(shape.for_workers, "--threads",
+      job.has_threads() ? job.threads() : std::max(usable_cores() / shape.workers, 1U));
+  // Other users of this machine can reach the master, so no other command may run.
+  if (!job.input().pipe().empty()) add(shape.for_workers, "--allow-only-pipe", job.input().pipe());
+  return shape;
+}
+
+void launch(const Arguments& arguments, const Host& host) {
+  auto job = job_of(arguments, host);
+  if (!job) return;
+  require_training_files(*job);
+  const LocalCluster::Shape shape = shape_of(arguments, *job);
+  job->set_workers(shape.workers);
+  const pb::Plan plan = plan_for_cluster(host, *job);
+
+  TcpTransport transport(security_of(arguments));
+  catch_signals();
+  LocalCluster cluster(shape);
+  spdlog::info("the master is at {}", cluster.master().text());
+  MasterClient master(transport, cluster.master(), Seconds(60), [&] {
+    check_signals();
+    cluster.supervise();
+  });
+  const pb::Summary summary = run_on_cluster(host, plan, master);
+  print_summary(arguments, *job, summary, cluster.restarts());
+}
+
+}  // namespace
+
+Command launch_command() {
+  return {"launch", "Train on a cluster of processes on this machine",
+          "troupe launch --shards 2 --trainers 2 --model ctr-dnn --format criteo --train days/",
+          with_security_flags(with_job_flags({
+              {"--shards", "N", "Shard processes (default: 1)"},
+              {"--trainers", "M", "Worker processes, each a feeder and a trainer (default: 1)"},
+              {"--threads", "N", "In each worker (default: its share of the cores)", "threads"},
+              {"--listen", "HOST:PORT", "The master's address (default: a free port on loopback)"},
+          })),
+          launch};
+}
+
+}  // namespace troupe::cli

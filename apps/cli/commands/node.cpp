@@ -1,0 +1,126 @@
+#include <absl/strings/str_split.h>
+#include <spdlog/spdlog.h>
+
+#include <filesystem>
+
+#include "actors/cluster/running_node.hpp"
+#include "apps/cli/cluster_flags.hpp"
+#include "apps/cli/console.hpp"
+#include "apps/cli/signals.hpp"
+#include "runtime/cluster/log_tail.hpp"
+#include "runtime/cluster/roster.hpp"
+#include "runtime/data/tokens.hpp"
+
+namespace troupe::cli {
+namespace {
+
+void add_roles(const Arguments& arguments, pb::NodeInfo& info) {
+  for (const std::string& list : arguments.all("--role")) {
+    for (const std::string& name : std::vector<std::string>(absl::StrSplit(list, ','))) {
+      const std::array roles{pb::MASTER, pb::SHARD, pb::FEEDER, pb::TRAINER};
+      const auto* role = std::ranges::find(roles, trim(name), role_name);
+      if (role == roles.end()) {
+        throw UsageError("there is no role {}\n  choose from master, shard, feeder, trainer",
+                         quote(name));
+      }
+      if (!has_role(info, *role)) info.add_roles(*role);
+    }
+  }
+}
+
+void check_flags(const Arguments& arguments, const NodeSettings& settings) {
+  if (settings.info.roles().empty()) throw UsageError("a node needs --role or --ip-config");
+  const auto only_for = [&](pb::Role role, std::initializer_list<const char*> flags) {
+    for (const char* flag : flags) {
+      if (!arguments.has(flag) || has_role(settings.info, role)) continue;
+      throw UsageError("{} is for a {}, and this node is none", flag, role_name(role));
+    }
+  };
+  only_for(pb::MASTER, {"--shards"});
+  only_for(pb::SHARD, {"--rank"});
+  only_for(pb::FEEDER, {"--train", "--test"});
+  if (has_role(settings.info, pb::MASTER) == settings.master.has_value()) {
+    throw UsageError("a node either has the role master or is given --master HOST:PORT");
+  }
+}
+
+void add_own_files(const Host& host, const std::vector<std::string>& given, Paths& paths) {
+  for (const std::string& path : given) *paths.Add() = std::filesystem::absolute(path);
+  if (!paths.empty()) whole_files(host.disk, paths);  // A mistyped path fails now, not in a job.
+}
+
+NodeOptions options_of(const Arguments& arguments, const Host& host) {
+  NodeOptions options;
+  options.listen = address_of(arguments, "--listen");
+  options.advertise = address_of(arguments, "--advertise");
+  options.security = security_of(arguments);
+  options.patience = std::chrono::seconds(arguments.count("--peer-timeout", 10, 2, 86400));
+
+  NodeSettings& settings = options.settings;
+  const uint32_t rank = arguments.count("--rank", 0, 0, 4095);
+  if (arguments.has("--ip-config")) {
+    if (!arguments.has("--rank") || arguments.has("--master") || arguments.has("--shards")) {
+      throw UsageError(
+          "--ip-config goes with --rank, and takes the place of --master and --shards");
+    }
+    const uint32_t each = arguments.count("--servers-per-machine", 1, 1, 4096);
+    options.serve_as(read_ip_config(host.disk, arguments.text("--ip-config"), each), rank);
+  } else {
+    settings.master = address_of(arguments, "--master");
+    settings.shards = arguments.count("--shards", 1, 0, 4096);
+    settings.info.set_rank(rank);
+    settings.info.set_machine(rank);
+  }
+  add_roles(arguments, settings.info);
+  check_flags(arguments, settings);
+  settings.info.set_cluster(arguments.text("--cluster"));
+  settings.threads = arguments.count("--threads", 0, 1, 1024);
+  add_own_files(host, arguments.all("--train"), settings.train);
+  add_own_files(host, arguments.all("--test"), settings.test);
+  settings.allows_pipe = [any = arguments.has("--allow-pipe"),
+                          only = arguments.text("--allow-only-pipe")](const std::string& command) {
+    return any || command == only;
+  };
+  return options;
+}
+
+void node(const Arguments& arguments, const Host& host) {
+  NodeOptions options = options_of(arguments, host);
+  if (!options.settings.master) copy_logs_to(options.settings.log = std::make_shared<LogTail>());
+  catch_signals();
+  try {
+    RunningNode node(host, options, check_signals);
+    print(node.address().text() + '\n');
+    while (!node.wait_for(std::chrono::milliseconds(200))) check_signals();
+  } catch (const Interrupted&) {
+    spdlog::info("this node has left the cluster");
+  }
+}
+
+}  // namespace
+
+Command node_command() {
+  return {
+      "node", "Run one node of a cluster, and print where it listens",
+      "troupe node --role master --listen 127.0.0.1:7000 --shards 2",
+      with_security_flags({
+          {"--role", "ROLE,ROLE...", "Any of master, shard, feeder, trainer"},
+          master_flag("The master to join"),
+          {"--listen", "HOST:PORT", "Default: a free port, on the way to the master"},
+          {"--advertise", "HOST:PORT", "Where others reach it, if not there (port 0: the same)"},
+          {"--shards", "N", "A master waits for this many shards (default: 1)"},
+          {"--rank", "I", "A shard's number, from 0 (default: 0)"},
+          {"--ip-config", "FILE", "Be server --rank of DGL's file; server 0 hosts the master"},
+          {"--servers-per-machine", "N", "For a file that does not say (default: 1)"},
+          {"--threads", "N", "Default: the job's, or else the cores it may use"},
+          {"--train", "PATH...", "Files that this feeder brings to every job"},
+          {"--test", "PATH...", "The same, for the test"},
+          {"--allow-pipe", "", "Run any pipe command that a job has"},
+          {"--allow-only-pipe", "CMD", "Run just this one"},
+          {"--cluster", "NAME", "Only nodes of the same name join each other"},
+          {"--peer-timeout", "SECONDS", "A peer that is silent so long is lost (default: 10)"},
+      }),
+      node};
+}
+
+}  // namespace troupe::cli

@@ -1,0 +1,128 @@
+#include "apps/cli/training.hpp"
+
+#include "apps/cli/json.hpp"
+#include "apps/cli/words.hpp"
+#include "runtime/error.hpp"
+#include "runtime/job/built_in_models.hpp"
+#include "runtime/job/resolve.hpp"
+#include "runtime/job/text_format.hpp"
+#include "runtime/params/dispatcher.hpp"
+#include "runtime/params/optimizer.hpp"
+#include "runtime/profile.hpp"
+
+namespace troupe::cli {
+namespace {
+
+double records_per_second(const pb::Summary& summary) {
+  return static_cast<double>(summary.records_trained()) / summary.train_seconds();
+}
+
+Json timings_as_json(const Timings& timings) {
+  Json json = Json::object();
+  for (const pb::Timing& timing : timings) json[timing.name()] = timing.seconds();
+  return json;
+}
+
+Json summary_as_json(const pb::Job& job, const pb::Summary& summary, uint32_t restarts) {
+  Json json{{"records_trained", summary.records_trained()},
+            {"passes", summary.passes()},
+            {"train_seconds", summary.train_seconds()},
+            {"records_per_second", std::llround(records_per_second(summary))},
+            {"restarts", restarts},
+            {"bad_rows", summary.bad_rows()},
+            {"train", to_json(summary.train())}};
+  if (summary.has_test()) json["test"] = to_json(summary.test());
+  json["model_digest"] = summary.model_digest();
+  if (job.profile()) {
+    json["profile"] = {{"stages", timings_as_json(summary.stage_timings())},
+                       {"steps", timings_as_json(summary.timings())}};
+  }
+  return json;
+}
+
+std::string timings_as_text(std::string_view title, const Timings& timings) {
+  double total = 0;
+  for (const pb::Timing& timing : timings) total += timing.seconds();
+  std::string text = fmt::format("\n{:<34}{:>9}\n", title, "seconds");
+  for (const pb::Timing& timing : timings) {
+    text += fmt::format("  {:<32}{:9.3f}{:6.1f}%\n", timing.name(), timing.seconds(),
+                        100 * timing.seconds() / total);
+  }
+  return text;
+}
+
+std::string summary_as_text(const pb::Job& job, const pb::Summary& summary) {
+  std::string text = fmt::format("trained  {} records in {} {}, {:.2f} s, {} records/s\n",
+                                 with_commas(summary.records_trained()), summary.passes(),
+                                 summary.passes() == 1 ? "pass" : "passes", summary.train_seconds(),
+                                 with_commas(static_cast<uint64_t>(records_per_second(summary))));
+  if (summary.bad_rows() > 0) text += fmt::format("skipped  {} bad rows\n", summary.bad_rows());
+  if (summary.has_test()) text += fmt::format("test     {}\n", as_line(summary.test()));
+  text += fmt::format("model    {}, digest {}\n",
+                      job.output().empty() ? "not saved (no --output)" : job.output(),
+                      summary.model_digest());
+  if (!job.profile()) return text;
+  return text + timings_as_text("stages", summary.stage_timings()) +
+         timings_as_text("training, added over threads", summary.timings());
+}
+
+}  // namespace
+
+std::optional<pb::Job> job_of(const Arguments& arguments, const Host& host,
+                              const std::function<pb::Job()>& last_job) {
+  pb::Job asked;
+  if (arguments.has("--job")) asked = read_text_file<pb::Job>(host.disk, arguments.text("--job"));
+  overlay(asked, arguments.job());
+  pb::Job job = resolve_job(host, asked, arguments.all("--set"), last_job);
+  if (!arguments.has("--print-job")) return job;
+  arguments.has("--json") ? print_json({{"job", to_text(job)}}) : print(to_text(job));
+  return std::nullopt;
+}
+
+void require_training_files(const pb::Job& job) {
+  if (job.train().empty()) throw UsageError("there is nothing to train on\n  pass --train PATH");
+}
+
+void print_summary(const Arguments& arguments, const pb::Job& job, const pb::Summary& summary,
+                   uint32_t restarts) {
+  arguments.has("--json") ? print_json(summary_as_json(job, summary, restarts))
+                          : print(summary_as_text(job, summary));
+}
+
+Flags with_job_flags(Flags first) {
+  std::string models;
+  for (const BuiltInModel& model : built_in_models()) models.append(model.name).append(", ");
+  first.insert(
+      first.end(),
+      {
+          {"--job", "FILE", "A job file, which flags override"},
+          {"--model", "NAME|FILE", models + "or a graph file", "model"},
+          {"--train", "PATH...", "Files, folders or globs; plain, gzip or zstd", "train"},
+          {"--test", "PATH...", "Score the trained model on these", "test"},
+          {"--output", "DIR", "Save the model here", "output"},
+          {"--save-every-pass", "", "Also save DIR/pass-N", "save_every_pass"},
+          {"--init-from", "MODEL", "Train on from a saved model", "init_from"},
+          {"--passes", "N", "Passes over the data", "passes"},
+          {"--batch-size", "N", "Records in a batch", "batch_size"},
+          {"--optimizer", "NAME", optimizer_names(), "optimizer.name"},
+          {"--learning-rate,--lr", "RATE", "The optimiser's rate", "optimizer.learning_rate"},
+          {"--l2", "STRENGTH", "L2 regularisation", "optimizer.l2"},
+          {"--dim", "N", "The embedding's width", "dim"},
+          {"--hidden", "N,N", "The hidden layers' widths", "hidden"},
+          {"--seed", "N", "Decides the shuffle and the first values (default: 1)", "seed"},
+          {"--set", "KEY=VALUE...", "Set any field of the job or its graph"},
+          {"--mode", "NAME", "How updates meet: async (the default), sync or geo", "mode"},
+          {"--push-every", "N", "Batches that share one push (default: 1; geo: 8)", "push_every"},
+          {"--sync-batches", "K", "Batches in a step of sync mode (default: 4)", "sync_batches"},
+          {"--staleness", "N", "Pushes to other nodes that a thread may be ahead of (default: 1)",
+           "staleness"},
+          {"--dispatcher", "NAME", "Places dense blocks: " + dispatcher_names(), "dispatcher"},
+          {"--fetch", "A,B", "Log these layers' values as training goes", "fetch"},
+          {"--profile", "", "Show the time for each layer and stage", "profile"},
+          {"--print-job", "", "Print the job that would run, as a job file"},
+          json_flag(),
+      });
+  return with_input_flags(std::move(first));
+}
+
+}  // namespace troupe::cli

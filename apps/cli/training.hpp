@@ -1,0 +1,21 @@
+#pragma once
+
+// What train and launch share.
+
+#include <functional>
+
+#include "apps/cli/command.hpp"
+#include "messages/wire.pb.h"
+
+namespace troupe::cli {
+
+/// `first`, then the flags that describe a job.
+Flags with_job_flags(Flags first);
+/// Empty if --print-job has printed it instead.
+std::optional<pb::Job> job_of(const Arguments& arguments, const Host& host,
+                              const std::function<pb::Job()>& last_job = {});
+void require_training_files(const pb::Job& job);
+void print_summary(const Arguments& arguments, const pb::Job& job, const pb::Summary& summary,
+                   uint32_t restarts = 0);
+
+}  // namespace troupe::cli

@@ -1,0 +1,2 @@
+add_executable(dgl_kvstore dgl_kvstore.cpp)
+target_link_libraries(dgl_kvstore PRIVATE troupe_actors)

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <spdlog/sinks/base_sink.h>
+
+#include <deque>
+#include <mutex>
+
+#include "messages/cluster.pb.h"
+
+namespace troupe {
+
+/// The last lines that a master has logged, for clients that follow its job. Thread-safe.
+class LogTail final : public spdlog::sinks::base_sink<std::mutex> {
+ public:
+  static constexpr size_t kMaxLines = 1024;
+
+  /// Fills in the log, and the number of the line after it.
+  void read(const pb::StatusRequest& request, pb::ClusterStatus& status) {
+    const std::lock_guard lock(mutex_);
+    const uint64_t next = dropped_ + lines_.size();
+    status.set_next_line(next);
+    if (!request.has_first_line()) return;
+    for (uint64_t line = std::max(request.first_line(), dropped_); line < next; ++line) {
+      *status.add_log() = lines_[line - dropped_];
+    }
+  }
+
+ private:
+  void sink_it_(const spdlog::details::log_msg& entry) override {
+    pb::LogLine& line = lines_.emplace_back();
+    line.set_warning(entry.level >= spdlog::level::warn);
+    line.set_text(entry.payload.data(), entry.payload.size());
+    if (lines_.size() <= kMaxLines) return;
+    lines_.pop_front();
+    ++dropped_;
+  }
+  void flush_() override {}
+
+  std::deque<pb::LogLine> lines_;
+  uint64_t dropped_ = 0;
+};
+
+}  // namespace troupe

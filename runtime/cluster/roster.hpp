@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "messages/cluster.pb.h"
+#include "runtime/ids.hpp"
+
+namespace troupe {
+
+inline NodeId id_of(const pb::NodeInfo& node) { return NodeId{node.id()}; }
+bool has_role(const pb::NodeInfo& node, pb::Role role);
+/// Such as "feeder".
+std::string role_name(pb::Role role);
+std::vector<std::string> role_names(const pb::NodeInfo& node);
+/// Such as "shard 1 at 10.0.0.7:7001 (pid 412 on rack3)".
+std::string node_name(const pb::NodeInfo& node);
+
+/// The nodes of a cluster, as its master knows them. Not thread-safe.
+class Roster {
+ public:
+  static constexpr size_t kMaxNodes = 8192;
+
+  Roster(std::string cluster, uint32_t shards) : cluster_(std::move(cluster)), shards_(shards) {}
+
+  /// Why the node can never join, if so.
+  std::optional<std::string> objection(const pb::NodeInfo& node) const;
+  /// Another node that holds this one's rank.
+  const pb::NodeInfo* rival_of(const pb::NodeInfo& node) const;
+  void add(const pb::NodeInfo& node) { nodes_[id_of(node)] = node; }
+  void remove(NodeId id) { nodes_.erase(id); }
+
+  const std::map<NodeId, pb::NodeInfo>& nodes() const { return nodes_; }
+  uint32_t shard_count() const { return shards_; }
+  /// Shards come by rank.
+  std::vector<pb::NodeInfo> with(pb::Role role) const;
+  /// What a job that wants `workers` feeders and trainers lacks, in words. Empty if nothing.
+  std::string missing(uint32_t workers) const;
+
+ private:
+  std::string cluster_;
+  uint32_t shards_;
+  std::map<NodeId, pb::NodeInfo> nodes_;
+};
+
+}  // namespace troupe

@@ -1,0 +1,37 @@
+#include "runtime/host/machine.hpp"
+
+#include <sched.h>
+#include <sys/utsname.h>
+
+#include <cmath>
+#include <fstream>
+#include <random>
+#include <thread>
+
+namespace troupe {
+
+uint32_t usable_cores() {
+  cpu_set_t allowed;
+  double cores = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                     ? CPU_COUNT(&allowed)
+                     : static_cast<int>(std::thread::hardware_concurrency());
+  double quota = 0;
+  double period = 0;
+  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period) {
+    cores = std::min(cores, std::ceil(quota / period));
+  }
+  return static_cast<uint32_t>(std::max(cores, 1.0));
+}
+
+std::string host_name() {
+  utsname names{};
+  ::uname(&names);
+  return names.nodename;
+}
+
+uint64_t fresh_id() {
+  std::random_device random;
+  return uint64_t{random()} << 32 | random();
+}
+
+}  // namespace troupe

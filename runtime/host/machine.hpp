@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace troupe {
+
+/// The cores that taskset and a container's quota leave to this process.
+uint32_t usable_cores();
+std::string host_name();
+/// For ids that no other process has.
+uint64_t fresh_id();
+
+}  // namespace troupe

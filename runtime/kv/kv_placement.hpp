@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "messages/kv.pb.h"
+
+namespace troupe {
+
+/// Which server has which id. A table's book chooses the machine, and a hash one of its servers, so
+/// an id always goes the same way and a client reads its own writes.
+class KvPlacement {
+ public:
+  /// Positions in a call's ids, all for one server.
+  struct Piece {
+    uint32_t server;
+    std::vector<size_t> positions;
+  };
+
+  explicit KvPlacement(const pb::KvServers& servers);
+
+  uint32_t machines() const { return static_cast<uint32_t>(by_machine_.size()); }
+  /// Throws if the book names a machine that has no server.
+  void check_book(const pb::KvTableSpec& table) const;
+  /// Cuts a call into messages of a few MiB, each server's in order. Throws if an id is outside the
+  /// table's book.
+  std::vector<Piece> split(const pb::KvTableSpec& table, std::span<const uint64_t> ids) const;
+
+ private:
+  uint32_t server_of(const pb::KvTableSpec& table, uint64_t id) const;
+
+  uint32_t servers_;
+  std::vector<std::vector<uint32_t>> by_machine_;
+};
+
+}  // namespace troupe

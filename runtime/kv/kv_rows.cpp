@@ -1,0 +1,131 @@
+#include "runtime/kv/kv_rows.hpp"
+
+#include <cmath>
+
+#include "runtime/job/validate.hpp"
+#include "runtime/nn/kernels/denormals.hpp"
+#include "runtime/nn/kernels/elementwise.hpp"
+#include "runtime/params/packed.hpp"
+
+namespace troupe {
+namespace {
+
+void assign(uint64_t /*id*/, std::span<float> row, std::span<const float> pushed) {
+  std::ranges::copy(pushed, row.begin());
+}
+
+void add(uint64_t /*id*/, std::span<float> row, std::span<const float> pushed) {
+  add_scaled(pushed.data(), 1, row.first(pushed.size()));
+}
+
+PushRule rule_of(const pb::KvTableSpec& spec, PushRules rules) {
+  rules.insert({{"assign", assign}, {"add", add}});
+  if (rules.contains(spec.rule())) return rules.at(spec.rule());
+  try {
+    find_optimizer(spec.rule());
+  } catch (const UsageError& error) {
+    std::string names;
+    for (const auto& [name, rule] : rules) names += name + ", ";
+    throw Error("this server has no push rule {}\n  choose one of {}{}", quote(spec.rule()), names,
+                optimizer_names());
+  }
+  if (spec.state() > 0) throw Error("an optimizer keeps its own state, so `state` must be 0");
+  return nullptr;
+}
+
+TableSpecs specs_of(const pb::KvTableSpec& spec) {
+  if (spec.width() < 1 || spec.width() > KvRows::kMaxWidth || spec.state() > KvRows::kMaxWidth) {
+    throw Error("a table's width must be from 1 to {0}, and its state at most {0}",
+                KvRows::kMaxWidth);
+  }
+  if (!std::isfinite(spec.init_range())) throw Error("a table's init_range must be finite");
+  pb::TableSpec table;
+  table.set_name(spec.name());
+  table.set_width(spec.width() + spec.state());
+  table.set_init_range(spec.init_range());
+  return {table};
+}
+
+/// A table is one partition of a model that has nothing else.
+pb::Job job_of(const pb::KvTableSpec& spec, bool optimized) {
+  pb::Job job;
+  job.set_partitions(1);
+  job.set_batch_size(1);
+  pb::Optimizer& optimizer = *job.mutable_optimizer();
+  optimizer.set_learning_rate(optimized ? find_optimizer(spec.rule()).default_learning_rate : 0);
+  optimizer.MergeFrom(spec.settings());
+  optimizer.set_name(optimized ? spec.rule() : "sgd");
+  validate_optimizer(optimizer);
+  return job;
+}
+
+}  // namespace
+
+void require_rows(const std::string& table, size_t width, size_t ids, size_t values) {
+  if (values == ids * width) return;
+  throw Error("table {} has width {}, so {} ids take {} values, not {}", quote(table), width, ids,
+              ids * width, values);
+}
+
+KvRows::KvRows(const pb::KvTableSpec& spec, const PushRules& own_rules)
+    : width_(spec.width()),
+      rule_(rule_of(spec, own_rules)),
+      tables_(specs_of(spec), job_of(spec, !rule_), {}) {}
+
+TableExchange& KvRows::look_up() {
+  TableExchange& table = exchange_[0];
+  table.keys.group(1);
+  table.stored.resize(table.keys.size());
+  partition_.look_up(exchange_);
+  return table;
+}
+
+pb::KvRows KvRows::pull(const pb::KvPull& pull) {
+  exchange_[0].keys.assign(view(pull.ids()));
+  TableExchange& table = look_up();
+  table.stand_ins.resize(tables_.all[0].spec.width());
+  pb::KvRows rows;
+  float* next = extend(*rows.mutable_values(), table.keys.size() * width_);
+  for (size_t i = 0; const float* row : table.stored) {
+    if (row == nullptr) tables_.fill_new_row(0, table.keys.key(i), table.stand_ins.data());
+    next = std::copy_n(row != nullptr ? row : table.stand_ins.data(), width_, next);
+    ++i;
+  }
+  return rows;
+}
+
+void KvRows::push(const pb::KvPush& push) {
+  const std::span<const float> values = view(push.values());
+  require_rows(push.table(), width_, view(push.ids()).size(), values.size());
+  if (!rule_ && !push.initial()) return optimize(push);
+  const PushRule rule = push.initial() ? PushRule(assign) : std::ref(rule_);
+  const size_t floats = tables_.all[0].spec.width();
+  exchange_[0].keys.assign(view(push.ids()));
+  const TableExchange& table = look_up();
+  for (size_t i = 0; float* row : table.stored) {
+    const uint64_t id = table.keys.key(i);
+    if (row == nullptr) {
+      row = partition_.find_or_add(0, id);
+      if (SparseTable::count_of(row) == 0) std::fill(row + width_, row + floats, 0.0F);
+    }
+    SparseTable::add_to_count(row, 1);
+    rule(id, {row, floats}, values.subspan(i++ * width_, width_));
+  }
+}
+
+void KvRows::optimize(const pb::KvPush& push) {
+  [[maybe_unused]] const FlushDenormals flush;
+  TableExchange& table = exchange_[0];
+  numbers_.resize(view(push.ids()).size());
+  table.keys.clear();
+  table.keys.add(view(push.ids()), numbers_.data());
+  table.gradients.assign(table.keys.size() * width_, 0);
+  for (const float* pushed = push.values().data(); const uint32_t at : numbers_) {
+    add_scaled(pushed, 1, {&table.gradients[at * width_], width_});
+    pushed += width_;
+  }
+  look_up();
+  partition_.update(exchange_);
+}
+
+}  // namespace troupe

@@ -1,0 +1,127 @@
+#include "runtime/net/link.hpp"
+
+#include "runtime/storage/little_endian.hpp"
+
+namespace troupe {
+namespace {
+
+/// A frame is the envelope's length as four bytes, the envelope, and the message.
+std::string frame_for(const pb::Envelope& envelope) {
+  std::string frame;
+  append_number(frame, static_cast<uint32_t>(envelope.ByteSizeLong()));
+  envelope.AppendToString(&frame);
+  return frame;
+}
+
+std::string too_long(const Message& message) {
+  return fmt::format("a message ({}) would take more than {} MiB", message.GetTypeName(),
+                     Connection::kMaxFrameBytes >> 20);
+}
+
+Arrival ended(const Hangup& hangup) {
+  Arrival arrival;
+  arrival.hangup = hangup;
+  return arrival;
+}
+
+}  // namespace
+
+void Arrival::parse(Message& message) const {
+  if (hangup) throw LinkError(*hangup);
+  if (refusal) throw Error("{}", *refusal);
+  if (type != message.GetTypeName() ||
+      !message.ParseFromArray(body.data(), static_cast<int>(body.size()))) {
+    throw Error("a message cannot be read as {}", message.GetTypeName());
+  }
+}
+
+void Link::start(const std::shared_ptr<Link>& link, Handler handle) {
+  link->handle_ = std::move(handle);
+  link->connection_->start(link);
+}
+
+std::shared_ptr<Link> Link::dial(Transport& transport, const Address& address) {
+  auto link = std::make_shared<Link>(transport.connect(address));
+  start(link, [](const Arrival&) {});
+  return link;
+}
+
+bool Link::send(pb::Envelope::Kind kind, uint64_t call, const Message& message) {
+  pb::Envelope envelope;
+  envelope.set_kind(kind);
+  envelope.set_call(call);
+  envelope.set_type(message.GetTypeName());
+  std::string frame = frame_for(envelope);
+  if (frame.size() + message.ByteSizeLong() > Connection::kMaxFrameBytes) return false;
+  message.AppendToString(&frame);
+  connection_->send(std::move(frame));
+  return true;
+}
+
+void Link::call(const Message& request, Handler on_reply) {
+  std::unique_lock lock(mutex_);
+  if (hangup_) {
+    lock.unlock();
+    return on_reply(ended(*hangup_));
+  }
+  const uint64_t call = ++last_call_;
+  pending_[call] = std::move(on_reply);
+  lock.unlock();
+  if (send(pb::Envelope::REQUEST, call, request)) return;
+  Arrival refused;
+  refused.refusal = too_long(request);
+  if (const Handler handler = take_handler(call)) handler(refused);
+}
+
+void Link::reply(uint64_t call, const Message& reply) {
+  if (!send(pb::Envelope::REPLY, call, reply)) refuse(call, too_long(reply));
+}
+
+void Link::refuse(uint64_t call, const std::string& why) {
+  pb::Envelope envelope;
+  envelope.set_kind(pb::Envelope::REFUSAL);
+  envelope.set_call(call);
+  envelope.set_refusal(why);
+  connection_->send(frame_for(envelope));
+}
+
+bool Link::has_ended() const {
+  const std::lock_guard lock(mutex_);
+  return hangup_.has_value();
+}
+
+Link::Handler Link::take_handler(uint64_t call) {
+  const std::lock_guard lock(mutex_);
+  auto entry = pending_.extract(call);
+  return entry ? std::move(entry.mapped()) : nullptr;
+}
+
+void Link::receive(std::string_view frame) {
+  constexpr size_t kStart = sizeof(uint32_t);
+  const size_t size = frame.size() < kStart ? frame.size() : load_number<uint32_t>(frame);
+  pb::Envelope envelope;
+  if (kStart + size > frame.size() ||
+      !envelope.ParseFromArray(frame.data() + kStart, static_cast<int>(size))) {
+    throw Error("it sent a frame that cannot be read");
+  }
+  const pb::Envelope::Kind kind = envelope.kind();
+  Arrival arrival;
+  arrival.type = envelope.type();
+  arrival.body = frame.substr(kStart + size);
+  if (kind == pb::Envelope::REQUEST) arrival.call = envelope.call();
+  if (kind == pb::Envelope::REFUSAL) arrival.refusal = envelope.refusal();
+  if (kind == pb::Envelope::REQUEST || kind == pb::Envelope::NOTICE) return handle_(arrival);
+  if (const Handler handler = take_handler(envelope.call())) handler(arrival);
+}
+
+void Link::closed(const Hangup& hangup) {
+  const Arrival arrival = ended(hangup);
+  std::exchange(handle_, nullptr)(arrival);
+  std::unique_lock lock(mutex_);
+  hangup_ = hangup;
+  const auto pending = std::exchange(pending_, {});
+  lock.unlock();
+  for (const auto& [call, handler] : pending) handler(arrival);
+}
+
+}  // namespace troupe

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <asio/io_context.hpp>
+#include <asio/ip/tcp.hpp>
+#include <asio/ssl/stream.hpp>
+#include <atomic>
+#include <deque>
+
+#include "runtime/net/framing.hpp"
+
+namespace troupe {
+
+/// One connection of a TcpTransport. What Connection does not have runs on the transport's thread.
+class TcpConnection final : public Connection, public std::enable_shared_from_this<TcpConnection> {
+ public:
+  using Socket = asio::ip::tcp::socket;
+
+  /// `tls` may be null.
+  TcpConnection(std::shared_ptr<asio::io_context> io, asio::ssl::context* tls, Socket socket);
+
+  /// Makes `start` connect there.
+  void aim(const Address& address) { address_ = address; }
+  /// For an accepted socket: shakes hands, and calls `accept` if the peer is one of ours.
+  void welcome(Transport::Accept accept);
+
+  void start(std::shared_ptr<Receiver> receiver) override;
+  void send(std::string frame) override;
+  void close() override;
+  bool is_local() const override { return local_; }
+
+  /// Sends a heartbeat, and drops a silent peer. Ticks are counted, not time, so a process that was
+  /// stopped does not blame its peers when it wakes.
+  void tick(size_t patience_ticks);
+  void end(const Hangup& hangup);
+  bool has_ended() const { return ended_; }
+  bool is_stranger() const { return accept_ != nullptr; }
+
+ private:
+  struct Outgoing {
+    uint32_t size;
+    std::string frame;
+  };
+
+  void dial();
+  void shake_hands();
+  void greet();
+  void read();
+  void take(size_t bytes);
+  void write();
+  void fail(const asio::error_code& error);
+
+  std::shared_ptr<asio::io_context> io_;
+  Socket socket_;
+  std::optional<asio::ssl::stream<Socket&>> tls_;
+  Address address_;
+  Transport::Accept accept_;
+  std::shared_ptr<Receiver> receiver_;
+  FrameReader reader_;
+  std::string greeting_ = greeting();
+  std::deque<Outgoing> outgoing_;
+  size_t outgoing_bytes_ = 0;
+  size_t silent_ticks_ = 0;
+  /// Nothing is written before our greeting is out.
+  bool writing_ = true;
+  bool closing_ = false;
+  std::atomic<bool> local_ = false;
+  std::atomic<bool> ended_ = false;
+};
+
+}  // namespace troupe

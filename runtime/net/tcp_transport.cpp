@@ -1,0 +1,173 @@
+#include "runtime/net/tcp_transport.hpp"
+
+#include <algorithm>
+#include <asio/ip/udp.hpp>
+#include <asio/post.hpp>
+#include <asio/steady_timer.hpp>
+#include <list>
+#include <thread>
+
+#include "runtime/error.hpp"
+#include "runtime/net/tcp_connection.hpp"
+#include "runtime/net/tls_context.hpp"
+
+namespace troupe {
+namespace {
+
+using asio::error_code;
+using asio::ip::tcp;
+
+constexpr std::chrono::milliseconds kTick{500};
+constexpr std::chrono::milliseconds kTickWhenClosing{2};
+constexpr size_t kTicksToClose = 500;
+/// Connections that have not greeted. One more pushes out the oldest, so strangers can neither use
+/// up the descriptors nor keep a node out.
+constexpr std::ptrdiff_t kMaxStrangers = 256;
+
+}  // namespace
+
+class TcpTransport::Loop {
+ public:
+  Loop(const Security& security, std::chrono::seconds patience)
+      : may_leave_loopback_(security.insecure),
+        patience_ticks_(static_cast<size_t>(patience / kTick)) {
+    if (TlsContext context = make_tls_context(security)) {
+      tls_.emplace(context.release());
+      may_leave_loopback_ = true;
+    }
+    tick();
+    thread_ = std::jthread([this] { io_->run(); });
+  }
+
+  /// Returns when all connections have ended.
+  void finish() {
+    asio::post(*io_, [this] {
+      error_code ignored;
+      acceptor_.close(ignored);
+      ticks_to_close_ = kTicksToClose;
+      for (const auto& connection : connections_) connection->close();
+      timer_.cancel();
+    });
+    thread_.join();
+  }
+
+  Address bind(const Address& address) {
+    try {
+      const tcp::endpoint where =
+          *tcp::resolver(*io_).resolve(address.host, std::to_string(address.port)).begin();
+      if (!where.address().is_loopback() && !may_leave_loopback_) {
+        throw UsageError(
+            "listening on {} would let other machines in\n  pass --tls-ca, --tls-cert and "
+            "--tls-key, or on a network that you trust --insecure",
+            address.host);
+      }
+      acceptor_ = tcp::acceptor(*io_, where);
+      return {where.address().to_string(), acceptor_.local_endpoint().port()};
+    } catch (const std::system_error& error) {
+      const bool busy = error.code() == asio::error::address_in_use;
+      throw Error("cannot listen on {}: {}\n  {}", address.text(), error.code().message(),
+                  busy ? "stop what holds the port, or choose another with --listen"
+                       : "--listen takes an address of this machine, and --advertise any other");
+    }
+  }
+
+  void serve(Accept accept) {
+    asio::post(*io_, [this, accept = std::move(accept)] {
+      accept_ = accept;
+      accept_next();
+    });
+  }
+
+  std::shared_ptr<Connection> connect(const Address& address) {
+    auto connection = make_connection(TcpConnection::Socket(*io_));
+    connection->aim(address);
+    asio::post(*io_, [this, connection] { connections_.push_back(connection); });
+    return connection;
+  }
+
+  std::optional<std::string> own_host_toward(const Address& peer) {
+    using asio::ip::udp;
+    error_code error;
+    for (const auto& found : udp::resolver(*io_).resolve(peer.host, "1", error)) {
+      udp::socket probe(*io_);
+      probe.connect(found.endpoint(), error);
+      if (!error) return probe.local_endpoint().address().to_string();
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::shared_ptr<TcpConnection> make_connection(TcpConnection::Socket socket) {
+    return std::make_shared<TcpConnection>(io_, tls_ ? &*tls_ : nullptr, std::move(socket));
+  }
+
+  void forget_ended() {
+    connections_.remove_if([](const auto& connection) { return connection->has_ended(); });
+  }
+
+  void accept_next() {
+    accepting_ = true;
+    acceptor_.async_accept([this](error_code error, TcpConnection::Socket socket) {
+      // After an error, such as having no descriptor left, the next tick tries again.
+      accepting_ = false;
+      if (error || ticks_to_close_) return;
+      forget_ended();
+      const auto is_stranger = [](const auto& connection) { return connection->is_stranger(); };
+      if (std::ranges::count_if(connections_, is_stranger) >= kMaxStrangers) {
+        (*std::ranges::find_if(connections_, is_stranger))->end({"too many are waiting to greet"});
+      }
+      connections_.emplace_back(make_connection(std::move(socket)))->welcome(accept_);
+      accept_next();
+    });
+  }
+
+  void tick() {
+    forget_ended();
+    if (!ticks_to_close_) {
+      for (const auto& connection : connections_) connection->tick(patience_ticks_);
+      if (accept_ && !accepting_) accept_next();
+    } else if (connections_.empty() || --*ticks_to_close_ == 0) {
+      for (const auto& connection : connections_) connection->end({"this process is ending"});
+      return;
+    }
+    timer_.expires_after(ticks_to_close_ ? kTickWhenClosing : kTick);
+    timer_.async_wait([this](error_code) { tick(); });
+  }
+
+  std::shared_ptr<asio::io_context> io_ = std::make_shared<asio::io_context>(1);
+  std::optional<asio::ssl::context> tls_;
+  bool may_leave_loopback_;
+  size_t patience_ticks_;
+  tcp::acceptor acceptor_{*io_};
+  Accept accept_;
+  bool accepting_ = false;
+  asio::steady_timer timer_{*io_};
+  std::optional<size_t> ticks_to_close_;
+  /// Oldest first.
+  std::list<std::shared_ptr<TcpConnection>> connections_;
+  std::jthread thread_;
+};
+
+TcpTransport::TcpTransport(const Security& security, std::chrono::seconds patience)
+    : loop_(std::make_unique<Loop>(security, patience)) {}
+
+TcpTransport::~TcpTransport() { loop_->finish(); }
+
+Address TcpTransport::bind(const Address& address) { return loop_->bind(address); }
+
+void TcpTransport::serve(Accept accept) { loop_->serve(std::move(accept)); }
+
+std::shared_ptr<Connection> TcpTransport::connect(const Address& address) {
+  return loop_->connect(address);
+}
+
+std::optional<std::string> TcpTransport::own_host_toward(const Address& peer) {
+  return loop_->own_host_toward(peer);
+}
+
+bool is_loopback(const std::string& numeric_host) {
+  error_code ignored;
+  return asio::ip::make_address(numeric_host, ignored).is_loopback();
+}
+
+}  // namespace troupe

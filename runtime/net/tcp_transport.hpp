@@ -1,0 +1,42 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "runtime/net/security.hpp"
+#include "runtime/net/transport.hpp"
+
+namespace troupe {
+
+/// TCP with optional mutual TLS, on one thread of its own. Destroying it sends what is waiting, for
+/// up to a second, and closes every connection.
+class TcpTransport final : public Transport {
+ public:
+  static constexpr std::chrono::seconds kDefaultPatience{10};
+
+  /// A peer that is silent for `patience`, or takes that long to greet, is dropped. Throws if the
+  /// TLS files cannot be used.
+  explicit TcpTransport(const Security& security, std::chrono::seconds patience = kDefaultPatience);
+  TcpTransport(const TcpTransport&) = delete;
+  TcpTransport& operator=(const TcpTransport&) = delete;
+  ~TcpTransport() override;
+
+  /// Takes the port, or any free one for port 0, and returns the address as bound. Throws if it is
+  /// busy, or lies beyond loopback with neither TLS nor `insecure`.
+  Address bind(const Address& address);
+  /// After `bind`.
+  void serve(Accept accept) override;
+  std::shared_ptr<Connection> connect(const Address& address) override;
+
+  /// This machine's address on the way to `peer`, or empty if the name or a route is not known.
+  /// Nothing is sent to the peer.
+  std::optional<std::string> own_host_toward(const Address& peer);
+
+ private:
+  class Loop;
+  std::unique_ptr<Loop> loop_;
+};
+
+bool is_loopback(const std::string& numeric_host);
+
+}  // namespace troupe
