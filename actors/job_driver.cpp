@@ -197,6 +197,20 @@ void JobDriver::ask_shards(const Request& request, std::function<void()> then) {
       });
 }
 
+void JobDriver::prepare_shards() {
+  const pb::Job& job = run_.job();
+  if (job.from_last_job()) require_continuable(job, cluster_.tables);
+  const bool shared = !job.output().empty() && cluster_.handles.size() > 1;
+  const auto mark = shared ? mark_folder(node_.host.disk, job.output(), epoch_) : nullptr;
+  cluster_.tables.reset();
+  tables_ = Step::kAsked;
+  shards_ = cluster_.roster.with(pb::SHARD);
+  ask_shards<pb::Prepared>(preparation(pb::SHARD), [this, mark] {
+    tables_ = Step::kDone;
+    proceed();
+  });
+}
+
 void JobDriver::proceed() {
   gathered_ = gathered_ || cluster_.roster.missing(run_.job().workers()).empty();
   if (!gathered_) return;
@@ -207,14 +221,7 @@ void JobDriver::proceed() {
       begun_ = true;
       run_.begin_stage();
     } else if (tables_ == Step::kNeeded && cluster_.roster.missing(0).empty()) {
-      if (run_.job().from_last_job()) require_continuable(run_.job(), cluster_.tables);
-      cluster_.tables.reset();
-      tables_ = Step::kAsked;
-      shards_ = cluster_.roster.with(pb::SHARD);
-      ask_shards<pb::Prepared>(preparation(pb::SHARD), [this] {
-        tables_ = Step::kDone;
-        proceed();
-      });
+      prepare_shards();
     }
   }
   hand_out_tasks();

@@ -67,6 +67,7 @@ class JobDriver : public std::enable_shared_from_this<JobDriver> {
   void list_feeders(std::optional<NodeId> only_for = std::nullopt);
   template <class Reply, class Request>
   void ask_shards(const Request& request, std::function<void()> then);
+  void prepare_shards();
   void proceed();
   void hand_out_tasks();
   void save_partition(pb::Lease lease);

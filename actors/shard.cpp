@@ -13,12 +13,6 @@ constexpr uint32_t kMaxThreads = 4;
 
 std::shared_ptr<Store> make_store(Disk& disk, const pb::Job& job, Share share,
                                   std::shared_ptr<Store> last) {
-  if (!job.output().empty() && !disk.info(job.output())) {
-    throw Error(
-        "{}: the master made this folder, but a shard cannot see it\n  choose an --output that all "
-        "nodes share",
-        job.output());
-  }
   if (job.from_last_job()) {
     if (!last) throw Error("--continue: a shard no longer has the last job's tables");
     last->begin_job(job);
@@ -44,10 +38,13 @@ class ShardState {
     }
     for (Thread& thread : threads_) thread.server = nullptr;
     const Share share{node_->settings.info.rank(), static_cast<uint32_t>(prepare.shards_size())};
+    const bool marked = node_->settings.master && !prepare.job().output().empty();
     auto prepared = promise_of<pb::Prepared>(self_);
     offload(
         self_, threads_[0].worker,
-        [host = node_->host, job = prepare.job(), share, last = std::move(store_)]() mutable {
+        [host = node_->host, job = prepare.job(), share, last = std::move(store_), marked,
+         epoch = epoch_]() mutable {
+          if (marked) require_mark(host.disk, job.output(), epoch);
           return make_store(host.disk, job, share, std::move(last));
         },
         [this, prepared, epoch = epoch_](const std::shared_ptr<Store>& store) {

@@ -4,6 +4,8 @@
 //   build/apps/examples/dgl_kvstore apps/examples/ip_config.txt [assign|add]
 
 #include <fmt/format.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
 
 #include <list>
 
@@ -69,6 +71,9 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
   if (words.empty() || words.size() > 2)
     throw troupe::Error("usage: dgl_kvstore IP_CONFIG [assign|add]");
+
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("troupe"));
+  spdlog::set_level(spdlog::level::warn);
 
   std::list<troupe::KvServer> servers;
   for (uint32_t rank = 0; rank < kServers; ++rank) {

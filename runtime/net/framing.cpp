@@ -30,11 +30,11 @@ std::string demand_for_tls() { return as_greeting("needs TLS"); }
 std::span<char> FrameReader::room() {
   if (begin_ > 0) std::memmove(buffer_.data(), unread().data(), unread().size());
   end_ -= std::exchange(begin_, 0);
-  if (end_ == 0 && buffer_.size() > kMostKept) decltype(buffer_)().swap(buffer_);
+  if (end_ == 0 && buffer_.size() > kMostKept) Bytes().swap(buffer_);
   if (!greeted_) {
     buffer_.resize(kGreetingBytes);
   } else if (buffer_.size() - end_ < kLeastRoom) {
-    decltype(buffer_) larger(2 * std::max(buffer_.size(), kLeastRoom));
+    Bytes larger(2 * std::max(buffer_.size(), kLeastRoom));
     std::memcpy(larger.data(), buffer_.data(), end_);
     buffer_.swap(larger);
   }

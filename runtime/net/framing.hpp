@@ -6,7 +6,6 @@
 #include <optional>
 #include <span>
 
-#include "runtime/floats.hpp"
 #include "runtime/net/transport.hpp"
 
 namespace troupe {
@@ -33,7 +32,7 @@ class FrameReader {
  private:
   std::string_view unread() const { return {buffer_.data() + begin_, end_ - begin_}; }
 
-  std::vector<char, LineAllocator<char>> buffer_;
+  Bytes buffer_;
   size_t begin_ = 0;
   size_t end_ = 0;
   bool greeted_ = false;

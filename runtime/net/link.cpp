@@ -5,11 +5,17 @@
 namespace troupe {
 namespace {
 
-/// A frame is the envelope's length as four bytes, the envelope, and the message.
-std::string frame_for(const pb::Envelope& envelope) {
-  std::string frame;
-  append_number(frame, static_cast<uint32_t>(envelope.ByteSizeLong()));
-  envelope.AppendToString(&frame);
+/// A frame is the envelope's length as four bytes, the envelope, and the message, if there is one.
+/// Empty if that is too long.
+Bytes frame_of(const pb::Envelope& envelope, const Message* message) {
+  const auto head = static_cast<uint32_t>(envelope.ByteSizeLong());
+  const size_t size = sizeof head + head + (message != nullptr ? message->ByteSizeLong() : 0);
+  if (size > Connection::kMaxFrameBytes) return {};
+  Bytes frame(size);
+  std::memcpy(frame.data(), &head, sizeof head);
+  uint8_t* body =
+      envelope.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(&frame[sizeof head]));
+  if (message != nullptr) message->SerializeWithCachedSizesToArray(body);
   return frame;
 }
 
@@ -51,9 +57,8 @@ bool Link::send(pb::Envelope::Kind kind, uint64_t call, const Message& message) 
   envelope.set_kind(kind);
   envelope.set_call(call);
   envelope.set_type(message.GetTypeName());
-  std::string frame = frame_for(envelope);
-  if (frame.size() + message.ByteSizeLong() > Connection::kMaxFrameBytes) return false;
-  message.AppendToString(&frame);
+  Bytes frame = frame_of(envelope, &message);
+  if (frame.empty()) return false;
   connection_->send(std::move(frame));
   return true;
 }
@@ -82,7 +87,7 @@ void Link::refuse(uint64_t call, const std::string& why) {
   envelope.set_kind(pb::Envelope::REFUSAL);
   envelope.set_call(call);
   envelope.set_refusal(why);
-  connection_->send(frame_for(envelope));
+  connection_->send(frame_of(envelope, nullptr));
 }
 
 bool Link::has_ended() const {

@@ -130,7 +130,7 @@ void TcpConnection::take(size_t bytes) {
   while (const auto frame = receiver_ ? reader_.next() : std::nullopt) receiver_->receive(*frame);
 }
 
-void TcpConnection::send(std::string frame) {
+void TcpConnection::send(Bytes frame) {
   if (ended_) return;
   asio::post(*io_, [this, self = shared_from_this(), frame = std::move(frame)]() mutable {
     outgoing_bytes_ += frame.size();
@@ -184,7 +184,7 @@ void TcpConnection::tick(size_t patience_ticks) {
     return end({reader_.is_greeted() ? "it has fallen silent" : "it does not answer"});
   }
   if (!reader_.is_greeted() || !outgoing_.empty()) return;
-  outgoing_.push_back({0, ""});
+  outgoing_.push_back({0, {}});
   write();
 }
 

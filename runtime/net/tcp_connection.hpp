@@ -24,7 +24,7 @@ class TcpConnection final : public Connection, public std::enable_shared_from_th
   void welcome(Transport::Accept accept);
 
   void start(std::shared_ptr<Receiver> receiver) override;
-  void send(std::string frame) override;
+  void send(Bytes frame) override;
   void close() override;
   bool is_local() const override { return local_; }
 
@@ -38,7 +38,7 @@ class TcpConnection final : public Connection, public std::enable_shared_from_th
  private:
   struct Outgoing {
     uint32_t size;
-    std::string frame;
+    Bytes frame;
   };
 
   void dial();

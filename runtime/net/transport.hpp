@@ -5,9 +5,13 @@
 #include <string>
 #include <string_view>
 
+#include "runtime/floats.hpp"
 #include "runtime/net/address.hpp"
 
 namespace troupe {
+
+/// Resizing it does not write to it.
+using Bytes = std::vector<char, LineAllocator<char>>;
 
 /// Why a connection ended, or was never made.
 struct Hangup {
@@ -34,7 +38,7 @@ class Connection {
   /// Call it once, before anything else.
   virtual void start(std::shared_ptr<Receiver> receiver) = 0;
   /// Never blocks. Frames wait while the connection is being made.
-  virtual void send(std::string frame) = 0;
+  virtual void send(Bytes frame) = 0;
   /// Sends what is waiting first.
   virtual void close() = 0;
   /// Whether the other end is on this machine. Known once a frame has come.

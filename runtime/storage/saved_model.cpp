@@ -1,5 +1,7 @@
 #include "runtime/storage/saved_model.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <set>
 
 #include "runtime/error.hpp"
@@ -15,6 +17,10 @@ constexpr std::string_view kDraft = "__model__.draft";
 /// Then the version as four bytes, the message's checksum as eight, and the message.
 constexpr std::string_view kMagic = "troupe model";
 constexpr size_t kHeaderBytes = kMagic.size() + 4 + 8;
+
+std::string path_of_mark(const std::string& folder, uint64_t mark) {
+  return join_path(folder, fmt::format(".troupe-{:016x}", mark));
+}
 
 std::string shape_of(const pb::TableSpec& table) {
   return is_dense(table)
@@ -78,15 +84,27 @@ std::shared_ptr<void> claim_folder(Disk& disk, const std::string& folder) {
   return lock;
 }
 
+std::shared_ptr<void> mark_folder(Disk& disk, const std::string& folder, uint64_t mark) {
+  const std::string path = path_of_mark(folder, mark);
+  disk.create(path)->sync();
+  return {&disk, [path](Disk* own) {
+            try {
+              own->remove(path);
+            } catch (const Error& error) {
+              spdlog::warn(error.what());
+            }
+          }};
+}
+
+void require_mark(Disk& disk, const std::string& folder, uint64_t mark) {
+  if (disk.info(path_of_mark(folder, mark))) return;
+  throw Error(
+      "{}: a shard does not see the folder that the master sees there\n  choose an --output that "
+      "they share",
+      folder);
+}
+
 void commit_model(Disk& disk, const std::string& folder, const pb::SavedModel& model) {
-  for (const pb::SavedPartition& partition : model.partitions()) {
-    const std::string path = join_path(folder, partition.file());
-    if (disk.info(path)) continue;
-    throw Error(
-        "{}: a shard wrote this file, but the master cannot see it\n  choose an --output that all "
-        "nodes share",
-        path);
-  }
   const std::string message = model.SerializeAsString();
   std::string bytes(kMagic);
   append_number(bytes, kModelFormatVersion);

@@ -15,6 +15,12 @@ inline constexpr uint32_t kModelFormatVersion = 1;
 /// Makes `folder`, proves that it can be written, and keeps other jobs out while the result lives.
 std::shared_ptr<void> claim_folder(Disk& disk, const std::string& folder);
 
+/// Leaves a mark in `folder` while the result lives, by which other nodes can tell that they see
+/// the same folder.
+std::shared_ptr<void> mark_folder(Disk& disk, const std::string& folder, uint64_t mark);
+/// Throws if the mark is not there.
+void require_mark(Disk& disk, const std::string& folder, uint64_t mark);
+
 /// Makes the partition files that `model` names the folder's model, in one step, and then removes
 /// the files of earlier models. Until that step, a crash leaves the earlier model whole.
 void commit_model(Disk& disk, const std::string& folder, const pb::SavedModel& model);

@@ -7,6 +7,10 @@
 namespace troupe {
 namespace {
 
+/// An adaptive optimiser's first steps are its largest, and several taken from the same weights
+/// overshoot together. So a job starts with one parcel out, and gains one for this many reports.
+constexpr uint64_t kReportsForOneMore = 2;
+
 bool is_training(const Slice& slice) { return slice.lease.stage().kind() == pb::Stage::TRAIN; }
 
 }  // namespace
@@ -31,7 +35,8 @@ void Dealer::add(Slice window) {
 bool Dealer::has_runs() const {
   if (waiting_.empty()) return false;
   const Slice& next = waiting_.front();
-  if (batches_in_step_ == 0 || !is_training(next) || dealt_.empty()) return true;
+  if (!is_training(next) || dealt_.empty()) return true;
+  if (batches_in_step_ == 0) return dealt_.size() * kReportsForOneMore <= reports_;
   // The master leases one task at a time in this mode.
   return dealt_.front().slice.first_batch() / batches_in_step_ ==
          next.first_batch() / batches_in_step_;
@@ -48,13 +53,17 @@ std::optional<Slice> Dealer::deal(Trainer trainer, uint32_t runs) {
 }
 
 bool Dealer::settle(Trainer trainer, const pb::Report& report) {
-  return std::erase_if(dealt_, [&](const Dealt& dealt) {
-           const Slice& slice = dealt.slice;
-           return dealt.trainer == trainer && slice.lease.stage().number() == report.stage() &&
-                  slice.lease.task() == report.task() &&
-                  std::cmp_equal(slice.count, report.tallies_size()) &&
-                  slice.first_batch() == report.tallies(0).batch();
-         }) > 0;
+  const auto found = std::ranges::find_if(dealt_, [&](const Dealt& dealt) {
+    const Slice& slice = dealt.slice;
+    return dealt.trainer == trainer && slice.lease.stage().number() == report.stage() &&
+           slice.lease.task() == report.task() &&
+           std::cmp_equal(slice.count, report.tallies_size()) &&
+           slice.first_batch() == report.tallies(0).batch();
+  });
+  if (found == dealt_.end()) return false;
+  dealt_.erase(found);
+  ++reports_;
+  return true;
 }
 
 void Dealer::take_back(Trainer trainer) {

@@ -38,6 +38,7 @@ class Dealer {
   uint32_t batches_in_run_;
   /// 0 unless the mode is sync.
   uint32_t batches_in_step_;
+  uint64_t reports_ = 0;
   std::deque<Slice> waiting_;
   std::vector<Dealt> dealt_;
 };

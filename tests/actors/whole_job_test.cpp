@@ -23,12 +23,12 @@ struct Stepped : FakeHost {
   }
 
   /// Delivers one message at a time, to an actor that `seed` picks.
-  pb::Summary run(uint64_t seed, int threads) {
+  pb::Summary run(uint64_t seed, int threads, const std::string& more = "") {
     const pb::Plan plan = make_plan(host, job(fmt::format(R"(
       model: "bow" dim: 8 hidden: 8 train: "train" test: "test" output: "model"
       input {{ feed_file: "feed" }} optimizer {{ learning_rate: 0.1 }} passes: 3 batch_size: 7
-      shuffle_records: 50 task_bytes: 3000 partitions: 3 save_every_pass: true threads: {})",
-                                                          threads)));
+      shuffle_records: 50 task_bytes: 3000 partitions: 3 save_every_pass: true threads: {} {})",
+                                                          threads, more)));
     caf::actor_system_config config;
     config.set("scheduler.policy", caf::atom("testing"));
     caf::actor_system system(config);
@@ -89,10 +89,18 @@ TEST_CASE_FIXTURE(Stepped, "a schedule repeats and on one thread it does not mat
   for (uint64_t seed = 1; seed < 10; ++seed) CHECK(run(seed, 1).model_digest() == digest);
 }
 
+TEST_CASE_FIXTURE(Stepped, "in sync mode neither the schedule nor the threads matter") {
+  const std::string digest = run(0, 1, R"(mode: "sync")").model_digest();
+  for (uint64_t seed = 1; seed < 10; ++seed) {
+    CHECK(run(seed, 3, R"(mode: "sync")").model_digest() == digest);
+  }
+  CHECK(saved_counts() == rows.times(3));
+}
+
 TEST_CASE_FIXTURE(Stepped, "a job whose disk fills at any point fails and says so") {
   for (uint64_t changes = 0; changes < 60; changes += 3) {
     disk.changes_left = changes;
-    CHECK(run(changes, 2).failure() == "the disk is full");
+    CHECK(run(changes, 2).failure() == Has{"the disk is full"});
   }
 }
 

@@ -28,6 +28,17 @@ TEST_CASE_FIXTURE(RealData, "real data: ctr-dnn and lr on Criteo") {
   CHECK(auc("lr") >= 0.750);
 }
 
+TEST_CASE_FIXTURE(RealData, "real data: four trainer processes score as one thread does") {
+  if (!has_real_data()) return;
+  const auto auc = [&](const std::string& command) {
+    return json(command +
+                R"( --threads 1 --model lr --format criteo --train "$DATA/criteo/train.tsv.gz")"
+                R"( --test "$DATA/criteo/test.tsv.gz")")["test"]["auc"]
+        .get<double>();
+  };
+  CHECK(std::abs(auc("troupe launch --shards 2 --trainers 4") - auc("troupe train")) < 0.002);
+}
+
 TEST_CASE_FIXTURE(RealData, "real data: lr on a9a") {
   if (!has_real_data()) return;
   CHECK(scores("--model lr --format libsvm", "a9a/a9a.gz", "a9a/a9a.t.gz")["accuracy"] >= 0.845);

@@ -66,6 +66,26 @@ TEST_CASE_FIXTURE(SmallStore, "threads that add the same rows at once lose no up
   CHECK(last_dense_weight() == doctest::Approx(dense - 800 * 0x1p-10));
 }
 
+TEST_CASE_FIXTURE(SmallStore, "in sync mode only the next step's first run commits a step") {
+  job.set_mode("sync");
+  job.set_sync_batches(2);
+  store.begin_job(job);
+  const float first = weight(7);
+  for (const uint32_t run : {1, 0, 1}) train(run, {7, 7});
+  store.open({1, TaskId{0}, 0});
+  CHECK(weight(7) == first);
+  store.open({1, TaskId{0}, 2});
+  CHECK(weight(7) == first - 2);
+
+  // A trainer that was frozen wakes, with a run of the step before.
+  train(2, {7});
+  store.open({1, TaskId{0}, 1});
+  train(1, {7, 7});
+  CHECK(weight(7) == first - 2);
+  store.close_pass(1, std::array{3U});
+  CHECK(counts() == Counts{{7, 5}});
+}
+
 TEST_CASE("a pass closes only with exactly its runs and is never forgotten") {
   AppliedSet applied;
   const std::array<uint32_t, 2> runs{2, 0};

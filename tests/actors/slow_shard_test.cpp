@@ -1,0 +1,96 @@
+// Real trainers against a shard that is played by the test.
+
+#include <thread>
+
+#include "messages/rows.pb.h"
+#include "runtime/net/link.hpp"
+#include "runtime/net/tcp_transport.hpp"
+#include "runtime/nn/network.hpp"
+#include "runtime/params/server.hpp"
+#include "tests/fixtures/workspace.hpp"
+
+namespace troupe::test {
+namespace {
+
+/// Serves pulls at once. After a warm-up it acknowledges no push, and counts what still comes.
+class SlowShard {
+ public:
+  static constexpr int kAcknowledged = 100;
+
+  SlowShard() {
+    const Address address = transport_.bind({own_loopback_host(), 0});
+    transport_.serve([this](const auto& connection) { open(connection); });
+    pb::NodeInfo& info = *join_.mutable_node();
+    info.set_id(1);
+    info.add_roles(pb::SHARD);
+    info.set_address(address.text());
+  }
+
+  void join() {
+    for (int attempt = 0; attempt < 400; ++attempt) {
+      const auto master = open(transport_.connect({own_loopback_host(), 7000}));
+      if (error_of([&] { master->ask<pb::Welcome>(join_).get(); }) == "no error") return;
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    }
+  }
+
+  std::atomic<int> pulls = 0;
+  std::atomic<int> pushes = 0;
+
+ private:
+  std::shared_ptr<Link> open(const std::shared_ptr<Connection>& connection) {
+    auto link = std::make_shared<Link>(connection);
+    Link::start(link, [this, link](const Arrival& arrival) { answer(*link, arrival); });
+    return link;
+  }
+
+  void answer(Link& link, const Arrival& arrival) {
+    if (pb::Prepare prepare; arrival.type == prepare.GetTypeName()) {
+      arrival.parse(prepare);
+      server_.emplace(std::make_shared<Store>(tables_of(prepare.job()), prepare.job()));
+      link.reply(arrival.call, pb::Prepared());
+    } else if (pb::Pull pull; arrival.type == pull.GetTypeName()) {
+      arrival.parse(pull);
+      ++pulls;
+      link.reply(arrival.call, server_->pull(pull));
+    } else if (arrival.type == pb::Push().GetTypeName() && ++pushes <= kAcknowledged) {
+      link.reply(arrival.call, pb::Ready());
+    }
+  }
+
+  pb::Join join_;
+  std::optional<Server> server_;
+  TcpTransport transport_{{}};
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(ClusterWorkspace,
+                  "trainers send a slow shard no more than their staleness allows") {
+  for (const int staleness : {0, 1, 3}) {
+    SlowShard shard;
+    const std::jthread joining([&] { shard.join(); });
+    output(fmt::format(R"(
+      master 1; worker a --threads 2; worker b
+      start job troupe train $JOB $MASTER --workers 2 --set task_bytes=9999999 --staleness {}
+      await has_trained 100; sleep 1)",
+                       staleness));
+    CHECK(shard.pushes - SlowShard::kAcknowledged == 3 * (staleness + 1));
+    CHECK(shard.pulls == shard.pushes);
+  }
+}
+
+TEST_CASE_FIXTURE(ClusterWorkspace, "a shard's memory stays flat when trainers are much faster") {
+  const auto peaks = lines(R"(
+    cluster 1 3
+    stutter() { while kill -STOP $shard0; do sleep 0.04; kill -CONT $shard0; sleep 0.02; done; }
+    start brake stutter
+    for passes in 1 8; do
+      troupe train $JOB $MASTER --dim 128 --hidden 512 --batch-size 64 --passes $passes >&2
+      awk '/VmHWM/ { print $2 }' /proc/$shard0/status
+    done)");
+  // Holding on to the longer job's pushes would take over 100 MiB.
+  CHECK(std::stoi(peaks.at(1)) - std::stoi(peaks.at(0)) < 16 << 10);
+}
+
+}  // namespace troupe::test
