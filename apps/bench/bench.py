@@ -3,14 +3,16 @@
 import argparse
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 from inputs import FEED, Inputs, find_or_generate, repeated, write_ids
-from runs import CORES, Result, peak_bytes, peer, train
+from nodes import cluster
+from runs import CORES, Result, kv_round_trip, launch, peak_bytes, peer, train
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,10 @@ class Line:
     measured: str
     target: str
     met: bool
+
+
+def spread(ratios: list[float], rival: str) -> str:
+    return f"{median(ratios):.2f}x {rival} ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
 @dataclass(frozen=True)
@@ -44,10 +50,7 @@ class Bench:
             sides = zip(*turns, strict=True)
             return " to ".join(format(median(run[key] for run in side), form) for side in sides)
 
-        measured = (
-            f"{median(ratios):.2f}x {rival} ({min(ratios):.2f} to {max(ratios):.2f}); "
-            f"{both('records_per_second', ',.0f')} records/s"
-        )
+        measured = f"{spread(ratios, rival)}; {both('records_per_second', ',.0f')} records/s"
         if quality:
             measured += f"; {quality} {both(quality, '.3f')}"
         return Line(work, measured, f"at least {target}x", median(ratios) >= target)
@@ -101,6 +104,44 @@ class Bench:
         work = "ctr-dnn, batch 512, two threads"
         yield self.race(work, partial(one, threads=2), "one thread", one, 1.75, "auc")
 
+    def processes(self) -> Iterator[Line]:
+        flags = self.ctr_flags(512, 0.001)
+        work = "ctr-dnn, batch 512, 2 shards and 2 trainers"
+        threads = partial(train, *flags, threads=2)
+        yield self.race(work, partial(launch, *flags), "two threads", threads, 0.6, "auc")
+
+        for model, form, data, score, limit in [
+            ("ctr-dnn", "criteo", self.inputs.clicks, "auc", 0.002),
+            ("bow", "fasttext", self.inputs.text, "accuracy", 0.005),
+        ]:
+            job = ["--model", model, "--format", form, "--train", data.train, "--test", data.test]
+            many = mean(launch(*job, "--seed", seed)[score] for seed in (1, 2, 3))
+            one = mean(train(*job, "--seed", seed, threads=2)[score] for seed in (1, 2, 3))
+            measured = f"{score} {many - one:+.4f} beside one process; {many:.4f} to {one:.4f}"
+            work = f"{model}, defaults, 2 shards and 2 trainers"
+            yield Line(work, measured, f"within {limit}", abs(many - one) <= limit)
+
+    def kv(self) -> Iterator[Line]:
+        with cluster("shard") as nodes:
+            turns = [kv_round_trip(nodes[0].address) for _ in range(self.rounds)]
+        ratios = [turn["seconds"] / turn["bare_seconds"] for turn in turns]
+        ours, bare = (1e6 * median(turn[key] for turn in turns) for key in turns[0])
+        measured = f"{spread(ratios, 'a bare socket')}; {ours:,.0f} to {bare:,.0f} µs"
+        yield Line(
+            "Pull and push of 4,096 x 16 floats", measured, "at most 6x", median(ratios) <= 6
+        )
+
+    def idle(self) -> Iterator[Line]:
+        seconds = 10
+        with cluster("shard", "feeder,trainer") as nodes:
+            job = ["--model", "lr", "--format", "criteo", "--train", self.inputs.clicks.train]
+            train(*job, "--master", nodes[0].address)
+            before = [node.cpu_seconds() for node in nodes]
+            time.sleep(seconds)
+            used = max(node.cpu_seconds() - then for node, then in zip(nodes, before, strict=True))
+        share = used / seconds
+        yield Line("An idle node", f"{share:.1%} of a core", "under 1%", share < 0.01)
+
     def memory(self) -> Iterator[Line]:
         rows = 10_000_000
         feed = self.scratch / "feed"
@@ -133,7 +174,17 @@ class Bench:
 
 
 BENCHMARKS = {
-    run.__name__: run for run in (Bench.ctr, Bench.bow, Bench.lr, Bench.threads, Bench.memory)
+    run.__name__: run
+    for run in (
+        Bench.ctr,
+        Bench.bow,
+        Bench.lr,
+        Bench.threads,
+        Bench.processes,
+        Bench.kv,
+        Bench.idle,
+        Bench.memory,
+    )
 }
 
 

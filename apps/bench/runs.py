@@ -16,11 +16,15 @@ CORES = sorted(os.sched_getaffinity(0))
 Result = dict[str, Any]
 
 
+def on_cores(cores: int, *words: object) -> list[str]:
+    return ["taskset", "-c", ",".join(map(str, CORES[-cores:])), *map(str, words)]
+
+
 def pinned(cores: int, *words: object) -> Result:
     # OpenBLAS's overrides would hold a peer to slower kernels.
     environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
     done = subprocess.run(
-        ["taskset", "-c", ",".join(map(str, CORES[-cores:])), *map(str, words)],
+        on_cores(cores, *words),
         env=environment | {"OMP_NUM_THREADS": "1"},
         capture_output=True,
         text=True,
@@ -36,11 +40,25 @@ def troupe(*words: object) -> Result:
     return pinned(1, BINARY, *words, "--json")
 
 
-def train(*flags: object, threads: int = 1) -> Result:
-    """The result has the test's scores at its top level, as the peers' results do."""
-    result = pinned(threads, BINARY, "train", *flags, "--threads", threads, "--json")
+def with_scores(result: Result) -> Result:
+    """Puts the test's scores at the top level, as the peers' results have them."""
     scores: Result = result.get("test", {})
     return result | scores
+
+
+def train(*flags: object, threads: int = 1) -> Result:
+    return with_scores(pinned(threads, BINARY, "train", *flags, "--threads", threads, "--json"))
+
+
+def launch(*flags: object) -> Result:
+    """Two shards and two trainers, on two cores."""
+    return with_scores(
+        pinned(2, BINARY, "launch", "--shards", 2, "--trainers", 2, *flags, "--json")
+    )
+
+
+def kv_round_trip(master: str) -> Result:
+    return pinned(2, ROOT / "build/apps/bench/kv_round_trip", master)
 
 
 def peer(script: str, *words: object) -> Result:

@@ -154,6 +154,7 @@ void fill_defaults(pb::Job& job) {
   std::string name = job.optimizer().name();
   if (job.mode() == "geo") {
     if (name.empty()) name = "sgd";
+    if (!job.has_staleness()) job.set_staleness(0);
     if (!job.has_push_every()) job.set_push_every(kGeoBatches);
   }
   if (name.empty()) name = graph.optimizer().empty() ? "adam" : graph.optimizer(0).name();

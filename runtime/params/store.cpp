@@ -45,6 +45,7 @@ Store::Store(const TableSpecs& specs, const pb::Job& job, Share share)
 
 void Store::begin_job(const pb::Job& job) {
   tables_.adopt(job);
+  geo_ = job.mode() == "geo";
   runs_in_step_ = job.mode() == "sync" ? job.sync_batches() : 0;
   with_each([](Partition& partition) { partition.applied() = {}; });
 }
@@ -86,20 +87,38 @@ void Store::pull(Exchange& exchange, Unseen unseen) {
   }
 }
 
-void Store::push(RunId run, const Exchange& exchange) {
+void Store::push(RunId run, Exchange& exchange) {
+  if (geo_) average(run, exchange);
   if (runs_in_step_ == 0) {
     return with_each([&](Partition& partition) { partition.apply({&run, 1}, exchange); });
   }
   Exchange copy = exchange;
-  const std::lock_guard lock(step_mutex_);
+  const std::lock_guard lock(mutex_);
   if (!has_applied(run)) held_.try_emplace(run, std::move(copy));
+}
+
+// Runs that start from the same weights each go the whole way, so their sum would overshoot. Sparse
+// rows are mostly apart, and learn better if they are left as they are.
+void Store::average(RunId run, Exchange& exchange) {
+  std::unique_lock lock(mutex_);
+  const auto pulled = pulled_at_.extract(run);
+  const uint64_t others = pulled ? pushes_ - pulled.mapped() : 0;
+  ++pushes_;
+  lock.unlock();
+  if (others == 0) return;
+  const float share = 1 / static_cast<float>(others + 1);
+  for (size_t table = 0; table < exchange.size(); ++table) {
+    if (!is_dense(tables_.all[table].spec)) continue;
+    for (float& gradient : exchange[table].gradients) gradient *= share;
+  }
 }
 
 // Feeders hand out a run only when every shard holds all of the step before it. Until then a lost
 // run can be computed again against the same weights, so nothing earlier may commit.
 void Store::open(RunId run) {
-  if (runs_in_step_ == 0) return;
-  const std::lock_guard lock(step_mutex_);
+  if (runs_in_step_ == 0 && !geo_) return;
+  const std::lock_guard lock(mutex_);
+  if (geo_) pulled_at_[run] = pushes_;
   if (held_.empty() || has_applied(run)) return;
   const RunId held = held_.begin()->first;
   if (held.task != run.task || held.index / runs_in_step_ != run.index / runs_in_step_) {
@@ -128,8 +147,9 @@ void Store::commit_step() {
 }
 
 void Store::close_pass(uint32_t pass, std::span<const uint32_t> runs) {
-  const std::lock_guard lock(step_mutex_);
+  const std::lock_guard lock(mutex_);
   if (!held_.empty()) commit_step();
+  pulled_at_.clear();
   with_each([&](Partition& partition) {
     if (partition.applied().close_pass(pass, runs)) return;
     throw Error(

@@ -30,8 +30,9 @@ class Store {
   void pull(Exchange& exchange, Unseen unseen);
   /// The part of a pull that a push needs. Throws if a key belongs to another shard.
   void look_up(Exchange& exchange);
-  /// Applies the gradients of a pulled exchange, or in sync mode holds them. Drops a repeat.
-  void push(RunId run, const Exchange& exchange);
+  /// Applies the gradients of a pulled exchange, or in sync mode holds them. Drops a repeat. In geo
+  /// mode it first scales the dense ones down.
+  void push(RunId run, Exchange& exchange);
   /// Throws unless each partition has applied exactly the first `runs[t]` runs of each task t.
   void close_pass(uint32_t pass, std::span<const uint32_t> runs);
 
@@ -59,15 +60,20 @@ class Store {
 
   bool has_applied(RunId run);
   void commit_step();
+  void average(RunId run, Exchange& exchange);
 
   Tables tables_;
   std::deque<Guarded> partitions_;
 
   /// 0 unless the mode is sync.
   uint32_t runs_in_step_ = 0;
-  std::mutex step_mutex_;
+  bool geo_ = false;
+  std::mutex mutex_;
   std::map<RunId, Exchange> held_;
   ExchangeSum step_;
+  /// In geo mode: the pushes so far, and what that was when each open run was pulled.
+  uint64_t pushes_ = 0;
+  std::map<RunId, uint64_t> pulled_at_;
 };
 
 }  // namespace troupe

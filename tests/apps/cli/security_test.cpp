@@ -4,7 +4,7 @@
 namespace troupe::test {
 
 TEST_CASE_FIXTURE(ClusterWorkspace, "nodes in separate network namespaces train over TLS") {
-  if (run("unshare -r --net --mount ip link add a type bridge").status != 0) {
+  if (run("unshare -r --net --mount ip link add name hub type bridge").status != 0) {
     MESSAGE("SKIPPED: this user may not make network namespaces");
     return;
   }

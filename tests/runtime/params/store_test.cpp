@@ -86,6 +86,17 @@ TEST_CASE_FIXTURE(SmallStore, "in sync mode only the next step's first run commi
   CHECK(counts() == Counts{{7, 5}});
 }
 
+TEST_CASE_FIXTURE(SmallStore, "in geo mode a dense difference is shared among overlapping runs") {
+  job.set_mode("geo");
+  store.begin_job(job);
+  const float sparse = weight(7);
+  const float dense = last_dense_weight();
+  for (const uint32_t run : {0, 1}) store.open({1, TaskId{0}, run});
+  for (const uint32_t run : {0, 1}) train(run, {7});
+  CHECK(weight(7) == doctest::Approx(sparse - 2));
+  CHECK(last_dense_weight() == doctest::Approx(dense - 1.5));
+}
+
 TEST_CASE("a pass closes only with exactly its runs and is never forgotten") {
   AppliedSet applied;
   const std::array<uint32_t, 2> runs{2, 0};

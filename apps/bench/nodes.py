@@ -1,0 +1,41 @@
+"""Node processes for a benchmark, on loopback."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from runs import BINARY, on_cores
+
+
+@dataclass(frozen=True)
+class Node:
+    pid: int
+    address: str
+
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rsplit(")", 1)[1].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+@contextmanager
+def node(*flags: str) -> Iterator[Node]:
+    command = on_cores(2, BINARY, "node", "--log-level", "error", *flags)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout
+            yield Node(process.pid, process.stdout.readline().strip())
+        finally:
+            process.kill()
+
+
+@contextmanager
+def cluster(*roles: str) -> Iterator[list[Node]]:
+    """A master, and then a node for each of `roles`, of which one is the shard."""
+    with ExitStack() as stack:
+        master = stack.enter_context(node("--role", "master"))
+        yield [master] + [
+            stack.enter_context(node("--role", role, "--master", master.address)) for role in roles
+        ]
