@@ -101,7 +101,7 @@ void after(Self* self, std::chrono::milliseconds delay, std::function<void()> ru
 template <class Self, class Target, class Request, class Then, class Fail>
 void ask(Self* self, const Target& target, Request request, Then then, Fail fail) {
   self->request(target, caf::infinite, std::move(request))
-      .then(std::move(then), [self, fail](caf::error& error) mutable {
+      .then(std::move(then), [=](caf::error& error) mutable {
         if constexpr (std::invocable<Fail&, std::string>) {
           fail(to_message(self->system(), error));
         } else {

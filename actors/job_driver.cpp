@@ -80,8 +80,9 @@ void JobDriver::lose(const pb::NodeInfo& node, const std::string& reason) {
 }
 
 void JobDriver::want_task(NodeId node, const Promise<pb::Lease>& lease) {
-  wanting_tasks_.emplace_back(node, lease);
-  update([this] { hand_out_tasks(); });
+  update([&] {
+    if (!give_task(node, lease)) wanting_tasks_.emplace_back(node, lease);
+  });
 }
 
 void JobDriver::task_read(const pb::TaskRead& read) {
@@ -232,13 +233,16 @@ void JobDriver::hand_out_tasks() {
     while (auto lease = run_.lease(NodeId{})) save_partition(std::move(*lease));
     return;
   }
-  std::erase_if(wanting_tasks_, [this](const auto& want) {
-    const auto hand = workers_.find(want.first);
-    if (hand == workers_.end() || hand->second->feeder != Step::kDone) return false;
-    auto lease = run_.lease(want.first);
-    if (lease) deliver(want.second)(std::move(*lease));
-    return lease.has_value();
-  });
+  std::erase_if(wanting_tasks_,
+                [this](const auto& want) { return give_task(want.first, want.second); });
+}
+
+bool JobDriver::give_task(NodeId node, const Promise<pb::Lease>& promise) {
+  const auto hand = workers_.find(node);
+  if (hand == workers_.end() || hand->second->feeder != Step::kDone) return false;
+  auto lease = run_.stage().kind() == pb::Stage::SAVE ? std::nullopt : run_.lease(node);
+  if (lease) deliver(promise)(std::move(*lease));
+  return lease.has_value();
 }
 
 void JobDriver::save_partition(pb::Lease lease) {

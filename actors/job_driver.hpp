@@ -70,6 +70,7 @@ class JobDriver : public std::enable_shared_from_this<JobDriver> {
   void prepare_shards();
   void proceed();
   void hand_out_tasks();
+  bool give_task(NodeId node, const Promise<pb::Lease>& promise);
   void save_partition(pb::Lease lease);
   void end_stage();
   void advance();

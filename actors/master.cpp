@@ -40,6 +40,7 @@ class MasterState {
     auto summary = promise_of<pb::Summary>(self_);
     try {
       if (const auto result = jobs_.submit(submit.token(), submit.plan())) {
+        spdlog::info("a client gets the result of a job that ended while it was away");
         summary.deliver(*result);
         return summary;
       }

@@ -25,7 +25,7 @@ class MemberState {
 
   Promise<pb::Prepared> prepare(pb::Prepare prepare) {
     auto prepared = promise_of<pb::Prepared>(self_);
-    if (std::exchange(epoch_, prepare.epoch()) != epoch_) end_job();
+    if (std::exchange(epoch_, prepare.epoch()) != prepare.epoch()) end_job();
     pb::Job& job = *prepare.mutable_job();
     if (settings_.threads > 0) job.set_threads(settings_.threads);
     if (!job.has_threads()) job.set_threads(settings_.cores);
@@ -54,10 +54,8 @@ class MemberState {
   }
 
   void end_job() {
-    if (!feeder_ && !trainer_) return;
     feeder_.reset();
     trainer_.reset();
-    node_->board.hang_up_on_peers();
   }
 
   void exit() {
@@ -76,7 +74,7 @@ class MemberState {
         if (--left == 0) promise.deliver(doing(text));
       }
     };
-    const auto promise = promise_of<pb::Doing>(self_);
+    auto promise = promise_of<pb::Doing>(self_);
     const auto words = std::make_shared<Words>(Words{promise});
     const auto ask_role = [&](const char* name, const auto& role) {
       if (!role) return;

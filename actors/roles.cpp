@@ -2,8 +2,8 @@
 
 namespace troupe {
 
-Roles::Roles(caf::actor_system& system, const Host& host, Threads threads, NodeSettings settings,
-             Transport* transport)
+Roles::Roles(caf::actor_system& system, const Host& host, Threads threads,
+             const NodeSettings& settings, Transport* transport)
     : node_(new Node{system,
                      host,
                      threads,

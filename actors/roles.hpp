@@ -24,8 +24,8 @@ struct Node {
 
   Worker spawn_worker() const { return troupe::spawn_worker(system, threads); }
   template <class Role>
-  Role reach(const pb::NodeInfo& other) {
-    return caf::actor_cast<Role>(board.reach(other));
+  Role reach(const pb::NodeInfo& other, caf::actor_id caller = 0) {
+    return caf::actor_cast<Role>(board.reach(other, caller));
   }
 };
 
@@ -68,7 +68,7 @@ class Installed {
 /// A node's actors, for as long as this lives. `transport` is null for a node that is alone.
 class Roles {
  public:
-  Roles(caf::actor_system& system, const Host& host, Threads threads, NodeSettings settings,
+  Roles(caf::actor_system& system, const Host& host, Threads threads, const NodeSettings& settings,
         Transport* transport);
   Roles(const Roles&) = delete;
   Roles& operator=(const Roles&) = delete;

@@ -1,3 +1,4 @@
+#include "actors/gather.hpp"
 #include "actors/roles.hpp"
 #include "runtime/nn/network.hpp"
 #include "runtime/params/packed.hpp"
@@ -37,23 +38,15 @@ class ShardState {
       threads_.push_back({node_->spawn_worker()});
     }
     for (Thread& thread : threads_) thread.server = nullptr;
-    const Share share{node_->settings.info.rank(), static_cast<uint32_t>(prepare.shards_size())};
-    const bool marked = node_->settings.master && !prepare.job().output().empty();
     auto prepared = promise_of<pb::Prepared>(self_);
-    offload(
-        self_, threads_[0].worker,
-        [host = node_->host, job = prepare.job(), share, last = std::move(store_), marked,
-         epoch = epoch_]() mutable {
-          if (marked) require_mark(host.disk, job.output(), epoch);
-          return make_store(host.disk, job, share, std::move(last));
+    // First every thread must be done with the last job's requests.
+    gather<pb::Ready>(
+        self_, [this](size_t i) { return threads_[i].worker; },
+        std::vector(threads_.size(), Chore{[] {}}),
+        [=, this, last = std::make_shared<Last>(std::move(store_))](const auto& /*replies*/) {
+          take_tables(prepare, std::move(*last), prepared);
         },
-        [this, prepared, epoch = epoch_](const std::shared_ptr<Store>& store) {
-          if (epoch != epoch_) return refuse(prepared)(kOtherJob);
-          node_->store = store_ = store;
-          for (Thread& thread : threads_) thread.server = std::make_shared<Server>(store);
-          deliver(prepared)({});
-        },
-        refuse(prepared));
+        [prepared](size_t /*i*/, const std::string& reason) { refuse(prepared)(reason); });
     return prepared;
   }
 
@@ -94,11 +87,30 @@ class ShardState {
   }
 
  private:
+  using Last = std::shared_ptr<Store>;
   struct Thread {
     Worker worker;
     std::shared_ptr<Server> server = {};
     size_t requests = 0;
   };
+
+  void take_tables(const pb::Prepare& prepare, Last last, const Promise<pb::Prepared>& prepared) {
+    const Share share{node_->settings.info.rank(), static_cast<uint32_t>(prepare.shards_size())};
+    const bool marked = node_->settings.master && !prepare.job().output().empty();
+    offload(
+        self_, threads_[0].worker,
+        [=, host = node_->host, last = std::move(last)]() mutable {
+          if (marked) require_mark(host.disk, prepare.job().output(), prepare.epoch());
+          return make_store(host.disk, prepare.job(), share, std::move(last));
+        },
+        [this, prepared, epoch = prepare.epoch()](const std::shared_ptr<Store>& store) {
+          if (epoch != epoch_) return refuse(prepared)(kOtherJob);
+          node_->store = store_ = store;
+          for (Thread& thread : threads_) thread.server = std::make_shared<Server>(store);
+          deliver(prepared)({});
+        },
+        refuse(prepared));
+  }
 
   /// Trainers wait for each answer, so the queues here are no longer than they have slots.
   template <class Reply>

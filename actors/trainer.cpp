@@ -24,6 +24,10 @@ class TrainerState {
     credit_.set_runs(1);
     credit_.set_epoch(assignment_.epoch);
   }
+  TrainerState(const TrainerState&) = delete;
+  TrainerState& operator=(const TrainerState&) = delete;
+  /// So that feeders deal its parcels again.
+  ~TrainerState() { node_.board.hang_up(id_); }
 
   caf::result<pb::Prepared> prepare(const pb::Prepare& prepare) {
     const pb::Job& job = prepare.job();
@@ -120,7 +124,7 @@ class TrainerState {
       pump();
     };
     ask(
-        self_, node_.reach<Feeder>(source.info), std::move(request),
+        self_, node_.reach<Feeder>(source.info, id_), std::move(request),
         [&source, again](const pb::Ready&) {
           source.back_off = {};
           again(true);
@@ -136,7 +140,7 @@ class TrainerState {
 
   void give_credit(Source& source) {
     ++asked_;
-    const auto feeder = node_.reach<Feeder>(source.info);
+    const auto feeder = node_.reach<Feeder>(source.info, id_);
     const auto none = [this, &source](const std::string& /*reason*/) {
       --asked_;
       source.has_runs = false;
@@ -200,7 +204,7 @@ class TrainerState {
   template <class Reply, class Request, class Step>
   void ask_shards(Slot& slot, std::vector<Request> requests, Step step) {
     gather<Reply>(
-        self_, [this](size_t rank) { return node_.reach<Shard>(shards_[rank]); },
+        self_, [this](size_t rank) { return node_.reach<Shard>(shards_[rank], id_); },
         std::move(requests),
         [this, &slot, step](std::vector<Reply> replies) {
           slot.attempts = 0;
@@ -223,6 +227,7 @@ class TrainerState {
   }
 
   Trainer::pointer self_;
+  caf::actor_id id_ = self_->id();
   Assignment assignment_;
   Node& node_;
   std::vector<pb::NodeInfo> shards_;

@@ -10,6 +10,15 @@ configure_file(${PROJECT_SOURCE_DIR}/config/cmake/built_in_models.cpp.in built_i
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(troupe_runtime STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/built_in_models.cpp)
+# Highway's kernels include themselves, so they cannot share a translation unit.
+foreach(source IN LISTS sources)
+  file(STRINGS ${source} includes_itself REGEX HWY_TARGET_INCLUDE)
+  if(includes_itself)
+    set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
+endforeach()
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/built_in_models.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)
 troupe_expose_folder(troupe_runtime)
 target_include_directories(troupe_runtime SYSTEM PRIVATE ${ASIO_FOLDER})
 set_source_files_properties(net/framing.cpp PROPERTIES

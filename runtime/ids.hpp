@@ -19,7 +19,7 @@ struct RunId {
   TaskId task;
   uint32_t index;
 
-  auto operator<=>(const RunId&) const = default;
+  auto operator<=>(const RunId&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 constexpr uint32_t number(TaskId id) { return static_cast<uint32_t>(id); }

@@ -21,6 +21,7 @@ Request request_for(const pb::KvTableSpec& table, std::span<const uint64_t> ids,
                     const KvPlacement::Piece& piece) {
   Request request;
   request.set_table(table.name());
+  request.set_generation(table.generation());
   uint64_t* next = extend(*request.mutable_ids(), piece.positions.size());
   for (const size_t position : piece.positions) *next++ = ids[position];
   return request;
@@ -28,11 +29,11 @@ Request request_for(const pb::KvTableSpec& table, std::span<const uint64_t> ids,
 
 /// One call's result, which is ready when its last holder lets go.
 template <class Result>
-struct Outcome {
-  Outcome() = default;
-  Outcome(const Outcome&) = delete;
-  Outcome& operator=(const Outcome&) = delete;
-  ~Outcome() {
+struct CallResult {
+  CallResult() = default;
+  CallResult(const CallResult&) = delete;
+  CallResult& operator=(const CallResult&) = delete;
+  ~CallResult() {
     if (failure) {
       promise.set_exception(std::make_exception_ptr(*failure));
     } else if constexpr (std::is_void_v<Result>) {
@@ -76,7 +77,7 @@ std::vector<uint32_t> KvCalls::greet() {
   return {machines.begin(), machines.end()};
 }
 
-void KvCalls::send(uint32_t server, const Message& request, size_t bytes, Link::Handler done,
+void KvCalls::send(uint32_t server, const WireMessage& request, size_t bytes, Link::Handler done,
                    std::function<void(const Error&)> fail) {
   {
     std::unique_lock lock(mutex_);
@@ -102,7 +103,7 @@ std::future<std::vector<float>> KvCalls::pull(const pb::KvTableSpec& table,
                                               std::span<const uint64_t> ids) {
   const size_t width = table.width();
   auto pieces = placement_.split(table, ids);
-  const auto outcome = std::make_shared<Outcome<std::vector<float>>>();
+  const auto outcome = std::make_shared<CallResult<std::vector<float>>>();
   auto result = outcome->promise.get_future();
   outcome->values.resize(ids.size() * width);
   for (KvPlacement::Piece& piece : pieces) {
@@ -112,7 +113,7 @@ std::future<std::vector<float>> KvCalls::pull(const pb::KvTableSpec& table,
       pb::KvRows rows;
       reply.parse(rows);
       if (view(rows.values()).size() != positions.size() * width) {
-        throw Error("the table has been created again, with another width");
+        throw Error("its reply has the wrong size");
       }
       for (const float* row = rows.values().data(); const size_t position : positions) {
         std::copy_n(std::exchange(row, row + width), width, &outcome->values[position * width]);
@@ -128,7 +129,7 @@ std::future<void> KvCalls::push(const pb::KvTableSpec& table, std::span<const ui
                                 std::span<const float> values, Push kind) {
   const size_t width = table.width();
   require_rows(table.name(), width, ids.size(), values.size());
-  const auto outcome = std::make_shared<Outcome<void>>();
+  const auto outcome = std::make_shared<CallResult<void>>();
   auto result = outcome->promise.get_future();
   const auto acknowledge = [](const Arrival& reply) {
     pb::Ready ready;

@@ -37,7 +37,7 @@ class KvCalls {
 
  private:
   /// `done` gets the reply, and `fail` what that throws.
-  void send(uint32_t server, const Message& request, size_t bytes, Link::Handler done,
+  void send(uint32_t server, const WireMessage& request, size_t bytes, Link::Handler done,
             std::function<void(const Error&)> fail);
   [[noreturn]] void time_out() const;
 

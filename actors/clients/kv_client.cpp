@@ -48,7 +48,7 @@ class KvClient::Session {
 
   /// Never on a new connection: the master knows a client by its connection.
   template <class Reply>
-  Reply ask(const Message& request) {
+  Reply ask(const WireMessage& request) {
     // The master says why a wait has run out. This is for a master that does not.
     constexpr Seconds kGrace{5};
     try {

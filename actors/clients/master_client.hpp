@@ -19,7 +19,7 @@ class MasterClient {
 
   /// It may be sent again if the connection breaks.
   template <class Reply>
-  Reply ask(const Message& request) {
+  Reply ask(const WireMessage& request) {
     Reply reply;
     until_reached([&] { reply = await(link_->ask<Reply>(request)); });
     return reply;

@@ -84,10 +84,8 @@ class Remote final : public Proxy {
   std::shared_ptr<Link> link_;
 };
 
-}  // namespace
-
 /// This node.
-class Switchboard::Door final : public Proxy {
+class Door final : public Proxy {
  public:
   using Proxy::Proxy;
 
@@ -115,11 +113,15 @@ class Switchboard::Door final : public Proxy {
   std::map<std::type_index, caf::actor> roles_;
 };
 
+}  // namespace
+
 /// The open connections. The transport's callbacks share it.
 struct Switchboard::Lines {
-  /// `address` is empty for a connection that was accepted.
+  /// The caller and the address. Both are empty for a connection that was accepted.
+  using Name = std::pair<caf::actor_id, std::string>;
+
   caf::actor open(const caf::actor& door, const std::shared_ptr<Connection>& connection,
-                  const std::string& address) {
+                  const Name& name) {
     std::erase_if(all,
                   [](const auto& line) { return as<Remote>(line.second)->link().has_ended(); });
     const auto link = std::make_shared<Link>(connection);
@@ -127,7 +129,7 @@ struct Switchboard::Lines {
     Link::start(link, [remote, door](const Arrival& arrival) {
       as<Remote>(remote)->receive(arrival, door);
     });
-    all.emplace(address, remote);
+    all.emplace(name, remote);
     return remote;
   }
 
@@ -141,7 +143,7 @@ struct Switchboard::Lines {
   }
 
   std::mutex mutex;
-  std::multimap<std::string, caf::actor> all;
+  std::multimap<Name, caf::actor> all;
 };
 
 Switchboard::Switchboard(caf::actor_system& system, Transport* transport, uint64_t own_id,
@@ -161,12 +163,12 @@ void Switchboard::install(std::type_index role, caf::actor handle) {
 void Switchboard::serve() {
   transport_->serve([lines = lines_, door = door_](const std::shared_ptr<Connection>& connection) {
     const std::lock_guard lock(lines->mutex);
-    lines->open(door, connection, "");
+    lines->open(door, connection, {});
   });
 }
 
-caf::actor Switchboard::dial(const Address& address) {
-  const std::string name = address.text();
+caf::actor Switchboard::dial(const Address& address, caf::actor_id caller) {
+  const Lines::Name name(caller, address.text());
   const std::lock_guard lock(lines_->mutex);
   const auto line = lines_->all.find(name);
   if (line != lines_->all.end()) {
@@ -176,26 +178,24 @@ caf::actor Switchboard::dial(const Address& address) {
   return lines_->open(door_, transport_->connect(address), name);
 }
 
-caf::actor Switchboard::reach(const pb::NodeInfo& node) {
+caf::actor Switchboard::reach(const pb::NodeInfo& node, caf::actor_id caller) {
   if (node.id() == own_id_) return door_;
-  return dial(Address::parse(node.address()).seen_by(master_));
+  return dial(Address::parse(node.address()).seen_by(master_), caller);
 }
 
-caf::actor Switchboard::reach_master() { return master_ ? dial(*master_) : door_; }
+caf::actor Switchboard::reach_master() { return master_ ? dial(*master_, 0) : door_; }
 
 caf::actor Switchboard::node_of(const caf::strong_actor_ptr& sender) const {
   auto handle = caf::actor_cast<caf::actor>(sender);
   return as<Remote>(handle) != nullptr ? handle : door_;
 }
 
-void Switchboard::hang_up_on_peers() {
-  const std::string master = master_ ? master_->text() : "";
-  lines_->hang_up(
-      [&](const std::string& address) { return !address.empty() && address != master; });
+void Switchboard::hang_up(caf::actor_id caller) {
+  lines_->hang_up([&](const Lines::Name& name) { return name.first == caller; });
 }
 
 void Switchboard::hang_up_on_all() {
-  lines_->hang_up([](const std::string&) { return true; });
+  lines_->hang_up([](const Lines::Name&) { return true; });
 }
 
 }  // namespace troupe

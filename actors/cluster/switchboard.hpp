@@ -29,22 +29,22 @@ class Switchboard {
   /// Lets other nodes in.
   void serve();
 
-  /// These connect anew if the last connection has ended.
-  caf::actor reach(const pb::NodeInfo& node);
+  /// These connect anew if the last connection has ended. A `caller` other than 0 gets connections
+  /// of its own.
+  caf::actor reach(const pb::NodeInfo& node, caf::actor_id caller = 0);
   caf::actor reach_master();
   /// The node that a message came from.
   caf::actor node_of(const caf::strong_actor_ptr& sender) const;
 
-  /// Closes the connections that this node made, but for the one to its master.
-  void hang_up_on_peers();
+  /// Closes a caller's connections, which is how other nodes learn that it is gone.
+  void hang_up(caf::actor_id caller);
   void hang_up_on_all();
 
  private:
-  class Door;
   struct Lines;
 
   void install(std::type_index role, caf::actor handle);
-  caf::actor dial(const Address& address);
+  caf::actor dial(const Address& address, caf::actor_id caller);
 
   Transport* transport_;
   uint64_t own_id_;

@@ -29,7 +29,7 @@ struct WireTypes {
 
   template <class Type>
   void add(const std::type_info* role) {
-    if constexpr (std::derived_from<Type, Message>) {
+    if constexpr (std::derived_from<Type, WireMessage>) {
       WireType& type = by_id[typeid(Type)];
       if (type.role == nullptr) type.role = role;
       type.parse = [](const Arrival& arrival) {
@@ -37,7 +37,7 @@ struct WireTypes {
         arrival.parse(message);
         return caf::make_message(std::move(message));
       };
-      type.view = [](const void* element) -> const Message& {
+      type.view = [](const void* element) -> const WireMessage& {
         return *static_cast<const Type*>(element);
       };
       by_name[Type().GetTypeName()] = &type;

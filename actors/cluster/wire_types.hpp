@@ -14,7 +14,7 @@ struct WireType {
   const std::type_info* role;
   /// Throws if the bytes are not such a message.
   caf::message (*parse)(const Arrival& arrival);
-  const Message& (*view)(const void* element);
+  const WireMessage& (*view)(const void* element);
 };
 
 /// These give null for anything else.

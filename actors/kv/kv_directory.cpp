@@ -53,11 +53,13 @@ class DirectoryState {
     return await_answer();
   }
 
-  Promise<pb::Ready> create(const pb::KvTableSpec& spec) {
+  Promise<pb::Ready> create(pb::KvTableSpec spec) {
     auto created = promise_of<pb::Ready>(self_);
     try {
       const auto found = tables_.find(spec.name());
-      if (found == tables_.end() || found->second->lost) {
+      const bool is_new = found == tables_.end() || found->second->lost;
+      spec.set_generation(is_new ? ++generations_ : found->second->spec.generation());
+      if (is_new) {
         make(spec, created);
       } else if (found->second->spec.SerializeAsString() != spec.SerializeAsString()) {
         throw Error("table {} is there already, with another width, rule, setting or book",
@@ -140,6 +142,7 @@ class DirectoryState {
   std::shared_ptr<Node> node_;
   pb::KvServers servers_;
   std::map<std::string, std::shared_ptr<Table>> tables_;
+  uint64_t generations_ = 0;
   KvGroups groups_;
   std::map<KvGroups::Client, Promise<pb::KvServers>> greeting_;
   std::map<KvGroups::Client, Promise<pb::KvSeat>> waiting_;

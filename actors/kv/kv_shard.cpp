@@ -16,10 +16,13 @@ auto guarded(Work work) -> caf::result<decltype(work())> {
   }
 }
 
-KvRows& find(KvTables& tables, const std::string& name) {
-  const auto found = tables.find(name);
-  if (found == tables.end()) throw Error("there is no table {} on this server", quote(name));
-  return *found->second;
+template <class Request>
+KvRows& find(KvTables& tables, const Request& request) {
+  const auto found = tables.find(request.table());
+  if (found != tables.end() && found->second->generation() == request.generation()) {
+    return *found->second;
+  }
+  throw Error("table {} was lost with a server\n  connect anew", quote(request.table()));
 }
 
 KvShard::behavior_type kv_shard(const std::shared_ptr<Node>& node) {
@@ -32,11 +35,11 @@ KvShard::behavior_type kv_shard(const std::shared_ptr<Node>& node) {
             });
           },
           [=](const pb::KvPull& pull) {
-            return guarded([&] { return find(*tables, pull.table()).pull(pull); });
+            return guarded([&] { return find(*tables, pull).pull(pull); });
           },
           [=](const pb::KvPush& push) {
             return guarded([&] {
-              find(*tables, push.table()).push(push);
+              find(*tables, push).push(push);
               return pb::Ready();
             });
           }};

@@ -35,7 +35,7 @@ class LocalCluster {
   struct Node {
     std::string name;
     Words words;
-    bool is_worker;
+    bool is_worker = false;
     std::optional<ChildProcess> process;
   };
 

@@ -10,7 +10,7 @@ namespace troupe {
 /// What DGL's ip_config.txt says, in any of the layouts that its versions have had.
 struct IpConfig {
   struct Server {
-    uint32_t machine;
+    uint32_t machine = 0;
     Address address;
   };
   /// By id. Where machines are listed with one host and port, as for a trial on one computer, the

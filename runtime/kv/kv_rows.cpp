@@ -68,7 +68,8 @@ void require_rows(const std::string& table, size_t width, size_t ids, size_t val
 }
 
 KvRows::KvRows(const pb::KvTableSpec& spec, const PushRules& own_rules)
-    : width_(spec.width()),
+    : generation_(spec.generation()),
+      width_(spec.width()),
       rule_(rule_of(spec, own_rules)),
       tables_(specs_of(spec), job_of(spec, !rule_), {}) {}
 

@@ -17,6 +17,7 @@ class KvRows {
   KvRows& operator=(const KvRows&) = delete;
   ~KvRows() = default;
 
+  uint64_t generation() const { return generation_; }
   pb::KvRows pull(const pb::KvPull& pull);
   /// Throws, and changes nothing, if the values are not one row for each id.
   void push(const pb::KvPush& push);
@@ -25,6 +26,7 @@ class KvRows {
   TableExchange& look_up();
   void optimize(const pb::KvPush& push);
 
+  uint64_t generation_;
   size_t width_;
   /// Empty for an optimiser.
   PushRule rule_;

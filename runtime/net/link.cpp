@@ -7,7 +7,7 @@ namespace {
 
 /// A frame is the envelope's length as four bytes, the envelope, and the message, if there is one.
 /// Empty if that is too long.
-Bytes frame_of(const pb::Envelope& envelope, const Message* message) {
+Bytes frame_of(const pb::Envelope& envelope, const WireMessage* message) {
   const auto head = static_cast<uint32_t>(envelope.ByteSizeLong());
   const size_t size = sizeof head + head + (message != nullptr ? message->ByteSizeLong() : 0);
   if (size > Connection::kMaxFrameBytes) return {};
@@ -19,7 +19,7 @@ Bytes frame_of(const pb::Envelope& envelope, const Message* message) {
   return frame;
 }
 
-std::string too_long(const Message& message) {
+std::string too_long(const WireMessage& message) {
   return fmt::format("a message ({}) would take more than {} MiB", message.GetTypeName(),
                      Connection::kMaxFrameBytes >> 20);
 }
@@ -32,7 +32,7 @@ Arrival ended(const Hangup& hangup) {
 
 }  // namespace
 
-void Arrival::parse(Message& message) const {
+void Arrival::parse(WireMessage& message) const {
   if (hangup) throw LinkError(*hangup);
   if (refusal) throw Error("{}", *refusal);
   if (type != message.GetTypeName() ||
@@ -52,7 +52,7 @@ std::shared_ptr<Link> Link::dial(Transport& transport, const Address& address) {
   return link;
 }
 
-bool Link::send(pb::Envelope::Kind kind, uint64_t call, const Message& message) {
+bool Link::send(pb::Envelope::Kind kind, uint64_t call, const WireMessage& message) {
   pb::Envelope envelope;
   envelope.set_kind(kind);
   envelope.set_call(call);
@@ -63,7 +63,7 @@ bool Link::send(pb::Envelope::Kind kind, uint64_t call, const Message& message) 
   return true;
 }
 
-void Link::call(const Message& request, Handler on_reply) {
+void Link::call(const WireMessage& request, Handler on_reply) {
   std::unique_lock lock(mutex_);
   if (hangup_) {
     lock.unlock();
@@ -78,7 +78,7 @@ void Link::call(const Message& request, Handler on_reply) {
   if (const Handler handler = take_handler(call)) handler(refused);
 }
 
-void Link::reply(uint64_t call, const Message& reply) {
+void Link::reply(uint64_t call, const WireMessage& reply) {
   if (!send(pb::Envelope::REPLY, call, reply)) refuse(call, too_long(reply));
 }
 

@@ -11,7 +11,7 @@
 
 namespace troupe {
 
-using Message = google::protobuf::MessageLite;
+using WireMessage = google::protobuf::MessageLite;
 
 /// A request failed because its connection ended, and not because the peer refused it.
 struct LinkError : Error {
@@ -30,7 +30,7 @@ struct Arrival {
   std::optional<Hangup> hangup;
 
   /// Throws the refusal, the hangup as a LinkError, or an Error if the body is not such a message.
-  void parse(Message& message) const;
+  void parse(WireMessage& message) const;
 };
 
 /// Protobuf requests, replies and notices, both ways over a connection. Every request gets its
@@ -45,11 +45,11 @@ class Link final : public Receiver {
   /// A link that only asks.
   static std::shared_ptr<Link> dial(Transport& transport, const Address& address);
 
-  void call(const Message& request, Handler on_reply);
+  void call(const WireMessage& request, Handler on_reply);
   template <class Reply>
-  std::future<Reply> ask(const Message& request);
-  void tell(const Message& notice) { send(pb::Envelope::NOTICE, 0, notice); }
-  void reply(uint64_t call, const Message& reply);
+  std::future<Reply> ask(const WireMessage& request);
+  void tell(const WireMessage& notice) { send(pb::Envelope::NOTICE, 0, notice); }
+  void reply(uint64_t call, const WireMessage& reply);
   void refuse(uint64_t call, const std::string& why);
 
   Connection& connection() const { return *connection_; }
@@ -60,7 +60,7 @@ class Link final : public Receiver {
 
  private:
   /// Returns false if the message is too long to send.
-  bool send(pb::Envelope::Kind kind, uint64_t call, const Message& message);
+  bool send(pb::Envelope::Kind kind, uint64_t call, const WireMessage& message);
   Handler take_handler(uint64_t call);
 
   std::shared_ptr<Connection> connection_;
@@ -72,7 +72,7 @@ class Link final : public Receiver {
 };
 
 template <class Reply>
-std::future<Reply> Link::ask(const Message& request) {
+std::future<Reply> Link::ask(const WireMessage& request) {
   auto promise = std::make_shared<std::promise<Reply>>();
   auto future = promise->get_future();
   call(request, [promise](const Arrival& arrival) {

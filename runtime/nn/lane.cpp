@@ -3,6 +3,8 @@
 namespace troupe {
 
 Lane::Next Lane::take(pb::Parcel parcel) {
+  const uint32_t stage = parcel.lease().stage().number();
+  if (std::exchange(stage_, stage) != stage) router_.begin_stage();
   learner_.take(std::move(parcel));
   return begin_run();
 }

@@ -30,6 +30,7 @@ class Lane {
   Learner learner_;
   Router router_;
   Exchange* exchange_ = nullptr;
+  uint32_t stage_ = 0;
   bool pushing_ = false;
 };
 

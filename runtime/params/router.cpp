@@ -36,7 +36,6 @@ void Router::add_keys(const KeySet& keys, uint32_t rank, pb::TablePart& part) co
 
 std::vector<pb::Pull> Router::pulls(Exchange& exchange, std::optional<RunId> run) {
   scoring_ = !run;
-  matrices_are_final_ = matrices_are_final_ && scoring_;
   for (TableExchange& table : exchange) table.keys.group(partitions_);
   std::vector<pb::Pull> pulls(blocks_.size());
   for (uint32_t rank = 0; rank < pulls.size(); ++rank) {

@@ -16,6 +16,8 @@ class Router {
 
   /// By rank. `run` is empty when scoring.
   std::vector<pb::Pull> pulls(Exchange& exchange, std::optional<RunId> run);
+  /// Call it when a stage begins. While one scores, dense parameters are pulled only once.
+  void begin_stage() { matrices_are_final_ = false; }
   /// Fills in `rows` and `matrix` from the replies, which it keeps until the next ones.
   void take(std::vector<pb::Rows> replies, Exchange& exchange);
   std::vector<pb::Push> pushes(const Exchange& exchange, RunId run) const;
@@ -35,7 +37,6 @@ class Router {
   std::vector<Floats> matrices_;
   std::vector<pb::Rows> replies_;
   bool scoring_ = false;
-  /// Whether `matrices_` came while scoring, with no training since.
   bool matrices_are_final_ = false;
 };
 

@@ -10,7 +10,7 @@
 namespace troupe {
 namespace {
 
-constexpr int kChunkFloats = 1 << 16;
+constexpr int kFloatsInChunk = 1 << 16;
 /// Far above any chunk that is written.
 constexpr uint32_t kMaxChunkBytes = 16 << 20;
 constexpr std::string_view kExtension = ".troupe-rows";
@@ -26,7 +26,7 @@ class PartitionWriter {
         sink_(disk.create(draft_)) {}
 
   void add(size_t table, const RowView& row) {
-    if (table != chunk_.table() || chunk_.values_size() >= kChunkFloats) flush();
+    if (table != chunk_.table() || chunk_.values_size() >= kFloatsInChunk) flush();
     chunk_.set_table(static_cast<uint32_t>(table));
     chunk_.add_keys(row.key);
     chunk_.add_counts(row.count);

@@ -31,7 +31,7 @@ class Dealer {
 
  private:
   struct Dealt {
-    Trainer trainer;
+    Trainer trainer = 0;
     Slice slice;
   };
 

@@ -13,7 +13,7 @@ namespace {
 constexpr uint32_t kWaitSeconds = 5;
 
 template <class Reply>
-Reply ask_master(const Arguments& arguments, const Message& request) {
+Reply ask_master(const Arguments& arguments, const WireMessage& request) {
   TcpTransport transport(security_of(arguments));
   const Seconds patience(arguments.count("--wait", kWaitSeconds, 1, UINT32_MAX));
   return MasterClient(transport, address_of(arguments, "--master").value(), patience)

@@ -7,11 +7,11 @@
 namespace troupe::cli {
 namespace {
 
-constexpr uint32_t kWaitSeconds = 300;
+constexpr uint32_t kJobWaitSeconds = 300;
 
 void train_on_cluster(const Arguments& arguments, const Host& host, const Address& address) {
   TcpTransport transport(security_of(arguments));
-  const Seconds patience(arguments.count("--wait", kWaitSeconds, 1, UINT32_MAX));
+  const Seconds patience(arguments.count("--wait", kJobWaitSeconds, 1, UINT32_MAX));
   MasterClient master(transport, address, patience, check_signals);
   const auto job =
       job_of(arguments, host, [&] { return master.ask<pb::LastJob>(pb::LastJobRequest()).job(); });
@@ -48,7 +48,7 @@ Command train_command() {
                {master_flag("Run the job on that cluster, and follow it"),
                 {"--continue", "", "Go on from the tables that its last job left", "from_last_job"},
                 {"--workers", "N", "Start once N workers have joined it (default: 1)", "workers"},
-                wait_flag(kWaitSeconds)});
+                wait_flag(kJobWaitSeconds)});
   return {"train", "Train a model",
           "troupe train --model ctr-dnn --format criteo --train days/ --test held-out.tsv --output "
           "model",

@@ -11,16 +11,16 @@
 namespace troupe {
 namespace {
 
-constexpr size_t kCounts = 13;
+constexpr size_t kCountCells = 13;
 constexpr size_t kFeatures = 39;
 
-bool resembles(std::string_view line) {
+bool resembles_criteo(std::string_view line) {
   return static_cast<size_t>(std::count(line.begin(), line.end(), '\t')) >= kFeatures - 1;
 }
 
 std::string column_name(size_t column) {
-  return column < kCounts ? fmt::format("I{}", column + 1)
-                          : fmt::format("C{}", column - kCounts + 1);
+  return column < kCountCells ? fmt::format("I{}", column + 1)
+                              : fmt::format("C{}", column - kCountCells + 1);
 }
 
 /// Counts span many orders of magnitude, so a model sees sign(x) ln(1 + |x|).
@@ -36,7 +36,7 @@ class CriteoParser final : public Parser {
     const std::vector<bool> chosen = choose_slots(input, names);
     for (size_t column = 0; column < kFeatures; ++column) {
       if (!chosen[column]) continue;
-      if (column < kCounts) {
+      if (column < kCountCells) {
         counts_.push_back(column);
         schema_.float_slots.push_back({names[column], 1});
       } else {
@@ -48,7 +48,7 @@ class CriteoParser final : public Parser {
 
   /// A row of empty cells is a record to predict on, though it is all white space.
   bool holds_record(std::string_view line) const override {
-    return !trim(line).empty() || (labels_ == Labels::kIgnored && resembles(line));
+    return !trim(line).empty() || (labels_ == Labels::kIgnored && resembles_criteo(line));
   }
 
   void parse(std::string_view line, Record& record) override {
@@ -63,7 +63,7 @@ class CriteoParser final : public Parser {
     uint32_t ids = 0;
     for (uint32_t* end = record.ends.data(); const size_t column : categories_) {
       const std::string_view cell = trim(cells_[first + column]);
-      if (!cell.empty()) record.ids[ids++] = stable_hash(cell, column - kCounts + 1);
+      if (!cell.empty()) record.ids[ids++] = stable_hash(cell, column - kCountCells + 1);
       *end++ = ids;
     }
     record.ids.resize(ids);
@@ -105,6 +105,6 @@ class CriteoParser final : public Parser {
 
 }  // namespace
 
-extern const Format kCriteo{"criteo", false, construct<CriteoParser>, resembles};
+extern const Format kCriteo{"criteo", false, construct<CriteoParser>, resembles_criteo};
 
 }  // namespace troupe

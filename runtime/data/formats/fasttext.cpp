@@ -9,7 +9,9 @@ namespace {
 
 constexpr std::string_view kLabelPrefix = "__label__";
 
-bool resembles(std::string_view line) { return line.find(kLabelPrefix) != std::string_view::npos; }
+bool resembles_fasttext(std::string_view line) {
+  return line.find(kLabelPrefix) != std::string_view::npos;
+}
 
 class FastTextParser final : public Parser {
  public:
@@ -71,6 +73,6 @@ class FastTextParser final : public Parser {
 
 }  // namespace
 
-extern const Format kFastText{"fasttext", true, construct<FastTextParser>, resembles};
+extern const Format kFastText{"fasttext", true, construct<FastTextParser>, resembles_fasttext};
 
 }  // namespace troupe

@@ -7,7 +7,7 @@
 namespace troupe {
 namespace {
 
-bool resembles(std::string_view line) {
+bool resembles_libsvm(std::string_view line) {
   Tokens words;
   words.split_words(line);
   if (words.size() < 2) return false;
@@ -62,6 +62,6 @@ class LibsvmParser final : public Parser {
 
 }  // namespace
 
-extern const Format kLibsvm{"libsvm", false, construct<LibsvmParser>, resembles};
+extern const Format kLibsvm{"libsvm", false, construct<LibsvmParser>, resembles_libsvm};
 
 }  // namespace troupe

@@ -9,7 +9,7 @@
 namespace troupe {
 namespace {
 
-bool resembles(std::string_view line) {
+bool resembles_multislot(std::string_view line) {
   return line.find_first_not_of("0123456789.-+eE \t\r") == std::string_view::npos;
 }
 
@@ -113,6 +113,6 @@ class MultiSlotParser final : public Parser {
 
 }  // namespace
 
-extern const Format kMultiSlot{"multislot", false, construct<MultiSlotParser>, resembles};
+extern const Format kMultiSlot{"multislot", false, construct<MultiSlotParser>, resembles_multislot};
 
 }  // namespace troupe

@@ -13,7 +13,7 @@ namespace troupe::test {
 namespace {
 
 using Ids = std::vector<uint64_t>;
-using Rows = std::vector<float>;
+using Values = std::vector<float>;
 using namespace std::chrono_literals;
 
 /// Keeps the largest value pushed, and counts the pushes in its state.
@@ -58,13 +58,13 @@ TEST_CASE_FIXTURE(TwoMachines, "a client reads its own writes, as a map would gi
   KvClient client({.master = own_loopback_host() + ":7000"});
   client.create({.name = "t", .width = 2});
   std::map<uint64_t, std::array<float, 2>> expected;
-  std::vector<std::pair<std::future<Rows>, Rows>> pulls;
+  std::vector<std::pair<std::future<Values>, Values>> pulls;
   Random random{1};
   for (int step = 0; step < 300; ++step) {
     Ids ids(random.below(20));
     for (uint64_t& id : ids) id = UINT64_MAX - random.below(30);
     const bool pushing = random.below(2) == 0;
-    Rows rows;
+    Values rows;
     for (const uint64_t id : ids) {
       if (pushing) expected[id] = {static_cast<float>(random.unit()), static_cast<float>(step)};
       rows.insert(rows.end(), expected[id].begin(), expected[id].end());
@@ -78,30 +78,30 @@ TEST_CASE_FIXTURE(TwoMachines, "a client reads its own writes, as a map would gi
 TEST_CASE_FIXTURE(TwoMachines, "a push adds, optimises, or calls the servers' own rule") {
   KvClient client(options());
   client.create({.name = "sums", .rule = "add"});
-  client.init_data("sums", Rows{10, 20});
-  client.push("sums", Ids{1, 1, 7}, Rows{1, 2, 3});
-  CHECK(client.pull("sums", Ids{0, 1, 7}) == Rows{10, 23, 3});
+  client.init_data("sums", Values{10, 20});
+  client.push("sums", Ids{1, 1, 7}, Values{1, 2, 3});
+  CHECK(client.pull("sums", Ids{0, 1, 7}) == Values{10, 23, 3});
 
   KvTable table{.name = "trained", .rule = "adagrad"};
   table.settings.set_learning_rate(0.5F);
   client.create(table);
-  client.push("trained", Ids{5, 5}, Rows{1, 2});
-  client.push("trained", Ids{5}, Rows{4});
+  client.push("trained", Ids{5, 5}, Values{1, 2});
+  client.push("trained", Ids{5}, Values{4});
   CHECK(client.pull("trained", Ids{5})[0] == doctest::Approx(-0.5 - 0.5 * 4 / 5));
 
   client.create({.name = "own", .width = 2, .rule = "largest", .init_range = 0.1F, .state = 1});
-  const Rows first = client.pull("own", Ids{1, 2});
+  const Values first = client.pull("own", Ids{1, 2});
   CHECK((first[0] != first[2] && std::abs(first[0]) <= 0.1F));
-  client.push("own", Ids{1, 1, 1}, Rows{3, 0, 9, 0, 4, 0});
-  CHECK(client.pull("own", Ids{1}) == Rows{9, 3});
-  CHECK(error_of([&] { client.push("own", Ids{13}, Rows{1, 1}); }) == Has{"unlucky"});
+  client.push("own", Ids{1, 1, 1}, Values{3, 0, 9, 0, 4, 0});
+  CHECK(client.pull("own", Ids{1}) == Values{9, 3});
+  CHECK(error_of([&] { client.push("own", Ids{13}, Values{1, 1}); }) == Has{"unlucky"});
 }
 
 TEST_CASE_FIXTURE(TwoMachines, "a call larger than a message or the cap in flight goes through") {
   KvClient client(options());
   client.create({.name = "wide", .width = 1000});
   Ids ids(20'000);
-  Rows rows(ids.size() * 1000);
+  Values rows(ids.size() * 1000);
   std::iota(ids.begin(), ids.end(), 0);
   for (size_t i = 0; i < rows.size(); ++i) rows[i] = static_cast<float>(i % 99'991);
   client.push_async("wide", ids, rows);
@@ -111,21 +111,23 @@ TEST_CASE_FIXTURE(TwoMachines, "a call larger than a message or the cap in fligh
 TEST_CASE_FIXTURE(TwoMachines, "a wrong call is an error to its caller and changes nothing") {
   KvClient client(options());
   client.create({.name = "t", .width = 2, .book = {0, 1, 1}});
-  client.init_data("t", Rows{1, 2, 3, 4}, 1, std::vector<int64_t>{-1, 1, 0});
+  client.init_data("t", Values{1, 2, 3, 4}, 1, std::vector<int64_t>{-1, 1, 0});
   const auto error = [&](const std::function<void()>& call) { return error_of(call); };
   CHECK(error([&] { client.pull("u", Ids{0}); }) == Has{R"(no table "u")"});
-  CHECK(error([&] { client.push("t", Ids{1}, Rows{9}); }) == Has{"has width 2"});
-  CHECK(error([&] { client.push("t", Ids{1, 3}, Rows(4, 9)); }) == Has{"id 3 is outside the book"});
-  CHECK(error([&] { client.init_data("t", Rows{9, 9}); }) == Has{"no row for id 1"});
+  CHECK(error([&] { client.push("t", Ids{1}, Values{9}); }) == Has{"has width 2"});
   CHECK(error([&] {
-          client.init_data("t", Rows{9, 9}, 1, std::vector<int64_t>{0, 0, 1});
+          client.push("t", Ids{1, 3}, Values(4, 9));
+        }) == Has{"id 3 is outside the book"});
+  CHECK(error([&] { client.init_data("t", Values{9, 9}); }) == Has{"no row for id 1"});
+  CHECK(error([&] {
+          client.init_data("t", Values{9, 9}, 1, std::vector<int64_t>{0, 0, 1});
         }) == Has{"id 2 is mapped to row 1"});
   CHECK(error([&] { client.create({.name = "t", .width = 3}); }) == Has{"is there already"});
   CHECK(error([&] { client.create({.name = "v", .width = 0}); }) == Has{"width must be"});
   CHECK(error([&] { client.create({.name = "v", .rule = "guess"}); }) ==
         Has{"add, assign, largest, sgd"});
   CHECK(error([&] { client.create({.name = "v", .book = {2}}); }) == Has{"on machine 2"});
-  CHECK(KvClient(options()).pull("t", Ids{0, 1, 2}) == Rows{0, 0, 3, 4, 1, 2});
+  CHECK(KvClient(options()).pull("t", Ids{0, 1, 2}) == Values{0, 0, 3, 4, 1, 2});
 }
 
 TEST_CASE_FIXTURE(TwoMachines,
@@ -133,11 +135,12 @@ TEST_CASE_FIXTURE(TwoMachines,
   const auto clients = group(options(4));
   for (uint32_t id = 0; id < 4; ++id) CHECK(clients[id]->machine() == id / 2);
   std::vector<std::future<float>> seen;
+  seen.reserve(clients.size());
   for (const auto& client : clients) {
     seen.push_back(std::async(std::launch::async, [&] {
       client->create({.name = "count", .rule = "add"});
       for (uint32_t i = 0; i < 100 * (client->id() + 1); ++i)
-        client->push_async("count", Ids{7}, Rows{1});
+        client->push_async("count", Ids{7}, Values{1});
       client->barrier();
       return client->pull("count", Ids{7})[0];
     }));
@@ -163,15 +166,17 @@ TEST_CASE_FIXTURE(TwoMachines, "a client that is gone or late fails the others' 
 TEST_CASE_FIXTURE(TwoMachines, "a lost server's rows are an error, and never zeros") {
   KvClient client(options());
   client.create({.name = "t", .book = {0, 1, 1, 1, 1, 1, 1, 1}});
-  client.init_data("t", Rows(8, 5));
+  client.init_data("t", Values(8, 5));
   servers[2].reset();
   start(2);
   const Ids second_machine{1, 2, 3, 4, 5, 6, 7};
-  CHECK(client.pull("t", Ids{0}) == Rows{5});
+  CHECK(client.pull("t", Ids{0}) == Values{5});
   CHECK(error_of([&] { client.pull("t", second_machine); }) == Has{"shard 2 at"});
-  client.push_async("t", second_machine, Rows(7, 1));
+  client.push_async("t", second_machine, Values(7, 1));
   CHECK(error_of([&] { client.barrier(); }) == Has{"an earlier push failed"});
   CHECK(error_of([&] { KvClient(options()).pull("t", Ids{0}); }) == Has{"was lost with a server"});
+  KvClient(options()).create({.name = "t", .book = {1}});
+  CHECK(error_of([&] { client.pull("t", Ids{0}); }) == Has{"connect anew"});
 }
 
 TEST_CASE_FIXTURE(ClusterWorkspace, "nodes serve from DGL's file until a client shuts them down") {
@@ -183,8 +188,8 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "nodes serve from DGL's file until a client 
   });
   KvClient client({.ip_config = path("ips"), .timeout = 20s});
   client.create({.name = "t", .book = {1, 0}});
-  client.push("t", Ids{0, 1}, Rows{4, 2});
-  CHECK(client.pull("t", Ids{1, 0, 1}) == Rows{2, 4, 2});
+  client.push("t", Ids{0, 1}, Values{4, 2});
+  CHECK(client.pull("t", Ids{1, 0, 1}) == Values{2, 4, 2});
   client.shut_down();
   CHECK(nodes.get().status == 0);
 }
