@@ -66,10 +66,9 @@ void JobDriver::look_around() {
 void JobDriver::lose(const pb::NodeInfo& node, const std::string& reason) {
   update([&] {
     if (has_role(node, pb::SHARD) && tables_ != Step::kNeeded) {
-      return abort(
-          fmt::format("{} is lost, and its part of the model with it: {}\n  start it again, "
-                      "and then the job",
-                      node_name(node), reason));
+      return abort(fmt::format(
+          "{} is lost, and its part of the model with it: {}\n  the job must start again",
+          node_name(node), reason));
     }
     workers_.erase(id_of(node));
     std::erase_if(wanting_tasks_, [&](const auto& want) { return want.first == id_of(node); });

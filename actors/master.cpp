@@ -4,6 +4,7 @@
 #include "runtime/cluster/job_queue.hpp"
 #include "runtime/cluster/log_tail.hpp"
 #include "runtime/job/inherit.hpp"
+#include "runtime/storage/saved_model.hpp"
 
 namespace troupe {
 namespace {
@@ -39,8 +40,13 @@ class MasterState {
   Promise<pb::Summary> submit(const pb::Submit& submit) {
     auto summary = promise_of<pb::Summary>(self_);
     try {
-      if (const auto result = jobs_.submit(submit.token(), submit.plan())) {
-        spdlog::info("a client gets the result of a job that ended while it was away");
+      const auto still_holds = [&](const pb::Summary& old) {
+        const pb::Job& job = submit.plan().job();
+        // Later jobs that go on from it are meant to replace its model.
+        return job.output().empty() || job.from_last_job() ||
+               holds_model(node_->host.disk, job.output(), old.model_digest());
+      };
+      if (const auto result = jobs_.submit(submit.token(), submit.plan(), still_holds)) {
         summary.deliver(*result);
         return summary;
       }
@@ -55,11 +61,11 @@ class MasterState {
   }
 
   caf::result<pb::LastJob> last_job() const {
-    if (jobs_.size() == 0 && !cluster_.tables) return to_error(kNoLastJob);
+    if (jobs_.jobs().empty() && !cluster_.tables) return to_error(kNoLastJob);
     pb::LastJob last;
-    *last.mutable_job() = jobs_.size() > 1 ? jobs_.last()->job()
-                          : driver_        ? driver_->run().job()
-                                           : cluster_.tables.value();
+    *last.mutable_job() = jobs_.jobs().size() > 1 ? jobs_.jobs().back().plan.job()
+                          : driver_               ? driver_->run().job()
+                                                  : cluster_.tables.value();
     return last;
   }
 
@@ -69,8 +75,10 @@ class MasterState {
     const std::string missing = driver_ ? driver_->missing() : cluster_.roster.missing(0);
     status.set_state(!missing.empty() ? "waiting" : driver_ ? "running" : "idle");
     if (!missing.empty()) job.set_doing("waiting for " + missing);
-    status.set_queued_jobs(static_cast<uint32_t>(jobs_.size()) - (driver_ ? 1 : 0));
-    if (const size_t before = jobs_.jobs_before(request.token()); before > 0) {
+    status.set_queued_jobs(static_cast<uint32_t>(jobs_.jobs().size()) - (driver_ ? 1 : 0));
+    const size_t before = jobs_.place_of(request.token());
+    if (driver_) status.set_job_number(jobs_.jobs()[before].number);
+    if (before > 0) {
       status.set_state("waiting");
       job.set_doing(fmt::format("waiting for {} earlier job{}", before, before > 1 ? "s" : ""));
     }
@@ -84,10 +92,18 @@ class MasterState {
     return status;
   }
 
-  pb::Cancelled cancel() {
+  pb::Cancelled cancel(const pb::Cancel& request) {
+    const auto& jobs = jobs_.jobs();
+    const auto job = request.has_job_number()
+                         ? std::ranges::find(jobs, request.job_number(), &JobQueue::Job::number)
+                         : jobs.begin();
     pb::Cancelled cancelled;
-    cancelled.set_had_job(driver_ != nullptr);
-    if (driver_) driver_->abort("the job was cancelled");
+    cancelled.set_had_job(job != jobs.end());
+    pb::Summary summary;
+    summary.set_failure("the job was cancelled");
+    if (job == jobs.end()) return cancelled;
+    job == jobs.begin() ? driver_->abort(summary.failure())
+                        : tell_followers(static_cast<size_t>(job - jobs.begin()), summary);
     return cancelled;
   }
 
@@ -199,11 +215,11 @@ class MasterState {
   }
 
   void start_next() {
-    while (!driver_ && jobs_.first() != nullptr) {
+    while (!driver_ && !jobs_.jobs().empty()) {
       try {
         if (stopping_) throw Error("{}", kStopped);
-        driver_ = std::make_shared<JobDriver>(self_, *node_, cluster_, *jobs_.first(), ++epoch_,
-                                              [this](const pb::Summary& summary) {
+        driver_ = std::make_shared<JobDriver>(self_, *node_, cluster_, jobs_.jobs().front().plan,
+                                              ++epoch_, [this](const pb::Summary& summary) {
                                                 end_job(summary);
                                                 start_next();
                                               });
@@ -213,7 +229,8 @@ class MasterState {
         end_job(summary);
         continue;
       }
-      spdlog::log(news_, "a job starts, with model {}", driver_->run().job().graph().name());
+      spdlog::log(news_, "job {} starts, with model {}", jobs_.jobs().front().number,
+                  driver_->run().job().graph().name());
       return driver_->look_around();
     }
   }
@@ -221,11 +238,15 @@ class MasterState {
   void end_job(const pb::Summary& summary) {
     last_job_.set_records_trained(driver_ ? driver_->run().status().records_trained() : 0);
     const std::string cause = summary.failure().substr(0, summary.failure().find('\n'));
-    last_job_.set_doing(summary.has_failure() ? "the last job failed: " + cause
-                                              : "the last job finished");
+    last_job_.set_doing(fmt::format("job {} {}", jobs_.jobs().front().number,
+                                    summary.has_failure() ? "failed: " + cause : "finished"));
     driver_ = nullptr;
     spdlog::log(news_, last_job_.doing());
-    for (const JobQueue::Token token : jobs_.finish(summary)) {
+    tell_followers(0, summary);
+  }
+
+  void tell_followers(size_t place, const pb::Summary& summary) {
+    for (const JobQueue::Token token : jobs_.finish(place, summary)) {
       if (auto follower = followers_.extract(token)) follower.mapped().summary.deliver(summary);
     }
   }
@@ -270,7 +291,7 @@ Master spawn_master(const std::shared_ptr<Node>& node) {
             [state](const pb::Submit& submit) { return state->submit(submit); },
             [state](const pb::LastJobRequest&) { return state->last_job(); },
             [state](const pb::StatusRequest& request) { return state->status(request); },
-            [state](const pb::Cancel&) { return state->cancel(); },
+            [state](const pb::Cancel& request) { return state->cancel(request); },
             [state](const pb::Stop&) { return state->stop(); },
             [state](const pb::LeaseRequest& request) { return state->lease(request); },
             [state](const pb::TaskRead& read) { state->task_read(read); },

@@ -137,7 +137,7 @@ class MemberState {
   /// The master has written this node off, with its tables and its work. Closing every connection
   /// makes the other nodes do so too.
   void lose_master(const std::string& reason) {
-    spdlog::warn("lost the master: {}", reason);
+    spdlog::warn("lost the master, so this node drops its tables and its work: {}", reason);
     master_ = nullptr;
     end_job();
     node_->board.hang_up_on_all();

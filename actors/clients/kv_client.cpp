@@ -33,10 +33,7 @@ class KvClient::Session {
     join.set_name(fmt::format("pid {} on {}", ::getpid(), host_name()));
     join.set_seconds(patience_.count());
     const std::vector<uint32_t> here = calls_->greet();
-    if (options.machine && *options.machine >= calls_->placement().machines()) {
-      throw UsageError("there is no machine {}: they count from 0 to {}", *options.machine,
-                       calls_->placement().machines() - 1);
-    }
+    if (options.machine) calls_->placement().check_machine(*options.machine);
     for (const uint32_t machine : options.machine ? std::vector{*options.machine} : here) {
       join.add_machines(machine);
     }
@@ -131,6 +128,7 @@ void KvClient::create(const KvTable& table) {
 void KvClient::init_data(const std::string& table, Values rows, std::optional<uint32_t> machine,
                          std::span<const int64_t> global_to_local) {
   const pb::KvTableSpec& spec = session_->table(table);
+  if (machine) session_->calls().placement().check_machine(*machine);
   const InitialRows initial = initial_rows(spec, rows.size(), machine, global_to_local);
   constexpr size_t kFloatsInPush = size_t{4} << 20;
   const size_t width = spec.width();

@@ -63,6 +63,7 @@ pb::Summary MasterClient::follow(const pb::Submit& submit, pb::StatusRequest req
   const auto poll = [&] {
     pb::ClusterStatus status = await(link_->ask<pb::ClusterStatus>(request));
     request.set_first_line(status.next_line());
+    if (status.has_job_number()) job_number_ = status.job_number();
     for (const pb::LogLine& line : status.log()) {
       spdlog::log(line.warning() ? spdlog::level::warn : spdlog::level::info, line.text());
     }
@@ -71,8 +72,8 @@ pb::Summary MasterClient::follow(const pb::Submit& submit, pb::StatusRequest req
   auto summary = link_->ask<pb::Summary>(submit);
   try {
     while (summary.wait_for(kPoll) != std::future_status::ready) {
-      check_();
       watch(poll());
+      check_();
     }
     poll();
   } catch (const LinkError&) {

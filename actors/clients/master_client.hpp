@@ -29,6 +29,8 @@ class MasterClient {
   /// log. A failure is thrown.
   pb::Summary run(const pb::Plan& plan, const Watch& watch);
 
+  /// Of the job that `run` follows, once the master has said.
+  std::optional<uint64_t> job_number() const { return job_number_; }
   /// The connection of the last call.
   const std::shared_ptr<Link>& link() const { return link_; }
 
@@ -51,6 +53,7 @@ class MasterClient {
   Seconds patience_;
   std::function<void()> check_;
   std::shared_ptr<Link> link_;
+  std::optional<uint64_t> job_number_;
 };
 
 }  // namespace troupe

@@ -13,6 +13,8 @@ auto guarded(Work work) -> caf::result<decltype(work())> {
     return work();
   } catch (const std::exception& exception) {
     return to_error(explain(exception));
+  } catch (...) {
+    return to_error("the push rule threw something that is no std::exception");
   }
 }
 

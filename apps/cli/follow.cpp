@@ -2,8 +2,6 @@
 
 #include <spdlog/spdlog.h>
 
-#include <filesystem>
-
 #include "actors/local_job.hpp"
 #include "apps/cli/progress.hpp"
 #include "apps/cli/signals.hpp"
@@ -27,13 +25,15 @@ pb::Summary run_here(const Host& host, pb::Job job) {
 }
 
 pb::Plan plan_for_cluster(const Host& host, pb::Job job) {
-  const auto make_absolute = [](std::string& path) { path = std::filesystem::absolute(path); };
+  const auto make_absolute = [](std::string& path) { path = absolute_path(path); };
   if (!job.output().empty()) make_absolute(*job.mutable_output());
   if (job.has_init_from()) make_absolute(*job.mutable_init_from());
-  // The files and not the patterns, in which the working folder's name might act as one.
+  // Before the patterns get the working folder's name, which might act as one.
   pb::Plan plan = make_plan(host, job);
   for (pb::Task& task : *plan.mutable_train()) make_absolute(*task.mutable_path());
   for (pb::Task& task : *plan.mutable_test()) make_absolute(*task.mutable_path());
+  for (std::string& path : *plan.mutable_job()->mutable_train()) make_absolute(path);
+  for (std::string& path : *plan.mutable_job()->mutable_test()) make_absolute(path);
   plan.set_only_test(false);
   return plan;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <optional>
 #include <set>
 
@@ -8,42 +9,48 @@
 
 namespace troupe {
 
-/// A master's jobs: the one that runs, those that wait, and the last few results. Each client that
-/// follows a job is known by its token. Not thread-safe.
+/// A master's jobs: the one that runs, those that wait, and the last few results. Jobs are numbered
+/// from 1, and each client that follows one is known by its token. Not thread-safe.
 class JobQueue {
  public:
   static constexpr size_t kMaxJobs = 64;
   using Token = uint64_t;
 
+  struct Job {
+    uint64_t number = 0;
+    pb::Plan plan;
+    /// Hashes of what the user asked for, and of that with the files that it came to.
+    uint64_t command = 0;
+    uint64_t work = 0;
+    std::set<Token> followers;
+  };
+
   /// Makes the client a follower of the same job if that is here, and otherwise adds the job.
-  /// Returns its result if it has ended, and either this client or none was following it. Throws if
-  /// too many wait.
-  std::optional<pb::Summary> submit(Token client, const pb::Plan& plan);
-  /// Null if there is no job.
-  const pb::Plan* first() const { return jobs_.empty() ? nullptr : &jobs_.front().plan; }
-  const pb::Plan* last() const { return jobs_.empty() ? nullptr : &jobs_.back().plan; }
-  size_t size() const { return jobs_.size(); }
-  /// How many jobs are before the client's.
-  size_t jobs_before(Token client) const;
+  /// Returns the result of one that this client followed, or that ended well with nobody following
+  /// and `still_holds`. Throws if too many wait.
+  std::optional<pb::Summary> submit(Token client, const pb::Plan& plan,
+                                    const std::function<bool(const pb::Summary&)>& still_holds);
+  /// In the order that they run.
+  const std::deque<Job>& jobs() const { return jobs_; }
+  /// How many jobs are before the client's, or 0 if it has none.
+  size_t place_of(Token client) const;
 
   /// The client's connection is gone. It may come back.
   void detach(Token client) { detached_.insert(client); }
-  /// Ends the first job, and returns its followers that are attached.
-  std::set<Token> finish(const pb::Summary& summary);
+  /// Ends the job at `place`, and returns its followers that are attached.
+  std::set<Token> finish(size_t place, const pb::Summary& summary);
 
  private:
-  struct Job {
-    pb::Plan plan;
-    uint64_t fingerprint;
-    std::set<Token> followers;
-  };
   struct Result {
+    /// Without its plan.
+    Job job;
     pb::Summary summary;
-    uint64_t fingerprint;
-    std::set<Token> followers;
-    bool collected;
+    bool collected = false;
   };
 
+  bool is_followed(const Job& job) const;
+
+  uint64_t last_number_ = 0;
   std::deque<Job> jobs_;
   std::deque<Result> results_;
   std::set<Token> detached_;

@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include <cmath>
+#include <filesystem>
 #include <fstream>
 #include <random>
 #include <thread>
@@ -27,6 +28,14 @@ std::string host_name() {
   utsname names{};
   ::uname(&names);
   return names.nodename;
+}
+
+std::string absolute_path(const std::string& path) {
+  std::filesystem::path result;
+  for (const std::filesystem::path& part : std::filesystem::absolute(path)) {
+    result = part == ".." ? std::filesystem::weakly_canonical(result / part) : result / part;
+  }
+  return result.lexically_normal();
 }
 
 uint64_t fresh_id() {

@@ -14,8 +14,8 @@ pb::Job inheritance(const pb::Job& parent);
 void reconcile_with_parent(pb::Job& job, const pb::Job& parent);
 
 inline constexpr const char* kNoLastJob =
-    "--continue: the shards hold no finished job's tables\n  train on from a saved model with "
-    "--init-from";
+    "--continue: the shards hold no finished job's tables, because the last job failed, a shard or "
+    "the master was lost, or there was no job\n  train on from a saved model with --init-from";
 
 /// Throws unless `job` can go on with the tables that `last` left in the shards' memory. Both
 /// inputs must be frozen.

@@ -18,6 +18,11 @@ KvPlacement::KvPlacement(const pb::KvServers& servers)
   }
 }
 
+void KvPlacement::check_machine(uint32_t machine) const {
+  if (machine < machines()) return;
+  throw Error("there is no machine {}: they count from 0 to {}", machine, machines() - 1);
+}
+
 void KvPlacement::check_book(const pb::KvTableSpec& table) const {
   for (size_t id = 0; const uint32_t machine : table.book()) {
     if (machine >= machines() || by_machine_[machine].empty()) {

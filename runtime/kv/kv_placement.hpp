@@ -20,7 +20,8 @@ class KvPlacement {
   explicit KvPlacement(const pb::KvServers& servers);
 
   uint32_t machines() const { return static_cast<uint32_t>(by_machine_.size()); }
-  /// Throws if the book names a machine that has no server.
+  /// These throw for a machine that has no server.
+  void check_machine(uint32_t machine) const;
   void check_book(const pb::KvTableSpec& table) const;
   /// Cuts a call into messages of a few MiB, each server's in order. Throws if an id is outside the
   /// table's book.

@@ -38,6 +38,7 @@ TableSpecs specs_of(const pb::KvTableSpec& spec) {
     throw Error("a table's width must be from 1 to {0}, and its state at most {0}",
                 KvRows::kMaxWidth);
   }
+  if (spec.name().empty()) throw Error("a table needs a name");
   if (!std::isfinite(spec.init_range())) throw Error("a table's init_range must be finite");
   pb::TableSpec table;
   table.set_name(spec.name());
@@ -48,6 +49,11 @@ TableSpecs specs_of(const pb::KvTableSpec& spec) {
 
 /// A table is one partition of a model that has nothing else.
 pb::Job job_of(const pb::KvTableSpec& spec, bool optimized) {
+  const pb::Optimizer& given = spec.settings();
+  if (optimized ? given.has_name() && given.name() != spec.rule() : given.ByteSizeLong() > 0) {
+    throw Error("`settings` are for the optimizer that `rule` names, and that is {}",
+                quote(spec.rule()));
+  }
   pb::Job job;
   job.set_partitions(1);
   job.set_batch_size(1);

@@ -187,4 +187,12 @@ std::string model_digest(const pb::SavedModel& model) {
   return fmt::format("{:016x}", digest);
 }
 
+bool holds_model(Disk& disk, const std::string& folder, const std::string& digest) {
+  try {
+    return model_digest(read_model(disk, folder)) == digest;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace troupe

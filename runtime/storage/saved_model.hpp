@@ -42,5 +42,7 @@ std::unique_ptr<Store> load_weights(Disk& disk, const std::string& folder,
 
 /// A hash of all weights, each with its table and key.
 std::string model_digest(const pb::SavedModel& model);
+/// Whether the folder has a model with this digest.
+bool holds_model(Disk& disk, const std::string& folder, const std::string& digest);
 
 }  // namespace troupe

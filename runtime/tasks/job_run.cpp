@@ -22,7 +22,7 @@ void JobRun::add_feeder(const pb::NodeInfo& node, const pb::Prepared& brought) {
   const size_t train = brought_.add(id_of(node), brought.train(), *plan_.mutable_train());
   const size_t test = brought_.add(id_of(node), brought.test(), *plan_.mutable_test());
   if (train + test == 0) return;
-  spdlog::info("{} brings {} files to train on and {} to test on", node_name(node), train, test);
+  spdlog::info("{} brings files: {} to train on and {} to test on", node_name(node), train, test);
   if (train > 0 && summary_.passes() > 0) {
     spdlog::warn("{} came late, so its files miss {} of {} passes\n  --workers N waits for N",
                  node_name(node), summary_.passes(), job().passes());

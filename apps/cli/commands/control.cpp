@@ -26,6 +26,7 @@ Json status_as_json(const pb::ClusterStatus& status) {
             {"doing", job.doing()},
             {"records_trained", job.records_trained()},
             {"queued_jobs", status.queued_jobs()}};
+  if (status.has_job_number()) json["job"] = status.job_number();
   if (status.state() == "running") {
     json["pass"] = job.stage().pass();
     json["passes"] = job.passes();
@@ -71,9 +72,12 @@ void status(const Arguments& arguments, const Host& /*host*/) {
 }
 
 void cancel(const Arguments& arguments, const Host& /*host*/) {
-  const bool had_job = ask_master<pb::Cancelled>(arguments, pb::Cancel()).had_job();
-  arguments.has("--json") ? print_json({{"cancelled", had_job}})
-                          : print(had_job ? "the job is cancelled\n" : "no job is running\n");
+  pb::Cancel request;
+  if (arguments.has("--job")) request.set_job_number(arguments.number("--job", 0));
+  const bool had_job = ask_master<pb::Cancelled>(arguments, request).had_job();
+  arguments.has("--json")
+      ? print_json({{"cancelled", had_job}})
+      : print(had_job ? "the job is cancelled\n" : "no such job is running or waiting\n");
 }
 
 void stop(const Arguments& arguments, const Host& /*host*/) {
@@ -91,7 +95,11 @@ Command control(const std::string& name, std::string summary, decltype(Command::
 }  // namespace
 
 Command status_command() { return control("status", "Show a cluster's job and nodes", status); }
-Command cancel_command() { return control("cancel", "End a cluster's running job", cancel); }
+Command cancel_command() {
+  Command command = control("cancel", "End a cluster's job", cancel);
+  command.flags.push_back({"--job", "N", "The job's number (default: the running one)"});
+  return command;
+}
 Command stop_command() { return control("stop", "Stop every node of a cluster", stop); }
 
 }  // namespace troupe::cli

@@ -1,8 +1,6 @@
 #include <absl/strings/str_split.h>
 #include <spdlog/spdlog.h>
 
-#include <filesystem>
-
 #include "actors/cluster/running_node.hpp"
 #include "apps/cli/cluster_flags.hpp"
 #include "apps/cli/console.hpp"
@@ -10,6 +8,7 @@
 #include "runtime/cluster/log_tail.hpp"
 #include "runtime/cluster/roster.hpp"
 #include "runtime/data/tokens.hpp"
+#include "runtime/host/machine.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -45,7 +44,7 @@ void check_flags(const Arguments& arguments, const NodeSettings& settings) {
 }
 
 void add_own_files(const Host& host, const std::vector<std::string>& given, Paths& paths) {
-  for (const std::string& path : given) *paths.Add() = std::filesystem::absolute(path);
+  for (const std::string& path : given) *paths.Add() = absolute_path(path);
   if (!paths.empty()) whole_files(host.disk, paths);  // A mistyped path fails now, not in a job.
 }
 

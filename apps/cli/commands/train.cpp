@@ -23,10 +23,12 @@ void train_on_cluster(const Arguments& arguments, const Host& host, const Addres
   try {
     print_summary(arguments, *job, run_on_cluster(host, plan, master));
   } catch (const Interrupted& interrupted) {
+    const auto number = master.job_number();
+    if (!number) throw;
     throw Interrupted(interrupted.signal,
                       fmt::format("detached, and the job goes on\n  the same command follows it "
-                                  "again, and troupe cancel --master {} ends it",
-                                  address.text()));
+                                  "again, and troupe cancel --master {} --job {} ends it",
+                                  address.text(), *number));
   }
 }
 

@@ -19,6 +19,7 @@ using namespace std::chrono_literals;
 /// Keeps the largest value pushed, and counts the pushes in its state.
 void keep_largest(uint64_t id, std::span<float> row, std::span<const float> pushed) {
   if (id == 13) throw std::runtime_error("unlucky");
+  if (id == 14) throw 14;  // NOLINT(*-throw-by-value-catch-by-reference)
   row[0] = std::max(row[0], pushed[0]);
   row[1] = ++row[2];
 }
@@ -95,6 +96,8 @@ TEST_CASE_FIXTURE(TwoMachines, "a push adds, optimises, or calls the servers' ow
   client.push("own", Ids{1, 1, 1}, Values{3, 0, 9, 0, 4, 0});
   CHECK(client.pull("own", Ids{1}) == Values{9, 3});
   CHECK(error_of([&] { client.push("own", Ids{13}, Values{1, 1}); }) == Has{"unlucky"});
+  CHECK(error_of([&] { client.push("own", Ids{14}, Values{1, 1}); }) == Has{"the push rule threw"});
+  CHECK(client.pull("sums", Ids{0, 1, 7}) == Values{10, 23, 3});
 }
 
 TEST_CASE_FIXTURE(TwoMachines, "a call larger than a message or the cap in flight goes through") {
@@ -127,6 +130,10 @@ TEST_CASE_FIXTURE(TwoMachines, "a wrong call is an error to its caller and chang
   CHECK(error([&] { client.create({.name = "v", .rule = "guess"}); }) ==
         Has{"add, assign, largest, sgd"});
   CHECK(error([&] { client.create({.name = "v", .book = {2}}); }) == Has{"on machine 2"});
+  CHECK(error([&] { client.init_data("t", Values{9, 9}, 7); }) == Has{"no machine 7"});
+  KvTable unruled{.name = "v"};
+  unruled.settings.set_name("sgd");
+  CHECK(error([&] { client.create(unruled); }) == Has{"`rule` names"});
   CHECK(KvClient(options()).pull("t", Ids{0, 1, 2}) == Values{0, 0, 3, 4, 1, 2});
 }
 

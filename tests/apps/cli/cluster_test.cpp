@@ -115,13 +115,30 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "Ctrl-C detaches, and the same command attac
     start second troupe train $JOB $MASTER --json
     logged second "waiting for a feeder, a trainer"
     kill -INT $second; ends_with 130 second
-    worker w; logged master "the last job finished"
-    troupe train $JOB $MASTER --json > result.json
-    (($(grep -c "a job starts" master.log) == 1))
+    worker w; logged master "job 1 finished"
+    troupe train $JOB $MASTER --json > result.json 2> result.log
+    (($(grep -c " starts, " master.log) == 1))
     troupe train $JOB $MASTER
-    (($(grep -c "a job starts" master.log) == 2)))");
+    (($(grep -c " starts, " master.log) == 2)))");
   CHECK(read("first.log") == Has{"detached, and the job goes on"});
   CHECK(read_json("result.json")["records_trained"] == 4000);
+  CHECK(read("result.log") == Has{"nothing is trained now"});
+}
+
+TEST_CASE_FIXTURE(ClusterWorkspace, "a detached job stands only for what it really was") {
+  output(R"(
+    cluster 1 0; mkdir day; cp train day/a
+    detach() {
+      start job troupe train $MODEL $MASTER --train day --output m
+      logged job "waiting for a feeder"; kill -INT $job; ends_with 130 job
+    }
+    detach; cp train day/b; detach
+    logged job "job 1 goes on with the files that it started with"
+    worker w; logged master "job 1 finished"; kill $w; ends_with 0 w
+    rm day/b; rm -r m; detach
+    logged job "so this is a new job"
+    worker w; logged master "job 2 finished")");
+  CHECK(counts("m") == rows.times(1));
 }
 
 TEST_CASE_FIXTURE(ClusterWorkspace, "cancel ends the running job, and the next one starts") {
@@ -131,6 +148,10 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "cancel ends the running job, and the next o
     trains_on
     start next troupe train $JOB $MASTER --output m
     logged next "waiting for 1 earlier job"
+    start third troupe train $JOB $MASTER --seed 3
+    logged third "waiting for 2 earlier jobs"; kill -INT $third; ends_with 130 third
+    logged third "--job 3 ends it"; troupe cancel $MASTER --job 3
+    status | grep -q '"queued_jobs":1,"job":1'
     troupe cancel $MASTER
     ends_with 1 long; ends_with 0 next
     troupe cancel $MASTER --json > again.json)");
@@ -157,7 +178,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "files that workers bring are trained once, 
   output(R"(
     split -n l/2 train half-
     cluster 1 1
-    worker a --train half-aa --test test; worker also_a --train half-aa; worker b --train half-ab
+    worker a --train half-aa --test test; worker also_a --train ../${PWD##*/}//./half-aa; worker b --train half-ab
     start job troupe train $MODEL $MASTER --workers 4 --passes 10 --output m --json
     trains_on; kill -KILL $b
     lacks_b() { status | grep -q "waiting for a worker that brings $PWD/half-ab"; }
