@@ -212,17 +212,19 @@ class FeederState {
   std::set<Dealer::Trainer> trainers_;
 };
 
+Feeder::behavior_type feeder_behavior(Feeder::pointer self, const Assignment& assignment) {
+  auto state = std::make_shared<FeederState>(self, assignment);
+  return {[state](const pb::Prepare& prepare) { return state->prepare(prepare.job()); },
+          [state](const pb::Watch& watch) { return state->watch(watch); },
+          [state](const pb::Credit& credit) { return state->take_credit(credit); },
+          [state](pb::Report& report) { state->pass_on(std::move(report)); },
+          [state](const pb::Describe&) { return state->describe(); }};
+}
+
 }  // namespace
 
 Feeder spawn_feeder(const Assignment& assignment) {
-  return assignment.node->system.spawn([=](Feeder::pointer self) -> Feeder::behavior_type {
-    auto state = std::make_shared<FeederState>(self, assignment);
-    return {[state](const pb::Prepare& prepare) { return state->prepare(prepare.job()); },
-            [state](const pb::Watch& watch) { return state->watch(watch); },
-            [state](const pb::Credit& credit) { return state->take_credit(credit); },
-            [state](pb::Report& report) { state->pass_on(std::move(report)); },
-            [state](const pb::Describe&) { return state->describe(); }};
-  });
+  return assignment.node->system.spawn(feeder_behavior, assignment);
 }
 
 }  // namespace troupe

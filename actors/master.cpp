@@ -282,23 +282,25 @@ class MasterState {
   bool stopping_ = false;
 };
 
+Master::behavior_type master_behavior(Master::pointer self, const std::shared_ptr<Node>& node) {
+  auto state = std::make_shared<MasterState>(self, node);
+  return {[state](const pb::Join& join) { return state->join(join.node()); },
+          [state](const pb::Submit& submit) { return state->submit(submit); },
+          [state](const pb::LastJobRequest&) { return state->last_job(); },
+          [state](const pb::StatusRequest& request) { return state->status(request); },
+          [state](const pb::Cancel& request) { return state->cancel(request); },
+          [state](const pb::Stop&) { return state->stop(); },
+          [state](const pb::LeaseRequest& request) { return state->lease(request); },
+          [state](const pb::TaskRead& read) { state->task_read(read); },
+          [state](const pb::Finished& finished) { state->finished(finished); },
+          [state](pb::Failure& failure) { state->failure(std::move(failure)); },
+          [](const Chore& reminder) { reminder.run(); }};
+}
+
 }  // namespace
 
 Master spawn_master(const std::shared_ptr<Node>& node) {
-  return node->system.spawn([node](Master::pointer self) -> Master::behavior_type {
-    auto state = std::make_shared<MasterState>(self, node);
-    return {[state](const pb::Join& join) { return state->join(join.node()); },
-            [state](const pb::Submit& submit) { return state->submit(submit); },
-            [state](const pb::LastJobRequest&) { return state->last_job(); },
-            [state](const pb::StatusRequest& request) { return state->status(request); },
-            [state](const pb::Cancel& request) { return state->cancel(request); },
-            [state](const pb::Stop&) { return state->stop(); },
-            [state](const pb::LeaseRequest& request) { return state->lease(request); },
-            [state](const pb::TaskRead& read) { state->task_read(read); },
-            [state](const pb::Finished& finished) { state->finished(finished); },
-            [state](pb::Failure& failure) { state->failure(std::move(failure)); },
-            [](const Chore& reminder) { reminder.run(); }};
-  });
+  return node->system.spawn(master_behavior, node);
 }
 
 }  // namespace troupe

@@ -157,17 +157,19 @@ class MemberState {
   std::optional<Installed<Trainer>> trainer_;
 };
 
+Member::behavior_type member_behavior(Member::pointer self, const std::shared_ptr<Node>& node) {
+  auto state = std::make_shared<MemberState>(self, node);
+  return {[state](pb::Prepare& prepare) { return state->prepare(std::move(prepare)); },
+          [state](const pb::EndJob&) { state->end_job(); },
+          [state](const pb::Exit&) { state->exit(); },
+          [state](const pb::Describe&) { return state->describe(); },
+          [](const Chore& reminder) { reminder.run(); }};
+}
+
 }  // namespace
 
 Member spawn_member(const std::shared_ptr<Node>& node) {
-  return node->system.spawn([node](Member::pointer self) -> Member::behavior_type {
-    auto state = std::make_shared<MemberState>(self, node);
-    return {[state](pb::Prepare& prepare) { return state->prepare(std::move(prepare)); },
-            [state](const pb::EndJob&) { state->end_job(); },
-            [state](const pb::Exit&) { state->exit(); },
-            [state](const pb::Describe&) { return state->describe(); },
-            [](const Chore& reminder) { reminder.run(); }};
-  });
+  return node->system.spawn(member_behavior, node);
 }
 
 }  // namespace troupe

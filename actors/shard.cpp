@@ -143,18 +143,20 @@ class ShardState {
   std::shared_ptr<Store> store_;
 };
 
+Shard::behavior_type shard_behavior(Shard::pointer self, const std::shared_ptr<Node>& node) {
+  auto state = std::make_shared<ShardState>(self, node);
+  return {[state](const pb::Prepare& prepare) { return state->prepare(prepare); },
+          [state](pb::Pull& pull) { return state->pull(std::move(pull)); },
+          [state](pb::Push& push) { return state->push(std::move(push)); },
+          [state](const pb::ClosePass& pass) { return state->close_pass(pass); },
+          [state](const pb::Save& save) { return state->save(save.lease()); },
+          [state](const pb::Describe&) { return state->describe(); }};
+}
+
 }  // namespace
 
 Shard spawn_shard(const std::shared_ptr<Node>& node) {
-  return node->system.spawn([node](Shard::pointer self) -> Shard::behavior_type {
-    auto state = std::make_shared<ShardState>(self, node);
-    return {[state](const pb::Prepare& prepare) { return state->prepare(prepare); },
-            [state](pb::Pull& pull) { return state->pull(std::move(pull)); },
-            [state](pb::Push& push) { return state->push(std::move(push)); },
-            [state](const pb::ClosePass& pass) { return state->close_pass(pass); },
-            [state](const pb::Save& save) { return state->save(save.lease()); },
-            [state](const pb::Describe&) { return state->describe(); }};
-  });
+  return node->system.spawn(shard_behavior, node);
 }
 
 }  // namespace troupe

@@ -243,16 +243,18 @@ class TrainerState {
   pb::Credit credit_;
 };
 
+Trainer::behavior_type trainer_behavior(Trainer::pointer self, const Assignment& assignment) {
+  auto state = std::make_shared<TrainerState>(self, assignment);
+  return {[state](const pb::Prepare& prepare) { return state->prepare(prepare); },
+          [state](const pb::Feeders& feeders) { state->learn_feeders(feeders); },
+          [state](const pb::Describe&) { return state->describe(); },
+          [](const Chore& reminder) { reminder.run(); }};
+}
+
 }  // namespace
 
 Trainer spawn_trainer(const Assignment& assignment) {
-  return assignment.node->system.spawn([=](Trainer::pointer self) -> Trainer::behavior_type {
-    auto state = std::make_shared<TrainerState>(self, assignment);
-    return {[state](const pb::Prepare& prepare) { return state->prepare(prepare); },
-            [state](const pb::Feeders& feeders) { state->learn_feeders(feeders); },
-            [state](const pb::Describe&) { return state->describe(); },
-            [](const Chore& reminder) { reminder.run(); }};
-  });
+  return assignment.node->system.spawn(trainer_behavior, assignment);
 }
 
 }  // namespace troupe

@@ -5,7 +5,8 @@
 namespace troupe {
 namespace {
 
-Worker::behavior_type worker() {
+/// With no argument, CAF 0.17 would dereference a null pointer as it spawns.
+Worker::behavior_type worker_behavior(int /*unused*/) {
   return {[](Chore& chore) -> caf::result<pb::Ready> {
     try {
       std::exchange(chore.run, nullptr)();
@@ -19,7 +20,8 @@ Worker::behavior_type worker() {
 }  // namespace
 
 Worker spawn_worker(caf::actor_system& system, Threads threads) {
-  return threads == Threads::kOwn ? system.spawn<caf::detached>(worker) : system.spawn(worker);
+  return threads == Threads::kOwn ? system.spawn<caf::detached>(worker_behavior, 0)
+                                  : system.spawn(worker_behavior, 0);
 }
 
 }  // namespace troupe

@@ -149,19 +149,22 @@ class DirectoryState {
   bool timing_ = false;
 };
 
+KvDirectory::behavior_type kv_directory_behavior(KvDirectory::pointer self,
+                                                 const std::shared_ptr<Node>& node) {
+  auto state = std::make_shared<DirectoryState>(self, node);
+  return {[state](pb::KvServers& servers) { state->learn_servers(std::move(servers)); },
+          [state](const pb::KvHello&) { return state->hello(); },
+          [state](const pb::KvJoin& request) { return state->join(request); },
+          [state](const pb::KvBarrier& request) { return state->barrier(request); },
+          [state](const pb::KvCreate& request) { return state->create(request.table()); },
+          [state](const pb::KvOpen& request) { return state->open(request.name()); },
+          [](const Chore& reminder) { reminder.run(); }};
+}
+
 }  // namespace
 
 KvDirectory spawn_kv_directory(const std::shared_ptr<Node>& node) {
-  return node->system.spawn([node](KvDirectory::pointer self) -> KvDirectory::behavior_type {
-    auto state = std::make_shared<DirectoryState>(self, node);
-    return {[state](pb::KvServers& servers) { state->learn_servers(std::move(servers)); },
-            [state](const pb::KvHello&) { return state->hello(); },
-            [state](const pb::KvJoin& request) { return state->join(request); },
-            [state](const pb::KvBarrier& request) { return state->barrier(request); },
-            [state](const pb::KvCreate& request) { return state->create(request.table()); },
-            [state](const pb::KvOpen& request) { return state->open(request.name()); },
-            [](const Chore& reminder) { reminder.run(); }};
-  });
+  return node->system.spawn(kv_directory_behavior, node);
 }
 
 }  // namespace troupe

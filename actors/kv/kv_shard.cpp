@@ -27,7 +27,7 @@ KvRows& find(KvTables& tables, const Request& request) {
   throw Error("table {} was lost with a server\n  connect anew", quote(request.table()));
 }
 
-KvShard::behavior_type kv_shard(const std::shared_ptr<Node>& node) {
+KvShard::behavior_type kv_shard_behavior(const std::shared_ptr<Node>& node) {
   auto tables = std::make_shared<KvTables>();
   return {[=](const pb::KvMake& make) {
             return guarded([&] {
@@ -51,8 +51,8 @@ KvShard::behavior_type kv_shard(const std::shared_ptr<Node>& node) {
 
 // It does the work itself, to keep the order and save a hop, so it gets a thread.
 KvShard spawn_kv_shard(const std::shared_ptr<Node>& node) {
-  return node->threads == Threads::kOwn ? node->system.spawn<caf::detached>(kv_shard, node)
-                                        : node->system.spawn(kv_shard, node);
+  return node->threads == Threads::kOwn ? node->system.spawn<caf::detached>(kv_shard_behavior, node)
+                                        : node->system.spawn(kv_shard_behavior, node);
 }
 
 }  // namespace troupe

@@ -81,6 +81,10 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
 }
 
 TEST_CASE_FIXTURE(ClusterWorkspace, "a shard's memory stays flat when trainers are much faster") {
+  if (run("ldd $(which troupe) | grep -q libasan").status == 0) {
+    MESSAGE("SKIPPED: the address sanitizer holds on to freed memory");
+    return;
+  }
   const auto peaks = lines(R"(
     cluster 1 3
     stutter() { while kill -STOP $shard0; do sleep 0.04; kill -CONT $shard0; sleep 0.02; done; }

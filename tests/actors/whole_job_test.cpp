@@ -36,13 +36,15 @@ struct Stepped : FakeHost {
     std::optional<pb::Summary> summary;
     {
       const Roles roles(system, host, Threads::kScheduler, lone_node(), nullptr);
-      system.spawn([&](caf::event_based_actor* self) {
-        pb::Submit submit;
-        *submit.mutable_plan() = plan;
-        ask(
-            self, roles.master(), submit, [&](pb::Summary& result) { summary = result; },
-            [&](const std::string& message) { summary.emplace().set_failure(message); });
-      });
+      system.spawn(
+          [&](caf::event_based_actor* self, const pb::Plan& job) {
+            pb::Submit submit;
+            *submit.mutable_plan() = job;
+            ask(
+                self, roles.master(), submit, [&](pb::Summary& result) { summary = result; },
+                [&](const std::string& message) { summary.emplace().set_failure(message); });
+          },
+          plan);
       for (Random random{seed}; !summary && !scheduler.jobs.empty();) {
         const uint32_t next = random.below(static_cast<uint32_t>(scheduler.jobs.size()));
         std::swap(scheduler.jobs.front(), scheduler.jobs[next]);
