@@ -124,8 +124,11 @@ class MasterState {
   Promise<pb::Lease> lease(const pb::LeaseRequest& request) {
     auto lease = promise_of<pb::Lease>(self_);
     const auto node = find_node(sender().address());
-    node&& is_running(request.epoch()) ? driver_->want_task(*node, lease)
-                                       : refuse(lease)(kOtherJob);
+    if (node && is_running(request.epoch())) {
+      driver_->want_task(*node, lease);
+    } else {
+      refuse(lease)(kOtherJob);
+    }
     return lease;
   }
 

@@ -13,9 +13,9 @@
 
 namespace troupe {
 
-class KvClient::Session {
+class KvClient::Parts {
  public:
-  explicit Session(const KvOptions& options) : patience_(options.timeout) {
+  explicit Parts(const KvOptions& options) : patience_(options.timeout) {
     if (options.master.empty() == options.ip_config.empty()) {
       throw UsageError("a KvClient needs either `master` or `ip_config`");
     }
@@ -93,24 +93,24 @@ class KvClient::Session {
   std::mutex barrier_mutex_;
 };
 
-KvClient::KvClient(const KvOptions& options) : session_(std::make_unique<Session>(options)) {}
+KvClient::KvClient(const KvOptions& options) : parts_(std::make_unique<Parts>(options)) {}
 
 KvClient::~KvClient() {
   try {
-    session_->calls().drain();
+    parts_->calls().drain();
   } catch (const Error& error) {
     spdlog::warn(error.what());
   }
 }
 
-uint32_t KvClient::id() const { return session_->seat().id(); }
+uint32_t KvClient::id() const { return parts_->seat().id(); }
 
 std::optional<uint32_t> KvClient::machine() const {
-  const pb::KvSeat& seat = session_->seat();
+  const pb::KvSeat& seat = parts_->seat();
   return seat.has_machine() ? std::optional(seat.machine()) : std::nullopt;
 }
 
-uint32_t KvClient::machines() const { return session_->calls().placement().machines(); }
+uint32_t KvClient::machines() const { return parts_->calls().placement().machines(); }
 
 void KvClient::create(const KvTable& table) {
   pb::KvCreate create;
@@ -122,13 +122,13 @@ void KvClient::create(const KvTable& table) {
   spec.set_init_range(table.init_range);
   spec.set_state(table.state);
   spec.mutable_book()->Add(table.book.begin(), table.book.end());
-  session_->ask<pb::Ready>(create);
+  parts_->ask<pb::Ready>(create);
 }
 
 void KvClient::init_data(const std::string& table, Values rows, std::optional<uint32_t> machine,
                          std::span<const int64_t> global_to_local) {
-  const pb::KvTableSpec& spec = session_->table(table);
-  if (machine) session_->calls().placement().check_machine(*machine);
+  const pb::KvTableSpec& spec = parts_->table(table);
+  if (machine) parts_->calls().placement().check_machine(*machine);
   const InitialRows initial = initial_rows(spec, rows.size(), machine, global_to_local);
   constexpr size_t kFloatsInPush = size_t{4} << 20;
   const size_t width = spec.width();
@@ -139,34 +139,34 @@ void KvClient::init_data(const std::string& table, Values rows, std::optional<ui
       const Values row = rows.subspan(initial.rows[end] * width, width);
       values.insert(values.end(), row.begin(), row.end());
     }
-    KvCalls& calls = session_->calls();
+    KvCalls& calls = parts_->calls();
     calls.await(calls.push(spec, Ids(initial.ids).subspan(first, end - first), values,
                            KvCalls::Push::kInitial));
   }
 }
 
 std::vector<float> KvClient::pull(const std::string& table, Ids ids) {
-  return session_->calls().await(pull_async(table, ids));
+  return parts_->calls().await(pull_async(table, ids));
 }
 
 void KvClient::push(const std::string& table, Ids ids, Values values) {
-  KvCalls& calls = session_->calls();
-  calls.await(calls.push(session_->table(table), ids, values, KvCalls::Push::kBlocking));
+  KvCalls& calls = parts_->calls();
+  calls.await(calls.push(parts_->table(table), ids, values, KvCalls::Push::kBlocking));
 }
 
 std::future<std::vector<float>> KvClient::pull_async(const std::string& table, Ids ids) {
-  return session_->calls().pull(session_->table(table), ids);
+  return parts_->calls().pull(parts_->table(table), ids);
 }
 
 std::future<void> KvClient::push_async(const std::string& table, Ids ids, Values values) {
-  return session_->calls().push(session_->table(table), ids, values, KvCalls::Push::kAsync);
+  return parts_->calls().push(parts_->table(table), ids, values, KvCalls::Push::kAsync);
 }
 
-void KvClient::barrier() { session_->barrier(); }
+void KvClient::barrier() { parts_->barrier(); }
 
 void KvClient::shut_down() {
-  session_->calls().drain();
-  session_->ask<pb::Ready>(pb::Stop());
+  parts_->calls().drain();
+  parts_->ask<pb::Ready>(pb::Stop());
 }
 
 }  // namespace troupe

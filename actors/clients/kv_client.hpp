@@ -83,8 +83,8 @@ class KvClient {
   void shut_down();
 
  private:
-  class Session;
-  std::unique_ptr<Session> session_;
+  class Parts;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace troupe
