@@ -46,6 +46,9 @@ void launch(const Arguments& arguments, const Host& host) {
   require_training_files(*job);
   const LocalCluster::Shape shape = shape_of(arguments, *job);
   job->set_workers(shape.workers);
+  // Pulling ahead doubles the runs in flight. With more workers that costs a short job its quality,
+  // and on one machine there is little latency to hide.
+  if (!job->has_staleness() && shape.workers > 2) job->set_staleness(0);
   const pb::Plan plan = plan_for_cluster(host, *job);
 
   TcpTransport transport(security_of(arguments));
