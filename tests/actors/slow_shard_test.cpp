@@ -12,10 +12,10 @@
 namespace troupe::test {
 namespace {
 
-/// Serves pulls at once. After a warm-up it acknowledges no push, and counts what still comes.
+/// Serves every pull. After a warm-up it acknowledges no push, and counts what still comes.
 class SlowShard {
  public:
-  static constexpr int kAcknowledged = 100;
+  static constexpr int kAcknowledged = 200;
 
   SlowShard() {
     const Address address = transport_.bind({own_loopback_host(), 0});
@@ -52,6 +52,8 @@ class SlowShard {
     } else if (pb::Pull pull; arrival.type == pull.GetTypeName()) {
       arrival.parse(pull);
       ++pulls;
+      // Long enough that a parcel is one run, so that the warm-up ends the slow start.
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
       link.reply(arrival.call, server_->pull(pull));
     } else if (arrival.type == pb::Push().GetTypeName() && ++pushes <= kAcknowledged) {
       link.reply(arrival.call, pb::Ready());
@@ -73,7 +75,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
     output(fmt::format(R"(
       master 1; worker a --threads 2; worker b
       start job troupe train $JOB $MASTER --workers 2 --set task_bytes=9999999 --staleness {}
-      await has_trained 100; sleep 1)",
+      await has_trained 1600; sleep 1)",
                        staleness));
     CHECK(shard.pushes - SlowShard::kAcknowledged == 3 * (staleness + 1));
     CHECK(shard.pulls == shard.pushes);
