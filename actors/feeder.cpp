@@ -31,7 +31,8 @@ class FeederState {
 
   Promise<pb::Prepared> prepare(const pb::Job& job) {
     job_ = std::make_shared<pb::Job>(job);
-    if (!dealer_) dealer_.emplace(job);
+    const bool again = dealer_.has_value();
+    if (!again) dealer_.emplace(job);
     const uint32_t threads = std::max(job.threads(), 1U);
     readers_.resize(job.input().pipe().empty() ? std::min(threads, kMaxFileReaders) : threads);
     max_windows_ = job.input().pipe().empty() ? 2 : readers_.size() + 1;
@@ -45,6 +46,10 @@ class FeederState {
     }
     pump();
     auto prepared = promise_of<pb::Prepared>(self_);
+    if (again) {  // After a scan. The master has had its files.
+      prepared.deliver(pb::Prepared());
+      return prepared;
+    }
     offload(
         self_, parsers_[0].worker,
         [host = node_.host, job, train = node_.settings.train, test = node_.settings.test] {

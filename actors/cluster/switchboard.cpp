@@ -171,9 +171,8 @@ caf::actor Switchboard::dial(const Address& address, caf::actor_id caller) {
   const Lines::Name name(caller, address.text());
   const std::lock_guard lock(lines_->mutex);
   const auto line = lines_->all.find(name);
-  if (line != lines_->all.end()) {
-    if (!as<Remote>(line->second)->link().has_ended()) return line->second;
-    lines_->all.erase(line);
+  if (line != lines_->all.end() && !as<Remote>(line->second)->link().has_ended()) {
+    return line->second;
   }
   return lines_->open(door_, transport_->connect(address), name);
 }

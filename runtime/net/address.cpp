@@ -4,12 +4,15 @@
 #include "runtime/error.hpp"
 
 namespace troupe {
+namespace {
 
 std::optional<uint16_t> parse_port(std::string_view text) {
   const auto port = parse_id(text);
   if (!port || *port > UINT16_MAX) return std::nullopt;
   return static_cast<uint16_t>(*port);
 }
+
+}  // namespace
 
 Address Address::parse(std::string_view text) {
   const size_t colon = text.rfind(':');

@@ -24,6 +24,4 @@ struct Address {
   }
 };
 
-std::optional<uint16_t> parse_port(std::string_view text);
-
 }  // namespace troupe

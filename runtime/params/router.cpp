@@ -16,8 +16,10 @@ void set_name(RunId run, pb::RunName& name) {
 
 Router::Router(TableSpecs specs, const pb::Job& job, uint32_t shards, uint64_t epoch)
     : specs_(std::move(specs)), partitions_(job.partitions()), epoch_(epoch) {
-  for (uint32_t rank = 0; rank < shards; ++rank) {
-    blocks_.push_back(place_blocks(specs_, job, {rank, shards}));
+  blocks_.assign(shards, std::vector<std::vector<Block>>(specs_.size()));
+  for (size_t table = 0; const auto& blocks : place_blocks(specs_, job, {})) {
+    for (const Block& block : blocks) blocks_[number(block.owner) % shards][table].push_back(block);
+    ++table;
   }
   for (const pb::TableSpec& spec : specs_)
     matrices_.emplace_back(size_t{spec.rows()} * spec.width());

@@ -53,7 +53,8 @@ NodeOptions options_of(const Arguments& arguments, const Host& host) {
   options.listen = address_of(arguments, "--listen");
   options.advertise = address_of(arguments, "--advertise");
   options.security = security_of(arguments);
-  options.patience = std::chrono::seconds(arguments.count("--peer-timeout", 10, 2, 86400));
+  options.patience = std::chrono::seconds(
+      arguments.count("--peer-timeout", TcpTransport::kDefaultPatience.count(), 2, 86400));
 
   NodeSettings& settings = options.settings;
   const uint32_t rank = arguments.count("--rank", 0, 0, 4095);
