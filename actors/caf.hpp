@@ -17,6 +17,7 @@
 #include <string>
 
 #include "messages/wire.pb.h"
+#include "runtime/error.hpp"
 
 namespace troupe::pb {
 
@@ -76,7 +77,11 @@ inline caf::error to_error(std::string message, bool lasting = false) {
 
 inline bool is_lasting(const caf::error& error) { return error == caf::sec::incompatible_versions; }
 
+/// The answer to a request whose actor has ended.
+inline constexpr const char* kRoleIsDown = "the role that takes it has ended";
+
 inline std::string to_message(const caf::actor_system& system, const caf::error& error) {
+  if (error == caf::sec::request_receiver_down) return kRoleIsDown;
   const bool ours = (error == caf::sec::runtime_error || is_lasting(error)) &&
                     error.context().match_elements<std::string>();
   return ours ? error.context().get_as<std::string>(0) : system.render(error);
@@ -110,11 +115,38 @@ void ask(Self* self, const Target& target, Request request, Then then, Fail fail
       });
 }
 
-/// Calls `handle(address, reason)` when an actor that `self` monitors has ended.
+/// Calls `handle(address, reason)` when an actor that `self` monitors has ended. The reason is a
+/// message or a caf::error.
 template <class Self, class Handle>
 void on_down(Self* self, Handle handle) {
-  self->set_down_handler([self, handle](caf::down_msg& down) {
-    handle(down.source, to_message(self->system(), down.reason));
+  self->set_down_handler([=](caf::down_msg& down) {
+    if constexpr (std::invocable<Handle&, caf::actor_addr, std::string>) {
+      handle(down.source, to_message(self->system(), down.reason));
+    } else {
+      handle(down.source, down.reason);
+    }
+  });
+}
+
+/// Calls `handle(reason)` in place of ending, when the actor is told to. A kill still ends it.
+template <class Self, class Handle>
+void on_exit(Self* self, Handle handle) {
+  self->set_exit_handler([handle](caf::exit_msg& exit) {
+    if (exit.reason) handle(exit.reason);
+  });
+}
+
+/// If a handler throws, the actor ends with the exception's message, which CAF would only print.
+template <class Self>
+void explain_exceptions(Self* self) {
+  self->set_exception_handler([](std::exception_ptr& thrown) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const std::exception& exception) {
+      return to_error(explain(exception));
+    } catch (...) {
+      return to_error("it threw something that is no std::exception");
+    }
   });
 }
 

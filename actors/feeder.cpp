@@ -13,12 +13,16 @@ namespace {
 /// Reading is far quicker than parsing and training, unless a pipe command does the work.
 constexpr uint32_t kMaxFileReaders = 8;
 
+std::chrono::milliseconds pause_after(uint32_t failures) {
+  return std::chrono::milliseconds(125) * (1 << std::min(failures, 8U));
+}
+
 /// Readers turn tasks into windows, and parsers turn slices of those into parcels as credit comes.
 /// With one thread there is one of each, so runs leave in the order of their names.
 class FeederState {
  public:
-  FeederState(Feeder::pointer self, Assignment assignment)
-      : self_(self), assignment_(std::move(assignment)), node_(*assignment_.node) {
+  FeederState(Feeder::pointer self, Assignment assignment, uint64_t number)
+      : self_(self), assignment_(std::move(assignment)), node_(*assignment_.node), number_(number) {
     on_down(self, [this](const caf::actor_addr& trainer, const std::string&) {
       trainers_.erase(trainer.id());
       dealer_->take_back(trainer.id());
@@ -27,12 +31,21 @@ class FeederState {
   }
   FeederState(const FeederState&) = delete;
   FeederState& operator=(const FeederState&) = delete;
-  ~FeederState() { stop_.request_stop(); }
+  /// CAF would leave those who wait for it waiting.
+  ~FeederState() {
+    stop_.request_stop();
+    if (preparing_) refuse (*preparing_)(kRoleIsDown);
+    for (const auto& watch : watches_) refuse(watch)(kRoleIsDown);
+    for (const Order& order : orders_) refuse(order.parcel)(kRoleIsDown);
+    for (const Parser& parser : parsers_) {
+      if (parser.parcel) refuse (*parser.parcel)(kRoleIsDown);
+    }
+  }
 
-  Promise<pb::Prepared> prepare(const pb::Job& job) {
+  Promise<pb::Prepared> prepare(const pb::Prepare& prepare) {
+    const pb::Job& job = prepare.job();
     job_ = std::make_shared<pb::Job>(job);
-    const bool again = dealer_.has_value();
-    if (!again) dealer_.emplace(job);
+    if (!dealer_) dealer_.emplace(job);
     const uint32_t threads = std::max(job.threads(), 1U);
     readers_.resize(job.input().pipe().empty() ? std::min(threads, kMaxFileReaders) : threads);
     max_windows_ = job.input().pipe().empty() ? 2 : readers_.size() + 1;
@@ -46,16 +59,24 @@ class FeederState {
     }
     pump();
     auto prepared = promise_of<pb::Prepared>(self_);
-    if (again) {  // After a scan. The master has had its files.
+    if (!prepare.bring_files()) {
       prepared.deliver(pb::Prepared());
       return prepared;
     }
+    preparing_ = prepared;
     offload(
         self_, parsers_[0].worker,
         [host = node_.host, job, train = node_.settings.train, test = node_.settings.test] {
           return bring_files(host, job, train, test);
         },
-        deliver(prepared), refuse(prepared));
+        [this, prepared](pb::Prepared files) {
+          preparing_.reset();
+          deliver(prepared)(std::move(files));
+        },
+        [this, prepared](const std::string& reason) {
+          preparing_.reset();
+          refuse(prepared)(reason);
+        });
     return prepared;
   }
 
@@ -65,7 +86,7 @@ class FeederState {
       watches_.push_back(ready);
       pump();
     } else {
-      refuse(ready)(kOtherJob);
+      refuse(ready)(kOtherEpoch);
     }
     return ready;
   }
@@ -112,7 +133,8 @@ class FeederState {
   struct Parser {
     Worker worker;
     std::shared_ptr<Packer> packer;
-    bool busy = false;
+    /// Set while it is busy.
+    std::optional<Promise<pb::Parcel>> parcel;
   };
   struct Order {
     Slice slice;
@@ -123,7 +145,7 @@ class FeederState {
 
   void pump() {
     for (Parser& parser : parsers_) {
-      if (!parser.busy && !orders_.empty()) parse(parser);
+      if (!parser.parcel && !orders_.empty()) parse(parser);
     }
     if (dealer_->has_runs()) {
       for (auto& watch : std::exchange(watches_, {})) watch.deliver(pb::Ready());
@@ -143,15 +165,20 @@ class FeederState {
     reader.busy = true;
     pb::LeaseRequest request;
     request.set_epoch(assignment_.epoch);
+    request.set_feeder(number_);
     ask(
         self_, assignment_.master, std::move(request),
         [this, &reader](pb::Lease& lease) {
+          const uint32_t failures = lease.failures();
           reader.task =
               std::make_shared<LeasedTask>(node_.host, job_, std::move(lease), stop_.get_token());
-          reader.busy = false;
-          pump();
+          const auto begin = [this, &reader] {
+            reader.busy = false;
+            pump();
+          };
+          failures == 0 ? begin() : after(self_, pause_after(failures), begin);
         },
-        fail_job(self_, assignment_));
+        [](const std::string& /*the epoch is over*/) {});
   }
 
   void read(Reader& reader) {
@@ -185,15 +212,14 @@ class FeederState {
   }
 
   void parse(Parser& parser) {
-    parser.busy = true;
     const auto [slice, promise] = std::move(orders_.front());
+    parser.parcel = promise;
     orders_.pop_front();
     offload(
         self_, parser.worker,
         [packer = parser.packer, slice = slice] { return packer->pack(slice); },
-        [this, &parser, promise = promise](pb::Parcel parcel) {
-          deliver(promise)(std::move(parcel));
-          parser.busy = false;
+        [this, &parser](pb::Parcel parcel) {
+          std::exchange(parser.parcel, std::nullopt)->deliver(std::move(parcel));
           pump();
         },
         fail_job(self_, assignment_, slice.lease.stage().number()));
@@ -202,6 +228,8 @@ class FeederState {
   Feeder::pointer self_;
   Assignment assignment_;
   Node& node_;
+  uint64_t number_;
+  std::optional<Promise<pb::Prepared>> preparing_;
   std::shared_ptr<const pb::Job> job_;
   std::stop_source stop_;
   std::vector<Reader> readers_;
@@ -217,19 +245,23 @@ class FeederState {
   std::set<Dealer::Trainer> trainers_;
 };
 
-Feeder::behavior_type feeder_behavior(Feeder::pointer self, const Assignment& assignment) {
-  auto state = std::make_shared<FeederState>(self, assignment);
-  return {[state](const pb::Prepare& prepare) { return state->prepare(prepare.job()); },
+Feeder::behavior_type feeder_behavior(Feeder::pointer self, const Assignment& assignment,
+                                      uint64_t number) {
+  explain_exceptions(self);
+  auto state = std::make_shared<FeederState>(self, assignment, number);
+  return {[state](const pb::Prepare& prepare) { return state->prepare(prepare); },
           [state](const pb::Watch& watch) { return state->watch(watch); },
           [state](const pb::Credit& credit) { return state->take_credit(credit); },
           [state](pb::Report& report) { state->pass_on(std::move(report)); },
-          [state](const pb::Describe&) { return state->describe(); }};
+          [state](const pb::Describe&) { return state->describe(); },
+          [](const Chore& reminder) { reminder.run(); }};
 }
 
 }  // namespace
 
 Feeder spawn_feeder(const Assignment& assignment) {
-  return assignment.node->system.spawn(feeder_behavior, assignment);
+  return assignment.node->system.spawn(feeder_behavior, assignment,
+                                       ++assignment.node->feeders_started);
 }
 
 }  // namespace troupe

@@ -8,9 +8,9 @@
 namespace troupe {
 
 /// Runs a plan on actors in this process, and returns when they and their pipe commands have ended.
-/// A failure is thrown. `watch` gets the master's status ten times a second, on the calling thread,
-/// and may throw to stop the job.
-pb::Summary run_local_job(const Host& host, const pb::Plan& plan,
-                          const std::function<void(const pb::Status&)>& watch);
+/// A failure is thrown. `watch` gets the master's status ten times a second, on the calling thread.
+/// If it returns false the job is stopped, after a checkpoint if there is a `state` folder.
+pb::Summary run_local_job(const Host& host, const pb::Plan& plan, const std::string& state,
+                          const std::function<bool(const pb::Status&)>& watch);
 
 }  // namespace troupe

@@ -1,6 +1,7 @@
 #include <spdlog/spdlog.h>
 
 #include "actors/roles.hpp"
+#include "actors/supervision/supervisor.hpp"
 #include "runtime/cluster/roster.hpp"
 #include "runtime/net/back_off.hpp"
 
@@ -13,15 +14,14 @@ class MemberState {
       : self_(self), node_(std::move(node)), settings_(node_->settings) {
     on_down(self, [this](const caf::actor_addr& who, const std::string& reason) {
       if (master_ && who == master_) return lose_master(reason);
-      const auto is = [&](const auto& role) { return role && who == role->get(); };
-      if (!is(shard_) && !is(feeder_) && !is(trainer_)) return;
-      const char* name = is(shard_) ? "shard" : is(feeder_) ? "feeder" : "trainer";
-      fail_job(self_, assignment())(fmt::format("the {} died: {}", name, reason));
+      if (work_ && who == work_) fail_job(self_, assignment())(reason);
     });
-    start_shard();
     node_->board.install(caf::actor_cast<Member>(self_));  // Before the master can ask for it.
     join();
   }
+  MemberState(const MemberState&) = delete;
+  MemberState& operator=(const MemberState&) = delete;
+  ~MemberState() { leave(); }
 
   Promise<pb::Prepared> prepare(pb::Prepare prepare) {
     auto prepared = promise_of<pb::Prepared>(self_);
@@ -31,36 +31,46 @@ class MemberState {
     if (!job.has_threads()) job.set_threads(settings_.cores);
 
     const pb::Role role = prepare.role();
-    const auto pass_to = [&](const auto& installed) {
-      ask(self_, installed->get(), std::move(prepare), deliver(prepared), refuse(prepared));
-    };
     const std::string& pipe = job.input().pipe();
+    const auto pass_to = [&](const auto& actor) {
+      ask(self_, actor, prepare, deliver(prepared), refuse(prepared));
+    };
     if (!master_ || !has_role(settings_.info, role) || role == pb::MASTER) {
       refuse(prepared)("this node is no " + role_name(role) + " of that master");
     } else if (role == pb::SHARD) {
-      pass_to(shard_);
-    } else if (role == pb::TRAINER) {
-      if (!trainer_) start(trainer_, spawn_trainer(assignment()));
-      pass_to(trainer_);
-    } else if (pipe.empty() || settings_.allows_pipe(pipe)) {
-      if (!feeder_) start(feeder_, spawn_feeder(assignment()));
-      pass_to(feeder_);
-    } else {
+      pass_to(node_->board.installed<Shard>());
+    } else if (role == pb::FEEDER && !pipe.empty() && !settings_.allows_pipe(pipe)) {
       refuse(prepared)(
           "the job has a pipe command, which is code, and this node does not run it\n  start the "
           "node with --allow-pipe");
+    } else {
+      if (!work_) begin_job();
+      role == pb::FEEDER ? pass_to(node_->board.installed<Feeder>())
+                         : pass_to(node_->board.installed<Trainer>());
+      prepare.clear_bring_files();
+      preparations_[role] = std::move(prepare);
     }
     return prepared;
   }
 
+  void learn_feeders(pb::Feeders feeders) {
+    feeders_ = std::move(feeders);
+    if (preparations_.contains(pb::TRAINER))
+      tell(self_, node_->board.installed<Trainer>(), feeders_);
+  }
+
   void end_job() {
-    feeder_.reset();
-    trainer_.reset();
+    shut_down(std::exchange(work_, nullptr));
+    node_->board.install(Feeder());
+    node_->board.install(Trainer());
+    preparations_.clear();
+    feeders_.Clear();
+    ++jobs_ended_;
   }
 
   void exit() {
     master_ = nullptr;
-    spdlog::info("the cluster is stopping");
+    if (!settings_.info.address().empty()) spdlog::info("the cluster is stopping");
     settings_.on_exit(std::nullopt);
   }
 
@@ -80,13 +90,13 @@ class MemberState {
       if (!role) return;
       ++words->left;
       ask(
-          self_, role->get(), pb::Describe(),
+          self_, role, pb::Describe(),
           [=](const pb::Doing& it) { words->add(fmt::format("; its {} is {}", name, it.what())); },
           [=](const std::string&) { words->add(""); });
     };
-    ask_role("shard", shard_);
-    ask_role("feeder", feeder_);
-    ask_role("trainer", trainer_);
+    ask_role("shard", node_->board.installed<Shard>());
+    ask_role("feeder", node_->board.installed<Feeder>());
+    ask_role("trainer", node_->board.installed<Trainer>());
     words->add("");
     return promise;
   }
@@ -94,16 +104,52 @@ class MemberState {
  private:
   Assignment assignment() const { return {node_, master_, epoch_}; }
 
-  template <class Role>
-  void start(std::optional<Installed<Role>>& place, const Role& role) {
-    place.emplace(*node_, role);
-    self_->monitor(role);
+  void begin_job() {
+    SupervisorSpec tree{"worker", Strategy::kOneForOne};
+    if (has_role(settings_.info, pb::FEEDER))
+      tree.children.push_back(child(pb::FEEDER, spawn_feeder));
+    if (has_role(settings_.info, pb::TRAINER))
+      tree.children.push_back(child(pb::TRAINER, spawn_trainer));
+    self_->monitor(work_ = supervise(node_->system, std::move(tree)));
   }
 
-  void start_shard() {
+  /// It is first started in this actor's turn, and again in its supervisor's.
+  template <class Role>
+  ChildSpec child(pb::Role role, Role (*spawn)(const Assignment&)) {
+    return {role_name(role), [=, this, work = assignment(), job = jobs_ended_,
+                              member = caf::actor_cast<Member>(self_), first = true]() mutable {
+              const Role actor = spawn(work);
+              const auto adopt = [=, this] {
+                if (job == jobs_ended_) take_on(role, actor);
+              };
+              std::exchange(first, false) ? adopt() : caf::anon_send(member, Chore{adopt});
+              return caf::actor_cast<caf::actor>(actor);
+            }};
+  }
+
+  /// One that has started again is told what the last one was.
+  template <class Role>
+  void take_on(pb::Role role, const Role& actor) {
+    node_->board.install(actor);
+    if (!preparations_.contains(role)) return;
+    ask(
+        self_, actor, preparations_.at(role), [](const pb::Prepared&) {},
+        [fail = fail_job(self_, assignment())](const std::string& reason) {
+          if (reason != kRoleIsDown) fail(reason);
+        });
+    if (role == pb::TRAINER) learn_feeders(feeders_);
+  }
+
+  void tell_store(bool joined, const std::string& master_state = "") {
     if (!has_role(settings_.info, pb::SHARD)) return;
-    start(shard_, spawn_shard(node_));
-    kv_shard_.emplace(*node_, spawn_kv_shard(node_));
+    pb::KvMembership membership;
+    membership.set_joined(joined);
+    if (!master_state.empty()) {
+      membership.set_state(settings_.state.empty() ? master_state : settings_.state);
+    } else if (joined && !settings_.state.empty()) {
+      spdlog::warn("the master has no --state, so this shard keeps nothing in its own");
+    }
+    tell(self_, node_->board.installed<KvShard>(), std::move(membership));
   }
 
   void join() {
@@ -114,6 +160,7 @@ class MemberState {
         self_, master_, std::move(request),
         [this](const pb::Welcome& welcome) {
           if (welcome.has_refusal()) return give_up("refuses this node", welcome.refusal());
+          tell_store(true, welcome.state());
           if (!settings_.master) return;
           self_->monitor(master_);
           back_off_ = {};
@@ -121,7 +168,8 @@ class MemberState {
         },
         [this](const caf::error& error) {
           const std::string reason = to_message(self_->system(), error);
-          if (is_lasting(error) || !settings_.master) return give_up("cannot be joined", reason);
+          if (!settings_.master) return;  // It has died, and this actor starts again with it.
+          if (is_lasting(error)) return give_up("cannot be joined", reason);
           if (back_off_.is_time_to_say()) {
             spdlog::info("waiting for the master at {}: {}", settings_.master->text(), reason);
           }
@@ -134,14 +182,18 @@ class MemberState {
     settings_.on_exit(fmt::format("the master at {} {}: {}", where, what, reason));
   }
 
-  /// The master has written this node off, with its tables and its work. Closing every connection
-  /// makes the other nodes do so too.
-  void lose_master(const std::string& reason) {
-    spdlog::warn("lost the master, so this node drops its tables and its work: {}", reason);
+  /// The master writes this node off, with its work. Closing every connection makes the other nodes
+  /// do so too.
+  void leave() {
     master_ = nullptr;
     end_job();
     node_->board.hang_up_on_all();
-    start_shard();
+  }
+
+  void lose_master(const std::string& reason) {
+    spdlog::warn("lost the master, so this node drops its work and waits for it: {}", reason);
+    leave();
+    tell_store(false);
     after(self_, back_off_.next(), [this] { join(); });
   }
 
@@ -151,15 +203,18 @@ class MemberState {
   Master master_;
   BackOff back_off_;
   uint64_t epoch_ = 0;
-  std::optional<Installed<Shard>> shard_;
-  std::optional<Installed<KvShard>> kv_shard_;
-  std::optional<Installed<Feeder>> feeder_;
-  std::optional<Installed<Trainer>> trainer_;
+  /// The supervisor of this epoch's feeder and trainer, and what they have been told.
+  caf::actor work_;
+  std::map<pb::Role, pb::Prepare> preparations_;
+  pb::Feeders feeders_;
+  uint64_t jobs_ended_ = 0;
 };
 
 Member::behavior_type member_behavior(Member::pointer self, const std::shared_ptr<Node>& node) {
+  explain_exceptions(self);
   auto state = std::make_shared<MemberState>(self, node);
   return {[state](pb::Prepare& prepare) { return state->prepare(std::move(prepare)); },
+          [state](pb::Feeders& feeders) { state->learn_feeders(std::move(feeders)); },
           [state](const pb::EndJob&) { state->end_job(); },
           [state](const pb::Exit&) { state->exit(); },
           [state](const pb::Describe&) { return state->describe(); },

@@ -6,6 +6,7 @@
 
 #include "messages/cluster.pb.h"
 #include "runtime/data/split.hpp"
+#include "runtime/host/clock.hpp"
 #include "runtime/kv/push_rule.hpp"
 #include "runtime/net/address.hpp"
 
@@ -22,6 +23,14 @@ struct NodeSettings {
   uint32_t shards = 1;
   /// Null if followers of a job see this process's log anyway.
   std::shared_ptr<LogTail> log;
+
+  /// A master's ledger and a shard's checkpoints go here. Empty if nothing is kept.
+  std::string state;
+  /// For a job that does not say.
+  Seconds checkpoint_interval{30};
+  /// The master is there for one job. It runs none that it finds in its ledger until that is
+  /// submitted, refuses another while that is unfinished, and keeps nothing of a finished one.
+  bool one_job = false;
 
   /// If 0, a job's own number, or else `cores`.
   uint32_t threads = 0;

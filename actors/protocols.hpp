@@ -4,7 +4,7 @@
 //
 //   client ─Submit─► master ◄─Join─ member (one on each node)
 //                    ▲    │ ─Prepare, EndJob─►
-//     LeaseRequest,  │    └─────── ClosePass, Save ───────┐
+//     LeaseRequest,  │    └─── ClosePass, Save, Capture ──┐
 //  TaskRead, Finished│                                    ▼
 //                 feeder ◄─Watch, Credit, Report─ trainer ─Pull, Push─► shard
 //
@@ -31,6 +31,7 @@ using Master = caf::typed_actor<Call<pb::Join, pb::Welcome>,                 //
                                 Call<pb::LastJobRequest, pb::LastJob>,       //
                                 Call<pb::StatusRequest, pb::ClusterStatus>,  //
                                 Call<pb::Cancel, pb::Cancelled>,             //
+                                Call<pb::CheckpointNow, pb::Checkpointed>,   //
                                 Call<pb::Stop, pb::Ready>,                   //
                                 Call<pb::LeaseRequest, pb::Lease>,           //
                                 Notice<pb::TaskRead>,                        //
@@ -38,10 +39,11 @@ using Master = caf::typed_actor<Call<pb::Join, pb::Welcome>,                 //
                                 Notice<pb::Failure>,                         //
                                 Reminders>;
 
-/// Stands for a node: joins the master, and starts and ends the node's other roles.
-using Member = caf::typed_actor<TakesJob,            //
-                                Notice<pb::EndJob>,  //
-                                Notice<pb::Exit>,    //
+/// Stands for a node: joins the master, and starts and ends each epoch's feeder and trainer.
+using Member = caf::typed_actor<TakesJob,             //
+                                Notice<pb::Feeders>,  //
+                                Notice<pb::EndJob>,   //
+                                Notice<pb::Exit>,     //
                                 Describes, Reminders>;
 
 /// Reads one job's tasks. A watch is answered when there are runs to hand out.
@@ -49,17 +51,20 @@ using Feeder = caf::typed_actor<TakesJob,                      //
                                 Call<pb::Watch, pb::Ready>,    //
                                 Call<pb::Credit, pb::Parcel>,  //
                                 Notice<pb::Report>,            //
-                                Describes>;
+                                Describes, Reminders>;
 
 /// Asks feeders for one job's runs, and trains or scores them on its threads.
 using Trainer = caf::typed_actor<TakesJob, Notice<pb::Feeders>, Describes, Reminders>;
 
 /// Owns partitions, from one job to the next.
-using Shard = caf::typed_actor<TakesJob,                            //
-                               Call<pb::Pull, pb::Rows>,            //
-                               Call<pb::Push, pb::Ready>,           //
-                               Call<pb::ClosePass, pb::Ready>,      //
-                               Call<pb::Save, pb::SavedPartition>,  //
+using Shard = caf::typed_actor<TakesJob,                             //
+                               Call<pb::Pull, pb::Rows>,             //
+                               Call<pb::Push, pb::Ready>,            //
+                               Call<pb::ClosePass, pb::PassClosed>,  //
+                               Call<pb::Hold, pb::Held>,             //
+                               Call<pb::Capture, pb::TableFiles>,    //
+                               Notice<pb::Prune>,                    //
+                               Call<pb::Save, pb::SavedPartition>,   //
                                Describes>;
 
 /// Beside the master: the key-value store's tables by name, its clients' ids, and their barriers.
@@ -74,7 +79,8 @@ using KvDirectory = caf::typed_actor<Notice<pb::KvServers>,              //
 /// Beside each shard: its rows of the key-value tables. It answers in the order it is asked.
 using KvShard = caf::typed_actor<Call<pb::KvMake, pb::Ready>,   //
                                  Call<pb::KvPull, pb::KvRows>,  //
-                                 Call<pb::KvPush, pb::Ready>>;
+                                 Call<pb::KvPush, pb::Ready>,   //
+                                 Notice<pb::KvMembership>, Reminders>;
 
 /// A message that comes to a node goes to the first of these that takes its type.
 using Protocols = std::tuple<Master, Member, Feeder, Trainer, Shard, KvDirectory, KvShard>;

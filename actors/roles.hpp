@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "actors/cluster/switchboard.hpp"
@@ -10,6 +11,7 @@
 
 namespace troupe {
 
+class Ledger;
 class Store;
 
 /// What the roles of one process share.
@@ -20,7 +22,11 @@ struct Node {
   NodeSettings settings;
   Switchboard board;
   /// The shard sets it as it prepares, and the master prepares the trainer after that.
-  std::weak_ptr<Store> store;
+  std::atomic<std::weak_ptr<Store>> store = {};
+  std::atomic<uint64_t> feeders_started = 0;
+  /// On the master's node: the ledger, if it keeps one, and who writes it and commits saved models.
+  std::shared_ptr<Ledger> ledger = {};
+  Worker scribe = {};
 
   Worker spawn_worker() const { return troupe::spawn_worker(system, threads); }
   template <class Role>
@@ -29,7 +35,7 @@ struct Node {
   }
 };
 
-/// Whom a feeder or trainer works for. Both are spawned anew for each job.
+/// Whom a feeder or trainer works for. Both are spawned anew for each epoch.
 struct Assignment {
   std::shared_ptr<Node> node;
   Master master;
@@ -44,28 +50,8 @@ Trainer spawn_trainer(const Assignment& assignment);
 KvDirectory spawn_kv_directory(const std::shared_ptr<Node>& node);
 KvShard spawn_kv_shard(const std::shared_ptr<Node>& node);
 
-/// An actor that a node's messages go to. Destroying this ends it, with any pipe commands.
-template <class Role>
-class Installed {
- public:
-  Installed(Node& node, Role role) : node_(node), role_(std::move(role)) {
-    node_.board.install(role_);
-  }
-  Installed(const Installed&) = delete;
-  Installed& operator=(const Installed&) = delete;
-  ~Installed() {
-    node_.board.install(Role());
-    caf::anon_send_exit(role_, caf::exit_reason::kill);
-  }
-
-  const Role& get() const { return role_; }
-
- private:
-  Node& node_;
-  Role role_;
-};
-
-/// A node's actors, for as long as this lives. `transport` is null for a node that is alone.
+/// A node's actors under their supervisor. They begin to end when this is destroyed.
+/// `transport` is null for a node that is alone.
 class Roles {
  public:
   Roles(caf::actor_system& system, const Host& host, Threads threads, const NodeSettings& settings,
@@ -74,14 +60,11 @@ class Roles {
   Roles& operator=(const Roles&) = delete;
   ~Roles();
 
-  /// It must be on this node.
-  const Master& master() const { return master_->get(); }
+  Switchboard& board() const { return node_->board; }
 
  private:
   std::shared_ptr<Node> node_;
-  std::optional<Installed<KvDirectory>> directory_;
-  std::optional<Installed<Master>> master_;
-  std::optional<Installed<Member>> member_;
+  caf::actor root_;
 };
 
 /// For a node with all four roles and no other to talk to.
@@ -99,6 +82,17 @@ auto fail_job(Self* self, const Assignment& job, std::optional<uint32_t> stage =
   };
 }
 
+/// Has the scribe do `work`, if any, and commit the ledger, if there is one.
+Chore scribe_chore(const Node& node, std::function<void()> work);
+
+/// Then calls `then()` or `fail(message)`. Calls end in the order they were made.
+template <class Self, class Then, class Fail>
+void commit(Self* self, const Node& node, std::function<void()> work, Then then, Fail fail) {
+  ask(
+      self, node.scribe, scribe_chore(node, std::move(work)),
+      [then = std::move(then)](const pb::Ready&) { then(); }, std::move(fail));
+}
+
 /// A `then` and a `fail` that pass what they get on to whoever asked.
 template <class Reply>
 auto deliver(Promise<Reply> promise) {
@@ -109,7 +103,7 @@ auto refuse(Promise<Reply> promise) {
   return [promise](std::string message) mutable { promise.deliver(to_error(std::move(message))); };
 }
 
-inline constexpr const char* kOtherJob = "that job is over";
+inline constexpr const char* kOtherEpoch = "that job is over, or has gone on from a checkpoint";
 
 inline pb::Doing doing(std::string what) {
   pb::Doing reply;

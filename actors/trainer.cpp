@@ -14,8 +14,8 @@ namespace {
 /// A parcel should be long enough to hide its messages, and short enough that threads end together.
 constexpr double kParcelSeconds = 0.002;
 constexpr double kMaxRuns = 256;
-/// A shard is asked this often, over about four seconds, before the job fails.
-constexpr int kMaxAttempts = 10;
+/// After this long without an answer from a shard, the master is told.
+constexpr std::chrono::seconds kQuietRetries{3};
 
 class TrainerState {
  public:
@@ -32,7 +32,7 @@ class TrainerState {
   caf::result<pb::Prepared> prepare(const pb::Prepare& prepare) {
     const pb::Job& job = prepare.job();
     shards_.assign(prepare.shards().begin(), prepare.shards().end());
-    if (shards_.size() == 1 && is_here(shards_[0])) store_ = node_.store.lock();
+    if (shards_.size() == 1 && is_here(shards_[0])) store_ = node_.store.load().lock();
     push_every_ = job.push_every();
     // With direct memory: one parcel to work on and one at hand, so that no thread waits for one.
     const uint32_t slots_each = job.mode() == "sync" ? 1 : store_ ? 2 : 1 + job.staleness();
@@ -71,7 +71,6 @@ class TrainerState {
     /// Empty while the slot is free.
     Feeder feeder = {};
     uint32_t stage = 0;
-    int attempts = 0;
     BackOff back_off = {};
   };
   struct Source {
@@ -165,8 +164,9 @@ class TrainerState {
     slot.stage = parcel.lease().stage().number();
     work(slot,
          [learner = slot.thread->learner, store = store_, lane = slot.lane,
-          parcel = std::move(parcel)]() mutable -> Lane::Next {
+          epoch = assignment_.epoch, parcel = std::move(parcel)]() mutable -> Lane::Next {
            if (lane) return lane->take(std::move(parcel));
+           const auto in_epoch = store->enter(epoch);
            return learner->process(std::move(parcel), *store);
          });
   }
@@ -207,7 +207,6 @@ class TrainerState {
         self_, [this](size_t rank) { return node_.reach<Shard>(shards_[rank], id_); },
         std::move(requests),
         [this, &slot, step](std::vector<Reply> replies) {
-          slot.attempts = 0;
           slot.back_off = {};
           work(slot,
                [step, replies = std::move(replies)]() mutable { return step(std::move(replies)); });
@@ -216,11 +215,16 @@ class TrainerState {
   }
 
   void retry(Slot& slot, size_t rank, const std::string& reason) {
-    if (++slot.attempts == kMaxAttempts) {
-      return fail_job(self_, assignment_, slot.stage)(fmt::format(
+    if (slot.back_off.waited() > kQuietRetries && slot.back_off.is_time_to_say()) {
+      pb::Failure complaint;
+      complaint.set_epoch(assignment_.epoch);
+      complaint.set_stage(slot.stage);
+      complaint.set_may_pass(true);
+      complaint.set_message(fmt::format(
           "a trainer gets nothing from {}: {}\n  if others cannot reach it there, start "
           "it with --listen or --advertise",
           node_name(shards_[rank]), reason));
+      tell(self_, assignment_.master, std::move(complaint));
     }
     after(self_, slot.back_off.next(),
           [this, &slot] { work(slot, [lane = slot.lane] { return lane->again(); }); });
@@ -244,6 +248,7 @@ class TrainerState {
 };
 
 Trainer::behavior_type trainer_behavior(Trainer::pointer self, const Assignment& assignment) {
+  explain_exceptions(self);
   auto state = std::make_shared<TrainerState>(self, assignment);
   return {[state](const pb::Prepare& prepare) { return state->prepare(prepare); },
           [state](const pb::Feeders& feeders) { state->learn_feeders(feeders); },

@@ -26,4 +26,4 @@ set_source_files_properties(net/framing.cpp PROPERTIES
 target_link_libraries(troupe_runtime
   PUBLIC troupe_messages absl::flat_hash_map absl::strings fmt::fmt spdlog::spdlog Threads::Threads
   PRIVATE ${DNNL_LIBRARY} FastFloat::fast_float OpenMP::OpenMP_CXX OpenSSL::SSL
-          PkgConfig::hwy PkgConfig::isal PkgConfig::zstd)
+          PkgConfig::hwy PkgConfig::isal PkgConfig::rocksdb PkgConfig::zstd)

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <compare>
 #include <cstdint>
+#include <tuple>
 
 namespace troupe {
 
@@ -18,12 +18,19 @@ struct RunId {
   uint32_t pass;  ///< From 1.
   TaskId task;
   uint32_t index;
+  /// Of its records, if a pipe command printed them. It is no part of the name.
+  uint64_t hash = 0;
 
-  auto operator<=>(const RunId&) const = default;  // NOLINT(modernize-use-nullptr)
+  bool operator<(const RunId& other) const {
+    return std::tie(pass, task, index) < std::tie(other.pass, other.task, other.index);
+  }
 };
 
 constexpr uint32_t number(TaskId id) { return static_cast<uint32_t>(id); }
 constexpr uint64_t number(NodeId id) { return static_cast<uint64_t>(id); }
 constexpr uint32_t number(PartitionId id) { return static_cast<uint32_t>(id); }
+
+/// The epochs of one ledger share their high half. Those of two have no order.
+constexpr bool is_earlier_epoch(uint64_t a, uint64_t b) { return a >> 32 == b >> 32 && a < b; }
 
 }  // namespace troupe

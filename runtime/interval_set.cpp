@@ -2,6 +2,10 @@
 
 namespace troupe {
 
+IntervalSet::IntervalSet(std::span<const uint32_t> pairs) {
+  for (size_t i = 0; i + 1 < pairs.size(); i += 2) intervals_[pairs[i]] = pairs[i + 1];
+}
+
 bool IntervalSet::insert(uint32_t value) {
   const auto after = intervals_.upper_bound(value);
   auto home = after == intervals_.begin() ? intervals_.end() : std::prev(after);
@@ -20,6 +24,10 @@ bool IntervalSet::insert(uint32_t value) {
 bool IntervalSet::contains(uint32_t value) const {
   const auto after = intervals_.upper_bound(value);
   return after != intervals_.begin() && std::prev(after)->second > value;
+}
+
+uint32_t IntervalSet::first_missing() const {
+  return contains(0) ? static_cast<uint32_t>(intervals_.begin()->second) : 0;
 }
 
 bool IntervalSet::is_first(uint32_t count) const {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "runtime/cluster/roster.hpp"
+#include "runtime/host/machine.hpp"
 #include "runtime/kv/kv_rows.hpp"
 #include "runtime/params/packed.hpp"
 
@@ -58,8 +59,10 @@ struct CallResult {
 KvCalls::KvCalls(Transport& transport, const Address& master, const pb::KvServers& servers,
                  Seconds patience)
     : servers_(servers), placement_(servers), patience_(patience) {
+  const auto client = servers.durable() ? std::optional(fresh_id()) : std::nullopt;
   for (const pb::NodeInfo& server : servers.nodes()) {
     links_.push_back(Link::dial(transport, Address::parse(server.address()).seen_by(master)));
+    lines_.push_back(std::make_shared<KvLine>(links_.back(), client));
   }
 }
 
@@ -77,7 +80,7 @@ std::vector<uint32_t> KvCalls::greet() {
   return {machines.begin(), machines.end()};
 }
 
-void KvCalls::send(uint32_t server, const WireMessage& request, size_t bytes, Link::Handler done,
+void KvCalls::send(uint32_t server, KvLine::Request request, size_t bytes, Link::Handler done,
                    std::function<void(const Error&)> fail) {
   {
     std::unique_lock lock(mutex_);
@@ -86,17 +89,17 @@ void KvCalls::send(uint32_t server, const WireMessage& request, size_t bytes, Li
     }
     bytes_in_flight_ += bytes;
   }
-  links_[server]->call(
-      request, [=, this, done = std::move(done), fail = std::move(fail)](const Arrival& reply) {
-        try {
-          done(reply);
-        } catch (const Error& error) {
-          fail(Error("{}: {}", node_name(servers_.nodes(static_cast<int>(server))), error.what()));
-        }
-        const std::lock_guard lock(mutex_);
-        bytes_in_flight_ -= bytes;
-        room_.notify_all();
-      });
+  lines_[server]->call(std::move(request), [=, this, done = std::move(done),
+                                            fail = std::move(fail)](const Arrival& reply) {
+    try {
+      done(reply);
+    } catch (const Error& error) {
+      fail(Error("{}: {}", node_name(servers_.nodes(static_cast<int>(server))), error.what()));
+    }
+    const std::lock_guard lock(mutex_);
+    bytes_in_flight_ -= bytes;
+    room_.notify_all();
+  });
 }
 
 std::future<std::vector<float>> KvCalls::pull(const pb::KvTableSpec& table,
@@ -107,7 +110,7 @@ std::future<std::vector<float>> KvCalls::pull(const pb::KvTableSpec& table,
   auto result = outcome->promise.get_future();
   outcome->values.resize(ids.size() * width);
   for (KvPlacement::Piece& piece : pieces) {
-    const auto request = request_for<pb::KvPull>(table, ids, piece);
+    auto request = request_for<pb::KvPull>(table, ids, piece);
     const size_t bytes = bytes_of(table, piece.positions.size());
     auto place = [outcome, width, positions = std::move(piece.positions)](const Arrival& reply) {
       pb::KvRows rows;
@@ -119,7 +122,7 @@ std::future<std::vector<float>> KvCalls::pull(const pb::KvTableSpec& table,
         std::copy_n(std::exchange(row, row + width), width, &outcome->values[position * width]);
       }
     };
-    send(piece.server, request, bytes, std::move(place),
+    send(piece.server, std::move(request), bytes, std::move(place),
          [outcome](const Error& error) { outcome->note(error); });
   }
   return result;
@@ -145,7 +148,8 @@ std::future<void> KvCalls::push(const pb::KvTableSpec& table, std::span<const ui
     request.set_initial(kind == Push::kInitial);
     float* next = extend(*request.mutable_values(), piece.positions.size() * width);
     for (const size_t at : piece.positions) next = std::copy_n(&values[at * width], width, next);
-    send(piece.server, request, bytes_of(table, piece.positions.size()), acknowledge, fail);
+    send(piece.server, std::move(request), bytes_of(table, piece.positions.size()), acknowledge,
+         fail);
   }
   return result;
 }

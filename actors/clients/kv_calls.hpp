@@ -4,8 +4,8 @@
 #include <span>
 
 #include "runtime/host/clock.hpp"
+#include "runtime/kv/kv_line.hpp"
 #include "runtime/kv/kv_placement.hpp"
-#include "runtime/net/link.hpp"
 
 namespace troupe {
 
@@ -20,6 +20,8 @@ class KvCalls {
           Seconds patience);
 
   const KvPlacement& placement() const { return placement_; }
+  /// By rank.
+  const std::vector<std::shared_ptr<KvLine>>& lines() const { return lines_; }
   /// Waits for every server to answer, and returns the machines that are on this host.
   std::vector<uint32_t> greet();
 
@@ -37,14 +39,16 @@ class KvCalls {
 
  private:
   /// `done` gets the reply, and `fail` what that throws.
-  void send(uint32_t server, const WireMessage& request, size_t bytes, Link::Handler done,
+  void send(uint32_t server, KvLine::Request request, size_t bytes, Link::Handler done,
             std::function<void(const Error&)> fail);
   [[noreturn]] void time_out() const;
 
   pb::KvServers servers_;
   KvPlacement placement_;
   Seconds patience_;
+  /// The lines' first connections.
   std::vector<std::shared_ptr<Link>> links_;
+  std::vector<std::shared_ptr<KvLine>> lines_;
   std::mutex mutex_;
   std::condition_variable room_;
   size_t bytes_in_flight_ = 0;

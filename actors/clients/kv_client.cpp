@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "actors/clients/kv_calls.hpp"
+#include "actors/clients/kv_mender.hpp"
 #include "actors/clients/master_client.hpp"
 #include "runtime/host/machine.hpp"
 #include "runtime/host/posix_disk.hpp"
@@ -26,10 +27,13 @@ class KvClient::Parts {
     MasterClient master(transport_.emplace(options.security), address_, patience_);
     master.ask<pb::ClusterStatus>(pb::StatusRequest());
     master_ = master.link();
-    calls_.emplace(*transport_, address_, await_servers(master), patience_);
+    const pb::KvServers servers = await_servers(master);
+    calls_.emplace(*transport_, address_, servers, patience_);
+    if (servers.durable()) mender_.emplace(*transport_, address_, calls_->lines(), patience_);
 
     pb::KvJoin join;
     join.set_clients(options.clients > 0 ? options.clients : std::max(config.clients, 1U));
+    alone_ = join.clients() == 1;
     join.set_name(fmt::format("pid {} on {}", ::getpid(), host_name()));
     join.set_seconds(patience_.count());
     const std::vector<uint32_t> here = calls_->greet();
@@ -57,17 +61,29 @@ class KvClient::Parts {
     }
   }
 
+  /// For what any connection may ask. A master that keeps state is waited for.
+  template <class Reply>
+  Reply ask_anew(const WireMessage& request) {
+    if (!mender_ || !master_->has_ended()) return ask<Reply>(request);
+    MasterClient master(*transport_, address_, patience_);
+    master.ask<pb::KvServers>(pb::KvHello());
+    auto reply = master.ask<Reply>(request);
+    master.link()->connection().close();
+    return reply;
+  }
+
   const pb::KvTableSpec& table(const std::string& name) {
     const std::lock_guard lock(tables_mutex_);
     if (const auto known = tables_.find(name); known != tables_.end()) return known->second;
     pb::KvOpen open;
     open.set_name(name);
-    return tables_.emplace(name, ask<pb::KvTableSpec>(open)).first->second;
+    return tables_.emplace(name, ask_anew<pb::KvTableSpec>(open)).first->second;
   }
 
   void barrier() {
     const std::lock_guard lock(barrier_mutex_);
     calls_->drain();
+    if (alone_ && mender_) return;
     pb::KvBarrier request;
     request.set_seconds(patience_.count());
     ask<pb::KvSeat>(request);
@@ -86,7 +102,9 @@ class KvClient::Parts {
   std::optional<KvCalls> calls_;
   /// After `calls_`, so that its last callbacks find that.
   std::optional<TcpTransport> transport_;
+  std::optional<KvMender> mender_;
   std::shared_ptr<Link> master_;
+  bool alone_ = false;
   pb::KvSeat seat_;
   std::mutex tables_mutex_;
   std::map<std::string, pb::KvTableSpec> tables_;
@@ -122,7 +140,7 @@ void KvClient::create(const KvTable& table) {
   spec.set_init_range(table.init_range);
   spec.set_state(table.state);
   spec.mutable_book()->Add(table.book.begin(), table.book.end());
-  parts_->ask<pb::Ready>(create);
+  parts_->ask_anew<pb::Ready>(create);
 }
 
 void KvClient::init_data(const std::string& table, Values rows, std::optional<uint32_t> machine,
@@ -166,7 +184,7 @@ void KvClient::barrier() { parts_->barrier(); }
 
 void KvClient::shut_down() {
   parts_->calls().drain();
-  parts_->ask<pb::Ready>(pb::Stop());
+  parts_->ask_anew<pb::Ready>(pb::Stop());
 }
 
 }  // namespace troupe

@@ -13,6 +13,7 @@ struct KvServer::Parts {
 KvServer::KvServer(const KvServerOptions& options) : parts_(std::make_unique<Parts>()) {
   NodeOptions node;
   node.settings.push_rules = options.rules;
+  node.settings.state = options.state;
   node.security = options.security;
   node.serve_as(
       read_ip_config(parts_->machine.disk, options.ip_config, options.servers_per_machine),

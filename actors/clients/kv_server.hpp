@@ -18,6 +18,8 @@ struct KvServerOptions {
   /// Rules of your own, for tables to name. Give every server the same.
   PushRules rules = {};
   Security security = {};
+  /// A folder in which acknowledged pushes outlive the server. Server 0 must have one for any to.
+  std::string state = {};
 };
 
 /// `troupe node --ip-config` inside your own program. It serves until it is destroyed.

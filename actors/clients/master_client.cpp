@@ -52,8 +52,9 @@ pb::Summary MasterClient::run(const pb::Plan& plan, const Watch& watch) {
       link_->connection().close();
       link_ = nullptr;
       check_();
-      spdlog::warn("lost the master: {}\n  if it has lost the job, the job will start again",
-                   error.what());
+      spdlog::warn(
+          "lost the master: {}\n  when it is back the job goes on, or without --state starts again",
+          error.what());
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include <caf/scoped_actor.hpp>
 #include <thread>
 
 #include "actors/roles.hpp"
@@ -87,6 +88,7 @@ RunningNode::RunningNode(const Host& host, NodeOptions options, const std::funct
   parts.address = take_address(transport, options, check);
 
   NodeSettings& settings = options.settings;
+  if (!settings.state.empty()) settings.state = absolute_path(settings.state);
   settings.cores = usable_cores();
   settings.info.set_id(fresh_id());
   settings.info.set_host_name(host_name());
@@ -103,6 +105,16 @@ RunningNode::RunningNode(const Host& host, NodeOptions options, const std::funct
 RunningNode::~RunningNode() = default;
 
 const Address& RunningNode::address() const { return parts_->address; }
+
+bool RunningNode::checkpoint(std::chrono::seconds time) {
+  const caf::scoped_actor self(*parts_->system);
+  bool taken = false;
+  self->request(caf::actor_cast<Master>(parts_->roles->board().reach_master()), time,
+                pb::CheckpointNow())
+      .receive([&](const pb::Checkpointed& answer) { taken = answer.taken(); },
+               [](const caf::error&) {});
+  return taken;
+}
 
 bool RunningNode::wait_for(std::chrono::milliseconds time) {
   if (parts_->exited.wait_for(time) != std::future_status::ready) return false;

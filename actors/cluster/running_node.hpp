@@ -37,6 +37,8 @@ class RunningNode {
   const Address& address() const;
   /// Returns whether the cluster has been stopped. Throws if the master has refused the node.
   bool wait_for(std::chrono::milliseconds time);
+  /// Has the master take a checkpoint of its job, and waits up to `time`. Returns whether it did.
+  bool checkpoint(std::chrono::seconds time);
 
  private:
   struct Parts;

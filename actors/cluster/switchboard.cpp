@@ -61,8 +61,12 @@ class Remote final : public Proxy {
       const uint64_t call = id.request_id().integer_value();
       if (type != nullptr) return link_->reply(call, type->view(content.get(0)));
       const bool is_error = content.match_elements<caf::error>();
-      link_->refuse(call, is_error ? to_message(home_system(), content.get_as<caf::error>(0))
-                                   : "it has no reply");
+      const std::string why =
+          is_error ? to_message(home_system(), content.get_as<caf::error>(0)) : "it has no reply";
+      // Then the caller does what it would if the whole node had died.
+      const bool died =
+          is_error && content.get_as<caf::error>(0) == caf::sec::request_receiver_down;
+      died ? link_->connection().close() : link_->refuse(call, why);
     } else if (type != nullptr && id.is_request()) {
       link_->call(type->view(content.get(0)), [asker = element->sender, id](const Arrival& reply) {
         answer(asker, id, to_reply(reply));
@@ -103,10 +107,14 @@ class Door final : public Proxy {
     }
   }
 
+  caf::actor installed(std::type_index role) {
+    const std::lock_guard lock(mutex_);
+    return roles_[role];
+  }
+
  private:
   caf::actor role_for(const WireType* type) {
-    const std::lock_guard lock(mutex_);
-    return type != nullptr && type->role != nullptr ? roles_[*type->role] : nullptr;
+    return type != nullptr && type->role != nullptr ? installed(*type->role) : nullptr;
   }
 
   std::mutex mutex_;
@@ -158,6 +166,10 @@ Switchboard::~Switchboard() = default;
 
 void Switchboard::install(std::type_index role, caf::actor handle) {
   as<Door>(door_)->install(role, std::move(handle));
+}
+
+caf::actor Switchboard::installed(std::type_index role) const {
+  return as<Door>(door_)->installed(role);
 }
 
 void Switchboard::serve() {

@@ -26,6 +26,11 @@ class Switchboard {
   void install(const Role& role) {
     install(typeid(Role), caf::actor_cast<caf::actor>(role));
   }
+  /// Empty if there is none. It may have ended.
+  template <class Role>
+  Role installed() const {
+    return caf::actor_cast<Role>(installed(typeid(Role)));
+  }
   /// Lets other nodes in.
   void serve();
 
@@ -44,6 +49,7 @@ class Switchboard {
   struct Lines;
 
   void install(std::type_index role, caf::actor handle);
+  caf::actor installed(std::type_index role) const;
   caf::actor dial(const Address& address, caf::actor_id caller);
 
   Transport* transport_;

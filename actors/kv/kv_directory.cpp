@@ -3,11 +3,13 @@
 #include "runtime/cluster/roster.hpp"
 #include "runtime/kv/kv_groups.hpp"
 #include "runtime/kv/kv_placement.hpp"
+#include "runtime/storage/ledger.hpp"
 
 namespace troupe {
 namespace {
 
 constexpr size_t kMaxTables = 4096;
+constexpr const char* kTablePrefix = "table/";
 
 class DirectoryState {
  public:
@@ -19,12 +21,18 @@ class DirectoryState {
       groups_.leave(client.id(), reason);
       answer();
     });
+    if (!node_->ledger) return;
+    for (const std::string& key : node_->ledger->keys(kTablePrefix)) {
+      const auto table = std::make_shared<Table>();
+      node_->ledger->get(key, table->spec);
+      tables_[table->spec.name()] = table;
+    }
   }
 
   void learn_servers(pb::KvServers servers) {
     servers_ = std::move(servers);
     if (servers_.nodes().empty()) {
-      for (auto& [name, table] : tables_) table->lost = true;
+      for (auto& [name, table] : tables_) table->lost = !node_->ledger;
       return;
     }
     for (auto& [client, hello] : std::exchange(greeting_, {})) hello.deliver(servers_);
@@ -58,7 +66,9 @@ class DirectoryState {
     try {
       const auto found = tables_.find(spec.name());
       const bool is_new = found == tables_.end() || found->second->lost;
-      spec.set_generation(is_new ? ++generations_ : found->second->spec.generation());
+      spec.set_generation(is_new ? next_generation() : found->second->spec.generation());
+      spec.set_servers(node_->settings.shards);
+      if (!is_new) require_same_servers(found->second->spec);
       if (is_new) {
         make(spec, created);
       } else if (found->second->spec.SerializeAsString() != spec.SerializeAsString()) {
@@ -76,12 +86,19 @@ class DirectoryState {
   }
 
   caf::result<pb::KvTableSpec> open(const std::string& name) const {
-    const auto found = tables_.find(name);
-    if (found == tables_.end() || !found->second->creators.empty()) {
-      return to_error(fmt::format("there is no table {}\n  create it first", quote(name)));
+    try {
+      const auto found = tables_.find(name);
+      if (found == tables_.end() || !found->second->creators.empty()) {
+        throw Error("there is no table {}\n  create it first", quote(name));
+      }
+      if (found->second->lost) {
+        throw Error("table {} was lost with a server\n  create it again", quote(name));
+      }
+      require_same_servers(found->second->spec);
+      return found->second->spec;
+    } catch (const Error& error) {
+      return to_error(error.what());
     }
-    if (!found->second->lost) return found->second->spec;
-    return to_error(fmt::format("table {} was lost with a server\n  create it again", quote(name)));
   }
 
  private:
@@ -94,6 +111,17 @@ class DirectoryState {
 
   KvGroups::Client client() const { return self_->current_sender()->id(); }
 
+  uint64_t next_generation() {
+    return node_->ledger ? node_->ledger->raise_epoch() : ++generations_;
+  }
+
+  void require_same_servers(const pb::KvTableSpec& spec) const {
+    if (spec.servers() == node_->settings.shards) return;
+    throw Error(
+        "table {} is stored on {} servers, and the cluster now has {}\n  start it as it was",
+        quote(spec.name()), spec.servers(), node_->settings.shards);
+  }
+
   void make(const pb::KvTableSpec& spec, const Promise<pb::Ready>& created) {
     if (servers_.nodes().empty()) throw Error("a server is missing\n  see troupe status");
     if (tables_.size() == kMaxTables) throw Error("the store has {} tables already", kMaxTables);
@@ -103,18 +131,27 @@ class DirectoryState {
     *request.mutable_table() = spec;
     request.mutable_table()->clear_book();
     const std::vector servers(servers_.nodes().begin(), servers_.nodes().end());
-    gather<pb::Ready>(
-        self_, [&](size_t rank) { return node_->reach<KvShard>(servers[rank]); },
-        std::vector(servers.size(), request),
-        [table](const auto& /*replies*/) {
-          for (auto& creator : std::exchange(table->creators, {})) creator.deliver(pb::Ready());
-        },
-        [this, table, servers](size_t rank, const std::string& reason) {
-          for (const auto& creator : table->creators) {
-            refuse(creator)(fmt::format("{}\n  from {}", reason, node_name(servers[rank])));
-          }
-          std::erase_if(tables_, [&](const auto& entry) { return entry.second == table; });
-        });
+    const auto fail = [this, table](const std::string& reason) {
+      for (const auto& creator : table->creators) refuse(creator)(reason);
+      std::erase_if(tables_, [&](const auto& entry) { return entry.second == table; });
+      if (node_->ledger) node_->ledger->erase(kTablePrefix + table->spec.name());
+    };
+    const auto made = [table] {
+      for (auto& creator : std::exchange(table->creators, {})) creator.deliver(pb::Ready());
+    };
+    const auto ask_servers = [=, this] {
+      gather<pb::Ready>(
+          self_, [&](size_t rank) { return node_->reach<KvShard>(servers[rank]); },
+          std::vector(servers.size(), request),
+          [=, this](const auto& /*replies*/) {
+            if (node_->ledger) node_->ledger->put(kTablePrefix + table->spec.name(), table->spec);
+            commit(self_, *node_, {}, made, fail);
+          },
+          [=](size_t rank, const std::string& reason) {
+            fail(fmt::format("{}\n  from {}", reason, node_name(servers[rank])));
+          });
+    };
+    commit(self_, *node_, {}, ask_servers, fail);  // So that no generation is given twice.
   }
 
   Promise<pb::KvSeat> await_answer() {
@@ -151,6 +188,7 @@ class DirectoryState {
 
 KvDirectory::behavior_type kv_directory_behavior(KvDirectory::pointer self,
                                                  const std::shared_ptr<Node>& node) {
+  explain_exceptions(self);
   auto state = std::make_shared<DirectoryState>(self, node);
   return {[state](pb::KvServers& servers) { state->learn_servers(std::move(servers)); },
           [state](const pb::KvHello&) { return state->hello(); },

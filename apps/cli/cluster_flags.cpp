@@ -27,6 +27,16 @@ Flag wait_flag(uint32_t seconds) {
           fmt::format("How long to wait for the master (default: {})", seconds)};
 }
 
+Flag patience_flag(std::chrono::seconds usual) {
+  return {"--peer-timeout", "SECONDS",
+          fmt::format("A node that is silent so long is lost (default: {})", usual.count())};
+}
+
+std::chrono::seconds patience_of(const Arguments& arguments, std::chrono::seconds usual) {
+  return std::chrono::seconds(
+      arguments.count("--peer-timeout", static_cast<uint32_t>(usual.count()), 2, 86400));
+}
+
 std::optional<Address> address_of(const Arguments& arguments, const std::string& flag) {
   if (!arguments.has(flag)) return std::nullopt;
   try {

@@ -13,6 +13,9 @@ Security security_of(const Arguments& arguments);
 Flag master_flag(std::string help, bool required = false);
 /// For how long to wait for a master, with its default.
 Flag wait_flag(uint32_t seconds);
+/// For --peer-timeout, with its default.
+Flag patience_flag(std::chrono::seconds usual);
+std::chrono::seconds patience_of(const Arguments& arguments, std::chrono::seconds usual);
 /// Empty if the flag was not given.
 std::optional<Address> address_of(const Arguments& arguments, const std::string& flag);
 

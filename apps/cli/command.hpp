@@ -66,6 +66,7 @@ Command launch_command();
 Command status_command();
 Command cancel_command();
 Command stop_command();
+Command simulate_command();
 
 /// `first`, then the flags that say how to read input.
 Flags with_input_flags(Flags first);

@@ -6,25 +6,32 @@
 #include "apps/cli/progress.hpp"
 #include "apps/cli/signals.hpp"
 #include "runtime/host/machine.hpp"
+#include "runtime/job/difference.hpp"
 #include "runtime/job/plan.hpp"
 
 namespace troupe::cli {
 
-pb::Summary run_here(const Host& host, pb::Job job) {
+pb::Summary run_here(const Host& host, pb::Job job, const std::string& state) {
   if (job.workers() > 1) throw UsageError("--workers needs --master");
   if (!job.has_threads()) job.set_threads(usable_cores());
-  const pb::Plan plan = make_plan(host, job);
+  const pb::Plan plan = state.empty() ? make_plan(host, job) : plan_for_cluster(host, job, true);
   spdlog::debug("tasks: {} to train, {} to test; threads: {}", plan.train_size(), plan.test_size(),
                 job.threads());
   catch_signals();
   Progress progress(host.clock);
-  return run_local_job(host, plan, [&](const pb::Status& status) {
-    check_signals();
-    progress.show(status);
-  });
+  try {
+    return run_local_job(host, plan, state, [&](const pb::Status& status) {
+      if (state.empty()) check_signals();
+      progress.show(status);
+      return !has_signal();
+    });
+  } catch (const Error&) {
+    check_signals_for(state);
+    throw;
+  }
 }
 
-pb::Plan plan_for_cluster(const Host& host, pb::Job job) {
+pb::Plan plan_for_cluster(const Host& host, pb::Job job, bool resumable) {
   const auto make_absolute = [](std::string& path) { path = absolute_path(path); };
   if (!job.output().empty()) make_absolute(*job.mutable_output());
   if (job.has_init_from()) make_absolute(*job.mutable_init_from());
@@ -35,6 +42,7 @@ pb::Plan plan_for_cluster(const Host& host, pb::Job job) {
   for (std::string& path : *plan.mutable_job()->mutable_train()) make_absolute(path);
   for (std::string& path : *plan.mutable_job()->mutable_test()) make_absolute(path);
   plan.set_only_test(false);
+  if (resumable) stamp_files(host.disk, plan);
   return plan;
 }
 

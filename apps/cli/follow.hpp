@@ -7,10 +7,12 @@
 
 namespace troupe::cli {
 
-pb::Summary run_here(const Host& host, pb::Job job);
+/// With a `state` folder, they first take a checkpoint.
+pb::Summary run_here(const Host& host, pb::Job job, const std::string& state = "");
 
-/// With absolute paths, since the nodes have other working folders.
-pb::Plan plan_for_cluster(const Host& host, pb::Job job);
+/// With absolute paths, since the nodes have other working folders. One that is `resumable`
+/// has its files stamped.
+pb::Plan plan_for_cluster(const Host& host, pb::Job job, bool resumable = false);
 pb::Summary run_on_cluster(const Host& host, const pb::Plan& plan, MasterClient& master);
 
 }  // namespace troupe::cli

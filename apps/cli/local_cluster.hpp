@@ -1,9 +1,10 @@
 #pragma once
 
-#include <list>
+#include <atomic>
 
 #include "runtime/host/child_process.hpp"
-#include "runtime/net/address.hpp"
+#include "runtime/net/link.hpp"
+#include "runtime/supervision/restart_policy.hpp"
 
 namespace troupe::cli {
 
@@ -12,7 +13,6 @@ namespace troupe::cli {
 class LocalCluster {
  public:
   using Words = std::vector<std::string>;
-  static constexpr uint32_t kMaxRestarts = 10;
 
   struct Shape {
     uint32_t shards;
@@ -22,27 +22,47 @@ class LocalCluster {
     Words for_master;
     Words for_shards;
     Words for_workers;
+    std::optional<Address> listen = {};
+    /// Whether the job can outlive its master and its shards.
+    bool keeps_state = false;
   };
 
-  explicit LocalCluster(const Shape& shape);
+  /// A node that `transport` finds silent is taken for frozen.
+  LocalCluster(const Shape& shape, Transport& transport, const Clock& clock);
+  LocalCluster(const LocalCluster&) = delete;
+  LocalCluster& operator=(const LocalCluster&) = delete;
+  ~LocalCluster();
 
   const Address& master() const { return master_; }
-  /// Starts workers that have died again. Throws if too many have, or another node has.
+  /// Kills nodes that are frozen, and starts again those that have ended. Throws if too many have,
+  /// or one that the job cannot outlive. Call it several times a second.
   void supervise();
+  /// The first half of that. Returns whether the master is running.
+  bool watch();
   uint32_t restarts() const { return restarts_; }
 
  private:
   struct Node {
     std::string name;
     Words words;
-    bool is_worker = false;
-    std::optional<ChildProcess> process;
+    bool replaceable = false;
+    std::unique_ptr<ChildProcess> process = {};
+    Time started = {};
+    /// Once it has said.
+    std::optional<Address> address = {};
+    /// Carries only heartbeats.
+    std::shared_ptr<Link> link = {};
+    std::shared_ptr<std::atomic<bool>> silent = {};
   };
 
-  ChildProcess& start(std::string name, bool is_worker, std::initializer_list<Words> parts);
+  void add(std::string name, bool replaceable, std::initializer_list<Words> parts);
+  void start(Node& node);
+  void watch(Node& node);
 
-  /// The newest first, which is the order in which they end without complaining of each other.
-  std::list<Node> nodes_;
+  Transport& transport_;
+  const Clock& clock_;
+  std::vector<Node> nodes_;
+  RestartPolicy policy_;
   Address master_;
   uint32_t restarts_ = 0;
 };

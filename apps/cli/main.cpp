@@ -33,7 +33,8 @@ int run(int argc, char** argv) {
     const std::vector commands{train_command(),    eval_command(),   predict_command(),
                                inspect_command(),  export_command(), check_command(),
                                generate_command(), node_command(),   launch_command(),
-                               status_command(),   cancel_command(), stop_command()};
+                               status_command(),   cancel_command(), stop_command(),
+                               simulate_command()};
     if (const auto invocation = parse(commands, argc, argv)) {
       json = invocation->arguments.has("--json");
       RealHost machine;

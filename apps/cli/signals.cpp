@@ -17,8 +17,18 @@ void catch_signals() {
   ::sigaction(SIGTERM, &action, nullptr);
 }
 
+bool has_signal() { return caught_signal != 0; }
+
 void check_signals() {
-  if (caught_signal != 0) throw Interrupted(caught_signal);
+  if (has_signal()) throw Interrupted(caught_signal);
+}
+
+void check_signals_for(const std::string& state) {
+  if (state.empty() || !has_signal()) return check_signals();
+  throw Interrupted(
+      caught_signal,
+      fmt::format("interrupted, with the last checkpoint in {}\n  the same command resumes the job",
+                  state));
 }
 
 }  // namespace troupe::cli

@@ -12,7 +12,10 @@ struct Interrupted : Error {
 
 /// From now on Ctrl-C and SIGTERM are only noted. Once only: a second one ends the process.
 void catch_signals();
+bool has_signal();
 /// Throws Interrupted if one has come.
 void check_signals();
+/// The same, for a job that has stopped at a checkpoint in `state`, if that is given.
+void check_signals_for(const std::string& state);
 
 }  // namespace troupe::cli

@@ -1,5 +1,7 @@
 #include "apps/cli/training.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include "apps/cli/json.hpp"
 #include "apps/cli/words.hpp"
 #include "runtime/error.hpp"
@@ -23,6 +25,33 @@ Json timings_as_json(const Timings& timings) {
   return json;
 }
 
+using Lapses = google::protobuf::RepeatedPtrField<pb::Lapse>;
+
+Json lapses_as_json(const Lapses& lapses) {
+  Json json = Json::array();
+  for (const pb::Lapse& lapse : lapses) {
+    const pb::Task& task = lapse.task();
+    json.push_back({{"file", task.path()},
+                    {"begin", task.begin()},
+                    {"end", task.has_end() ? task.end() : task.file_bytes()},
+                    {"stage", lapse.stage()},
+                    {"cause", lapse.cause()}});
+  }
+  return json;
+}
+
+std::string lapses_as_text(std::string_view label, const Lapses& lapses) {
+  std::string text;
+  for (const pb::Lapse& lapse : lapses) {
+    const pb::Task& task = lapse.task();
+    const std::string part =
+        task.has_end() ? fmt::format(", bytes {} to {}", task.begin(), task.end()) : "";
+    text += fmt::format("{:<9}{}{}, in {}: {}\n", label, task.path(), part, lapse.stage(),
+                        lapse.cause().substr(0, lapse.cause().find('\n')));
+  }
+  return text;
+}
+
 Json summary_as_json(const pb::Job& job, const pb::Summary& summary, uint32_t restarts) {
   Json json{{"records_trained", summary.records_trained()},
             {"passes", summary.passes()},
@@ -30,6 +59,8 @@ Json summary_as_json(const pb::Job& job, const pb::Summary& summary, uint32_t re
             {"records_per_second", std::llround(records_per_second(summary))},
             {"restarts", restarts},
             {"bad_rows", summary.bad_rows()},
+            {"skipped_tasks", lapses_as_json(summary.skipped())},
+            {"changed_tasks", lapses_as_json(summary.changed())},
             {"train", to_json(summary.train())}};
   if (summary.has_test()) json["test"] = to_json(summary.test());
   json["model_digest"] = summary.model_digest();
@@ -57,6 +88,8 @@ std::string summary_as_text(const pb::Job& job, const pb::Summary& summary) {
                                  summary.passes() == 1 ? "pass" : "passes", summary.train_seconds(),
                                  with_commas(static_cast<uint64_t>(records_per_second(summary))));
   if (summary.bad_rows() > 0) text += fmt::format("skipped  {} bad rows\n", summary.bad_rows());
+  text +=
+      lapses_as_text("skipped", summary.skipped()) + lapses_as_text("changed", summary.changed());
   if (summary.has_test()) text += fmt::format("test     {}\n", as_line(summary.test()));
   text += fmt::format("model    {}, digest {}\n",
                       job.output().empty() ? "not saved (no --output)" : job.output(),
@@ -83,10 +116,22 @@ void require_training_files(const pb::Job& job) {
   if (job.train().empty()) throw UsageError("there is nothing to train on\n  pass --train PATH");
 }
 
+std::string state_of(const Arguments& arguments, const pb::Job& job) {
+  std::string state = arguments.text("--state");
+  if (arguments.has("--state") && state.empty()) throw UsageError("--state needs a folder");
+  if (state.empty() && arguments.has("--checkpoint-every")) {
+    throw UsageError("--checkpoint-every needs --state, or no checkpoint would be kept");
+  }
+  if (state.empty() && job.has_checkpoint_seconds())
+    spdlog::warn("with no --state, no checkpoint is kept");
+  return state;
+}
+
 void print_summary(const Arguments& arguments, const pb::Job& job, const pb::Summary& summary,
-                   uint32_t restarts) {
-  arguments.has("--json") ? print_json(summary_as_json(job, summary, restarts))
-                          : print(summary_as_text(job, summary));
+                   std::optional<uint32_t> restarts) {
+  arguments.has("--json")
+      ? print_json(summary_as_json(job, summary, restarts.value_or(summary.recoveries())))
+      : print(summary_as_text(job, summary));
 }
 
 Flags with_job_flags(Flags first) {
@@ -102,6 +147,11 @@ Flags with_job_flags(Flags first) {
           {"--output", "DIR", "Save the model here", "output"},
           {"--save-every-pass", "", "Also save DIR/pass-N", "save_every_pass"},
           {"--init-from", "MODEL", "Train on from a saved model", "init_from"},
+          {"--state", "DIR", "Keep checkpoints here. The same command again resumes the job"},
+          {"--checkpoint-every", "SECONDS", "The time between them (default: 30)",
+           "checkpoint_seconds"},
+          {"--max-failed-tasks", "N",
+           "Skip up to N files or parts that cannot be read (default: 0)", "max_failed_tasks"},
           {"--passes", "N", "Passes over the data", "passes"},
           {"--batch-size", "N", "Records in a batch", "batch_size"},
           {"--optimizer", "NAME", optimizer_names(), "optimizer.name"},

@@ -15,7 +15,10 @@ Flags with_job_flags(Flags first);
 std::optional<pb::Job> job_of(const Arguments& arguments, const Host& host,
                               const std::function<pb::Job()>& last_job = {});
 void require_training_files(const pb::Job& job);
+/// The folder of --state, or nothing.
+std::string state_of(const Arguments& arguments, const pb::Job& job);
+/// `restarts` is by default how often the job went back to a checkpoint.
 void print_summary(const Arguments& arguments, const pb::Job& job, const pb::Summary& summary,
-                   uint32_t restarts = 0);
+                   std::optional<uint32_t> restarts = {});
 
 }  // namespace troupe::cli

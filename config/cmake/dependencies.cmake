@@ -12,6 +12,7 @@ find_package(Threads REQUIRED)
 
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(rocksdb REQUIRED IMPORTED_TARGET rocksdb)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
 # Asio and CAF ship no CMake files, and oneDNN's would ask for OpenCL's headers.

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "messages/cluster.pb.h"
+#include "runtime/storage/ledger.hpp"
 
 namespace troupe {
 
@@ -24,6 +25,10 @@ class JobQueue {
     uint64_t work = 0;
     std::set<Token> followers;
   };
+
+  /// With a `ledger` it takes up what that holds, and puts each change there. Unless it
+  /// `keeps_jobs`, only results are kept, and only for the clients that followed them.
+  JobQueue(Ledger* ledger, bool keeps_jobs);
 
   /// Makes the client a follower of the same job if that is here, and otherwise adds the job.
   /// Returns the result of one that this client followed, or that ended well with nobody following
@@ -49,7 +54,13 @@ class JobQueue {
   };
 
   bool is_followed(const Job& job) const;
+  std::optional<pb::Summary> find_result(
+      const Job& asked, Token client, const std::function<bool(const pb::Summary&)>& still_holds);
+  void add(Job asked, Token client);
+  void save();
 
+  Ledger* ledger_;
+  bool keeps_jobs_;
   uint64_t last_number_ = 0;
   std::deque<Job> jobs_;
   std::deque<Result> results_;

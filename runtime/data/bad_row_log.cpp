@@ -14,13 +14,15 @@ BadRowLog::BadRowLog(Disk& disk, const pb::Job& job)
 
 void BadRowLog::add(const pb::BadRow& row) {
   constexpr uint64_t kLogged = 10;
-  if (count_ == limit_) {
+  if (count_ >= limit_) {
     throw Error("{}\n  that is more than --max-bad-rows {}; the earlier ones are in {}",
                 row.error(), limit_, path_);
   }
   if (++count_ <= kLogged) spdlog::warn("skipped {}", row.error());
-  if (!copy_) copy_ = disk_.create(path_);
-  copy_->write(fmt::format("# {}\n{}\n", row.error(), row.text()));
+  if (!copy_) copy_ = disk_.append(path_, bytes_);
+  const std::string text = fmt::format("# {}\n{}\n", row.error(), row.text());
+  copy_->write(text);
+  bytes_ += text.size();
 }
 
 void BadRowLog::summarise() const {

@@ -17,6 +17,13 @@ class BadRowLog {
   /// Throws if this row is one too many.
   void add(const pb::BadRow& row);
   uint64_t count() const { return count_; }
+  /// Of the copy.
+  uint64_t bytes() const { return bytes_; }
+  /// Goes back to when those two were as given.
+  void resume(uint64_t count, uint64_t bytes) {
+    count_ = count;
+    bytes_ = bytes;
+  }
   /// Warns of how many rows were skipped and where they are.
   void summarise() const;
 
@@ -26,6 +33,7 @@ class BadRowLog {
   std::string path_;
   std::unique_ptr<Sink> copy_;
   uint64_t count_ = 0;
+  uint64_t bytes_ = 0;
 };
 
 }  // namespace troupe

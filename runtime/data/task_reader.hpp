@@ -37,7 +37,6 @@ class TaskReader {
   /// Empty at the end of the task. The last window comes only once the file or the pipe command is
   /// known to have ended well.
   std::optional<Window> next();
-  uint32_t batches_so_far() const { return batches_; }
 
  private:
   std::unique_ptr<Source> open(const Host& host, const pb::Input& input);

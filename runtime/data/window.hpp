@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/data/line_reader.hpp"
+#include "runtime/hash.hpp"
 
 namespace troupe {
 
@@ -39,6 +40,13 @@ struct Window {
   std::span<const Line> batch(uint32_t index) const {
     const size_t first = index * batch_size;
     return std::span(lines).subspan(first, std::min(batch_size, lines.size() - first));
+  }
+
+  /// Of a batch's lines. The sum over a task does not depend on how they were shuffled.
+  uint64_t hash(uint32_t index) const {
+    uint64_t sum = 0;
+    for (const Line& line : batch(index)) sum += stable_hash(line.text);
+    return sum;
   }
 };
 

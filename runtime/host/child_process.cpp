@@ -34,8 +34,12 @@ ChildProcess::ChildProcess(std::vector<std::string> arguments) {
 
 ChildProcess::~ChildProcess() {
   if (fate_) return;
-  ::kill(pid_, SIGKILL);
+  kill();
   TEMP_FAILURE_RETRY(::waitpid(pid_, nullptr, 0));
+}
+
+void ChildProcess::kill() const {
+  if (!fate_) ::kill(pid_, SIGKILL);
 }
 
 std::optional<std::string> ChildProcess::first_line(std::chrono::seconds patience) {

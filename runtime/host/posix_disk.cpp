@@ -7,9 +7,11 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <thread>
 
 #include "runtime/error.hpp"
 #include "runtime/host/descriptor.hpp"
+#include "runtime/host/rocks_store.hpp"
 
 namespace troupe {
 namespace {
@@ -64,7 +66,10 @@ std::optional<FileInfo> PosixDisk::info(const std::string& path) {
   if (S_ISDIR(status.st_mode)) return FileInfo{FileInfo::Kind::kFolder, 0};
   if (!S_ISREG(status.st_mode)) return FileInfo{FileInfo::Kind::kStream, 0};
   return FileInfo{
-      FileInfo::Kind::kFile, static_cast<uint64_t>(status.st_size), {status.st_dev, status.st_ino}};
+      FileInfo::Kind::kFile,
+      static_cast<uint64_t>(status.st_size),
+      {status.st_dev, status.st_ino},
+      static_cast<uint64_t>(status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec)};
 }
 
 std::vector<std::string> PosixDisk::list(const std::string& folder) {
@@ -103,9 +108,21 @@ std::unique_ptr<Sink> PosixDisk::create(const std::string& path) {
   return std::make_unique<File>(open_path(path, O_WRONLY | O_CREAT | O_TRUNC, "write"), path);
 }
 
+std::unique_ptr<Sink> PosixDisk::append(const std::string& path, uint64_t keep) {
+  Descriptor file = open_path(path, O_WRONLY | O_CREAT | O_APPEND, "write");
+  if (std::cmp_greater(::lseek(file.get(), 0, SEEK_END), keep) &&
+      ::ftruncate(file.get(), static_cast<off_t>(keep)) != 0) {
+    fail(path, "write");
+  }
+  return std::make_unique<File>(std::move(file), path);
+}
+
 void PosixDisk::rename(const std::string& from, const std::string& to) {
   if (::rename(from.c_str(), to.c_str()) != 0) fail(to, "write");
-  const std::string folder = std::filesystem::absolute(to).parent_path();
+  sync_folder(std::filesystem::absolute(to).parent_path());
+}
+
+void PosixDisk::sync_folder(const std::string& folder) {
   File(open_path(folder, O_RDONLY, "open"), folder).sync();
 }
 
@@ -121,9 +138,18 @@ void PosixDisk::make_folder(const std::string& path) {
 
 std::shared_ptr<void> PosixDisk::lock(const std::string& folder) {
   auto held = std::make_shared<Descriptor>(open_path(folder, O_RDONLY | O_DIRECTORY, "open"));
-  // Some network file systems have no such locks; there, nobody is kept out.
-  if (::flock(held->get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return nullptr;
-  return held;
+  // A process that was killed a moment ago may have it still.
+  constexpr int kAttempts = 50;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    // Some network file systems have no such locks; there, nobody is kept out.
+    if (::flock(held->get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return held;
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  return nullptr;
+}
+
+std::unique_ptr<KeyStore> PosixDisk::open_keys(const std::string& folder) {
+  return open_rocks_store(folder);
 }
 
 }  // namespace troupe

@@ -64,6 +64,11 @@ void validate_optimizer(const pb::Optimizer& optimizer) {
   }
 }
 
+void validate_checkpoint_interval(const pb::Job& job) {
+  if (!job.has_checkpoint_seconds()) return;
+  require_within("--checkpoint-every", job.checkpoint_seconds(), 0.001, 1e6);
+}
+
 void validate(const pb::Job& job) {
   require_within("passes", job.passes(), 1, 1e6);
   require_within("the batch size", job.batch_size(), 1, 1 << 20);
@@ -76,6 +81,9 @@ void validate(const pb::Job& job) {
     throw UsageError("--save-every-pass needs --output");
   }
   require_within("--workers", job.workers(), 1, 4096);
+  validate_checkpoint_interval(job);
+  require_within("recovery_seconds", job.recovery_seconds(), 1, 1e6);
+  require_within("task_attempts", job.task_attempts(), 1, 1000);
   make_dispatcher(job.dispatcher(), job.partitions());
   validate_mode(job);
   validate_optimizer(job.optimizer());

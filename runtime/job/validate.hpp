@@ -8,5 +8,6 @@ namespace troupe {
 void validate(const pb::Job& job);
 
 void validate_optimizer(const pb::Optimizer& optimizer);
+void validate_checkpoint_interval(const pb::Job& job);
 
 }  // namespace troupe

@@ -6,6 +6,7 @@
 #include "runtime/nn/kernels/denormals.hpp"
 #include "runtime/nn/kernels/elementwise.hpp"
 #include "runtime/params/packed.hpp"
+#include "runtime/storage/row_chunks.hpp"
 
 namespace troupe {
 namespace {
@@ -74,8 +75,7 @@ void require_rows(const std::string& table, size_t width, size_t ids, size_t val
 }
 
 KvRows::KvRows(const pb::KvTableSpec& spec, const PushRules& own_rules)
-    : generation_(spec.generation()),
-      width_(spec.width()),
+    : width_(spec.width()),
       rule_(rule_of(spec, own_rules)),
       tables_(specs_of(spec), job_of(spec, !rule_), {}) {}
 
@@ -115,9 +115,24 @@ void KvRows::push(const pb::KvPush& push) {
       row = partition_.find_or_add(0, id);
       if (SparseTable::count_of(row) == 0) std::fill(row + width_, row + floats, 0.0F);
     }
-    SparseTable::add_to_count(row, 1);
+    SparseTable::set_count(row, SparseTable::count_of(row) + 1);
     rule(id, {row, floats}, values.subspan(i++ * width_, width_));
   }
+}
+
+void KvRows::save(const std::function<void(pb::RowChunk&)>& take) const {
+  RowPacker packer(tables_, take);
+  partition_.for_each_row(0, [&](const RowView& row) { packer.add(0, row); });
+  packer.flush();
+  pb::RowChunk last;
+  last.mutable_applied()->set_steps(partition_.steps());
+  take(last);
+}
+
+void KvRows::load(const pb::RowChunk& chunk) {
+  if (chunk.has_applied()) partition_.set_steps(chunk.applied().steps());
+  unpack_rows(chunk, tables_, tables_.optimizer.planes, true,
+              [&](uint64_t key, uint64_t count) { return partition_.restore(0, key, count); });
 }
 
 void KvRows::optimize(const pb::KvPush& push) {

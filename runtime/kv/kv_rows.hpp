@@ -17,16 +17,18 @@ class KvRows {
   KvRows& operator=(const KvRows&) = delete;
   ~KvRows() = default;
 
-  uint64_t generation() const { return generation_; }
   pb::KvRows pull(const pb::KvPull& pull);
   /// Throws, and changes nothing, if the values are not one row for each id.
   void push(const pb::KvPush& push);
+
+  /// `take` may move from its chunk.
+  void save(const std::function<void(pb::RowChunk&)>& take) const;
+  void load(const pb::RowChunk& chunk);
 
  private:
   TableExchange& look_up();
   void optimize(const pb::KvPush& push);
 
-  uint64_t generation_;
   size_t width_;
   /// Empty for an optimiser.
   PushRule rule_;

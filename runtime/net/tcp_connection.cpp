@@ -181,7 +181,7 @@ void TcpConnection::close() {
 
 void TcpConnection::tick(size_t patience_ticks) {
   if (++silent_ticks_ > patience_ticks) {
-    return end({reader_.is_greeted() ? "it has fallen silent" : "it does not answer"});
+    return end({reader_.is_greeted() ? "it has fallen silent" : "it does not answer", false, true});
   }
   if (!reader_.is_greeted() || !outgoing_.empty()) return;
   outgoing_.push_back({0, {}});

@@ -18,6 +18,8 @@ struct Hangup {
   std::string reason;
   /// Trying again cannot help: the two differ in version or security.
   bool lasting = false;
+  /// The peer neither closed it nor answered.
+  bool silent = false;
 };
 
 /// Called on the transport's thread, so it must not block. `closed` is last, and always comes.

@@ -20,6 +20,22 @@ void Auc::drop_a_bit() {
   }
 }
 
+void Auc::save(pb::MetricSums& sums) const {
+  sums.set_dropped_bits(static_cast<uint32_t>(dropped_bits_));
+  for (const auto& [key, count] : counts_) sums.add_scores(key);
+  std::sort(sums.mutable_scores()->begin(), sums.mutable_scores()->end());
+  for (const uint32_t key : sums.scores()) {
+    sums.mutable_counts()->Add(counts_.at(key).begin(), counts_.at(key).end());
+  }
+}
+
+void Auc::restore(const pb::MetricSums& sums) {
+  dropped_bits_ = static_cast<int>(sums.dropped_bits());
+  for (int i = 0; i < sums.scores_size(); ++i) {
+    counts_[sums.scores(i)] = {sums.counts(2 * i), sums.counts(2 * i + 1)};
+  }
+}
+
 std::optional<double> Auc::value() const {
   std::vector<std::pair<uint32_t, std::array<uint64_t, 2>>> rising(counts_.begin(), counts_.end());
   std::sort(rising.begin(), rising.end());

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "messages/state.pb.h"
+
 namespace troupe {
 
 /// The area under the ROC curve, in bounded memory, whatever order the scores come in.
@@ -21,6 +23,9 @@ class Auc {
   /// The share of (positive, negative) pairs in the right order, ties counting half. Empty if there
   /// is no such pair.
   std::optional<double> value() const;
+
+  void save(pb::MetricSums& sums) const;
+  void restore(const pb::MetricSums& sums);
 
  private:
   void drop_a_bit();

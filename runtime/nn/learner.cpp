@@ -6,6 +6,7 @@
 #include "runtime/error.hpp"
 #include "runtime/nn/kernels/denormals.hpp"
 #include "runtime/nn/metrics.hpp"
+#include "runtime/params/hogwild.hpp"
 
 namespace troupe {
 
@@ -51,8 +52,10 @@ void Learner::take(pb::Parcel parcel) {
 std::optional<RunId> Learner::run() const {
   if (!is_training()) return std::nullopt;
   const pb::Lease& lease = parcel_.lease();
-  return RunId{lease.stage().pass(), TaskId{lease.task()},
-               parcel_.batches(first_).index() / push_every_};
+  RunId run{lease.stage().pass(), TaskId{lease.task()},
+            parcel_.batches(first_).index() / push_every_};
+  for (int i = first_; i < end_of_run(); ++i) run.hash += parcel_.batches(i).hash();
+  return run;
 }
 
 int Learner::end_of_run() const {
@@ -70,6 +73,7 @@ Exchange& Learner::begin_run() {
 
 void Learner::compute() {
   [[maybe_unused]] const FlushDenormals flush;
+  [[maybe_unused]] const HogwildReads racing;
   watch_.lap("pull");
   if (!is_merging()) return step(parcel_.batches(first_));
   merged_->begin();

@@ -72,6 +72,28 @@ pb::Scores Metrics::scores() const {
   return scores;
 }
 
+pb::MetricSums Metrics::save() const {
+  pb::MetricSums sums;
+  sums.set_records(records_);
+  sums.set_correct(correct_);
+  sums.set_scored(scored_);
+  sums.set_positives(positives_);
+  sums.set_loss(loss_);
+  sums.set_predictions(predictions_);
+  auc_.save(sums);
+  return sums;
+}
+
+void Metrics::restore(const pb::MetricSums& sums) {
+  records_ = sums.records();
+  correct_ = sums.correct();
+  scored_ = sums.scored();
+  positives_ = sums.positives();
+  loss_ = sums.loss();
+  predictions_ = sums.predictions();
+  auc_.restore(sums);
+}
+
 std::string describe(const pb::Scores& scores) {
   std::string auc;
   if (scores.has_auc()) {

@@ -21,6 +21,10 @@ class Metrics {
   uint64_t records() const { return records_; }
   pb::Scores scores() const;
 
+  pb::MetricSums save() const;
+  /// Before any tally.
+  void restore(const pb::MetricSums& sums);
+
  private:
   uint64_t records_ = 0;
   uint64_t correct_ = 0;

@@ -1,7 +1,5 @@
 #include "runtime/params/partition.hpp"
 
-#include "runtime/error.hpp"
-
 namespace troupe {
 
 Partition::Partition(PartitionId id, const Tables& tables) : id_(id), tables_(tables) {
@@ -30,6 +28,16 @@ void Partition::apply(std::span<const RunId> runs, const Exchange& exchange) {
   update(exchange);
 }
 
+std::optional<std::vector<TaskId>> Partition::close_pass(const pb::ClosePass& pass) {
+  changed_ = true;
+  return applied_.close_pass(pass);
+}
+
+void Partition::forget_runs() {
+  changed_ = true;
+  applied_ = {};
+}
+
 float* Partition::find_or_add(size_t table, uint64_t key) {
   SparseTable& rows = *sparse_[table];
   float* row = rows.find(key);
@@ -39,6 +47,7 @@ float* Partition::find_or_add(size_t table, uint64_t key) {
 
 void Partition::update(const Exchange& exchange) {
   ++steps_;
+  changed_ = true;
   for (size_t table = 0; table < sparse_.size(); ++table) {
     if (sparse_[table]) {
       apply_sparse(table, exchange[table]);
@@ -49,7 +58,7 @@ void Partition::update(const Exchange& exchange) {
 }
 
 void Partition::apply_sparse(size_t table, const TableExchange& exchange) {
-  const SparseTable& rows = *sparse_[table];
+  SparseTable& rows = *sparse_[table];
   const size_t width = tables_.all[table].spec.width();
   const std::span<const uint32_t> own = exchange.keys.in(id_);
   for (const uint32_t i : own) {
@@ -69,7 +78,7 @@ void Partition::apply_sparse(size_t table, const TableExchange& exchange) {
   }
   // Last, when the rows are in the cache.
   for (size_t i = 0; i < own.size(); ++i) {
-    SparseTable::add_to_count(rows_[i], exchange.keys.occurrences(own[i]));
+    rows.add_to_count(exchange.keys.key(own[i]), rows_[i], exchange.keys.occurrences(own[i]));
   }
   for (size_t i = 0; i < own.size() && optimizer.update_shown != nullptr; ++i) {
     optimizer.update_shown(tables_.settings,
@@ -116,12 +125,37 @@ void Partition::for_each_row(size_t table, const std::function<void(const RowVie
 RowView Partition::restore(size_t table, uint64_t key, uint64_t count) {
   auto& rows = sparse_[table];
   if (!rows) return view_of_block(table, *tables_.all[table].matrix.find(key));
-  if (rows->find(key) != nullptr) {
-    throw Error("table {} has row {} twice", quote(tables_.all[table].spec.name()), key);
-  }
-  float* row = rows->add(key);
-  SparseTable::add_to_count(row, count);
+  float* row = rows->find(key);
+  if (row == nullptr) row = rows->add(key);
+  SparseTable::set_count(row, count);
   return view_of_row(table, key, row);
+}
+
+pb::Applied Partition::take_changes(bool all,
+                                    const std::function<void(size_t, const RowView&)>& visit) {
+  for (size_t table = 0; table < sparse_.size(); ++table) {
+    auto& rows = sparse_[table];
+    if (rows && !all) {
+      rows->take_changed(
+          [&](uint64_t key, float* row) { visit(table, view_of_row(table, key, row)); });
+      continue;
+    }
+    for_each_row(table, [&](const RowView& row) { visit(table, row); });
+    if (rows) rows->mark_all_saved();
+  }
+  changed_ = false;
+  pb::Applied applied = applied_.save();
+  applied.set_steps(steps_);
+  return applied;
+}
+
+void Partition::resume(const pb::Applied& applied) {
+  applied_ = AppliedSet(applied);
+  steps_ = applied.steps();
+  for (auto& rows : sparse_) {
+    if (rows) rows->mark_all_saved();
+  }
+  changed_ = false;
 }
 
 }  // namespace troupe

@@ -37,15 +37,28 @@ class Partition {
   void update(const Exchange& exchange);
   /// The key's row, which is added if it has none.
   float* find_or_add(size_t table, uint64_t key);
-  AppliedSet& applied() { return applied_; }
+
+  const AppliedSet& applied() const { return applied_; }
+  /// See AppliedSet.
+  std::optional<std::vector<TaskId>> close_pass(const pb::ClosePass& pass);
+  /// For another job.
+  void forget_runs();
 
   /// Updates applied over the model's life.
   uint64_t steps() const { return steps_; }
   void set_steps(uint64_t steps) { steps_ = steps; }
 
   void for_each_row(size_t table, const std::function<void(const RowView&)>& visit) const;
-  /// The place for a row that is being loaded. Throws if a sparse row is there already.
+  /// The place for a row that is being loaded.
   RowView restore(size_t table, uint64_t key, uint64_t count);
+
+  /// Since the last of the next two calls.
+  bool has_changed() const { return changed_; }
+  /// For a checkpoint: visits the rows that have changed, or `all`, and returns what they come
+  /// from.
+  pb::Applied take_changes(bool all, const std::function<void(size_t, const RowView&)>& visit);
+  /// After a checkpoint's rows are restored.
+  void resume(const pb::Applied& applied);
 
  private:
   void apply_sparse(size_t table, const TableExchange& exchange);
@@ -61,6 +74,7 @@ class Partition {
   std::vector<std::vector<const Block*>> blocks_;
   AppliedSet applied_;
   uint64_t steps_ = 0;
+  bool changed_ = true;
   std::vector<float*> rows_;
   std::vector<const float*> gradients_;
 };

@@ -2,17 +2,9 @@
 
 #include "runtime/error.hpp"
 #include "runtime/params/packed.hpp"
+#include "runtime/params/run_name.hpp"
 
 namespace troupe {
-namespace {
-
-void set_name(RunId run, pb::RunName& name) {
-  name.set_pass(run.pass);
-  name.set_task(number(run.task));
-  name.set_index(run.index);
-}
-
-}  // namespace
 
 Router::Router(TableSpecs specs, const pb::Job& job, uint32_t shards, uint64_t epoch)
     : specs_(std::move(specs)), partitions_(job.partitions()), epoch_(epoch) {

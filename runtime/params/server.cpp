@@ -1,14 +1,11 @@
 #include "runtime/params/server.hpp"
 
 #include "runtime/nn/kernels/denormals.hpp"
+#include "runtime/params/hogwild.hpp"
 #include "runtime/params/packed.hpp"
+#include "runtime/params/run_name.hpp"
 
 namespace troupe {
-namespace {
-
-RunId run_of(const pb::RunName& name) { return {name.pass(), TaskId{name.task()}, name.index()}; }
-
-}  // namespace
 
 void Server::take_keys(const google::protobuf::RepeatedPtrField<pb::TablePart>& parts) {
   if (std::cmp_not_equal(parts.size(), exchange_.size())) {
@@ -23,6 +20,7 @@ pb::Rows Server::pull(const pb::Pull& pull) {
   take_keys(pull.tables());
   if (pull.has_run()) store_->open(run_of(pull.run()));
   store_->pull(exchange_, pull.has_run() ? Unseen::kFirstValue : Unseen::kZeros);
+  [[maybe_unused]] const HogwildReads racing;
   pb::Rows rows;
   for (size_t i = 0; i < exchange_.size(); ++i) {
     const Table& table = store_->tables().all[i];

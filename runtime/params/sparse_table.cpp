@@ -43,7 +43,28 @@ float* SparseTable::add(uint64_t key) {
     chunks_.push_back(memory_.emplace_back((stride_ << chunk_bits_) * sizeof(float)).as<float>());
   }
   entry_for(key) = {key, static_cast<uint32_t>(++size_)};
+  if (listing_) changed_.push_back(key);
   return row(size_ - 1);
+}
+
+void SparseTable::mark_all_saved() {
+  for (size_t number = 0; number < size_; ++number) {
+    set_head(row(number), head_of(row(number)) | kSaved);
+  }
+  changed_ = {};
+  listing_ = true;
+}
+
+void SparseTable::take_changed(const std::function<void(uint64_t, float*)>& visit) {
+  constexpr size_t kAhead = 16;
+  for (size_t i = 0; i < changed_.size(); ++i) {
+    if (i + 2 * kAhead < changed_.size()) expect(changed_[i + 2 * kAhead]);
+    if (i + kAhead < changed_.size()) prefetch(find(changed_[i + kAhead]) - kCountFloats);
+    float* row = find(changed_[i]);
+    visit(changed_[i], row);
+    set_head(row, head_of(row) | kSaved);
+  }
+  changed_.clear();
 }
 
 std::vector<uint64_t> SparseTable::keys_by_number() const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -42,15 +43,18 @@ class SparseTable {
   }
 
   /// How often the key occurred in the updates that its row received.
-  static uint64_t count_of(const float* row) {
-    uint64_t count = 0;
-    std::memcpy(&count, row - kCountFloats, sizeof count);
-    return count;
+  static uint64_t count_of(const float* row) { return head_of(row) & ~kSaved; }
+  static void set_count(float* row, uint64_t count) { set_head(row, count); }
+  /// Call it for each update.
+  void add_to_count(uint64_t key, float* row, uint64_t occurrences) {
+    if ((head_of(row) & kSaved) != 0) changed_.push_back(key);
+    set_head(row, count_of(row) + occurrences);
   }
-  static void add_to_count(float* row, uint64_t occurrences) {
-    const uint64_t count = count_of(row) + occurrences;
-    std::memcpy(row - kCountFloats, &count, sizeof count);
-  }
+
+  /// From now on, lists the keys of rows that are added or updated.
+  void mark_all_saved();
+  /// Visits the rows that were listed, and marks them saved.
+  void take_changed(const std::function<void(uint64_t key, float* row)>& visit);
 
  private:
   struct [[gnu::packed]] Entry {
@@ -59,6 +63,17 @@ class SparseTable {
   };
   /// A row's count stands just before its floats.
   static constexpr size_t kCountFloats = 2;
+  /// The count's top bit says that a checkpoint has the row as it is.
+  static constexpr uint64_t kSaved = uint64_t{1} << 63;
+
+  static uint64_t head_of(const float* row) {
+    uint64_t head = 0;
+    std::memcpy(&head, row - kCountFloats, sizeof head);
+    return head;
+  }
+  static void set_head(float* row, uint64_t head) {
+    std::memcpy(row - kCountFloats, &head, sizeof head);
+  }
 
   /// By the hash's low bits. Its high ones chose the partition.
   size_t home(uint64_t key) const { return mix(key) & mask_; }
@@ -80,6 +95,8 @@ class SparseTable {
   /// Open addressing with linear probing, between 2/5 and 4/5 full.
   Pages index_;
   size_t mask_;
+  bool listing_ = false;
+  std::vector<uint64_t> changed_;
 };
 
 }  // namespace troupe

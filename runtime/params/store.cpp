@@ -47,7 +47,18 @@ void Store::begin_job(const pb::Job& job) {
   tables_.adopt(job);
   geo_ = job.mode() == "geo";
   runs_in_step_ = job.mode() == "sync" ? job.sync_batches() : 0;
-  with_each([](Partition& partition) { partition.applied() = {}; });
+  with_each([](Partition& partition) { partition.forget_runs(); });
+}
+
+void Store::begin_epoch(uint64_t epoch) {
+  const std::lock_guard lock(users_);
+  epoch_ = epoch;
+}
+
+std::shared_lock<std::shared_mutex> Store::enter(uint64_t epoch) {
+  std::shared_lock lock(users_);
+  if (epoch != epoch_) throw Error("the tables have gone to another epoch");
+  return lock;
 }
 
 void Store::with_each(const std::function<void(Partition&)>& use) {
@@ -146,17 +157,44 @@ void Store::commit_step() {
   with_each([&](Partition& partition) { partition.apply(runs, total); });
 }
 
-void Store::close_pass(uint32_t pass, std::span<const uint32_t> runs) {
+uint64_t Store::steps() {
+  return with(PartitionId{tables_.share.rank}, [](Partition& first) { return first.steps(); });
+}
+
+uint64_t Store::settle(std::optional<RunId> whole) {
   const std::lock_guard lock(mutex_);
-  if (!held_.empty()) commit_step();
+  if (whole && held_.contains(*whole)) commit_step();
+  return steps();
+}
+
+// Another shard is ahead only if a run of the next step was handed out, so this one is whole.
+void Store::at_step(uint64_t steps, const std::function<void()>& use) {
+  const std::lock_guard lock(mutex_);
+  if (this->steps() < steps && !held_.empty()) commit_step();
+  use();
+}
+
+uint32_t Store::closed_passes() {
+  uint32_t most = 0;
+  with_each([&](Partition& each) { most = std::max(most, each.applied().closed_passes()); });
+  return most;
+}
+
+std::set<TaskId> Store::close_pass(const pb::ClosePass& pass) {
+  const std::lock_guard lock(mutex_);
+  if (!held_.empty() && held_.begin()->first.pass <= pass.pass()) commit_step();
   pulled_at_.clear();
+  std::set<TaskId> changed;
   with_each([&](Partition& partition) {
-    if (partition.applied().close_pass(pass, runs)) return;
+    if (const auto tasks = partition.close_pass(pass)) {
+      return changed.insert(tasks->begin(), tasks->end());
+    }
     throw Error(
         "shard {} did not apply exactly the runs of pass {}\n  if a pipe command printed other "
         "records when it was run again, mend it; otherwise this is a fault in troupe",
-        tables_.share.rank, pass);
+        tables_.share.rank, pass.pass());
   });
+  return changed;
 }
 
 std::optional<PartitionId> Store::owner(size_t table, uint64_t key) const {

@@ -3,6 +3,8 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <set>
+#include <shared_mutex>
 
 #include "runtime/params/exchange_sum.hpp"
 #include "runtime/params/partition.hpp"
@@ -13,7 +15,7 @@ namespace troupe {
 /// thread.
 ///
 /// Finding, adding and updating rows take their partition's lock, so no update is lost. Weights are
-/// then read in place with no lock while others may write them (Hogwild).
+/// then read in place with no lock while others may write them (see HogwildReads).
 class Store {
  public:
   /// Takes the seed, the optimiser, the mode and the placement from `job`.
@@ -22,6 +24,11 @@ class Store {
   /// Goes on with another job, which must have the same tables, optimiser and placement. Nobody may
   /// be using the store.
   void begin_job(const pb::Job& job);
+  /// Waits for the users of the last epoch, and keeps them out from then on.
+  void begin_epoch(uint64_t epoch);
+  /// For a trainer in this process: it may use the store while the result lives. Throws if its
+  /// epoch is over.
+  std::shared_lock<std::shared_mutex> enter(uint64_t epoch);
 
   /// Comes before the pull for a run. In sync mode, the first run of a step commits the step
   /// before.
@@ -34,7 +41,16 @@ class Store {
   /// mode it first scales the dense ones down.
   void push(RunId run, Exchange& exchange);
   /// Throws unless each partition has applied exactly the first `runs[t]` runs of each task t.
-  void close_pass(uint32_t pass, std::span<const uint32_t> runs);
+  /// Returns the tasks whose hashes differ.
+  std::set<TaskId> close_pass(const pb::ClosePass& pass);
+  /// The most that any partition has.
+  uint32_t closed_passes();
+
+  /// In sync mode: commits the held step if `whole` is in it, and returns the steps so far.
+  uint64_t settle(std::optional<RunId> whole);
+  /// In sync mode: commits the held step if there are fewer than `steps`, and then no other until
+  /// `use` has returned.
+  void at_step(uint64_t steps, const std::function<void()>& use);
 
   const Tables& tables() const { return tables_; }
   /// Empty if the row or block is not here.
@@ -59,11 +75,15 @@ class Store {
   };
 
   bool has_applied(RunId run);
+  uint64_t steps();
   void commit_step();
   void average(RunId run, Exchange& exchange);
 
   Tables tables_;
   std::deque<Guarded> partitions_;
+
+  std::shared_mutex users_;
+  uint64_t epoch_ = 0;
 
   /// 0 unless the mode is sync.
   uint32_t runs_in_step_ = 0;

@@ -1,72 +1,11 @@
 #include "runtime/storage/partition_file.hpp"
 
-#include <algorithm>
-#include <cmath>
-
 #include "runtime/error.hpp"
-#include "runtime/storage/checksum.hpp"
 #include "runtime/storage/little_endian.hpp"
+#include "runtime/storage/row_chunks.hpp"
 
 namespace troupe {
 namespace {
-
-constexpr int kFloatsInChunk = 1 << 16;
-/// Far above any chunk that is written.
-constexpr uint32_t kMaxChunkBytes = 16 << 20;
-constexpr std::string_view kExtension = ".troupe-rows";
-
-class PartitionWriter {
- public:
-  PartitionWriter(Disk& disk, const std::string& folder, PartitionId id, size_t planes)
-      : disk_(disk),
-        folder_(folder),
-        id_(id),
-        planes_(planes),
-        draft_(join_path(folder, fmt::format("{:04}-draft{}", number(id), kExtension))),
-        sink_(disk.create(draft_)) {}
-
-  void add(size_t table, const RowView& row) {
-    if (table != chunk_.table() || chunk_.values_size() >= kFloatsInChunk) flush();
-    chunk_.set_table(static_cast<uint32_t>(table));
-    chunk_.add_keys(row.key);
-    chunk_.add_counts(row.count);
-    for (size_t plane = 0; plane <= planes_; ++plane) {
-      chunk_.mutable_values()->Add(row.plane(plane).begin(), row.plane(plane).end());
-    }
-  }
-
-  void finish(pb::SavedPartition& saved) {
-    flush();
-    sink_->sync();
-    saved.set_bytes(bytes_);
-    saved.set_checksum(checksum_.value());
-    saved.set_file(fmt::format("{:04}-{:016x}{}", number(id_), saved.checksum(), kExtension));
-    disk_.rename(draft_, join_path(folder_, saved.file()));
-  }
-
- private:
-  void flush() {
-    if (chunk_.keys().empty()) return;
-    frame_.clear();
-    append_number(frame_, static_cast<uint32_t>(chunk_.ByteSizeLong()));
-    chunk_.AppendToString(&frame_);
-    chunk_.Clear();
-    checksum_.add(frame_);
-    bytes_ += frame_.size();
-    sink_->write(frame_);
-  }
-
-  Checksum checksum_;
-  Disk& disk_;
-  std::string folder_;
-  PartitionId id_;
-  size_t planes_;
-  std::string draft_;
-  std::unique_ptr<Sink> sink_;
-  pb::RowChunk chunk_;
-  std::string frame_;
-  uint64_t bytes_ = 0;
-};
 
 /// Rows' hashes are added, so the digest does not depend on their order or on the partitions.
 uint64_t row_digest(size_t table, const RowView& row) {
@@ -74,21 +13,31 @@ uint64_t row_digest(size_t table, const RowView& row) {
                      Random{table, row.key}.next());
 }
 
-void require_finite(const pb::TableSpec& table, const RowView& row) {
-  if (std::ranges::all_of(row.weights, [](float weight) { return std::isfinite(weight); })) return;
-  throw Error(
-      "the last updates left NaN or infinite weights in table {}\n  try a lower "
-      "--learning-rate, or scale down large input values",
-      quote(table.name()));
-}
-
 }  // namespace
 
+void ChunkWriter::write(const pb::RowChunk& chunk) {
+  frame_.clear();
+  append_number(frame_, static_cast<uint32_t>(chunk.ByteSizeLong()));
+  chunk.AppendToString(&frame_);
+  checksum_.add(frame_);
+  bytes_ += frame_.size();
+  sink_->write(frame_);
+}
+
+void ChunkWriter::finish(pb::SavedPartition& file) {
+  sink_->sync();
+  file.set_bytes(bytes_);
+  file.set_checksum(checksum_.value());
+}
+
 pb::SavedPartition save_partition(Disk& disk, const std::string& folder, Store& store,
-                                  PartitionId id) {
+                                  PartitionId id, uint64_t epoch) {
   const Tables& tables = store.tables();
-  std::optional<PartitionWriter> writer;
-  if (!folder.empty()) writer.emplace(disk, folder, id, tables.optimizer.planes);
+  const std::string draft =
+      join_path(folder, fmt::format("{:04}-draft-{:x}{}", number(id), epoch, kRowsExtension));
+  std::optional<ChunkWriter> writer;
+  if (!folder.empty()) writer.emplace(disk.create(draft));
+  RowPacker packer(tables, [&](const pb::RowChunk& chunk) { writer->write(chunk); });
   pb::SavedPartition saved;
   saved.set_partition(number(id));
   store.with(id, [&](const Partition& partition) {
@@ -99,20 +48,25 @@ pb::SavedPartition save_partition(Disk& disk, const std::string& folder, Store& 
         require_finite(tables.all[table].spec, row);
         saved.set_digest(saved.digest() + row_digest(table, row));
         ++rows;
-        if (writer) writer->add(table, row);
+        if (writer) packer.add(table, row);
       });
       saved.add_rows(rows);
     }
   });
-  if (writer) writer->finish(saved);
+  if (!writer) return saved;
+  packer.flush();
+  writer->finish(saved);
+  saved.set_file(fmt::format("{:04}-{:016x}{}", number(id), saved.checksum(), kRowsExtension));
+  disk.rename(draft, join_path(folder, saved.file()));
   return saved;
 }
 
 void read_partition(Disk& disk, const std::string& folder, const pb::SavedPartition& partition,
-                    const std::function<void(const pb::RowChunk&)>& visit) {
+                    const std::function<void(const pb::RowChunk&)>& visit,
+                    std::string_view remedy) {
   const std::string path = join_path(folder, partition.file());
   const auto damaged = [&](std::string_view why) {
-    return Error("{}: the file is damaged: {}\n  restore the model from a copy", path, why);
+    return Error("{}: the file is damaged: {}{}", path, why, remedy);
   };
   const auto file = disk.open(path, 0);
   Checksum checksum;
@@ -128,7 +82,8 @@ void read_partition(Disk& disk, const std::string& folder, const pb::SavedPartit
   while (total < partition.bytes()) {
     read(sizeof(uint32_t));
     const auto size = load_number<uint32_t>(bytes);
-    if (size > kMaxChunkBytes) throw damaged("a chunk's size is impossible");
+    if (size > partition.bytes() - std::min(total, partition.bytes()))
+      throw damaged("a chunk's size is impossible");
     read(size);
     if (!chunk.ParseFromString(bytes)) throw damaged("a chunk cannot be read");
     try {
@@ -141,7 +96,7 @@ void read_partition(Disk& disk, const std::string& folder, const pb::SavedPartit
 }
 
 bool is_partition_file(std::string_view name) {
-  return name.ends_with(kExtension) && name.find('/') == std::string_view::npos;
+  return name.ends_with(kRowsExtension) && name.find('/') == std::string_view::npos;
 }
 
 }  // namespace troupe

@@ -8,18 +8,20 @@
 #include "runtime/hash.hpp"
 #include "runtime/storage/little_endian.hpp"
 #include "runtime/storage/partition_file.hpp"
+#include "runtime/storage/row_chunks.hpp"
 
 namespace troupe {
 namespace {
 
 constexpr std::string_view kManifest = "__model__";
 constexpr std::string_view kDraft = "__model__.draft";
+constexpr std::string_view kMarkPrefix = ".troupe-";
 /// Then the version as four bytes, the message's checksum as eight, and the message.
 constexpr std::string_view kMagic = "troupe model";
 constexpr size_t kHeaderBytes = kMagic.size() + 4 + 8;
 
 std::string path_of_mark(const std::string& folder, uint64_t mark) {
-  return join_path(folder, fmt::format(".troupe-{:016x}", mark));
+  return join_path(folder, fmt::format("{}{:016x}", kMarkPrefix, mark));
 }
 
 std::string shape_of(const pb::TableSpec& table) {
@@ -42,28 +44,14 @@ void require_same_tables(const std::string& folder, const pb::SavedModel& model,
   }
 }
 
-void load_chunk(const pb::RowChunk& chunk, size_t saved_planes, size_t wanted_planes,
-                Store& store) {
-  if (chunk.table() >= store.tables().all.size() || chunk.counts_size() != chunk.keys_size()) {
-    throw Error("a chunk belongs to no table");
-  }
-  std::span<const float> values(chunk.values().data(), static_cast<size_t>(chunk.values_size()));
-  const pb::TableSpec& table = store.tables().all[chunk.table()].spec;
-  for (int i = 0; i < chunk.keys_size(); ++i) {
-    const uint64_t key = chunk.keys(i);
-    const size_t width = is_dense(table) ? block_floats(table, key) : table.width();
-    if (width == 0) throw Error("table {} has no block {}", quote(table.name()), key);
-    if (values.size() < (saved_planes + 1) * width) throw Error("a chunk lacks values");
-    const auto saved = std::exchange(values, values.subspan((saved_planes + 1) * width));
+void load_chunk(const pb::RowChunk& chunk, size_t planes, bool with_state, Store& store) {
+  const auto place = [&](uint64_t key, uint64_t count) -> std::optional<RowView> {
     const auto owner = store.owner(chunk.table(), key);
-    if (!owner) continue;
-    store.with(*owner, [&](Partition& partition) {
-      const RowView row = partition.restore(chunk.table(), key, chunk.counts(i));
-      for (size_t plane = 0; plane <= wanted_planes; ++plane) {
-        std::ranges::copy(saved.subspan(plane * width, width), row.plane(plane).begin());
-      }
-    });
-  }
+    if (!owner) return std::nullopt;
+    return store.with(*owner,
+                      [&](Partition& own) { return own.restore(chunk.table(), key, count); });
+  };
+  unpack_rows(chunk, store.tables(), planes, with_state, place);
 }
 
 }  // namespace
@@ -75,6 +63,9 @@ std::shared_ptr<void> claim_folder(Disk& disk, const std::string& folder) {
     if ((lock = disk.lock(folder))) {
       disk.create(join_path(folder, kDraft))->write(kMagic);
       disk.remove(join_path(folder, kDraft));
+      for (const std::string& name : disk.list(folder)) {  // A killed master may have left one.
+        if (name.starts_with(kMarkPrefix)) disk.remove(join_path(folder, name));
+      }
     }
   } catch (const Error& error) {
     throw Error("the output folder {} is not writable: {}\n  choose another --output", folder,
@@ -160,7 +151,7 @@ void load_parameters(Disk& disk, const std::string& folder, const pb::SavedModel
   for (const pb::SavedPartition& partition : model.partitions()) {
     if (same_placement && !tables.share.has(PartitionId{partition.partition()})) continue;
     read_partition(disk, folder, partition, [&](const pb::RowChunk& chunk) {
-      load_chunk(chunk, saved.planes, same_optimizer ? saved.planes : 0, store);
+      load_chunk(chunk, saved.planes, same_optimizer, store);
     });
   }
   // Every run reaches every partition, so all have taken the same number of steps.

@@ -38,15 +38,19 @@ class LeasedTask {
       : host_(host), job_(std::move(job)), lease_(std::move(lease)), stop_(std::move(stop)) {}
 
   const pb::Lease& lease() const { return lease_; }
-  /// The next window, or at the end what to tell the master. A scan ends in one call.
+  /// The next window, or at the end what to tell the master, which may be that reading failed. A
+  /// scan ends in one call.
   Next read();
 
  private:
+  std::optional<Slice> next_window();
+
   Host host_;
   std::shared_ptr<const pb::Job> job_;
   pb::Lease lease_;
   std::stop_token stop_;
   std::optional<TaskReader> reader_;
+  pb::TaskRead end_;
 };
 
 /// Not thread-safe.

@@ -6,6 +6,7 @@
 #include "runtime/error.hpp"
 #include "runtime/nn/network.hpp"
 #include "runtime/storage/saved_model.hpp"
+#include "runtime/tasks/lapses.hpp"
 #include "runtime/tasks/stages.hpp"
 
 namespace troupe {
@@ -16,60 +17,93 @@ JobRun::JobRun(pb::Plan plan, const Host& host)
       survey_(job()),
       bad_rows_(host.disk, job()),
       stage_(first_stage(plan_, survey_.wants_more())),
+      steps_(batches_together(job())),
       last_news_(clock_.now()) {}
 
-void JobRun::add_feeder(const pb::NodeInfo& node, const pb::Prepared& brought) {
+const pb::Task& JobRun::input_of(TaskId task) const {
+  return inputs_of(plan_, stage_)[static_cast<int>(number(task))];
+}
+
+double JobRun::elapsed() const {
+  return earlier_seconds_ + (first_read_ ? Seconds(clock_.now() - *first_read_).count() : 0);
+}
+
+void JobRun::add_feeder(const pb::NodeInfo& node, const pb::Prepared& brought,
+                        uint32_t closed_passes) {
+  const int known = plan_.train_size();
   const size_t train = brought_.add(id_of(node), brought.train(), *plan_.mutable_train());
   const size_t test = brought_.add(id_of(node), brought.test(), *plan_.mutable_test());
   if (train + test == 0) return;
   spdlog::info("{} brings files: {} to train on and {} to test on", node_name(node), train, test);
-  if (train > 0 && summary_.passes() > 0) {
+  if (const uint32_t missed = std::max(summary_.passes(), closed_passes); train > 0 && missed > 0) {
     spdlog::warn("{} came late, so its files miss {} of {} passes\n  --workers N waits for N",
-                 node_name(node), summary_.passes(), job().passes());
+                 node_name(node), missed, job().passes());
+    for (int i = known; i < plan_.train_size(); ++i)
+      plan_.mutable_train(i)->set_first_pass(missed + 1);
   }
-  if (open_) queue_.grow(static_cast<size_t>(inputs_of(plan_, stage_).size()));
+  if (!open_) return;
+  queue_.grow(static_cast<size_t>(inputs_of(plan_, stage_).size()));
+  pass_over_late_tasks();
+}
+
+void JobRun::pass_over_late_tasks() {
+  if (stage_.kind() != pb::Stage::TRAIN) return;
+  queue_.pass_over([&](TaskId task) { return input_of(task).first_pass() > stage_.pass(); });
+}
+
+void JobRun::fix_order() {
+  if (std::exchange(ordered_, true)) return;
+  BroughtFiles::sort(*plan_.mutable_train());
+  BroughtFiles::sort(*plan_.mutable_test());
 }
 
 void JobRun::lose_feeder(NodeId node) {
   brought_.forget(node);
+  take_back(node);
+}
+
+void JobRun::take_back(NodeId node) {
   if (!open_ || stage_.kind() == pb::Stage::SAVE) return;
   for (const TaskId task : queue_.take_back(node)) {
-    if (job().input().pipe().empty()) continue;
-    spdlog::warn(
-        "{} goes through the pipe command again; each record is trained once only if it prints "
-        "the same records",
-        inputs_of(plan_, stage_)[static_cast<int>(number(task))].path());
+    if (queue_.of(task).losses < kMaxLosses) continue;
+    throw Error(
+        "{}: {} feeders in a row were lost while they had this file\n  see why they end: most "
+        "often, they run out of memory",
+        input_of(task).path(), kMaxLosses);
   }
 }
 
 void JobRun::begin_stage() {
-  if (!first_read_) {
-    BroughtFiles::sort(*plan_.mutable_train());
-    BroughtFiles::sort(*plan_.mutable_test());
-  }
+  if (!open_) open_stage();
+  last_news_ = clock_.now();
+  if (!first_read_) first_read_ = last_news_;
+  meter_.start(last_news_);
+  spdlog::debug("{} begins", stage_name(stage_));
+}
+
+void JobRun::open_stage() {
+  fix_order();
   double bytes = 0;
   for (const pb::Task& task : inputs_of(plan_, stage_)) {
     bytes += static_cast<double>(task.has_end() ? task.end() - task.begin() : task.file_bytes());
   }
-  last_news_ = clock_.now();
-  if (!first_read_) first_read_ = last_news_;
-  meter_ = Meter(last_news_, bytes);
+  meter_ = Meter(bytes);
   metrics_ = Metrics(stage_.kind() == pb::Stage::EVALUATE ? Metrics::kFine : Metrics::kCoarse);
   known_bad_rows_ = stage_.kind() == pb::Stage::TRAIN ? bad_rows_.count() : 0;
-  queue_ = TaskQueue(task_order(plan_, stage_),
-                     stage_.kind() == pb::Stage::TRAIN && job().mode() == "sync");
+  queue_ = TaskQueue(task_order(plan_, stage_), is_sync());
+  steps_ = WholeSteps(batches_together(job()));
+  pass_over_late_tasks();
   if (stage_.kind() == pb::Stage::SAVE) {
     model_.clear_partitions();
     for (uint32_t i = 0; i < job().partitions(); ++i) model_.add_partitions();
   }
   open_ = true;
-  spdlog::debug("{} begins", stage_name(stage_));
 }
 
 std::optional<pb::Lease> JobRun::lease(NodeId node) {
-  const Tasks& inputs = inputs_of(plan_, stage_);
   const auto may_read = [&](TaskId task) {
-    return inputs.empty() || brought_.may_read(node, inputs[static_cast<int>(number(task))]);
+    if (stage_.kind() == pb::Stage::TRAIN && number(task) >= trainable_) return false;
+    return stage_.kind() == pb::Stage::SAVE || brought_.may_read(node, input_of(task));
   };
   const auto task = open_ ? queue_.lease(node, may_read) : std::nullopt;
   if (!task) return std::nullopt;
@@ -77,29 +111,44 @@ std::optional<pb::Lease> JobRun::lease(NodeId node) {
   *lease.mutable_stage() = stage_;
   lease.set_task(number(*task));
   if (stage_.kind() != pb::Stage::SAVE) {
-    *lease.mutable_input() = inputs[static_cast<int>(number(*task))];
-    for (const auto& [begin, end] : queue_.reported(*task).intervals()) {
-      lease.add_done(static_cast<uint32_t>(begin));
-      lease.add_done(static_cast<uint32_t>(end));
-    }
+    *lease.mutable_input() = input_of(*task);
+    queue_.of(*task).reported.append_pairs(*lease.mutable_done());
+    if (const uint32_t failures = queue_.of(*task).failures) lease.set_failures(failures);
     spdlog::debug("{}: task {} is {} from byte {}", stage_name(stage_), lease.task(),
                   lease.input().path(), lease.input().begin());
   }
   return lease;
 }
 
-void JobRun::task_read(const pb::TaskRead& read) {
+void JobRun::task_read(NodeId node, const pb::TaskRead& read) {
   const pb::Lease& lease = read.lease();
-  if (!is_current(lease.stage().number())) return;
+  const TaskId task{lease.task()};
+  const auto holder = queue_.open().find(task);
+  if (!is_current(lease.stage().number()) || holder == queue_.open().end() ||
+      holder->second != node || lease.failures() != queue_.of(task).failures) {
+    return;
+  }
   last_news_ = clock_.now();
-  if (!queue_.finish_reading(TaskId{lease.task()}, read.batches())) {
+  if (read.has_failure()) {
+    return queue_.fail_reading(task, read.batches(), judge_failure(job(), read, summary_));
+  }
+  if (!queue_.finish_reading(task, read.batches(), read.hash())) {
     throw Error("{}: it gave fewer records when it was read again", lease.input().path());
   }
+  if (is_sync()) count_whole_steps(task);
   if (stage_.kind() == pb::Stage::SCAN) {
     survey_.add(read.scan());
-    if (!survey_.wants_more()) queue_.drop_unleased();
+    if (!survey_.wants_more()) queue_.pass_over([](TaskId) { return true; });
   } else if (read.batches() == 0 && !job().input().pipe().empty()) {
     spdlog::warn("{}: the pipe command printed no records", lease.input().path());
+  }
+}
+
+void JobRun::count_whole_steps(TaskId task) {
+  for (auto step = steps_.take(task, queue_.of(task)); !step.empty();
+       step = steps_.take(task, queue_.of(task))) {
+    last_whole_step_ = RunId{stage_.pass(), task, step[0].batch() / job().push_every()};
+    for (const pb::Tally& tally : step) count(tally, task);
   }
 }
 
@@ -107,10 +156,10 @@ void JobRun::report(const pb::Report& report) {
   if (!is_current(report.stage())) return;
   last_news_ = clock_.now();
   meter_.add(report);
-  for (const pb::Tally& tally : report.tallies()) {
-    if (queue_.finish_batch(TaskId{report.task()}, tally.batch()))
-      count(tally, TaskId{report.task()});
-  }
+  const TaskId task{report.task()};
+  for (const pb::Tally& tally : report.tallies())
+    is_sync() ? steps_.add(task, tally) : count(tally, task);
+  if (is_sync()) count_whole_steps(task);
   if (stage_.kind() != pb::Stage::TRAIN) return;
   for (const pb::Timing& timing : report.timings()) {
     add_timing(*summary_.mutable_timings(), timing.name(), timing.seconds());
@@ -118,6 +167,8 @@ void JobRun::report(const pb::Report& report) {
 }
 
 void JobRun::count(const pb::Tally& tally, TaskId task) {
+  if (!queue_.finish_batch(task, tally.batch())) return;
+  ++counted_;
   metrics_.add(tally);
   label_order_.add(tally);
   if (tally.has_fetched()) {
@@ -158,7 +209,7 @@ void JobRun::end_stage() {
       end_pass();
       break;
     case pb::Stage::EVALUATE:
-      *model_.mutable_test() = *summary_.mutable_test() = metrics_.scores();
+      *summary_.mutable_test() = metrics_.scores();
       break;
     case pb::Stage::SAVE:
       *model_.mutable_job() = job();
@@ -166,6 +217,7 @@ void JobRun::end_stage() {
       model_.mutable_job()->clear_from_last_job();
       model_.clear_tables();
       for (const pb::TableSpec& table : tables_of(job())) *model_.add_tables() = table;
+      if (summary_.has_test()) *model_.mutable_test() = summary_.test();
       model_.set_passes(summary_.passes());
       model_.set_records_trained(summary_.records_trained());
       summary_.set_model_digest(model_digest(model_));
@@ -183,7 +235,7 @@ void JobRun::end_pass() {
   *summary_.mutable_train() = last.scores();
   summary_.set_passes(stage_.pass());
   summary_.set_records_trained(summary_.records_trained() + metrics_.records());
-  summary_.set_train_seconds(Seconds(clock_.now() - first_read_.value()).count());
+  summary_.set_train_seconds(elapsed());
   spdlog::info("pass {} of {}: {} records, {:.0f} a second, {}", stage_.pass(), job().passes(),
                metrics_.records(), last.records_per_second(), describe(last.scores()));
   if (const auto advice = label_order_.advice(); advice && stage_.pass() == 1)
@@ -194,10 +246,19 @@ void JobRun::end_pass() {
 pb::ClosePass JobRun::runs_of_pass() const {
   pb::ClosePass pass;
   pass.set_pass(stage_.pass());
-  for (const uint32_t batches : queue_.batches()) {
-    pass.add_runs((batches + job().push_every() - 1) / job().push_every());
+  for (const TaskQueue::Progress& task : queue_.progress()) {
+    const uint32_t runs = (task.batches.value_or(0) + job().push_every() - 1) / job().push_every();
+    pass.add_runs(task.ending == TaskQueue::Ending::kSkipped ? kAnyRuns : runs);
+    if (!job().input().pipe().empty()) pass.add_hashes(task.hash);
   }
   return pass;
+}
+
+void JobRun::pass_closed(const std::vector<pb::PassClosed>& replies) {
+  std::set<uint32_t> changed;
+  for (const pb::PassClosed& reply : replies)
+    changed.insert(reply.changed().begin(), reply.changed().end());
+  for (const uint32_t task : changed) note_changed(input_of(TaskId{task}), stage_, summary_);
 }
 
 bool JobRun::advance() {

@@ -15,8 +15,11 @@ void Meter::describe(Time now, uint64_t records, uint32_t round, uint32_t rounds
   const double seconds = elapsed(now).count();
   const double part = total_bytes_ > 0 ? std::min(bytes_ / total_bytes_, 1.0) : 0;
   status.set_fraction_done((round - 1 + part) / rounds);
-  if (seconds > 0) status.set_records_per_second(static_cast<double>(records) / seconds);
-  if (part > 0) status.set_seconds_left(seconds / part * (rounds - round + 1 - part));
+  if (seconds > 0)
+    status.set_records_per_second(
+        static_cast<double>(records - std::min(records, earlier_records_)) / seconds);
+  const double timed = total_bytes_ > 0 ? part - earlier_bytes_ / total_bytes_ : 0;
+  if (timed > 0) status.set_seconds_left(seconds / timed * (rounds - round + 1 - part));
   // Trainers spend more time without a batch than with one, or none has finished for long.
   status.set_waiting_for_input(idle_seconds_ > busy_seconds_ || busy_seconds_ < seconds / 4);
 }

@@ -9,7 +9,15 @@ namespace troupe {
 class Meter {
  public:
   Meter() = default;
-  Meter(Time start, double total_bytes) : start_(start), total_bytes_(total_bytes) {}
+  explicit Meter(double total_bytes) : total_bytes_(total_bytes) {}
+
+  /// This much was done before, and does not count towards the speed.
+  void resume(double bytes, uint64_t records) {
+    bytes_ = earlier_bytes_ = bytes;
+    earlier_records_ = records;
+  }
+  void start(Time now) { start_ = now; }
+  double bytes() const { return bytes_; }
 
   void add(const pb::Report& report);
   Seconds elapsed(Time now) const { return now - start_; }
@@ -21,6 +29,8 @@ class Meter {
   Time start_;
   double total_bytes_ = 0;
   double bytes_ = 0;
+  double earlier_bytes_ = 0;
+  uint64_t earlier_records_ = 0;
   double busy_seconds_ = 0;
   double idle_seconds_ = 0;
 };

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "messages/state.pb.h"
 #include "runtime/ids.hpp"
 #include "runtime/interval_set.hpp"
 
@@ -15,38 +16,55 @@ namespace troupe {
 /// has been reported; those last two may come in either order. Not thread-safe.
 class TaskQueue {
  public:
+  /// What becomes of a task once the batches that were read are reported.
+  enum class Ending { kFinished, kTryAgain, kSkipped };
+
+  struct Progress {
+    IntervalSet reported;
+    /// Set when reading has ended.
+    std::optional<uint32_t> batches;
+    uint64_t hash = 0;
+    Ending ending = Ending::kFinished;
+    uint32_t failures = 0;
+    /// Leases that were taken back since a batch was last reported.
+    uint32_t losses = 0;
+  };
+
   TaskQueue() = default;
   /// `order` holds each of the ids from 0 once. With `one_at_a_time`, a task is leased only when
   /// all before it are finished.
   explicit TaskQueue(const std::vector<TaskId>& order, bool one_at_a_time = false);
 
+  void save(pb::Progress& saved) const;
+  /// For a new queue. Tasks that were begun are first in line.
+  void restore(const pb::Progress& saved);
+
   /// Adds tasks at the end, until there are `count`.
   void grow(size_t count);
+  /// Finishes the free tasks that `which` picks, with no batches.
+  void pass_over(const std::function<bool(TaskId)>& which);
   /// The first free task that `may_take` allows.
   std::optional<TaskId> lease(NodeId holder, const std::function<bool(TaskId)>& may_take = {});
   /// Puts the holder's unfinished tasks first in line again, and returns them.
   std::vector<TaskId> take_back(NodeId holder);
   /// Returns false if more than `batches` were reported, under this lease or an earlier one.
-  [[nodiscard]] bool finish_reading(TaskId task, uint32_t batches);
+  [[nodiscard]] bool finish_reading(TaskId task, uint32_t batches, uint64_t hash = 0);
+  void fail_reading(TaskId task, uint32_t batches, Ending ending);
   /// Returns false for a repeat, which must not be counted.
   [[nodiscard]] bool finish_batch(TaskId task, uint32_t batch);
-  /// Gives up the tasks that nobody has leased.
-  void drop_unleased() { free_.clear(); }
 
+  bool has_free() const { return !free_.empty() && (!one_at_a_time_ || open_.empty()); }
   bool is_finished() const { return free_.empty() && open_.empty(); }
   /// Leased and not finished.
   const std::map<TaskId, NodeId>& open() const { return open_; }
   const std::deque<TaskId>& free() const { return free_; }
-  const IntervalSet& reported(TaskId task) const { return progress_.at(number(task)).reported; }
-  /// How many batches each task has come to.
-  std::vector<uint32_t> batches() const;
+  /// By task.
+  const std::vector<Progress>& progress() const { return progress_; }
+  const Progress& of(TaskId task) const { return progress_.at(number(task)); }
 
  private:
-  struct Progress {
-    std::optional<uint32_t> batches;
-    IntervalSet reported;
-  };
-  void close_if_finished(TaskId task);
+  void close_if_done(TaskId task);
+  void reopen(TaskId task);
 
   bool one_at_a_time_ = false;
   std::deque<TaskId> free_;

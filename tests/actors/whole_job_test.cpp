@@ -41,7 +41,8 @@ struct Stepped : FakeHost {
             pb::Submit submit;
             *submit.mutable_plan() = job;
             ask(
-                self, roles.master(), submit, [&](pb::Summary& result) { summary = result; },
+                self, roles.board().installed<Master>(), submit,
+                [&](pb::Summary& result) { summary = result; },
                 [&](const std::string& message) { summary.emplace().set_failure(message); });
           },
           plan);

@@ -13,6 +13,8 @@ namespace troupe::cli {
 namespace {
 
 constexpr uint32_t kMaxProcesses = 256;
+/// Shorter than between machines: here a silent node is a frozen one.
+constexpr std::chrono::seconds kLaunchPatience{5};
 
 LocalCluster::Shape shape_of(const Arguments& arguments, const pb::Job& job) {
   // The master's log comes to us as we follow the job.
@@ -30,8 +32,11 @@ LocalCluster::Shape shape_of(const Arguments& arguments, const pb::Job& job) {
     flag.value.empty() ? shape.for_all.push_back(flag.name())
                        : add(shape.for_all, flag.name(), arguments.text(flag.name()));
   }
-  if (const auto listen = address_of(arguments, "--listen"))
-    add(shape.for_master, "--listen", listen->text());
+  add(shape.for_all, "--peer-timeout", patience_of(arguments, kLaunchPatience).count());
+  shape.listen = address_of(arguments, "--listen");
+  const std::string state = state_of(arguments, job);
+  shape.keeps_state = !state.empty();
+  if (shape.keeps_state) add(shape.for_master, "--state", state);
   add(shape.for_shards, "--threads", std::max(usable_cores() / (shape.shards + shape.workers), 1U));
   add(shape.for_workers, "--threads",
       job.has_threads() ? job.threads() : std::max(usable_cores() / shape.workers, 1U));
@@ -49,17 +54,26 @@ void launch(const Arguments& arguments, const Host& host) {
   // Pulling ahead doubles the runs in flight. With more workers that costs a short job its quality,
   // and on one machine there is little latency to hide.
   if (!job->has_staleness() && shape.workers > 2) job->set_staleness(0);
-  const pb::Plan plan = plan_for_cluster(host, *job);
+  const pb::Plan plan = plan_for_cluster(host, *job, shape.keeps_state);
 
-  TcpTransport transport(security_of(arguments));
+  TcpTransport transport(security_of(arguments), patience_of(arguments, kLaunchPatience));
   catch_signals();
-  LocalCluster cluster(shape);
+  LocalCluster cluster(shape, transport, host.clock);
   spdlog::info("the master is at {}", cluster.master().text());
-  MasterClient master(transport, cluster.master(), Seconds(60), [&] {
-    check_signals();
-    cluster.supervise();
+  std::future<pb::Ready> stopped;
+  MasterClient master(transport, cluster.master(), Seconds(120), [&] {
+    if (!has_signal()) return cluster.supervise();
+    if (!shape.keeps_state || !cluster.watch()) check_signals();
+    if (stopped.valid()) return;
+    stopped = Link::dial(transport, cluster.master())->ask<pb::Ready>(pb::Stop());
   });
-  const pb::Summary summary = run_on_cluster(host, plan, master);
+  pb::Summary summary;
+  try {
+    summary = run_on_cluster(host, plan, master);
+  } catch (const Error&) {
+    check_signals_for(arguments.text("--state"));
+    throw;
+  }
   print_summary(arguments, *job, summary, cluster.restarts());
 }
 
@@ -73,6 +87,7 @@ Command launch_command() {
               {"--trainers", "M", "Worker processes, each a feeder and a trainer (default: 1)"},
               {"--threads", "N", "In each worker (default: its share of the cores)", "threads"},
               {"--listen", "HOST:PORT", "The master's address (default: a free port on loopback)"},
+              patience_flag(kLaunchPatience),
           })),
           launch};
 }

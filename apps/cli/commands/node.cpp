@@ -9,9 +9,12 @@
 #include "runtime/cluster/roster.hpp"
 #include "runtime/data/tokens.hpp"
 #include "runtime/host/machine.hpp"
+#include "runtime/job/validate.hpp"
 
 namespace troupe::cli {
 namespace {
+
+constexpr std::chrono::seconds kTimeToCheckpoint{600};
 
 void add_roles(const Arguments& arguments, pb::NodeInfo& info) {
   for (const std::string& list : arguments.all("--role")) {
@@ -35,7 +38,7 @@ void check_flags(const Arguments& arguments, const NodeSettings& settings) {
       throw UsageError("{} is for a {}, and this node is none", flag, role_name(role));
     }
   };
-  only_for(pb::MASTER, {"--shards"});
+  only_for(pb::MASTER, {"--shards", "--one-job"});
   only_for(pb::SHARD, {"--rank"});
   only_for(pb::FEEDER, {"--train", "--test"});
   if (has_role(settings.info, pb::MASTER) == settings.master.has_value()) {
@@ -48,13 +51,23 @@ void add_own_files(const Host& host, const std::vector<std::string>& given, Path
   if (!paths.empty()) whole_files(host.disk, paths);  // A mistyped path fails now, not in a job.
 }
 
+/// Scripts give every node the same flags, so a role that keeps nothing takes these too.
+void take_state(const Arguments& arguments, NodeSettings& settings) {
+  settings.state = arguments.text("--state");
+  settings.one_job = arguments.has("--one-job");
+  if (!arguments.has("--checkpoint-every")) return;
+  validate_checkpoint_interval(arguments.job());
+  if (!settings.master && settings.state.empty())
+    throw UsageError("--checkpoint-every needs --state");
+  settings.checkpoint_interval = Seconds(arguments.job().checkpoint_seconds());
+}
+
 NodeOptions options_of(const Arguments& arguments, const Host& host) {
   NodeOptions options;
   options.listen = address_of(arguments, "--listen");
   options.advertise = address_of(arguments, "--advertise");
   options.security = security_of(arguments);
-  options.patience = std::chrono::seconds(
-      arguments.count("--peer-timeout", TcpTransport::kDefaultPatience.count(), 2, 86400));
+  options.patience = patience_of(arguments, TcpTransport::kDefaultPatience);
 
   NodeSettings& settings = options.settings;
   const uint32_t rank = arguments.count("--rank", 0, 0, 4095);
@@ -73,6 +86,7 @@ NodeOptions options_of(const Arguments& arguments, const Host& host) {
   }
   add_roles(arguments, settings.info);
   check_flags(arguments, settings);
+  take_state(arguments, settings);
   settings.info.set_cluster(arguments.text("--cluster"));
   settings.threads = arguments.count("--threads", 0, 1, 1024);
   add_own_files(host, arguments.all("--train"), settings.train);
@@ -91,7 +105,14 @@ void node(const Arguments& arguments, const Host& host) {
   try {
     RunningNode node(host, options, check_signals);
     print(node.address().text() + '\n');
-    while (!node.wait_for(std::chrono::milliseconds(200))) check_signals();
+    while (!node.wait_for(std::chrono::milliseconds(200))) {
+      const bool holds_progress =
+          !options.settings.master || has_role(options.settings.info, pb::SHARD);
+      if (has_signal() && holds_progress && node.checkpoint(kTimeToCheckpoint)) {
+        spdlog::info("the job has a checkpoint of all that is trained");
+      }
+      check_signals();
+    }
   } catch (const Interrupted&) {
     spdlog::info("this node has left the cluster");
   }
@@ -118,7 +139,12 @@ Command node_command() {
           {"--allow-pipe", "", "Run any pipe command that a job has"},
           {"--allow-only-pipe", "CMD", "Run just this one"},
           {"--cluster", "NAME", "Only nodes of the same name join each other"},
-          {"--peer-timeout", "SECONDS", "A peer that is silent so long is lost (default: 10)"},
+          patience_flag(TcpTransport::kDefaultPatience),
+          {"--state", "DIR",
+           "A master's ledger; a shard's checkpoints (default: the master's DIR)"},
+          {"--checkpoint-every", "SECONDS", "For jobs that do not say (default: 30)",
+           "checkpoint_seconds"},
+          {"--one-job", "", "Treat a master's --state as train and launch do"},
       }),
       node};
 }

@@ -10,6 +10,10 @@ namespace {
 constexpr uint32_t kJobWaitSeconds = 300;
 
 void train_on_cluster(const Arguments& arguments, const Host& host, const Address& address) {
+  if (arguments.has("--state")) {
+    throw UsageError(
+        "a cluster keeps the state of its own jobs\n  pass --state to its master node");
+  }
   TcpTransport transport(security_of(arguments));
   const Seconds patience(arguments.count("--wait", kJobWaitSeconds, 1, UINT32_MAX));
   MasterClient master(transport, address, patience, check_signals);
@@ -39,7 +43,7 @@ void train(const Arguments& arguments, const Host& host) {
   const auto job = job_of(arguments, host);
   if (!job) return;
   require_training_files(*job);
-  print_summary(arguments, *job, run_here(host, *job));
+  print_summary(arguments, *job, run_here(host, *job, state_of(arguments, *job)));
 }
 
 }  // namespace

@@ -186,6 +186,38 @@ TEST_CASE_FIXTURE(TwoMachines, "a lost server's rows are an error, and never zer
   CHECK(error_of([&] { client.pull("t", Ids{0}); }) == Has{"connect anew"});
 }
 
+TEST_CASE_FIXTURE(ClusterWorkspace, "with --state each push counts once, whichever server dies") {
+  write("ips", own_loopback_host() + " 7000 2");
+  auto nodes = std::async(std::launch::async, [&] {
+    return run(R"(
+      serve() { start server$1 troupe node --ip-config ips --rank $1 --state state; }
+      has_pushed() { test -e pushed && rm pushed; }
+      serve 0; serve 1
+      for rank in 1 0 1 1 0 0 1; do
+        await has_pushed; name=server$rank; kill -9 ${!name}; serve $rank
+      done
+      await has_pushed; touch enough; await is_gone $server0; await is_gone $server1
+      touch stopped; serve 0; serve 1; await is_gone $server0)");
+  });
+  const KvOptions options{.ip_config = path("ips"), .timeout = 20s};
+  float pushes = 0;
+  {
+    KvClient client(options);
+    client.create({.name = "t", .rule = "add", .book = {0, 0, 0, 0, 0, 0}});
+    while (!exists("enough") && nodes.wait_for(0s) != std::future_status::ready) {
+      for (int i = 0; i < 50; ++i, ++pushes) client.push_async("t", Ids{0, 1, 2, 3}, Values(4, 1));
+      write("pushed", "");
+      REQUIRE(client.pull("t", Ids{0, 1, 2, 3}) == Values(4, pushes));
+    }
+    client.shut_down();
+  }
+  output("await test -e stopped");
+  KvClient later(options);
+  CHECK(later.pull("t", Ids{0, 1, 2, 3}) == Values(4, pushes));
+  later.shut_down();
+  CHECK(nodes.get().status == 0);
+}
+
 TEST_CASE_FIXTURE(ClusterWorkspace, "nodes serve from DGL's file until a client shuts them down") {
   write("ips", fmt::format("server {0}:7000 0\nserver {0}:7001 1\nclient {0}:7002 0",
                            own_loopback_host()));

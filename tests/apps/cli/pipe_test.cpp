@@ -63,6 +63,30 @@ TEST_CASE_FIXTURE(Piped, "a pipe command that fails fails the job with its statu
   CHECK_FALSE(exists("m/__model__"));
 }
 
+TEST_CASE_FIXTURE(Piped, "a pipe command is tried again, and reported if it prints other records") {
+  const auto retried = [&](const std::string& command) {
+    return json("rm -rf tried; " + train +
+                "--set shuffle_records=100 --pipe 'if mkdir tried; then head -n 15000; exit 1; "
+                "else " +
+                command + "; fi'")
+        .at("changed_tasks");
+  };
+  CHECK(retried("cat").empty());
+  CHECK(counts("m") == rows.times(1));
+  CHECK(retried("tac").at(0).at("file") == "data");
+}
+
+TEST_CASE_FIXTURE(Piped, "a file that keeps failing is skipped only if that is allowed") {
+  write("cut.gz", gzip(rows.text).substr(0, 200));
+  const std::string refusal = error(train + "--train cut.gz");
+  CHECK(refusal == Has{"troupe: cut.gz: the compressed file is truncated"});
+  CHECK(refusal == Has{"pass --max-failed-tasks"});
+  const std::string allowed = train + "--train cut.gz --max-failed-tasks 1 --set task_attempts=1";
+  CHECK(output(allowed) == Has{"skipped  cut.gz, in pass 1"});
+  CHECK(json(allowed + " --passes 2").at("skipped_tasks").at(0).at("file") == "cut.gz");
+  CHECK(counts("m") == rows.times(2));
+}
+
 TEST_CASE_FIXTURE(Piped, "a silent pipe command draws a warning and then fails") {
   const std::string message = error(train + "--pipe 'sleep 1000' --pipe-timeout 0.4");
   CHECK(message == Has{"warning: data: waiting for the pipe command `sleep 1000`"});

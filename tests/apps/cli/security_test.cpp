@@ -4,12 +4,7 @@
 namespace troupe::test {
 
 TEST_CASE_FIXTURE(ClusterWorkspace, "nodes in separate network namespaces train over TLS") {
-  if (run("unshare -r --net --mount ip link add name hub type bridge").status != 0) {
-    MESSAGE("SKIPPED: this user may not make network namespaces");
-    return;
-  }
-  output(
-      R"(export SOURCE; export -f await; unshare -r --net bash "$SOURCE/tests/fixtures/namespaces.sh")");
+  if (!run_apart("namespaces.sh")) return;
   CHECK(read("open.log") == Has{"would let other machines in"});
   CHECK(read("plain.log") == Has{"--insecure"});
   CHECK(read("unshared.log") == Has{"a shard does not see the folder"});

@@ -35,8 +35,8 @@ TEST_CASE("rows stay where they are while a table grows") {
 TEST_CASE("a row's count goes past 32 bits") {
   SparseTable table(1);
   float* row = table.add(7);
-  SparseTable::add_to_count(row, UINT32_MAX);
-  SparseTable::add_to_count(row, 2);
+  table.add_to_count(7, row, UINT32_MAX);
+  table.add_to_count(7, row, 2);
   CHECK(SparseTable::count_of(row) == (uint64_t{1} << 32) + 1);
   CHECK(*row == 0);
 }

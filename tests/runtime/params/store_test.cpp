@@ -6,6 +6,16 @@
 #include "tests/fixtures/small_store.hpp"
 
 namespace troupe::test {
+namespace {
+
+pb::ClosePass pass_of(uint32_t number, const std::vector<uint32_t>& runs) {
+  pb::ClosePass pass;
+  pass.set_pass(number);
+  pass.mutable_runs()->Add(runs.begin(), runs.end());
+  return pass;
+}
+
+}  // namespace
 
 TEST_CASE_FIXTURE(SmallStore, "a pull adds no row") {
   CHECK(weight(7) != 0);
@@ -82,7 +92,7 @@ TEST_CASE_FIXTURE(SmallStore, "in sync mode only the next step's first run commi
   store.open({1, TaskId{0}, 1});
   train(1, {7, 7});
   CHECK(weight(7) == first - 2);
-  store.close_pass(1, std::array{3U});
+  store.close_pass(pass_of(1, {3}));
   CHECK(counts() == Counts{{7, 5}});
 }
 
@@ -99,15 +109,14 @@ TEST_CASE_FIXTURE(SmallStore, "in geo mode a dense difference is shared among ov
 
 TEST_CASE("a pass closes only with exactly its runs and is never forgotten") {
   AppliedSet applied;
-  const std::array<uint32_t, 2> runs{2, 0};
   CHECK(applied.insert({1, TaskId{0}, 1}));
-  CHECK_FALSE(applied.close_pass(1, runs));
+  CHECK_FALSE(applied.close_pass(pass_of(1, {2, 0})));
   CHECK(applied.insert({1, TaskId{0}, 0}));
-  CHECK(applied.close_pass(1, runs));
+  CHECK(applied.close_pass(pass_of(1, {2, 0})));
   CHECK_FALSE(applied.insert({1, TaskId{0}, 0}));
 
   for (const uint32_t run : {0, 1, 2}) CHECK(applied.insert({2, TaskId{0}, run}));
-  CHECK_FALSE(applied.close_pass(2, runs));
+  CHECK_FALSE(applied.close_pass(pass_of(2, {2, 0})));
 }
 
 }  // namespace troupe::test

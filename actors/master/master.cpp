@@ -1,9 +1,10 @@
 #include <spdlog/spdlog.h>
 
-#include "actors/job_driver.hpp"
+#include "actors/master/job_driver.hpp"
 #include "runtime/cluster/job_queue.hpp"
 #include "runtime/cluster/log_tail.hpp"
 #include "runtime/job/inherit.hpp"
+#include "runtime/storage/checkpoint.hpp"
 #include "runtime/storage/saved_model.hpp"
 
 namespace troupe {
@@ -17,23 +18,27 @@ class MasterState {
   MasterState(Master::pointer self, std::shared_ptr<Node> node)
       : self_(self),
         node_(std::move(node)),
-        cluster_{Roster(node_->settings.info.cluster(), node_->settings.shards)},
+        cluster_(self, *node_,
+                 {[this](const auto& who) { joined(who); },
+                  [this](const auto& who, const auto& reason) { left(who, reason); }}),
         epoch_(node_->settings.info.id()),
-        news_(node_->settings.info.address().empty() ? spdlog::level::debug : spdlog::level::info) {
+        news_(node_->settings.info.address().empty() ? spdlog::level::debug : spdlog::level::info),
+        jobs_(node_->ledger.get(), !node_->settings.one_job) {
     on_down(self, [this](const caf::actor_addr& who, const std::string& reason) {
       std::erase_if(followers_, [&](const auto& follower) {
         if (follower.second.client == who) jobs_.detach(follower.first);
         return follower.second.client == who;
       });
-      if (const auto id = find_node(who)) remove(*id, reason);
+      if (const auto id = cluster_.find(who)) cluster_.remove(*id, reason);
     });
     last_job_.set_doing("no job has come yet");
     after(self_, kPatience, [this] { tick(); });
+    start_next();
   }
 
   Promise<pb::Welcome> join(const pb::NodeInfo& node) {
     auto welcome = promise_of<pb::Welcome>(self_);
-    admit(node, sender(), welcome);
+    cluster_.admit(node, sender(), welcome);
     return welcome;
   }
 
@@ -56,23 +61,24 @@ class MasterState {
     }
     followers_[submit.token()] = {self_->current_sender(), summary};
     self_->monitor(self_->current_sender());
-    start_next();
+    driver_ ? save([] {}) : start_next();
     return summary;
   }
 
   caf::result<pb::LastJob> last_job() const {
-    if (jobs_.jobs().empty() && !cluster_.tables) return to_error(kNoLastJob);
+    const std::optional<pb::Job> job = jobs_.jobs().size() > 1 ? jobs_.jobs().back().plan.job()
+                                       : driver_               ? driver_->run().job()
+                                                               : cluster_.parent_job();
+    if (!job) return to_error(kNoLastJob);
     pb::LastJob last;
-    *last.mutable_job() = jobs_.jobs().size() > 1 ? jobs_.jobs().back().plan.job()
-                          : driver_               ? driver_->run().job()
-                                                  : cluster_.tables.value();
+    *last.mutable_job() = *job;
     return last;
   }
 
   pb::ClusterStatus status(const pb::StatusRequest& request) const {
     pb::ClusterStatus status;
     pb::Status& job = *status.mutable_job() = driver_ ? driver_->run().status() : last_job_;
-    const std::string missing = driver_ ? driver_->missing() : cluster_.roster.missing(0);
+    const std::string missing = this->missing();
     status.set_state(!missing.empty() ? "waiting" : driver_ ? "running" : "idle");
     if (!missing.empty()) job.set_doing("waiting for " + missing);
     status.set_queued_jobs(static_cast<uint32_t>(jobs_.jobs().size()) - (driver_ ? 1 : 0));
@@ -82,7 +88,7 @@ class MasterState {
       status.set_state("waiting");
       job.set_doing(fmt::format("waiting for {} earlier job{}", before, before > 1 ? "s" : ""));
     }
-    for (const auto& [id, info] : cluster_.roster.nodes()) {
+    for (const auto& [id, info] : cluster_.roster().nodes()) {
       if (!request.with_nodes()) break;
       auto& node = *status.add_nodes();
       *node.mutable_info() = info;
@@ -102,38 +108,55 @@ class MasterState {
     pb::Summary summary;
     summary.set_failure("the job was cancelled");
     if (job == jobs.end()) return cancelled;
-    job == jobs.begin() ? driver_->abort(summary.failure())
-                        : tell_followers(static_cast<size_t>(job - jobs.begin()), summary);
+    if (job == jobs.begin()) {
+      cancelled_ = true;
+      driver_->abort(summary.failure());
+    } else {
+      tell_followers(static_cast<size_t>(job - jobs.begin()), summary);
+    }
     return cancelled;
+  }
+
+  Promise<pb::Checkpointed> checkpoint_now() {
+    auto answer = promise_of<pb::Checkpointed>(self_);
+    checkpoint([answer](bool taken) {
+      pb::Checkpointed checkpointed;
+      checkpointed.set_taken(taken);
+      deliver(answer)(checkpointed);
+    });
+    return answer;
   }
 
   Promise<pb::Ready> stop() {
     auto stopped = promise_of<pb::Ready>(self_);
     stopping_ = true;
-    if (driver_) driver_->abort(kStopped);
-    stopped.deliver(pb::Ready());
-    // This node is last: when it ends, nothing more is sent.
-    const NodeId own = id_of(node_->settings.info);
-    for (const auto& [id, handle] : cluster_.handles) {
-      if (id != own) tell(self_, cluster_.reach<Member>(id), pb::Exit());
-    }
-    tell(self_, node_->reach<Member>(node_->settings.info), pb::Exit());
+    checkpoint([this, stopped](bool /*taken*/) {
+      if (driver_) driver_->abort(kStopped);
+      save([this, stopped] {
+        deliver(stopped)({});
+        // This node is last: when it ends, nothing more is sent.
+        for (const auto& [id, node] : cluster_.roster().nodes()) {
+          if (id != id_of(node_->settings.info))
+            tell(self_, cluster_.reach<Member>(id), pb::Exit());
+        }
+        tell(self_, node_->reach<Member>(node_->settings.info), pb::Exit());
+      });
+    });
     return stopped;
   }
 
   Promise<pb::Lease> lease(const pb::LeaseRequest& request) {
     auto lease = promise_of<pb::Lease>(self_);
-    const auto node = find_node(sender().address());
-    if (node && is_running(request.epoch())) {
-      driver_->want_task(*node, lease);
+    if (const auto node = sender_in(request.epoch())) {
+      driver_->want_task(*node, request.feeder(), lease);
     } else {
-      refuse(lease)(kOtherJob);
+      refuse(lease)(kOtherEpoch);
     }
     return lease;
   }
 
   void task_read(const pb::TaskRead& read) {
-    if (is_running(read.epoch())) driver_->task_read(read);
+    if (const auto node = sender_in(read.epoch())) driver_->task_read(*node, read);
   }
 
   void finished(const pb::Finished& finished) {
@@ -141,9 +164,9 @@ class MasterState {
   }
 
   void failure(pb::Failure failure) {
-    const auto node = find_node(sender().address());
-    if (!node || !is_running(failure.epoch())) return;
-    failure.set_message(with_origin(failure.message(), cluster_.roster.nodes().at(*node)));
+    const auto node = sender_in(failure.epoch());
+    if (!node) return;
+    failure.set_message(with_origin(failure.message(), cluster_.roster().nodes().at(*node)));
     driver_->failure(failure);
   }
 
@@ -155,103 +178,128 @@ class MasterState {
   };
 
   caf::actor sender() const { return node_->board.node_of(self_->current_sender()); }
-  bool is_running(uint64_t epoch) const { return driver_ && epoch == epoch_; }
-
-  std::optional<NodeId> find_node(const caf::actor_addr& handle) const {
-    for (const auto& [id, known] : cluster_.handles) {
-      if (known == handle) return id;
-    }
-    return std::nullopt;
+  bool is_running(uint64_t epoch) const { return driver_ && epoch == driver_->epoch(); }
+  std::optional<NodeId> sender_in(uint64_t epoch) const {
+    return is_running(epoch) ? cluster_.find(sender().address()) : std::nullopt;
+  }
+  std::string missing() const {
+    return driver_ ? driver_->missing() : cluster_.roster().missing(0);
   }
 
-  void admit(const pb::NodeInfo& node, const caf::actor& handle, Promise<pb::Welcome> welcome) {
-    const auto turn_away = [=](const std::string& why) {
-      spdlog::warn("refused {}: {}", node_name(node), why);
-      pb::Welcome refusal;
-      refusal.set_refusal(why);
-      deliver(welcome)(refusal);
-    };
-    if (const auto objection = cluster_.roster.objection(node)) return turn_away(*objection);
-    if (const pb::NodeInfo* rival = cluster_.roster.rival_of(node)) {
-      // If the rival's machine has died, this fails when its silence is noticed.
-      return ask(
-          self_, cluster_.reach<Member>(id_of(*rival)), pb::Describe(),
-          [=, name = node_name(*rival)](const pb::Doing&) {
-            turn_away(fmt::format("{} is running already\n  give each shard its own --rank", name));
-          },
-          [=, this, id = id_of(*rival)](const std::string& reason) {
-            remove(id, reason);
-            admit(node, handle, welcome);
-          });
-    }
-    remove(id_of(node), "it has connected anew");
-    cluster_.roster.add(node);
-    self_->monitor(cluster_.handles[id_of(node)] = handle);
-    welcome.deliver(pb::Welcome());
-    const std::string missing = driver_ ? driver_->missing() : cluster_.roster.missing(0);
+  void joined(const pb::NodeInfo& node) {
     spdlog::log(news_, "{} has joined{}", node_name(node),
-                missing.empty() ? "" : "; waiting for " + missing);
-    if (has_role(node, pb::SHARD)) list_servers();
+                missing().empty() ? "" : "; waiting for " + missing());
     if (driver_) driver_->look_around();
   }
 
-  void remove(NodeId id, const std::string& reason) {
-    if (cluster_.handles.erase(id) == 0) return;
-    const pb::NodeInfo node = cluster_.roster.nodes().at(id);
-    cluster_.roster.remove(id);
+  void left(const pb::NodeInfo& node, const std::string& reason) {
     if (!stopping_) spdlog::warn("{} has left: {}", node_name(node), reason);
-    if (has_role(node, pb::SHARD)) {
-      cluster_.tables.reset();
-      list_servers();
-    }
     if (driver_) driver_->lose(node, reason);
   }
 
-  void list_servers() {
-    pb::KvServers servers;
-    if (cluster_.roster.missing(0).empty()) {
-      for (pb::NodeInfo& shard : cluster_.roster.with(pb::SHARD)) {
-        *servers.add_nodes() = std::move(shard);
-      }
-    }
-    tell(self_, node_->reach<KvDirectory>(node_->settings.info), std::move(servers));
+  void checkpoint(const std::function<void(bool)>& then) {
+    driver_ ? driver_->checkpoint(then) : then(false);
+  }
+
+  /// Commits the ledger. What is then told is true even if that fails.
+  void save(const std::function<void()>& then) {
+    commit(self_, *node_, {}, then, [then](const std::string& reason) {
+      spdlog::warn(reason);
+      then();
+    });
   }
 
   void start_next() {
     while (!driver_ && !jobs_.jobs().empty()) {
-      try {
+      const pb::Plan& plan = jobs_.jobs().front().plan;
+      begin_epoch([&] {
         if (stopping_) throw Error("{}", kStopped);
-        driver_ = std::make_shared<JobDriver>(self_, *node_, cluster_, jobs_.jobs().front().plan,
-                                              ++epoch_, [this](const pb::Summary& summary) {
-                                                end_job(summary);
-                                                start_next();
-                                              });
-      } catch (const std::exception& exception) {
-        pb::Summary summary;
-        summary.set_failure(explain(exception));
-        end_job(summary);
-        continue;
-      }
-      spdlog::log(news_, "job {} starts, with model {}", jobs_.jobs().front().number,
-                  driver_->run().job().graph().name());
-      return driver_->look_around();
+        refuse_to_drop_work(plan);
+        const std::string& output = plan.job().output();
+        if (!output.empty()) output_claim_ = claim_folder(node_->host.disk, output);
+        spdlog::log(news_, "job {} starts, with model {}", jobs_.jobs().front().number,
+                    plan.job().graph().name());
+        recorded_ = cluster_.record.has_value();
+        if (recorded_) cluster_.record->begin(plan);
+      });
     }
   }
 
-  void end_job(const pb::Summary& summary) {
+  void refuse_to_drop_work(const pb::Plan& plan) const {
+    const auto objection = cluster_.record ? cluster_.record->objection(plan) : std::nullopt;
+    if (!objection) return;
+    if (!node_->settings.one_job) {
+      return spdlog::warn("the last job can no longer be resumed, since this is another: {}",
+                          *objection);
+    }
+    throw Error(
+        "{}: it holds an unfinished job, and this is another: {}\n  run that job as it was to "
+        "resume "
+        "it, or remove the folder to start anew",
+        node_->settings.state, *objection);
+  }
+
+  /// The job ends if `first` throws.
+  void begin_epoch(const std::function<void()>& first) {
+    try {
+      first();
+      const uint64_t epoch = node_->ledger ? node_->ledger->raise_epoch() : ++epoch_;
+      driver_ = std::make_shared<JobDriver>(
+          Epoch{self_, *node_, cluster_, epoch}, jobs_.jobs().front().plan,
+          [this](const std::optional<pb::Summary>& summary) {
+            summary ? end_job(*summary) : begin_epoch([this] { cluster_.record->note_recovery(); });
+            start_next();
+          });
+      driver_->start();
+    } catch (const std::exception& exception) {
+      pb::Summary summary;
+      summary.set_failure(explain(exception));
+      end_job(summary);
+    }
+  }
+
+  void end_job(pb::Summary summary) {
     last_job_.set_records_trained(driver_ ? driver_->run().status().records_trained() : 0);
     const std::string cause = summary.failure().substr(0, summary.failure().find('\n'));
     last_job_.set_doing(fmt::format("job {} {}", jobs_.jobs().front().number,
                                     summary.has_failure() ? "failed: " + cause : "finished"));
+    const uint64_t epoch = driver_ ? driver_->epoch() : 0;
     driver_ = nullptr;
+    output_claim_ = nullptr;
     spdlog::log(news_, last_job_.doing());
+    const bool cancelled = std::exchange(cancelled_, false);
+    if (!std::exchange(recorded_, false)) return tell_followers(0, summary);
+
+    const auto lock = node_->ledger->together();
+    JobRecord& record = *cluster_.record;
+    summary.set_recoveries(record.recoveries());
+    record.end(summary.has_failure());
+    if (cancelled || (node_->settings.one_job && !summary.has_failure())) {
+      record.forget();
+      remove_checkpoints(epoch);
+    }
     tell_followers(0, summary);
   }
 
+  /// Those that this node can see. Shards remove their own as the next job starts.
+  void remove_checkpoints(uint64_t epoch) {
+    pb::Prune prune = cluster_.record->kept();
+    prune.set_epoch(epoch);
+    commit(
+        self_, *node_,
+        [prune, ledger = node_->ledger, host = node_->host, state = node_->settings.state] {
+          ledger->commit();
+          prune_checkpoints(host.disk, state, {}, prune);
+        },
+        [] {}, [](const std::string& reason) { spdlog::warn("checkpoints stay: {}", reason); });
+  }
+
   void tell_followers(size_t place, const pb::Summary& summary) {
-    for (const JobQueue::Token token : jobs_.finish(place, summary)) {
-      if (auto follower = followers_.extract(token)) follower.mapped().summary.deliver(summary);
-    }
+    save([this, summary, tokens = jobs_.finish(place, summary)] {
+      for (const JobQueue::Token token : tokens) {
+        if (auto follower = followers_.extract(token)) follower.mapped().summary.deliver(summary);
+      }
+    });
   }
 
   void tick() {
@@ -261,7 +309,7 @@ class MasterState {
     if (!driver_ || driver_->run().silence() < kPatience) return;
     spdlog::warn("no progress for {:.0f} s: {}", driver_->run().silence().count(),
                  now.job().doing());
-    for (const auto& [id, node] : cluster_.roster.nodes()) {
+    for (const auto& [id, node] : cluster_.roster().nodes()) {
       ask(
           self_, cluster_.reach<Member>(id), pb::Describe(),
           [name = node_name(node)](const pb::Doing& it) {
@@ -274,24 +322,30 @@ class MasterState {
   Master::pointer self_;
   std::shared_ptr<Node> node_;
   Cluster cluster_;
-  /// It starts from the node's random id, so that no earlier master's job has had it.
+  /// With no ledger. It starts from the node's random id, so that no earlier master has had it.
   uint64_t epoch_;
   /// Comings and goings are no news in a process that is alone.
   spdlog::level::level_enum news_;
   JobQueue jobs_;
   std::map<JobQueue::Token, Follower> followers_;
   std::shared_ptr<JobDriver> driver_;
+  std::shared_ptr<void> output_claim_;
+  /// Whether the ledger's record is of the running job.
+  bool recorded_ = false;
+  bool cancelled_ = false;
   pb::Status last_job_;
   bool stopping_ = false;
 };
 
 Master::behavior_type master_behavior(Master::pointer self, const std::shared_ptr<Node>& node) {
+  explain_exceptions(self);
   auto state = std::make_shared<MasterState>(self, node);
   return {[state](const pb::Join& join) { return state->join(join.node()); },
           [state](const pb::Submit& submit) { return state->submit(submit); },
           [state](const pb::LastJobRequest&) { return state->last_job(); },
           [state](const pb::StatusRequest& request) { return state->status(request); },
           [state](const pb::Cancel& request) { return state->cancel(request); },
+          [state](const pb::CheckpointNow&) { return state->checkpoint_now(); },
           [state](const pb::Stop&) { return state->stop(); },
           [state](const pb::LeaseRequest& request) { return state->lease(request); },
           [state](const pb::TaskRead& read) { state->task_read(read); },

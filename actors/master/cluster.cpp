@@ -1,0 +1,89 @@
+#include "actors/master/cluster.hpp"
+
+#include <spdlog/spdlog.h>
+
+namespace troupe {
+
+std::string with_origin(const std::string& message, const pb::NodeInfo& node) {
+  return node.address().empty() ? message : fmt::format("{}\n  from {}", message, node_name(node));
+}
+
+Cluster::Cluster(Master::pointer self, Node& node, News news)
+    : self_(self),
+      node_(node),
+      news_(std::move(news)),
+      roster_(node.settings.info.cluster(), node.settings.shards) {
+  if (node.ledger) record.emplace(*node.ledger);
+  list_servers();  // After a restart of this actor alone, the directory has the last one's.
+}
+
+void Cluster::admit(const pb::NodeInfo& node, const caf::actor& handle,
+                    Promise<pb::Welcome> welcome) {
+  const auto turn_away = [=](const std::string& why) {
+    spdlog::warn("refused {}: {}", node_name(node), why);
+    pb::Welcome refusal;
+    refusal.set_refusal(why);
+    deliver(welcome)(refusal);
+  };
+  if (const auto objection = roster_.objection(node)) return turn_away(*objection);
+  if (const pb::NodeInfo* rival = roster_.rival_of(node)) {
+    // If the rival's machine has died, this fails when its silence is noticed.
+    return ask(
+        self_, reach<Member>(id_of(*rival)), pb::Describe(),
+        [=, name = node_name(*rival)](const pb::Doing&) {
+          turn_away(fmt::format("{} is running already\n  give each shard its own --rank", name));
+        },
+        [=, this, id = id_of(*rival), asked = handles_.at(id_of(*rival))](const std::string& why) {
+          if (find(asked.address())) remove(id, why);
+          admit(node, handle, welcome);
+        });
+  }
+  remove(id_of(node), "it has connected anew");
+  roster_.add(node);
+  self_->monitor(handles_[id_of(node)] = handle);
+  pb::Welcome welcomed;
+  welcomed.set_state(node_.settings.state);
+  welcome.deliver(welcomed);
+  if (has_role(node, pb::SHARD)) list_servers();
+  news_.joined(node);
+}
+
+void Cluster::remove(NodeId id, const std::string& reason) {
+  if (handles_.erase(id) == 0) return;
+  const pb::NodeInfo node = roster_.nodes().at(id);
+  roster_.remove(id);
+  if (has_role(node, pb::SHARD)) {
+    tables.reset();
+    list_servers();
+  }
+  news_.left(node, reason);
+}
+
+std::optional<NodeId> Cluster::find(const caf::actor_addr& handle) const {
+  for (const auto& [id, known] : handles_) {
+    if (known == handle) return id;
+  }
+  return std::nullopt;
+}
+
+std::optional<pb::Job> Cluster::last_job() const {
+  if (!record || record->finished() == nullptr) return tables;
+  return record->finished()->progress().job();
+}
+
+std::optional<pb::Job> Cluster::parent_job() const {
+  const pb::Checkpoint* checkpoint = record ? record->checkpoint() : nullptr;
+  if (checkpoint == nullptr || !checkpoint->progress().job().from_last_job()) return last_job();
+  return checkpoint->progress().job();
+}
+
+void Cluster::list_servers() {
+  pb::KvServers servers;
+  servers.set_durable(record.has_value());
+  if (roster_.missing(0).empty()) {
+    for (pb::NodeInfo& shard : roster_.with(pb::SHARD)) *servers.add_nodes() = std::move(shard);
+  }
+  tell(self_, node_.board.installed<KvDirectory>(), std::move(servers));
+}
+
+}  // namespace troupe

@@ -1,0 +1,159 @@
+#include "actors/sim/cluster_scenario.hpp"
+
+#include "actors/roles.hpp"
+#include "actors/sim/job_workload.hpp"
+#include "actors/sim/kv_workload.hpp"
+#include "runtime/cluster/roster.hpp"
+#include "runtime/storage/little_endian.hpp"
+#include "runtime/storage/partition_file.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr uint32_t kMaxSimulatedShards = 3;
+
+/// Replies, and the requests that a client or trainer does send twice.
+bool is_repeatable(std::string_view frame) {
+  pb::Envelope envelope;
+  envelope.ParseFromArray(frame.data() + 4, static_cast<int>(load_number<uint32_t>(frame)));
+  const std::set<std::string> types{pb::Pull().GetTypeName(),     pb::Push().GetTypeName(),
+                                    pb::Report().GetTypeName(),   pb::Finished().GetTypeName(),
+                                    pb::TaskRead().GetTypeName(), pb::ClosePass().GetTypeName(),
+                                    pb::KvPull().GetTypeName(),   pb::KvPush().GetTypeName()};
+  return envelope.kind() >= pb::Envelope::REPLY || types.contains(envelope.type());
+}
+
+Process start_node(const Machine& machine, NodeSettings settings) {
+  settings.info.set_id(machine.id);
+  settings.info.set_address(machine.address.text());
+  settings.info.set_host_name(machine.address.host);
+  settings.allows_pipe = [](const std::string&) { return true; };
+  settings.on_exit = [exit = machine.exit](const auto& why) {
+    exit(why.value_or("it was stopped"));
+  };
+  const auto roles = std::make_shared<Roles>(machine.system, machine.host, Threads::kScheduler,
+                                             settings, &machine.transport);
+  return {roles, [&board = roles->board()] {
+            return std::apply(
+                [&]<class... Role>(const Role&...) {
+                  return std::vector{caf::actor_cast<caf::actor>(board.installed<Role>())...};
+                },
+                Protocols());
+          }};
+}
+
+/// The nodes, and the faults that only they can have.
+class SimCluster {
+ public:
+  explicit SimCluster(Simulation& simulation)
+      : simulation_(simulation),
+        keeps_state_(!one_in(8)),
+        one_job_(one_in(4)),
+        shards_(std::make_shared<uint32_t>(1 + simulation.random().below(kMaxSimulatedShards))),
+        job_(std::make_shared<JobWorkload>(simulation, !one_job_)) {
+    if (keeps_state_ && one_in(3)) kv_ = std::make_shared<KvWorkload>(simulation, master_);
+    own_folders_ = one_in(3);
+    add_nodes();
+    simulation.add(job_->user(master_));
+    if (kv_) simulation.add(kv_->client());
+    add_faults();
+  }
+
+  void run() {
+    simulation_.run([&] { return job_->is_done() && (!kv_ || kv_->is_done()); });
+    job_->check();
+  }
+
+ private:
+  bool one_in(uint32_t times) { return simulation_.random().below(times) == 0; }
+
+  void add_node(const std::string& name, const std::vector<pb::Role>& roles, uint32_t rank = 0) {
+    NodeSettings settings;
+    for (const pb::Role role : roles) settings.info.add_roles(role);
+    const bool is_master = has_role(settings.info, pb::MASTER);
+    const bool is_shard = has_role(settings.info, pb::SHARD);
+    settings.info.set_rank(rank);
+    settings.info.set_machine(rank);
+    settings.threads = 1 + simulation_.random().below(2);
+    settings.one_job = one_job_;
+    if (!is_master) settings.master = master_;
+    if (keeps_state_ && is_master) settings.state = "state";
+    if (keeps_state_ && !is_master && is_shard && own_folders_) settings.state = "state-" + name;
+    if (job_->has_brought_file() && name == "worker0")
+      settings.train.Add(JobWorkload::kBroughtFile);
+    const auto start = [settings, shards = shards_](const Machine& machine) mutable {
+      settings.shards = *shards;
+      return settings.info.rank() < *shards ? start_node(machine, settings) : Process();
+    };
+    // With no state, a job is only meant to outlive its workers.
+    simulation_.add({name, start, !keeps_state_ && (is_master || is_shard), !is_master});
+  }
+
+  void add_nodes() {
+    const bool alone = keeps_state_ && one_in(8);
+    if (alone) *shards_ = 1;
+    const bool master_has_shard = alone || one_in(4);
+    const auto perhaps_working = [&](std::vector<pb::Role> roles) {
+      if (alone || one_in(6)) roles.insert(roles.end(), {pb::FEEDER, pb::TRAINER});
+      return roles;
+    };
+    add_node("master", perhaps_working(master_has_shard ? std::vector{pb::MASTER, pb::SHARD}
+                                                        : std::vector{pb::MASTER}));
+    reshards_ = keeps_state_ && !alone && !kv_ && !own_folders_ && one_in(2);
+    for (uint32_t rank = master_has_shard ? 1 : 0;
+         rank < (reshards_ ? kMaxSimulatedShards : *shards_); ++rank) {
+      add_node(fmt::format("shard{}", rank), perhaps_working({pb::SHARD}), rank);
+    }
+    if (alone) return;
+    add_node("worker0", {pb::FEEDER, pb::TRAINER});
+    for (uint32_t more = simulation_.random().below(4); more > 0; --more) {
+      add_node(fmt::format("worker{}", more), one_in(2)   ? std::vector{pb::FEEDER, pb::TRAINER}
+                                              : one_in(2) ? std::vector{pb::FEEDER}
+                                                          : std::vector{pb::TRAINER});
+    }
+  }
+
+  void add_faults() {
+    simulation_.repeat_only(is_repeatable);
+    // It could make the job skip a file that is sound.
+    if (job_->may_skip_tasks()) simulation_.remove_fault("failed read");
+    if (keeps_state_ && one_in(4)) {
+      simulation_.add_fault("damaged checkpoint", [this] { return damage_a_file(); });
+    }
+    if (!reshards_) return;
+    simulation_.add_fault("other shard count", [this] {
+      *shards_ = 1 + *shards_ % kMaxSimulatedShards;
+      simulation_.crash_all();
+      return fmt::format("all start again, with {}", *shards_);
+    });
+  }
+
+  std::string damage_a_file() {
+    auto& files = simulation_.disk().files;
+    const auto newest = std::find_if(files.rbegin(), files.rend(), [](const auto& file) {
+      return file.first.starts_with("state") && file.first.ends_with(kRowsExtension) &&
+             !file.second.empty();
+    });
+    if (newest == files.rend()) return "";
+    std::string& bytes = newest->second;
+    ++bytes[simulation_.random().below(static_cast<uint32_t>(bytes.size()))];
+    job_->excuse_damage();
+    return newest->first;
+  }
+
+  Simulation& simulation_;
+  Address master_{"master", 7000};
+  bool keeps_state_;
+  bool one_job_;
+  bool own_folders_ = false;
+  bool reshards_ = false;
+  std::shared_ptr<uint32_t> shards_;
+  std::shared_ptr<JobWorkload> job_;
+  std::shared_ptr<KvWorkload> kv_;
+};
+
+}  // namespace
+
+void cluster_scenario(Simulation& simulation) { SimCluster(simulation).run(); }
+
+}  // namespace troupe

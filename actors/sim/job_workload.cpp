@@ -1,0 +1,215 @@
+#include "actors/sim/job_workload.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "actors/roles.hpp"
+#include "runtime/job/plan.hpp"
+#include "runtime/job/resolve.hpp"
+#include "runtime/job/text_format.hpp"
+#include "runtime/net/link.hpp"
+#include "runtime/sim/sim_disk.hpp"
+#include "runtime/storage/saved_model.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr uint32_t kTestRecords = 30;
+constexpr uint64_t kFirstBroughtId = 1000;
+constexpr const char* kUnreadableFile = "train/unreadable";
+constexpr const char* kSimulatedFeed = R"(multi_slot_desc {
+  slots { name: "words" type: "uint64" is_used: true }
+  slots { name: "label" type: "uint64" is_used: true } })";
+
+bool mentions(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+}  // namespace
+
+JobWorkload::JobWorkload(Simulation& simulation, bool may_continue) : simulation_(simulation) {
+  Random& random = simulation.random();
+  files_ = {{"feed", kSimulatedFeed}, {"test", draw_rows(kTestRecords, 0).text}};
+  for (uint32_t file = 1 + random.below(3); file > 0; --file) {
+    const Rows rows = draw_rows(20 + random.below(60), 0);
+    files_[fmt::format("train/{}", file)] = rows.text;
+    train_.records += rows.records;
+    for (const auto& [id, count] : rows.counts) train_.counts[id] += count;
+  }
+  pb::Job job = draw_job();
+  brought_ = job.mode() != "sync" && random.below(5) == 0;
+  brought_rows_ = draw_rows(20, kFirstBroughtId);
+  files_[kBroughtFile] = brought_rows_.text;
+  if (job.max_failed_tasks() > 0) files_[kUnreadableFile] = "1 5 1 0\n";
+
+  MemoryDisk& disk = simulation.disk();
+  disk.files = files_;
+  World calm(0);
+  SharedFiles none;
+  SimDisk shell(calm, none, nullptr);
+  const Host host{disk, shell, calm};
+  plans_.push_back(make_plan(host, resolve_job(host, job)));
+  if (may_continue && !brought_ && random.below(4) == 0) {
+    pb::Job& next = *plans_.emplace_back(plans_[0]).mutable_job();
+    next.set_from_last_job(true);
+    next.set_output("next");
+  }
+  files_.erase(kUnreadableFile);
+  disk.files = files_;
+  simulation.note(fmt::format("{} of {} passes over {} tasks, in {} mode, on {} partitions",
+                              plans_.size() > 1 ? "two jobs" : "a job", job.passes(),
+                              plans_[0].train_size(), job.mode(), job.partitions()));
+  simulation.on_log([this](std::string_view line) {
+    simulation_.check(!mentions(line, "be loaded") || mentions(line, kInjected) || damaged_,
+                      "the ledger named a checkpoint that is not whole");
+  });
+}
+
+JobWorkload::Rows JobWorkload::draw_rows(uint32_t count, uint64_t first_id) {
+  Random& random = simulation_.random();
+  Rows rows;
+  for (; rows.records < count; ++rows.records) {
+    const uint32_t ids = 1 + random.below(4);
+    rows.text += std::to_string(ids);
+    for (uint32_t i = 0; i < ids; ++i) {
+      const uint64_t id = first_id + random.below(1 + random.below(200));
+      ++rows.counts[id];
+      rows.text += fmt::format(" {}", id);
+    }
+    rows.text += fmt::format(" 1 {}\n", rows.records % 2);
+  }
+  return rows;
+}
+
+pb::Job JobWorkload::draw_job() {
+  Random& random = simulation_.random();
+  const auto one_of = [&](auto... choices) {
+    return std::array{choices...}[random.below(sizeof...(choices))];
+  };
+  pb::Job job;
+  parse_text(one_of(R"(model: "lr")", R"(model: "bow" dim: 4 hidden: 4)"), "job", job);
+  job.add_train("train");
+  job.add_test("test");
+  job.set_output("model");
+  job.mutable_input()->set_feed_file("feed");
+  if (random.below(5) == 0) job.mutable_input()->set_pipe("cat");
+  job.set_mode(one_of("async", "async", "sync", "sync", "geo"));
+  if (job.mode() != "geo") job.mutable_optimizer()->set_name(one_of("adam", "adagrad", "ftrl"));
+  job.set_passes(1 + random.below(3));
+  job.set_batch_size(3 + random.below(4));
+  job.set_push_every(one_of(1U, 1U, 2U));
+  job.set_sync_batches(1 + random.below(4));
+  job.set_staleness(random.below(3));
+  job.set_shuffle_records(one_of(10U, 30U, 1000U));
+  job.set_task_bytes(one_of(300U, 600U, 100'000U));
+  job.set_partitions(3 + random.below(3));
+  job.set_save_every_pass(random.below(4) == 0);
+  job.set_checkpoint_seconds(one_of(0.001, 0.004, 0.02, 1.0));
+  if (random.below(10) == 0) job.set_max_failed_tasks(1);
+  return job;
+}
+
+Program JobWorkload::user(const Address& master) {
+  const auto start = [self = shared_from_this(), master](const Machine& machine) {
+    self->submit(machine, master, self->simulation_.random().next());
+    return Process();
+  };
+  return {"user", start, true};
+}
+
+void JobWorkload::submit(const Machine& machine, const Address& master, uint64_t token) {
+  if (is_done()) return;
+  pb::Submit request;
+  *request.mutable_plan() = plans_[summaries_.size()];
+  request.set_token(token);
+  const auto link = Link::dial(machine.transport, master);
+  link->call(request, [=, this](const Arrival& reply) {
+    link->connection().close();
+    if (!reply.hangup) {
+      pb::Summary summary;
+      reply.refusal ? summary.set_failure(*reply.refusal) : reply.parse(summary);
+      hear(summary);
+    }
+    machine.after(Seconds(0.05), [=, this, again = reply.hangup.has_value()] {
+      submit(machine, master, again ? token : simulation_.random().next());
+    });
+  });
+}
+
+void JobWorkload::hear(const pb::Summary& summary) {
+  if (!summary.has_failure()) return summaries_.push_back(summary);
+  const std::string& why = summary.failure();
+  spdlog::info("the job failed: {}", why);
+  given_up_ = damaged_ && mentions(why, "no checkpoint can be loaded");
+  simulation_.check(given_up_ || mentions(why, kInjected) || mentions(why, "gave up after") ||
+                        mentions(why, "a trainer gets nothing"),
+                    "a job failed that should have gone on: " + why);
+}
+
+uint64_t JobWorkload::check_counts(const std::string& folder, uint64_t passes) const {
+  MemoryDisk& disk = simulation_.disk();
+  Counts saved;
+  load_weights(disk, folder, read_model(disk, folder))->with_each([&](const Partition& partition) {
+    partition.for_each_row(0, [&](const RowView& row) { saved[row.key] = row.count; });
+  });
+  // A worker that comes late adds its file to the passes that are left.
+  const auto& [some_id, some_count] = *brought_rows_.counts.begin();
+  const uint64_t brought = saved.contains(some_id) ? saved.at(some_id) / some_count : 0;
+  simulation_.check(brought <= passes, folder + " has trained the brought file too often");
+  Counts wanted;
+  for (const auto& [id, count] : train_.counts) wanted[id] = count * passes;
+  for (const auto& [id, count] : brought_rows_.counts) {
+    if (brought > 0) wanted[id] = count * brought;
+  }
+  for (const auto& [id, count] : wanted) {
+    if (saved[id] == count) continue;
+    throw Error("{} has trained id {} {} times, and the input says {}", folder, id, saved[id],
+                count);
+  }
+  simulation_.check(saved == wanted, folder + " has ids that are not in the input");
+  return brought;
+}
+
+void JobWorkload::check() const {
+  for (size_t i = 0; i < summaries_.size(); ++i) {
+    const pb::Job& job = plans_[i].job();
+    const pb::Summary& summary = summaries_[i];
+    const uint64_t earlier = i * job.passes();
+    const uint64_t brought = check_counts(job.output(), earlier + job.passes());
+    for (uint32_t pass = 1; job.save_every_pass() && pass <= job.passes(); ++pass) {
+      check_counts(fmt::format("{}/pass-{}", job.output(), pass), earlier + pass);
+    }
+    const uint64_t records = train_.records * job.passes() + brought_rows_.records * brought;
+    simulation_.check(
+        summary.records_trained() == records && summary.test().records() == kTestRecords,
+        fmt::format("the summary counts {} and {} records, and not {} and {}",
+                    summary.records_trained(), summary.test().records(), records, kTestRecords));
+    simulation_.check(holds_model(simulation_.disk(), job.output(), summary.model_digest()),
+                      "the saved model is not the summary's");
+    simulation_.check(
+        std::cmp_equal(summary.skipped_size(), job.max_failed_tasks()) && summary.changed().empty(),
+        "the summary lists the wrong tasks as skipped or changed");
+  }
+  if (given_up_ || plans_[0].job().mode() != "sync") return;
+  simulation_.check(summaries_.back().model_digest() == calm_digest(),
+                    "the model differs from that of one process with no faults");
+}
+
+std::string JobWorkload::calm_digest() const {
+  std::string digest;
+  Simulation::of(0, [&](Simulation& calm) {
+    calm.disk().files = files_;
+    calm.add({"alone", [&](const Machine& machine) {
+                auto roles =
+                    std::make_shared<Roles>(machine.system, machine.host, Threads::kScheduler,
+                                            lone_node(), &machine.transport);
+                return Process{roles};
+              }});
+    const auto twin = std::shared_ptr<JobWorkload>(new JobWorkload(calm, plans_));
+    calm.add(twin->user({"alone", 7000}));
+    calm.run_calmly([&] { return twin->is_done(); });
+    digest = twin->summaries_.back().model_digest();
+  });
+  return digest;
+}
+
+}  // namespace troupe

@@ -1,0 +1,113 @@
+#include "actors/sim/kv_workload.hpp"
+
+#include "runtime/sim/sim_disk.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr const char* kSumsTable = "sums";
+constexpr size_t kPushes = 60;
+
+}  // namespace
+
+Program KvWorkload::client() {
+  const auto start = [self = shared_from_this()](const Machine& machine) {
+    self->machine_.emplace(machine);
+    self->create_table();
+    return Process();
+  };
+  return {"kv-client", start, true};
+}
+
+template <class Reply>
+void KvWorkload::ask_master(const WireMessage& request, std::function<void(const Reply&)> then) {
+  const std::shared_ptr<WireMessage> kept(request.New());
+  kept->CheckTypeAndMergeFrom(request);
+  const auto link = Link::dial(machine_->transport, master_);
+  link->call(request, [=, this, later = machine_->after](const Arrival& arrival) {
+    link->connection().close();
+    if (arrival.hangup || arrival.refusal) {
+      return later(Seconds(0.02), [=, this] { ask_master(*kept, then); });
+    }
+    Reply reply;
+    arrival.parse(reply);
+    then(reply);
+  });
+}
+
+void KvWorkload::create_table() {
+  pb::KvCreate create;
+  create.mutable_table()->set_name(kSumsTable);
+  create.mutable_table()->set_width(1);
+  create.mutable_table()->set_rule("add");
+  ask_master<pb::Ready>(create, [this](const pb::Ready&) {
+    pb::KvOpen open;
+    open.set_name(kSumsTable);
+    ask_master<pb::KvTableSpec>(open, [this](const pb::KvTableSpec& table) {
+      generation_ = table.generation();
+      mend_lines();
+    });
+  });
+}
+
+void KvWorkload::mend_lines() {
+  const auto is_broken = [](const auto& line) { return line->breakage().has_value(); };
+  const auto look_again = [this] { machine_->after(Seconds(0.1), [this] { mend_lines(); }); };
+  if (is_done()) return;
+  if (!lines_.empty() && std::ranges::none_of(lines_, is_broken)) return look_again();
+  ask_master<pb::KvServers>(pb::KvHello(), [=, this](const pb::KvServers& servers) {
+    for (const pb::NodeInfo& server : servers.nodes()) {
+      const auto dial = [&] {
+        return Link::dial(machine_->transport, Address::parse(server.address()));
+      };
+      if (server.rank() == lines_.size()) {
+        lines_.push_back(std::make_shared<KvLine>(dial(), machine_->id));
+      } else if (is_broken(lines_.at(server.rank()))) {
+        lines_[server.rank()]->mend(dial());
+      }
+    }
+    if (acknowledged_.empty()) push();
+    look_again();
+  });
+}
+
+void KvWorkload::push() {
+  constexpr size_t kMaxInFlight = 8;
+  const size_t row = acknowledged_.size();
+  if (row == kPushes) return;
+  const bool waits = row - answered_ == kMaxInFlight;
+  machine_->after(Seconds(waits ? 0.05 : 0.002 * simulation_.random().unit()), [this] { push(); });
+  if (waits) return;
+  acknowledged_.push_back(false);
+  pb::KvPush request;
+  request.set_table(kSumsTable);
+  request.set_generation(generation_);
+  request.add_ids(row);
+  request.add_values(1);
+  lines_[row % lines_.size()]->call(request, [this, row](const Arrival& reply) {
+    acknowledged_[row] = !reply.refusal;
+    simulation_.check(!reply.refusal || reply.refusal->find(kInjected) != std::string::npos,
+                      "a push was refused: " + reply.refusal.value_or(""));
+    if (++answered_ < kPushes) return;
+    for (size_t server = 0; server < lines_.size(); ++server) read_back(server);
+  });
+}
+
+void KvWorkload::read_back(size_t server) {
+  pb::KvPull pull;
+  pull.set_table(kSumsTable);
+  pull.set_generation(generation_);
+  for (size_t row = server; row < kPushes; row += lines_.size()) pull.add_ids(row);
+  lines_[server]->call(pull, [this, server, pull](const Arrival& reply) {
+    if (reply.refusal) return machine_->after(Seconds(0.1), [this, server] { read_back(server); });
+    pb::KvRows rows;
+    reply.parse(rows);
+    for (int i = 0; i < pull.ids_size(); ++i) {
+      simulation_.check(rows.values(i) == 1 || (rows.values(i) == 0 && !acknowledged_[pull.ids(i)]),
+                        fmt::format("push {} was applied {} times", pull.ids(i), rows.values(i)));
+    }
+    ++checked_;
+  });
+}
+
+}  // namespace troupe

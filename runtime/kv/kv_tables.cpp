@@ -1,0 +1,102 @@
+#include "runtime/kv/kv_tables.hpp"
+
+#include "runtime/error.hpp"
+#include "runtime/ids.hpp"
+
+namespace troupe {
+
+void KvTables::make(const pb::KvTableSpec& spec) {
+  const auto found = tables_.find(spec.name());
+  if (found != tables_.end()) {
+    const pb::KvTableSpec& known = found->second.spec;
+    if (known.SerializeAsString() == spec.SerializeAsString()) return;
+    if (is_earlier_epoch(spec.generation(), known.generation())) {
+      throw Error("table {} has since been created anew", quote(spec.name()));
+    }
+  }
+  Table table{spec, std::make_unique<KvRows>(spec, rules_)};
+  last_made_ = table.rows.get();
+  tables_[spec.name()] = std::move(table);
+}
+
+KvRows& KvTables::find(const std::string& name, uint64_t generation) {
+  const auto found = tables_.find(name);
+  if (found != tables_.end() && found->second.spec.generation() == generation) {
+    return *found->second.rows;
+  }
+  throw Error("table {} was lost with a server\n  connect anew", quote(name));
+}
+
+pb::KvRows KvTables::pull(const pb::KvPull& pull) {
+  return find(pull.table(), pull.generation()).pull(pull);
+}
+
+void KvTables::apply(const pb::KvPush& push) {
+  try {
+    find(push.table(), push.generation()).push(push);
+  } catch (const std::exception& exception) {
+    throw Error("{}", explain(exception));
+  } catch (...) {
+    throw Error("the push rule threw something that is no std::exception");
+  }
+}
+
+pb::KvPusher& KvTables::pusher(uint64_t client) {
+  Pusher& own = pushers_[client];
+  own.last.set_client(client);
+  clients_by_turn_.erase(std::exchange(own.turn, ++turns_));
+  clients_by_turn_[own.turn] = client;
+  if (pushers_.size() > kMaxPushers) {
+    pushers_.erase(clients_by_turn_.extract(clients_by_turn_.begin()).mapped());
+  }
+  return own.last;
+}
+
+void KvTables::push(const pb::KvPush& push) {
+  if (!push.has_client()) return apply(push);
+  pb::KvPusher& last = pusher(push.client());
+  if (push.sequence() == last.refused()) throw Error("{}", last.refusal());
+  if (push.sequence() <= last.sequence()) return;
+  // Taking it would make the one that went missing look like a repeat.
+  if (push.sequence() > last.sequence() + 1 && !push.oldest()) throw Error("{}", kSendAgain);
+  last.set_sequence(push.sequence());
+  try {
+    apply(push);
+  } catch (const Error& error) {
+    last.set_refused(push.sequence());
+    last.set_refusal(error.what());
+    throw;
+  }
+}
+
+void KvTables::snapshot(const std::function<void(pb::KvEntry)>& add) const {
+  pb::KvEntry entry;
+  for (const auto& [name, table] : tables_) {
+    *entry.mutable_make() = table.spec;
+    add(std::move(entry));
+    table.rows->save([&](pb::RowChunk& chunk) {
+      pb::KvEntry rows;
+      rows.mutable_rows()->Swap(&chunk);
+      add(std::move(rows));
+    });
+    entry = {};
+  }
+  for (const auto& [turn, client] : clients_by_turn_) {
+    *entry.mutable_pusher() = pushers_.at(client).last;
+    add(entry);
+  }
+}
+
+void KvTables::replay(const pb::KvEntry& entry) {
+  if (entry.has_make()) make(entry.make());
+  if (entry.has_rows() && last_made_ != nullptr) last_made_->load(entry.rows());
+  if (entry.has_pusher()) pusher(entry.pusher().client()) = entry.pusher();
+  if (!entry.has_push()) return;
+  try {
+    push(entry.push());
+  } catch (const Error&) {
+    // It was refused at the time too.
+  }
+}
+
+}  // namespace troupe

@@ -1,0 +1,74 @@
+#include <caf/event_based_actor.hpp>
+
+#include "actors/sim/cluster_scenario.hpp"
+#include "actors/sim/simulated.hpp"
+#include "tests/fixtures/workspace.hpp"
+
+namespace troupe::test {
+namespace {
+
+/// An actor that makes a file. `done` becomes true when it says that the file is safe.
+Simulation::Scenario file_writer(bool syncs) {
+  return [syncs](Simulation& simulation) {
+    const auto files = std::make_shared<int>(0);
+    const auto behave = [=](caf::event_based_actor* self, const Machine& machine) {
+      self->send(self, 0);
+      return caf::behavior{[=](int /*turn*/) {
+        try {
+          const auto file = machine.host.disk.create(fmt::format("files/{}", *files));
+          file->write("whole");
+          if (syncs) file->sync();
+          machine.host.disk.sync_folder("files");
+        } catch (const Error& error) {
+          return machine.exit(error.what());
+        }
+        if (++*files < 300) self->send(self, 0);
+      }};
+    };
+    simulation.add({"writer", [=](const Machine& machine) {
+                      const auto actor = machine.system.spawn(behave, machine);
+                      actor->attach_functor([=] { machine.exit("its actor has ended"); });
+                      return Process{nullptr, [=] { return std::vector{actor}; }};
+                    }});
+    simulation.run([&] { return *files >= 300; });
+    for (int i = 0; i < 300; ++i) {
+      simulation.check(simulation.disk().files[fmt::format("files/{}", i)] == "whole",
+                       "a file that was acknowledged is not whole");
+    }
+  };
+}
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Simulated, "simulated clusters train every record once under every fault") {
+  check_seeds(300, cluster_scenario);
+  CHECK((faults.size() == 17 || std::getenv("TROUPE_SEED") != nullptr));
+}
+
+TEST_CASE_FIXTURE(Simulated, "a user's own actor passes, unless it forgets to sync") {
+  check_seeds(50, file_writer(true));
+  Simulation::Outcome outcome;
+  for (uint64_t seed = 1; seed <= 50 && !outcome.failure; ++seed) {
+    outcome = Simulation::of(seed, file_writer(false));
+  }
+  CHECK(describe(outcome, 100) == Has{"power cut"});
+  CHECK(describe(outcome, 0) == Has{"fails: a file that was acknowledged is not whole"});
+}
+
+TEST_CASE("a scenario that never ends fails as a hang") {
+  const auto outcome =
+      Simulation::of(1, [](Simulation& world) { world.run([] { return false; }); });
+  CHECK(outcome.failure.value_or("") == Has{"it hangs"});
+}
+
+TEST_CASE_FIXTURE(Workspace, "simulate gives a seed the same trace, alone or among others") {
+  const Json many = json("troupe simulate --seed 5 --seeds 20");
+  CHECK(many["failures"] == 0);
+  CHECK(many["faults_injected"] > 20);
+  CHECK(many == json("troupe simulate --seed 5 --seeds 20"));
+  CHECK(many["trace_digest"] != json("troupe simulate --seed 6 --seeds 20")["trace_digest"]);
+  const std::string timeline = "troupe simulate --timeline 2>&1 >/dev/null --seed ";
+  CHECK(output(timeline + "5 --seeds 3") == Has{output(timeline + "7 | tail -n +2")});
+}
+
+}  // namespace troupe::test

@@ -1,0 +1,131 @@
+// --state: a job that is ended in every way, and run again.
+
+#include "tests/fixtures/workspace.hpp"
+
+namespace troupe::test {
+namespace {
+
+/// While the file `hold` is there, its job stops at the seventh reading: a scan and five passes.
+struct Resumed : ClusterWorkspace {
+  Resumed() {
+    write("gate", R"(echo >> reads
+                     while [ -e hold ] && (($(wc -l < reads) > 6)); do sleep 0.02; done; cat)");
+  }
+
+  /// Leaves `state` with a job that is part of the way through.
+  void interrupt(const std::string& command, const std::string& signal, int status) const {
+    output(fmt::format(R"(
+      touch hold; : > reads; start job troupe {} {}
+      await test -s reads; await awk 'END {{ exit NR < 7 }}' reads; sleep 0.2
+      kill -{} $job; ends_with {} job; rm hold)",
+                       command, job, signal, status));
+  }
+
+  /// Returns its log.
+  std::string finish(const std::string& command) const {
+    const Result result = run(fmt::format("troupe {} {} --json", command, job));
+    REQUIRE_MESSAGE(result.status == 0, result.err);
+    CHECK(result.err == Has{"resuming from a checkpoint: pass"});
+    CHECK(Json::parse(result.out)["records_trained"] == 80'000);
+    CHECK(counts("m") == rows.times(20));
+    CHECK(output("ls state/checkpoints") == "");
+    return result.err;
+  }
+
+  std::string job = "$JOB --passes 20 --pipe 'bash gate' --state state --output m";
+};
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Resumed, "one process resumes after kill -9, in every mode") {
+  const std::string base = job;
+  for (const std::string mode : {"async", "geo", "sync"}) {
+    job = fmt::format("{} --mode {}", base, mode);
+    interrupt("train --checkpoint-every 0.01", "KILL", 137);
+    finish("train");
+  }
+  CHECK(json("troupe inspect m")["model_digest"] ==
+        digest("$JOB --passes 20 --pipe cat --mode sync"));
+}
+
+TEST_CASE_FIXTURE(Resumed, "a job resumes on other numbers of shards with the same bits") {
+  job += " --mode sync";
+  interrupt("launch --shards 3 --checkpoint-every 0.01", "KILL", 137);
+  interrupt("launch --shards 2 --trainers 2", "INT", 130);
+  finish("train");
+  CHECK(json("troupe inspect m")["model_digest"] ==
+        digest("$JOB --passes 20 --pipe cat --mode sync"));
+}
+
+TEST_CASE_FIXTURE(Resumed, "SIGTERM and Ctrl-C take a checkpoint before they leave") {
+  for (const auto& [command, signal, status] :
+       {std::tuple{"train", "TERM", 143}, {"launch", "INT", 130}}) {
+    interrupt(command, signal, status);
+    CHECK(read("job.log") == Has{"the same command resumes"});
+    CHECK(finish("train") == Has{"pass 6, with 20000 records trained"});
+  }
+}
+
+TEST_CASE_FIXTURE(Resumed, "another job or changed input is refused by name, and nothing is lost") {
+  interrupt("train --checkpoint-every 0.01", "KILL", 137);
+  const std::string again = "troupe train " + job;
+  CHECK(error(again + " --seed 5") == Has{"its settings differ: seed: 1 -> 5"});
+  CHECK(error(again + " --train test") == Has{"/test was not part of its input"});
+  write("train", rows.text + "1 5 1 0\n");
+  CHECK(error(again) == Has{"/train has changed: it had"});
+  write("train", rows.text.substr(0, rows.text.size() - 2) + "7\n");
+  CHECK(error(again) == Has{"/train has changed"});
+  write("train", rows.text);
+  finish("train --threads 1");
+  CHECK(json("troupe train $JOB --seed 5 --state state")["restarts"] == 0);
+}
+
+TEST_CASE_FIXTURE(Resumed, "a damaged checkpoint falls back to the one before, or is named") {
+  interrupt("train", "TERM", 143);
+  output(R"(cp -r state whole; truncate -s -1 state/checkpoints/*)");
+  CHECK(error("troupe train " + job) == Has{"no checkpoint can be loaded: "});
+
+  output(R"(rm -r state; mv whole state
+            truncate -s -1 state/checkpoints/$(ls state/checkpoints | sort -t- -k3n | tail -n 1))");
+  CHECK(run("troupe train " + job).err == Has{"so the one before is tried"});
+  CHECK(counts("m") == rows.times(20));
+}
+
+TEST_CASE_FIXTURE(Resumed, "a disk that refuses a checkpoint fails the job, which then resumes") {
+  job += " --set partitions=1 --dim 512";
+  interrupt("train --checkpoint-every 0.01", "KILL", 137);
+  const std::string message =
+      error("trap '' XFSZ; ulimit -f 200; troupe train --checkpoint-every 0.01 " + job);
+  CHECK(message == Has{"a checkpoint failed: "});
+  CHECK(message == Has{"File too large"});
+  finish("train");
+}
+
+TEST_CASE_FIXTURE(Resumed, "launch replaces each node that is frozen or killed") {
+  output(R"sh(
+    pid_of() { status | grep -o "\"$1\"\],[^}]*" | grep -o '"pid":[0-9]*' | cut -d: -f2; }
+    start job troupe launch --listen $HOST:7000 --peer-timeout 2 --checkpoint-every 0.1 \
+      $JOB --passes 60 --state state --output m --json
+    for role in trainer shard master; do
+      trains_on; frozen=$(pid_of $role); kill -STOP $frozen; await is_gone $frozen
+      await has_nodes 3; trains_on; kill -KILL $(pid_of $role); sleep 0.3; await has_nodes 3
+    done
+    ends_with 0 job)sh");
+  CHECK(read_json("job.out")["restarts"] == 6);
+  CHECK(counts("m") == rows.times(60));
+}
+
+TEST_CASE_FIXTURE(ClusterWorkspace, "a cluster that is stopped or killed whole goes on by itself") {
+  output(R"(
+    all() { master 2 --state state; shard 0; shard 1 --state own; worker w; }
+    all; start job troupe train $JOB $MASTER --passes 40 --output m
+    trains_on; kill -INT $job; ends_with 130 job
+    kill -TERM $master; ends_with 0 master; logged master "a checkpoint of all"
+    kill -KILL $shard0 $shard1 $w; wait
+    all; logged master "job 1 finished"; troupe stop $MASTER; wait
+    all; troupe train --continue --train train --passes 1 $MASTER --output next)");
+  CHECK(counts("m") == rows.times(40));
+  CHECK(counts("next") == rows.times(41));
+}
+
+}  // namespace troupe::test

@@ -1,0 +1,50 @@
+// The simulator's store stands in for RocksDB, so both are held to one contract.
+
+#include "runtime/host/memory_disk.hpp"
+#include "runtime/host/posix_disk.hpp"
+#include "runtime/random.hpp"
+#include "tests/fixtures/workspace.hpp"
+
+namespace troupe::test {
+
+TEST_CASE_TEMPLATE("a key store holds what a map would, each time it is opened", SomeDisk,
+                   PosixDisk, MemoryDisk) {
+  const Workspace folder;
+  SomeDisk disk;
+  KeyStore::Entries expected;
+  Random random{1};
+  for (int opening = 0; opening < 5; ++opening) {
+    const auto store = disk.open_keys(folder.path("keys"));
+    for (int write = 0; write < 10; ++write) {
+      REQUIRE(store->read_all() == expected);
+      KeyStore::Changes changes;
+      for (uint32_t left = random.below(4); left > 0; --left) {
+        const std::string key(random.below(3), static_cast<char>(random.below(3) * 127));
+        if (random.below(3) == 0) {
+          changes[key].reset();
+          expected.erase(key);
+        } else {
+          changes[key] = expected[key] = std::string(size_t{random.below(3)} << 18, '\0') + key;
+        }
+      }
+      store->write(changes);
+    }
+  }
+  CHECK(disk.open_keys(folder.path("other"))->read_all().empty());
+}
+
+TEST_CASE_FIXTURE(Workspace, "RocksDB drops a torn last write whole, and names other damage") {
+  PosixDisk disk;
+  {
+    const auto store = disk.open_keys(path("torn"));
+    store->write({{"a", std::string(100, '1')}});
+    store->write({{"a", "2"}, {"b", "2"}});
+  }
+  output(R"(cp -r torn damaged; truncate -s -3 torn/*.log
+            printf x | dd of=$(echo damaged/*.log) bs=1 seek=60 conv=notrunc)");
+  CHECK(disk.open_keys(path("torn"))->read_all() ==
+        KeyStore::Entries{{"a", std::string(100, '1')}});
+  CHECK(error_of([&] { disk.open_keys(path("damaged")); }) == Has{"damaged: cannot open"});
+}
+
+}  // namespace troupe::test
