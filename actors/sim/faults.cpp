@@ -111,6 +111,7 @@ Faults usual_faults(SimProcesses& processes, const SimNetwork::Frames& repeatabl
   faults["repeated message"] = [&] {
     return processes.network.repeat(repeatable, world.some_time(1e-4, 1));
   };
+  faults["stale messages"] = [&] { return processes.network.replay(repeatable); };
   return faults;
 }
 

@@ -5,56 +5,18 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
-from inputs import FEED, Inputs, find_or_generate, repeated, write_ids
+import recovery
+from inputs import FEED, find_or_generate, repeated, write_ids
+from lines import Line, Setting, spread
 from nodes import cluster
 from runs import CORES, Result, kv_round_trip, launch, peak_bytes, peer, train
 
 
-@dataclass(frozen=True)
-class Line:
-    work: str
-    measured: str
-    target: str
-    met: bool
-
-
-def spread(ratios: list[float], rival: str) -> str:
-    return f"{median(ratios):.2f}x {rival} ({min(ratios):.2f} to {max(ratios):.2f})"
-
-
-@dataclass(frozen=True)
-class Bench:
-    inputs: Inputs
-    scratch: Path
-    rounds: int
-
-    def race(
-        self,
-        work: str,
-        ours: Callable[[], Result],
-        rival: str,
-        theirs: Callable[[], Result],
-        target: float,
-        quality: str | None = None,
-    ) -> Line:
-        """The two take turns, so that a machine whose speed drifts is fair to both."""
-        turns = [(ours(), theirs()) for _ in range(self.rounds)]
-        ratios = [a["records_per_second"] / b["records_per_second"] for a, b in turns]
-
-        def both(key: str, form: str) -> str:
-            sides = zip(*turns, strict=True)
-            return " to ".join(format(median(run[key] for run in side), form) for side in sides)
-
-        measured = f"{spread(ratios, rival)}; {both('records_per_second', ',.0f')} records/s"
-        if quality:
-            measured += f"; {quality} {both(quality, '.3f')}"
-        return Line(work, measured, f"at least {target}x", median(ratios) >= target)
-
+class Bench(Setting):
     def ctr_flags(self, batch: int, rate: float) -> list[object]:
         data = self.inputs.clicks
         return [
@@ -173,7 +135,7 @@ class Bench:
             )
 
 
-BENCHMARKS = {
+BENCHMARKS: dict[str, Callable[[Bench], Iterator[Line]]] = {
     run.__name__: run
     for run in (
         Bench.ctr,
@@ -184,6 +146,10 @@ BENCHMARKS = {
         Bench.kv,
         Bench.idle,
         Bench.memory,
+        recovery.seeds,
+        recovery.checkpoints,
+        recovery.restarts,
+        recovery.chaos,
     )
 }
 

@@ -57,6 +57,10 @@ def launch(*flags: object) -> Result:
     )
 
 
+def counts(model: Path) -> bytes:
+    return subprocess.check_output([BINARY, "export", model, "--to", "counts"])
+
+
 def kv_round_trip(master: str) -> Result:
     return pinned(2, ROOT / "build/apps/bench/kv_round_trip", master)
 

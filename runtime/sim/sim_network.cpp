@@ -8,6 +8,7 @@ namespace troupe {
 namespace {
 
 constexpr std::chrono::milliseconds kHeartbeat{250};
+constexpr uint32_t kFramesRemembered = 32;
 
 std::string_view text_of(const Bytes& frame) { return {frame.data(), frame.size()}; }
 
@@ -60,7 +61,8 @@ class SimNetwork::SimTransport final : public Transport {
   std::shared_ptr<Life> life_;
 };
 
-SimNetwork::SimNetwork(World& world) : world_(world), latency_(world.some_time(2e-5, 2e-3)) {
+SimNetwork::SimNetwork(World& world)
+    : world_(world), latency_(world.some_time(2e-5, 2e-3)), past_(kFramesRemembered) {
   tick();
 }
 
@@ -94,6 +96,9 @@ bool SimNetwork::is_open(const Wire& wire) const {
 
 void SimNetwork::send(const std::shared_ptr<Wire>& wire, size_t to, Bytes frame) {
   const auto delay = std::chrono::ceil<Time::duration>(latency_ * (0.2 + world_.random.unit()));
+  if (to == 1 && !frame.empty() && world_.chance(0.3)) {
+    past_[world_.random.below(kFramesRemembered)] = {(*wire)[to].host, frame};
+  }
   (*wire)[to].coming.push_back({world_.now() + delay, std::move(frame)});
   world_.after(delay + Seconds(1e-8), [this, wire] { pump(wire); });
 }
@@ -211,6 +216,19 @@ std::string SimNetwork::repeat(const Frames& which, Seconds later) {
     }
   }
   return "";
+}
+
+std::string SimNetwork::replay(const Frames& which) {
+  SimTransport ghost(*this, std::make_shared<Life>(Life{"ghost"}));
+  size_t count = 0;
+  for (const Sent& sent : std::vector(past_)) {
+    if (sent.frame.empty() || !which(text_of(sent.frame))) continue;
+    const auto connection = ghost.connect({sent.to, 0});
+    connection->send(sent.frame);
+    connection->close();
+    ++count;
+  }
+  return count > 0 ? fmt::format("{} of them", count) : "";
 }
 
 }  // namespace troupe

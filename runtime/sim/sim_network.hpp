@@ -34,6 +34,8 @@ class SimNetwork {
   std::string delay(const Hosts& which, Seconds time);
   /// A frame in flight comes again later.
   std::string repeat(const Frames& which, Seconds later);
+  /// Some that were sent long ago come again, on a new connection, as from a process that wakes.
+  std::string replay(const Frames& which);
   void heal() { separations_.clear(); }
 
   /// Is told whose code is about to run.
@@ -63,6 +65,10 @@ class SimNetwork {
     std::shared_ptr<Life> life;
     Transport::Accept accept;
   };
+  struct Sent {
+    std::string to;
+    Bytes frame;
+  };
   struct Separation {
     std::string host;
     std::string other;
@@ -84,6 +90,8 @@ class SimNetwork {
   std::list<std::shared_ptr<Wire>> wires_;
   std::map<std::string, Listener> listeners_;
   std::vector<Separation> separations_;
+  /// A sample of the frames that went to listeners.
+  std::vector<Sent> past_;
 };
 
 }  // namespace troupe

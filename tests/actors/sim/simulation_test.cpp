@@ -42,7 +42,7 @@ Simulation::Scenario file_writer(bool syncs) {
 
 TEST_CASE_FIXTURE(Simulated, "simulated clusters train every record once under every fault") {
   check_seeds(300, cluster_scenario);
-  CHECK((faults.size() == 17 || std::getenv("TROUPE_SEED") != nullptr));
+  CHECK((faults.size() == 18 || std::getenv("TROUPE_SEED") != nullptr));
 }
 
 TEST_CASE_FIXTURE(Simulated, "a user's own actor passes, unless it forgets to sync") {

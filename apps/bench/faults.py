@@ -1,0 +1,97 @@
+"""Jobs whose nodes are killed or frozen while they train."""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from nodes import cluster, free_address, node
+from runs import BINARY, Result, on_cores, with_scores
+
+
+def status(master: str) -> Result:
+    """Empty while the master does not answer."""
+    command = [str(BINARY), "status", "--master", master, "--json"]
+    try:
+        answer: Result = json.loads(subprocess.run(command, capture_output=True, timeout=1).stdout)
+    except subprocess.TimeoutExpired:
+        return {}
+    return {} if "error" in answer else answer
+
+
+def await_records(master: str, count: int) -> None:
+    deadline = time.monotonic() + 300
+    while status(master).get("records_trained", 0) < count:
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"the job has not come to {count} records")
+        time.sleep(0.02)
+
+
+@contextmanager
+def running(*words: object) -> Iterator[subprocess.Popen[str]]:
+    command = on_cores(2, BINARY, *words, "--json", "--log-level", "error")
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def launch_through_faults(*flags: object) -> Result:
+    """Kills or freezes a random node every second or two, until the job has ended."""
+    draw = random.Random(1)
+    master = free_address()
+    shape = ["--shards", 2, "--trainers", 2, "--listen", master, "--peer-timeout", 2]
+    faults = 0
+    with running("launch", *shape, *flags) as job:
+        due = time.monotonic()
+        while job.poll() is None:
+            due += draw.uniform(1, 2)
+            time.sleep(max(due - time.monotonic(), 0))
+            if nodes := status(master).get("nodes"):
+                os.kill(draw.choice(nodes)["pid"], draw.choice([signal.SIGKILL, signal.SIGSTOP]))
+                faults += 1
+        return with_scores(json.loads(job.communicate()[0])) | {"faults": faults}
+
+
+def longest_pause(master: str, seconds: float) -> float:
+    """The longest time in which the count of trained records stood still."""
+    end = time.monotonic() + seconds
+    longest, since, count = 0.0, time.monotonic(), -1
+    while (now := time.monotonic()) < end:
+        longest = max(longest, now - since)
+        if (trained := status(master)["records_trained"]) != count:
+            since, count = now, trained
+    return longest
+
+
+def pauses_around_a_kill(*flags: object) -> tuple[float, float]:
+    """The longest in the two seconds after one of three workers is killed, and in those before."""
+    with cluster("shard", *3 * ["feeder,trainer"]) as nodes:
+        master = nodes[0].address
+        with running("train", *flags, "--master", master, "--workers", 3, "--threads", 1):
+            await_records(master, 10_000)
+            before = longest_pause(master, 2)
+            os.kill(nodes[-1].pid, signal.SIGKILL)
+            return longest_pause(master, 2), before
+
+
+def seconds_to_restore(state: Path, records: int, *flags: object) -> float:
+    """From the start of a shard, in place of one that was killed after `records`, to new records."""
+    with node("--role", "master", "--state", str(state)) as master:
+        join = ("--master", master.address)
+        with node("--role", "feeder,trainer", *join), running("train", *flags, *join):
+            with node("--role", "shard", *join):
+                await_records(master.address, records)
+            while status(master.address)["state"] != "waiting":
+                time.sleep(0.02)
+            kept = status(master.address)["records_trained"]
+            start = time.monotonic()
+            with node("--role", "shard", *join):
+                await_records(master.address, kept + 1)
+                return time.monotonic() - start

@@ -1,0 +1,50 @@
+"""A line of the benchmarks' table, and the race that gives most of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from inputs import Inputs
+from runs import Result
+
+
+@dataclass(frozen=True)
+class Line:
+    work: str
+    measured: str
+    target: str
+    met: bool
+
+
+def spread(ratios: list[float], rival: str) -> str:
+    return f"{median(ratios):.2f}x {rival} ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+@dataclass(frozen=True)
+class Setting:
+    inputs: Inputs
+    scratch: Path
+    rounds: int
+
+    def race(
+        self,
+        work: str,
+        ours: Callable[[], Result],
+        rival: str,
+        theirs: Callable[[], Result],
+        target: float,
+        quality: str | None = None,
+    ) -> Line:
+        """The two take turns, so that a machine whose speed drifts is fair to both."""
+        turns = [(ours(), theirs()) for _ in range(self.rounds)]
+        ratios = [a["records_per_second"] / b["records_per_second"] for a, b in turns]
+
+        def both(key: str, form: str) -> str:
+            sides = zip(*turns, strict=True)
+            return " to ".join(format(median(run[key] for run in side), form) for side in sides)
+
+        measured = f"{spread(ratios, rival)}; {both('records_per_second', ',.0f')} records/s"
+        if quality:
+            measured += f"; {quality} {both(quality, '.3f')}"
+        return Line(work, measured, f"at least {target}x", median(ratios) >= target)
