@@ -29,7 +29,7 @@ struct NodeSettings {
   /// For a job that does not say.
   Seconds checkpoint_interval{30};
   /// The master is there for one job. It runs none that it finds in its ledger until that is
-  /// submitted, refuses another while that is unfinished, and keeps nothing of a finished one.
+  /// submitted, and refuses another until that has been through `close_job`.
   bool one_job = false;
 
   /// If 0, a job's own number, or else `cores`.

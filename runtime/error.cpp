@@ -18,4 +18,11 @@ std::string explain(const std::exception& exception) {
          "what a model needs";
 }
 
+std::string in_one_line(const std::string& message) {
+  const std::string first = message.substr(0, message.find('\n'));
+  const size_t last = message.rfind("\n  ");
+  return first.ends_with(':') && last != std::string::npos ? first + message.substr(last + 2)
+                                                           : first;
+}
+
 }  // namespace troupe

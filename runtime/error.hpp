@@ -26,6 +26,9 @@ class UsageError : public Error {
 /// A user's text as a message shows it: in quotes, cut short, with control bytes escaped.
 std::string quote(std::string_view text);
 
+/// A message's first line, and if that ends with a colon, its last.
+std::string in_one_line(const std::string& message);
+
 /// What to tell the user about an exception of any type.
 std::string explain(const std::exception& exception);
 

@@ -190,8 +190,8 @@ void JobDriver::shards_prepared(const std::vector<pb::Prepared>& replies) {
     const std::string damage = with_origin(replies[rank].damage(), epoch_.shards[rank]);
     if (!resumed_ || !record_->fall_back()) {
       throw Error(
-          "no checkpoint can be loaded: {}\n  give each shard the --state that it had, or remove "
-          "the state folder to start from the beginning",
+          "no checkpoint can be loaded: {}\n  restore its files where they were, or remove the "
+          "state folder to start anew",
           damage);
     }
     spdlog::warn("the last checkpoint cannot be loaded, so the one before is tried: {}", damage);

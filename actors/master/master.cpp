@@ -108,7 +108,7 @@ class MasterState {
     pb::Summary summary;
     summary.set_failure("the job was cancelled");
     if (job == jobs.end()) return cancelled;
-    if (job == jobs.begin()) {
+    if (job == jobs.begin() && driver_) {
       cancelled_ = true;
       driver_->abort(summary.failure());
     } else {
@@ -131,6 +131,7 @@ class MasterState {
     auto stopped = promise_of<pb::Ready>(self_);
     stopping_ = true;
     checkpoint([this, stopped](bool /*taken*/) {
+      if (keeps_jobs()) suspend_jobs();
       if (driver_) driver_->abort(kStopped);
       save([this, stopped] {
         deliver(stopped)({});
@@ -197,6 +198,17 @@ class MasterState {
     if (driver_) driver_->lose(node, reason);
   }
 
+  bool keeps_jobs() const { return node_->ledger && !node_->settings.one_job; }
+
+  /// They stay in the ledger as they are.
+  void suspend_jobs() {
+    pb::Summary summary;
+    summary.set_failure(
+        fmt::format("{}\n  the job goes on when the cluster is started again", kStopped));
+    for (auto& [token, follower] : std::exchange(followers_, {})) follower.summary.deliver(summary);
+    driver_ = nullptr;
+  }
+
   void checkpoint(const std::function<void(bool)>& then) {
     driver_ ? driver_->checkpoint(then) : then(false);
   }
@@ -210,7 +222,7 @@ class MasterState {
   }
 
   void start_next() {
-    while (!driver_ && !jobs_.jobs().empty()) {
+    while (!driver_ && !jobs_.jobs().empty() && !(stopping_ && keeps_jobs())) {
       const pb::Plan& plan = jobs_.jobs().front().plan;
       begin_epoch([&] {
         if (stopping_) throw Error("{}", kStopped);
@@ -234,8 +246,7 @@ class MasterState {
     }
     throw Error(
         "{}: it holds an unfinished job, and this is another: {}\n  run that job as it was to "
-        "resume "
-        "it, or remove the folder to start anew",
+        "resume it, or remove the folder to start anew",
         node_->settings.state, *objection);
   }
 
@@ -273,15 +284,14 @@ class MasterState {
     const auto lock = node_->ledger->together();
     JobRecord& record = *cluster_.record;
     summary.set_recoveries(record.recoveries());
-    record.end(summary.has_failure());
-    if (cancelled || (node_->settings.one_job && !summary.has_failure())) {
+    if (summary.has_failure() || !node_->settings.one_job) record.end(summary.has_failure());
+    if (cancelled) {
       record.forget();
       remove_checkpoints(epoch);
     }
     tell_followers(0, summary);
   }
 
-  /// Those that this node can see. Shards remove their own as the next job starts.
   void remove_checkpoints(uint64_t epoch) {
     pb::Prune prune = cluster_.record->kept();
     prune.set_epoch(epoch);
@@ -291,7 +301,12 @@ class MasterState {
           ledger->commit();
           prune_checkpoints(host.disk, state, {}, prune);
         },
-        [] {}, [](const std::string& reason) { spdlog::warn("checkpoints stay: {}", reason); });
+        [this, prune] {
+          for (const pb::NodeInfo& shard : cluster_.roster().with(pb::SHARD)) {
+            tell(self_, cluster_.reach<Shard>(id_of(shard)), prune);
+          }
+        },
+        [](const std::string& reason) { spdlog::warn("checkpoints stay: {}", reason); });
   }
 
   void tell_followers(size_t place, const pb::Summary& summary) {

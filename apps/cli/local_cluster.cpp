@@ -10,6 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kTimeToStart = 60s;
+constexpr uint32_t kMaxRefusals = 3;
 
 /// Enough for a fault every second and the loss of all at once. A node that dies as it starts uses
 /// it up in half a minute.
@@ -90,6 +91,9 @@ void LocalCluster::supervise() {
     if (!node.process || !node.process->fate()) continue;
     const std::string what = fmt::format("{} {}", node.name, *node.process->fate());
     if (!node.replaceable) throw Error("{}\n  with --state the job would have gone on", what);
+    if (node.process->has_given_up() && ++node.refusals == kMaxRefusals) {
+      throw Error("{}, {} times, for the reason above", what, kMaxRefusals);
+    }
     node.process = nullptr;
     policy_.ended(i, true, clock_.now());
     if (policy_.has_given_up()) throw Error("{}, and nodes have ended too often", what);

@@ -48,6 +48,8 @@ class LocalCluster {
     bool replaceable = false;
     std::unique_ptr<ChildProcess> process = {};
     Time started = {};
+    /// Times that it has ended with an error of its own.
+    uint32_t refusals = 0;
     /// Once it has said.
     std::optional<Address> address = {};
     /// Carries only heartbeats.

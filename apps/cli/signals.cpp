@@ -25,10 +25,8 @@ void check_signals() {
 
 void check_signals_for(const std::string& state) {
   if (state.empty() || !has_signal()) return check_signals();
-  throw Interrupted(
-      caught_signal,
-      fmt::format("interrupted, with the last checkpoint in {}\n  the same command resumes the job",
-                  state));
+  throw Interrupted(caught_signal,
+                    fmt::format("interrupted\n  the same command resumes the job from {}", state));
 }
 
 }  // namespace troupe::cli

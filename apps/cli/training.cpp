@@ -46,8 +46,8 @@ std::string lapses_as_text(std::string_view label, const Lapses& lapses) {
     const pb::Task& task = lapse.task();
     const std::string part =
         task.has_end() ? fmt::format(", bytes {} to {}", task.begin(), task.end()) : "";
-    text += fmt::format("{:<9}{}{}, in {}: {}\n", label, task.path(), part, lapse.stage(),
-                        lapse.cause().substr(0, lapse.cause().find('\n')));
+    text += fmt::format("{:<9}{}{}, first in {}: {}\n", label, task.path(), part, lapse.stage(),
+                        in_one_line(lapse.cause()));
   }
   return text;
 }

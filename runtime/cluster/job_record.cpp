@@ -2,6 +2,7 @@
 
 #include "runtime/error.hpp"
 #include "runtime/job/difference.hpp"
+#include "runtime/storage/checkpoint.hpp"
 
 namespace troupe {
 namespace {
@@ -103,5 +104,16 @@ pb::Prune JobRecord::kept() const {
 }
 
 void JobRecord::save() { ledger_.put(kRecordKey, record_); }
+
+void close_job(Disk& disk, const std::string& state) {
+  Ledger ledger(disk, state, 0);
+  JobRecord record(ledger);
+  record.end(false);
+  record.forget();
+  pb::Prune nothing_kept;
+  nothing_kept.set_epoch(ledger.raise_epoch());
+  ledger.commit();
+  prune_checkpoints(disk, state, {}, nothing_kept);
+}
 
 }  // namespace troupe

@@ -45,4 +45,8 @@ class JobRecord {
   bool fallen_back_ = false;
 };
 
+/// Frees the folder of a master that was there for one job. Call it once the user has the result:
+/// until then, the same command gives that result again and trains nothing twice.
+void close_job(Disk& disk, const std::string& state);
+
 }  // namespace troupe

@@ -15,6 +15,8 @@ void collect(Disk& disk, const std::string& path, int depth, std::vector<DataFil
     files.push_back({path, *info});
     return;
   }
+  if (disk.info(join_path(path, "CURRENT")) && disk.info(join_path(path, "IDENTITY")))
+    return;  // RocksDB
   if (depth == kMaxDepth) throw Error("{}: folders nest more than {} deep", path, kMaxDepth);
   for (const std::string& name : disk.list(path)) {
     if (is_data(name)) collect(disk, join_path(path, name), depth + 1, files);

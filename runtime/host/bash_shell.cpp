@@ -138,9 +138,9 @@ class CommandOutput final : public Source {
     absl::StripAsciiWhitespace(&error_tail_);
     const bool compressed = command_.path.ends_with(".gz") || command_.path.ends_with(".zst");
     throw Error("{}: the pipe command `{}` {}{}{}{}", command_.path, command_.command, what,
+                compressed ? " (it gets the file already decompressed)" : "",
                 error_tail_.empty() ? "" : "; its stderr ends with:\n  ",
-                absl::StrReplaceAll(error_tail_, {{"\n", "\n  "}}),
-                compressed ? "\n  (the command gets the file already decompressed)" : "");
+                absl::StrReplaceAll(error_tail_, {{"\n", "\n  "}}));
   }
 
   PipeCommand command_;

@@ -25,11 +25,14 @@ class ChildProcess {
   void kill() const;
   /// Once it has ended: how, such as "was killed by signal 9".
   const std::optional<std::string>& fate();
+  /// Whether that was with a status other than 0, and by no signal.
+  bool has_given_up() const { return has_given_up_; }
 
  private:
   pid_t pid_;
   Descriptor output_;
   std::optional<std::string> fate_;
+  bool has_given_up_ = false;
 };
 
 }  // namespace troupe

@@ -27,9 +27,12 @@ class RocksStore final : public KeyStore {
     for (const auto& [key, value] : changes) {
       require(value ? batch.Put(key, *value) : batch.Delete(key), "write");
     }
-    rocksdb::WriteOptions durably;
-    durably.sync = true;
-    const rocksdb::Status status = database().Write(durably, &batch);
+    // No write-ahead log: scripts that clear out *.log would take the store back in time, and
+    // RocksDB 7.8 aborts when it closes one that the disk has refused.
+    rocksdb::WriteOptions unlogged;
+    unlogged.disableWAL = true;
+    rocksdb::Status status = database().Write(unlogged, &batch);
+    if (status.ok()) status = database().Flush({});
     // After one failure it would refuse every write until it is opened again.
     if (!status.ok()) database_ = nullptr;
     require(status, "write");
@@ -40,9 +43,9 @@ class RocksStore final : public KeyStore {
     if (database_) return *database_;
     rocksdb::Options options;
     options.create_if_missing = true;
-    // By default it would take a damaged log for a shorter one.
-    options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
-    options.write_buffer_size = 4 << 20;
+    options.avoid_flush_during_shutdown = true;
+    options.max_bgerror_resume_count = 0;
+    options.max_manifest_file_size = 1 << 20;
     options.allow_fallocate = false;
     options.max_file_opening_threads = 1;
     options.info_log_level = rocksdb::WARN_LEVEL;

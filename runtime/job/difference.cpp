@@ -88,6 +88,12 @@ std::optional<std::string> difference_of_files(const Tasks& before, const Tasks&
 }  // namespace
 
 void stamp_files(Disk& disk, pb::Plan& plan) {
+  const pb::Job& job = plan.job();
+  const bool replaced = !job.output().empty() &&
+                        join_path(job.init_from(), "").starts_with(join_path(job.output(), ""));
+  if (job.has_init_from() && !replaced) {
+    plan.set_parent_stamp(hash_of_file(disk, join_path(job.init_from(), "__model__")));
+  }
   uint64_t budget = kMaxStampedBytes;
   for (Tasks* tasks : {plan.mutable_test(), plan.mutable_train()}) {
     for (pb::Task& task : *tasks) {
@@ -104,6 +110,10 @@ void stamp_files(Disk& disk, pb::Plan& plan) {
 
 std::optional<std::string> difference(const pb::Plan& before, const pb::Plan& now) {
   if (auto settings = difference_of_jobs(before.job(), now.job())) return settings;
+  if (before.has_parent_stamp() && now.has_parent_stamp() &&
+      before.parent_stamp() != now.parent_stamp()) {
+    return fmt::format("the model in {} has changed", now.job().init_from());
+  }
   if (auto train = difference_of_files(before.train(), now.train())) return train;
   return difference_of_files(before.test(), now.test());
 }

@@ -16,18 +16,26 @@ Ledger::Ledger(Disk& disk, const std::string& state, uint64_t random)
     disk.make_folder(folder_);
     if ((claim_ = disk.lock(folder_))) entries_ = (store_ = disk.open_keys(folder_))->read_all();
   } catch (const Error& error) {
-    throw Error("the state folder cannot be used: {}\n  mend that, or choose another --state",
-                error.what());
+    throw Error(
+        "the state folder cannot be used: {}\n  if it is damaged, restore it or remove it to start "
+        "anew",
+        error.what());
   }
   if (!claim_) {
     throw Error(
         "{}: another troupe process is using this state\n  end it, with kill -9 if it is frozen, "
-        "or "
-        "choose another --state",
+        "or choose another --state",
         state);
   }
   pb::LedgerHead head;
   if (!get(kHeadKey, head)) {
+    const std::string checkpoints = join_path(state, "checkpoints");
+    if (disk.info(checkpoints) && !disk.list(checkpoints).empty()) {
+      throw Error(
+          "{}: it has checkpoints, but their ledger is lost\n  restore it, or remove the folder to "
+          "start anew",
+          state);
+    }
     head.set_version(kLedgerVersion);
     head.set_epoch(random << 32);
     put(kHeadKey, head);

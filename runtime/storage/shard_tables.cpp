@@ -58,7 +58,8 @@ auto ShardTables::write(Step step) {
   } catch (const Error& error) {
     writer_.reset();
     if (last_prune_) prune(*last_prune_);
-    throw Error("a checkpoint failed: {}", error.what());
+    throw Error("a checkpoint failed: {}\n  once that is mended, the same command resumes the job",
+                error.what());
   }
 }
 

@@ -33,7 +33,7 @@ TaskQueue::Ending judge_failure(const pb::Job& job, const pb::TaskRead& read,
   const uint32_t attempts = lease.failures() + 1;
   if (attempts < job.task_attempts()) {
     spdlog::warn("attempt {} of {} failed: {}", attempts, job.task_attempts(),
-                 read.failure().substr(0, read.failure().find('\n')));
+                 in_one_line(read.failure()));
     return TaskQueue::Ending::kTryAgain;
   }
   if (!is_listed(summary.skipped(), lease.input()) &&

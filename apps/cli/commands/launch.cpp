@@ -6,6 +6,7 @@
 #include "apps/cli/local_cluster.hpp"
 #include "apps/cli/signals.hpp"
 #include "apps/cli/training.hpp"
+#include "runtime/cluster/job_record.hpp"
 #include "runtime/host/machine.hpp"
 #include "runtime/net/tcp_transport.hpp"
 
@@ -45,16 +46,13 @@ LocalCluster::Shape shape_of(const Arguments& arguments, const pb::Job& job) {
   return shape;
 }
 
-void launch(const Arguments& arguments, const Host& host) {
-  auto job = job_of(arguments, host);
-  if (!job) return;
-  require_training_files(*job);
-  const LocalCluster::Shape shape = shape_of(arguments, *job);
-  job->set_workers(shape.workers);
+void run_launched(const Arguments& arguments, const Host& host, pb::Job job) {
+  const LocalCluster::Shape shape = shape_of(arguments, job);
+  job.set_workers(shape.workers);
   // Pulling ahead doubles the runs in flight. With more workers that costs a short job its quality,
   // and on one machine there is little latency to hide.
-  if (!job->has_staleness() && shape.workers > 2) job->set_staleness(0);
-  const pb::Plan plan = plan_for_cluster(host, *job, shape.keeps_state);
+  if (!job.has_staleness() && shape.workers > 2) job.set_staleness(0);
+  const pb::Plan plan = plan_for_cluster(host, job, shape.keeps_state);
 
   TcpTransport transport(security_of(arguments), patience_of(arguments, kLaunchPatience));
   catch_signals();
@@ -74,7 +72,15 @@ void launch(const Arguments& arguments, const Host& host) {
     check_signals_for(arguments.text("--state"));
     throw;
   }
-  print_summary(arguments, *job, summary, cluster.restarts());
+  print_summary(arguments, job, summary, cluster.restarts());
+}
+
+void launch(const Arguments& arguments, const Host& host) {
+  const auto job = job_of(arguments, host);
+  if (!job) return;
+  require_training_files(*job);
+  run_launched(arguments, host, *job);
+  if (arguments.has("--state")) close_job(host.disk, arguments.text("--state"));
 }
 
 }  // namespace

@@ -144,7 +144,7 @@ Command node_command() {
            "A master's ledger; a shard's checkpoints (default: the master's DIR)"},
           {"--checkpoint-every", "SECONDS", "For jobs that do not say (default: 30)",
            "checkpoint_seconds"},
-          {"--one-job", "", "Treat a master's --state as train and launch do"},
+          {"--one-job", "", "For launch, which then clears the --state itself"},
       }),
       node};
 }

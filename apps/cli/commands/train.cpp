@@ -2,6 +2,7 @@
 #include "apps/cli/follow.hpp"
 #include "apps/cli/signals.hpp"
 #include "apps/cli/training.hpp"
+#include "runtime/cluster/job_record.hpp"
 #include "runtime/net/tcp_transport.hpp"
 
 namespace troupe::cli {
@@ -43,7 +44,9 @@ void train(const Arguments& arguments, const Host& host) {
   const auto job = job_of(arguments, host);
   if (!job) return;
   require_training_files(*job);
-  print_summary(arguments, *job, run_here(host, *job, state_of(arguments, *job)));
+  const std::string state = state_of(arguments, *job);
+  print_summary(arguments, *job, run_here(host, *job, state));
+  if (!state.empty()) close_job(host.disk, state);
 }
 
 }  // namespace

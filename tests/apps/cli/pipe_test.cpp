@@ -53,6 +53,7 @@ TEST_CASE_FIXTURE(Piped, "a pipe command that fails fails the job with its statu
   CHECK(message == Has{"data: the pipe command"});
   CHECK(message == Has{"exit status 3"});
   CHECK(message == Has{"100000\n  oh0"});
+  CHECK(message == Has{"its stderr ends with: oh0"});
   CHECK(message.size() < 4000);
   CHECK(error(train + "--pipe 'false | cat'") == Has{"exit status 1"});
   CHECK(error(train + "--pipe 'head -c 1001; kill -KILL $$'") == Has{"signal 9"});
@@ -82,7 +83,7 @@ TEST_CASE_FIXTURE(Piped, "a file that keeps failing is skipped only if that is a
   CHECK(refusal == Has{"troupe: cut.gz: the compressed file is truncated"});
   CHECK(refusal == Has{"pass --max-failed-tasks"});
   const std::string allowed = train + "--train cut.gz --max-failed-tasks 1 --set task_attempts=1";
-  CHECK(output(allowed) == Has{"skipped  cut.gz, in pass 1"});
+  CHECK(output(allowed) == Has{"skipped  cut.gz, first in pass 1"});
   CHECK(json(allowed + " --passes 2").at("skipped_tasks").at(0).at("file") == "cut.gz");
   CHECK(counts("m") == rows.times(2));
 }

@@ -101,6 +101,36 @@ TEST_CASE_FIXTURE(Resumed, "a disk that refuses a checkpoint fails the job, whic
   finish("train");
 }
 
+TEST_CASE_FIXTURE(Resumed, "a full disk under the ledger is an error, and a lost ledger too") {
+  interrupt("train", "TERM", 143);
+  output("mv state/ledger aside");
+  CHECK(error("troupe train " + job) == Has{"their ledger is lost"});
+  if (run("unshare -r --mount true").status != 0) {
+    MESSAGE("SKIPPED: this user may not make a namespace with a small disk");
+    return;
+  }
+  for (const std::string command : {"train", "launch"}) {
+    for (int kilobytes = 16; kilobytes <= 80; kilobytes += 16) {
+      CHECK(error(fmt::format(R"(rm -r state; mkdir -p state/ledger; unshare -r --mount bash -c "
+          mount -t tmpfs -o size={}k none state/ledger; troupe {} $JOB --state state --passes 99 --save-every-pass --output m")",
+                              kilobytes, command)) == Has{"No space left"});
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(ClusterWorkspace, "a job whose result was never printed is not trained twice") {
+  output(R"(
+    mkdir day; mv train day; troupe train $MODEL --train day --output m
+    again() { troupe train --init-from $1 --train day --passes 1 --state day/state --output $2; }
+    if again m m > /dev/full; then exit 1; fi
+    again m m
+    if again m next > /dev/full; then exit 1; fi
+    cp -r m twice; troupe train $MODEL --train test --output m
+    start job again m next; ends_with 1 job)");
+  CHECK(counts("twice") == rows.times(2));
+  CHECK(read("job.log") == Has{"/m has changed"});
+}
+
 TEST_CASE_FIXTURE(Resumed, "launch replaces each node that is frozen or killed") {
   output(R"sh(
     pid_of() { status | grep -o "\"$1\"\],[^}]*" | grep -o '"pid":[0-9]*' | cut -d: -f2; }
@@ -122,8 +152,11 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "a cluster that is stopped or killed whole g
     trains_on; kill -INT $job; ends_with 130 job
     kill -TERM $master; ends_with 0 master; logged master "a checkpoint of all"
     kill -KILL $shard0 $shard1 $w; wait
+    all; trains_on; troupe stop $MASTER; wait
     all; logged master "job 1 finished"; troupe stop $MASTER; wait
-    all; troupe train --continue --train train --passes 1 $MASTER --output next)");
+    all; troupe train --continue --train train --passes 1 $MASTER --output next
+    start job troupe train $JOB $MASTER --passes 1000; logged job "pass 1 of"; troupe cancel $MASTER
+    is_empty() { [[ -z $(find state own -name '*.troupe-rows') ]]; }; await is_empty)");
   CHECK(counts("m") == rows.times(40));
   CHECK(counts("next") == rows.times(41));
 }

@@ -33,18 +33,13 @@ TEST_CASE_TEMPLATE("a key store holds what a map would, each time it is opened",
   CHECK(disk.open_keys(folder.path("other"))->read_all().empty());
 }
 
-TEST_CASE_FIXTURE(Workspace, "RocksDB drops a torn last write whole, and names other damage") {
+TEST_CASE_FIXTURE(Workspace, "RocksDB needs no *.log file, and names damage to the others") {
   PosixDisk disk;
-  {
-    const auto store = disk.open_keys(path("torn"));
-    store->write({{"a", std::string(100, '1')}});
-    store->write({{"a", "2"}, {"b", "2"}});
-  }
-  output(R"(cp -r torn damaged; truncate -s -3 torn/*.log
-            printf x | dd of=$(echo damaged/*.log) bs=1 seek=60 conv=notrunc)");
-  CHECK(disk.open_keys(path("torn"))->read_all() ==
-        KeyStore::Entries{{"a", std::string(100, '1')}});
-  CHECK(error_of([&] { disk.open_keys(path("damaged")); }) == Has{"damaged: cannot open"});
+  disk.open_keys(path("cleaned"))->write({{"a", "1"}});
+  output(R"(cp -r cleaned damaged; rm cleaned/*.log
+            printf x | dd of=$(echo damaged/*.sst) bs=1 seek=5 conv=notrunc)");
+  CHECK(disk.open_keys(path("cleaned"))->read_all() == KeyStore::Entries{{"a", "1"}});
+  CHECK(error_of([&] { disk.open_keys(path("damaged"))->read_all(); }) == Has{"damaged: cannot "});
 }
 
 }  // namespace troupe::test
