@@ -4,9 +4,15 @@
 #include <rocksdb/write_batch.h>
 
 #include "runtime/error.hpp"
+#include "runtime/host/halting_files.hpp"
 
 namespace troupe {
 namespace {
+
+struct NoRocksLog final : rocksdb::Logger {
+  using Logger::Logv;
+  void Logv(const char* /*format*/, va_list /*values*/) override {}
+};
 
 class RocksStore final : public KeyStore {
  public:
@@ -27,33 +33,34 @@ class RocksStore final : public KeyStore {
     for (const auto& [key, value] : changes) {
       require(value ? batch.Put(key, *value) : batch.Delete(key), "write");
     }
-    // No write-ahead log: scripts that clear out *.log would take the store back in time, and
-    // RocksDB 7.8 aborts when it closes one that the disk has refused.
+    // No write-ahead log: scripts that clear out *.log would take the store back in time.
     rocksdb::WriteOptions unlogged;
     unlogged.disableWAL = true;
     rocksdb::Status status = database().Write(unlogged, &batch);
     if (status.ok()) status = database().Flush({});
-    // After one failure it would refuse every write until it is opened again.
-    if (!status.ok()) database_ = nullptr;
-    require(status, "write");
+    require_or_close(status, "write");
   }
 
  private:
   rocksdb::DB& database() {
     if (database_) return *database_;
+    files_ = std::make_shared<HaltingFiles>();
+    environment_ = rocksdb::NewCompositeEnv(files_);
     rocksdb::Options options;
+    options.env = environment_.get();
     options.create_if_missing = true;
     options.avoid_flush_during_shutdown = true;
     options.max_bgerror_resume_count = 0;
     options.max_manifest_file_size = 1 << 20;
     options.allow_fallocate = false;
+    options.db_host_id = "";
     options.max_file_opening_threads = 1;
-    options.info_log_level = rocksdb::WARN_LEVEL;
-    options.keep_log_file_num = 1;
+    options.info_log = std::make_shared<NoRocksLog>();
     options.stats_dump_period_sec = options.stats_persist_period_sec = 0;
     rocksdb::DB* opened = nullptr;
-    require(rocksdb::DB::Open(options, folder_, &opened), "open");
+    const rocksdb::Status status = rocksdb::DB::Open(options, folder_, &opened);
     database_.reset(opened);
+    require_or_close(status, "open");
     return *database_;
   }
 
@@ -61,7 +68,15 @@ class RocksStore final : public KeyStore {
     if (!status.ok()) throw Error("{}: cannot {}: {}", folder_, action, status.ToString());
   }
 
+  void require_or_close(rocksdb::Status status, std::string_view action) {
+    if (!files_->failure().ok()) status = files_->failure();
+    if (!status.ok()) database_ = nullptr;
+    require(status, action);
+  }
+
   std::string folder_;
+  std::shared_ptr<HaltingFiles> files_;
+  std::unique_ptr<rocksdb::Env> environment_;
   std::unique_ptr<rocksdb::DB> database_;
 };
 

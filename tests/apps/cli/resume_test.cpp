@@ -110,9 +110,9 @@ TEST_CASE_FIXTURE(Resumed, "a full disk under the ledger is an error, and a lost
     return;
   }
   for (const std::string command : {"train", "launch"}) {
-    for (int kilobytes = 16; kilobytes <= 80; kilobytes += 16) {
+    for (int kilobytes = 8; kilobytes <= 32; kilobytes += 8) {
       CHECK(error(fmt::format(R"(rm -r state; mkdir -p state/ledger; unshare -r --mount bash -c "
-          mount -t tmpfs -o size={}k none state/ledger; troupe {} $JOB --state state --passes 99 --save-every-pass --output m")",
+          mount -t tmpfs -o size={}k none state/ledger; timeout 60 troupe {} $JOB --state state --passes 99 --save-every-pass --output m")",
                               kilobytes, command)) == Has{"No space left"});
     }
   }
@@ -148,7 +148,7 @@ TEST_CASE_FIXTURE(Resumed, "launch replaces each node that is frozen or killed")
 TEST_CASE_FIXTURE(ClusterWorkspace, "a cluster that is stopped or killed whole goes on by itself") {
   output(R"(
     all() { master 2 --state state; shard 0; shard 1 --state own; worker w; }
-    all; start job troupe train $JOB $MASTER --passes 40 --output m
+    all; start job troupe train $JOB $MASTER --passes 40 --batch-size 32 --output m
     trains_on; kill -INT $job; ends_with 130 job
     kill -TERM $master; ends_with 0 master; logged master "a checkpoint of all"
     kill -KILL $shard0 $shard1 $w; wait

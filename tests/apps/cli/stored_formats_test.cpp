@@ -1,5 +1,7 @@
-// Models that earlier releases saved must keep their meaning. Never write these fixtures again.
+// What earlier releases stored must keep its meaning. Never write these fixtures again.
 
+#include "actors/clients/kv_client.hpp"
+#include "actors/clients/kv_server.hpp"
 #include "tests/fixtures/workspace.hpp"
 
 namespace troupe::test {
@@ -21,6 +23,31 @@ TEST_CASE_FIXTURE(Workspace, "models of format version 1 score and train on as t
                                           saved.model, saved.data))["test"]["loss"];
     CHECK(later == doctest::Approx(saved.loss_after_one_more_pass).epsilon(1e-4));
   }
+}
+
+TEST_CASE_FIXTURE(Workspace, "a state folder of format version 1 resumes its job") {
+  output(R"(cp -r "$SOURCE"/tests/fixtures/format-1/* .)");
+  const std::string job =
+      "troupe train --model bow --dim 2 --hidden 2 --format fasttext --train text.txt --test "
+      "text.txt --passes 6 "
+      "--pipe 'bash gate' --mode sync --batch-size 4 --set partitions=2 ";
+  write("gate", "cat");
+  const Result resumed = run(job + "--state job-state --output resumed --json");
+  CHECK(resumed.err == Has{"resuming from a checkpoint: pass 4"});
+  CHECK(Json::parse(resumed.out).at("test").at("loss") ==
+        doctest::Approx(json(job + "--output whole")["test"]["loss"].get<double>()).epsilon(1e-4));
+  CHECK(counts("resumed") == counts("whole"));
+}
+
+TEST_CASE_FIXTURE(Workspace, "a journal of format version 1 has its rows and their state") {
+  output(R"(cp -r "$SOURCE"/tests/fixtures/format-1/kv-state .)");
+  write("ips", own_loopback_host() + " 7000");
+  const KvServer server({.ip_config = path("ips"), .state = path("kv-state")});
+  KvClient client({.ip_config = path("ips")});
+  // Adagrad at rate 1 has had the gradient 3 in the snapshot, and 4 after it.
+  const std::vector<uint64_t> ids{7};
+  client.push("trained", ids, std::vector<float>{12});
+  CHECK(client.pull("trained", ids)[0] == doctest::Approx(-3.0 / 3 - 4.0 / 5 - 12.0 / 13));
 }
 
 }  // namespace troupe::test
