@@ -1,3 +1,5 @@
+#include <spdlog/spdlog.h>
+
 #include <deque>
 #include <set>
 #include <stop_token>
@@ -6,11 +8,13 @@
 #include "runtime/error.hpp"
 #include "runtime/tasks/brought_files.hpp"
 #include "runtime/tasks/dealer.hpp"
+#include "runtime/tasks/leased_task.hpp"
 
 namespace troupe {
 namespace {
 
-/// Reading is far quicker than parsing and training, unless a pipe command does the work.
+/// Reading is far quicker than parsing and training, unless it runs a command or parses for a
+/// cache.
 constexpr uint32_t kMaxFileReaders = 8;
 
 std::chrono::milliseconds pause_after(uint32_t failures) {
@@ -47,8 +51,9 @@ class FeederState {
     job_ = std::make_shared<pb::Job>(job);
     if (!dealer_) dealer_.emplace(job);
     const uint32_t threads = std::max(job.threads(), 1U);
-    readers_.resize(job.input().pipe().empty() ? std::min(threads, kMaxFileReaders) : threads);
-    max_windows_ = job.input().pipe().empty() ? 2 : readers_.size() + 1;
+    const bool slow = !job.input().pipe().empty() || job.input().has_storage() || job.cache();
+    readers_.resize(slow ? threads : std::min(threads, kMaxFileReaders));
+    max_windows_ = slow ? readers_.size() + 1 : 2;
     parsers_.resize(threads);
     for (Reader& reader : readers_) {
       if (!reader.worker) reader.worker = node_.spawn_worker();
@@ -184,9 +189,38 @@ class FeederState {
   void read(Reader& reader) {
     reader.busy = true;
     ++reading_;
+    read_on(reader, [task = reader.task] { return task->read(); });
+  }
+
+  template <class Request>
+  void ask_cache(Reader& reader, Request request) {
+    pb::NodeInfo cache;
+    cache.set_id(reader.task->cache().node());
+    cache.set_address(reader.task->cache().address());
+    const auto go_on = [this, &reader](std::optional<pb::CacheValues> values) {
+      read_on(reader, [task = reader.task, values = std::move(values)] {
+        task->answer(values);
+        return task->read();
+      });
+    };
+    ask(
+        self_, node_.reach<CacheNode>(cache), std::move(request),
+        [go_on](pb::CacheValues& values) { go_on(std::move(values)); },
+        [this, go_on](const std::string& reason) {
+          if (!std::exchange(cache_has_failed_, true))
+            spdlog::warn("going on without a cache that has failed: {}", reason);
+          go_on(std::nullopt);
+        });
+  }
+
+  void read_on(Reader& reader, std::function<LeasedTask::Next()> step) {
     offload(
-        self_, reader.worker, [task = reader.task] { return task->read(); },
+        self_, reader.worker, std::move(step),
         [this, &reader](LeasedTask::Next next) {
+          if (auto* get = std::get_if<pb::CacheGet>(&next))
+            return ask_cache(reader, std::move(*get));
+          if (auto* set = std::get_if<pb::CacheSet>(&next))
+            return ask_cache(reader, std::move(*set));
           --reading_;
           if (auto* slice = std::get_if<Slice>(&next)) {
             add_window(std::move(*slice));
@@ -239,6 +273,7 @@ class FeederState {
   /// Those being read count too.
   size_t max_windows_ = 0;
   uint32_t stage_ = 0;
+  bool cache_has_failed_ = false;
   std::deque<Order> orders_;
   std::vector<Promise<pb::Ready>> watches_;
   /// Those that are monitored.

@@ -10,6 +10,7 @@
 namespace troupe {
 
 pb::Summary run_local_job(const Host& host, const pb::Plan& plan, const std::string& state,
+                          std::shared_ptr<Cache> cache,
                           const std::function<bool(const pb::Status&)>& watch) {
   // The roles only pass messages; their workers have threads of their own.
   caf::actor_system_config config;
@@ -17,6 +18,7 @@ pb::Summary run_local_job(const Host& host, const pb::Plan& plan, const std::str
   caf::actor_system system(config);
   NodeSettings settings = lone_node();
   settings.state = state;
+  if (cache) settings.keep_cache(std::move(cache));
   settings.info.set_id(fresh_id());
   const Roles roles(system, host, Threads::kOwn, settings, nullptr);
   const auto master = roles.board().installed<Master>();

@@ -31,7 +31,9 @@ class MemberState {
     if (!job.has_threads()) job.set_threads(settings_.cores);
 
     const pb::Role role = prepare.role();
-    const std::string& pipe = job.input().pipe();
+    const auto is_barred = [&](const std::string& command) {
+      return !command.empty() && !settings_.allows_pipe(command);
+    };
     const auto pass_to = [&](const auto& actor) {
       ask(self_, actor, prepare, deliver(prepared), refuse(prepared));
     };
@@ -39,9 +41,11 @@ class MemberState {
       refuse(prepared)("this node is no " + role_name(role) + " of that master");
     } else if (role == pb::SHARD) {
       pass_to(node_->board.installed<Shard>());
-    } else if (role == pb::FEEDER && !pipe.empty() && !settings_.allows_pipe(pipe)) {
+    } else if (role == pb::FEEDER &&
+               (is_barred(job.input().pipe()) || is_barred(job.input().storage().read_command()))) {
       refuse(prepared)(
-          "the job has a pipe command, which is code, and this node does not run it\n  start the "
+          "the job has a pipe command or reads storage through one, which is code, and this node "
+          "does not run it\n  start the "
           "node with --allow-pipe");
     } else {
       if (!work_) begin_job();

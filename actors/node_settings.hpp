@@ -12,6 +12,7 @@
 
 namespace troupe {
 
+class Cache;
 class LogTail;
 
 /// What a node is started with.
@@ -38,10 +39,14 @@ struct NodeSettings {
   /// What a feeder brings to every job.
   Paths train;
   Paths test;
-  /// Whether a feeder may run a job's pipe command.
+  /// Whether a feeder may run a job's pipe or read command.
   std::function<bool(const std::string&)> allows_pipe = [](const std::string&) { return false; };
   /// For key-value tables, by name.
   PushRules push_rules;
+
+  /// Gives the node the role of a cache.
+  void keep_cache(std::shared_ptr<Cache> opened);
+  std::shared_ptr<Cache> cache;
 
   /// Called when the node should end: with nothing after `troupe stop`, or else with the reason.
   std::function<void(const std::optional<std::string>&)> on_exit = [](const auto&) {};

@@ -9,11 +9,14 @@
 //                 feeder ◄─Watch, Credit, Report─ trainer ─Pull, Push─► shard
 //
 //   KvClient ─KvJoin, KvCreate, KvBarrier─► directory ─KvMake─► KV shard ◄─KvPull, KvPush─ KvClient
+//   MasterClient ─DatasetCall─► task master        feeder, CacheStore ─CacheGet, CacheSet─► cache
 
 #include <tuple>
 
 #include "actors/caf.hpp"
+#include "messages/cache.pb.h"
 #include "messages/cluster.pb.h"
+#include "messages/dataset.pb.h"
 #include "messages/kv.pb.h"
 #include "messages/rows.pb.h"
 
@@ -82,7 +85,18 @@ using KvShard = caf::typed_actor<Call<pb::KvMake, pb::Ready>,   //
                                  Call<pb::KvPush, pb::Ready>,   //
                                  Notice<pb::KvMembership>, Reminders>;
 
+/// Beside the master: hands tasks to clients that have a loop of their own.
+using TaskMaster = caf::typed_actor<Call<pb::DatasetCall, pb::DatasetNews>,  //
+                                    Call<pb::SaveRequest, pb::SaveAnswer>,   //
+                                    Reminders>;
+
+/// Keeps bytes by dataset and key. The answer to a write is empty.
+using CacheNode = caf::typed_actor<Call<pb::CacheGet, pb::CacheValues>,  //
+                                   Call<pb::CacheSet, pb::CacheValues>,  //
+                                   Call<pb::CacheCount, pb::CacheContent>>;
+
 /// A message that comes to a node goes to the first of these that takes its type.
-using Protocols = std::tuple<Master, Member, Feeder, Trainer, Shard, KvDirectory, KvShard>;
+using Protocols =
+    std::tuple<Master, Member, Feeder, Trainer, Shard, KvDirectory, KvShard, TaskMaster, CacheNode>;
 
 }  // namespace troupe

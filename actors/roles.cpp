@@ -1,6 +1,7 @@
 #include "actors/roles.hpp"
 
 #include "actors/supervision/supervisor.hpp"
+#include "runtime/cache/cache.hpp"
 #include "runtime/cluster/roster.hpp"
 #include "runtime/storage/ledger.hpp"
 
@@ -22,6 +23,7 @@ ChildSpec role(std::string name, Role (*spawn)(const std::shared_ptr<Node>&),
 SupervisorSpec tree_of(const std::shared_ptr<Node>& node) {
   SupervisorSpec tree{"node", Strategy::kRestForOne};
   if (!node->settings.master) {
+    tree.children.push_back(role("task master", spawn_task_master, node));
     tree.children.push_back(role("key-value directory", spawn_kv_directory, node));
     tree.children.push_back(role("master", spawn_master, node));
   }
@@ -29,6 +31,7 @@ SupervisorSpec tree_of(const std::shared_ptr<Node>& node) {
     tree.children.push_back(role("shard", spawn_shard, node));
     tree.children.push_back(role("key-value shard", spawn_kv_shard, node));
   }
+  if (node->settings.cache) tree.children.push_back(role("cache", spawn_cache, node));
   tree.children.push_back(role("member", spawn_member, node));
   return tree;
 }
@@ -59,6 +62,12 @@ Chore scribe_chore(const Node& node, std::function<void()> work) {
     if (work) work();
     if (ledger) ledger->commit();
   }};
+}
+
+void NodeSettings::keep_cache(std::shared_ptr<Cache> opened) {
+  if (!has_role(info, pb::CACHE)) info.add_roles(pb::CACHE);
+  info.set_cache_id(opened->id());
+  cache = std::move(opened);
 }
 
 NodeSettings lone_node() {

@@ -49,6 +49,8 @@ Feeder spawn_feeder(const Assignment& assignment);
 Trainer spawn_trainer(const Assignment& assignment);
 KvDirectory spawn_kv_directory(const std::shared_ptr<Node>& node);
 KvShard spawn_kv_shard(const std::shared_ptr<Node>& node);
+TaskMaster spawn_task_master(const std::shared_ptr<Node>& node);
+CacheNode spawn_cache(const std::shared_ptr<Node>& node);
 
 /// A node's actors under their supervisor. They begin to end when this is destroyed.
 /// `transport` is null for a node that is alone.

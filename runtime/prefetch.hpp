@@ -5,9 +5,9 @@
 namespace troupe {
 
 /// The values are those of __builtin_prefetch.
-enum class Cache { kL2 = 2, kL1 = 3 };
+enum class CacheLevel { kL2 = 2, kL1 = 3 };
 
-template <Cache kInto = Cache::kL1>
+template <CacheLevel kInto = CacheLevel::kL1>
 void prefetch(const void* address) {
   __builtin_prefetch(address, 0, static_cast<int>(kInto));
   // GCC drops a function or loop that does nothing but prefetch.
@@ -15,7 +15,7 @@ void prefetch(const void* address) {
 }
 
 /// Every cache line that holds one of the `count` items from `first`. There must be at least one.
-template <Cache kInto = Cache::kL1, class T>
+template <CacheLevel kInto = CacheLevel::kL1, class T>
 void prefetch(const T* first, size_t count) {
   constexpr size_t kPerLine = 64 / sizeof(T);
   for (size_t at = 0; at < count; at += kPerLine) prefetch<kInto>(first + at);

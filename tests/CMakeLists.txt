@@ -14,14 +14,18 @@ set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(fixtures/workspace.cpp PROPERTIES COMPILE_DEFINITIONS
   "TROUPE_BINARY_DIR=\"${PROJECT_BINARY_DIR}\";TROUPE_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 
-if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=thread")
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=fuzzer")
+  troupe_add_tests(troupe_fuzz troupe_runtime fuzz/libfuzzer.cpp fuzz/targets.cpp fixtures/fake_host.cpp)
+  target_link_options(troupe_fuzz PRIVATE -fsanitize=fuzzer)
+  return()
+elseif(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=thread")
   # Debian's CAF is not built for it, so its mailboxes would look like races.
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS runtime/*.cpp fixtures/*.cpp)
   troupe_add_tests(troupe_tests troupe_runtime main.cpp ${sources})
 else()
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   troupe_add_tests(troupe_tests troupe_actors ${sources})
-  add_dependencies(troupe_tests troupe dgl_kvstore)
+  add_dependencies(troupe_tests troupe dgl_kvstore read_records)
 endif()
 
 doctest_discover_tests(troupe_tests PROPERTIES TIMEOUT 300 SKIP_REGULAR_EXPRESSION "SKIPPED:")

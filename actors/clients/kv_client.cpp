@@ -5,7 +5,8 @@
 
 #include "actors/clients/kv_calls.hpp"
 #include "actors/clients/kv_mender.hpp"
-#include "actors/clients/master_client.hpp"
+#include "actors/clients/master_caller.hpp"
+#include "actors/clients/stderr_logs.hpp"
 #include "runtime/host/machine.hpp"
 #include "runtime/host/posix_disk.hpp"
 #include "runtime/kv/initial_rows.hpp"
@@ -24,7 +25,7 @@ class KvClient::Parts {
     const IpConfig config =
         options.master.empty() ? read_ip_config(disk, options.ip_config) : IpConfig();
     address_ = options.master.empty() ? config.servers[0].address : Address::parse(options.master);
-    MasterClient master(transport_.emplace(options.security), address_, patience_);
+    MasterCaller master(transport_.emplace(options.security), address_, patience_);
     master.ask<pb::ClusterStatus>(pb::StatusRequest());
     master_ = master.link();
     const pb::KvServers servers = await_servers(master);
@@ -65,7 +66,7 @@ class KvClient::Parts {
   template <class Reply>
   Reply ask_anew(const WireMessage& request) {
     if (!mender_ || !master_->has_ended()) return ask<Reply>(request);
-    MasterClient master(*transport_, address_, patience_);
+    MasterCaller master(*transport_, address_, patience_);
     master.ask<pb::KvServers>(pb::KvHello());
     auto reply = master.ask<Reply>(request);
     master.link()->connection().close();
@@ -90,7 +91,7 @@ class KvClient::Parts {
   }
 
  private:
-  pb::KvServers await_servers(MasterClient& master) {
+  pb::KvServers await_servers(MasterCaller& master) {
     auto servers = master_->ask<pb::KvServers>(pb::KvHello());
     if (servers.wait_for(patience_) == std::future_status::ready) return servers.get();
     throw Error("after {:g} s the master at {} is still {}", patience_.count(), address_.text(),

@@ -1,5 +1,6 @@
 #include "actors/clients/kv_server.hpp"
 
+#include "actors/clients/stderr_logs.hpp"
 #include "actors/cluster/running_node.hpp"
 #include "runtime/host/real_host.hpp"
 

@@ -1,59 +1,54 @@
 #pragma once
 
 #include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
 
-#include "runtime/host/clock.hpp"
-#include "runtime/net/link.hpp"
+#include "runtime/error.hpp"
+#include "runtime/net/security.hpp"
 
 namespace troupe {
 
-/// Asks a cluster's master from outside. Calls block. Not thread-safe.
+struct MasterOptions {
+  /// HOST:PORT.
+  std::string master;
+  /// Clients that give the same name share the work, and the count of passes.
+  std::string name = {};
+  uint32_t chunks_per_task = 10;
+  /// How far it reads ahead, and never more than 64 MiB and a chunk.
+  uint32_t buffer_records = 1024;
+  Security security = {};
+  /// The longest that a call waits for the master, or for other clients that finish no task.
+  std::chrono::seconds timeout{600};
+};
+
+/// Shares RecordIO files among programs that have their own training loop. Every failure is thrown
+/// as an Error. Thread-safe.
 class MasterClient {
  public:
-  using Watch = std::function<void(const pb::ClusterStatus&)>;
+  explicit MasterClient(const MasterOptions& options);
+  MasterClient(const MasterClient&) = delete;
+  MasterClient& operator=(const MasterClient&) = delete;
+  /// Its unfinished tasks go to the others.
+  ~MasterClient();
 
-  /// A call tries for `patience` to reach the master, and waits that long for an answer. Ten times
-  /// a second it calls `check`, which may throw.
-  MasterClient(Transport& transport, Address master, Seconds patience,
-               std::function<void()> check = {});
+  /// Files, folders or globs, which must be the same for all clients. Returns the pass that they
+  /// have come to, from 0.
+  uint32_t set_dataset(const std::vector<std::string>& paths);
+  /// Leaves the last pass, if it is not over, to the others. Records come once they have finished
+  /// the passes before.
+  void start_pass(uint32_t pass);
+  /// Empty once all clients have finished the pass. A record counts as consumed at the next call.
+  std::optional<std::string> next_record();
 
-  /// It may be sent again if the connection breaks.
-  template <class Reply>
-  Reply ask(const WireMessage& request) {
-    Reply reply;
-    until_reached([&] { reply = await(link_->ask<Reply>(request)); });
-    return reply;
-  }
-
-  /// Runs a job, or follows it if it is there already, however long it takes. Repeats the master's
-  /// log. A failure is thrown.
-  pb::Summary run(const pb::Plan& plan, const Watch& watch);
-
-  /// Of the job that `run` follows, once the master has said.
-  std::optional<uint64_t> job_number() const { return job_number_; }
-  /// The connection of the last call.
-  const std::shared_ptr<Link>& link() const { return link_; }
+  /// True for one trainer at a time, which then has the right for `time`, or renews it.
+  bool request_save_model(const std::string& trainer, std::chrono::milliseconds time);
 
  private:
-  static constexpr std::chrono::milliseconds kPoll{100};
-
-  template <class Reply>
-  Reply await(std::future<Reply> reply) {
-    for (Seconds waited{0}; reply.wait_for(kPoll) != std::future_status::ready; waited += kPoll) {
-      check_();
-      if (waited > patience_) throw LinkError({"it gives no answer", true});
-    }
-    return reply.get();
-  }
-  void until_reached(const std::function<void()>& attempt);
-  pb::Summary follow(const pb::Submit& submit, pb::StatusRequest request, const Watch& watch);
-
-  Transport& transport_;
-  Address master_;
-  Seconds patience_;
-  std::function<void()> check_;
-  std::shared_ptr<Link> link_;
-  std::optional<uint64_t> job_number_;
+  class Parts;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace troupe

@@ -45,6 +45,7 @@ void Cluster::admit(const pb::NodeInfo& node, const caf::actor& handle,
   welcomed.set_state(node_.settings.state);
   welcome.deliver(welcomed);
   if (has_role(node, pb::SHARD)) list_servers();
+  if (has_role(node, pb::CACHE)) list_caches();
   news_.joined(node);
 }
 
@@ -56,6 +57,7 @@ void Cluster::remove(NodeId id, const std::string& reason) {
     tables.reset();
     list_servers();
   }
+  if (has_role(node, pb::CACHE)) list_caches();
   news_.left(node, reason);
 }
 
@@ -75,6 +77,16 @@ std::optional<pb::Job> Cluster::parent_job() const {
   const pb::Checkpoint* checkpoint = record ? record->checkpoint() : nullptr;
   if (checkpoint == nullptr || !checkpoint->progress().job().from_last_job()) return last_job();
   return checkpoint->progress().job();
+}
+
+void Cluster::list_caches() {
+  caches_.Clear();
+  for (const pb::NodeInfo& node : roster_.with(pb::CACHE)) {
+    pb::CacheAddress& cache = *caches_.Add();
+    cache.set_id(node.cache_id());
+    cache.set_node(node.id());
+    cache.set_address(node.address());
+  }
 }
 
 void Cluster::list_servers() {

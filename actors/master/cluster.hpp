@@ -29,6 +29,8 @@ class Cluster {
     return caf::actor_cast<Role>(handles_.at(node));
   }
 
+  const google::protobuf::RepeatedPtrField<pb::CacheAddress>& caches() const { return caches_; }
+
   /// The job whose finished tables another could go on from.
   std::optional<pb::Job> last_job() const;
   /// What --continue is resolved against: that one, or such a job that can be resumed.
@@ -41,11 +43,13 @@ class Cluster {
 
  private:
   void list_servers();
+  void list_caches();
 
   Master::pointer self_;
   Node& node_;
   News news_;
   Roster roster_;
+  google::protobuf::RepeatedPtrField<pb::CacheAddress> caches_;
   std::map<NodeId, caf::actor> handles_;
 };
 

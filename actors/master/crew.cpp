@@ -123,6 +123,7 @@ void Crew::hand_out_tasks() {
   std::erase_if(wanting_tasks_, [this](const auto& want) {
     auto lease =
         hands_.at(want.first)->feeder == Readiness::kDone ? run_.lease(want.first) : std::nullopt;
+    if (lease && run_.job().cache()) *lease->mutable_caches() = epoch_.cluster.caches();
     if (lease) deliver(want.second)(std::move(*lease));
     return lease.has_value();
   });

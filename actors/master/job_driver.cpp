@@ -168,6 +168,8 @@ void JobDriver::prepare_shards() {
   const auto mark = shared ? mark_folder(epoch_.node.host.disk, job.output(), epoch()) : nullptr;
   cluster.tables.reset();
   run_.fix_order();
+  if (job.cache() && cluster.caches().empty())
+    spdlog::warn("no node has the role cache, so nothing is cached");
   tables_ = Readiness::kAsked;
   epoch_.shards = cluster.roster().with(pb::SHARD);
 

@@ -3,6 +3,7 @@
 #include "actors/roles.hpp"
 #include "actors/sim/job_workload.hpp"
 #include "actors/sim/kv_workload.hpp"
+#include "runtime/cache/cache.hpp"
 #include "runtime/cluster/roster.hpp"
 #include "runtime/storage/little_endian.hpp"
 #include "runtime/storage/partition_file.hpp"
@@ -19,7 +20,8 @@ bool is_repeatable(std::string_view frame) {
   const std::set<std::string> types{pb::Pull().GetTypeName(),     pb::Push().GetTypeName(),
                                     pb::Report().GetTypeName(),   pb::Finished().GetTypeName(),
                                     pb::TaskRead().GetTypeName(), pb::ClosePass().GetTypeName(),
-                                    pb::KvPull().GetTypeName(),   pb::KvPush().GetTypeName()};
+                                    pb::KvPull().GetTypeName(),   pb::KvPush().GetTypeName(),
+                                    pb::CacheGet().GetTypeName(), pb::CacheSet().GetTypeName()};
   return envelope.kind() >= pb::Envelope::REPLY || types.contains(envelope.type());
 }
 
@@ -27,6 +29,12 @@ Process start_node(const Machine& machine, NodeSettings settings) {
   settings.info.set_id(machine.id);
   settings.info.set_address(machine.address.text());
   settings.info.set_host_name(machine.address.host);
+  if (has_role(settings.info, pb::CACHE)) {
+    const uint64_t capacity = machine.id % 3 == 0 ? 8000 : 1 << 20;
+    const std::string& host = machine.address.host;
+    settings.keep_cache(
+        std::make_shared<Cache>(machine.host.disk, "cache-" + host, capacity, machine.id, host));
+  }
   settings.allows_pipe = [](const std::string&) { return true; };
   settings.on_exit = [exit = machine.exit](const auto& why) {
     exit(why.value_or("it was stopped"));
@@ -86,7 +94,8 @@ class SimCluster {
       return settings.info.rank() < *shards ? start_node(machine, settings) : Process();
     };
     // With no state, a job is only meant to outlive its workers.
-    simulation_.add({name, start, !keeps_state_ && (is_master || is_shard), !is_master});
+    simulation_.add({name, start, !keeps_state_ && (is_master || is_shard),
+                     !is_master && !has_role(settings.info, pb::CACHE)});
   }
 
   void add_nodes() {
@@ -103,6 +112,10 @@ class SimCluster {
     for (uint32_t rank = master_has_shard ? 1 : 0;
          rank < (reshards_ ? kMaxSimulatedShards : *shards_); ++rank) {
       add_node(fmt::format("shard{}", rank), perhaps_working({pb::SHARD}), rank);
+    }
+    for (uint32_t caches = job_->uses_cache() ? simulation_.random().below(3) : 0; caches > 0;
+         --caches) {
+      add_node(fmt::format("cache{}", caches), {pb::CACHE});
     }
     if (alone) return;
     add_node("worker0", {pb::FEEDER, pb::TRAINER});

@@ -105,6 +105,7 @@ pb::Job JobWorkload::draw_job() {
   job.set_save_every_pass(random.below(4) == 0);
   job.set_checkpoint_seconds(one_of(0.001, 0.004, 0.02, 1.0));
   if (random.below(10) == 0) job.set_max_failed_tasks(1);
+  if (random.below(3) == 0) job.set_cache(true);
   return job;
 }
 
@@ -205,6 +206,7 @@ std::string JobWorkload::calm_digest() const {
                 return Process{roles};
               }});
     const auto twin = std::shared_ptr<JobWorkload>(new JobWorkload(calm, plans_));
+    for (pb::Plan& plan : twin->plans_) plan.mutable_job()->clear_cache();
     calm.add(twin->user({"alone", 7000}));
     calm.run_calmly([&] { return twin->is_done(); });
     digest = twin->summaries_.back().model_digest();

@@ -16,7 +16,7 @@ class JobWorkload : public std::enable_shared_from_this<JobWorkload> {
 
   bool has_brought_file() const { return brought_; }
   bool may_skip_tasks() const { return plans_[0].job().max_failed_tasks() > 0; }
-  uint32_t partitions() const { return plans_[0].job().partitions(); }
+  bool uses_cache() const { return plans_[0].job().cache(); }
 
   /// Submits the jobs in turn. One that an injected fault has failed is submitted again.
   Program user(const Address& master);

@@ -9,11 +9,12 @@ from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
+import reading
 import recovery
 from inputs import FEED, find_or_generate, repeated, write_ids
 from lines import Line, Setting, spread
 from nodes import cluster
-from runs import CORES, Result, kv_round_trip, launch, peak_bytes, peer, train
+from runs import CORES, Result, launch, peak_bytes, peer, program, train
 
 
 class Bench(Setting):
@@ -85,7 +86,7 @@ class Bench(Setting):
 
     def kv(self) -> Iterator[Line]:
         with cluster("shard") as nodes:
-            turns = [kv_round_trip(nodes[0].address) for _ in range(self.rounds)]
+            turns = [program(2, "kv_round_trip", nodes[0].address) for _ in range(self.rounds)]
         ratios = [turn["seconds"] / turn["bare_seconds"] for turn in turns]
         ours, bare = (1e6 * median(turn[key] for turn in turns) for key in turns[0])
         measured = f"{spread(ratios, 'a bare socket')}; {ours:,.0f} to {bare:,.0f} µs"
@@ -146,6 +147,10 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Line]]] = {
         Bench.kv,
         Bench.idle,
         Bench.memory,
+        reading.parse,
+        reading.pipe,
+        reading.cache,
+        reading.vw,
         recovery.seeds,
         recovery.checkpoints,
         recovery.restarts,

@@ -7,10 +7,10 @@ import signal
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from nodes import cluster, free_address, node
+from nodes import cluster, node
 from runs import BINARY, Result, on_cores, with_scores
 
 
@@ -43,18 +43,18 @@ def running(*words: object) -> Iterator[subprocess.Popen[str]]:
 
 
 def launch_through_faults(*flags: object) -> Result:
-    """Kills or freezes a random node every second or two, until the job has ended."""
+    """Kills or freezes a random node every second or two, 25 times or until the job has ended."""
     draw = random.Random(1)
-    master = free_address()
-    shape = ["--shards", 2, "--trainers", 2, "--listen", master, "--peer-timeout", 2]
     faults = 0
-    with running("launch", *shape, *flags) as job:
-        due = time.monotonic()
-        while job.poll() is None:
-            due += draw.uniform(1, 2)
-            time.sleep(max(due - time.monotonic(), 0))
-            if nodes := status(master).get("nodes"):
-                os.kill(draw.choice(nodes)["pid"], draw.choice([signal.SIGKILL, signal.SIGSTOP]))
+    with running("launch", "--shards", 2, "--trainers", 2, "--peer-timeout", 2, *flags) as job:
+        children = Path(f"/proc/{job.pid}/task/{job.pid}/children")
+        while faults < 25:
+            time.sleep(draw.uniform(1, 2))
+            if job.poll() is not None:
+                break
+            fault = signal.SIGSTOP if faults % 4 == 3 else signal.SIGKILL
+            with suppress(IndexError, ProcessLookupError):
+                os.kill(int(draw.choice(children.read_text().split())), fault)
                 faults += 1
         return with_scores(json.loads(job.communicate()[0])) | {"faults": faults}
 

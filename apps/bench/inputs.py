@@ -9,6 +9,7 @@ from pathlib import Path
 
 from runs import ROOT, troupe
 
+DATA = ROOT / os.environ.get("TROUPE_DATA", "../shared/data")
 FEED = """multi_slot_desc {
   slots { name: "ids" type: "uint64" is_used: true }
   slots { name: "label" type: "uint64" is_used: true }
@@ -29,12 +30,11 @@ class Inputs:
 
 
 def find_or_generate(scratch: Path) -> Inputs:
-    data = ROOT / os.environ.get("TROUPE_DATA", "../shared/data")
-    if (data / "criteo").is_dir() and (data / "imdb").is_dir():
+    if (DATA / "criteo").is_dir() and (DATA / "imdb").is_dir():
         return Inputs(
             True,
-            Split(data / "criteo/train.tsv.gz", data / "criteo/test.tsv.gz"),
-            Split(data / "imdb/train.txt.gz", data / "imdb/test.txt.gz"),
+            Split(DATA / "criteo/train.tsv.gz", DATA / "criteo/test.tsv.gz"),
+            Split(DATA / "imdb/train.txt.gz", DATA / "imdb/test.txt.gz"),
         )
     clicks = Split(scratch / "clicks-train.tsv", scratch / "clicks-test.tsv")
     troupe("generate", "clicks", "--rows", 42_465, "--seed", 1, "--output", clicks.train)

@@ -5,13 +5,12 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
-#include <algorithm>
 #include <cstdio>
 
 #include "actors/clients/kv_client.hpp"
-#include "runtime/host/clock.hpp"
 #include "runtime/host/descriptor.hpp"
 #include "runtime/random.hpp"
+#include "timing.hpp"
 
 namespace troupe {
 namespace {
@@ -65,19 +64,6 @@ class BareSocket {
   std::vector<char> buffer_ = std::vector<char>(kKeyBytes + kRowBytes);
 };
 
-template <class Work>
-void time_into(std::vector<double>& times, Work work) {
-  const SteadyClock clock;
-  const Time start = clock.now();
-  work();
-  times.push_back(Seconds(clock.now() - start).count());
-}
-
-double median(std::vector<double> times) {
-  std::ranges::sort(times);
-  return times[times.size() / 2];
-}
-
 void measure(const std::string& master) {
   BareSocket bare;
   KvClient client({.master = master});
@@ -86,16 +72,16 @@ void measure(const std::string& master) {
 
   Random random{1};
   std::vector<uint64_t> keys(kKeys);
-  std::vector<double> ours;
-  std::vector<double> theirs;
+  Timings ours;
+  Timings theirs;
   for (int burst = 0; burst < kBursts; ++burst) {
     for (int trip = 0; trip < kTripsInBurst; ++trip) {
       for (uint64_t& key : keys) key = random.below(kRows);
-      time_into(ours, [&] { client.push("bench", keys, client.pull("bench", keys)); });
+      ours.time([&] { client.push("bench", keys, client.pull("bench", keys)); });
     }
-    for (int trip = 0; trip < kTripsInBurst; ++trip) time_into(theirs, [&] { bare.round_trip(); });
+    for (int trip = 0; trip < kTripsInBurst; ++trip) theirs.time([&] { bare.round_trip(); });
   }
-  fmt::print("{{\"seconds\": {}, \"bare_seconds\": {}}}\n", median(ours), median(theirs));
+  fmt::print("{{\"seconds\": {}, \"bare_seconds\": {}}}\n", ours.median(), theirs.median());
 }
 
 }  // namespace

@@ -61,8 +61,8 @@ def counts(model: Path) -> bytes:
     return subprocess.check_output([BINARY, "export", model, "--to", "counts"])
 
 
-def kv_round_trip(master: str) -> Result:
-    return pinned(2, ROOT / "build/apps/bench/kv_round_trip", master)
+def program(cores: int, name: str, *words: object) -> Result:
+    return pinned(cores, ROOT / "build/apps/bench" / name, *words)
 
 
 def peer(script: str, *words: object) -> Result:

@@ -1,7 +1,10 @@
 #include "apps/cli/command.hpp"
 
+#include <CLI/CLI.hpp>
+
 #include "runtime/data/format.hpp"
 #include "runtime/data/numbers.hpp"
+#include "runtime/data/remote.hpp"
 #include "runtime/error.hpp"
 #include "runtime/job/set_field.hpp"
 
@@ -42,18 +45,46 @@ uint32_t Arguments::count(const std::string& name, uint32_t otherwise, uint32_t 
   throw UsageError("{} must be from {} to {}, not {}", name, least, most, quote(text(name)));
 }
 
+uint64_t Arguments::size(const std::string& name, uint64_t otherwise) const {
+  if (!has(name)) return otherwise;
+  std::string digits = text(name);
+  const auto bytes = CLI::AsSizeValue(true)(digits).empty() ? parse_id(digits) : std::nullopt;
+  if (bytes > 0U) return *bytes;
+  throw UsageError("{} must be a size such as 512MiB or 20GB, not {}", name, quote(text(name)));
+}
+
 Flags with_input_flags(Flags first) {
   first.insert(
       first.end(),
       {{"--format", "NAME", "The input's format: " + format_names(), "input.format"},
        {"--feed", "FILE", "A Paddle data_feed.proto; implies multislot", "input.feed_file"},
        {"--use-slots", "A,B", "The slots to use, as names or patterns", "input.use_slots"},
-       {"--label", "SLOT", "The label's slot (default: label or click)", "input.label"},
+       {"--label", "SLOT", "The label's slot or column (default: label or click)", "input.label"},
+       {"--categorical", "A,B", "Columns or slots that hold ids or names (default: guessed)",
+        "input.categorical"},
+       {"--numeric", "A,B", "Those that hold quantities", "input.numeric"},
+       {"--ignore", "A,B", "Those to leave out, or vw's namespaces", "input.ignore"},
+       {"--weight", "COLUMN", "A CSV's column that multiplies each row's gradient", "input.weight"},
+       {"--delimiter", "C", "Between a CSV's cells (default: , ; | or tab, as its header has)",
+        "input.delimiter"},
+       {"--list-separator", "TEXT", "Between the categories in one cell", "input.list_separator"},
        {"--padding-id", "ID", "An id that stands for nothing", "input.padding_id"},
        {"--pipe", "CMD", "Put each file, decompressed, through this shell command", "input.pipe"},
-       {"--pipe-timeout", "SECONDS", "Fail a pipe command that is silent so long (default: 600)",
-        "input.pipe_timeout_seconds"},
        {"--max-bad-rows", "N", "Skip and keep a copy of up to N bad rows", "max_bad_rows"}});
+  return with_storage_flags(std::move(first));
+}
+
+Flags with_storage_flags(Flags first) {
+  first.insert(
+      first.end(),
+      {{"--storage", "NAME", "Paths that are not here are remote: " + storage_names(),
+        "input.storage.name"},
+       {"--list-command", "CMD", "Prints the remote files under $TROUPE_FILE",
+        "input.storage.list_command"},
+       {"--read-command", "CMD", "Prints the remote file $TROUPE_FILE",
+        "input.storage.read_command"},
+       {"--pipe-timeout", "SECONDS", "Fail a command that is silent so long (default: 600)",
+        "input.pipe_timeout_seconds"}});
   return first;
 }
 

@@ -37,6 +37,8 @@ class Arguments {
   uint64_t number(const std::string& name, uint64_t otherwise) const;
   /// A number that, if it is given, must be from `least` to `most`.
   uint32_t count(const std::string& name, uint32_t otherwise, uint32_t least, uint32_t most) const;
+  /// Bytes, written as in 512MiB.
+  uint64_t size(const std::string& name, uint64_t otherwise) const;
   /// A job with just the fields that flags set.
   const pb::Job& job() const { return job_; }
 
@@ -67,9 +69,12 @@ Command status_command();
 Command cancel_command();
 Command stop_command();
 Command simulate_command();
+Command convert_command();
+Command download_command();
 
 /// `first`, then the flags that say how to read input.
 Flags with_input_flags(Flags first);
+Flags with_storage_flags(Flags first);
 Flag saved_model_argument(std::string field = "");
 Flag threads_flag();
 Flag json_flag();

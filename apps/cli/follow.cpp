@@ -5,13 +5,15 @@
 #include "actors/local_job.hpp"
 #include "apps/cli/progress.hpp"
 #include "apps/cli/signals.hpp"
+#include "runtime/data/split.hpp"
 #include "runtime/host/machine.hpp"
 #include "runtime/job/difference.hpp"
 #include "runtime/job/plan.hpp"
 
 namespace troupe::cli {
 
-pb::Summary run_here(const Host& host, pb::Job job, const std::string& state) {
+pb::Summary run_here(const Host& host, pb::Job job, const std::string& state,
+                     const std::shared_ptr<Cache>& cache) {
   if (job.workers() > 1) throw UsageError("--workers needs --master");
   if (!job.has_threads()) job.set_threads(usable_cores());
   const pb::Plan plan = state.empty() ? make_plan(host, job) : plan_for_cluster(host, job, true);
@@ -20,7 +22,7 @@ pb::Summary run_here(const Host& host, pb::Job job, const std::string& state) {
   catch_signals();
   Progress progress(host.clock);
   try {
-    return run_local_job(host, plan, state, [&](const pb::Status& status) {
+    return run_local_job(host, plan, state, cache, [&](const pb::Status& status) {
       if (state.empty()) check_signals();
       progress.show(status);
       return !has_signal();
@@ -37,16 +39,22 @@ pb::Plan plan_for_cluster(const Host& host, pb::Job job, bool resumable) {
   if (job.has_init_from()) make_absolute(*job.mutable_init_from());
   // Before the patterns get the working folder's name, which might act as one.
   pb::Plan plan = make_plan(host, job);
-  for (pb::Task& task : *plan.mutable_train()) make_absolute(*task.mutable_path());
-  for (pb::Task& task : *plan.mutable_test()) make_absolute(*task.mutable_path());
-  for (std::string& path : *plan.mutable_job()->mutable_train()) make_absolute(path);
-  for (std::string& path : *plan.mutable_job()->mutable_test()) make_absolute(path);
+  for (Tasks* tasks : {plan.mutable_train(), plan.mutable_test()}) {
+    for (pb::Task& task : *tasks) {
+      if (!task.remote()) make_absolute(*task.mutable_path());
+    }
+  }
+  for (Paths* paths : {plan.mutable_job()->mutable_train(), plan.mutable_job()->mutable_test()}) {
+    for (std::string& path : *paths) {
+      if (!job.input().has_storage() || host.disk.info(path)) make_absolute(path);
+    }
+  }
   plan.set_only_test(false);
   if (resumable) stamp_files(host.disk, plan);
   return plan;
 }
 
-pb::Summary run_on_cluster(const Host& host, const pb::Plan& plan, MasterClient& master) {
+pb::Summary run_on_cluster(const Host& host, const pb::Plan& plan, MasterCaller& master) {
   Progress progress(host.clock);
   return master.run(plan, [&](const pb::ClusterStatus& status) {
     status.state() == "running" ? progress.show(status.job()) : progress.wait(status.job().doing());

@@ -2,17 +2,19 @@
 
 // Running a resolved job and showing its progress. Ctrl-C and SIGTERM throw Interrupted.
 
-#include "actors/clients/master_client.hpp"
+#include "actors/clients/master_caller.hpp"
+#include "runtime/cache/cache.hpp"
 #include "runtime/host/host.hpp"
 
 namespace troupe::cli {
 
 /// With a `state` folder, they first take a checkpoint.
-pb::Summary run_here(const Host& host, pb::Job job, const std::string& state = "");
+pb::Summary run_here(const Host& host, pb::Job job, const std::string& state = "",
+                     const std::shared_ptr<Cache>& cache = nullptr);
 
 /// With absolute paths, since the nodes have other working folders. One that is `resumable`
 /// has its files stamped.
 pb::Plan plan_for_cluster(const Host& host, pb::Job job, bool resumable = false);
-pb::Summary run_on_cluster(const Host& host, const pb::Plan& plan, MasterClient& master);
+pb::Summary run_on_cluster(const Host& host, const pb::Plan& plan, MasterCaller& master);
 
 }  // namespace troupe::cli

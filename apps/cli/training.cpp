@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "apps/cli/json.hpp"
+#include "apps/cli/spool.hpp"
 #include "apps/cli/words.hpp"
 #include "runtime/error.hpp"
 #include "runtime/job/built_in_models.hpp"
@@ -63,6 +64,8 @@ Json summary_as_json(const pb::Job& job, const pb::Summary& summary, uint32_t re
             {"changed_tasks", lapses_as_json(summary.changed())},
             {"train", to_json(summary.train())}};
   if (summary.has_test()) json["test"] = to_json(summary.test());
+  if (job.cache())
+    json["cache"] = {{"hits", summary.cache_hits()}, {"misses", summary.cache_misses()}};
   json["model_digest"] = summary.model_digest();
   if (job.profile()) {
     json["profile"] = {{"stages", timings_as_json(summary.stage_timings())},
@@ -90,6 +93,9 @@ std::string summary_as_text(const pb::Job& job, const pb::Summary& summary) {
   if (summary.bad_rows() > 0) text += fmt::format("skipped  {} bad rows\n", summary.bad_rows());
   text +=
       lapses_as_text("skipped", summary.skipped()) + lapses_as_text("changed", summary.changed());
+  if (job.cache())
+    text += fmt::format("cache    {} of {} tasks came from it\n", summary.cache_hits(),
+                        summary.cache_hits() + summary.cache_misses());
   if (summary.has_test()) text += fmt::format("test     {}\n", as_line(summary.test()));
   text += fmt::format("model    {}, digest {}\n",
                       job.output().empty() ? "not saved (no --output)" : job.output(),
@@ -106,6 +112,8 @@ std::optional<pb::Job> job_of(const Arguments& arguments, const Host& host,
   pb::Job asked;
   if (arguments.has("--job")) asked = read_text_file<pb::Job>(host.disk, arguments.text("--job"));
   overlay(asked, arguments.job());
+  if (arguments.has("--cache")) asked.set_cache(arguments.text("--cache") != "off");
+  if (!last_job) asked = spooled(host.disk, std::move(asked));
   pb::Job job = resolve_job(host, asked, arguments.all("--set"), last_job);
   if (!arguments.has("--print-job")) return job;
   arguments.has("--json") ? print_json({{"job", to_text(job)}}) : print(to_text(job));
@@ -126,6 +134,16 @@ std::string state_of(const Arguments& arguments, const pb::Job& job) {
     spdlog::warn("with no --state, no checkpoint is kept");
   return state;
 }
+
+std::string cache_of(const Arguments& arguments, const pb::Job& job) {
+  std::string folder = job.cache() ? arguments.text("--cache", "temp") : "";
+  if (job.cache() && (folder.empty() || folder == "cluster"))
+    throw UsageError("without --master, --cache takes a folder, temp or off");
+  if (!job.cache() && arguments.has("--cache-size")) throw UsageError("--cache-size needs --cache");
+  return folder;
+}
+
+Flag cache_size_flag() { return {"--cache-size", "SIZE", "Its capacity (default: 16GiB)"}; }
 
 void print_summary(const Arguments& arguments, const pb::Job& job, const pb::Summary& summary,
                    std::optional<uint32_t> restarts) {
@@ -152,6 +170,9 @@ Flags with_job_flags(Flags first) {
            "checkpoint_seconds"},
           {"--max-failed-tasks", "N",
            "Skip up to N files or parts that cannot be read (default: 0)", "max_failed_tasks"},
+          {"--cache", "DIR|temp|off",
+           "Keep parsed records for later passes and jobs; with --master: cluster"},
+          cache_size_flag(),
           {"--passes", "N", "Passes over the data", "passes"},
           {"--batch-size", "N", "Records in a batch", "batch_size"},
           {"--optimizer", "NAME", optimizer_names(), "optimizer.name"},

@@ -17,6 +17,9 @@ std::optional<pb::Job> job_of(const Arguments& arguments, const Host& host,
 void require_training_files(const pb::Job& job);
 /// The folder of --state, or nothing.
 std::string state_of(const Arguments& arguments, const pb::Job& job);
+/// A folder, "temp", or nothing.
+std::string cache_of(const Arguments& arguments, const pb::Job& job);
+Flag cache_size_flag();
 /// `restarts` is by default how often the job went back to a checkpoint.
 void print_summary(const Arguments& arguments, const pb::Job& job, const pb::Summary& summary,
                    std::optional<uint32_t> restarts = {});

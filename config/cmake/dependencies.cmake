@@ -7,6 +7,7 @@ find_package(OpenMP REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Protobuf REQUIRED)
+find_package(Snappy REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
 

@@ -36,14 +36,15 @@ void fail_on_row(std::string_view where, std::string_view error, std::string_vie
 }
 
 BatchMaker::BatchMaker(Disk& disk, const pb::Input& input, Labels labels, BadRows bad_rows)
-    : format_(input.format()),
-      parser_(make_parser(input, labels)),
-      coder_(parser_->schema().classes),
+    : parser_(input, labels),
+      kept_columns_(static_cast<size_t>(input.keep_size())),
+      coder_(parser_.schema().classes),
       locator_(disk),
       labels_(labels),
       bad_rows_(bad_rows) {}
 
 pb::Batch BatchMaker::make(const Window& window, uint32_t index) {
+  parser_.use(window);
   const std::span<const Line> lines = window.batch(index);
   const auto room = [&](size_t each) {
     return static_cast<int>(std::min(lines.size() * each, kMaxBatchValues));
@@ -60,6 +61,9 @@ pb::Batch BatchMaker::make(const Window& window, uint32_t index) {
     if (i + 2 < lines.size())
       prefetch(lines[i + 2].text.data(), std::clamp<size_t>(lines[i + 2].text.size(), 1, 2048));
     const auto error = parse(lines[i].text);
+    if (kept_columns_ > 0) {
+      batch.add_kept(record_.kept.empty() ? std::string(kept_columns_, '\t') : record_.kept);
+    }
     if (!error) {
       append(batch);
       if (labels_ == Labels::kIgnored) watch_for_lost_labels(window, lines[i]);
@@ -68,7 +72,7 @@ pb::Batch BatchMaker::make(const Window& window, uint32_t index) {
     if (bad_rows_ == BadRows::kFail) fail_at_first_bad_row(window);
     pb::BadRow& bad = *batch.add_bad_rows();
     bad.set_error(fmt::format("{}: {}", locator_.locate(window, lines[i]), *error));
-    bad.set_text(std::string(lines[i].text));
+    bad.set_text(parser_.text_of(lines[i].text));
     bad.set_position(batch.records());
   }
   usual_ids_ = batch.ids_size();
@@ -77,8 +81,7 @@ pb::Batch BatchMaker::make(const Window& window, uint32_t index) {
 
 std::optional<std::string> BatchMaker::parse(std::string_view line) {
   try {
-    record_.clear();
-    parser_->parse(line, record_);
+    parser_.parse(line, record_);
     if (labels_ == Labels::kRequired) label_ = coder_.encode(record_.label);
     // A label that is no number is most likely a title or a header.
     if (labels_ == Labels::kIgnored && !record_.label.empty()) canonical_label(record_.label);
@@ -102,8 +105,14 @@ void BatchMaker::append(pb::Batch& batch) const {
   const auto ids_before = static_cast<uint32_t>(batch.ids_size());
   uint32_t* ends = append_all(*batch.mutable_ends(), record_.ends);
   for (size_t slot = 0; slot < record_.ends.size(); ++slot) ends[slot] += ids_before;
+  if (!record_.weights.empty()) batch.mutable_weights()->Resize(batch.ids_size(), 1);
   append_all(*batch.mutable_ids(), record_.ids);
   append_all(*batch.mutable_weights(), record_.weights);
+  if (!batch.weights().empty()) batch.mutable_weights()->Resize(batch.ids_size(), 1);
+  if (record_.importance != 1 || !batch.importances().empty()) {
+    batch.mutable_importances()->Resize(static_cast<int>(batch.records()), 1);
+    batch.add_importances(record_.importance);
+  }
   append_all(*batch.mutable_floats(), record_.floats);
   if (labels_ == Labels::kRequired) batch.add_labels(label_);
   batch.set_records(batch.records() + 1);
@@ -115,8 +124,10 @@ void BatchMaker::fail_at_first_bad_row(const Window& window) {
   for (const Line& line : lines) {
     const auto error = parse(line.text);
     if (error)
-      fail_on_row(locator_.locate(window, line), *error, format_,
-                  &line == lines.data() ? line.text : "");
+      fail_on_row(locator_.locate(window, line), *error, parser_.format(),
+                  &line == lines.data() && !window.recordio && !parser_.is_packed(line.text)
+                      ? line.text
+                      : "");
   }
   throw std::logic_error("a bad row parsed on the second try");
 }

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "messages/wire.pb.h"
-#include "runtime/data/format.hpp"
 #include "runtime/data/labels.hpp"
 #include "runtime/data/line_locator.hpp"
+#include "runtime/data/row_parser.hpp"
 #include "runtime/data/window.hpp"
 
 namespace troupe {
@@ -31,7 +31,7 @@ class BatchMaker {
 
   /// `index` counts from the window's first batch.
   pb::Batch make(const Window& window, uint32_t index);
-  const Schema& schema() const { return parser_->schema(); }
+  const Schema& schema() const { return parser_.schema(); }
 
  private:
   /// Fills `record_` and `label_`. Returns what is wrong with the line, if anything is.
@@ -40,8 +40,8 @@ class BatchMaker {
   void append(pb::Batch& batch) const;
   [[noreturn]] void fail_at_first_bad_row(const Window& window);
 
-  std::string format_;
-  std::unique_ptr<Parser> parser_;
+  RowParser parser_;
+  size_t kept_columns_;
   LabelCoder coder_;
   LineLocator locator_;
   Labels labels_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "runtime/data/format.hpp"
+#include "runtime/data/columns.hpp"
 #include "runtime/error.hpp"
 
 namespace troupe {
@@ -45,7 +45,7 @@ std::string label_slot(const pb::Input& input, const std::vector<std::string>& n
       input.has_label() ? std::vector{input.label()} : std::vector<std::string>{"label", "click"};
   const auto found = std::find_first_of(wanted.begin(), wanted.end(), names.begin(), names.end());
   if (found != wanted.end()) return *found;
-  throw Error("the feed has no slot {} to take the label from\n  pass --label SLOT; it has {}",
+  throw Error("there is no slot {} to take the label from\n  pass --label SLOT; the slots are {}",
               input.has_label() ? quote(input.label()) : R"("label" or "click")",
               list_names(names));
 }
@@ -64,7 +64,8 @@ std::vector<FeedSlot> feed_slots(const pb::Input& input) {
   std::vector<FeedSlot> slots;
   bool any_feature = false;
   for (const pb::Slot& slot : input.feed().multi_slot_desc().slots()) {
-    const bool used = input.use_slots().empty() ? slot.is_used() : chosen[slots.size()];
+    const bool used = (input.use_slots().empty() ? slot.is_used() : chosen[slots.size()]) &&
+                      !any_matches(input.ignore(), slot.name());
     if (slot.name() == label || !used) {
       slots.push_back({slot.name(), slot.name() == label ? Use::kLabel : Use::kUnused, 0});
       continue;
@@ -81,6 +82,15 @@ std::vector<FeedSlot> feed_slots(const pb::Input& input) {
         list_names(names));
   }
   return slots;
+}
+
+void begin_floats(const std::string& slot, size_t width, size_t count, Record& record) {
+  if (count != 0 && width != 0 && count != width) {
+    throw Error("slot {} has {} floats here, but its shape or the first row gives it {}",
+                quote(slot), count, width);
+  }
+  record.float_counts.push_back(static_cast<uint32_t>(count));
+  if (count == 0) record.floats.resize(record.floats.size() + width);
 }
 
 void set_float_widths(pb::Input& input, std::span<const uint32_t> widths) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "messages/job.pb.h"
+#include "runtime/data/record.hpp"
 
 namespace troupe {
 
@@ -19,6 +20,10 @@ struct FeedSlot {
 
 /// Every declared slot, in order. Throws if the description, --label or --use-slots is unusable.
 std::vector<FeedSlot> feed_slots(const pb::Input& input);
+
+/// Notes that a float slot has `count` values, and adds zeros if it has none. Throws if they are
+/// not its width.
+void begin_floats(const std::string& slot, size_t width, size_t count, Record& record);
 
 /// Writes the widths of the used float slots into the description, where it lacks them.
 void set_float_widths(pb::Input& input, std::span<const uint32_t> widths);

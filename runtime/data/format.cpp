@@ -1,17 +1,31 @@
 #include "runtime/data/format.hpp"
 
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+
 #include <array>
+#include <set>
 
 #include "runtime/named_table.hpp"
 
 namespace troupe {
 
-extern const Format kCriteo, kFastText, kLibsvm, kMultiSlot;
+extern const Format kCriteo, kCsv, kFastText, kLibffm, kLibsvm, kMultiSlot, kSlots, kVw;
 
 namespace {
 
 /// In the order in which they are guessed.
-constexpr std::array kFormats{&kFastText, &kCriteo, &kLibsvm, &kMultiSlot};
+constexpr std::array kFormats{&kFastText, &kCriteo, &kVw,        &kLibffm,
+                              &kSlots,    &kLibsvm, &kMultiSlot, &kCsv};
+
+struct NoParser final : Parser {
+  NoParser(const pb::Input& input, Labels /*labels*/) : Parser(input) {}
+  void parse(std::string_view /*line*/, Record& /*record*/) override {
+    throw Error("it has no format");
+  }
+};
+
+constexpr Format kNoFormat{"", false, construct<NoParser>, nullptr};
 
 }  // namespace
 
@@ -19,15 +33,31 @@ Parser::Parser(const pb::Input& input) {
   schema_.classes.assign(input.classes().begin(), input.classes().end());
 }
 
-const Format& find_format(std::string_view name) { return find_by_name(kFormats, name, "format"); }
+const Format& find_format(std::string_view name) {
+  return name.empty() ? kNoFormat : find_by_name(kFormats, name, "format");
+}
 
-std::string format_names() { return names_in(kFormats); }
+std::string format_names() { return names_in(kFormats) + ", recordio"; }
 
 const Format* guess_format(std::string_view line) {
   for (const Format* format : kFormats) {
     if (format->resembles(line)) return format;
   }
   return nullptr;
+}
+
+void check_options(const pb::Input& input) {
+  const std::set<std::string> taken =
+      absl::StrSplit(std::string(find_format(input.format()).options), ' ');
+  const std::set<std::string> general{
+      "format", "use_slots", "padding_id", "pipe", "storage", "pipe_timeout_seconds", "classes"};
+  std::vector<const google::protobuf::FieldDescriptor*> given;
+  pb::Input::GetReflection()->ListFields(input, &given);
+  for (const auto* field : given) {
+    if (general.contains(field->name()) || taken.contains(field->name())) continue;
+    throw UsageError("--{} does not apply to {} files",
+                     absl::StrReplaceAll(field->name(), {{"_", "-"}}), input.format());
+  }
 }
 
 std::unique_ptr<Parser> make_parser(const pb::Input& input, Labels labels) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -9,6 +10,7 @@
 #include "runtime/data/record.hpp"
 #include "runtime/data/schema.hpp"
 #include "runtime/data/tokens.hpp"
+#include "runtime/data/window.hpp"
 
 namespace troupe {
 
@@ -21,6 +23,10 @@ class Parser {
 
   /// False for what stands between records, such as blank lines and comments.
   virtual bool holds_record(std::string_view line) const { return !trim(line).empty(); }
+  /// In a format with a header: takes a file's, or throws if it does not fit.
+  virtual void read_header(std::string_view /*line*/) {}
+  /// In such a format: whether the record goes on in the next line.
+  virtual bool goes_on(std::string_view /*line*/) const { return false; }
   /// Fills a cleared record, or throws an Error that says what is wrong with the line.
   virtual void parse(std::string_view line, Record& record) = 0;
   /// As `parse`, but only the label and `float_counts` are needed.
@@ -33,6 +39,9 @@ class Parser {
   Schema schema_;
 };
 
+/// The first records of the training data. It throws if there are none.
+using Sample = std::function<Window()>;
+
 struct Format {
   std::string_view name;
   /// Whether labels are names, which a scan must collect, and not numbers.
@@ -41,6 +50,12 @@ struct Format {
   std::unique_ptr<Parser> (*make_parser)(const pb::Input&, Labels);
   /// A guess from one line, for suggesting a format.
   bool (*resembles)(std::string_view line);
+  /// Those fields of Input that only some formats take, with spaces between them.
+  std::string_view options = {};
+  /// Fills in the columns or slots that the input does not describe, and applies the flags to them.
+  void (*describe)(pb::Input&, const Sample&) = nullptr;
+  /// Such a file is never cut into several tasks.
+  bool has_header = false;
 };
 
 /// A Format's `make_parser` for the class P.
@@ -49,12 +64,14 @@ std::unique_ptr<Parser> construct(const pb::Input& input, Labels labels) {
   return std::make_unique<P>(input, labels);
 }
 
-/// Throws a UsageError that lists the formats.
+/// Throws a UsageError that lists the formats. With no name, it is one that only finds records.
 const Format& find_format(std::string_view name);
 std::string format_names();
 /// Null if the line looks like no format.
 const Format* guess_format(std::string_view line);
 
+/// Throws a UsageError if the input has an option that its format does not take.
+void check_options(const pb::Input& input);
 std::unique_ptr<Parser> make_parser(const pb::Input& input, Labels labels);
 Schema schema_of(const pb::Input& input);
 

@@ -4,7 +4,8 @@
 
 namespace troupe {
 
-std::string LineLocator::locate(const Window& window, const Line& line) {
+std::string LineLocator::locate(const Origin& window, const Line& line) {
+  if (window.recordio) return fmt::format("{}, record {}", window.path, line.number);
   return fmt::format("{}:{}{}", window.path,
                      lines_before(window.path, window.task_offset) + line.number,
                      window.piped ? " (of what the pipe command printed)" : "");

@@ -13,7 +13,7 @@ namespace troupe {
 class LineLocator {
  public:
   explicit LineLocator(Disk& disk) : disk_(disk) {}
-  std::string locate(const Window& window, const Line& line);
+  std::string locate(const Origin& window, const Line& line);
 
  private:
   uint64_t lines_before(const std::string& path, uint64_t offset);

@@ -43,8 +43,15 @@ LineReader::Block make_block(size_t bytes) {
 
 }  // namespace
 
-std::optional<std::string_view> LineReader::next() {
-  size_t searched = 0;
+std::optional<std::string_view> LineReader::extend(std::string_view last) {
+  const auto taken = static_cast<size_t>(block_.get() + begin_ - last.data());
+  begin_ -= taken;
+  position_ -= taken;
+  const auto longer = next_after(taken);
+  return longer && longer->size() > last.size() ? longer : std::nullopt;
+}
+
+std::optional<std::string_view> LineReader::next_after(size_t searched) {
   do {
     const std::string_view unread(block_.get() + begin_, end_ - begin_);
     const size_t length = unread.find('\n', searched);

@@ -20,12 +20,15 @@ class LineReader {
       : source_(std::move(source)), path_(std::move(path)) {}
 
   /// The next line, without its newline. It lives as long as `block()` of this moment does.
-  std::optional<std::string_view> next();
+  std::optional<std::string_view> next() { return next_after(0); }
+  /// The last line again, joined with the next. Empty if there is no next.
+  std::optional<std::string_view> extend(std::string_view last);
   const Block& block() const { return block_; }
   /// The bytes of all lines so far, newlines included.
   uint64_t position() const { return position_; }
 
  private:
+  std::optional<std::string_view> next_after(size_t searched);
   bool read_more();
   std::string_view take(size_t length, size_t newline);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -18,7 +19,13 @@ struct Record {
   std::vector<uint32_t> float_counts;
   /// As written, viewing the line. Empty if there is none.
   std::string_view label;
+  /// Multiplies its gradient.
+  float importance = 1;
+  /// The columns of --keep, each followed by a tab.
+  std::string kept;
 
+  /// Adds a column to `kept`, so that it stays one cell of text.
+  void keep(std::string_view text);
   void end_slot() { ends.push_back(static_cast<uint32_t>(ids.size())); }
 
   void clear() {
@@ -28,6 +35,8 @@ struct Record {
     floats.clear();
     float_counts.clear();
     label = {};
+    importance = 1;
+    kept.clear();
   }
 };
 

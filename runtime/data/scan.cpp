@@ -44,34 +44,31 @@ void Survey::note_label(const std::string& label) {
   }
 }
 
-pb::Scan Survey::scan(const Host& host, const pb::Task& task, const std::stop_token& stop) const {
-  Survey found = *this;
-  found.labels_.clear();
-  pb::Scan scan;
+void Survey::look(Disk& disk, const Window& window) {
   const bool named = find_format(input_.format()).named_labels;
-  const auto parser = make_parser(input_, Labels::kRequired);
-  TaskReader reader(host, input_, task, Labels::kRequired, {1, 256, std::nullopt}, stop);
+  if (!parser_) parser_.emplace(input_, Labels::kRequired);
+  parser_->use(window);
   Record record;
-  std::optional<Window> window;
-  while (found.wants_more() && (window = reader.next())) {
-    for (const Line& line : window->lines) {
-      std::string label;
-      try {
-        record.clear();
-        parser->scan(line.text, record);
-        label = named ? record.label : canonical_label(record.label);
-      } catch (const Error& error) {
-        if (scan.has_first_bad_row()) continue;
-        scan.set_first_bad_row(
-            fmt::format("{}: {}", LineLocator(host.disk).locate(*window, line), error.what()));
-        continue;
-      }
-      found.note_widths(record.float_counts);
-      if (wants_classes_) found.note_label(label);
+  for (const Line& line : window.lines) {
+    std::string label;
+    try {
+      parser_->scan(line.text, record);
+      label = named ? record.label : canonical_label(record.label);
+    } catch (const Error& error) {
+      if (!first_bad_row_.empty()) continue;
+      first_bad_row_ = fmt::format("{}: {}", LineLocator(disk).locate(window, line), error.what());
+      continue;
     }
+    note_widths(record.float_counts);
+    if (wants_classes_) note_label(label);
   }
-  scan.mutable_labels()->Assign(found.labels_.begin(), found.labels_.end());
-  scan.mutable_float_widths()->Assign(found.widths_.begin(), found.widths_.end());
+}
+
+pb::Scan Survey::findings() const {
+  pb::Scan scan;
+  scan.mutable_labels()->Assign(labels_.begin(), labels_.end());
+  scan.mutable_float_widths()->Assign(widths_.begin(), widths_.end());
+  if (!first_bad_row_.empty()) scan.set_first_bad_row(first_bad_row_);
   return scan;
 }
 
@@ -96,6 +93,18 @@ pb::Input Survey::freeze() const {
   sort_classes(classes);
   input.mutable_classes()->Assign(classes.begin(), classes.end());
   return input;
+}
+
+pb::Input scanned_input(const Host& host, const pb::Job& job, const Tasks& tasks) {
+  Survey survey(job);
+  for (const pb::Task& task : tasks) {
+    if (!survey.wants_more()) break;
+    TaskReader reader(host, job.input(), task, Labels::kRequired, Survey::kBatching);
+    for (std::optional<Window> window; survey.wants_more() && (window = reader.next());) {
+      survey.look(host.disk, *window);
+    }
+  }
+  return survey.freeze();
 }
 
 }  // namespace troupe

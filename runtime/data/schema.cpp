@@ -18,13 +18,12 @@ bool slot_matches(const std::string& pattern, const std::string& slot) {
          ::fnmatch(pattern.c_str(), slot.c_str(), 0) == 0;
 }
 
-std::string list_names(const std::vector<std::string>& names) {
-  constexpr size_t kShown = 6;
+std::string list_names(const std::vector<std::string>& names, size_t shown) {
   std::string text;
-  for (size_t i = 0; i < std::min(names.size(), kShown); ++i) {
+  for (size_t i = 0; i < std::min(names.size(), shown); ++i) {
     text += (i > 0 ? ", " : "") + quote(names[i]);
   }
-  if (names.size() > kShown) text += fmt::format(" and {} more", names.size() - kShown);
+  if (names.size() > shown) text += fmt::format(" and {} more", names.size() - shown);
   return names.empty() ? "none" : text;
 }
 

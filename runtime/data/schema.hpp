@@ -28,6 +28,6 @@ struct Schema {
 bool slot_matches(const std::string& pattern, const std::string& slot);
 
 /// Names for a message, with a long list cut short.
-std::string list_names(const std::vector<std::string>& names);
+std::string list_names(const std::vector<std::string>& names, size_t shown = 6);
 
 }  // namespace troupe

@@ -17,5 +17,10 @@ Tasks split_into_tasks(const Host& host, const pb::Job& job, const Paths& paths)
 
 /// One task for each file or stream at `paths`, for reading once from start to end.
 Tasks whole_files(Disk& disk, const Paths& paths);
+/// The same, but a path that is not there is looked for in the input's storage, if it has one.
+Tasks whole_files(const Host& host, const pb::Input& input, const Paths& paths);
+
+/// Adds a RecordIO file as tasks of so many `chunks`, or if that is 0, of up to `bytes`.
+void split_chunks(Disk& disk, pb::Task file, uint32_t chunks, uint64_t bytes, Tasks& tasks);
 
 }  // namespace troupe

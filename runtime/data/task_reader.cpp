@@ -3,6 +3,7 @@
 #include <array>
 
 #include "runtime/data/decompress.hpp"
+#include "runtime/data/remote.hpp"
 #include "runtime/error.hpp"
 
 namespace troupe {
@@ -43,6 +44,10 @@ void refuse_unless_text(const std::string& path, std::string_view first_line) {
       throw Error("{}:1: the file is {}\n  pass --pipe '{}'", path, kind.name, kind.command);
     }
   }
+  if (first_line.starts_with("PAR1")) {
+    throw Error("{}:1: the file is Parquet\n  docs/input.md has a --pipe command that reads it",
+                path);
+  }
   if (trim(first_line).find('\r') != std::string_view::npos) {
     throw Error(R"({}:1: lines end with a carriage return alone{}  pass --pipe "tr '\r' '\n'")",
                 path, '\n');
@@ -54,20 +59,33 @@ void refuse_unless_text(const std::string& path, std::string_view first_line) {
 TaskReader::TaskReader(const Host& host, const pb::Input& input, pb::Task task, Labels labels,
                        Batching batching, std::stop_token stop)
     : task_(std::move(task)),
-      batching_(batching),
       stop_(std::move(stop)),
-      parser_(make_parser(input, labels)),
-      piped_(!input.pipe().empty()),
-      start_(std::max<uint64_t>(task_.begin(), 1) - 1),
-      lines_(open(host, input), task_.path()) {
+      parser_(input, labels),
+      wants_header_(find_format(input.format()).has_header),
+      origin_{task_.path(), 0, !input.pipe().empty(), task_.has_first_record()},
+      windows_(batching),
+      start_(origin_.recordio ? task_.begin() : std::max<uint64_t>(task_.begin(), 1) - 1),
+      number_(task_.first_record()) {
+  std::unique_ptr<Source> source = open(host, input);
+  if (task_.begin() == 0) {
+    std::string first = source->read_up_to(kRecordIoMagic.size());
+    origin_.recordio = first == kRecordIoMagic;
+    source = std::make_unique<JoinedSource>(std::move(first), std::move(source));
+  }
+  if (origin_.recordio) {
+    chunks_.emplace(ChunkReader(std::move(source), task_.path(), start_),
+                    task_.has_end() ? std::optional(task_.end()) : std::nullopt);
+    return;
+  }
+  lines_.emplace(std::move(source), task_.path());
   if (task_.begin() > 0) {
-    lines_.next();  // The previous task's last line.
-    task_offset_ = start_ + lines_.position();
+    lines_->next();  // The previous task's last line.
+    origin_.task_offset = start_ + lines_->position();
   }
 }
 
 std::unique_ptr<Source> TaskReader::open(const Host& host, const pb::Input& input) {
-  const auto info = host.disk.info(task_.path());
+  const auto info = task_.remote() ? std::nullopt : host.disk.info(task_.path());
   if (info && info->bytes != task_.file_bytes()) {
     throw Error(
         "{}: the file had {} bytes when the job started, and now has {}\n  start the job "
@@ -75,55 +93,92 @@ std::unique_ptr<Source> TaskReader::open(const Host& host, const pb::Input& inpu
         task_.path(), task_.file_bytes(), info->bytes);
   }
   std::unique_ptr<Source> source =
-      std::make_unique<CountedSource>(host.disk.open(task_.path(), start_), unbooked_bytes_);
+      std::make_unique<CountedSource>(task_.remote() ? open_remote(host, input, task_, stop_)
+                                                     : host.disk.open(task_.path(), start_),
+                                      unbooked_bytes_);
   if (task_.begin() == 0) source = decompress(std::move(source), task_.path());
-  if (!piped_) return source;
+  if (!origin_.piped) return source;
   return host.shell.pipe({input.pipe(), task_.path(), Seconds(input.pipe_timeout_seconds()), stop_},
                          std::move(source));
 }
 
-std::optional<Line> TaskReader::next_record() {
-  while (!task_.has_end() || start_ + lines_.position() < task_.end()) {
-    if (stop_.stop_requested()) throw Error("{}: reading was stopped", task_.path());
-    auto line = lines_.next();
-    if (!line && task_.has_end()) throw Error("{}: the file shrank as it was read", task_.path());
-    if (!line) break;
-    if (++line_number_ == 1 && task_.begin() == 0) refuse_unless_text(task_.path(), *line);
-    // On any line, because files get joined.
-    if (line->starts_with(kByteOrderMark)) line->remove_prefix(kByteOrderMark.size());
-    if (parser_->holds_record(*line)) return Line{*line, line_number_};
+std::optional<Line> TaskReader::next_line() {
+  if (task_.has_end() && start_ + lines_->position() >= task_.end()) return std::nullopt;
+  auto line = lines_->next();
+  if (!line && task_.has_end()) throw Error("{}: the file shrank as it was read", task_.path());
+  if (!line) return std::nullopt;
+  const uint64_t number = ++number_;
+  if (number == 1 && task_.begin() == 0) refuse_unless_text(task_.path(), *line);
+  if (!origin_.header.empty()) line = complete(*line);
+  // On any line, because files get joined.
+  if (line->starts_with(kByteOrderMark)) line->remove_prefix(kByteOrderMark.size());
+  return Line{*line, number};
+}
+
+std::string_view TaskReader::complete(std::string_view line) {
+  constexpr uint64_t kMaxLines = 1000;
+  constexpr size_t kMaxBytes = size_t{4} << 20;
+  for (const uint64_t first = number_; parser_.text().goes_on(line); ++number_) {
+    const bool has_room = number_ - first < kMaxLines && line.size() < kMaxBytes;
+    const auto longer = has_room ? lines_->extend(line) : std::nullopt;
+    if (!longer) {
+      throw Error(
+          "{}:{}: a quote opens a cell here, and is not closed within {} lines or {} MiB\n  "
+          "within quotes, write a quote twice",
+          task_.path(), first, kMaxLines, kMaxBytes >> 20);
+    }
+    line = *longer;
   }
-  return std::nullopt;
+  return line;
+}
+
+std::optional<Line> TaskReader::next_of_chunks() {
+  const auto record = chunks_->next();
+  if (!record) return std::nullopt;
+  if (number_++ == task_.first_record() && is_packed(*record)) {
+    try {
+      origin_.description = description_in(*record);
+      described_input(origin_.description);
+    } catch (const Error& error) {
+      throw Error("{}: {}", task_.path(), error.what());
+    }
+    parser_.use(origin_);
+  }
+  return Line{*record, number_};
+}
+
+std::optional<Line> TaskReader::next_record() {
+  while (true) {
+    if (stop_.stop_requested()) throw Error("{}: reading was stopped", task_.path());
+    const auto line = lines_ ? next_line() : next_of_chunks();
+    if (!line || parser_.is_packed(line->text)) return line;
+    if (!parser_.text().holds_record(line->text)) continue;
+    if (!std::exchange(wants_header_, false)) return line;
+    origin_.header = line->text;
+    parser_.use(origin_);
+  }
+}
+
+uint32_t TaskReader::text_bytes(const Line& line) const {
+  const auto size = static_cast<uint32_t>(line.text.size());
+  // Whatever the record says, a window must stay bounded.
+  return parser_.is_packed(line.text) ? std::max(text_bytes_of(line.text), size / 16) : size;
 }
 
 std::optional<Window> TaskReader::next() {
-  Window window;
-  window.path = task_.path();
-  window.task_offset = task_offset_;
-  window.piped = piped_;
-  window.first_batch = batches_;
-  window.batch_size = batching_.batch_size;
-
-  size_t bytes = 0;
   while (const auto line = next_record()) {
-    if (window.blocks.empty() || window.blocks.back() != lines_.block()) {
-      window.blocks.push_back(lines_.block());
+    const uint32_t bytes = text_bytes(*line);
+    if (lines_ ? windows_.add(*line, bytes, lines_->block())
+               : windows_.add(*line, bytes, chunks_->payload())) {
+      break;
     }
-    window.lines.push_back(*line);
-    bytes += line->text.size();
-    const bool full = window.lines.size() >= batching_.window_records || bytes >= kMaxWindowBytes;
-    if (full && window.lines.size() % (batching_.batch_size * batching_.together) == 0) break;
   }
-  if (window.lines.empty()) return std::nullopt;
-
-  if (batching_.shuffle) batching_.shuffle->shuffle(std::span(window.lines));
-  window.file_bytes = std::exchange(*unbooked_bytes_, 0);
-  batches_ += window.batches();
-  return window;
+  return windows_.take(origin_, take_file_bytes());
 }
 
-std::optional<Window> first_record(const Host& host, const pb::Input& input, const pb::Task& task) {
-  return TaskReader(host, input, task, Labels::kRequired, {1, 1, std::nullopt}).next();
+std::optional<Window> first_records(const Host& host, const pb::Input& input, const pb::Task& task,
+                                    size_t count) {
+  return TaskReader(host, input, task, Labels::kRequired, {1, count, std::nullopt}).next();
 }
 
 }  // namespace troupe

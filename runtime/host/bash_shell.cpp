@@ -108,9 +108,9 @@ class CommandOutput final : public Source {
     if (!warned_ && silence >= std::min<Seconds>(kWarnAfter, command_.timeout / 2)) {
       warned_ = true;
       spdlog::warn(
-          "{}: waiting for the pipe command `{}`; it fails after {:g} s of silence "
+          "{}: waiting for the {} command `{}`; it fails after {:g} s of silence "
           "(--pipe-timeout)",
-          command_.path, command_.command, command_.timeout.count());
+          command_.path, command_.kind, command_.command, command_.timeout.count());
     }
     if (silence >= command_.timeout) {
       fail(fmt::format("neither read nor printed anything for {:g} s (--pipe-timeout)",
@@ -136,9 +136,10 @@ class CommandOutput final : public Source {
     // Sixteen reads empty a full pipe.
     for (int reads = 0; reads < 16 && collect_errors();) ++reads;
     absl::StripAsciiWhitespace(&error_tail_);
-    const bool compressed = command_.path.ends_with(".gz") || command_.path.ends_with(".zst");
-    throw Error("{}: the pipe command `{}` {}{}{}{}", command_.path, command_.command, what,
-                compressed ? " (it gets the file already decompressed)" : "",
+    const bool compressed = command_.kind == "pipe" &&
+                            (command_.path.ends_with(".gz") || command_.path.ends_with(".zst"));
+    throw Error("{}: the {} command `{}` {}{}{}{}", command_.path, command_.kind, command_.command,
+                what, compressed ? " (it gets the file already decompressed)" : "",
                 error_tail_.empty() ? "" : "; its stderr ends with:\n  ",
                 absl::StrReplaceAll(error_tail_, {{"\n", "\n  "}}));
   }

@@ -20,6 +20,8 @@ struct FileInfo {
   std::pair<uint64_t, uint64_t> identity = {};
   /// When it was last written, in nanoseconds.
   uint64_t changed = 0;
+  /// When that or anything else about it last changed. No program can set it.
+  uint64_t touched = 0;
 };
 
 /// The file system. Thread-safe. Failures are thrown as Errors that name the path.
@@ -48,7 +50,7 @@ class Disk {
   /// Keeps others from locking `folder` while the result lives. Null if another holds it.
   virtual std::shared_ptr<void> lock(const std::string& folder) = 0;
   /// Lock the folder first.
-  virtual std::unique_ptr<KeyStore> open_keys(const std::string& folder) = 0;
+  virtual std::unique_ptr<KeyStore> open_keys(const std::string& folder, KeyStore::Use use) = 0;
 };
 
 /// The whole of a file that is no data file, such as a graph or a job. Refuses one above 64 MiB.

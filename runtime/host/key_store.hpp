@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -13,10 +14,21 @@ class KeyStore {
   /// A key with no value is removed.
   using Changes = std::map<std::string, std::optional<std::string>>;
 
+  using Visit = std::function<void(std::string_view key, std::string_view value)>;
+  /// A ledger's write returns once it would survive a power cut. A cache that is not closed, or
+  /// whose write fails, may lose its last ones.
+  enum class Use { kLedger, kCache };
+
   virtual ~KeyStore() = default;
-  virtual Entries read_all() = 0;
-  /// Returns once the changes would survive a power cut. If it throws or the process dies, all of
-  /// them are made or none is.
+  virtual std::optional<std::string> read(const std::string& key) = 0;
+  /// In the order of the keys.
+  virtual void scan(const std::string& prefix, const Visit& visit) = 0;
+  Entries read_all() {
+    Entries entries;
+    scan("", [&](std::string_view key, std::string_view value) { entries.emplace(key, value); });
+    return entries;
+  }
+  /// If it throws or the process dies, all of the changes are made or none is.
   virtual void write(const Changes& changes) = 0;
 };
 

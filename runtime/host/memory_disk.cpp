@@ -37,7 +37,14 @@ struct MemorySink final : Sink {
 
 struct MemoryKeys final : KeyStore {
   MemoryKeys(MemoryDisk& on, Entries& kept) : disk(on), entries(kept) {}
-  Entries read_all() override { return entries; }
+  std::optional<std::string> read(const std::string& key) override {
+    return entries.contains(key) ? std::optional(entries.at(key)) : std::nullopt;
+  }
+  void scan(const std::string& prefix, const Visit& visit) override {
+    for (const auto& [key, value] : entries) {
+      if (key.starts_with(prefix)) visit(key, value);
+    }
+  }
   void write(const Changes& changes) override {
     disk.count_change();
     apply_changes(changes, entries);
@@ -108,7 +115,7 @@ std::shared_ptr<void> MemoryDisk::lock(const std::string& folder) {
   return held;
 }
 
-std::unique_ptr<KeyStore> MemoryDisk::open_keys(const std::string& folder) {
+std::unique_ptr<KeyStore> MemoryDisk::open_keys(const std::string& folder, KeyStore::Use /*use*/) {
   return std::make_unique<MemoryKeys>(*this, stores_[folder]);
 }
 

@@ -27,7 +27,7 @@ class MemoryDisk final : public Disk {
   void make_folder(const std::string& /*path*/) override {}
   void sync_folder(const std::string& /*folder*/) override { count_change(); }
   std::shared_ptr<void> lock(const std::string& folder) override;
-  std::unique_ptr<KeyStore> open_keys(const std::string& folder) override;
+  std::unique_ptr<KeyStore> open_keys(const std::string& folder, KeyStore::Use use) override;
 
   void count_change();
 

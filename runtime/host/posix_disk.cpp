@@ -54,6 +54,10 @@ class File final : public Source, public Sink {
   std::string path_;
 };
 
+uint64_t nanoseconds(const timespec& time) {
+  return static_cast<uint64_t>(time.tv_sec * 1'000'000'000 + time.tv_nsec);
+}
+
 }  // namespace
 
 std::optional<FileInfo> PosixDisk::info(const std::string& path) {
@@ -65,11 +69,11 @@ std::optional<FileInfo> PosixDisk::info(const std::string& path) {
   }
   if (S_ISDIR(status.st_mode)) return FileInfo{FileInfo::Kind::kFolder, 0};
   if (!S_ISREG(status.st_mode)) return FileInfo{FileInfo::Kind::kStream, 0};
-  return FileInfo{
-      FileInfo::Kind::kFile,
-      static_cast<uint64_t>(status.st_size),
-      {status.st_dev, status.st_ino},
-      static_cast<uint64_t>(status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec)};
+  return FileInfo{FileInfo::Kind::kFile,
+                  static_cast<uint64_t>(status.st_size),
+                  {status.st_dev, status.st_ino},
+                  nanoseconds(status.st_mtim),
+                  nanoseconds(status.st_ctim)};
 }
 
 std::vector<std::string> PosixDisk::list(const std::string& folder) {
@@ -148,8 +152,8 @@ std::shared_ptr<void> PosixDisk::lock(const std::string& folder) {
   return nullptr;
 }
 
-std::unique_ptr<KeyStore> PosixDisk::open_keys(const std::string& folder) {
-  return open_rocks_store(folder);
+std::unique_ptr<KeyStore> PosixDisk::open_keys(const std::string& folder, KeyStore::Use use) {
+  return open_rocks_store(folder, use);
 }
 
 }  // namespace troupe

@@ -19,7 +19,8 @@ Descriptor without_blocking(Descriptor end) {
   return end;
 }
 
-/// Starts `script` in process group `group`, or in a new one if that is 0.
+}  // namespace
+
 pid_t spawn_bash(std::string script, std::span<const int> streams, pid_t group,
                  std::string variable) {
   const std::string name = variable.substr(0, variable.find('=') + 1);
@@ -60,8 +61,6 @@ pid_t spawn_bash(std::string script, std::span<const int> streams, pid_t group,
   if (code != 0) throw Error("cannot start bash: {}", describe_errno(code));
   return pid;
 }
-
-}  // namespace
 
 ProcessGroup::ProcessGroup(const std::string& command, const std::string& variable) {
   Pipe lifeline;

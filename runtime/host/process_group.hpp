@@ -3,11 +3,17 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "runtime/host/descriptor.hpp"
 
 namespace troupe {
+
+/// Starts `script` with these standard streams and NAME=VALUE, in process group `group`, or in a
+/// new one if that is 0.
+pid_t spawn_bash(std::string script, std::span<const int> streams, pid_t group,
+                 std::string variable);
 
 /// A bash command and all that it starts. They are killed when this object or this process ends,
 /// even by SIGKILL. Not thread-safe.

@@ -16,16 +16,22 @@ struct NoRocksLog final : rocksdb::Logger {
 
 class RocksStore final : public KeyStore {
  public:
-  explicit RocksStore(std::string folder) : folder_(std::move(folder)) { database(); }
+  RocksStore(std::string folder, Use use) : folder_(std::move(folder)), use_(use) { database(); }
 
-  Entries read_all() override {
-    Entries entries;
+  std::optional<std::string> read(const std::string& key) override {
+    std::string value;
+    const rocksdb::Status status = database().Get({}, key, &value);
+    if (status.IsNotFound()) return std::nullopt;
+    require(status, "read");
+    return value;
+  }
+
+  void scan(const std::string& prefix, const Visit& visit) override {
     const std::unique_ptr<rocksdb::Iterator> entry(database().NewIterator({}));
-    for (entry->SeekToFirst(); entry->Valid(); entry->Next()) {
-      entries.emplace(entry->key().ToString(), entry->value().ToString());
+    for (entry->Seek(prefix); entry->Valid() && entry->key().starts_with(prefix); entry->Next()) {
+      visit(entry->key().ToStringView(), entry->value().ToStringView());
     }
     require(entry->status(), "read");
-    return entries;
   }
 
   void write(const Changes& changes) override {
@@ -37,7 +43,7 @@ class RocksStore final : public KeyStore {
     rocksdb::WriteOptions unlogged;
     unlogged.disableWAL = true;
     rocksdb::Status status = database().Write(unlogged, &batch);
-    if (status.ok()) status = database().Flush({});
+    if (status.ok() && use_ == Use::kLedger) status = database().Flush({});
     require_or_close(status, "write");
   }
 
@@ -49,7 +55,16 @@ class RocksStore final : public KeyStore {
     rocksdb::Options options;
     options.env = environment_.get();
     options.create_if_missing = true;
-    options.avoid_flush_during_shutdown = true;
+    options.avoid_flush_during_shutdown = use_ == Use::kLedger;
+    if (use_ == Use::kCache) {
+      // Large values stay in files of their own, which compactions need not copy.
+      options.enable_blob_files = options.enable_blob_garbage_collection = true;
+      options.min_blob_size = 4096;
+      options.blob_garbage_collection_force_threshold = 0.5;
+      options.write_buffer_size = 32 << 20;
+      options.compression = rocksdb::kNoCompression;
+      options.max_open_files = 256;
+    }
     options.max_bgerror_resume_count = 0;
     options.max_manifest_file_size = 1 << 20;
     options.allow_fallocate = false;
@@ -75,6 +90,7 @@ class RocksStore final : public KeyStore {
   }
 
   std::string folder_;
+  Use use_;
   std::shared_ptr<HaltingFiles> files_;
   std::unique_ptr<rocksdb::Env> environment_;
   std::unique_ptr<rocksdb::DB> database_;
@@ -82,8 +98,8 @@ class RocksStore final : public KeyStore {
 
 }  // namespace
 
-std::unique_ptr<KeyStore> open_rocks_store(const std::string& folder) {
-  return std::make_unique<RocksStore>(folder);
+std::unique_ptr<KeyStore> open_rocks_store(const std::string& folder, KeyStore::Use use) {
+  return std::make_unique<RocksStore>(folder, use);
 }
 
 }  // namespace troupe

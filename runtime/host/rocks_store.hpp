@@ -7,6 +7,6 @@
 namespace troupe {
 
 /// RocksDB in `folder`, which is made if it is not there.
-std::unique_ptr<KeyStore> open_rocks_store(const std::string& folder);
+std::unique_ptr<KeyStore> open_rocks_store(const std::string& folder, KeyStore::Use use);
 
 }  // namespace troupe

@@ -17,6 +17,8 @@ struct PipeCommand {
   Seconds timeout;
   /// Ends a read that is waiting, with an Error.
   std::stop_token stop;
+  /// What messages call it.
+  std::string_view kind = "pipe";
 };
 
 /// Runs users' pipe commands. Thread-safe.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,6 +25,38 @@ class Source {
     }
     return total;
   }
+
+  /// Memory grows only with what is really there.
+  std::string read_up_to(size_t limit) {
+    std::string bytes;
+    for (size_t size = 0; size < limit;) {
+      bytes.resize(std::min(limit, std::max<size_t>(4 * size, 65536)));
+      size += fill(std::span(bytes).subspan(size));
+      if (size == bytes.size()) continue;
+      bytes.resize(size);
+      break;
+    }
+    return bytes;
+  }
+};
+
+/// Some bytes, and then those of another source, if there is one.
+class JoinedSource final : public Source {
+ public:
+  explicit JoinedSource(std::string first, std::unique_ptr<Source> rest = nullptr)
+      : first_(std::move(first)), rest_(std::move(rest)) {}
+
+  size_t read(std::span<char> buffer) override {
+    if (position_ == first_.size()) return rest_ ? rest_->read(buffer) : 0;
+    const size_t count = first_.copy(buffer.data(), buffer.size(), position_);
+    position_ += count;
+    return count;
+  }
+
+ private:
+  std::string first_;
+  size_t position_ = 0;
+  std::unique_ptr<Source> rest_;
 };
 
 /// A file being written.

@@ -29,6 +29,7 @@ pb::Job essence_of(pb::Job job) {
     pb::Job::GetReflection()->ClearField(&job, pb::Job::GetDescriptor()->FindFieldByName(name));
   }
   job.mutable_input()->clear_pipe_timeout_seconds();
+  if (job.input().pipe().empty()) job.clear_cache();  // Otherwise it decides the records' hashes.
   // Such a job may since have been resolved against its own result.
   if (job.from_last_job() || job.has_init_from()) {
     job.clear_partitions();
@@ -97,7 +98,7 @@ void stamp_files(Disk& disk, pb::Plan& plan) {
   uint64_t budget = kMaxStampedBytes;
   for (Tasks* tasks : {plan.mutable_test(), plan.mutable_train()}) {
     for (pb::Task& task : *tasks) {
-      if (task.begin() > 0) continue;
+      if (task.begin() > 0 || task.remote()) continue;
       if (task.file_bytes() <= budget) {
         budget -= task.file_bytes();
         task.set_stamp(hash_of_file(disk, task.path()));

@@ -26,6 +26,7 @@ pb::Job inheritance(const pb::Job& parent) {
   *job.mutable_graph() = parent.graph();
   *job.mutable_input() = parent.input();
   job.mutable_input()->clear_pipe();
+  job.mutable_input()->clear_storage();
   *job.mutable_optimizer() = parent.optimizer();
   job.set_batch_size(parent.batch_size());
   job.set_shuffle_records(parent.shuffle_records());

@@ -5,6 +5,7 @@
 #include "runtime/data/batch_maker.hpp"
 #include "runtime/data/scan.hpp"
 #include "runtime/data/split.hpp"
+#include "runtime/data/task_reader.hpp"
 #include "runtime/error.hpp"
 #include "runtime/nn/network.hpp"
 #include "runtime/tasks/stages.hpp"
@@ -13,21 +14,22 @@ namespace troupe {
 
 namespace {
 
-/// So that a file of the wrong kind does not fail the job hours in. A pipe command is not run for
-/// this.
+/// So that a file of the wrong kind does not fail the job hours in. No command is run for this.
 void check_first_rows(const Host& host, const pb::Job& job, const Tasks& tasks) {
   if (!job.input().pipe().empty() || job.max_bad_rows() > 0) return;
-  const auto parser = make_parser(job.input(), Labels::kRequired);
+  RowParser parser(job.input(), Labels::kRequired);
   for (const pb::Task& task : tasks) {
-    const auto window = task.begin() == 0 ? first_record(host, job.input(), task) : std::nullopt;
+    const auto window =
+        task.begin() == 0 && !task.remote() ? first_records(host, job.input(), task) : std::nullopt;
     if (!window) continue;
     const Line& line = window->lines[0];
+    parser.use(*window);
     try {
       Record record;
-      parser->parse(line.text, record);
+      parser.parse(line.text, record);
     } catch (const Error& error) {
       fail_on_row(LineLocator(host.disk).locate(*window, line), error.what(), job.input().format(),
-                  line.text);
+                  parser.is_packed(line.text) ? "" : line.text);
     }
   }
 }

@@ -3,11 +3,10 @@
 #include <google/protobuf/descriptor.h>
 #include <spdlog/spdlog.h>
 
-#include "runtime/data/format.hpp"
-#include "runtime/data/split.hpp"
-#include "runtime/data/task_reader.hpp"
+#include "runtime/data/remote.hpp"
 #include "runtime/error.hpp"
 #include "runtime/job/built_in_models.hpp"
+#include "runtime/job/describe_input.hpp"
 #include "runtime/job/inherit.hpp"
 #include "runtime/job/set_field.hpp"
 #include "runtime/job/text_format.hpp"
@@ -123,23 +122,6 @@ void read_feed(Disk& disk, pb::Job& job) {
   feed.clear_pipe_command();
 }
 
-[[noreturn]] void fail_without_format(const Host& host, const pb::Job& job) {
-  pb::Input input = job.input();
-  input.set_format("libsvm");  // Any format finds the first line.
-  std::string advice = "pass --format with one of " + format_names();
-  for (const pb::Task& file : whole_files(host.disk, job.train())) {
-    if (file.file_bytes() == 0) continue;
-    const auto window = first_record(host, input, file);
-    if (const Format* guess = window ? guess_format(window->lines[0].text) : nullptr) {
-      advice = fmt::format("{} looks like {}: pass {}", file.path(), guess->name,
-                           guess->name == "multislot" ? "its description with --feed FILE"
-                                                      : fmt::format("--format {}", guess->name));
-    }
-    break;
-  }
-  throw UsageError("the input's format is not named\n  {}", advice);
-}
-
 void fill_defaults(pb::Job& job) {
   const pb::Graph& graph = job.graph();
   const pb::Defaults& defaults = graph.defaults();
@@ -205,6 +187,13 @@ pb::Job resolve_job(const Host& host, pb::Job asked, const std::vector<std::stri
   read_feed(host.disk, asked);
   const std::optional<pb::Job> parent = parent_of(host.disk, asked, last_job);
   pb::Job job = parent ? inheritance(*parent) : pb::Job();
+  pb::Input& input = *asked.mutable_input();
+  if (input.has_storage()) complete_storage(*input.mutable_storage());
+  if (input.format() == "recordio") {
+    // Any RecordIO file is known by its first bytes. This only says where the description is.
+    input.clear_format();
+    if (!parent) *job.mutable_input() = converted_input(host, asked);
+  }
   if (asked.mode() == "geo") switch_optimizer(job, "sgd");
   overlay(job, asked);
 
@@ -216,7 +205,7 @@ pb::Job resolve_job(const Host& host, pb::Job asked, const std::vector<std::stri
   apply_settings(job, settings, true);
   fill_defaults(job);
 
-  if (!job.input().has_format()) fail_without_format(host, job);
+  describe_input(host, job);
   if (parent) reconcile_with_parent(job, *parent);
   validate(job);
   return job;

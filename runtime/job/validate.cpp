@@ -17,10 +17,10 @@ void require_within(std::string_view name, double value, double low, double high
 
 void validate_input(const pb::Input& input) {
   require_within("the pipe timeout", input.pipe_timeout_seconds(), 0.001, 1e9);
-  if (find_format(input.format()).name != "multislot" && (input.has_feed() || input.has_label())) {
-    throw UsageError("--feed and --label are for multislot files, not {}", input.format());
+  if (const Schema schema = schema_of(input);
+      schema.id_slots.empty() && schema.float_slots.empty()) {
+    throw UsageError("no column is used, apart from the label");
   }
-  make_parser(input, Labels::kRequired);
 }
 
 void validate_mode(const pb::Job& job) {

@@ -28,11 +28,14 @@ std::string Predictor::predict(const pb::Batch& batch) {
 
   std::string text;
   auto bad_row = batch.bad_rows().begin();
+  auto kept = batch.kept().begin();
   for (uint32_t record = 0;; ++record) {
     for (; bad_row != batch.bad_rows().end() && bad_row->position() == record; ++bad_row) {
+      if (kept != batch.kept().end()) text += *kept++;
       text += '\n';
     }
     if (record == batch.records()) return text;
+    if (kept != batch.kept().end()) text += *kept++;
     append_line({&probabilities.values[record * probabilities.width], probabilities.width}, text);
   }
 }

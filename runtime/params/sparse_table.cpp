@@ -30,7 +30,8 @@ void SparseTable::find_many(const uint64_t* keys, std::span<const uint32_t> whic
     if (i < kAhead) continue;
     const uint32_t key = which[i - kAhead];
     rows[key] = find(keys[key]);
-    if (narrow && rows[key] != nullptr) prefetch<Cache::kL2>(rows[key] - kCountFloats, stride_);
+    if (narrow && rows[key] != nullptr)
+      prefetch<CacheLevel::kL2>(rows[key] - kCountFloats, stride_);
   }
 }
 

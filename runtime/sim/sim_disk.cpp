@@ -26,9 +26,7 @@ class SimDisk::Reader final : public Source {
 
   size_t read(std::span<char> buffer) override {
     constexpr size_t kPiece = 256;
-    if (owner_.reads_left_ > 0 && --owner_.reads_left_ == 0) {
-      throw Error("{}: cannot read: {}", path_, kInjected);
-    }
+    owner_.count_read(path_);
     return source_->read(buffer.first(std::min(buffer.size(), kPiece)));
   }
 
@@ -66,21 +64,27 @@ class SimDisk::Writer final : public Sink {
 
 class SimDisk::Keys final : public KeyStore {
  public:
-  Keys(SimDisk& owner, const std::string& folder)
-      : owner_(owner), folder_(folder), keys_(owner.disk().open_keys(folder)) {}
+  Keys(SimDisk& owner, const std::string& folder, Use use)
+      : owner_(owner), folder_(folder), keys_(owner.disk().open_keys(folder, use)), use_(use) {}
 
-  Entries read_all() override { return keys_->read_all(); }
+  std::optional<std::string> read(const std::string& key) override {
+    owner_.count_read(folder_);
+    return keys_->read(key);
+  }
+  void scan(const std::string& prefix, const Visit& visit) override { keys_->scan(prefix, visit); }
   void write(const Changes& changes) override {
     owner_.count_write(folder_, [&] {
       if (owner_.world_.chance(0.5)) keys_->write(changes);
     });
-    keys_->write(changes);
+    // A cache may lose writes. Here it does so even without a crash.
+    if (use_ == Use::kLedger || !owner_.world_.chance(0.1)) keys_->write(changes);
   }
 
  private:
   SimDisk& owner_;
   std::string folder_;
   std::unique_ptr<KeyStore> keys_;
+  Use use_;
 };
 
 void SimDisk::spoil_write(Mishap mishap) {
@@ -93,6 +97,10 @@ void SimDisk::spoil_read() { reads_left_ = 1 + world_.random.below(6); }
 MemoryDisk& SimDisk::disk() {
   if (!life_->alive) throw Error("this process is dead");
   return files_.disk;
+}
+
+void SimDisk::count_read(const std::string& path) {
+  if (reads_left_ > 0 && --reads_left_ == 0) throw Error("{}: cannot read: {}", path, kInjected);
 }
 
 void SimDisk::count_write(const std::string& path, const std::function<void()>& partly) {
@@ -159,8 +167,8 @@ void SimDisk::sync_folder(const std::string& folder) {
 
 std::shared_ptr<void> SimDisk::lock(const std::string& folder) { return disk().lock(folder); }
 
-std::unique_ptr<KeyStore> SimDisk::open_keys(const std::string& folder) {
-  return std::make_unique<Keys>(*this, folder);
+std::unique_ptr<KeyStore> SimDisk::open_keys(const std::string& folder, KeyStore::Use use) {
+  return std::make_unique<Keys>(*this, folder, use);
 }
 
 std::unique_ptr<Source> SimDisk::pipe(PipeCommand /*command*/, std::unique_ptr<Source> input) {

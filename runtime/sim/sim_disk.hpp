@@ -49,7 +49,7 @@ class SimDisk final : public Disk, public Shell {
   void make_folder(const std::string& /*path*/) override {}
   void sync_folder(const std::string& folder) override;
   std::shared_ptr<void> lock(const std::string& folder) override;
-  std::unique_ptr<KeyStore> open_keys(const std::string& folder) override;
+  std::unique_ptr<KeyStore> open_keys(const std::string& folder, KeyStore::Use use) override;
 
   std::unique_ptr<Source> pipe(PipeCommand command, std::unique_ptr<Source> input) override;
 
@@ -59,6 +59,7 @@ class SimDisk final : public Disk, public Shell {
   class Keys;
 
   MemoryDisk& disk();
+  void count_read(const std::string& path);
   /// Throws if it is this write's turn, after `partly()`.
   void count_write(const std::string& path, const std::function<void()>& partly = {});
 

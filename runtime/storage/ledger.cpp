@@ -14,7 +14,8 @@ Ledger::Ledger(Disk& disk, const std::string& state, uint64_t random)
     : folder_(join_path(state, "ledger")) {
   try {
     disk.make_folder(folder_);
-    if ((claim_ = disk.lock(folder_))) entries_ = (store_ = disk.open_keys(folder_))->read_all();
+    if ((claim_ = disk.lock(folder_)))
+      entries_ = (store_ = disk.open_keys(folder_, KeyStore::Use::kLedger))->read_all();
   } catch (const Error& error) {
     throw Error(
         "the state folder cannot be used: {}\n  if it is damaged, restore it or remove it to start "

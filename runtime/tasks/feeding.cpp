@@ -2,11 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
-#include "runtime/data/scan.hpp"
-#include "runtime/error.hpp"
 #include "runtime/profile.hpp"
 #include "runtime/tasks/advice.hpp"
-#include "runtime/tasks/stages.hpp"
 
 namespace troupe {
 
@@ -16,38 +13,6 @@ Slice Slice::take(uint32_t batches) {
   first += front.count;
   count -= front.count;
   return front;
-}
-
-LeasedTask::Next LeasedTask::read() {
-  try {
-    if (lease_.stage().kind() == pb::Stage::SCAN) {
-      *end_.mutable_scan() = Survey(*job_).scan(host_, lease_.input(), stop_);
-    } else if (auto window = next_window()) {
-      return std::move(*window);
-    }
-  } catch (const Error& error) {
-    end_.set_failure(error.what());
-  }
-  reader_.reset();
-  *end_.mutable_lease() = lease_;
-  end_.mutable_lease()->clear_done();
-  return end_;
-}
-
-std::optional<Slice> LeasedTask::next_window() {
-  const Time start = host_.clock.now();
-  if (!reader_) {
-    reader_.emplace(host_, job_->input(), lease_.input(), Labels::kRequired,
-                    batching_of(*job_, lease_), stop_);
-  }
-  auto window = reader_->next();
-  if (!window) return std::nullopt;
-  const uint32_t batches = window->batches();
-  end_.set_batches(end_.batches() + batches);
-  for (uint32_t i = 0; window->piped && i < batches; ++i)
-    end_.set_hash(end_.hash() + window->hash(i));
-  return Slice{lease_, std::make_shared<Window>(std::move(*window)), 0, batches,
-               host_.clock.now() - start};
 }
 
 Packer::Packer(const Host& host, const pb::Job& job)

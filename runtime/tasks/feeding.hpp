@@ -1,15 +1,12 @@
 #pragma once
 
-// A feeder's two steps, which run on different threads: from a lease to windows of lines, and from
-// slices of those to parcels of batches.
+// A feeder's second step, on other threads than the first: from slices of windows to parcels.
 
 #include <memory>
-#include <optional>
-#include <variant>
 
 #include "messages/wire.pb.h"
 #include "runtime/data/batch_maker.hpp"
-#include "runtime/data/task_reader.hpp"
+#include "runtime/host/host.hpp"
 
 namespace troupe {
 
@@ -26,31 +23,6 @@ struct Slice {
   uint32_t first_batch() const { return window->first_batch + first; }
   /// Splits off the first `batches`, or all if it has fewer.
   Slice take(uint32_t batches);
-};
-
-/// Not thread-safe. Nothing is opened before the first `read`.
-class LeasedTask {
- public:
-  using Next = std::variant<Slice, pb::TaskRead>;
-
-  LeasedTask(const Host& host, std::shared_ptr<const pb::Job> job, pb::Lease lease,
-             std::stop_token stop)
-      : host_(host), job_(std::move(job)), lease_(std::move(lease)), stop_(std::move(stop)) {}
-
-  const pb::Lease& lease() const { return lease_; }
-  /// The next window, or at the end what to tell the master, which may be that reading failed. A
-  /// scan ends in one call.
-  Next read();
-
- private:
-  std::optional<Slice> next_window();
-
-  Host host_;
-  std::shared_ptr<const pb::Job> job_;
-  pb::Lease lease_;
-  std::stop_token stop_;
-  std::optional<TaskReader> reader_;
-  pb::TaskRead end_;
 };
 
 /// Not thread-safe.

@@ -135,6 +135,10 @@ void JobRun::task_read(NodeId node, const pb::TaskRead& read) {
   if (!queue_.finish_reading(task, read.batches(), read.hash())) {
     throw Error("{}: it gave fewer records when it was read again", lease.input().path());
   }
+  if (read.has_cache_hit()) {
+    read.cache_hit() ? summary_.set_cache_hits(summary_.cache_hits() + 1)
+                     : summary_.set_cache_misses(summary_.cache_misses() + 1);
+  }
   if (is_sync()) count_whole_steps(task);
   if (stage_.kind() == pb::Stage::SCAN) {
     survey_.add(read.scan());

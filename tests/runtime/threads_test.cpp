@@ -8,7 +8,7 @@
 #include "runtime/params/server.hpp"
 #include "runtime/storage/checkpoint.hpp"
 #include "runtime/storage/ledger.hpp"
-#include "runtime/tasks/feeding.hpp"
+#include "runtime/tasks/leased_task.hpp"
 #include "tests/fixtures/checks.hpp"
 #include "tests/fixtures/fake_host.hpp"
 #include "tests/fixtures/samples.hpp"

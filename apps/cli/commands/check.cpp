@@ -2,6 +2,7 @@
 
 #include "apps/cli/command.hpp"
 #include "apps/cli/json.hpp"
+#include "apps/cli/spool.hpp"
 #include "apps/cli/words.hpp"
 #include "runtime/data/census.hpp"
 #include "runtime/data/in_order.hpp"
@@ -41,11 +42,7 @@ uint64_t model_bytes(const pb::Job& job, const TableSpecs& tables, uint64_t dist
 
 Findings read_everything(const Host& host, pb::Job job) {
   const Tasks tasks = split_into_tasks(host, job, job.train());
-  Survey survey(job);
-  for (const pb::Task& task : tasks) {
-    if (survey.wants_more()) survey.add(survey.scan(host, task));
-  }
-  *job.mutable_input() = survey.freeze();
+  *job.mutable_input() = scanned_input(host, job, tasks);
   const TableSpecs tables = tables_of(job);
 
   Findings found{Census(schema_of(job.input()))};
@@ -123,7 +120,7 @@ std::string findings_as_text(const pb::Job& job, const Findings& found) {
 }
 
 void check(const Arguments& arguments, const Host& host) {
-  pb::Job asked = arguments.job();
+  pb::Job asked = spooled(host.disk, arguments.job());
   if (!asked.has_model()) asked.set_model(asked.input().format() == "fasttext" ? "bow" : "lr");
   const pb::Job job = resolve_job(host, asked, arguments.all("--set"));
   const Findings found = read_everything(host, job);

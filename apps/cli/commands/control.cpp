@@ -1,6 +1,6 @@
 // status, cancel and stop.
 
-#include "actors/clients/master_client.hpp"
+#include "actors/clients/master_caller.hpp"
 #include "apps/cli/cluster_flags.hpp"
 #include "apps/cli/json.hpp"
 #include "apps/cli/words.hpp"
@@ -16,7 +16,7 @@ template <class Reply>
 Reply ask_master(const Arguments& arguments, const WireMessage& request) {
   TcpTransport transport(security_of(arguments));
   const Seconds patience(arguments.count("--wait", kWaitSeconds, 1, UINT32_MAX));
-  return MasterClient(transport, address_of(arguments, "--master").value(), patience)
+  return MasterCaller(transport, address_of(arguments, "--master").value(), patience)
       .ask<Reply>(request);
 }
 

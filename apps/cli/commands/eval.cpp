@@ -1,6 +1,7 @@
 #include "apps/cli/command.hpp"
 #include "apps/cli/follow.hpp"
 #include "apps/cli/json.hpp"
+#include "apps/cli/spool.hpp"
 #include "apps/cli/words.hpp"
 #include "runtime/job/resolve.hpp"
 #include "runtime/storage/saved_model.hpp"
@@ -9,7 +10,8 @@ namespace troupe::cli {
 namespace {
 
 void eval(const Arguments& arguments, const Host& host) {
-  const pb::Job job = without_optimizer_state(resolve_job(host, arguments.job()));
+  const pb::Job job =
+      without_optimizer_state(resolve_job(host, spooled(host.disk, arguments.job())));
   const pb::Scores scores = run_here(host, job).test();
   arguments.has("--json") ? print_json(to_json(scores)) : print(as_line(scores) + '\n');
 }

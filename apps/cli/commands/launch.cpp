@@ -42,7 +42,14 @@ LocalCluster::Shape shape_of(const Arguments& arguments, const pb::Job& job) {
   add(shape.for_workers, "--threads",
       job.has_threads() ? job.threads() : std::max(usable_cores() / shape.workers, 1U));
   // Other users of this machine can reach the master, so no other command may run.
-  if (!job.input().pipe().empty()) add(shape.for_workers, "--allow-only-pipe", job.input().pipe());
+  for (const std::string& command : {job.input().pipe(), job.input().storage().read_command()}) {
+    if (!command.empty()) add(shape.for_workers, "--allow-only-pipe", command);
+  }
+  if (const std::string cache = cache_of(arguments, job); !cache.empty()) {
+    add(shape.for_master, "--role", "cache");
+    add(shape.for_master, "--cache", cache);
+    add(shape.for_master, "--cache-size", arguments.size("--cache-size", kDefaultCacheBytes));
+  }
   return shape;
 }
 
@@ -59,7 +66,7 @@ void run_launched(const Arguments& arguments, const Host& host, pb::Job job) {
   LocalCluster cluster(shape, transport, host.clock);
   spdlog::info("the master is at {}", cluster.master().text());
   std::future<pb::Ready> stopped;
-  MasterClient master(transport, cluster.master(), Seconds(120), [&] {
+  MasterCaller master(transport, cluster.master(), Seconds(120), [&] {
     if (!has_signal()) return cluster.supervise();
     if (!shape.keeps_state || !cluster.watch()) check_signals();
     if (stopped.valid()) return;

@@ -5,6 +5,8 @@
 #include "apps/cli/cluster_flags.hpp"
 #include "apps/cli/console.hpp"
 #include "apps/cli/signals.hpp"
+#include "apps/cli/training.hpp"
+#include "runtime/cache/real_cache.hpp"
 #include "runtime/cluster/log_tail.hpp"
 #include "runtime/cluster/roster.hpp"
 #include "runtime/data/tokens.hpp"
@@ -19,10 +21,10 @@ constexpr std::chrono::seconds kTimeToCheckpoint{600};
 void add_roles(const Arguments& arguments, pb::NodeInfo& info) {
   for (const std::string& list : arguments.all("--role")) {
     for (const std::string& name : std::vector<std::string>(absl::StrSplit(list, ','))) {
-      const std::array roles{pb::MASTER, pb::SHARD, pb::FEEDER, pb::TRAINER};
+      const std::array roles{pb::MASTER, pb::SHARD, pb::FEEDER, pb::TRAINER, pb::CACHE};
       const auto* role = std::ranges::find(roles, trim(name), role_name);
       if (role == roles.end()) {
-        throw UsageError("there is no role {}\n  choose from master, shard, feeder, trainer",
+        throw UsageError("there is no role {}\n  choose from master, shard, feeder, trainer, cache",
                          quote(name));
       }
       if (!has_role(info, *role)) info.add_roles(*role);
@@ -41,6 +43,7 @@ void check_flags(const Arguments& arguments, const NodeSettings& settings) {
   only_for(pb::MASTER, {"--shards", "--one-job"});
   only_for(pb::SHARD, {"--rank"});
   only_for(pb::FEEDER, {"--train", "--test"});
+  only_for(pb::CACHE, {"--cache", "--cache-size"});
   if (has_role(settings.info, pb::MASTER) == settings.master.has_value()) {
     throw UsageError("a node either has the role master or is given --master HOST:PORT");
   }
@@ -85,6 +88,10 @@ NodeOptions options_of(const Arguments& arguments, const Host& host) {
     settings.info.set_machine(rank);
   }
   add_roles(arguments, settings.info);
+  if (!settings.master && settings.info.roles_size() == 1 && has_role(settings.info, pb::CACHE)) {
+    settings.info.add_roles(pb::MASTER);  // A cache by itself is a cluster of one.
+    settings.shards = 0;
+  }
   check_flags(arguments, settings);
   take_state(arguments, settings);
   settings.info.set_cluster(arguments.text("--cluster"));
@@ -92,9 +99,13 @@ NodeOptions options_of(const Arguments& arguments, const Host& host) {
   add_own_files(host, arguments.all("--train"), settings.train);
   add_own_files(host, arguments.all("--test"), settings.test);
   settings.allows_pipe = [any = arguments.has("--allow-pipe"),
-                          only = arguments.text("--allow-only-pipe")](const std::string& command) {
-    return any || command == only;
+                          only = arguments.all("--allow-only-pipe")](const std::string& command) {
+    return any || std::ranges::count(only, command) > 0;
   };
+  if (has_role(settings.info, pb::CACHE)) {
+    settings.keep_cache(open_cache(arguments.text("--cache", "temp"),
+                                   arguments.size("--cache-size", kDefaultCacheBytes)));
+  }
   return options;
 }
 
@@ -125,7 +136,7 @@ Command node_command() {
       "node", "Run one node of a cluster, and print where it listens",
       "troupe node --role master --listen 127.0.0.1:7000 --shards 2",
       with_security_flags({
-          {"--role", "ROLE,ROLE...", "Any of master, shard, feeder, trainer"},
+          {"--role", "ROLE,ROLE...", "Any of master, shard, feeder, trainer, cache"},
           master_flag("The master to join"),
           {"--listen", "HOST:PORT", "Default: a free port, on the way to the master"},
           {"--advertise", "HOST:PORT", "Where others reach it, if not there (port 0: the same)"},
@@ -136,8 +147,10 @@ Command node_command() {
           {"--threads", "N", "Default: the job's, or else the cores it may use"},
           {"--train", "PATH...", "Files that this feeder brings to every job"},
           {"--test", "PATH...", "The same, for the test"},
-          {"--allow-pipe", "", "Run any pipe command that a job has"},
-          {"--allow-only-pipe", "CMD", "Run just this one"},
+          {"--allow-pipe", "", "Run any pipe or read command that a job has"},
+          {"--allow-only-pipe", "CMD...", "Run just these"},
+          {"--cache", "DIR|temp", "A cache's folder (default: temp)"},
+          cache_size_flag(),
           {"--cluster", "NAME", "Only nodes of the same name join each other"},
           patience_flag(TcpTransport::kDefaultPatience),
           {"--state", "DIR",

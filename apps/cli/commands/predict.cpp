@@ -29,7 +29,7 @@ void predict(const Arguments& arguments, const Host& host) {
   const pb::Job job = resolve_job(host, arguments.job());
   const uint64_t top_k = arguments.number("--top-k", 1);
   if (top_k == 0) throw UsageError("--top-k must be 1 or more");
-  const Tasks files = whole_files(host.disk, job.test());
+  const Tasks files = whole_files(host, job.input(), job.test());
   check_files(host.disk, files, arguments.text("--output"));
   Output output(host.disk, arguments.text("--output"));
 
@@ -54,6 +54,8 @@ Command predict_command() {
       "troupe predict model --data tomorrow.tsv --output scores.tsv",
       with_input_flags({saved_model_argument("init_from"),
                         {"--data", "PATH...", "Files, folders or globs; - is stdin", "test", true},
+                        {"--keep", "A,B", "Columns or slots to print before the score, or vw's tag",
+                         "input.keep"},
                         {"--top-k", "N", "How many labels a classifier shows (default: 1)"},
                         {"--output", "FILE", "Write here and not to stdout"}}),
       predict};

@@ -2,6 +2,7 @@
 #include "apps/cli/follow.hpp"
 #include "apps/cli/signals.hpp"
 #include "apps/cli/training.hpp"
+#include "runtime/cache/real_cache.hpp"
 #include "runtime/cluster/job_record.hpp"
 #include "runtime/net/tcp_transport.hpp"
 
@@ -15,9 +16,15 @@ void train_on_cluster(const Arguments& arguments, const Host& host, const Addres
     throw UsageError(
         "a cluster keeps the state of its own jobs\n  pass --state to its master node");
   }
+  if (const std::string cache = arguments.text("--cache", "off");
+      (cache != "off" && cache != "cluster") || arguments.has("--cache-size")) {
+    throw UsageError(
+        "a cluster has caches of its own\n  start nodes with --role cache --cache DIR, and pass "
+        "--cache cluster");
+  }
   TcpTransport transport(security_of(arguments));
   const Seconds patience(arguments.count("--wait", kJobWaitSeconds, 1, UINT32_MAX));
-  MasterClient master(transport, address, patience, check_signals);
+  MasterCaller master(transport, address, patience, check_signals);
   const auto job =
       job_of(arguments, host, [&] { return master.ask<pb::LastJob>(pb::LastJobRequest()).job(); });
   if (!job) return;
@@ -45,7 +52,11 @@ void train(const Arguments& arguments, const Host& host) {
   if (!job) return;
   require_training_files(*job);
   const std::string state = state_of(arguments, *job);
-  print_summary(arguments, *job, run_here(host, *job, state));
+  const std::string folder = cache_of(arguments, *job);
+  const auto cache = folder.empty()
+                         ? nullptr
+                         : open_cache(folder, arguments.size("--cache-size", kDefaultCacheBytes));
+  print_summary(arguments, *job, run_here(host, *job, state, cache));
   if (!state.empty()) close_job(host.disk, state);
 }
 

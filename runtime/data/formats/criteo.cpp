@@ -23,14 +23,11 @@ std::string column_name(size_t column) {
                               : fmt::format("C{}", column - kCountCells + 1);
 }
 
-/// Counts span many orders of magnitude, so a model sees sign(x) ln(1 + |x|).
-float scale(float count) { return std::copysign(std::log(1 + std::abs(count)), count); }
-
 class CriteoParser final : public Parser {
  public:
   CriteoParser(const pb::Input& input, Labels labels) : Parser(input), labels_(labels) {
     if (input.has_padding_id()) throw UsageError("--padding-id does not apply to criteo files");
-    for (size_t i = 0; i < scaled_.size(); ++i) scaled_[i] = scale(static_cast<float>(i));
+    for (size_t i = 0; i < scaled_.size(); ++i) scaled_[i] = log_scale(static_cast<float>(i));
     std::vector<std::string> names;
     for (size_t column = 0; column < kFeatures; ++column) names.push_back(column_name(column));
     const std::vector<bool> chosen = choose_slots(input, names);
@@ -86,19 +83,19 @@ class CriteoParser final : public Parser {
   float scaled_count(std::string_view cell, size_t column) const {
     // At least 26 tabs follow the cell.
     if (const auto whole = parse_short_digits(cell)) {
-      return *whole < scaled_.size() ? scaled_[*whole] : scale(static_cast<float>(*whole));
+      return *whole < scaled_.size() ? scaled_[*whole] : log_scale(static_cast<float>(*whole));
     }
     cell = trim(cell);
     if (cell.empty()) return 0;
     const auto count = parse_number<float>(cell);
     if (!count) throw Error("column {}: {} {}", column_name(column), quote(cell), kNotANumber);
-    return scale(*count);
+    return log_scale(*count);
   }
 
   Labels labels_;
   std::vector<size_t> counts_;
   std::vector<size_t> categories_;
-  /// `scale` of the commonest counts.
+  /// `log_scale` of the commonest counts.
   std::array<float, 1024> scaled_{};
   Tokens cells_;
 };

@@ -27,6 +27,7 @@ class MultiSlotParser final : public Parser {
 
   void parse(std::string_view line, Record& record) override {
     words_.split_words(line);
+    line_ = line;
     next_ = 0;
     for (const FeedSlot& slot : slots_) {
       const bool label_left_off = labels_ == Labels::kIgnored && next_ == words_.size() &&
@@ -57,7 +58,7 @@ class MultiSlotParser final : public Parser {
  private:
   size_t read_count(const FeedSlot& slot) {
     if (next_ == words_.size()) throw Error("the line ends before slot {}", quote(slot.name));
-    const auto count = parse_id(words_[next_]);
+    const auto count = parse_id_in(words_[next_], line_);
     if (!count) {
       throw Error("slot {} must start with a count of its values, not {}", quote(slot.name),
                   quote(words_[next_]));
@@ -71,7 +72,7 @@ class MultiSlotParser final : public Parser {
 
   void read_ids(const FeedSlot& slot, size_t count, Record& record) const {
     for (size_t i = next_; i < next_ + count; ++i) {
-      const auto id = parse_id(words_[i]);
+      const auto id = parse_id_in(words_[i], line_);
       if (!id) throw Error("slot {}: the id {} {}", quote(slot.name), quote(words_[i]), kNotAnId);
       if (id != padding_id_) record.ids.push_back(*id);
     }
@@ -79,17 +80,9 @@ class MultiSlotParser final : public Parser {
   }
 
   void read_floats(const FeedSlot& slot, size_t count, Record& record) const {
-    if (count != 0 && slot.width != 0 && count != slot.width) {
-      throw Error("slot {} has {} floats here, but its shape or the first row gives it {}",
-                  quote(slot.name), count, slot.width);
-    }
-    record.float_counts.push_back(static_cast<uint32_t>(count));
-    if (count == 0) record.floats.resize(record.floats.size() + slot.width);
-    for (size_t i = next_; i < next_ + count; ++i) {
-      const auto value = parse_number<float>(words_[i]);
-      if (!value) throw Error("slot {}: {} {}", quote(slot.name), quote(words_[i]), kNotANumber);
-      record.floats.push_back(*value);
-    }
+    begin_floats(slot.name, slot.width, count, record);
+    for (size_t i = next_; i < next_ + count; ++i)
+      record.floats.push_back(float_of(slot.name, words_[i]));
   }
 
   void read_label(const FeedSlot& slot, size_t count, Record& record) const {
@@ -107,12 +100,14 @@ class MultiSlotParser final : public Parser {
   std::vector<FeedSlot> slots_;
   Labels labels_;
   std::optional<uint64_t> padding_id_;
+  std::string_view line_;
   Tokens words_;
   size_t next_ = 0;
 };
 
 }  // namespace
 
-extern const Format kMultiSlot{"multislot", false, construct<MultiSlotParser>, resembles_multislot};
+extern const Format kMultiSlot{"multislot", false, construct<MultiSlotParser>, resembles_multislot,
+                               "feed label"};
 
 }  // namespace troupe

@@ -95,7 +95,7 @@ void sum_by_row(const BagsByRow& bags, std::span<const float* const> rows, float
         constexpr size_t kCount = decltype(vectors)::value;
         const size_t lanes = hn::Lanes(d);
         if (row + kAhead < rows.size())
-          prefetch<Cache::kL2>(rows[row + kAhead] + at, kCount * lanes);
+          prefetch<CacheLevel::kL2>(rows[row + kAhead] + at, kCount * lanes);
         hn::Vec<decltype(d)> piece[kCount];  // NOLINT(*-avoid-c-arrays)
         TROUPE_UNROLL for (size_t v = 0; v < kCount; ++v) piece[v] =
             hn::LoadU(d, rows[row] + at + v * lanes);

@@ -77,7 +77,7 @@ void add_block(const NonZeros& lists, size_t first_list, size_t rows, const floa
   size_t at = first_list == 0 ? 0 : lists.ends[first_list - 1];
   for (const uint32_t end : std::span(lists.ends).subspan(first_list, rows)) {
     for (size_t i = 0; i < fetches_per_row && fetched < next.rows; ++i) {
-      prefetch<Cache::kL2>(&next.at(fetched++, 0), next.columns);
+      prefetch<CacheLevel::kL2>(&next.at(fetched++, 0), next.columns);
     }
     hn::Vec<Vector> sums[kVectors];  // NOLINT(*-avoid-c-arrays)
     TROUPE_UNROLL for (size_t v = 0; v < kVectors; ++v) {

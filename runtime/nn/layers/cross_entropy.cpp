@@ -7,7 +7,7 @@
 namespace troupe {
 namespace {
 
-/// Both losses have the gradient (probability - truth) / records.
+/// Both losses have the gradient (probability - truth) * importance / records.
 class CrossEntropy : public Layer {
  public:
   CrossEntropy(Matrix& logits, Outcome& outcome) : logits_(logits), outcome_(outcome) {
@@ -32,8 +32,10 @@ class CrossEntropy : public Layer {
     // The loss is the last layer, so it is the first to give these logits a gradient.
     float* gradients = logits_.start_backward().first.data;
     const size_t width = logits_.width;
-    const float share = 1 / static_cast<float>(step.records);
+    const auto& importances = step.batch.importances();
     for (size_t record = 0; record < step.records; ++record) {
+      const float share =
+          (importances.empty() ? 1 : importances.data()[record]) / static_cast<float>(step.records);
       const uint32_t label = step.batch.labels().data()[record];
       for (size_t column = 0; column < width; ++column) {
         const size_t at = record * width + column;

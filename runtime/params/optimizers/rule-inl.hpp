@@ -66,9 +66,9 @@ HWY_INLINE void apply_rule(const RowUpdates& updates, float l2, Rule rule) {
   constexpr size_t kAhead = 16;
   for (size_t i = 0; i < updates.rows.size(); ++i) {
     if (i + kAhead < updates.rows.size()) {
-      prefetch<Cache::kL2>(updates.rows[i + kAhead],
-                           kPlanes * updates.plane_stride + updates.width);
-      prefetch<Cache::kL2>(updates.gradients[i + kAhead], updates.width);
+      prefetch<CacheLevel::kL2>(updates.rows[i + kAhead],
+                                kPlanes * updates.plane_stride + updates.width);
+      prefetch<CacheLevel::kL2>(updates.gradients[i + kAhead], updates.width);
     }
     apply_to_row<kPlanes>(updates.rows[i], updates.gradients[i], updates.width,
                           updates.plane_stride, l2, rule);

@@ -241,7 +241,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
     return text + '\n';
   };
   const std::string example = R"sh(for _ in 1 2 3 4; do echo $HOST 7000 2; done > ips
-    "$(dirname "$(which troupe)")/apps/examples/dgl_kvstore" ips )sh";
+    dgl_kvstore ips )sh";
   const std::string assigned = output(example);
   const std::string sums = matrix({804, 1603, 2402, 3201});
   const std::string added = output(example + "add");

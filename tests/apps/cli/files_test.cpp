@@ -10,10 +10,15 @@ const std::string kWords = "--model lr --feed feed ";
 }  // namespace
 
 TEST_CASE_FIXTURE(Workspace, "untidy files give the model of the clean file in every format") {
-  const std::map<std::string, std::string> formats{{"--feed feed", WordRows(300).text},
-                                                   {"--format criteo", criteo_rows(300)},
-                                                   {"--format libsvm", libsvm_rows(300)},
-                                                   {"--format fasttext", fasttext_rows(300)}};
+  const std::map<std::string, std::string> formats{
+      {"--feed feed", WordRows(300).text},
+      {"--format criteo", criteo_rows(300)},
+      {"--format libsvm", libsvm_rows(300)},
+      {"--format fasttext", fasttext_rows(300)},
+      {"--format csv", csv_rows(300)},
+      {"--format vw", output("seq 300 | awk '{ print $1 % 2, \"|a\", $1 % 7, \"x:\" $1 % 3 }'")},
+      {"--format libffm", output("seq 300 | awk '{ print $1 % 2, \"0:\" $1 \":1 1:7:\" $1 % 3 }'")},
+      {"--format slots", output("seq 300 | awk '{ print \"click:\" $1 % 2, \"a:\" $1 % 7 }'")}};
   for (const auto& format : formats) {
     const std::string& clean = format.second;
     const auto digest_of = [&](const std::string& text) {
@@ -29,7 +34,7 @@ TEST_CASE_FIXTURE(Workspace, "untidy files give the model of the clean file in e
     CHECK(digest_of("\xef\xbb\xbf" + clean) == expected);
     CHECK(digest_of(gzip(clean.substr(0, 999)) + gzip(clean.substr(999))) == expected);
     CHECK(digest_of(zstd(clean)) == expected);
-    CHECK(digest_of(clean.substr(clean.find('\n'))) != expected);
+    CHECK(digest_of(clean.substr(0, clean.rfind('\n', clean.size() - 2))) != expected);
   }
 }
 
@@ -90,7 +95,6 @@ TEST_CASE_FIXTURE(Workspace, "input with nothing to train on is refused before t
   CHECK(error(train + kWords + "--train empty") == Has{"only empty files"});
   CHECK(error(train + kWords + "--train data 'part-*'") == Has{"part-*: no data file matches"});
   CHECK(error(train + kWords + "--train data --test gone") == Has{"gone: no such file"});
-  CHECK(error(train + kWords + "--train <(cat data)") == Has{"only predict reads streams"});
   CHECK(error(train + "--model bow --format fasttext --train text") ==
         Has{"text:1: the line has no label"});
   CHECK_FALSE(exists("m/__model__"));

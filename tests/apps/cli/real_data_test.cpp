@@ -67,6 +67,38 @@ TEST_CASE_FIXTURE(RealData, "real data: Paddle's ps_demo trains as it is with ex
   }
 }
 
+TEST_CASE_FIXTURE(RealData, "real data: PaddleRec's slot files train with exact counts") {
+  if (!has_real_data()) return;
+  output(R"(cp "$DATA"/paddle/slots/* .)");
+  const std::string train =
+      "troupe train --model ctr-dnn --hidden 8 --format slots --output m --train ";
+  for (const std::string file : {"bst_train.txt", "dnn_criteo.txt", "lr_criteo.txt"}) {
+    output(train + file);
+    CHECK(output("troupe export m --to counts | sort") ==
+          output(R"(tr ' ' '\n' < )" + file + R"( | awk -F: '
+      NF == 2 && $1 !~ /^(label|click|dense_feature|feat_value)$/ { ++n[$2] }
+      END { for (id in n) print id "\t" n[id] }' | sort)"));
+  }
+  CHECK(error(train + "multiview_simnet_train.txt") == Has{"pass --label"});
+  CHECK(error(train + "multiview_simnet_test.txt") == Has{"pass --label"});
+  CHECK(error(train + "slot_dnn_demo_10.txt") == Has{"look like id:slot"});
+}
+
+TEST_CASE_FIXTURE(RealData, "real data: Vowpal Wabbit's files are read or refused with the cause") {
+  if (!has_real_data()) return;
+  CHECK(scores("--model lr --format vw", "vw/rcv1_small.dat.gz",
+               "vw/rcv1_small_test.data.gz")["auc"] >= 0.9);
+  output(R"(cp "$DATA"/vw/* .)");
+  const std::string train = "troupe train --format vw --output m --model ";
+  CHECK(json(train + "lr --train 0001.dat.gz")["records_trained"] == 200);
+  CHECK(error(train + "lr --train 0002.dat.gz") == Has{R"(:1: the label is "0.521144")"});
+  CHECK(error(train + "lr --train houses") == Has{"houses:3: \"0.5\" is an initial prediction"});
+  CHECK(error(train + "lr --train labeled-unlabeled-mix.dat") == Has{":2: the row has no label"});
+  CHECK(json(train + "bow --train 0080.dat")["records_trained"] == 4);
+  CHECK(output("troupe predict m --data labeled-unlabeled-mix.dat --keep tag | cut -f1") ==
+        "labeled/1\nunlabeled/2\nlabeled/3\nunlabeled/4\n");
+}
+
 TEST_CASE_FIXTURE(RealData, "real data: Paddle's feed descriptions are read") {
   if (!has_real_data()) return;
   for (const auto& [feed, label] : {std::pair{"ctr/data_feed.proto", "label"},

@@ -1,5 +1,6 @@
 // What earlier releases stored must keep its meaning. Never write these fixtures again.
 
+#include "actors/clients/cache_store.hpp"
 #include "actors/clients/kv_client.hpp"
 #include "actors/clients/kv_server.hpp"
 #include "tests/fixtures/workspace.hpp"
@@ -48,6 +49,22 @@ TEST_CASE_FIXTURE(Workspace, "a journal of format version 1 has its rows and the
   const std::vector<uint64_t> ids{7};
   client.push("trained", ids, std::vector<float>{12});
   CHECK(client.pull("trained", ids)[0] == doctest::Approx(-3.0 / 3 - 4.0 / 5 - 12.0 / 13));
+}
+
+TEST_CASE_FIXTURE(Workspace, "packed records of format version 1 train as their text does") {
+  output(R"(cp "$SOURCE"/tests/fixtures/format-1/packed/* .)");
+  CHECK(digest("--model lr --format recordio --train csv.recordio") ==
+        digest("--model lr --format csv --weight w --train rows.csv"));
+  CHECK(digest("--model lr --format recordio --train svm.recordio") ==
+        digest("--model lr --format libsvm --train rows.svm"));
+}
+
+TEST_CASE_FIXTURE(Workspace, "a cache of format version 1 has its datasets") {
+  output(R"(cp -r "$SOURCE"/tests/fixtures/format-1/cache .)");
+  CacheStore one({.dataset = "one", .folder = path("cache")});
+  CHECK(one.num_keys() == 2);
+  CHECK(one.get("key").value() == "one value");
+  CHECK(CacheStore({.dataset = "two", .folder = path("cache")}).get("key").value() == "two value");
 }
 
 }  // namespace troupe::test

@@ -1,44 +1,11 @@
 #include <cmath>
 #include <set>
 
-#include "runtime/data/in_order.hpp"
-#include "runtime/job/text_format.hpp"
-#include "tests/fixtures/checks.hpp"
-#include "tests/fixtures/fake_host.hpp"
+#include "tests/fixtures/rows.hpp"
 #include "tests/fixtures/samples.hpp"
 
 namespace troupe::test {
 namespace {
-
-struct Rows : FakeHost {
-  pb::Input input;
-  Labels labels = Labels::kRequired;
-
-  void use(const std::string& text) { parse_text(text, "input", input); }
-  void use_feed(const std::string& feed, const std::string& more = "") {
-    use(fmt::format(R"(format: "multislot" feed {{ {} }} {})", feed, more));
-  }
-
-  pb::Batch batch(const std::string& text) {
-    disk.files["part"] = text;
-    Paths paths;
-    paths.Add("part");
-    pb::Batch only;
-    for_each_batch(host, input, whole_files(disk, paths), labels, BadRows::kFail,
-                   [&](const pb::Batch& made) { only = made; });
-    only.clear_index();
-    return only;
-  }
-  std::string parsed(const std::string& text) {
-    const std::string lines = to_text(batch(text));
-    std::string line = lines.substr(0, lines.size() - 1);
-    std::ranges::replace(line, '\n', ' ');
-    return line;
-  }
-  std::string error(const std::string& text) {
-    return error_of([&] { batch(text); });
-  }
-};
 
 struct Words : Rows {
   Words() { use_feed(kWordsFeed); }

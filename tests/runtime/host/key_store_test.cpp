@@ -14,7 +14,7 @@ TEST_CASE_TEMPLATE("a key store holds what a map would, each time it is opened",
   KeyStore::Entries expected;
   Random random{1};
   for (int opening = 0; opening < 5; ++opening) {
-    const auto store = disk.open_keys(folder.path("keys"));
+    const auto store = disk.open_keys(folder.path("keys"), KeyStore::Use::kLedger);
     for (int write = 0; write < 10; ++write) {
       REQUIRE(store->read_all() == expected);
       KeyStore::Changes changes;
@@ -30,16 +30,18 @@ TEST_CASE_TEMPLATE("a key store holds what a map would, each time it is opened",
       store->write(changes);
     }
   }
-  CHECK(disk.open_keys(folder.path("other"))->read_all().empty());
+  CHECK(disk.open_keys(folder.path("other"), KeyStore::Use::kLedger)->read_all().empty());
 }
 
 TEST_CASE_FIXTURE(Workspace, "RocksDB needs no *.log file, and names damage to the others") {
   PosixDisk disk;
-  disk.open_keys(path("cleaned"))->write({{"a", "1"}});
+  disk.open_keys(path("cleaned"), KeyStore::Use::kLedger)->write({{"a", "1"}});
   output(R"(cp -r cleaned damaged; rm cleaned/*.log
             printf x | dd of=$(echo damaged/*.sst) bs=1 seek=5 conv=notrunc)");
-  CHECK(disk.open_keys(path("cleaned"))->read_all() == KeyStore::Entries{{"a", "1"}});
-  CHECK(error_of([&] { disk.open_keys(path("damaged"))->read_all(); }) == Has{"damaged: cannot "});
+  CHECK(disk.open_keys(path("cleaned"), KeyStore::Use::kLedger)->read_all() ==
+        KeyStore::Entries{{"a", "1"}});
+  CHECK(error_of([&] { disk.open_keys(path("damaged"), KeyStore::Use::kLedger)->read_all(); }) ==
+        Has{"damaged: cannot "});
 }
 
 }  // namespace troupe::test

@@ -29,7 +29,8 @@ TEST_CASE("a ledger of a later format is refused") {
   MemoryDisk disk;
   pb::LedgerHead head;
   head.set_version(kLedgerVersion + 1);
-  disk.open_keys("state/ledger")->write({{"head", head.SerializeAsString()}});
+  disk.open_keys("state/ledger", KeyStore::Use::kLedger)
+      ->write({{"head", head.SerializeAsString()}});
   CHECK(error_of([&] { Ledger(disk, "state", 1); }) == Has{"upgrade troupe"});
 }
 

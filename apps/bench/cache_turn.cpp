@@ -1,0 +1,96 @@
+// Times batched reads of values of argv[3] bytes from the cache node at argv[1], from a cache in
+// this process, and from Redis on the loopback port argv[2]. Prints one turn's medians as JSON.
+
+#include <hiredis/hiredis.h>
+
+#include <array>
+#include <cstdio>
+#include <functional>
+
+#include "actors/clients/cache_store.hpp"
+#include "runtime/random.hpp"
+#include "timing.hpp"
+
+namespace troupe {
+namespace {
+
+using Keys = std::vector<std::string>;
+
+class Redis {
+ public:
+  explicit Redis(int port) : context_(redisConnect("127.0.0.1", port), redisFree) {
+    if (!context_ || context_->err != 0) throw Error("cannot reach Redis");
+    context_->reader->maxbuf = 0;  // It keeps its buffer between replies.
+  }
+
+  /// Returns the bytes in the reply's elements.
+  size_t call(const char* command, const Keys& words) {
+    std::vector<const char*> starts{command};
+    std::vector<size_t> sizes{std::string_view(command).size()};
+    for (const std::string& word : words) {
+      starts.push_back(word.data());
+      sizes.push_back(word.size());
+    }
+    const std::unique_ptr<redisReply, void (*)(void*)> reply(
+        static_cast<redisReply*>(redisCommandArgv(context_.get(), static_cast<int>(starts.size()),
+                                                  starts.data(), sizes.data())),
+        freeReplyObject);
+    if (!reply || reply->type == REDIS_REPLY_ERROR) throw Error("Redis refuses {}", command);
+    size_t bytes = 0;
+    for (size_t i = 0; i < reply->elements; ++i) bytes += reply->element[i]->len;
+    return bytes;
+  }
+
+ private:
+  std::unique_ptr<redisContext, void (*)(redisContext*)> context_;
+};
+
+size_t bytes_read(CacheStore& store, const Keys& keys) {
+  size_t bytes = 0;
+  for (const CacheStore::Value& value : store.mget(keys)) bytes += value ? value->size() : 0;
+  return bytes;
+}
+
+void race_redis(const std::string& node, int port, uint32_t value_bytes) {
+  constexpr size_t kBatch = 64;
+  const uint32_t count = (100 << 20) / value_bytes;
+  CacheStore remote({"bench", {node}});
+  CacheStore local({"bench"});
+  Redis redis(port);
+  Random random{1};
+  std::string value(value_bytes, 0);
+  for (uint32_t key = 0; key < count; ++key) {
+    for (char& byte : value) byte = static_cast<char>(random.below(256));
+    remote.set(std::to_string(key), value);
+    local.set(std::to_string(key), value);
+    redis.call("SET", {std::to_string(key), value});
+  }
+
+  const std::array<std::function<size_t(const Keys&)>, 3> sides{
+      [&](const Keys& keys) { return bytes_read(remote, keys); },
+      [&](const Keys& keys) { return bytes_read(local, keys); },
+      [&](const Keys& keys) { return redis.call("MGET", keys); }};
+  std::array<Timings, 3> times;
+  Keys keys(kBatch);
+  for (size_t burst = 0; burst < 30; ++burst) {
+    for (uint32_t batch = 0; batch < count / kBatch; ++batch) {
+      for (std::string& key : keys) key = std::to_string(random.below(count));
+      times.at(burst % 3).time([&] {
+        if (sides.at(burst % 3)(keys) != kBatch * value_bytes) throw Error("a value is missing");
+      });
+    }
+  }
+  fmt::print("{{\"node\": {}, \"in process\": {}, \"Redis\": {}}}\n", times[0].median(),
+             times[1].median(), times[2].median());
+}
+
+}  // namespace
+}  // namespace troupe
+
+int main(int argc, char** argv) try {
+  if (argc != 4) throw troupe::Error("usage: cache_turn HOST:PORT REDIS-PORT BYTES");
+  troupe::race_redis(argv[1], std::stoi(argv[2]), static_cast<uint32_t>(std::stoul(argv[3])));
+} catch (const std::exception& exception) {
+  std::fprintf(stderr, "%s\n", exception.what());
+  return 1;
+}

@@ -1,0 +1,156 @@
+#include <spdlog/spdlog.h>
+
+#include "apps/cli/command.hpp"
+#include "apps/cli/json.hpp"
+#include "apps/cli/signals.hpp"
+#include "apps/cli/spool.hpp"
+#include "apps/cli/words.hpp"
+#include "runtime/data/bad_row_log.hpp"
+#include "runtime/data/batch_maker.hpp"
+#include "runtime/data/converter.hpp"
+#include "runtime/data/files.hpp"
+#include "runtime/data/scan.hpp"
+#include "runtime/data/task_reader.hpp"
+#include "runtime/job/resolve.hpp"
+#include "runtime/job/text_format.hpp"
+
+namespace troupe::cli {
+namespace {
+
+Compressor compressor_of(const Arguments& arguments) {
+  const std::string name = arguments.text("--compressor", "snappy");
+  if (name == "none") return Compressor::kNone;
+  if (name == "snappy") return Compressor::kSnappy;
+  if (name == "gzip") return Compressor::kGzip;
+  throw UsageError("there is no compressor {}\n  choose one of snappy, gzip, none", quote(name));
+}
+
+/// Its files have names that are not data until all of them are whole.
+class Parts {
+ public:
+  Parts(Disk& disk, std::string folder) : disk_(disk), folder_(std::move(folder)) {
+    disk.make_folder(folder_);
+    if (!(claim_ = disk.lock(folder_)) || std::ranges::any_of(disk.list(folder_), is_data)) {
+      throw Error(
+          "{}: it holds data already, which would be read with the new\n  empty it, or "
+          "choose another --output",
+          folder_);
+    }
+  }
+  Parts(const Parts&) = delete;
+  Parts& operator=(const Parts&) = delete;
+  ~Parts() {
+    try {
+      for (const std::string& name : drafts_) disk_.remove(draft_of(name));
+    } catch (const Error& error) {
+      spdlog::warn("{}", error.what());
+    }
+  }
+
+  std::unique_ptr<Sink> create(std::string name) {
+    return disk_.create(draft_of(drafts_.emplace_back(std::move(name))));
+  }
+  void finish() {
+    for (; !drafts_.empty(); drafts_.pop_back()) {
+      disk_.rename(draft_of(drafts_.back()), join_path(folder_, drafts_.back()));
+    }
+  }
+
+ private:
+  std::string draft_of(const std::string& name) const { return join_path(folder_, "." + name); }
+
+  Disk& disk_;
+  std::string folder_;
+  std::shared_ptr<void> claim_;
+  std::vector<std::string> drafts_;
+};
+
+/// Returns its records.
+uint64_t convert_file(const Host& host, const pb::Job& job, const pb::Task& file,
+                      Converter& converter, BadRowLog& bad_rows) {
+  TaskReader reader(host, job.input(), file, Labels::kRequired, kInOrder);
+  const bool named = find_format(job.input().format()).named_labels;
+  uint64_t records = 0;
+  for (Record record; const auto line = reader.next_record(); check_signals()) {
+    const auto where = [&] { return LineLocator(host.disk).locate(reader.origin(), *line); };
+    try {
+      reader.parser().parse(line->text, record);
+      if (record.label.empty()) throw Error("the row has no label");
+      if (!named) canonical_label(record.label);
+    } catch (const Error& error) {
+      if (job.max_bad_rows() == 0) {
+        fail_on_row(where(), error.what(), job.input().format(), records == 0 ? line->text : "");
+      }
+      pb::BadRow row;
+      row.set_error(fmt::format("{}: {}", where(), error.what()));
+      row.set_text(reader.parser().text_of(line->text));
+      bad_rows.add(row);
+      continue;
+    }
+    try {
+      converter.write(record, reader.text_bytes(*line));
+    } catch (const Error& error) {
+      throw Error("{}: {}", where(), error.what());
+    }
+    ++records;
+  }
+  return records;
+}
+
+void convert(const Arguments& arguments, const Host& host) {
+  const std::string form = arguments.text("--to");
+  const bool text = form == "multislot";
+  if (!text && form != "recordio")
+    throw UsageError("--to must be recordio or multislot, not {}", quote(form));
+  if (text && (arguments.has("--compressor") || arguments.has("--chunk-records"))) {
+    throw UsageError("--compressor and --chunk-records are for recordio");
+  }
+  pb::Job asked = spooled(host.disk, arguments.job());
+  asked.set_model("lr");
+  pb::Job job = resolve_job(host, asked);
+  const Tasks files = whole_files(host, job.input(), job.train());
+  if (text || !find_format(job.input().format()).named_labels) {
+    *job.mutable_input() = scanned_input(host, job, files);
+  }
+  const auto converter =
+      text ? to_multislot(job.input())
+           : to_recordio(job.input(), compressor_of(arguments),
+                         arguments.count("--chunk-records", UINT32_MAX, 1, UINT32_MAX));
+  Parts parts(host.disk, job.output());
+  catch_signals();
+  BadRowLog bad_rows(host.disk, job);
+  uint64_t records = 0;
+  for (int i = 0; i < files.size(); ++i) {
+    converter->begin_file(parts.create(fmt::format("part-{:05}{}", i, text ? "" : ".recordio")));
+    records += convert_file(host, job, files[i], *converter, bad_rows);
+    converter->end_file();
+  }
+  if (records == 0) throw Error("the input has no usable records");
+  if (text) parts.create("data_feed.proto")->write(to_text(multislot_feed(job.input())));
+  parts.finish();
+  bad_rows.summarise();
+  if (const Schema schema = schema_of(job.input()); !schema.classes.empty()) {
+    spdlog::info("the labels are numbered from 0: {}", list_names(schema.classes, SIZE_MAX));
+  }
+  arguments.has("--json")
+      ? print_json({{"records", records}, {"files", files.size()}, {"bad_rows", bad_rows.count()}})
+      : print(fmt::format("wrote {} records to {}\n", with_commas(records), job.output()));
+}
+
+}  // namespace
+
+Command convert_command() {
+  return {"convert", "Write data as RecordIO, which needs no parsing, or as MultiSlot",
+          "troupe convert --data days/ --format criteo --to recordio --output days-packed",
+          with_input_flags({
+              {"--data", "PATH...", "Files, folders or globs; - is stdin", "train", true},
+              {"--to", "FORM", "recordio or multislot", "", true},
+              {"--output", "DIR", "Gets a file for each that is read", "output", true},
+              {"--compressor", "NAME", "snappy (the default), gzip or none"},
+              {"--chunk-records", "N", "At most so many in a chunk (default: those of 1 MiB)"},
+              json_flag(),
+          }),
+          convert};
+}
+
+}  // namespace troupe::cli

@@ -1,0 +1,124 @@
+#include <atomic>
+#include <filesystem>
+#include <thread>
+
+#include "apps/cli/command.hpp"
+#include "apps/cli/json.hpp"
+#include "runtime/data/remote.hpp"
+#include "runtime/error.hpp"
+
+namespace troupe::cli {
+namespace {
+
+struct Download {
+  pb::Task file;
+  std::string target;
+};
+
+/// Its place below the folder that was listed.
+std::string local_name(const std::string& file, const std::string& path) {
+  const std::string folder = listed_folder(path);
+  const bool is_below = file.size() > folder.size() && file.starts_with(folder);
+  const std::string name =
+      is_below ? file.substr(folder.size()) : file.substr(file.find_last_of("/:") + 1);
+  const auto relative = std::filesystem::path(name).relative_path().lexically_normal();
+  if (relative.empty() || *relative.begin() == "..")
+    throw Error("{}: its name leads out of --output", file);
+  return relative;
+}
+
+std::vector<Download> own_downloads(const Arguments& arguments, const Host& host,
+                                    const pb::Input& input) {
+  const uint32_t workers = arguments.count("--workers", 1, 1, UINT32_MAX);
+  const uint32_t rank = arguments.count("--rank", 0, 0, workers - 1);
+  std::map<std::string, pb::Task> by_target;
+  for (const std::string& path : arguments.all("--data")) {
+    for (const pb::Task& file : list_remote(host, input, path)) {
+      const std::string target =
+          join_path(arguments.text("--output"), local_name(file.path(), path));
+      if (by_target.try_emplace(target, file).first->second.path() == file.path()) continue;
+      throw Error("{} and {} would both be {}\n  download them to two folders",
+                  by_target[target].path(), file.path(), target);
+    }
+  }
+  std::vector<Download> own;
+  const uint64_t most = arguments.number("--max-files", UINT64_MAX);
+  for (uint64_t i = 0; const auto& [target, file] : by_target) {
+    if (i < most && i % workers == rank) own.push_back({file, target});
+    ++i;
+  }
+  return own;
+}
+
+uint64_t fetch(const Host& host, const pb::Input& input, const Download& download,
+               const std::stop_token& stop) {
+  const std::filesystem::path target = download.target;
+  const std::string draft = target.parent_path() / ("." + target.filename().string());
+  host.disk.make_folder(target.parent_path());
+  const auto source = open_remote(host, input, download.file, stop);
+  const auto file = host.disk.create(draft);
+  uint64_t bytes = 0;
+  try {
+    for (std::vector<char> buffer(1 << 20); const size_t count = source->read(buffer);
+         bytes += count) {
+      file->write({buffer.data(), count});
+    }
+    file->sync();
+  } catch (const Error&) {
+    host.disk.remove(draft);
+    throw;
+  }
+  host.disk.rename(draft, target);
+  return bytes;
+}
+
+void download(const Arguments& arguments, const Host& host) {
+  pb::Input input = arguments.job().input();
+  if (!input.has_storage()) throw UsageError("pass --storage with one of {}", storage_names());
+  complete_storage(*input.mutable_storage());
+  const std::vector<Download> downloads = own_downloads(arguments, host, input);
+  std::atomic<size_t> next = 0;
+  std::atomic<uint64_t> bytes = 0;
+  std::stop_source stop;
+  std::exception_ptr failure;
+  const auto work = [&] {
+    try {
+      for (size_t i = next++; i < downloads.size() && !stop.stop_requested(); i = next++) {
+        bytes += fetch(host, input, downloads[i], stop.get_token());
+      }
+    } catch (const std::exception&) {
+      if (stop.request_stop()) failure = std::current_exception();
+    }
+  };
+  std::vector<std::jthread> threads(arguments.count("--threads", 12, 1, 1024));
+  for (std::jthread& thread : threads) thread = std::jthread(work);
+  threads.clear();
+  if (failure) std::rethrow_exception(failure);
+
+  std::vector<std::string> files;
+  for (const Download& each : downloads) {
+    files.push_back(each.target);
+    if (!arguments.has("--json")) print(each.target + '\n');
+  }
+  if (arguments.has("--json")) print_json({{"files", files}, {"bytes", bytes.load()}});
+}
+
+}  // namespace
+
+Command download_command() {
+  return {"download",
+          "Copy a worker's share of remote files to this machine, and print their paths",
+          "troupe download --storage hadoop --data /clicks/day1 --output day1 --rank 0 --workers 4",
+          with_storage_flags({
+              {"--data", "PATH...", "Remote files, folders or globs", "", true},
+              {"--output", "DIR", "Sub-folders are kept", "", true},
+              {"--rank", "I", "Take files I, I + N, ... in sorted order (default: 0)"},
+              {"--workers", "N", "How many share the files (default: 1)"},
+              {"--max-files", "N", "Only the first N, among all workers"},
+              {"--threads", "N", "Files at a time (default: 12)"},
+              json_flag(),
+          }),
+          download};
+}
+
+}  // namespace troupe::cli

@@ -1,0 +1,192 @@
+#include "runtime/cache/cache.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "runtime/error.hpp"
+#include "runtime/hash.hpp"
+#include "runtime/random.hpp"
+#include "runtime/storage/little_endian.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr const char* kCacheHead = "head";
+constexpr const char* kSizePrefix = "s";
+constexpr const char* kValuePrefix = "v";
+constexpr size_t kMaxHotValueBytes = size_t{512} << 10;
+constexpr size_t kMaxAnswerBytes = size_t{16} << 20;
+
+uint64_t cost_of(const std::string& name, size_t value_bytes) {
+  return 2 * name.size() + value_bytes + 64;
+}
+
+std::string name_of(std::string_view dataset, std::string_view key) {
+  std::string name;
+  append_sized(name, dataset);
+  return name += key;
+}
+
+std::string dataset_of(const std::string& name) { return std::string(ByteCursor(name).sized()); }
+
+}  // namespace
+
+Cache::Cache(Disk& disk, const std::string& folder, uint64_t capacity, uint64_t random,
+             const std::string& holder)
+    : capacity_(capacity) {
+  const std::string own = join_path(folder, "troupe-cache");
+  const std::string sign = join_path(own, "holder");
+  disk.make_folder(own);
+  if (!(claim_ = disk.lock(own))) {
+    throw Error("{}: this cache is in use by {}\n  wait for it, or choose another --cache", folder,
+                disk.info(sign) ? read_small_file(disk, sign) : "another process");
+  }
+  std::string head;
+  try {
+    disk.create(sign)->write(holder);
+    store_ = disk.open_keys(own, KeyStore::Use::kCache);
+    append_number(head, kCacheVersion);
+    append_number(head, random);
+    const auto stored = store_->read(kCacheHead);
+    stored ? void(head = *stored) : store_->write({{kCacheHead, head}});
+    if (ByteCursor(head).number<uint32_t>() == kCacheVersion) load_index();
+  } catch (const Error& error) {
+    throw Error("the cache cannot be used: {}\n  if it is damaged, remove {}", error.what(), own);
+  }
+  ByteCursor rest(head);
+  if (const auto version = rest.number<uint32_t>(); version != kCacheVersion) {
+    throw Error("{}: it has format version {}, and this troupe reads up to {}\n  upgrade troupe",
+                own, version, kCacheVersion);
+  }
+  id_ = rest.number<uint64_t>();
+  set({});  // It may have had a larger capacity.
+}
+
+void Cache::load_index() {
+  sizes_.clear();
+  keys_by_dataset_.clear();
+  hot_.clear();
+  bytes_ = 0;
+  store_->scan(kSizePrefix, [&](std::string_view key, std::string_view size) {
+    note(std::string(key.substr(1)), ByteCursor(size).number<uint32_t>());
+  });
+}
+
+void Cache::note(const std::string& name, uint32_t size) {
+  sizes_[name] = size;
+  ++keys_by_dataset_[dataset_of(name)];
+  bytes_ += cost_of(name, size);
+}
+
+Cache::Sizes::iterator Cache::forget(Sizes::iterator entry, KeyStore::Changes& changes) {
+  const auto& [name, size] = *entry;
+  changes[kSizePrefix + name] = changes[kValuePrefix + name] = std::nullopt;
+  bytes_ -= cost_of(name, size);
+  if (--keys_by_dataset_[dataset_of(name)] == 0) keys_by_dataset_.erase(dataset_of(name));
+  hot_.erase(name);
+  return sizes_.erase(entry);
+}
+
+void Cache::evict(KeyStore::Changes& changes) {
+  for (auto next = sizes_.upper_bound(evicted_last_);
+       bytes_ > capacity_ || sizes_.size() > kMaxKeys;) {
+    if (next == sizes_.end()) next = sizes_.begin();
+    evicted_last_ = next->first;
+    next = forget(next, changes);
+  }
+}
+
+void Cache::write(const KeyStore::Changes& changes) {
+  try {
+    if (!changes.empty()) store_->write(changes);
+  } catch (const Error&) {
+    load_index();
+    throw;
+  }
+}
+
+void Cache::keep_hot(const std::string& name, const Value& value) {
+  if (value->size() > kMaxHotValueBytes) return;
+  hot_[name] = value;
+  hot_bytes_ += hot_order_.emplace_back(name, cost_of(name, value->size()) + 128).second;
+  for (; hot_bytes_ > std::min<uint64_t>(kHotBytes, capacity_); hot_order_.pop_front()) {
+    hot_.erase(hot_order_.front().first);
+    hot_bytes_ -= hot_order_.front().second;
+  }
+}
+
+Cache::Value Cache::get(std::string_view dataset, std::string_view key) {
+  const std::lock_guard lock(mutex_);
+  name_.clear();
+  append_sized(name_, dataset);
+  name_ += key;
+  if (const auto hot = hot_.find(name_); hot != hot_.end()) return hot->second;
+  if (!sizes_.contains(name_)) return nullptr;
+  try {
+    auto stored = store_->read(kValuePrefix + name_);
+    const Value value = stored ? std::make_shared<std::string>(std::move(*stored)) : nullptr;
+    if (value) keep_hot(name_, value);
+    return value;
+  } catch (const Error& error) {
+    spdlog::warn("an entry of the cache is lost: {}", error.what());
+    return nullptr;
+  }
+}
+
+pb::CacheValues Cache::get(const pb::CacheGet& request) {
+  pb::CacheValues answer;
+  for (size_t bytes = 0; const std::string& key : request.keys()) {
+    const Value value = get(request.dataset(), key);
+    answer.add_found(value != nullptr);
+    if (value) answer.add_values(*value);
+    if (value && (bytes += value->size()) > kMaxAnswerBytes) break;
+  }
+  return answer;
+}
+
+void Cache::set(const pb::CacheSet& request) {
+  if (request.keys_size() != request.values_size()) throw Error("each key needs one value");
+  const std::lock_guard lock(mutex_);
+  KeyStore::Changes changes;
+  for (int i = 0; i < request.keys_size(); ++i) {
+    const std::string name = name_of(request.dataset(), request.keys(i));
+    const auto size = static_cast<uint32_t>(request.values(i).size());
+    if (const auto old = sizes_.find(name); old != sizes_.end()) forget(old, changes);
+    if (cost_of(name, size) > capacity_) continue;
+    note(name, size);
+    append_number(changes[kSizePrefix + name].emplace(), size);
+    changes[kValuePrefix + name] = request.values(i);
+  }
+  evict(changes);
+  write(changes);
+}
+
+pb::CacheContent Cache::count(const pb::CacheCount& request) {
+  const std::lock_guard lock(mutex_);
+  if (request.clear_first()) {
+    const std::string prefix = name_of(request.dataset(), "");
+    KeyStore::Changes changes;
+    for (auto next = sizes_.lower_bound(prefix);
+         next != sizes_.end() && next->first.starts_with(prefix);) {
+      next = forget(next, changes);
+    }
+    write(changes);
+  }
+  pb::CacheContent content;
+  content.set_id(id_);
+  const auto keys = keys_by_dataset_.find(request.dataset());
+  content.set_keys(keys == keys_by_dataset_.end() ? 0 : keys->second);
+  content.set_bytes(bytes_);
+  content.set_capacity(capacity_);
+  return content;
+}
+
+size_t cache_for(std::string_view key, size_t count, const std::function<uint64_t(size_t)>& id_of) {
+  const uint64_t hash = count > 1 ? stable_hash(key) : 0;
+  size_t best = 0;
+  for (size_t i = 1; i < count; ++i) {
+    if (mix(hash ^ id_of(i)) > mix(hash ^ id_of(best))) best = i;
+  }
+  return best;
+}
+
+}  // namespace troupe

@@ -1,0 +1,21 @@
+#include "runtime/cache/real_cache.hpp"
+
+#include "runtime/host/machine.hpp"
+#include "runtime/host/posix_disk.hpp"
+#include "runtime/host/temp_folder.hpp"
+
+namespace troupe {
+
+std::shared_ptr<Cache> open_cache(const std::string& folder, uint64_t capacity) {
+  struct Parts {
+    PosixDisk disk;
+    std::optional<TempFolder> temp;
+    std::optional<Cache> cache;
+  };
+  const auto parts = std::make_shared<Parts>();
+  return {parts, &parts->cache.emplace(
+                     parts->disk, folder == "temp" ? parts->temp.emplace().path() : folder,
+                     capacity, fresh_id(), fmt::format("pid {} on {}", ::getpid(), host_name()))};
+}
+
+}  // namespace troupe

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "runtime/cache/cache.hpp"
+
+namespace troupe {
+
+/// A cache on this machine's disk. The folder "temp" is a new one that goes with the result, or
+/// with the process.
+std::shared_ptr<Cache> open_cache(const std::string& folder, uint64_t capacity);
+
+}  // namespace troupe

@@ -1,0 +1,107 @@
+// libffm: a label, then field:index:value triples. Each field is a slot.
+
+#include <absl/container/flat_hash_map.h>
+
+#include <set>
+
+#include "runtime/data/columns.hpp"
+#include "runtime/data/numbers.hpp"
+#include "runtime/error.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr size_t kMaxFields = 4096;
+
+bool resembles_libffm(std::string_view line) {
+  const std::string_view last = trim(line).substr(trim(line).find_last_of(" \t") + 1);
+  return std::ranges::count(last, ':') == 2 && parse_id(last.substr(0, last.find(':')));
+}
+
+void describe_libffm(pb::Input& input, const Sample& sample) {
+  if (input.columns().empty()) {
+    const Window rows = sample();
+    refuse_other_format(rows, rows.lines[0].text, "libffm");
+    std::set<uint64_t> fields;
+    Tokens words;
+    for (const Line& line : rows.lines) {
+      words.split_words(line.text);
+      for (size_t i = 0; i < words.size(); ++i) {
+        const size_t colon = words[i].find(':');
+        const auto field =
+            colon < words[i].size() ? parse_id(words[i].substr(0, colon)) : std::nullopt;
+        if (field) fields.insert(*field);
+      }
+    }
+    if (fields.empty() || fields.size() > kMaxFields) {
+      throw Error("{}: it must have from 1 to {} fields, and has {}", rows.path, kMaxFields,
+                  fields.size());
+    }
+    for (const uint64_t field : fields) input.add_columns()->set_name(std::to_string(field));
+  }
+  apply_column_flags(input, true);
+}
+
+class LibffmParser final : public Parser {
+ public:
+  LibffmParser(const pb::Input& input, Labels /*labels*/) : Parser(input) {
+    if (input.has_padding_id()) padding_id_ = input.padding_id();
+    if (input.columns().empty()) return;  // It is only for reading a sample.
+    const std::vector<bool> chosen = choose_slots(input, column_names(input));
+    for (size_t i = 0; const pb::Column& column : input.columns()) {
+      const auto field = parse_id(column.name());
+      if (!field) throw UsageError("the field {} {}", quote(column.name()), kNotAnId);
+      const bool used = chosen[i++] && column.kind() != pb::Column::IGNORED;
+      slots_[*field] = used ? schema_.id_slots.size() : kUnused;
+      if (used) schema_.id_slots.push_back(column.name());
+    }
+    lists_.resize(schema_.id_slots.size());
+  }
+
+  void parse(std::string_view line, Record& record) override {
+    words_.split_words(line);
+    lists_.clear();
+    for (size_t i = 0; i < words_.size(); ++i) {
+      if (i == 0 && words_[0].find(':') == std::string_view::npos) {
+        record.label = words_[0];
+      } else {
+        add_feature(words_[i]);
+      }
+    }
+    lists_.fill(record, true);
+  }
+
+ private:
+  static constexpr size_t kUnused = SIZE_MAX;
+
+  void add_feature(std::string_view word) {
+    const size_t first = word.find(':');
+    const size_t last = word.rfind(':');
+    const auto field = parse_id(word.substr(0, first));
+    const auto id =
+        first < last ? parse_id(word.substr(first + 1, last - first - 1)) : std::nullopt;
+    if (!field || !id) throw Error("{} is not field:index:value", quote(word));
+    const auto value = parse_number<float>(word.substr(last + 1));
+    if (!value) throw Error("the value of {} {}", quote(word), kNotANumber);
+    const auto slot = slots_.find(*field);
+    if (slot == slots_.end()) {
+      throw Error(
+          "field {0} was not in the first training rows; pass --categorical {0} or --ignore {0}",
+          *field);
+    }
+    if (slot->second != kUnused && id != padding_id_) lists_.add(slot->second, *id, *value);
+  }
+
+  std::optional<uint64_t> padding_id_;
+  absl::flat_hash_map<uint64_t, size_t> slots_;
+  SlotLists lists_;
+  Tokens words_;
+};
+
+}  // namespace
+
+extern const Format kLibffm{
+    "libffm",       false, construct<LibffmParser>, resembles_libffm, "columns categorical ignore",
+    describe_libffm};
+
+}  // namespace troupe

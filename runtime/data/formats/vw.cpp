@@ -1,0 +1,100 @@
+// Vowpal Wabbit's text: label importance 'tag|namespace:scale feature:value feature |namespace ...
+
+#include "runtime/data/columns.hpp"
+#include "runtime/data/numbers.hpp"
+#include "runtime/error.hpp"
+
+namespace troupe {
+namespace {
+
+bool resembles_vw(std::string_view line) {
+  const size_t bar = line.find('|');
+  return bar != std::string_view::npos && line.substr(0, bar).find_first_of(",;") > bar &&
+         (bar == 0 || line.substr(0, bar).find(' ') < bar);
+}
+
+class VwParser final : public Parser {
+ public:
+  VwParser(const pb::Input& input, Labels labels)
+      : Parser(input),
+        labels_(labels),
+        ignored_(input.ignore()),
+        keeps_tag_(!input.keep().empty()) {
+    if (input.has_padding_id()) throw UsageError("--padding-id does not apply to vw files");
+    if (keeps_tag_ && (input.keep_size() > 1 || input.keep(0) != "tag")) {
+      throw UsageError("--keep: the only column of a vw file is tag");
+    }
+    schema_.id_slots = {"features"};
+    choose_slots(input, schema_.id_slots);
+  }
+
+  void parse(std::string_view line, Record& record) override {
+    sections_.split_cells(line, '|');
+    if (sections_.size() < 2) throw Error("a vw row needs a | before its features");
+    read_head(sections_[0], record);
+    for (size_t i = 1; i < sections_.size(); ++i) read_namespace(sections_[i], record);
+    record.end_slot();
+  }
+
+ private:
+  void read_head(std::string_view head, Record& record) {
+    words_.split_words(head);
+    size_t count = words_.size();
+    std::string_view tag;
+    if (count > 0 && (!is_space(head.back()) || words_[count - 1][0] == '\''))
+      tag = words_[--count];
+    if (keeps_tag_) record.keep(tag.substr(tag.starts_with('\'') ? 1 : 0));
+    if (count > 3) throw Error("before the first | stand more than a label, two numbers and a tag");
+    if (count == 3 && parse_number<float>(words_[2]) != 0.0F) {
+      throw Error("{} is an initial prediction, which troupe does not take", quote(words_[2]));
+    }
+    if (labels_ == Labels::kIgnored) return;
+    if (count == 0 && parse_number<float>(tag)) {
+      throw Error("{} touches the |, which makes it a tag: put a space after a label", quote(tag));
+    }
+    if (count > 0) record.label = words_[0];
+    if (count > 1 && (record.importance = parse_number<float>(words_[1]).value_or(-1)) < 0) {
+      throw Error("the importance {} is not a number from 0; a tag touches the | or starts with '",
+                  quote(words_[1]));
+    }
+  }
+
+  static std::pair<std::string_view, float> name_and_value(std::string_view word) {
+    const size_t colon = word.find(':');
+    if (colon == std::string_view::npos) return {word, 1};
+    if (const auto value = parse_number<float>(word.substr(colon + 1)))
+      return {word.substr(0, colon), *value};
+    throw Error("the value of {} {}", quote(word), kNotANumber);
+  }
+
+  void read_namespace(std::string_view section, Record& record) {
+    words_.split_words(section);
+    const bool named = !section.empty() && !is_space(section[0]);
+    const auto [name, scale] = name_and_value(named ? words_[0] : "");
+    if (!ignored_.empty() && any_matches(ignored_, std::string(name))) return;
+    const uint64_t seed = stable_hash(name);
+    // Values with no name are numbered.
+    uint64_t unnamed = 0;
+    for (size_t i = named ? 1 : 0; i < words_.size(); ++i) {
+      const auto [feature, value] = name_and_value(words_[i]);
+      const uint64_t id = stable_hash(feature, feature.empty() ? seed + unnamed++ : seed);
+      if (!std::isfinite(value * scale))
+        throw Error("{}, scaled, {}", quote(words_[i]), kNotANumber);
+      if (value * scale == 0) continue;
+      record.ids.push_back(id);
+      record.weights.push_back(value * scale);
+    }
+  }
+
+  Labels labels_;
+  Patterns ignored_;
+  bool keeps_tag_;
+  Tokens sections_;
+  Tokens words_;
+};
+
+}  // namespace
+
+extern const Format kVw{"vw", false, construct<VwParser>, resembles_vw, "ignore keep"};
+
+}  // namespace troupe

@@ -1,0 +1,30 @@
+#include "runtime/host/temp_folder.hpp"
+
+#include <sys/wait.h>
+
+#include <cstdlib>
+
+#include "runtime/host/machine.hpp"
+#include "runtime/host/process_group.hpp"
+
+namespace troupe {
+
+TempFolder::TempFolder() {
+  const char* root = std::getenv("TMPDIR");
+  path_ = absolute_path(root != nullptr && *root != '\0' ? root : "/tmp") + "/troupe-XXXXXX";
+  if (::mkdtemp(path_.data()) == nullptr) {
+    throw Error("{}: cannot make it: {}\n  set TMPDIR to a folder with room", path_,
+                describe_errno());
+  }
+  Pipe lifeline;
+  janitor_ = spawn_bash(R"(trap '' HUP INT TERM; unset TMOUT; read -r; rm -rf -- "$TROUPE_TEMP")",
+                        std::array{lifeline.reader.get()}, 0, "TROUPE_TEMP=" + path_);
+  lifeline_ = std::move(lifeline.writer);
+}
+
+TempFolder::~TempFolder() {
+  lifeline_.close();
+  TEMP_FAILURE_RETRY(::waitpid(janitor_, nullptr, 0));
+}
+
+}  // namespace troupe

@@ -1,0 +1,65 @@
+#include "tests/fixtures/workspace.hpp"
+
+namespace troupe::test {
+
+TEST_CASE_FIXTURE(Workspace, "days of CSV logs train one after another and the next is scored") {
+  for (uint64_t day = 1; day <= 4; ++day) write(fmt::format("plain{}", day), csv_rows(3000, day));
+  output(R"sh(set -e
+    for day in 1 2 3 4; do
+      awk -v day=$day '{ print (NR == 1 ? "id" : "r" day "-" NR) "," $0 }' plain$day > day$day
+    done
+    awk -F, '{ for (i = NF; i > 0; --i) printf "%s%s", $i, (i > 1 ? ";" : "\r\n") }' day3 > turned3
+    cut -d, -f1,3- day4 > unlabelled4)sh");
+  CHECK(run("troupe train --threads 1 --model lr --format csv --train day1 --output m").err ==
+        Has{"taken as --ignore: \"id\""});
+  const Json first = json("troupe eval m --data day4");
+  const Result second = run("troupe train --threads 1 --init-from m --train day2 --output m");
+  CHECK(second.err != Has{"taken as"});
+  const std::string third = digest("--init-from m --train day3");
+  CHECK(third == digest("--init-from m --train turned3 --output m"));
+  CHECK(json("troupe eval m --data day4")["auc"] > first["auc"]);
+
+  output("troupe predict m --data unlabelled4 --keep id > scored");
+  CHECK(output("cut -f1 scored") == output("tail -n +2 day4 | cut -d, -f1"));
+  CHECK(output("cut -f2 scored") == output("troupe predict m --data - < day4"));
+}
+
+TEST_CASE_FIXTURE(Workspace, "kept cells stay one cell of text, also for a bad row") {
+  write("train", "label,x\n1,1\n0,2\n");
+  write("rows", "name,x\n\"a\tb\nc\",1\n=1+1,2\n-7,oops\n");
+  output("troupe train --model lr --format csv --train train --output m");
+  CHECK(output("troupe predict m --data rows --keep name --max-bad-rows 1 | sed 's/0\\..*/P/'") ==
+        "a\\tb\\nc\tP\n'=1+1\tP\n-7\t\n");
+  CHECK(read("_bad_rows.txt") == Has{"-7,oops\n"});
+}
+
+TEST_CASE_FIXTURE(Workspace, "a row of weight 2 moves the model as two such rows do") {
+  write("weighted", "label,x,w\n1,a,2\n0,b,1\n0,b,0\n");
+  write("repeated", "label,x\n1,a\n1,a\n0,b\n");
+  const std::string job = "troupe train --model lr --optimizer sgd --format csv --passes 3 ";
+  output(job + "--train weighted --weight w --output w; " + job + "--train repeated --output r");
+  const auto scores = [&](const std::string& model) {
+    return output("troupe predict --data repeated " + model + " | cut -c1-7");
+  };
+  CHECK(scores("w") == scores("r"));
+  output(job + "--train weighted --ignore w --output plain");
+  CHECK(scores("plain") != scores("r"));
+}
+
+TEST_CASE_FIXTURE(Workspace, "the manual's recipe reads Parquet") {
+  const std::string path = R"(PATH+=":$SOURCE/build/duckdb/bin"; )";
+  if (run(path + "command -v duckdb").status != 0) {
+    MESSAGE("SKIPPED: there is no duckdb; ./run recipes installs it");
+    return;
+  }
+  write("rows.csv", csv_rows(5000));
+  output(path + R"sh(mkdir days; duckdb -c "copy (from 'rows.csv') to 'rows.parquet'"
+    cp rows.parquet "days/my data \$(x)'[1].parquet"
+    sed -n '/^### Parquet/,/^```$/ { /^troupe\|^  /p }' "$SOURCE/docs/input.md" > recipe)sh");
+  output(path + R"sh(eval "$(cat recipe) --threads 1")sh");
+  CHECK(json("troupe inspect model")["model_digest"] ==
+        digest("--model lr --format csv --train rows.csv"));
+  CHECK(error("troupe check --format csv --data days") == Has{"the file is Parquet"});
+}
+
+}  // namespace troupe::test

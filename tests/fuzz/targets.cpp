@@ -1,0 +1,207 @@
+#include "tests/fuzz/targets.hpp"
+
+#include <absl/strings/str_split.h>
+
+#include <cmath>
+
+#include "runtime/data/in_order.hpp"
+#include "runtime/data/remote.hpp"
+#include "runtime/data/scan.hpp"
+#include "runtime/job/describe_input.hpp"
+#include "runtime/job/set_field.hpp"
+#include "runtime/job/text_format.hpp"
+#include "runtime/kv/ip_config.hpp"
+#include "runtime/kv/kv_journal.hpp"
+#include "runtime/net/framing.hpp"
+#include "runtime/recordio/snappy_frames.hpp"
+#include "runtime/storage/little_endian.hpp"
+#include "runtime/storage/partition_file.hpp"
+#include "runtime/storage/saved_model.hpp"
+#include "tests/fixtures/fake_host.hpp"
+
+namespace troupe::test {
+namespace {
+
+void demand(bool holds, const char* what) {
+  if (!holds) throw std::logic_error(what);
+}
+
+/// From memory of its own size, so that a sanitizer sees a read beyond it.
+void parse_alone(RowParser& parser, std::string_view row) {
+  const std::vector<char> copy(row.begin(), row.end());
+  Record record;
+  try {
+    parser.parse({copy.data(), copy.size()}, record);
+  } catch (const Error&) {
+    return;
+  }
+  demand(record.ends.size() == parser.schema().id_slots.size(), "a slot is missing");
+  demand(record.floats.size() == parser.schema().floats_per_record(), "a float is missing");
+  demand(record.weights.empty() || record.weights.size() == record.ids.size(),
+         "a weight is missing");
+  const auto is_finite = [](float value) { return std::isfinite(value); };
+  demand(std::ranges::all_of(record.floats, is_finite) &&
+             std::ranges::all_of(record.weights, is_finite),
+         "a value is not finite");
+}
+
+/// As training and predict would.
+void read_rows(pb::Input input, const std::string& bytes) {
+  FakeHost fake;
+  fake.disk.files["f"] = bytes;
+  pb::Job job;
+  job.add_train("f");
+  *job.mutable_input() = input.has_format() ? input : converted_input(fake.host, job);
+  describe_input(fake.host, job);
+  const Tasks tasks = split_into_tasks(fake.host, job, job.train());
+  input = scanned_input(fake.host, job, tasks);
+  for (const Labels labels : {Labels::kRequired, Labels::kIgnored}) {
+    TaskReader reader(fake.host, input, tasks[0], labels, kInOrder);
+    while (const auto line = reader.next_record()) parse_alone(reader.parser(), line->text);
+    for_each_batch(fake.host, input, tasks, labels, BadRows::kList, [](const pb::Batch&) {});
+  }
+}
+
+std::pair<const std::string, FuzzTarget> text_target(const std::string& format,
+                                                     const std::string& sample,
+                                                     const std::string& settings = "") {
+  pb::Input input;
+  parse_text(settings, "settings", input);
+  input.set_format(format);
+  return {format, {sample, [input](const std::string& bytes) { read_rows(input, bytes); }}};
+}
+
+// Checksums would stop nearly every input, so these readers get it inside right ones too.
+
+void read_recordio(const std::string& bytes) {
+  const auto try_to = [](const auto& read) {
+    try {
+      read();
+    } catch (const Error&) {
+      return;
+    }
+  };
+  demand(unframe_snappy(frame_snappy(bytes), bytes.size()) == bytes, "Snappy has lost bytes");
+  try_to([&] { unframe_snappy(frame_snappy("") + bytes, 1 << 20); });
+  try_to([&] { unframe_snappystream(std::string("snappy\0", 7) + bytes, 1 << 20); });
+  try_to([&] { read_rows({}, std::string(kRecordIoMagic) + bytes); });
+  read_rows({}, encode_chunk(bytes, 2, Compressor::kNone));
+}
+
+std::string packed_sample() {
+  pb::Input input;
+  input.set_format("libsvm");
+  std::string payload;
+  for (const bool described : {true, false}) {
+    std::string record;
+    Record parsed;
+    RowParser(input, Labels::kRequired).parse("1 7:1 9:2", parsed);
+    RecordPacker(input).pack(parsed, 9, described, record);
+    append_sized(payload, record);
+  }
+  return payload;
+}
+
+std::string journal_of(const std::string& body) {
+  std::string file = "troupe journal";
+  std::string head;
+  append_number(file, kJournalVersion);
+  append_number(head, static_cast<uint32_t>(body.size()));
+  append_number(head, stable_hash(body));
+  append_number(head, stable_hash(head));
+  return file + head + body;
+}
+
+void read_stored(const std::string& bytes) {
+  MemoryDisk disk;
+  disk.files["m/rows"] = bytes;
+  disk.files["m/__model__"] = "troupe model" + bytes;
+  pb::SavedPartition partition;
+  partition.set_file("rows");
+  partition.set_bytes(bytes.size());
+  try {
+    bytes.size() % 2 == 0 ? read_partition(disk, "m", partition, [](const pb::RowChunk&) {})
+                          : void(read_model(disk, "m"));
+  } catch (const Error&) {
+    pb::KvEntries ending;
+    ending.add_entries()->set_snapshot_ends(true);
+    const bool is_raw = !bytes.empty() && bytes[0] == 1;
+    disk.files["kv/0000000000000001-1-1.journal"] =
+        is_raw ? "troupe journal" + bytes : journal_of(bytes + ending.SerializeAsString());
+    KvTables tables{{}};
+    const KvJournal journal(disk, "kv", 2, tables);
+  }
+}
+
+std::string journal_sample() {
+  pb::KvEntries entries;
+  parse_text(R"(entries { make { name: "t" width: 2 rule: "add" } }
+                entries { push { table: "t" client: 1 sequence: 1 ids: 7 values: [1, 2] } })",
+             "sample", entries);
+  return entries.SerializeAsString();
+}
+
+void read_frames(const std::string& bytes) {
+  FrameReader reader;
+  const std::string all = bytes.starts_with('!') ? bytes.substr(1) : greeting() + bytes;
+  for (size_t at = 0; at < all.size();) {
+    const std::span<char> room = reader.room();
+    const size_t count = all.copy(room.data(), std::min(room.size(), 1 + at % 7), at);
+    at += count;
+    if (reader.add(count)) return;
+    while (const auto frame = reader.next())
+      demand(all.find(*frame) < all.size(), "a frame is made up");
+  }
+}
+
+/// A path, then what the list command prints.
+void read_listing(const std::string& bytes) {
+  const std::pair<std::string, std::string> parts = absl::StrSplit(bytes, absl::MaxSplits('\n', 1));
+  parse_listing(parts.second, parts.first);
+}
+
+void read_ips(const std::string& bytes) {
+  MemoryDisk disk;
+  disk.files["f"] = bytes;
+  read_ip_config(disk, "f");
+}
+
+/// Each line is a --set.
+void read_settings(const std::string& bytes) {
+  pb::Job job;
+  job.mutable_graph()->add_layer()->set_name("hidden");
+  for (const absl::string_view line : absl::StrSplit(bytes, '\n')) {
+    const std::pair<std::string, std::string> parts = absl::StrSplit(line, absl::MaxSplits('=', 1));
+    set_field_from_text(job, parts.first, parts.second);
+  }
+}
+
+}  // namespace
+
+const std::map<std::string, FuzzTarget>& fuzz_targets() {
+  static const std::map<std::string, FuzzTarget> targets{
+      text_target("criteo",
+                  "1\t5\t-1.5" + std::string(12, '\t') + "68fd1e64" + std::string(25, '\t') + "\n"),
+      text_target("csv", "label,w,city,n\r\n1,2,\"a \"\"b\"\"\nc|d\",3.0\n0,1,,NA\n",
+                  R"(weight: "w" list_separator: "|" keep: "city")"),
+      text_target("fasttext", "__label__a some words\n__label__b more\n"),
+      text_target("libffm", "1 0:1:0.5 2:7:1\n0 2:8:1\n"),
+      text_target("libsvm", "+1 qid:4 3:0.5 0:2 # first\n-1\n"),
+      text_target("multislot", "2 7 18446744073709551615 2 0.5 1 1 1\n0 0 1 0\n",
+                  R"(feed { multi_slot_desc {
+          slots { name: "a" type: "uint64" is_used: true } slots { name: "b" type: "float" is_used: true }
+          slots { name: "label" type: "uint64" } } })"),
+      text_target("slots", "click:1 d:0.5 d:1.5 7:12\nclick:0 7:3 7:4\n"),
+      text_target("vw", "1 2 0 'tag|a:2 x:0.5 y :3 | z\n-1 |b x\n", R"(keep: "tag")"),
+      {"frames", {std::string("\2\0\0\0hi\0\0\0\0", 10), read_frames}},
+      {"ip_config", {"0 127.0.0.1 7000 2\n1 localhost 7002 2 # more\n", read_ips}},
+      {"listing", {"far:day/*.gz\n12\t2019\tfar:day/a.gz\nfar:day/_SUCCESS\n", read_listing}},
+      {"recordio", {packed_sample(), read_recordio}},
+      {"settings",
+       {"graph.layer.hidden.fully_connected.width=8\ninput.classes=a,b\noptimizer.l2=0.5",
+        read_settings}},
+      {"stored", {journal_sample(), read_stored}}};
+  return targets;
+}
+
+}  // namespace troupe::test
