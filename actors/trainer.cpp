@@ -37,7 +37,8 @@ class TrainerState {
     // With direct memory: one parcel to work on and one at hand, so that no thread waits for one.
     const uint32_t slots_each = job.mode() == "sync" ? 1 : store_ ? 2 : 1 + job.staleness();
     try {
-      while (threads_.size() < std::max(job.threads(), 1U)) add_thread(job, slots_each);
+      const auto vocabulary = std::make_shared<const Vocabulary>(job);
+      while (threads_.size() < std::max(job.threads(), 1U)) add_thread(job, vocabulary, slots_each);
     } catch (const Error& error) {
       return to_error(error.what());
     }
@@ -84,15 +85,17 @@ class TrainerState {
 
   bool is_here(const pb::NodeInfo& info) const { return info.id() == node_.settings.info.id(); }
 
-  void add_thread(const pb::Job& job, uint32_t slots) {
+  void add_thread(const pb::Job& job, const std::shared_ptr<const Vocabulary>& vocabulary,
+                  uint32_t slots) {
     const Clock& clock = node_.host.clock;
     Thread& thread = threads_.emplace_back(
-        Thread{node_.spawn_worker(), store_ ? std::make_shared<Learner>(job, clock) : nullptr});
+        Thread{node_.spawn_worker(),
+               store_ ? std::make_shared<Learner>(job, clock, vocabulary) : nullptr});
     const auto shards = static_cast<uint32_t>(shards_.size());
     for (uint32_t i = 0; i < slots; ++i) {
-      slots_.push_back(
-          {&thread,
-           store_ ? nullptr : std::make_shared<Lane>(job, clock, shards, assignment_.epoch)});
+      slots_.push_back({&thread, store_ ? nullptr
+                                        : std::make_shared<Lane>(job, clock, vocabulary, shards,
+                                                                 assignment_.epoch)});
     }
   }
 

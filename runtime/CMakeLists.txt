@@ -25,5 +25,5 @@ set_source_files_properties(net/framing.cpp PROPERTIES
   COMPILE_DEFINITIONS TROUPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(troupe_runtime
   PUBLIC troupe_messages absl::btree absl::flat_hash_map absl::strings fmt::fmt spdlog::spdlog Threads::Threads
-  PRIVATE ${DNNL_LIBRARY} FastFloat::fast_float OpenMP::OpenMP_CXX OpenSSL::SSL
-          PkgConfig::hwy PkgConfig::isal PkgConfig::rocksdb PkgConfig::zstd Snappy::snappy)
+  PRIVATE ${DNNL_LIBRARY} ${ONNX_PROTO_LIBRARY} FastFloat::fast_float OpenMP::OpenMP_CXX OpenSSL::SSL
+          PkgConfig::hwy PkgConfig::isal PkgConfig::rocksdb PkgConfig::utf8proc PkgConfig::zstd Snappy::snappy)

@@ -15,7 +15,7 @@ TEST_CASE_FIXTURE(Workspace, "the example job and the example graph train") {
   write("test.tsv", criteo_rows(50));
   CHECK(json(R"(troupe train --job "$SOURCE/config/jobs/clicks.txtpb")")["test"]["records"] == 50);
 
-  output(R"(sed -n '/^table /,/^defaults /p' "$SOURCE/docs/models.md" > graph)");
+  output(R"(sed -n '/^table /,/^defaults /p' "$SOURCE/docs/graphs.md" > graph)");
   write("feed", R"(multi_slot_desc { slots { name: "user" type: "uint64" }
     slots { name: "item" type: "uint64" } slots { name: "click" type: "uint64" } })");
   write("data", "1 7 2 7 8 1 1\n");

@@ -62,8 +62,10 @@ class CacheStore::Parts {
     if (lines_) {
       get_remote(keys, values);
     } else if (const auto cache = local_.load()) {
-      for (size_t i = 0; i < keys.size(); ++i) {
-        if (const Cache::Value value = cache->get(dataset_, keys[i])) values[i] = *value;
+      const std::vector<std::string_view> views(keys.begin(), keys.end());
+      for (size_t i = 0; const Cache::Value& value : cache->get(dataset_, views, SIZE_MAX)) {
+        if (value) values[i] = *value;
+        ++i;
       }
     } else {
       failed_reads_ += keys.size();
@@ -74,7 +76,7 @@ class CacheStore::Parts {
     return values;
   }
 
-  void set(std::map<std::string, std::string> entries) {
+  void set(std::map<std::string, std::string>&& entries) {
     for (const auto& [key, value] : entries) {
       if (key.size() <= Cache::kMaxKeyBytes && value.size() <= Cache::kMaxValueBytes) continue;
       throw UsageError("key {}: a key has up to 4 KiB, and a value up to 256 MiB", quote(key));

@@ -70,13 +70,13 @@ std::optional<NodeId> Cluster::find(const caf::actor_addr& handle) const {
 
 std::optional<pb::Job> Cluster::last_job() const {
   if (!record || record->finished() == nullptr) return tables;
-  return record->finished()->progress().job();
+  return record->job_of(*record->finished());
 }
 
 std::optional<pb::Job> Cluster::parent_job() const {
   const pb::Checkpoint* checkpoint = record ? record->checkpoint() : nullptr;
   if (checkpoint == nullptr || !checkpoint->progress().job().from_last_job()) return last_job();
-  return checkpoint->progress().job();
+  return record->job_of(*checkpoint);
 }
 
 void Cluster::list_caches() {

@@ -9,6 +9,8 @@ pb::Prepare preparation(const Epoch& epoch, const pb::Job& job, pb::Role role) {
   prepare.set_epoch(epoch.number);
   prepare.set_role(role);
   *prepare.mutable_job() = job;
+  // Only the master needs the names.
+  if (job.has_dictionary()) prepare.mutable_job()->mutable_dictionary()->clear_names();
   for (const pb::NodeInfo& shard : epoch.shards) *prepare.add_shards() = shard;
   return prepare;
 }

@@ -17,7 +17,9 @@ pb::Plan fit_to_cluster(pb::Plan plan, const Cluster& cluster) {
   const uint32_t shards = cluster.roster().shard_count();
   if (shards == 0) throw Error("the master was started with --shards 0, so it cannot train");
   if (const pb::Checkpoint* checkpoint = checkpoint_of(cluster)) {
-    plan = resumed_plan(std::move(plan), checkpoint->progress());
+    pb::Progress progress = checkpoint->progress();
+    *progress.mutable_job() = cluster.record->job_of(*checkpoint);
+    plan = resumed_plan(std::move(plan), progress);
   } else if (pb::Job& job = *plan.mutable_job(); job.from_last_job()) {
     if (!cluster.last_job()) throw Error("{}", kNoLastJob);
     job.set_partitions(cluster.last_job()->partitions());

@@ -59,6 +59,7 @@ class SimCluster {
         one_job_(one_in(4)),
         shards_(std::make_shared<uint32_t>(1 + simulation.random().below(kMaxSimulatedShards))),
         job_(std::make_shared<JobWorkload>(simulation, !one_job_)) {
+    if (!keeps_state_) job_->expect_no_state();
     if (keeps_state_ && one_in(3)) kv_ = std::make_shared<KvWorkload>(simulation, master_);
     own_folders_ = one_in(3);
     add_nodes();

@@ -36,7 +36,7 @@ JobWorkload::JobWorkload(Simulation& simulation, bool may_continue) : simulation
     for (const auto& [id, count] : rows.counts) train_.counts[id] += count;
   }
   pb::Job job = draw_job();
-  brought_ = job.mode() != "sync" && random.below(5) == 0;
+  brought_ = job.mode() != "sync" && job.valid().empty() && random.below(5) == 0;
   brought_rows_ = draw_rows(20, kFirstBroughtId);
   files_[kBroughtFile] = brought_rows_.text;
   if (job.max_failed_tasks() > 0) files_[kUnreadableFile] = "1 5 1 0\n";
@@ -86,7 +86,9 @@ pb::Job JobWorkload::draw_job() {
     return std::array{choices...}[random.below(sizeof...(choices))];
   };
   pb::Job job;
-  parse_text(one_of(R"(model: "lr")", R"(model: "bow" dim: 4 hidden: 4)"), "job", job);
+  parse_text(one_of(R"(model: "lr")", R"(model: "bow" dim: 4 hidden: 4)",
+                    R"(model: "fm" dim: 2 schedule: "linear")"),
+             "job", job);
   job.add_train("train");
   job.add_test("test");
   job.set_output("model");
@@ -106,6 +108,10 @@ pb::Job JobWorkload::draw_job() {
   job.set_checkpoint_seconds(one_of(0.001, 0.004, 0.02, 1.0));
   if (random.below(10) == 0) job.set_max_failed_tasks(1);
   if (random.below(3) == 0) job.set_cache(true);
+  if (random.below(5) == 0) {
+    job.add_valid("test");
+    job.set_patience(1);
+  }
   return job;
 }
 
@@ -140,7 +146,9 @@ void JobWorkload::hear(const pb::Summary& summary) {
   if (!summary.has_failure()) return summaries_.push_back(summary);
   const std::string& why = summary.failure();
   spdlog::info("the job failed: {}", why);
-  given_up_ = damaged_ && mentions(why, "no checkpoint can be loaded");
+  given_up_ = (damaged_ && mentions(why, "no checkpoint can be loaded")) ||
+              (!keeps_state_ && second_has_failed_ && mentions(why, "hold no finished job"));
+  second_has_failed_ = !summaries_.empty();
   simulation_.check(given_up_ || mentions(why, kInjected) || mentions(why, "gave up after") ||
                         mentions(why, "a trainer gets nothing"),
                     "a job failed that should have gone on: " + why);
@@ -174,12 +182,14 @@ void JobWorkload::check() const {
   for (size_t i = 0; i < summaries_.size(); ++i) {
     const pb::Job& job = plans_[i].job();
     const pb::Summary& summary = summaries_[i];
-    const uint64_t earlier = i * job.passes();
-    const uint64_t brought = check_counts(job.output(), earlier + job.passes());
-    for (uint32_t pass = 1; job.save_every_pass() && pass <= job.passes(); ++pass) {
+    const uint64_t earlier = i * summaries_[0].passes();
+    const uint32_t kept = job.valid().empty() ? job.passes() : summary.best_pass();
+    const uint32_t passes = std::min(kept + 1, job.passes());
+    const uint64_t brought = check_counts(job.output(), earlier + kept);
+    for (uint32_t pass = 1; job.save_every_pass() && pass <= passes; ++pass) {
       check_counts(fmt::format("{}/pass-{}", job.output(), pass), earlier + pass);
     }
-    const uint64_t records = train_.records * job.passes() + brought_rows_.records * brought;
+    const uint64_t records = train_.records * passes + brought_rows_.records * brought;
     simulation_.check(
         summary.records_trained() == records && summary.test().records() == kTestRecords,
         fmt::format("the summary counts {} and {} records, and not {} and {}",

@@ -14,6 +14,9 @@ class JobWorkload : public std::enable_shared_from_this<JobWorkload> {
   /// Writes its files. Unless `may_continue`, there is one job.
   JobWorkload(Simulation& simulation, bool may_continue);
 
+  /// On such a cluster, a job that fails takes the tables of the one before with it.
+  void expect_no_state() { keeps_state_ = false; }
+
   bool has_brought_file() const { return brought_; }
   bool may_skip_tasks() const { return plans_[0].job().max_failed_tasks() > 0; }
   bool uses_cache() const { return plans_[0].job().cache(); }
@@ -53,6 +56,8 @@ class JobWorkload : public std::enable_shared_from_this<JobWorkload> {
   std::vector<pb::Plan> plans_;
   std::vector<pb::Summary> summaries_;
   bool damaged_ = false;
+  bool keeps_state_ = true;
+  bool second_has_failed_ = false;
   bool given_up_ = false;
 };
 

@@ -5,13 +5,10 @@
 #include "actors/caf.hpp"
 
 namespace troupe {
-namespace {
 
 struct SteppedConfig : caf::actor_system_config {
   SteppedConfig() { set("scheduler.policy", caf::atom("testing")); }
 };
-
-}  // namespace
 
 struct SimProcess::Actors {
   SteppedConfig config;

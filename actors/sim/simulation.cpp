@@ -15,6 +15,8 @@ constexpr std::chrono::minutes kTimeToFinish{15};
 constexpr uint64_t kMaxSteps = 20'000'000;
 constexpr uint32_t kMaxFaults = 24;
 
+}  // namespace
+
 /// Takes the default logger's place while it lives.
 class LogCapture {
  public:
@@ -38,8 +40,6 @@ class LogCapture {
 
   std::shared_ptr<spdlog::logger> usual_ = spdlog::default_logger();
 };
-
-}  // namespace
 
 struct Simulation::Parts {
   explicit Parts(uint64_t seed) : processes(seed) { outcome.seed = seed; }

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
+import models
 import reading
 import recovery
 from inputs import FEED, find_or_generate, repeated, write_ids
@@ -147,6 +148,11 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Line]]] = {
         Bench.kv,
         Bench.idle,
         Bench.memory,
+        models.word2vec,
+        models.pairwise,
+        models.lstm,
+        models.rotate,
+        models.wn18rr,
         reading.parse,
         reading.pipe,
         reading.cache,

@@ -5,5 +5,5 @@ import zlib
 
 for line in sys.stdin.buffer:
     cells = line.rstrip(b"\n").split(b"\t")
-    ids = [zlib.crc32(cell, column) for column, cell in enumerate(cells[1:]) if cell]
-    print(len(ids), *ids, 1, cells[0].decode())
+    ids = [str(zlib.crc32(cell, column)) for column, cell in enumerate(cells[1:]) if cell]
+    sys.stdout.write(f"{len(ids)} {' '.join(ids)} 1 {cells[0].decode()}\n")

@@ -82,7 +82,7 @@ def pauses_around_a_kill(*flags: object) -> tuple[float, float]:
 
 
 def seconds_to_restore(state: Path, records: int, *flags: object) -> float:
-    """From the start of a shard, in place of one that was killed after `records`, to new records."""
+    """From the start of a shard, in place of one killed after `records`, to new records."""
     with node("--role", "master", "--state", str(state)) as master:
         join = ("--master", master.address)
         with node("--role", "feeder,trainer", *join), running("train", *flags, *join):

@@ -35,16 +35,18 @@ class Setting:
         theirs: Callable[[], Result],
         target: float,
         quality: str | None = None,
+        unit: str = "records",
     ) -> Line:
         """The two take turns, so that a machine whose speed drifts is fair to both."""
         turns = [(ours(), theirs()) for _ in range(self.rounds)]
-        ratios = [a["records_per_second"] / b["records_per_second"] for a, b in turns]
+        speed = f"{unit}_per_second"
+        ratios = [a[speed] / b[speed] for a, b in turns]
 
         def both(key: str, form: str) -> str:
             sides = zip(*turns, strict=True)
             return " to ".join(format(median(run[key] for run in side), form) for side in sides)
 
-        measured = f"{spread(ratios, rival)}; {both('records_per_second', ',.0f')} records/s"
+        measured = f"{spread(ratios, rival)}; {both(speed, ',.0f')} {unit}/s"
         if quality:
             measured += f"; {quality} {both(quality, '.3f')}"
         return Line(work, measured, f"at least {target}x", median(ratios) >= target)

@@ -35,7 +35,9 @@ def pipe(bench: Setting) -> Iterator[Line]:
     feed.write_text(FEED)
     piped = ["--feed", feed, "--pipe", shlex.join([sys.executable, f"{HERE}/criteo_to_slots.py"])]
     troupe("convert", "--data", rows, *piped, "--to", "recordio", "--output", packed)
-    cached = partial(train, "--model", "lr", "--train", rows, *piped, "--cache", bench.scratch / "c")
+    cached = partial(
+        train, "--model", "lr", "--train", rows, *piped, "--cache", bench.scratch / "c"
+    )
     cached()
     converted = partial(train, "--model", "lr", "--format", "recordio", "--train", packed)
     yield bench.race("lr, a Python pipe, from the cache", cached, "RecordIO", converted, 0.95)

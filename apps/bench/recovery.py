@@ -20,8 +20,10 @@ def clicks(bench: Setting, rows: int, seed: int = 1) -> Path:
 
 
 def ctr_job(bench: Setting) -> list[object]:
-    """More rows than the real data has: a pass should take many checkpoints and faults."""
-    return ["--model", "ctr-dnn", "--format", "criteo", "--train", clicks(bench, 1_000_000)]
+    """Rows for about 15 seconds on two threads, so that a job takes many checkpoints and faults."""
+    job: list[object] = ["--model", "ctr-dnn", "--format", "criteo", "--train"]
+    speed = train(*job, clicks(bench, 50_000), threads=2)["records_per_second"]
+    return [*job, clicks(bench, round(15 * speed, -4))]
 
 
 def seeds(_: Setting) -> Iterator[Line]:
@@ -39,7 +41,8 @@ def checkpoints(bench: Setting) -> Iterator[Line]:
 
 
 def restarts(bench: Setting) -> Iterator[Line]:
-    turns = [pauses_around_a_kill(*ctr_job(bench)) for _ in range(bench.rounds)]
+    job = ctr_job(bench)
+    turns = [pauses_around_a_kill(*job) for _ in range(bench.rounds)]
     after, before = (1000 * median(side) for side in zip(*turns, strict=True))
     measured = f"{after / before:.2f}x that before; {after:.0f} to {before:.0f} ms"
     yield Line("Longest pause after a trainer's kill", measured, "at most 2x", after <= 2 * before)
@@ -61,8 +64,10 @@ def restarts(bench: Setting) -> Iterator[Line]:
 
 def chaos(bench: Setting) -> Iterator[Line]:
     models = bench.scratch / "calm", bench.scratch / "shaken"
+    files = [*ctr_job(bench), "--test", clicks(bench, 100_000, seed=2)]
     for mode in "async", "geo", "sync":
-        job = [*ctr_job(bench), "--test", clicks(bench, 200_000, seed=2), "--mode", mode]
+        # At a constant rate, undisturbed runs of plain SGD differ by more than the limit.
+        job = [*files, "--mode", mode, *(["--schedule", "linear"] if mode == "geo" else [])]
         calm = launch(*job, "--output", models[0])
         state = ["--state", bench.scratch / "state", "--checkpoint-every", 1]
         shaken = launch_through_faults(*job, *state, "--output", models[1])

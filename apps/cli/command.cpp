@@ -68,6 +68,9 @@ Flags with_input_flags(Flags first) {
        {"--delimiter", "C", "Between a CSV's cells (default: , ; | or tab, as its header has)",
         "input.delimiter"},
        {"--list-separator", "TEXT", "Between the categories in one cell", "input.list_separator"},
+       {"--lowercase", "", "Read words in lower case", "input.lowercase"},
+       {"--split-punctuation", "", "Make each punctuation mark a word", "input.split_punctuation"},
+       {"--ngrams", "N", "Also take each run of up to N words as a feature", "input.ngrams"},
        {"--padding-id", "ID", "An id that stands for nothing", "input.padding_id"},
        {"--pipe", "CMD", "Put each file, decompressed, through this shell command", "input.pipe"},
        {"--max-bad-rows", "N", "Skip and keep a copy of up to N bad rows", "max_bad_rows"}});

@@ -61,6 +61,7 @@ Command eval_command();
 Command predict_command();
 Command inspect_command();
 Command export_command();
+Command neighbours_command();
 Command check_command();
 Command generate_command();
 Command node_command();

@@ -39,12 +39,13 @@ pb::Plan plan_for_cluster(const Host& host, pb::Job job, bool resumable) {
   if (job.has_init_from()) make_absolute(*job.mutable_init_from());
   // Before the patterns get the working folder's name, which might act as one.
   pb::Plan plan = make_plan(host, job);
-  for (Tasks* tasks : {plan.mutable_train(), plan.mutable_test()}) {
+  for (Tasks* tasks : {plan.mutable_train(), plan.mutable_test(), plan.mutable_valid()}) {
     for (pb::Task& task : *tasks) {
       if (!task.remote()) make_absolute(*task.mutable_path());
     }
   }
-  for (Paths* paths : {plan.mutable_job()->mutable_train(), plan.mutable_job()->mutable_test()}) {
+  for (Paths* paths : {plan.mutable_job()->mutable_train(), plan.mutable_job()->mutable_test(),
+                       plan.mutable_job()->mutable_valid()}) {
     for (std::string& path : *paths) {
       if (!job.input().has_storage() || host.disk.info(path)) make_absolute(path);
     }

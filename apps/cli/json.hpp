@@ -19,8 +19,16 @@ inline void print_json(const Json& json) { print(to_string(json) + '\n'); }
 
 /// An AUC that is undefined is null.
 inline Json to_json(const pb::Scores& scores) {
-  Json json{
-      {"records", scores.records()}, {"loss", scores.loss()}, {"accuracy", scores.accuracy()}};
+  Json json{{"records", scores.records()}, {"loss", scores.loss()}};
+  if (scores.has_accuracy()) json["accuracy"] = scores.accuracy();
+  if (scores.has_words()) json["words"] = scores.words();
+  if (scores.has_mrr()) {
+    json.update({{"mrr", scores.mrr()},
+                 {"mean_rank", scores.mean_rank()},
+                 {"hits_at_1", scores.hits_at_1()},
+                 {"hits_at_3", scores.hits_at_3()},
+                 {"hits_at_10", scores.hits_at_10()}});
+  }
   if (scores.has_mean_label()) {
     json["auc"] = scores.has_auc() ? Json(scores.auc()) : Json(nullptr);
     json["mean_prediction"] = scores.mean_prediction();

@@ -30,11 +30,11 @@ int run(int argc, char** argv) {
   configure_logs("info", false);
   bool json = false;
   try {
-    const std::vector commands{train_command(),    eval_command(),    predict_command(),
-                               inspect_command(),  export_command(),  check_command(),
-                               generate_command(), node_command(),    launch_command(),
-                               status_command(),   cancel_command(),  stop_command(),
-                               simulate_command(), convert_command(), download_command()};
+    const std::vector commands{
+        train_command(),  eval_command(),       predict_command(), inspect_command(),
+        export_command(), neighbours_command(), check_command(),   generate_command(),
+        node_command(),   launch_command(),     status_command(),  cancel_command(),
+        stop_command(),   simulate_command(),   convert_command(), download_command()};
     if (const auto invocation = parse(commands, argc, argv)) {
       json = invocation->arguments.has("--json");
       RealHost machine;

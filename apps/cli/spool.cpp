@@ -34,6 +34,7 @@ void spool(Disk& disk, std::string& path) {
 pb::Job spooled(Disk& disk, pb::Job job) {
   for (std::string& path : *job.mutable_train()) spool(disk, path);
   for (std::string& path : *job.mutable_test()) spool(disk, path);
+  for (std::string& path : *job.mutable_valid()) spool(disk, path);
   return job;
 }
 

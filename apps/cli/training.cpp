@@ -20,6 +20,11 @@ double records_per_second(const pb::Summary& summary) {
   return static_cast<double>(summary.records_trained()) / summary.train_seconds();
 }
 
+uint64_t words_per_second(const pb::Summary& summary) {
+  return static_cast<uint64_t>(static_cast<double>(summary.words_trained()) /
+                               summary.train_seconds());
+}
+
 Json timings_as_json(const Timings& timings) {
   Json json = Json::object();
   for (const pb::Timing& timing : timings) json[timing.name()] = timing.seconds();
@@ -63,6 +68,9 @@ Json summary_as_json(const pb::Job& job, const pb::Summary& summary, uint32_t re
             {"skipped_tasks", lapses_as_json(summary.skipped())},
             {"changed_tasks", lapses_as_json(summary.changed())},
             {"train", to_json(summary.train())}};
+  if (summary.has_words_trained()) json["words_per_second"] = words_per_second(summary);
+  if (summary.has_valid())
+    json.update({{"best_pass", summary.best_pass()}, {"valid", to_json(summary.valid())}});
   if (summary.has_test()) json["test"] = to_json(summary.test());
   if (job.cache())
     json["cache"] = {{"hits", summary.cache_hits()}, {"misses", summary.cache_misses()}};
@@ -90,12 +98,20 @@ std::string summary_as_text(const pb::Job& job, const pb::Summary& summary) {
                                  with_commas(summary.records_trained()), summary.passes(),
                                  summary.passes() == 1 ? "pass" : "passes", summary.train_seconds(),
                                  with_commas(static_cast<uint64_t>(records_per_second(summary))));
+  if (summary.has_words_trained()) {
+    text += fmt::format("words    {} read, {} a second\n", with_commas(summary.words_trained()),
+                        with_commas(words_per_second(summary)));
+  }
   if (summary.bad_rows() > 0) text += fmt::format("skipped  {} bad rows\n", summary.bad_rows());
   text +=
       lapses_as_text("skipped", summary.skipped()) + lapses_as_text("changed", summary.changed());
   if (job.cache())
     text += fmt::format("cache    {} of {} tasks came from it\n", summary.cache_hits(),
                         summary.cache_hits() + summary.cache_misses());
+  if (summary.has_valid()) {
+    text += fmt::format("valid    {}\nkept     pass {}\n", as_line(summary.valid()),
+                        summary.best_pass());
+  }
   if (summary.has_test()) text += fmt::format("test     {}\n", as_line(summary.test()));
   text += fmt::format("model    {}, digest {}\n",
                       job.output().empty() ? "not saved (no --output)" : job.output(),
@@ -116,6 +132,7 @@ std::optional<pb::Job> job_of(const Arguments& arguments, const Host& host,
   if (!last_job) asked = spooled(host.disk, std::move(asked));
   pb::Job job = resolve_job(host, asked, arguments.all("--set"), last_job);
   if (!arguments.has("--print-job")) return job;
+  job.clear_dictionary();  // It comes from the parent again.
   arguments.has("--json") ? print_json({{"job", to_text(job)}}) : print(to_text(job));
   return std::nullopt;
 }
@@ -162,6 +179,8 @@ Flags with_job_flags(Flags first) {
           {"--model", "NAME|FILE", models + "or a graph file", "model"},
           {"--train", "PATH...", "Files, folders or globs; plain, gzip or zstd", "train"},
           {"--test", "PATH...", "Score the trained model on these", "test"},
+          {"--valid", "PATH...", "Score each pass on these, and keep the best", "valid"},
+          {"--patience", "N", "Stop after N passes that are no better (default: 3)", "patience"},
           {"--output", "DIR", "Save the model here", "output"},
           {"--save-every-pass", "", "Also save DIR/pass-N", "save_every_pass"},
           {"--init-from", "MODEL", "Train on from a saved model", "init_from"},
@@ -178,6 +197,14 @@ Flags with_job_flags(Flags first) {
           {"--optimizer", "NAME", optimizer_names(), "optimizer.name"},
           {"--learning-rate,--lr", "RATE", "The optimiser's rate", "optimizer.learning_rate"},
           {"--l2", "STRENGTH", "L2 regularisation", "optimizer.l2"},
+          {"--schedule", "NAME", "How the rate falls: constant, linear, cosine or exponential",
+           "schedule"},
+          {"--clip-norm", "LENGTH", "Scale a batch's gradient down to at most this", "clip_norm"},
+          {"--kept-negatives", "SHARE",
+           "The training data has only this share of the rows labelled no", "kept_negatives"},
+          {"--min-count", "N", "Leave out words and ids that occur less often", "min_count"},
+          {"--negatives", "N", "How many a sampled loss draws", "negatives"},
+          {"--window", "N", "The words on either side that word2vec takes", "window"},
           {"--dim", "N", "The embedding's width", "dim"},
           {"--hidden", "N,N", "The hidden layers' widths", "hidden"},
           {"--seed", "N", "Decides the shuffle and the first values (default: 1)", "seed"},

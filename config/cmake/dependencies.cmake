@@ -14,9 +14,12 @@ find_package(Threads REQUIRED)
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 pkg_check_modules(rocksdb REQUIRED IMPORTED_TARGET rocksdb)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
-# Asio and CAF ship no CMake files, and oneDNN's would ask for OpenCL's headers.
+# Asio and CAF ship no CMake files, oneDNN's would ask for OpenCL's headers, and of ONNX only the
+# messages are wanted.
 find_path(ASIO_FOLDER asio.hpp REQUIRED)
 find_library(CAF_CORE_LIBRARY caf_core REQUIRED)
 find_library(DNNL_LIBRARY dnnl REQUIRED)
+find_library(ONNX_PROTO_LIBRARY onnx_proto REQUIRED)

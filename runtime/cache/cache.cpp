@@ -4,6 +4,7 @@
 
 #include "runtime/error.hpp"
 #include "runtime/hash.hpp"
+#include "runtime/prefetch.hpp"
 #include "runtime/random.hpp"
 #include "runtime/storage/little_endian.hpp"
 
@@ -14,7 +15,8 @@ constexpr const char* kCacheHead = "head";
 constexpr const char* kSizePrefix = "s";
 constexpr const char* kValuePrefix = "v";
 constexpr size_t kMaxHotValueBytes = size_t{512} << 10;
-constexpr size_t kMaxAnswerBytes = size_t{16} << 20;
+/// A longer answer would not stay in the processor's cache while it is copied.
+constexpr size_t kMaxAnswerBytes = size_t{512} << 10;
 
 uint64_t cost_of(const std::string& name, size_t value_bytes) {
   return 2 * name.size() + value_bytes + 64;
@@ -114,17 +116,44 @@ void Cache::keep_hot(const std::string& name, const Value& value) {
   }
 }
 
-Cache::Value Cache::get(std::string_view dataset, std::string_view key) {
-  const std::lock_guard lock(mutex_);
+const std::string& Cache::name_for(std::string_view dataset, std::string_view key) {
   name_.clear();
   append_sized(name_, dataset);
-  name_ += key;
-  if (const auto hot = hot_.find(name_); hot != hot_.end()) return hot->second;
-  if (!sizes_.contains(name_)) return nullptr;
+  return name_ += key;
+}
+
+Cache::Value Cache::get(std::string_view dataset, std::string_view key) {
+  const std::lock_guard lock(mutex_);
+  return find(name_for(dataset, key));
+}
+
+// Each step from a key to its bytes misses the processor's cache, so all keys take it together.
+std::vector<Cache::Value> Cache::get(std::string_view dataset,
+                                     std::span<const std::string_view> keys, size_t most_bytes) {
+  const std::lock_guard lock(mutex_);
+  for (const std::string_view key : keys) hot_.prefetch(name_for(dataset, key));
+  for (const std::string_view key : keys) {
+    if (const auto hot = hot_.find(name_for(dataset, key)); hot != hot_.end())
+      prefetch(hot->second.get());
+  }
+  std::vector<Value> values;
+  values.reserve(keys.size());
+  for (size_t bytes = 0; values.size() < keys.size() && bytes <= most_bytes;) {
+    const Value& value = values.emplace_back(find(name_for(dataset, keys[values.size()])));
+    if (!value || value->empty()) continue;
+    prefetch<CacheLevel::kL2>(value->data(), std::min<size_t>(value->size(), 1024));
+    bytes += value->size();
+  }
+  return values;
+}
+
+Cache::Value Cache::find(const std::string& name) {
+  if (const auto hot = hot_.find(name); hot != hot_.end()) return hot->second;
+  if (!sizes_.contains(name)) return nullptr;
   try {
-    auto stored = store_->read(kValuePrefix + name_);
-    const Value value = stored ? std::make_shared<std::string>(std::move(*stored)) : nullptr;
-    if (value) keep_hot(name_, value);
+    auto stored = store_->read(kValuePrefix + name);
+    Value value = stored ? std::make_shared<std::string>(std::move(*stored)) : nullptr;
+    if (value) keep_hot(name, value);
     return value;
   } catch (const Error& error) {
     spdlog::warn("an entry of the cache is lost: {}", error.what());
@@ -134,11 +163,10 @@ Cache::Value Cache::get(std::string_view dataset, std::string_view key) {
 
 pb::CacheValues Cache::get(const pb::CacheGet& request) {
   pb::CacheValues answer;
-  for (size_t bytes = 0; const std::string& key : request.keys()) {
-    const Value value = get(request.dataset(), key);
+  const std::vector<std::string_view> keys(request.keys().begin(), request.keys().end());
+  for (const Value& value : get(request.dataset(), keys, kMaxAnswerBytes)) {
     answer.add_found(value != nullptr);
     if (value) answer.add_values(*value);
-    if (value && (bytes += value->size()) > kMaxAnswerBytes) break;
   }
   return answer;
 }

@@ -38,6 +38,9 @@ class Cache {
   uint64_t id() const { return id_; }
   /// Null for a miss, and for an entry that is damaged.
   Value get(std::string_view dataset, std::string_view key);
+  /// The same for the first keys: all, unless their values are more than `most_bytes`.
+  std::vector<Value> get(std::string_view dataset, std::span<const std::string_view> keys,
+                         size_t most_bytes);
   pb::CacheValues get(const pb::CacheGet& request);
   /// A value that would not fit in the empty cache only removes the one before it.
   void set(const pb::CacheSet& request);
@@ -51,6 +54,8 @@ class Cache {
   void evict(KeyStore::Changes& changes);
   void write(const KeyStore::Changes& changes);
   void load_index();
+  const std::string& name_for(std::string_view dataset, std::string_view key);
+  Value find(const std::string& name);
   void keep_hot(const std::string& name, const Value& value);
 
   uint64_t capacity_;

@@ -20,10 +20,10 @@ pb::CacheSet setting(const std::string& key, std::string value) {
   return request;
 }
 
-bool parses(RowParser& parser, std::string_view row, bool named_labels, Record& record) {
+bool parses(RowParser& parser, std::string_view row, bool any_label, Record& record) {
   try {
     parser.parse(row, record);
-    return named_labels || parse_number<double>(record.label);
+    return any_label || parse_number<double>(record.label);
   } catch (const Error&) {
     return false;
   }
@@ -93,8 +93,13 @@ void CachedReader::answered(const pb::CacheValues& answer) {
 // After a miss in the middle, the file is read from its start, and blocks that were given are left
 // out.
 std::optional<pb::CacheSet> CachedReader::parse_block() {
-  if (!file_) file_.emplace(host_, input_, task_, Labels::kRequired, kInOrder, stop_);
-  const bool named = find_format(input_.format()).named_labels;
+  if (!file_)
+    file_.emplace(host_, input_, task_, Labels::kRequired, kInOrder, stop_)
+        .parser()
+        .collect(&parsed_names_);
+  const bool any_label =
+      find_format(input_.format()).named_labels || input_.label_kind() == pb::Input::NONE;
+  const size_t earlier_names = parsed_names_.text().size();
   pb::CachedBlock block;
   Record record;
   std::string packed;
@@ -103,12 +108,14 @@ std::optional<pb::CacheSet> CachedReader::parse_block() {
     const auto line = file_->next_record();
     if (!line) break;
     packed.clear();
-    if (parses(file_->parser(), line->text, named, record)) {
+    if (parses(file_->parser(), line->text, any_label, record)) {
       packer_.pack(record, file_->text_bytes(*line), false, packed);
     }
     append_number(records, line->number);
     append_sized(records, packed.empty() ? line->text : packed);
   }
+  if (parsed_names_.text().size() > earlier_names)
+    block.set_names(parsed_names_.text().substr(earlier_names));
   block.set_task_offset(file_->origin().task_offset);
   block.set_recordio(file_->origin().recordio);
   block.set_header(file_->origin().header);
@@ -130,6 +137,7 @@ void CachedReader::open_block(std::string_view bytes, uint64_t file_bytes) {
   block_ = std::make_shared<pb::CachedBlock>();
   block_->ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
   unread_ = block_->records();
+  if (collected_ != nullptr) collected_->add_all(block_->names());
   origin_.task_offset = block_->task_offset();
   origin_.recordio = block_->recordio();
   origin_.header = block_->header();

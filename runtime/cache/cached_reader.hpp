@@ -23,6 +23,9 @@ class CachedReader {
   void answered(const pb::CacheValues& answer);
   void failed();
 
+  /// From now on it adds the names behind its records' ids there.
+  void collect(Names* names) { collected_ = names; }
+
   /// Whether all has come from the cache so far.
   bool is_hit() const { return !file_; }
 
@@ -53,6 +56,8 @@ class CachedReader {
 
   std::optional<TaskReader> file_;
   pb::CachedTask parsed_;
+  Names parsed_names_;
+  Names* collected_ = nullptr;
   bool writes_ = true;
   bool ended_ = false;
 

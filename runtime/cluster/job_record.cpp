@@ -9,6 +9,8 @@ namespace {
 
 constexpr const char* kRecordKey = "job";
 constexpr const char* kPlanKey = "job/plan";
+/// It can be large, and is the same for all the checkpoints that a record has at one time.
+constexpr const char* kDictionaryKey = "job/dictionary";
 
 bool has_trained(const pb::Checkpoint* checkpoint) {
   if (checkpoint == nullptr) return false;
@@ -18,7 +20,10 @@ bool has_trained(const pb::Checkpoint* checkpoint) {
 
 }  // namespace
 
-JobRecord::JobRecord(Ledger& ledger) : ledger_(ledger) { ledger.get(kRecordKey, record_); }
+JobRecord::JobRecord(Ledger& ledger) : ledger_(ledger) {
+  ledger.get(kRecordKey, record_);
+  ledger.get(kDictionaryKey, dictionary_);
+}
 
 std::optional<std::string> JobRecord::objection(const pb::Plan& plan) const {
   if (record_.state() == pb::JobRecord::FAILED && !has_trained(checkpoint())) return std::nullopt;
@@ -57,7 +62,14 @@ bool JobRecord::fall_back() {
 }
 
 void JobRecord::add(pb::Checkpoint checkpoint) {
+  const auto lock = ledger_.together();
   auto& kept = *record_.mutable_checkpoints();
+  pb::Job& job = *checkpoint.mutable_progress()->mutable_job();
+  if (kept.empty()) {
+    dictionary_ = job.dictionary();
+    job.has_dictionary() ? ledger_.put(kDictionaryKey, dictionary_) : ledger_.erase(kDictionaryKey);
+  }
+  job.clear_dictionary();
   if (kept.size() == 2) kept.erase(kept.begin() + (fallen_back_ ? 1 : 0));
   fallen_back_ = false;
   kept.Add(std::move(checkpoint));
@@ -82,6 +94,7 @@ void JobRecord::end(bool failed) {
 void JobRecord::forget() {
   const auto lock = ledger_.together();
   record_.clear_checkpoints();
+  ledger_.erase(kDictionaryKey);
   ledger_.erase(kPlanKey);
   save();
 }
@@ -94,6 +107,12 @@ const pb::Checkpoint* JobRecord::checkpoint() const {
 const pb::Checkpoint* JobRecord::finished() const {
   if (record_.state() == pb::JobRecord::FINISHED) return checkpoint();
   return record_.has_inherited() ? &record_.inherited() : nullptr;
+}
+
+pb::Job JobRecord::job_of(const pb::Checkpoint& checkpoint) const {
+  pb::Job job = checkpoint.progress().job();
+  if (dictionary_.ByteSizeLong() > 0) *job.mutable_dictionary() = dictionary_;
+  return job;
 }
 
 pb::Prune JobRecord::kept() const {

@@ -33,6 +33,8 @@ class JobRecord {
   const pb::Checkpoint* checkpoint() const;
   /// The end of the last job that finished, until another has trained.
   const pb::Checkpoint* finished() const;
+  /// The job of one of those, with the dictionary that they leave out.
+  pb::Job job_of(const pb::Checkpoint& checkpoint) const;
   bool has_fallen_back() const { return fallen_back_; }
   uint32_t recoveries() const { return record_.recoveries(); }
   pb::Prune kept() const;
@@ -42,6 +44,7 @@ class JobRecord {
 
   Ledger& ledger_;
   pb::JobRecord record_;
+  pb::Dictionary dictionary_;
   bool fallen_back_ = false;
 };
 

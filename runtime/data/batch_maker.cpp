@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "runtime/data/numbers.hpp"
 #include "runtime/error.hpp"
 #include "runtime/prefetch.hpp"
 
@@ -41,7 +42,8 @@ BatchMaker::BatchMaker(Disk& disk, const pb::Input& input, Labels labels, BadRow
       coder_(parser_.schema().classes),
       locator_(disk),
       labels_(labels),
-      bad_rows_(bad_rows) {}
+      bad_rows_(bad_rows),
+      label_kind_(labels == Labels::kRequired ? input.label_kind() : pb::Input::NONE) {}
 
 pb::Batch BatchMaker::make(const Window& window, uint32_t index) {
   parser_.use(window);
@@ -82,12 +84,27 @@ pb::Batch BatchMaker::make(const Window& window, uint32_t index) {
 std::optional<std::string> BatchMaker::parse(std::string_view line) {
   try {
     parser_.parse(line, record_);
-    if (labels_ == Labels::kRequired) label_ = coder_.encode(record_.label);
+    read_label();
     // A label that is no number is most likely a title or a header.
     if (labels_ == Labels::kIgnored && !record_.label.empty()) canonical_label(record_.label);
     return std::nullopt;
   } catch (const Error& error) {
     return error.what();
+  }
+}
+
+void BatchMaker::read_label() {
+  classes_.clear();
+  if (label_kind_ == pb::Input::CLASS) {
+    for_each_label(record_.label,
+                   [this](std::string_view label) { classes_.push_back(coder_.encode(label)); });
+    if (classes_.size() == 1) return;
+    std::ranges::sort(classes_);
+    classes_.erase(std::unique(classes_.begin(), classes_.end()), classes_.end());
+  } else if (label_kind_ == pb::Input::NUMBER) {
+    const auto target = parse_number<float>(record_.label);
+    if (!target) throw Error("the label {} {}", quote(record_.label), kNotANumber);
+    target_ = *target;
   }
 }
 
@@ -114,7 +131,12 @@ void BatchMaker::append(pb::Batch& batch) const {
     batch.add_importances(record_.importance);
   }
   append_all(*batch.mutable_floats(), record_.floats);
-  if (labels_ == Labels::kRequired) batch.add_labels(label_);
+  if (label_kind_ == pb::Input::NUMBER) batch.add_targets(target_);
+  if (!classes_.empty()) batch.add_labels(classes_[0]);
+  for (size_t i = 1; i < classes_.size(); ++i) {
+    batch.add_more_labels(batch.records());
+    batch.add_more_labels(classes_[i]);
+  }
   batch.set_records(batch.records() + 1);
 }
 

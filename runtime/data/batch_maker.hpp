@@ -34,8 +34,9 @@ class BatchMaker {
   const Schema& schema() const { return parser_.schema(); }
 
  private:
-  /// Fills `record_` and `label_`. Returns what is wrong with the line, if anything is.
+  /// Fills `record_` and its labels. Returns what is wrong with the line, if anything is.
   std::optional<std::string> parse(std::string_view line);
+  void read_label();
   void watch_for_lost_labels(const Window& window, const Line& line);
   void append(pb::Batch& batch) const;
   [[noreturn]] void fail_at_first_bad_row(const Window& window);
@@ -47,7 +48,10 @@ class BatchMaker {
   Labels labels_;
   BadRows bad_rows_;
   Record record_;
-  uint32_t label_ = 0;
+  /// NONE if labels are ignored.
+  pb::Input::LabelKind label_kind_;
+  std::vector<uint32_t> classes_;
+  float target_ = 0;
   int usual_ids_ = 0;
   bool seen_labelled_ = false;
   bool seen_unlabelled_ = false;

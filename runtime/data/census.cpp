@@ -17,8 +17,9 @@ void Census::add(const pb::Batch& batch) {
   const uint32_t* end = batch.ends().data();
   const float* value = batch.floats().data();
   uint32_t begin = 0;
-  for (const uint32_t label : batch.labels()) {
-    ++labels[label];
+  for (const uint32_t label : batch.labels()) ++labels[label];
+  for (int i = 1; i < batch.more_labels_size(); i += 2) ++labels[batch.more_labels(i)];
+  for (uint32_t record = 0; record < batch.records(); ++record) {
     for (IdSlot& slot : id_slots) {
       const uint64_t ids = *end - begin;
       begin = *end++;

@@ -70,6 +70,9 @@ class MultiSlotConverter final : public Converter {
  private:
   /// Paddle takes no label below 0.
   std::string label_of(const Record& record) {
+    if (record.label.empty() || record.label.find(' ') < record.label.size()) {
+      throw Error("MultiSlot is written with exactly one label a row\n  convert --to recordio");
+    }
     if (!schema_.classes.empty()) return std::to_string(coder_.encode(record.label));
     const std::string label = canonical_label(record.label);
     has_zero_ |= label == "0";

@@ -67,7 +67,7 @@ char guess_delimiter(std::string_view header) {
     quoted ^= c == '"';
     if (!quoted) ++counts[c];
   }
-  return std::ranges::max({'\t', ';', ',', '|'}, {}, [&](char c) { return counts[c]; });
+  return std::max({'\t', ';', ',', '|'}, [&](char a, char b) { return counts[a] < counts[b]; });
 }
 
 bool is_missing(std::string_view cell) {

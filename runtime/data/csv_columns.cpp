@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
+#include <spdlog/spdlog.h>
 
 #include "runtime/data/columns.hpp"
 #include "runtime/data/csv_cells.hpp"
@@ -22,6 +23,16 @@ char delimiter_of(const pb::Input& input, std::string_view header) {
   throw UsageError("--delimiter must be one character, or tab, and not {}", quote(given));
 }
 
+/// Such as 1,000.5 or $3 or 12 kg.
+bool is_dressed_number(std::string_view cell) {
+  for (const std::string_view currency : {"$", "€", "£"}) {
+    if (cell.starts_with(currency)) cell.remove_prefix(currency.size());
+  }
+  const size_t end = std::min(cell.find_first_not_of("0123456789,.' %"), cell.size());
+  return end > 0 && absl::ascii_isdigit(cell[0]) &&
+         (end == cell.size() || (cell[end - 1] == ' ' && cell.size() - end <= 4));
+}
+
 /// What the sample has in one column.
 class ColumnSurvey {
  public:
@@ -29,10 +40,14 @@ class ColumnSurvey {
     if (is_missing(cell)) return;
     ++filled_;
     cell = without_zero_fraction(cell, delimiter);
+    sentences_ += std::ranges::count(cell, ' ') >= 5 ? 1 : 0;
     distinct_.insert(stable_hash(cell));
     has_lists_ |= input.has_list_separator() && cell.find(input.list_separator()) < cell.size();
     float any = 0;  // nan and inf count as numbers, and so become errors.
-    if (!number_in(cell, delimiter) && !absl::SimpleAtof({cell.data(), cell.size()}, &any)) return;
+    if (!number_in(cell, delimiter) && !absl::SimpleAtof({cell.data(), cell.size()}, &any)) {
+      if (is_dressed_number(cell) && dressed_++ == 0) first_dressed_ = cell;
+      return;
+    }
     ++numbers_;
     const std::string_view digits = cell.substr(cell.starts_with('-') ? 1 : 0);
     const bool whole = digits.find_first_not_of("0123456789") == std::string_view::npos;
@@ -56,7 +71,19 @@ class ColumnSurvey {
     return ids ? pb::Column::CATEGORICAL : pb::Column::NUMERIC;
   }
 
+  /// An example, if the column is mostly quantities and too many of them do not parse.
+  std::optional<std::string> spoilt_by() const {
+    const bool spoilt =
+        dressed_ > 0 && numbers_ * 10 < filled_ * 9 && (numbers_ + dressed_) * 10 >= filled_ * 9;
+    return spoilt ? std::optional(first_dressed_) : std::nullopt;
+  }
+
+  bool has_running_text() const { return !has_lists_ && 2 * sentences_ > filled_; }
+
  private:
+  size_t sentences_ = 0;
+  std::string first_dressed_;
+  size_t dressed_ = 0;
   size_t filled_ = 0;
   size_t numbers_ = 0;
   size_t long_numbers_ = 0;
@@ -72,6 +99,7 @@ void find_label(pb::Input& input, const CsvHeader& header) {
       if (!input.has_label() && absl::AsciiStrToLower(name) == usual) input.set_label(name);
     }
   }
+  if (!input.has_label() && input.label_kind() == pb::Input::NONE) return;
   header.find(input.has_label() ? input.label() : "label", "for the label",
               "pass --label COLUMN; the first line must name the columns");
 }
@@ -96,6 +124,18 @@ void guess_columns(pb::Input& input, const Window& sample) {
     pb::Column& column = *input.add_columns();
     column.set_name(name);
     column.set_kind(surveys[i].kind(name));
+    if (any_matches(input.categorical(), name) || any_matches(input.ignore(), name)) continue;
+    if (const auto example = surveys[i].spoilt_by()) {
+      spdlog::warn(
+          "{}: column {} is taken as categories, because {} is no plain number\n  if it holds "
+          "quantities, write them without units or separators",
+          sample.path, quote(name), quote(*example));
+    } else if (surveys[i].has_running_text()) {
+      spdlog::warn(
+          "{}: column {} holds running text, and each whole cell is taken as one category\n  pass "
+          "--list-separator ' ' for its words, or write the file as fasttext",
+          sample.path, quote(name));
+    }
   }
   if (input.columns().empty()) throw Error("it has no column but the label");
 }

@@ -45,6 +45,7 @@ std::string label_slot(const pb::Input& input, const std::vector<std::string>& n
       input.has_label() ? std::vector{input.label()} : std::vector<std::string>{"label", "click"};
   const auto found = std::find_first_of(wanted.begin(), wanted.end(), names.begin(), names.end());
   if (found != wanted.end()) return *found;
+  if (input.label_kind() == pb::Input::NONE && !input.has_label()) return "";
   throw Error("there is no slot {} to take the label from\n  pass --label SLOT; the slots are {}",
               input.has_label() ? quote(input.label()) : R"("label" or "click")",
               list_names(names));

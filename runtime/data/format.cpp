@@ -10,13 +10,14 @@
 
 namespace troupe {
 
-extern const Format kCriteo, kCsv, kFastText, kLibffm, kLibsvm, kMultiSlot, kSlots, kVw;
+extern const Format kCriteo, kCsv, kFastText, kLibffm, kLibsvm, kMultiSlot, kRanking, kSlots, kText,
+    kTriples, kVw;
 
 namespace {
 
 /// In the order in which they are guessed.
-constexpr std::array kFormats{&kFastText, &kCriteo, &kVw,        &kLibffm,
-                              &kSlots,    &kLibsvm, &kMultiSlot, &kCsv};
+constexpr std::array kFormats{&kFastText,  &kCriteo,  &kVw,      &kLibffm, &kSlots, &kLibsvm,
+                              &kMultiSlot, &kTriples, &kRanking, &kCsv,    &kText};
 
 struct NoParser final : Parser {
   NoParser(const pb::Input& input, Labels /*labels*/) : Parser(input) {}
@@ -46,15 +47,20 @@ const Format* guess_format(std::string_view line) {
   return nullptr;
 }
 
+bool takes_option(const Format& format, std::string_view option) {
+  const std::set<std::string> taken = absl::StrSplit(std::string(format.options), ' ');
+  return taken.contains(std::string(option));
+}
+
 void check_options(const pb::Input& input) {
-  const std::set<std::string> taken =
-      absl::StrSplit(std::string(find_format(input.format()).options), ' ');
-  const std::set<std::string> general{
-      "format", "use_slots", "padding_id", "pipe", "storage", "pipe_timeout_seconds", "classes"};
+  const Format& format = find_format(input.format());
+  const std::set<std::string> general{"format",  "use_slots", "padding_id",
+                                      "pipe",    "storage",   "pipe_timeout_seconds",
+                                      "classes", "label_kind"};
   std::vector<const google::protobuf::FieldDescriptor*> given;
   pb::Input::GetReflection()->ListFields(input, &given);
   for (const auto* field : given) {
-    if (general.contains(field->name()) || taken.contains(field->name())) continue;
+    if (general.contains(field->name()) || takes_option(format, field->name())) continue;
     throw UsageError("--{} does not apply to {} files",
                      absl::StrReplaceAll(field->name(), {{"_", "-"}}), input.format());
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "messages/job.pb.h"
+#include "runtime/data/names.hpp"
 #include "runtime/data/record.hpp"
 #include "runtime/data/schema.hpp"
 #include "runtime/data/tokens.hpp"
@@ -33,10 +34,13 @@ class Parser {
   virtual void scan(std::string_view line, Record& record) { parse(line, record); }
 
   const Schema& schema() const { return schema_; }
+  /// From now on `parse` adds the names behind its ids there, if its format has any.
+  void collect(Names* names) { names_ = names; }
 
  protected:
   explicit Parser(const pb::Input& input);
   Schema schema_;
+  Names* names_ = nullptr;
 };
 
 /// The first records of the training data. It throws if there are none.
@@ -56,6 +60,15 @@ struct Format {
   void (*describe)(pb::Input&, const Sample&) = nullptr;
   /// Such a file is never cut into several tasks.
   bool has_header = false;
+  bool has_labels = true;
+  /// Whether a classifier's labels may be names, though others must be numbers.
+  bool may_name_classes = false;
+  /// Whether its ids are the hashes of words or other names, which a model then keeps.
+  bool has_names = false;
+  /// If set, a longer line is several records, cut at the first white space past so many bytes.
+  size_t record_bytes = 0;
+  /// The model to assume for a command that trains none.
+  std::string_view usual_model = "lr";
 };
 
 /// A Format's `make_parser` for the class P.
@@ -70,6 +83,7 @@ std::string format_names();
 /// Null if the line looks like no format.
 const Format* guess_format(std::string_view line);
 
+bool takes_option(const Format& format, std::string_view option);
 /// Throws a UsageError if the input has an option that its format does not take.
 void check_options(const pb::Input& input);
 std::unique_ptr<Parser> make_parser(const pb::Input& input, Labels labels);

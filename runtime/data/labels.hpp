@@ -8,6 +8,19 @@
 
 namespace troupe {
 
+inline constexpr std::string_view kLabelPrefix = "__label__";
+
+/// Calls `visit(label)` for a record's label, or for each of its fastText labels.
+template <class Visit>
+void for_each_label(std::string_view labels, Visit visit) {
+  for (size_t end = 0;
+       labels.starts_with(kLabelPrefix) && (end = labels.find(' ')) < labels.size();) {
+    visit(labels.substr(0, end));
+    labels.remove_prefix(end + 1);
+  }
+  visit(labels);
+}
+
 /// One spelling for a numeric label, so that "+1", "1" and "1.0" are one class. Throws if it is
 /// not a number.
 std::string canonical_label(std::string_view label);

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <vector>
 
+#include "runtime/data/tokens.hpp"
 #include "runtime/error.hpp"
 
 namespace troupe {
@@ -56,6 +57,24 @@ std::optional<std::string_view> LineReader::next_after(size_t searched) {
     const std::string_view unread(block_.get() + begin_, end_ - begin_);
     const size_t length = unread.find('\n', searched);
     if (length != std::string_view::npos) return take(length, 1);
+    searched = unread.size();
+  } while (read_more());
+  if (searched == 0) return std::nullopt;
+  return take(searched, 0);
+}
+
+std::optional<std::string_view> LineReader::next_piece(size_t bytes) {
+  within_line_ = false;
+  size_t searched = 0;
+  do {
+    const std::string_view unread(block_.get() + begin_, end_ - begin_);
+    size_t length =
+        std::min(unread.substr(0, bytes).find('\n', searched), std::max(bytes, searched));
+    while (length < unread.size() && !is_space(unread[length])) ++length;
+    if (length < unread.size()) {
+      within_line_ = unread[length] != '\n';
+      return take(length, 1);
+    }
     searched = unread.size();
   } while (read_more());
   if (searched == 0) return std::nullopt;

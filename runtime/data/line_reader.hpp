@@ -21,6 +21,10 @@ class LineReader {
 
   /// The next line, without its newline. It lives as long as `block()` of this moment does.
   std::optional<std::string_view> next() { return next_after(0); }
+  /// As `next`, but a line that is longer is cut at the first white space past so many bytes.
+  std::optional<std::string_view> next_piece(size_t bytes);
+  /// Whether the last piece was cut so.
+  bool is_within_line() const { return within_line_; }
   /// The last line again, joined with the next. Empty if there is no next.
   std::optional<std::string_view> extend(std::string_view last);
   const Block& block() const { return block_; }
@@ -40,6 +44,7 @@ class LineReader {
   size_t end_ = 0;
   uint64_t position_ = 0;
   bool ended_ = false;
+  bool within_line_ = false;
 };
 
 }  // namespace troupe

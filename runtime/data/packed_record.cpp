@@ -36,11 +36,14 @@ bool are_finite(const std::vector<float>& values) {
 
 /// What must be the same, whichever slots are used.
 std::string settings_of(const pb::Input& input) {
-  return fmt::format("{}, label {}, weight {}, padding id {}, list separator {}, ignoring {}",
+  return fmt::format("{}, label {}, weight {}, padding id {}, list separator {}, ignoring {}{}{}{}",
                      input.format(), quote(input.label()), quote(input.weight()),
                      input.has_padding_id() ? std::to_string(input.padding_id()) : "none",
                      quote(input.list_separator()),
-                     list_names({input.ignore().begin(), input.ignore().end()}));
+                     list_names({input.ignore().begin(), input.ignore().end()}),
+                     input.lowercase() ? ", --lowercase" : "",
+                     input.split_punctuation() ? ", --split-punctuation" : "",
+                     input.ngrams() > 1 ? fmt::format(", --ngrams {}", input.ngrams()) : "");
 }
 
 }  // namespace
@@ -66,6 +69,7 @@ std::string describe_records(pb::Input input) {
   input.clear_storage();
   input.clear_classes();
   input.clear_keep();
+  if (input.label_kind() == pb::Input::NUMBER) input.clear_label_kind();
   return input.SerializeAsString();
 }
 
@@ -106,8 +110,10 @@ void RecordPacker::pack(const Record& record, uint32_t text_bytes, bool describe
 RecordUnpacker::RecordUnpacker(const pb::Input& input, std::string_view description)
     : mark_(mark_of(description)) {
   const auto refuse = [](const std::string& what) {
-    return Error("it was converted {}\n  pass --format recordio alone, or convert the data again",
-                 what);
+    return Error(
+        "it was converted {}\n  convert the data again with those settings, or for a new model "
+        "pass --format recordio alone",
+        what);
   };
   const pb::Input stored = described_input(description);
   if (settings_of(stored) != settings_of(input)) {

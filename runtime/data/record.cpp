@@ -4,14 +4,13 @@
 
 namespace troupe {
 
-void Record::keep(std::string_view text) {
+std::string as_cell(std::string_view text) {
   // A spreadsheet would take these for formulas. Ids such as -7 or +Ab3 must stay as they are.
   const bool signed_call =
       text.find_first_of("+-@") == 0 && text.find_first_of("(|!") < text.size();
-  if (text.starts_with('=') || signed_call) kept += '\'';
-  kept += absl::StrReplaceAll({text.data(), text.size()},
-                              {{"\t", "\\t"}, {"\n", "\\n"}, {"\r", "\\r"}});
-  kept += '\t';
+  return (text.starts_with('=') || signed_call ? "'" : "") +
+         absl::StrReplaceAll({text.data(), text.size()},
+                             {{"\t", "\\t"}, {"\n", "\\n"}, {"\r", "\\r"}});
 }
 
 }  // namespace troupe

@@ -7,6 +7,9 @@
 
 namespace troupe {
 
+/// `text` as one cell of a tab-separated line, which a spreadsheet takes for text.
+std::string as_cell(std::string_view text);
+
 /// One parsed line, with its slots in the schema's order.
 struct Record {
   std::vector<uint64_t> ids;
@@ -24,8 +27,7 @@ struct Record {
   /// The columns of --keep, each followed by a tab.
   std::string kept;
 
-  /// Adds a column to `kept`, so that it stays one cell of text.
-  void keep(std::string_view text);
+  void keep(std::string_view text) { kept.append(as_cell(text)) += '\t'; }
   void end_slot() { ends.push_back(static_cast<uint32_t>(ids.size())); }
 
   void clear() {

@@ -22,6 +22,8 @@ class RowParser {
   /// For the copy of a bad row. A packed one is given as MultiSlot text.
   std::string text_of(std::string_view row);
 
+  /// See Parser. Packed records have no names.
+  void collect(Names* names) { parser_->collect(names); }
   const Parser& text() const { return *parser_; }
   const Schema& schema() const { return parser_->schema(); }
   const std::string& format() const { return input_.format(); }

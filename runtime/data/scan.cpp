@@ -3,28 +3,36 @@
 #include "runtime/data/feed.hpp"
 #include "runtime/data/labels.hpp"
 #include "runtime/data/line_locator.hpp"
+#include "runtime/data/numbers.hpp"
+#include "runtime/data/objective.hpp"
 #include "runtime/data/task_reader.hpp"
 #include "runtime/error.hpp"
+#include "runtime/tasks/schedule.hpp"
 
 namespace troupe {
 namespace {
 
 bool needs_classes(const pb::Job& job) {
-  const auto& layers = job.graph().layer();
-  const bool softmax = !layers.empty() && layers.rbegin()->has_softmax_cross_entropy();
-  return softmax || find_format(job.input().format()).named_labels;
+  const Objective objective(job.graph());
+  return objective.label_kind == pb::Input::CLASS &&
+         (objective.has_classes || find_format(job.input().format()).named_labels);
 }
 
 }  // namespace
 
 Survey::Survey(const pb::Job& job)
-    : input_(job.input()), wants_classes_(input_.classes().empty() && needs_classes(job)) {
+    : input_(job.input()),
+      dictionary_(job),
+      wants_rows_(has_schedule(job)),
+      wants_classes_(input_.classes().empty() && needs_classes(job)) {
   for (const FloatSlot& slot : schema_of(input_).float_slots) {
     widths_.push_back(static_cast<uint32_t>(slot.width));
   }
 }
 
-bool Survey::wants_more() const { return wants_classes_ || std::ranges::count(widths_, 0U) > 0; }
+bool Survey::wants_shape() const { return wants_classes_ || std::ranges::count(widths_, 0U) > 0; }
+
+bool Survey::wants_more() const { return wants_shape() || wants_rows_ || dictionary_.is_wanted(); }
 
 template <class Counts>
 void Survey::note_widths(const Counts& counts) {
@@ -45,14 +53,20 @@ void Survey::note_label(const std::string& label) {
 }
 
 void Survey::look(Disk& disk, const Window& window) {
-  const bool named = find_format(input_.format()).named_labels;
-  if (!parser_) parser_.emplace(input_, Labels::kRequired);
+  const Format& format = find_format(input_.format());
+  rows_ += window.lines.size();
+  if (!wants_shape() && !dictionary_.is_wanted()) return;
+  if (!parser_) parser_.emplace(input_, Labels::kRequired).collect(names());
   parser_->use(window);
   Record record;
   for (const Line& line : window.lines) {
     std::string label;
     try {
-      parser_->scan(line.text, record);
+      dictionary_.is_wanted() ? parser_->parse(line.text, record)
+                              : parser_->scan(line.text, record);
+      const bool named =
+          format.named_labels || input_.label_kind() == pb::Input::NONE ||
+          (format.may_name_classes && !record.label.empty() && !parse_number<double>(record.label));
       label = named ? record.label : canonical_label(record.label);
     } catch (const Error& error) {
       if (!first_bad_row_.empty()) continue;
@@ -60,7 +74,9 @@ void Survey::look(Disk& disk, const Window& window) {
       continue;
     }
     note_widths(record.float_counts);
-    if (wants_classes_) note_label(label);
+    if (wants_classes_)
+      for_each_label(label, [this](std::string_view one) { note_label(std::string(one)); });
+    dictionary_.add(record);
   }
 }
 
@@ -69,19 +85,30 @@ pb::Scan Survey::findings() const {
   scan.mutable_labels()->Assign(labels_.begin(), labels_.end());
   scan.mutable_float_widths()->Assign(widths_.begin(), widths_.end());
   if (!first_bad_row_.empty()) scan.set_first_bad_row(first_bad_row_);
+  scan.set_rows(rows_);
+  if (dictionary_.is_wanted()) *scan.mutable_dictionary() = dictionary_.findings();
   return scan;
 }
 
-void Survey::add(const pb::Scan& scan) {
+void Survey::add(const pb::Scan& scan, bool trained) {
+  dictionary_.add(scan.dictionary(), trained);
+  if (!trained) return;
   for (const std::string& label : scan.labels()) note_label(label);
   note_widths(scan.float_widths());
   if (first_bad_row_.empty()) first_bad_row_ = scan.first_bad_row();
 }
 
-pb::Input Survey::freeze() const {
-  pb::Input input = input_;
+void Survey::freeze(pb::Job& job) {
+  pb::Input& input = *job.mutable_input();
+  if (dictionary_.is_wanted()) {
+    try {
+      *job.mutable_dictionary() = std::exchange(dictionary_, DictionaryMaker(job)).freeze(job);
+    } catch (const Error& error) {
+      throw Error("{}{}{}", first_bad_row_, first_bad_row_.empty() ? "" : "\n  ", error.what());
+    }
+  }
   if (input.has_feed()) set_float_widths(input, widths_);
-  if (!wants_classes_) return input;
+  if (!wants_classes_) return;
 
   std::vector<std::string> classes(labels_.begin(), labels_.end());
   if (classes.size() < 2) {
@@ -92,10 +119,10 @@ pb::Input Survey::freeze() const {
   }
   sort_classes(classes);
   input.mutable_classes()->Assign(classes.begin(), classes.end());
-  return input;
 }
 
-pb::Input scanned_input(const Host& host, const pb::Job& job, const Tasks& tasks) {
+pb::Input scanned_input(const Host& host, pb::Job job, const Tasks& tasks) {
+  job.clear_output();
   Survey survey(job);
   for (const pb::Task& task : tasks) {
     if (!survey.wants_more()) break;
@@ -104,7 +131,8 @@ pb::Input scanned_input(const Host& host, const pb::Job& job, const Tasks& tasks
       survey.look(host.disk, *window);
     }
   }
-  return survey.freeze();
+  survey.freeze(job);
+  return job.input();
 }
 
 }  // namespace troupe

@@ -27,6 +27,11 @@ struct Schema {
 /// Whether `pattern` is the slot's name, or matches it as a shell pattern would.
 bool slot_matches(const std::string& pattern, const std::string& slot);
 
+/// The id slots that a layer's input stands for.
+std::vector<size_t> id_slots_named(const Schema& schema, const std::string& input);
+/// Where the float slots that it stands for lie in a record's floats.
+std::vector<size_t> columns_named(const Schema& schema, const std::string& input);
+
 /// Names for a message, with a long list cut short.
 std::string list_names(const std::vector<std::string>& names, size_t shown = 6);
 

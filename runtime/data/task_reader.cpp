@@ -62,6 +62,7 @@ TaskReader::TaskReader(const Host& host, const pb::Input& input, pb::Task task, 
       stop_(std::move(stop)),
       parser_(input, labels),
       wants_header_(find_format(input.format()).has_header),
+      record_bytes_(find_format(input.format()).record_bytes),
       origin_{task_.path(), 0, !input.pipe().empty(), task_.has_first_record()},
       windows_(batching),
       start_(origin_.recordio ? task_.begin() : std::max<uint64_t>(task_.begin(), 1) - 1),
@@ -79,7 +80,7 @@ TaskReader::TaskReader(const Host& host, const pb::Input& input, pb::Task task, 
   }
   lines_.emplace(std::move(source), task_.path());
   if (task_.begin() > 0) {
-    lines_->next();  // The previous task's last line.
+    while (next_text() && lines_->is_within_line()) continue;  // The previous task's last line.
     origin_.task_offset = start_ + lines_->position();
   }
 }
@@ -102,13 +103,19 @@ std::unique_ptr<Source> TaskReader::open(const Host& host, const pb::Input& inpu
                          std::move(source));
 }
 
+std::optional<std::string_view> TaskReader::next_text() {
+  return record_bytes_ == 0 ? lines_->next() : lines_->next_piece(record_bytes_);
+}
+
 std::optional<Line> TaskReader::next_line() {
-  if (task_.has_end() && start_ + lines_->position() >= task_.end()) return std::nullopt;
-  auto line = lines_->next();
-  if (!line && task_.has_end()) throw Error("{}: the file shrank as it was read", task_.path());
+  const bool begins = !lines_->is_within_line();
+  if (begins && task_.has_end() && start_ + lines_->position() >= task_.end()) return std::nullopt;
+  auto line = next_text();
+  if (!line && begins && task_.has_end())
+    throw Error("{}: the file shrank as it was read", task_.path());
   if (!line) return std::nullopt;
-  const uint64_t number = ++number_;
-  if (number == 1 && task_.begin() == 0) refuse_unless_text(task_.path(), *line);
+  const uint64_t number = begins ? ++number_ : number_;
+  if (begins && number == 1 && task_.begin() == 0) refuse_unless_text(task_.path(), *line);
   if (!origin_.header.empty()) line = complete(*line);
   // On any line, because files get joined.
   if (line->starts_with(kByteOrderMark)) line->remove_prefix(kByteOrderMark.size());

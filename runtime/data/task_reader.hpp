@@ -33,6 +33,7 @@ class TaskReader {
 
  private:
   std::unique_ptr<Source> open(const Host& host, const pb::Input& input);
+  std::optional<std::string_view> next_text();
   std::optional<Line> next_line();
   std::optional<Line> next_of_chunks();
   std::string_view complete(std::string_view line);
@@ -41,6 +42,7 @@ class TaskReader {
   std::stop_token stop_;
   RowParser parser_;
   bool wants_header_;
+  size_t record_bytes_;
   Origin origin_;
   WindowMaker windows_;
   /// For text, one byte early, to see whether a line starts at the task's first byte.

@@ -6,14 +6,14 @@
 
 namespace troupe {
 
-std::string read_small_file(Disk& disk, const std::string& path) {
-  constexpr size_t kLimit = size_t{64} << 20;
+std::string read_small_file(Disk& disk, const std::string& path, size_t mebibytes) {
   const auto source = disk.open(path, 0);
   std::string bytes;
   std::array<char, 16384> buffer{};
   while (const size_t count = source->read(buffer)) {
     bytes.append(buffer.data(), count);
-    if (bytes.size() > kLimit) throw Error("{}: larger than 64 MiB; is it a data file?", path);
+    if (bytes.size() > mebibytes << 20)
+      throw Error("{}: larger than {} MiB; is it a data file?", path, mebibytes);
   }
   return bytes;
 }

@@ -54,7 +54,7 @@ class Disk {
 };
 
 /// The whole of a file that is no data file, such as a graph or a job. Refuses one above 64 MiB.
-std::string read_small_file(Disk& disk, const std::string& path);
+std::string read_small_file(Disk& disk, const std::string& path, size_t mebibytes = 64);
 
 std::string join_path(const std::string& folder, std::string_view name);
 

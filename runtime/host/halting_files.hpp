@@ -25,7 +25,7 @@ class HaltingFiles final : public rocksdb::FileSystemWrapper {
   const char* Name() const override { return "HaltingFiles"; }
   Status NewWritableFile(const std::string& path, const rocksdb::FileOptions& options,
                          std::unique_ptr<rocksdb::FSWritableFile>* file, Debug debug) override {
-    const Status status = target()->NewWritableFile(path, options, file, debug);
+    Status status = target()->NewWritableFile(path, options, file, debug);
     if (status.ok()) *file = std::make_unique<File>(*this, std::move(*file));
     return status;
   }

@@ -23,9 +23,11 @@ uint64_t hash_of_file(Disk& disk, const std::string& path) {
 }
 
 pb::Job essence_of(pb::Job job) {
-  for (const char* name : {"train", "test", "output", "threads", "workers", "staleness", "fetch",
-                           "fetch_every", "profile", "max_bad_rows", "checkpoint_seconds",
-                           "recovery_seconds", "task_attempts", "max_failed_tasks"}) {
+  if (job.valid().empty()) job.clear_output();  // Otherwise it may hold the best pass already.
+  for (const char* name :
+       {"train", "test", "valid", "dictionary", "threads", "workers", "staleness", "fetch",
+        "fetch_every", "profile", "max_bad_rows", "checkpoint_seconds", "recovery_seconds",
+        "task_attempts", "max_failed_tasks"}) {
     pb::Job::GetReflection()->ClearField(&job, pb::Job::GetDescriptor()->FindFieldByName(name));
   }
   job.mutable_input()->clear_pipe_timeout_seconds();
@@ -96,7 +98,7 @@ void stamp_files(Disk& disk, pb::Plan& plan) {
     plan.set_parent_stamp(hash_of_file(disk, join_path(job.init_from(), "__model__")));
   }
   uint64_t budget = kMaxStampedBytes;
-  for (Tasks* tasks : {plan.mutable_test(), plan.mutable_train()}) {
+  for (Tasks* tasks : {plan.mutable_test(), plan.mutable_valid(), plan.mutable_train()}) {
     for (pb::Task& task : *tasks) {
       if (task.begin() > 0 || task.remote()) continue;
       if (task.file_bytes() <= budget) {
@@ -116,6 +118,7 @@ std::optional<std::string> difference(const pb::Plan& before, const pb::Plan& no
     return fmt::format("the model in {} has changed", now.job().init_from());
   }
   if (auto train = difference_of_files(before.train(), now.train())) return train;
+  if (auto valid = difference_of_files(before.valid(), now.valid())) return valid;
   return difference_of_files(before.test(), now.test());
 }
 

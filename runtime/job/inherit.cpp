@@ -33,6 +33,12 @@ pb::Job inheritance(const pb::Job& parent) {
   job.set_task_bytes(parent.task_bytes());
   job.set_partitions(parent.partitions());
   if (parent.has_dispatcher()) job.set_dispatcher(parent.dispatcher());
+  if (parent.has_min_count()) job.set_min_count(parent.min_count());
+  if (parent.has_schedule()) job.set_schedule(parent.schedule());
+  if (parent.has_final_rate()) job.set_final_rate(parent.final_rate());
+  if (parent.has_warm_up()) job.set_warm_up(parent.warm_up());
+  if (parent.has_clip_norm()) job.set_clip_norm(parent.clip_norm());
+  if (parent.has_dictionary()) *job.mutable_dictionary() = parent.dictionary();
   return job;
 }
 
@@ -50,6 +56,18 @@ void reconcile_with_parent(pb::Job& job, const pb::Job& parent) {
     throw Error("{}: the model was trained on other input\n  the model: {}\n  this job: {}",
                 job.from_last_job() ? "--continue" : job.init_from(),
                 describe(parent.input(), theirs), describe(job.input(), ours));
+  }
+  const auto word_options = [](const pb::Input& input) {
+    return std::tuple(input.lowercase(), input.split_punctuation(), input.ngrams());
+  };
+  if (word_options(job.input()) != word_options(parent.input())) {
+    throw UsageError(
+        "a model reads words as it was trained to\n  leave out --lowercase, --split-punctuation "
+        "and --ngrams");
+  }
+  if (job.min_count() > 1 && parent.dictionary().ids().empty()) {
+    throw UsageError(
+        "the model was trained without --min-count, and would lose ids\n  leave it out");
   }
   if (!parent.input().pipe().empty() && !job.input().has_pipe()) {
     spdlog::warn(

@@ -43,13 +43,15 @@ void warn_of_earlier_passes(Disk& disk, const pb::Job& job) {
 }  // namespace
 
 pb::Plan make_plan(const Host& host, const pb::Job& job) {
-  if (!Survey(job).wants_more()) tables_of(job);
+  if (!Survey(job).wants_shape()) tables_of(job);
   pb::Plan plan;
   *plan.mutable_job() = job;
   plan.set_only_test(job.train().empty());
   if (!job.train().empty()) *plan.mutable_train() = split_into_tasks(host, job, job.train());
   if (!job.test().empty()) *plan.mutable_test() = split_into_tasks(host, job, job.test());
+  if (!job.valid().empty()) *plan.mutable_valid() = split_into_tasks(host, job, job.valid());
   check_first_rows(host, job, plan.train());
+  check_first_rows(host, job, plan.valid());
   check_first_rows(host, job, plan.test());
   warn_of_earlier_passes(host.disk, job);
   return plan;

@@ -3,10 +3,13 @@
 #include <google/protobuf/descriptor.h>
 #include <spdlog/spdlog.h>
 
+#include "runtime/data/format.hpp"
+#include "runtime/data/objective.hpp"
 #include "runtime/data/remote.hpp"
 #include "runtime/error.hpp"
 #include "runtime/job/built_in_models.hpp"
 #include "runtime/job/describe_input.hpp"
+#include "runtime/job/graph_flags.hpp"
 #include "runtime/job/inherit.hpp"
 #include "runtime/job/set_field.hpp"
 #include "runtime/job/text_format.hpp"
@@ -76,27 +79,6 @@ pb::Graph read_graph(Disk& disk, const std::string& model) {
   return graph;
 }
 
-void resize_graph(pb::Job& job) {
-  pb::Graph& graph = *job.mutable_graph();
-  if (job.has_dim()) {
-    const auto table = std::ranges::find(*graph.mutable_table(), "embedding", &pb::Table::name);
-    if (table == graph.mutable_table()->end()) {
-      throw UsageError(R"(--dim: model {} has no table named "embedding")", quote(graph.name()));
-    }
-    table->set_width(job.dim());
-  }
-  if (!job.hidden().empty()) {
-    const auto layer = std::ranges::find(*graph.mutable_layer(), "hidden", &pb::Layer::name);
-    if (layer == graph.mutable_layer()->end() || !layer->has_fully_connected()) {
-      throw UsageError(R"(--hidden: model {} has no fully_connected layer named "hidden")",
-                       quote(graph.name()));
-    }
-    *layer->mutable_fully_connected()->mutable_width() = job.hidden();
-  }
-  job.clear_dim();
-  job.clear_hidden();
-}
-
 /// The feed's batch size and pipe command become the job's, unless it has its own.
 void read_feed(Disk& disk, pb::Job& job) {
   pb::Input& input = *job.mutable_input();
@@ -122,6 +104,32 @@ void read_feed(Disk& disk, pb::Job& job) {
   feed.clear_pipe_command();
 }
 
+/// A saved model or `converted` records have settled the words' ids.
+void fit_input_to_graph(pb::Job& job, bool converted) {
+  pb::Input& input = *job.mutable_input();
+  const pb::Input::LabelKind kind = Objective(job.graph()).label_kind;
+  kind == pb::Input::CLASS ? input.clear_label_kind() : input.set_label_kind(kind);
+  if (job.has_init_from() || job.from_last_job() ||
+      !takes_option(find_format(input.format()), "lowercase"))
+    return;
+  const pb::Defaults& defaults = job.graph().defaults();
+  if (converted) {
+    if ((defaults.lowercase() && !input.has_lowercase()) ||
+        (defaults.split_punctuation() && !input.has_split_punctuation())) {
+      spdlog::warn(
+          "the words were converted as they were typed, and model {} learns better otherwise\n  "
+          "convert them with --lowercase{}",
+          quote(job.graph().name()), defaults.split_punctuation() ? " --split-punctuation" : "");
+    }
+    return;
+  }
+  // Runs of words as they were typed are too rare to learn from.
+  const bool has_runs = input.ngrams() > 1;
+  if (!input.has_lowercase() && (defaults.lowercase() || has_runs)) input.set_lowercase(true);
+  if (!input.has_split_punctuation() && (defaults.split_punctuation() || has_runs))
+    input.set_split_punctuation(true);
+}
+
 void fill_defaults(pb::Job& job) {
   const pb::Graph& graph = job.graph();
   const pb::Defaults& defaults = graph.defaults();
@@ -132,6 +140,9 @@ void fill_defaults(pb::Job& job) {
   if (!job.has_shuffle_records() && defaults.has_shuffle_records()) {
     job.set_shuffle_records(defaults.shuffle_records());
   }
+  if (!job.has_min_count() && defaults.has_min_count()) job.set_min_count(defaults.min_count());
+  if (!job.has_schedule() && defaults.has_schedule()) job.set_schedule(defaults.schedule());
+  if (!job.has_clip_norm() && defaults.has_clip_norm()) job.set_clip_norm(defaults.clip_norm());
 
   std::string name = job.optimizer().name();
   if (job.mode() == "geo") {
@@ -189,7 +200,8 @@ pb::Job resolve_job(const Host& host, pb::Job asked, const std::vector<std::stri
   pb::Job job = parent ? inheritance(*parent) : pb::Job();
   pb::Input& input = *asked.mutable_input();
   if (input.has_storage()) complete_storage(*input.mutable_storage());
-  if (input.format() == "recordio") {
+  const bool converted = input.format() == "recordio";
+  if (converted) {
     // Any RecordIO file is known by its first bytes. This only says where the description is.
     input.clear_format();
     if (!parent) *job.mutable_input() = converted_input(host, asked);
@@ -199,11 +211,14 @@ pb::Job resolve_job(const Host& host, pb::Job asked, const std::vector<std::stri
 
   if (job.has_model() && job.has_graph())
     throw UsageError("a job has a model or a graph, not both");
+  if (job.model() == kUsualModel)
+    job.set_model(std::string(find_format(job.input().format()).usual_model));
   if (!job.has_graph()) *job.mutable_graph() = read_graph(host.disk, job.model());
   job.clear_model();
-  resize_graph(job);
+  move_flags_into_graph(job);
   apply_settings(job, settings, true);
   fill_defaults(job);
+  fit_input_to_graph(job, converted);
 
   describe_input(host, job);
   if (parent) reconcile_with_parent(job, *parent);

@@ -9,6 +9,9 @@
 
 namespace troupe {
 
+/// In place of a model's name, for a command that trains none: the usual one for the format.
+inline constexpr const char* kUsualModel = "@usual";
+
 /// Puts what `top` sets in place of what `base` has. Lists are replaced, not joined.
 void overlay(pb::Job& base, const pb::Job& top);
 

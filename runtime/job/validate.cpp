@@ -1,10 +1,12 @@
 #include "runtime/job/validate.hpp"
 
 #include "runtime/data/format.hpp"
+#include "runtime/data/objective.hpp"
 #include "runtime/error.hpp"
 #include "runtime/nn/fetch.hpp"
 #include "runtime/params/dispatcher.hpp"
 #include "runtime/params/optimizer.hpp"
+#include "runtime/tasks/schedule.hpp"
 #include "runtime/tasks/stages.hpp"
 
 namespace troupe {
@@ -21,6 +23,37 @@ void validate_input(const pb::Input& input) {
       schema.id_slots.empty() && schema.float_slots.empty()) {
     throw UsageError("no column is used, apart from the label");
   }
+}
+
+void validate_objective(const pb::Job& job) {
+  const Objective objective(job.graph());
+  const Format& format = find_format(job.input().format());
+  if (objective.label_kind != pb::Input::NONE && !format.has_labels) {
+    throw UsageError("model {} needs labels, and {} files have none\n  try --model {}",
+                     quote(job.graph().name()), format.name, format.usual_model);
+  }
+  if (objective.label_kind != pb::Input::CLASS && job.optimizer().name() == "downpour") {
+    throw UsageError("the optimizer downpour counts clicks, and model {} has none",
+                     quote(job.graph().name()));
+  }
+  if (!objective.triple.empty() && job.min_count() > 1)
+    throw UsageError("--min-count does not apply to triples");
+  const auto reads_in_order = [](const pb::Layer& layer) {
+    return layer.has_convolution() || layer.has_lstm() || layer.has_gru() || layer.has_skip_gram();
+  };
+  if (job.input().ngrams() > 1 && std::ranges::any_of(job.graph().layer(), reads_in_order)) {
+    throw UsageError("--ngrams is for bags of words, and model {} reads them in order",
+                     quote(job.graph().name()));
+  }
+}
+
+void validate_schedule(const pb::Job& job) {
+  check_schedule(job);
+  require_within("final_rate", job.final_rate(), 0, 1);
+  require_within("warm_up", job.warm_up(), 0, 0.999);
+  require_within("--clip-norm", job.clip_norm(), 0, 3e38);
+  require_within("--patience", job.patience(), 1, 1e6);
+  if (job.has_patience() && job.valid().empty()) throw UsageError("--patience needs --valid");
 }
 
 void validate_mode(const pb::Job& job) {
@@ -86,6 +119,8 @@ void validate(const pb::Job& job) {
   require_within("task_attempts", job.task_attempts(), 1, 1000);
   make_dispatcher(job.dispatcher(), job.partitions());
   validate_mode(job);
+  validate_schedule(job);
+  validate_objective(job);
   validate_optimizer(job.optimizer());
   validate_input(job.input());
   Fetch{job};

@@ -49,8 +49,9 @@ std::string Fetch::describe(const Network& network, const Outcome& outcome,
     if (value != nullptr && std::holds_alternative<Matrix*>(*value)) {
       return describe_matrix(*std::get<Matrix*>(*value));
     }
-    if (name == "prediction") return describe_matrix(outcome.probabilities);
-    if (name == "accuracy") return fmt::format("{:.4f}", scores.accuracy());
+    if (name == "prediction") return describe_matrix(outcome.predictions);
+    if (name == "accuracy")
+      return scores.has_accuracy() ? fmt::format("{:.4f}", scores.accuracy()) : "undefined";
     if (name == "auc") return scores.has_auc() ? fmt::format("{:.4f}", scores.auc()) : "undefined";
     return fmt::format("{:.4f}", scores.loss());
   };

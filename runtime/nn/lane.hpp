@@ -15,8 +15,10 @@ class Lane {
   /// A message for each shard, by rank, or at the parcel's end its report.
   using Next = std::variant<std::vector<pb::Pull>, std::vector<pb::Push>, pb::Report>;
 
-  Lane(const pb::Job& job, const Clock& clock, uint32_t shards, uint64_t epoch)
-      : learner_(job, clock), router_(learner_.tables(), job, shards, epoch) {}
+  Lane(const pb::Job& job, const Clock& clock, std::shared_ptr<const Vocabulary> vocabulary,
+       uint32_t shards, uint64_t epoch)
+      : learner_(job, clock, std::move(vocabulary)),
+        router_(learner_.tables(), job, shards, epoch) {}
 
   Next take(pb::Parcel parcel);
   Next pulled(std::vector<pb::Rows> replies);

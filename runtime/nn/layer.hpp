@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -11,18 +12,23 @@
 
 namespace troupe {
 
-/// A vector of floats for each record of the batch.
+/// A vector of floats for each record of the batch, or in a sequence for each of its ids.
 struct Matrix {
   size_t width = 0;
   /// False where no parameter lies upstream.
   bool wants_gradient = false;
   /// True for the output of a sigmoid.
   bool is_probability = false;
+  /// Set for a sequence: the row at which each record ends.
+  const std::vector<uint32_t>* ends = nullptr;
+  /// Its rows.
   size_t records = 0;
   Floats values;
   Floats gradients;
   bool has_gradient = false;
 
+  float* row(size_t number) { return values.data() + number * width; }
+  float* gradient_row(size_t number) { return gradients.data() + number * width; }
   InputView value() const { return {values.data(), records, width}; }
   InputView gradient() const { return {gradients.data(), records, width}; }
 
@@ -40,6 +46,13 @@ struct Matrix {
     return {{gradients.data(), records, width},
             std::exchange(has_gradient, true) ? Write::kAdd : Write::kOver};
   }
+
+  /// In place of that, for a reader that only adds.
+  OutputView gradient_sums() {
+    const auto [sums, write] = start_backward();
+    if (write == Write::kOver) std::ranges::fill(gradients, 0.0F);
+    return sums;
+  }
 };
 
 /// A list of table rows for each slot of each record. The rows are referred to, never copied.
@@ -52,20 +65,40 @@ struct Embedded {
   std::vector<uint32_t> ends;
   /// One for each of `rows`, or none if all are 1.
   std::vector<float> weights;
+
+  /// Where in `rows` a record starts, and so the one before it ends.
+  uint32_t start_of(size_t record) const {
+    return record * slots == 0 ? 0 : ends[record * slots - 1];
+  }
+  float weight(size_t at) const { return weights.empty() ? 1 : weights[at]; }
 };
 
 /// What the loss layer makes of a batch.
 struct Outcome {
-  /// For each record: the probability of yes, or one for each class.
-  Matrix probabilities;
-  /// Summed over the records. 0 if they have no labels.
+  /// For each record: the probability of yes, one for each class, or a score. Some losses have
+  /// none.
+  Matrix predictions;
+  /// Summed over the records. 0 if they lack their labels.
   double loss = 0;
+  /// What a loss with no classes has counted: `correct`, `examples`, `words` or `ranks`.
+  pb::Tally counts;
 };
+
+enum class Purpose { kTrain, kTest, kPredict };
 
 struct Step {
   const pb::Batch& batch;
   size_t records;
   Exchange& exchange;
+  Purpose purpose;
+  /// The batch's learning rate if it is trained by plain SGD, and otherwise 0.
+  float sgd_rate;
+
+  float importance(size_t record) const {
+    return batch.importances().empty() ? 1 : batch.importances().data()[record];
+  }
+  /// What a record's gradient is multiplied by.
+  float share(size_t record) const { return importance(record) / static_cast<float>(records); }
 };
 
 /// One node of a network. It holds references to its inputs and output, and no parameters: those

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "runtime/data/format.hpp"
 #include "runtime/error.hpp"
 #include "runtime/nn/kernels/denormals.hpp"
 #include "runtime/nn/metrics.hpp"
@@ -10,9 +9,10 @@
 
 namespace troupe {
 
-Learner::Learner(const pb::Job& job, const Clock& clock)
+Learner::Learner(const pb::Job& job, const Clock& clock,
+                 std::shared_ptr<const Vocabulary> vocabulary)
     : clock_(clock),
-      network_(job.graph(), schema_of(job.input())),
+      network_(job, std::move(vocabulary)),
       fetch_(job),
       push_every_(job.push_every()),
       counts_clicks_(find_optimizer(job.optimizer().name()).update_shown != nullptr),
@@ -63,11 +63,16 @@ int Learner::end_of_run() const {
                   parcel_.batches_size());
 }
 
+Exchange& Learner::bind(int batch) {
+  return network_.bind(parcel_.batches(batch), is_training() ? Purpose::kTrain : Purpose::kTest,
+                       watch_);
+}
+
 Exchange& Learner::begin_run() {
-  if (!is_merging()) return network_.bind(parcel_.batches(first_), watch_);
+  if (!is_merging()) return bind(first_);
   ExchangeSum& sum = merged_->sum();
   sum.clear();
-  for (int i = first_; i < end_of_run(); ++i) sum.list(network_.bind(parcel_.batches(i), watch_));
+  for (int i = first_; i < end_of_run(); ++i) sum.list(bind(i));
   return sum.unite();
 }
 
@@ -79,7 +84,7 @@ void Learner::compute() {
   merged_->begin();
   for (int i = first_; i < end_of_run(); ++i) {
     const auto part = static_cast<size_t>(i - first_);
-    Exchange& exchange = network_.bind(parcel_.batches(i), watch_);
+    Exchange& exchange = bind(i);
     merged_->lend(part, exchange);
     step(parcel_.batches(i));
     merged_->take(part, exchange);

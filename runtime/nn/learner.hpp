@@ -14,7 +14,7 @@ namespace troupe {
 class Learner {
  public:
   /// The job's input must be frozen.
-  Learner(const pb::Job& job, const Clock& clock);
+  Learner(const pb::Job& job, const Clock& clock, std::shared_ptr<const Vocabulary> vocabulary);
 
   /// The whole loop, on partitions in this process.
   pb::Report process(pb::Parcel parcel, Store& store);
@@ -39,6 +39,7 @@ class Learner {
   bool is_training() const { return parcel_.lease().stage().kind() == pb::Stage::TRAIN; }
   bool is_merging() const { return is_training() && merged_; }
   int end_of_run() const;
+  Exchange& bind(int batch);
   void step(const pb::Batch& batch);
   [[noreturn]] void fail_on_loss(const pb::Batch& batch, double loss) const;
 

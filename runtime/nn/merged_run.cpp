@@ -39,17 +39,18 @@ void MergedRun::take(size_t part, Exchange& batch) {
   for (size_t table = 0; table < batch.size() && geo_; ++table) {
     const std::span<float> gradients = batch[table].gradients;
     const size_t width = sum_.specs()[table].width();
-    if (is_dense(sum_.specs()[table])) descend(gradients, copies_[table].data());
+    const float rate = rate_ * sum_.specs()[table].rate_factor() * batch[table].rate_factor;
+    if (is_dense(sum_.specs()[table])) descend(gradients, rate, copies_[table].data());
     for (size_t i = 0; const uint32_t at : sum_.numbers(part, table)) {
-      descend(gradients.subspan(i++ * width, width), &copies_[table][at * width]);
+      descend(gradients.subspan(i++ * width, width), rate, &copies_[table][at * width]);
     }
   }
   sum_.add(part, batch);
 }
 
-void MergedRun::descend(std::span<float> gradients, float* weights) const {
+void MergedRun::descend(std::span<float> gradients, float rate, float* weights) const {
   if (l2_ != 0) add_scaled(weights, l2_, gradients);
-  add_scaled(gradients.data(), -rate_, {weights, gradients.size()});
+  add_scaled(gradients.data(), -rate, {weights, gradients.size()});
 }
 
 }  // namespace troupe

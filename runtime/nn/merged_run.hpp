@@ -21,7 +21,7 @@ class MergedRun {
   void take(size_t part, Exchange& batch);
 
  private:
-  void descend(std::span<float> gradients, float* weights) const;
+  void descend(std::span<float> gradients, float rate, float* weights) const;
 
   ExchangeSum sum_;
   bool geo_;

@@ -19,6 +19,8 @@ class Metrics {
 
   void add(const pb::Tally& tally);
   uint64_t records() const { return records_; }
+  /// What the loss is a mean over.
+  uint64_t examples() const { return examples_; }
   pb::Scores scores() const;
 
   pb::MetricSums save() const;
@@ -27,6 +29,10 @@ class Metrics {
 
  private:
   uint64_t records_ = 0;
+  uint64_t examples_ = 0;
+  uint64_t words_ = 0;
+  pb::Ranks ranks_;
+  bool lacks_accuracy_ = false;
   uint64_t correct_ = 0;
   uint64_t scored_ = 0;
   uint64_t positives_ = 0;
@@ -34,6 +40,9 @@ class Metrics {
   double predictions_ = 0;
   Auc auc_;
 };
+
+/// By the first that both have of MRR, AUC and accuracy, and where that ties, by the loss.
+bool is_better(const pb::Scores& scores, const pb::Scores& than);
 
 /// Such as "loss 0.4712  auc 0.7603  accuracy 0.7840".
 std::string describe(const pb::Scores& scores);

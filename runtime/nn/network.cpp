@@ -1,17 +1,33 @@
 #include "runtime/nn/network.hpp"
 
+#include <cmath>
+
 #include "runtime/data/format.hpp"
 #include "runtime/error.hpp"
+#include "runtime/nn/kernels/elementwise.hpp"
 
 namespace troupe {
 
-Network::Network(const pb::Graph& graph, const Schema& schema) {
+Network::Network(const pb::Graph& graph, const Schema& schema,
+                 std::shared_ptr<const Vocabulary> vocabulary)
+    : vocabulary_(std::move(vocabulary)) {
   try {
-    circuit_ = wire(graph, schema);
+    circuit_ = wire(graph, schema, *vocabulary_);
   } catch (const Error& error) {
     throw Error("model {}: {}", quote(graph.name()), error.what());
   }
   exchange_.resize(circuit_.tables.size());
+}
+
+Network::Network(const pb::Job& job, std::shared_ptr<const Vocabulary> vocabulary)
+    : Network(job.graph(), schema_of(job.input()), std::move(vocabulary)) {
+  clip_norm_ = job.clip_norm();
+  if (job.optimizer().name() == "sgd") sgd_rate_ = job.optimizer().learning_rate();
+}
+
+Step Network::step() {
+  return {*batch_, batch_->records(), exchange_, purpose_,
+          purpose_ == Purpose::kTrain ? sgd_rate_ * batch_->rate_factor() : 0};
 }
 
 const Value* Network::find(const std::string& name) const {
@@ -19,15 +35,25 @@ const Value* Network::find(const std::string& name) const {
   return found == circuit_.values.end() ? nullptr : &found->second;
 }
 
-Exchange& Network::bind(const pb::Batch& batch, Stopwatch& watch) {
+Exchange& Network::bind(const pb::Batch& batch, Purpose purpose, Stopwatch& watch) {
   batch_ = &batch;
-  for (TableExchange& table : exchange_) table.keys.clear();
+  purpose_ = purpose;
+  for (TableExchange& table : exchange_) {
+    table.keys.clear();
+    table.rate_factor = batch.rate_factor();
+  }
   for (const auto& named : circuit_.layers) named.layer->collect_keys(step());
   watch.lap("collect keys");
   return exchange_;
 }
 
 const Outcome& Network::forward(Stopwatch& watch) {
+  for (size_t i = 0; i < exchange_.size() && purpose_ == Purpose::kTrain; ++i) {
+    const pb::TableSpec& table = circuit_.tables[i];
+    exchange_[i].gradients.resize((is_dense(table) ? table.rows() : exchange_[i].keys.size()) *
+                                  table.width());
+    exchange_[i].has_gradients = false;
+  }
   for (const auto& [name, layer] : circuit_.layers) {
     layer->forward(step());
     watch.lap("forward ", name);
@@ -36,17 +62,37 @@ const Outcome& Network::forward(Stopwatch& watch) {
 }
 
 void Network::backward(Stopwatch& watch) {
-  for (size_t i = 0; i < exchange_.size(); ++i) {
-    const pb::TableSpec& table = circuit_.tables[i];
-    Floats& gradients = exchange_[i].gradients;
-    gradients.resize((is_dense(table) ? table.rows() : exchange_[i].keys.size()) * table.width());
-    exchange_[i].has_gradients = false;
-    if (batch_->records() == 0) std::ranges::fill(gradients, 0.0F);
-  }
-  if (batch_->records() == 0) return;
-  for (size_t i = circuit_.layers.size(); i-- > 0;) {
+  for (size_t i = circuit_.layers.size(); batch_->records() > 0 && i-- > 0;) {
     circuit_.layers[i].layer->backward(step());
     watch.lap("backward ", circuit_.layers[i].name);
+  }
+  for (TableExchange& table : exchange_) table.gradient_sums();  // Zeros, where no layer gave any.
+  add_penalties();
+  if (clip_norm_ > 0) clip();
+}
+
+void Network::add_penalties() {
+  for (size_t i = 0; i < exchange_.size(); ++i) {
+    const pb::TableSpec& spec = circuit_.tables[i];
+    if (spec.l2() == 0) continue;
+    const std::span<float> gradients = exchange_[i].gradients;
+    if (is_dense(spec)) add_scaled(exchange_[i].matrix, spec.l2(), gradients);
+    for (size_t key = 0; key < exchange_[i].keys.size(); ++key) {
+      add_scaled(exchange_[i].rows[key], spec.l2(),
+                 gradients.subspan(key * spec.width(), spec.width()));
+    }
+  }
+}
+
+void Network::clip() {
+  double squares = 0;
+  for (const TableExchange& table : exchange_) {
+    squares += dot(table.gradients.data(), table.gradients.data(), table.gradients.size());
+  }
+  const auto scale = static_cast<float>(clip_norm_ / std::sqrt(squares));
+  if (scale >= 1) return;
+  for (TableExchange& table : exchange_) {
+    for (float& gradient : table.gradients) gradient *= scale;
   }
 }
 

@@ -13,15 +13,22 @@ namespace troupe {
 
 Predictor::Predictor(const pb::Job& job, Store& store, size_t top_k)
     : schema_(schema_of(job.input())),
-      network_(job.graph(), schema_),
+      network_(job, std::make_shared<Vocabulary>(job)),
       store_(store),
-      top_k_(std::min(top_k, schema_.classes.size())) {}
+      top_k_(std::min(top_k, schema_.classes.size())) {
+  if (std::get<Outcome*>(*network_.find(job.graph().layer().rbegin()->name()))->predictions.width >
+      0)
+    return;
+  throw UsageError(
+      "model {} learns vectors, and predicts nothing\n  see troupe neighbours and troupe export",
+      quote(job.graph().name()));
+}
 
 std::string Predictor::predict(const pb::Batch& batch) {
   [[maybe_unused]] const FlushDenormals flush;
   Stopwatch no_watch;
-  store_.pull(network_.bind(batch, no_watch), Unseen::kZeros);
-  const Matrix& probabilities = network_.forward(no_watch).probabilities;
+  store_.pull(network_.bind(batch, Purpose::kPredict, no_watch), Unseen::kZeros);
+  const Matrix& probabilities = network_.forward(no_watch).predictions;
   if (std::ranges::any_of(probabilities.values, [](float p) { return std::isnan(p); })) {
     throw Error("a prediction is NaN: the input has values too large for this model");
   }

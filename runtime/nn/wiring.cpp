@@ -9,7 +9,26 @@
 namespace troupe {
 namespace {
 
-size_t add_table(TableSpecs& tables, const std::string& name, size_t width, float init_range) {
+template <class Settings>
+void take_settings(const Settings& settings, pb::TableSpec& table) {
+  if (settings.has_init_range() + settings.has_init_stddev() + settings.has_init_value() > 1) {
+    throw Error("it takes only one of init_range, init_stddev and init_value");
+  }
+  if (settings.has_init_range()) table.set_init_range(settings.init_range());
+  if (settings.has_init_stddev() || settings.has_init_value()) table.set_init_range(0);
+  if (settings.has_init_stddev()) table.set_init_stddev(settings.init_stddev());
+  if (settings.has_init_value()) table.set_init_value(settings.init_value());
+  if (settings.has_rate_factor()) table.set_rate_factor(settings.rate_factor());
+  if (settings.has_l2()) table.set_l2(settings.l2());
+  for (const float value : {table.init_range(), table.init_stddev(), table.rate_factor(),
+                            table.l2(), std::abs(table.init_value())}) {
+    if (!std::isfinite(value) || value < 0)
+      throw Error("init_range, init_stddev, rate_factor and l2 must be 0 or more");
+  }
+}
+
+pb::TableSpec& add_table(TableSpecs& tables, const std::string& name, size_t width,
+                         float init_range) {
   if (name.empty()) throw Error("it needs a name");
   if (std::ranges::count(tables, name, &pb::TableSpec::name) > 0) {
     throw Error("another table is named {}", quote(name));
@@ -17,12 +36,11 @@ size_t add_table(TableSpecs& tables, const std::string& name, size_t width, floa
   if (width == 0 || width > Wiring::kMaxWidth) {
     throw Error("its width must be from 1 to {}, not {}", Wiring::kMaxWidth, width);
   }
-  if (!std::isfinite(init_range) || init_range < 0) throw Error("init_range must be 0 or more");
   pb::TableSpec& table = tables.emplace_back();
   table.set_name(name);
   table.set_width(static_cast<uint32_t>(width));
   table.set_init_range(init_range);
-  return tables.size() - 1;
+  return table;
 }
 
 /// Runs `check` on each part, putting the part's name in front of what it throws.
@@ -41,19 +59,20 @@ void for_each_named(std::string_view kind, const Parts& parts, Check check) {
 
 }  // namespace
 
-Circuit wire(const pb::Graph& graph, const Schema& schema) {
+Circuit wire(const pb::Graph& graph, const Schema& schema, const Vocabulary& vocabulary) {
   if (graph.layer().empty()) throw Error("the graph has no layers");
   Circuit circuit;
-  Wiring wiring(schema, circuit);
+  Wiring wiring(schema, vocabulary, circuit);
   for_each_named("table", graph.table(), [&](const pb::Table& table, int) {
-    add_table(circuit.tables, table.name(), table.width(), table.init_range());
+    take_settings(table,
+                  add_table(circuit.tables, table.name(), table.width(), table.init_range()));
   });
   const int last = graph.layer_size() - 1;
   for_each_named("layer", graph.layer(), [&](const pb::Layer& layer, int index) {
     wiring.wire_layer(layer);
     if (circuit.outcome && index < last) throw Error("a loss must be the last layer");
     if (!circuit.outcome && index == last) {
-      throw Error("the last layer must be sigmoid_cross_entropy or softmax_cross_entropy");
+      throw Error("the last layer must be a loss, such as sigmoid_cross_entropy");
     }
   });
   for_each_named("layer", graph.layer(), [&](const pb::Layer& layer, int index) {
@@ -63,7 +82,7 @@ Circuit wire(const pb::Graph& graph, const Schema& schema) {
   });
   for_each_named("table", graph.table(), [&](const pb::Table&, int index) {
     if (!wiring.tables_read().contains(static_cast<size_t>(index))) {
-      throw Error("no embedding layer reads it");
+      throw Error("no layer reads it");
     }
   });
   return circuit;
@@ -74,15 +93,19 @@ void Wiring::wire_layer(const pb::Layer& layer) {
   if (layer.name().empty()) throw Error("it needs a name");
   if (circuit_.values.contains(layer.name())) throw Error("an earlier layer has the same name");
   if (layer.input().empty()) throw Error("it has no input");
+  made_dense_ = false;
   wire_by_kind(*this);
+  if ((layer.has_weights() || layer.has_bias()) && layer.has_shares())
+    throw Error("shared parameters take the settings of their own layer");
+  if ((layer.has_weights() || layer.has_bias() || layer.has_shares()) && !made_dense_)
+    throw Error("it has no weights or bias");
   circuit_.values[layer.name()] = made_;
 }
 
-const std::string& Wiring::only_input() const {
-  if (layer_->input_size() != 1) {
-    throw Error("it takes one input, not {}; join them with a concat layer", layer_->input_size());
-  }
-  return layer_->input(0);
+void Wiring::require_inputs(int count) const {
+  if (layer_->input_size() == count) return;
+  if (count > 1) throw Error("it takes {} inputs, not {}", count, layer_->input_size());
+  throw Error("it takes one input, not {}; join them with a concat layer", layer_->input_size());
 }
 
 const Value* Wiring::find_layer(const std::string& name) {
@@ -102,62 +125,91 @@ void Wiring::fail_on_input(const std::string& input, std::string_view wanted) co
 Matrix& Wiring::matrix_named(const std::string& input) {
   const Value* value = find_layer(input);
   if (value == nullptr) {
-    Columns columns = columns_named(input);
+    Columns columns = columns_named(schema_, input);
     if (columns.empty() && input != "@floats") {
       fail_on_input(input, "an earlier layer or a float slot");
     }
     return wire_float_slots(*this, std::move(columns));
   }
-  if (!std::holds_alternative<Matrix*>(*value)) {
-    throw Error("its input {} is a list of rows; put a pool layer between them", quote(input));
-  }
-  return *std::get<Matrix*>(*value);
+  if (std::holds_alternative<Matrix*>(*value)) return *std::get<Matrix*>(*value);
+  const Embedded* embedded = std::get<Embedded*>(*value);
+  Matrix*& sequence = sequences_[embedded];
+  if (sequence == nullptr) sequence = &wire_sequence(*this, *embedded);
+  return *sequence;
 }
 
-std::vector<Matrix*> Wiring::matrix_inputs() {
+Matrix& Wiring::matrix_input(int index) {
+  Matrix& input = matrix_named(layer_->input(index));
+  if (input.ends == nullptr) return input;
+  throw Error("its input {} is a list of rows; put a pool layer between them",
+              quote(layer_->input(index)));
+}
+
+Matrix& Wiring::matrix_input() {
+  require_inputs(1);
+  return matrix_input(0);
+}
+
+std::vector<Matrix*> Wiring::alike_inputs() {
   std::vector<Matrix*> inputs;
-  for (const std::string& input : layer_->input()) inputs.push_back(&matrix_named(input));
+  for (const std::string& input : layer_->input()) {
+    inputs.push_back(&matrix_named(input));
+    if (inputs.back()->ends == inputs[0]->ends) continue;
+    throw Error(
+        "its inputs {} and {} have different rows; put a pool layer after each list of rows",
+        quote(layer_->input(0)), quote(input));
+  }
   return inputs;
 }
 
-Matrix& Wiring::matrix_input() { return matrix_named(only_input()); }
+Matrix& Wiring::any_input() {
+  require_inputs(1);
+  return matrix_named(layer_->input(0));
+}
 
-Embedded& Wiring::embedded_input() {
-  const Value* value = find_layer(only_input());
-  if (value == nullptr || !std::holds_alternative<Embedded*>(*value)) {
-    throw Error("its input {} is not an earlier embedding layer", quote(only_input()));
+Matrix& Wiring::sequence_input() {
+  Matrix& input = any_input();
+  if (input.ends != nullptr) return input;
+  throw Error("its input {} is not an earlier embedding layer, or a sequence made of one",
+              quote(layer_->input(0)));
+}
+
+Embedded* Wiring::embedded_input(int index) {
+  const Value* value = find_layer(layer_->input(index));
+  return value != nullptr && std::holds_alternative<Embedded*>(*value) ? std::get<Embedded*>(*value)
+                                                                       : nullptr;
+}
+
+void Wiring::require_same_width(const std::vector<Matrix*>& inputs) const {
+  for (int i = 0; const Matrix* input : inputs) {
+    if (input->width != inputs[0]->width) {
+      throw Error("its inputs differ in width: {} has {} and {} has {}", quote(layer_->input(0)),
+                  inputs[0]->width, quote(layer_->input(i)), input->width);
+    }
+    ++i;
   }
-  return *std::get<Embedded*>(*value);
+}
+
+size_t Wiring::id_slot_input(int index) const {
+  const std::vector<size_t> slots = id_slots_named(schema_, layer_->input(index));
+  if (slots.size() != 1) fail_on_input(layer_->input(index), "one id slot");
+  return slots[0];
 }
 
 std::vector<size_t> Wiring::id_slot_inputs() const {
   std::vector<size_t> slots;
   for (const std::string& input : layer_->input()) {
-    const size_t before = slots.size();
-    for (size_t slot = 0; slot < schema_.id_slots.size(); ++slot) {
-      if (input == "@ids" || slot_matches(input, schema_.id_slots[slot])) slots.push_back(slot);
-    }
-    if (slots.size() == before && input != "@ids") fail_on_input(input, "an id slot");
+    const std::vector<size_t> named = id_slots_named(schema_, input);
+    if (named.empty() && input != "@ids") fail_on_input(input, "an id slot");
+    slots.insert(slots.end(), named.begin(), named.end());
   }
   return slots;
-}
-
-Columns Wiring::columns_named(const std::string& input) const {
-  Columns columns;
-  size_t offset = 0;
-  for (const FloatSlot& slot : schema_.float_slots) {
-    if (input == "@floats" || slot_matches(input, slot.name)) {
-      for (size_t i = 0; i < slot.width; ++i) columns.push_back(offset + i);
-    }
-    offset += slot.width;
-  }
-  return columns;
 }
 
 Columns Wiring::float_slot_inputs() const {
   Columns all;
   for (const std::string& input : layer_->input()) {
-    const Columns columns = columns_named(input);
+    const Columns columns = columns_named(schema_, input);
     if (columns.empty() && input != "@floats") fail_on_input(input, "a float slot");
     all.insert(all.end(), columns.begin(), columns.end());
   }
@@ -172,34 +224,55 @@ Matrix& Wiring::make_matrix(size_t width, bool wants_gradient) {
   return matrix;
 }
 
-Embedded& Wiring::make_embedded(const std::string& table, size_t slots) {
-  const auto found = std::ranges::find(circuit_.tables, table, &pb::TableSpec::name);
+Matrix& Wiring::make_like(const Matrix& input, size_t width, bool wants_gradient) {
+  Matrix& matrix = make_matrix(width, wants_gradient);
+  matrix.ends = input.ends;
+  return matrix;
+}
+
+size_t Wiring::use_table(const std::string& name) {
+  const auto found = std::ranges::find(circuit_.tables, name, &pb::TableSpec::name);
   if (found == circuit_.tables.end() || is_dense(*found)) {
-    throw Error("the graph declares no table {}", quote(table));
+    throw Error("the graph declares no table {}", quote(name));
   }
+  return *tables_read_.insert(static_cast<size_t>(found - circuit_.tables.begin())).first;
+}
+
+Embedded& Wiring::make_embedded(const std::string& table, size_t slots) {
   Embedded& embedded = circuit_.embeddings.emplace_back();
-  embedded.table = static_cast<size_t>(found - circuit_.tables.begin());
-  embedded.width = found->width();
+  embedded.table = use_table(table);
+  embedded.width = circuit_.tables[embedded.table].width();
   embedded.slots = slots;
-  tables_read_.insert(embedded.table);
   made_ = &embedded;
   return embedded;
 }
 
 Outcome& Wiring::make_outcome(size_t width) {
   circuit_.outcome = std::make_unique<Outcome>();
-  circuit_.outcome->probabilities.width = width;
+  circuit_.outcome->predictions.width = width;
   made_ = circuit_.outcome.get();
   return *circuit_.outcome;
 }
 
 size_t Wiring::make_dense(const std::string& name, size_t rows, size_t width, float init_range) {
-  const size_t table = add_table(circuit_.tables, layer_->name() + "." + name, width, init_range);
+  TableSpecs& tables = circuit_.tables;
+  made_dense_ = true;
+  if (layer_->has_shares()) {
+    const auto found =
+        std::ranges::find(tables, layer_->shares() + "." + name, &pb::TableSpec::name);
+    if (found == tables.end() || found->rows() != rows || found->width() != width) {
+      throw Error("it shares {}, which is no earlier layer with {} of {} x {}",
+                  quote(layer_->shares()), name, rows, width);
+    }
+    return static_cast<size_t>(found - tables.begin());
+  }
+  pb::TableSpec& table = add_table(tables, layer_->name() + "." + name, width, init_range);
   if (rows * width > kMaxDenseFloats) {
     throw Error("its {} x {} weights are more than the limit of {}", rows, width, kMaxDenseFloats);
   }
-  circuit_.tables[table].set_rows(static_cast<uint32_t>(rows));
-  return table;
+  table.set_rows(static_cast<uint32_t>(rows));
+  take_settings(name.ends_with("bias") ? layer_->bias() : layer_->weights(), table);
+  return tables.size() - 1;
 }
 
 }  // namespace troupe

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "messages/stored.pb.h"
@@ -22,8 +24,10 @@ struct TableExchange {
   const float* matrix = nullptr;
   /// A row for each key, or the whole matrix.
   Floats gradients;
-  /// Sparse: whether a layer has written them in this step, so that the next must add to them.
+  /// Whether a layer has written them in this step, so that the next must add to them.
   bool has_gradients = false;
+  /// What the schedule makes of the rate for them.
+  float rate_factor = 1;
   /// For an optimiser that counts them: each key's occurrences in records labelled 1.
   std::vector<uint32_t> clicks;
 
@@ -31,6 +35,16 @@ struct TableExchange {
   std::vector<float*> stored;
   /// What `rows` point to for keys that had no row.
   Floats stand_ins;
+
+  /// For a layer that is about to write all of the gradients.
+  Write start_gradients() {
+    return std::exchange(has_gradients, true) ? Write::kAdd : Write::kOver;
+  }
+  /// For one that adds to some.
+  float* gradient_sums() {
+    if (start_gradients() == Write::kOver) std::fill(gradients.begin(), gradients.end(), 0.0F);
+    return gradients.data();
+  }
 };
 
 /// One entry for each of the model's tables.

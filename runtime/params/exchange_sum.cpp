@@ -49,6 +49,7 @@ void ExchangeSum::add(size_t part, const Exchange& exchange) {
   for (size_t table = 0; table < listed_.size(); ++table) {
     const TableExchange& from = exchange[table];
     TableExchange& total = total_[table];
+    total.rate_factor = from.rate_factor;
     if (is_dense(specs_[table])) {
       if (total.gradients.empty()) {
         total.gradients = from.gradients;

@@ -1,5 +1,8 @@
 #include "runtime/params/first_value.hpp"
 
+#include <cmath>
+#include <numbers>
+
 #include "runtime/hash.hpp"
 #include "runtime/random.hpp"
 
@@ -35,11 +38,20 @@ namespace troupe {
 HWY_EXPORT(fill_uniform);
 
 FirstValue::FirstValue(uint64_t seed, const pb::TableSpec& table)
-    : table_seed_(stable_hash(table.name(), seed)), range_(table.init_range()) {}
+    : table_seed_(stable_hash(table.name(), seed)),
+      range_(table.init_range()),
+      stddev_(table.init_stddev()),
+      value_(table.init_value()) {}
 
 void FirstValue::fill(uint64_t key, std::span<float> row) const {
-  if (range_ == 0) {
-    std::fill(row.begin(), row.end(), 0.0F);
+  if (stddev_ != 0) {
+    Random random{table_seed_, key};
+    for (float& value : row) {  // Box and Muller's transform.
+      const double radius = std::sqrt(-2 * std::log(1 - random.unit()));
+      value = stddev_ * static_cast<float>(radius * std::cos(2 * std::numbers::pi * random.unit()));
+    }
+  } else if (range_ == 0) {
+    std::fill(row.begin(), row.end(), value_);
   } else {
     HWY_DYNAMIC_DISPATCH(fill_uniform)(mix(mix(key) ^ table_seed_), range_, row);
   }

@@ -18,6 +18,7 @@ struct RowUpdates {
   size_t width;
   /// Plane k of a row's state starts (k + 1) * plane_stride floats after its weights.
   size_t plane_stride;
+  float rate_factor = 1;
 };
 
 /// A sparse row, which its state follows, with what one update says about its key.
@@ -32,6 +33,7 @@ struct ShownRow {
   uint32_t clicks;
   /// Over the row's life, these included.
   uint64_t all_shows;
+  float rate_factor = 1;
 };
 
 struct Optimizer {

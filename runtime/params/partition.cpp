@@ -73,8 +73,9 @@ void Partition::apply_sparse(size_t table, const TableExchange& exchange) {
     gradients_[i] = &exchange.gradients[own[i] * width];
   }
   const Optimizer& optimizer = tables_.optimizer;
+  const float rate_factor = tables_.all[table].spec.rate_factor() * exchange.rate_factor;
   if (optimizer.update_shown == nullptr) {
-    optimizer.update(tables_.settings, steps_, {rows_, gradients_, width, width});
+    optimizer.update(tables_.settings, steps_, {rows_, gradients_, width, width, rate_factor});
   }
   // Last, when the rows are in the cache.
   for (size_t i = 0; i < own.size(); ++i) {
@@ -89,17 +90,20 @@ void Partition::apply_sparse(size_t table, const TableExchange& exchange) {
                             .batch_size = tables_.batch_size,
                             .shows = exchange.keys.occurrences(own[i]),
                             .clicks = exchange.clicks.empty() ? 0 : exchange.clicks[own[i]],
-                            .all_shows = SparseTable::count_of(rows_[i])});
+                            .all_shows = SparseTable::count_of(rows_[i]),
+                            .rate_factor = rate_factor});
   }
 }
 
 void Partition::apply_dense(size_t table, const TableExchange& exchange) {
   const DenseMatrix& matrix = tables_.all[table].matrix;
+  const float rate_factor = tables_.all[table].spec.rate_factor() * exchange.rate_factor;
   for (const Block* block : blocks_[table]) {
     float* weights = matrix.floats_of(*block).data();
     const float* gradient = exchange.gradients.data() + (weights - matrix.weights());
-    tables_.optimizer.update(tables_.settings, steps_,
-                             {{&weights, 1}, {&gradient, 1}, block->floats, matrix.plane_stride});
+    tables_.optimizer.update(
+        tables_.settings, steps_,
+        {{&weights, 1}, {&gradient, 1}, block->floats, matrix.plane_stride, rate_factor});
   }
 }
 

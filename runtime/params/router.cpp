@@ -83,6 +83,7 @@ std::vector<pb::Push> Router::pushes(const Exchange& exchange, RunId run) const 
       const size_t width = specs_[table].width();
       pb::TablePart& part = *push.add_tables();
       add_keys(from.keys, rank, part);
+      if (from.rate_factor != 1) part.set_rate_factor(from.rate_factor);
       size_t floats = view(part.keys()).size() * width;
       for (const Block& block : blocks_[rank][table]) floats += block.floats;
       float* next = extend(*part.mutable_values(), floats);

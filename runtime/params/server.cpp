@@ -51,6 +51,7 @@ void Server::push(const pb::Push& push) {
     }
     std::ranges::copy(view(part.counts()), to.keys.occurrences().begin());
     to.clicks.assign(part.clicks().begin(), part.clicks().end());
+    to.rate_factor = part.rate_factor();
     to.gradients.resize(floats);
     std::copy_n(part.values().data(), floats, to.gradients.data());
   }

@@ -13,7 +13,7 @@ namespace {
 /// Points `rows` at the stored rows, and at stand-ins for the keys that have none.
 void resolve_rows(const Tables& tables, size_t table, TableExchange& exchange, Unseen unseen) {
   const size_t width = tables.all[table].spec.width();
-  const bool zeros = unseen == Unseen::kZeros || tables.all[table].spec.init_range() == 0;
+  const bool zeros = unseen == Unseen::kZeros || tables.all[table].first_value.is_zero();
   exchange.rows.resize(exchange.stored.size());
   if (zeros) {
     exchange.stand_ins.assign(width, 0);

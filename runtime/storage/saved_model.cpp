@@ -118,7 +118,7 @@ pb::SavedModel read_model(Disk& disk, const std::string& folder) {
     throw Error("{}: no saved model is there\n  name a folder that troupe train --output wrote",
                 folder);
   }
-  const std::string file = read_small_file(disk, path);
+  const std::string file = read_small_file(disk, path, 1024);  // Most of it is the dictionary.
   const std::string_view bytes = file;
   if (bytes.size() < kHeaderBytes || !bytes.starts_with(kMagic)) {
     throw Error("{}: the file is damaged, or is not a troupe model", path);

@@ -61,7 +61,7 @@ class RestartPolicy {
  private:
   enum class State { kRunning, kDoomed, kStopping, kPausing, kGone };
   struct Child {
-    Restart restart;
+    Restart restart = Restart::kPermanent;
     State state = State::kRunning;
     Time start_at = {};
   };

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/data/objective.hpp"
 #include "runtime/error.hpp"
+#include "runtime/hash.hpp"
 
 namespace troupe {
 namespace {
@@ -48,17 +50,40 @@ std::optional<std::string> LabelOrder::advice() const {
 
 std::optional<std::string> advice_on_loss(const pb::Job& job, double loss) {
   const double guessing = std::log(std::max(job.input().classes_size(), 2));
-  if (loss < 3 * guessing) return std::nullopt;
+  if (loss < 3 * guessing || job.input().label_kind() != pb::Input::CLASS) return std::nullopt;
   return fmt::format(
       "training has diverged: the loss is {:.3g}, and guessing would give {:.3g}\n  try a lower "
       "--learning-rate than {:g}, or scale down large input values",
       loss, guessing, job.optimizer().learning_rate());
 }
 
+std::optional<std::string> advice_on_pairs(uint64_t words, uint64_t pairs) {
+  if (4 * pairs >= words) return std::nullopt;
+  return fmt::format(
+      "{} words gave only {} pairs to learn from or to score\n  a line needs several words that "
+      "are in the vocabulary, "
+      "and a small text wants --set layer.loss.skip_gram.subsample=0",
+      words, pairs);
+}
+
+std::optional<std::string> advice_on_negatives(const pb::Input& input, const pb::Batch& batch) {
+  if (input.format() != "ranking" || batch.records() == 0) return std::nullopt;
+  for (int list = 2; list < batch.ends_size(); list += 3) {
+    if (batch.ends(list) - batch.ends(list - 1) != 1) return std::nullopt;
+    const uint64_t word = batch.ids(static_cast<int>(batch.ends(list - 1)));
+    if (word != stable_hash("0") && word != stable_hash("1")) return std::nullopt;
+  }
+  return "the third column seems to be a label, and the model will only learn to tell it from "
+         "text\n  "
+         "write a row for each query, text that suits it, and text that does not";
+}
+
 std::optional<std::string> advice_on_shared_ids(const pb::Graph& graph, const Schema& schema,
                                                 const pb::Batch& batch) {
   const pb::Layer* layer = find_merging_embedding(graph);
-  if (layer == nullptr || schema.id_slots.size() < 2) return std::nullopt;
+  if (layer == nullptr || Objective(graph).label_kind == pb::Input::NONE ||
+      schema.id_slots.size() < 2)
+    return std::nullopt;
   std::map<uint64_t, size_t> slot_of;
   uint32_t at = 0;
   for (size_t list = 0; const uint32_t end : batch.ends()) {

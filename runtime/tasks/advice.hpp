@@ -30,4 +30,10 @@ std::optional<std::string> advice_on_loss(const pb::Job& job, double loss);
 std::optional<std::string> advice_on_shared_ids(const pb::Graph& graph, const Schema& schema,
                                                 const pb::Batch& batch);
 
+/// For running text that gave few pairs of words.
+std::optional<std::string> advice_on_pairs(uint64_t words, uint64_t pairs);
+
+/// For ranking rows whose third column is a label.
+std::optional<std::string> advice_on_negatives(const pb::Input& input, const pb::Batch& batch);
+
 }  // namespace troupe

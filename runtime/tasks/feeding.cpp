@@ -4,6 +4,8 @@
 
 #include "runtime/profile.hpp"
 #include "runtime/tasks/advice.hpp"
+#include "runtime/tasks/schedule.hpp"
+#include "runtime/tasks/stages.hpp"
 
 namespace troupe {
 
@@ -18,8 +20,9 @@ Slice Slice::take(uint32_t batches) {
 Packer::Packer(const Host& host, const pb::Job& job)
     : clock_(host.clock),
       maker_(host.disk, job.input(), Labels::kRequired, bad_row_policy(job)),
-      graph_(job.graph()),
-      profile_(job.profile()) {}
+      job_(job) {
+  job_.clear_dictionary();
+}
 
 pb::Parcel Packer::pack(const Slice& slice) {
   const Window& window = *slice.window;
@@ -27,21 +30,27 @@ pb::Parcel Packer::pack(const Slice& slice) {
   pb::Parcel parcel;
   *parcel.mutable_lease() = slice.lease;
   parcel.set_bytes(share * static_cast<double>(window.file_bytes));
-  if (profile_) add_timing(*parcel.mutable_timings(), "read", share * slice.time_to_read.count());
+  if (job_.profile())
+    add_timing(*parcel.mutable_timings(), "read", share * slice.time_to_read.count());
 
-  Stopwatch watch = profile_ ? Stopwatch(clock_, *parcel.mutable_timings()) : Stopwatch();
+  Stopwatch watch = job_.profile() ? Stopwatch(clock_, *parcel.mutable_timings()) : Stopwatch();
   for (uint32_t batch = slice.first; batch < slice.first + slice.count; ++batch) {
     pb::Batch& made = *parcel.add_batches() = maker_.make(window, batch);
     if (window.piped) made.set_hash(window.hash(batch));
+    made.set_seed(seed_of_batch(job_, slice.lease, made.index()));
+    made.set_rate_factor(scheduled_rate(job_, slice.lease, made.index()));
   }
   watch.lap("parse");
 
   const pb::Stage& stage = slice.lease.stage();
   if (stage.kind() == pb::Stage::TRAIN && stage.pass() == 1 && slice.lease.task() == 0 &&
       parcel.batches(0).index() == 0) {
-    if (const auto advice = advice_on_shared_ids(graph_, maker_.schema(), parcel.batches(0))) {
+    if (const auto advice =
+            advice_on_shared_ids(job_.graph(), maker_.schema(), parcel.batches(0))) {
       spdlog::warn(*advice);
     }
+    if (const auto advice = advice_on_negatives(job_.input(), parcel.batches(0)))
+      spdlog::warn(*advice);
   }
   return parcel;
 }

@@ -34,8 +34,8 @@ class Packer {
  private:
   const Clock& clock_;
   BatchMaker maker_;
-  pb::Graph graph_;
-  bool profile_;
+  /// Without its dictionary.
+  pb::Job job_;
 };
 
 }  // namespace troupe

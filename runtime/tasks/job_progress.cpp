@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "runtime/tasks/job_run.hpp"
+#include "runtime/tasks/schedule.hpp"
 #include "runtime/tasks/stages.hpp"
 
 namespace troupe {
@@ -14,6 +15,10 @@ pb::Plan resumed_plan(pb::Plan plan, const pb::Progress& progress) {
   if (job.input().has_feed()) *job.mutable_input()->mutable_feed() = progress.job().input().feed();
   plan.mutable_train()->MergeFrom(progress.brought_train());
   plan.mutable_test()->MergeFrom(progress.brought_test());
+  for (int i = 0; i < std::min(progress.task_rows_size(), plan.train_size()); ++i) {
+    plan.mutable_train(i)->set_rows(progress.task_rows(i));
+  }
+  if (progress.job().has_dictionary()) *job.mutable_dictionary() = progress.job().dictionary();
   return plan;
 }
 
@@ -29,6 +34,7 @@ pb::Progress JobRun::progress() const {
   *saved.mutable_job() = job();
   for (const pb::Task& task : plan_.train()) {
     if (task.has_fingerprint()) *saved.add_brought_train() = task;
+    if (has_schedule(job())) saved.add_task_rows(task.rows());
   }
   for (const pb::Task& task : plan_.test()) {
     if (task.has_fingerprint()) *saved.add_brought_test() = task;

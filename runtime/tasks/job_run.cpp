@@ -7,6 +7,7 @@
 #include "runtime/nn/network.hpp"
 #include "runtime/storage/saved_model.hpp"
 #include "runtime/tasks/lapses.hpp"
+#include "runtime/tasks/schedule.hpp"
 #include "runtime/tasks/stages.hpp"
 
 namespace troupe {
@@ -89,8 +90,16 @@ void JobRun::open_stage() {
   }
   meter_ = Meter(bytes);
   metrics_ = Metrics(stage_.kind() == pb::Stage::EVALUATE ? Metrics::kFine : Metrics::kCoarse);
-  known_bad_rows_ = stage_.kind() == pb::Stage::TRAIN ? bad_rows_.count() : 0;
-  queue_ = TaskQueue(task_order(plan_, stage_), is_sync());
+  const bool trains = stage_.kind() == pb::Stage::TRAIN;
+  known_bad_rows_ = trains || (stage_.pass() > 1 && !plan_.valid().empty()) ? bad_rows_.count() : 0;
+  const std::vector<TaskId> order = task_order(plan_, stage_);
+  queue_ = TaskQueue(order, is_sync());
+  rows_in_pass_ = 0;
+  rows_before_.assign(trains ? order.size() : 0, 0);
+  for (size_t i = 0; i < rows_before_.size(); ++i) {
+    rows_before_[number(order[i])] =
+        std::exchange(rows_in_pass_, rows_in_pass_ + input_of(order[i]).rows());
+  }
   steps_ = WholeSteps(batches_together(job()));
   pass_over_late_tasks();
   if (stage_.kind() == pb::Stage::SAVE) {
@@ -114,6 +123,11 @@ std::optional<pb::Lease> JobRun::lease(NodeId node) {
     *lease.mutable_input() = input_of(*task);
     queue_.of(*task).reported.append_pairs(*lease.mutable_done());
     if (const uint32_t failures = queue_.of(*task).failures) lease.set_failures(failures);
+    if (rows_in_pass_ > 0) {
+      lease.set_rows_in_pass(rows_in_pass_);
+      lease.set_rows_before(number(*task) < rows_before_.size() ? rows_before_[number(*task)]
+                                                                : rows_in_pass_);
+    }
     spdlog::debug("{}: task {} is {} from byte {}", stage_name(stage_), lease.task(),
                   lease.input().path(), lease.input().begin());
   }
@@ -141,7 +155,10 @@ void JobRun::task_read(NodeId node, const pb::TaskRead& read) {
   }
   if (is_sync()) count_whole_steps(task);
   if (stage_.kind() == pb::Stage::SCAN) {
-    survey_.add(read.scan());
+    const bool trained = stage_.part() == pb::Stage::OWN;
+    survey_.add(read.scan(), trained);
+    if (trained && has_schedule(job()))
+      plan_.mutable_train(static_cast<int>(lease.task()))->set_rows(read.scan().rows());
     if (!survey_.wants_more()) queue_.pass_over([](TaskId) { return true; });
   } else if (read.batches() == 0 && !job().input().pipe().empty()) {
     spdlog::warn("{}: the pipe command printed no records", lease.input().path());
@@ -202,29 +219,23 @@ void JobRun::end_stage() {
   if (reads_records && metrics_.records() == 0) {
     throw Error("{}: the input has no usable records", stage_name(stage_));
   }
+  if (const auto advice = advice_on_pairs(metrics_.scores().words(), metrics_.examples());
+      advice && (stage_.pass() <= 1 || stage_.kind() != pb::Stage::TRAIN)) {
+    spdlog::warn("{}: {}", stage_name(stage_), *advice);
+  }
   switch (stage_.kind()) {
     case pb::Stage::SCAN:
-      *plan_.mutable_job()->mutable_input() = survey_.freeze();
-      if (!job().input().classes().empty()) {
-        spdlog::info("classes: {}", list_names(schema_of(job().input()).classes));
-      }
+      end_scan();
       break;
     case pb::Stage::TRAIN:
       end_pass();
       break;
     case pb::Stage::EVALUATE:
-      *summary_.mutable_test() = metrics_.scores();
+      stage_.part() == pb::Stage::VALID ? end_validation()
+                                        : void(*summary_.mutable_test() = metrics_.scores());
       break;
     case pb::Stage::SAVE:
-      *model_.mutable_job() = job();
-      model_.mutable_job()->clear_output();
-      model_.mutable_job()->clear_from_last_job();
-      model_.clear_tables();
-      for (const pb::TableSpec& table : tables_of(job())) *model_.add_tables() = table;
-      if (summary_.has_test()) *model_.mutable_test() = summary_.test();
-      model_.set_passes(summary_.passes());
-      model_.set_records_trained(summary_.records_trained());
-      summary_.set_model_digest(model_digest(model_));
+      end_save();
       break;
   }
   if (job().profile()) {
@@ -234,12 +245,56 @@ void JobRun::end_stage() {
   }
 }
 
+void JobRun::end_scan() {
+  if (next_stage(plan_, stage_, 0)->kind() == pb::Stage::SCAN) return;
+  survey_.freeze(*plan_.mutable_job());
+  if (!job().input().classes().empty()) {
+    spdlog::info("classes: {}", list_names(schema_of(job().input()).classes));
+  }
+  const pb::Dictionary& dictionary = job().dictionary();
+  if (!dictionary.ids().empty())
+    spdlog::info("the vocabulary has {} entries", dictionary.ids_size());
+  if (dictionary.too_many_triples() && plan_.test_size() + plan_.valid_size() > 0) {
+    throw Error("ranks cannot be filtered by more than {} triples\n  leave out --test and --valid",
+                DictionaryMaker::kMaxTriples);
+  }
+}
+
+void JobRun::end_validation() {
+  const pb::Scores scores = metrics_.scores();
+  const bool best = !summary_.has_valid() || is_better(scores, summary_.valid());
+  spdlog::info("validation after pass {}: {}{}", stage_.pass(), describe(scores),
+               best ? "  (the best so far)" : "");
+  if (!best) return;
+  summary_.set_best_pass(stage_.pass());
+  *summary_.mutable_valid() = scores;
+  summary_.clear_test();
+}
+
+void JobRun::end_save() {
+  *model_.mutable_job() = job();
+  model_.mutable_job()->clear_output();
+  model_.mutable_job()->clear_from_last_job();
+  model_.clear_tables();
+  for (const pb::TableSpec& table : tables_of(job())) *model_.add_tables() = table;
+  model_.set_passes(summary_.passes());
+  model_.set_records_trained(summary_.records_trained());
+  model_.clear_test();
+  model_.clear_valid();
+  if (stage_.folder() != job().output()) return;
+  if (summary_.has_test()) *model_.mutable_test() = summary_.test();
+  if (summary_.has_valid()) *model_.mutable_valid() = summary_.valid();
+  summary_.set_model_digest(model_digest(model_));
+}
+
 void JobRun::end_pass() {
   const pb::Status last = status();
   *summary_.mutable_train() = last.scores();
   summary_.set_passes(stage_.pass());
   summary_.set_records_trained(summary_.records_trained() + metrics_.records());
   summary_.set_train_seconds(elapsed());
+  if (last.scores().has_words())
+    summary_.set_words_trained(summary_.words_trained() + last.scores().words());
   spdlog::info("pass {} of {}: {} records, {:.0f} a second, {}", stage_.pass(), job().passes(),
                metrics_.records(), last.records_per_second(), describe(last.scores()));
   if (const auto advice = label_order_.advice(); advice && stage_.pass() == 1)
@@ -271,7 +326,7 @@ bool JobRun::advance() {
         fmt::format("\n  the trained model is not lost: it is in {}", stage_.folder());
     return false;
   }
-  const auto next = next_stage(plan_, stage_);
+  const auto next = next_stage(plan_, stage_, summary_.best_pass());
   if (next) {
     stage_ = *next;
     metrics_ = Metrics(Metrics::kCoarse);

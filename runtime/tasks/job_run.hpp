@@ -95,7 +95,10 @@ class JobRun {
   void pass_over_late_tasks();
   void count_whole_steps(TaskId task);
   void count(const pb::Tally& tally, TaskId task);
+  void end_scan();
   void end_pass();
+  void end_validation();
+  void end_save();
   std::string waiting_for() const;
 
   pb::Plan plan_;
@@ -109,6 +112,9 @@ class JobRun {
   bool ordered_ = false;
   uint32_t trainable_ = UINT32_MAX;
   TaskQueue queue_;
+  /// With a schedule: for each task, the rows of this pass that come before it.
+  std::vector<uint64_t> rows_before_;
+  uint64_t rows_in_pass_ = 0;
   WholeSteps steps_;
   std::optional<RunId> last_whole_step_;
   uint64_t counted_ = 0;

@@ -24,6 +24,7 @@ void LeasedTask::open() {
   }
   // Even with no cache at hand, so that a task's hash does not depend on who reads it.
   cached_.emplace(host_, job_->input(), lease_.input(), *key, batching, stop_);
+  if (survey_) cached_->collect(survey_->names());
   if (caches_.empty()) return;
   const auto id_of = [&](size_t i) { return caches_[static_cast<int>(i)].id(); };
   cache_ = caches_[static_cast<int>(cache_for(*key, static_cast<size_t>(caches_.size()), id_of))];

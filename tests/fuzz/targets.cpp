@@ -184,13 +184,17 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
                   "1\t5\t-1.5" + std::string(12, '\t') + "68fd1e64" + std::string(25, '\t') + "\n"),
       text_target("csv", "label,w,city,n\r\n1,2,\"a \"\"b\"\"\nc|d\",3.0\n0,1,,NA\n",
                   R"(weight: "w" list_separator: "|" keep: "city")"),
-      text_target("fasttext", "__label__a some words\n__label__b more\n"),
+      text_target("fasttext", "__label__a __label__c some words\n__label__b more\n"),
       text_target("libffm", "1 0:1:0.5 2:7:1\n0 2:8:1\n"),
       text_target("libsvm", "+1 qid:4 3:0.5 0:2 # first\n-1\n"),
       text_target("multislot", "2 7 18446744073709551615 2 0.5 1 1 1\n0 0 1 0\n",
                   R"(feed { multi_slot_desc {
           slots { name: "a" type: "uint64" is_used: true } slots { name: "b" type: "float" is_used: true }
           slots { name: "label" type: "uint64" } } })"),
+      text_target("ranking", "Caf\xc3\x89, a?\tyes \xe2\x80\x94it\tno\n",
+                  "lowercase: true split_punctuation: true ngrams: 3 label_kind: NONE"),
+      text_target("text", "some words\n" + std::string(8190, 'a') + " b c d\n", "label_kind: NONE"),
+      text_target("triples", "new york\tin\tusa\na b c\n", "label_kind: NONE"),
       text_target("slots", "click:1 d:0.5 d:1.5 7:12\nclick:0 7:3 7:4\n"),
       text_target("vw", "1 2 0 'tag|a:2 x:0.5 y :3 | z\n-1 |b x\n", R"(keep: "tag")"),
       {"frames", {std::string("\2\0\0\0hi\0\0\0\0", 10), read_frames}},

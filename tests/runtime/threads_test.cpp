@@ -41,8 +41,8 @@ struct SharedStore : FakeHost {
   /// As a trainer in the shard's process does, or else as a remote one and a shard's thread do.
   void train(bool direct) {
     Packer packer(host, plan.job());
-    Learner learner(plan.job(), clock);
-    Lane lane(plan.job(), clock, 1, 0);
+    Learner learner(plan.job(), clock, std::make_shared<Vocabulary>());
+    Lane lane(plan.job(), clock, std::make_shared<Vocabulary>(), 1, 0);
     Server server(store);
     for (size_t i = next++; i < slices.size(); i = next++) {
       if (direct) {

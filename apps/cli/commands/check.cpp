@@ -31,9 +31,10 @@ uint64_t model_bytes(const pb::Job& job, const TableSpecs& tables, uint64_t dist
   uint64_t bytes = 0;
   for (const pb::TableSpec& table : tables) {
     const uint64_t row_bytes = table.width() * planes * sizeof(float);
-    const bool takes_ids = std::ranges::any_of(job.graph().layer(), [&](const pb::Layer& layer) {
-      return layer.embedding().table() == table.name() && !layer.embedding().bucket_floats();
-    });
+    const bool takes_ids =
+        !is_dense(table) && std::ranges::none_of(job.graph().layer(), [&](const pb::Layer& layer) {
+          return layer.embedding().table() == table.name() && layer.embedding().bucket_floats();
+        });
     bytes += takes_ids ? distinct_ids * (row_bytes + SparseTable::kMaxOverheadBytes)
                        : table.rows() * row_bytes;
   }
@@ -46,6 +47,7 @@ Findings read_everything(const Host& host, pb::Job job) {
   const TableSpecs tables = tables_of(job);
 
   Findings found{Census(schema_of(job.input()))};
+  if (job.input().label_kind() != pb::Input::CLASS) found.census.labels.clear();
   for_each_batch(host, job.input(), tasks, Labels::kRequired, BadRows::kList,
                  [&](const pb::Batch& batch) {
                    found.census.add(batch);
@@ -97,10 +99,10 @@ std::string findings_as_text(const pb::Job& job, const Findings& found) {
   };
   std::string text = fmt::format(
       "rows          {}\nbad rows      {}\ndistinct ids  {}\nmemory        {} to train {} with {}\n"
-      "\nlabels:\n",
+      "{}",
       with_commas(census.records + found.bad_rows), with_commas(found.bad_rows),
       with_commas(census.distinct_ids.size()), as_size(found.model_bytes), job.graph().name(),
-      job.optimizer().name());
+      job.optimizer().name(), census.labels.empty() ? "" : "\nlabels:\n");
   for (size_t i = 0; i < census.labels.size(); ++i) {
     text += fmt::format("  {:<16} {:>12} {:6.2f}%\n", label_name(census.schema, i),
                         with_commas(census.labels[i]), 100 * per_record(census.labels[i]));
@@ -121,7 +123,7 @@ std::string findings_as_text(const pb::Job& job, const Findings& found) {
 
 void check(const Arguments& arguments, const Host& host) {
   pb::Job asked = spooled(host.disk, arguments.job());
-  if (!asked.has_model()) asked.set_model(asked.input().format() == "fasttext" ? "bow" : "lr");
+  if (!asked.has_model()) asked.set_model(kUsualModel);
   const pb::Job job = resolve_job(host, asked, arguments.all("--set"));
   const Findings found = read_everything(host, job);
   arguments.has("--json") ? print_json(findings_as_json(job, found))
@@ -142,8 +144,8 @@ Command check_command() {
           "troupe check --data days/ --format criteo --model ctr-dnn",
           with_input_flags({
               {"--data", "PATH...", "Files, folders or globs", "train", true},
-              {"--model", "NAME|FILE", "The model to check it for (default: lr; bow for text)",
-               "model"},
+              {"--model", "NAME|FILE",
+               "The model to check it for (default: the usual one for the format)", "model"},
               {"--dim", "N", "The embedding's width", "dim"},
               {"--optimizer", "NAME", optimizer_names(), "optimizer.name"},
               {"--set", "KEY=VALUE...", "Set any field of the job or its graph"},

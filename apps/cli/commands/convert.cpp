@@ -69,14 +69,14 @@ class Parts {
 uint64_t convert_file(const Host& host, const pb::Job& job, const pb::Task& file,
                       Converter& converter, BadRowLog& bad_rows) {
   TaskReader reader(host, job.input(), file, Labels::kRequired, kInOrder);
-  const bool named = find_format(job.input().format()).named_labels;
+  const Format& format = find_format(job.input().format());
   uint64_t records = 0;
   for (Record record; const auto line = reader.next_record(); check_signals()) {
     const auto where = [&] { return LineLocator(host.disk).locate(reader.origin(), *line); };
     try {
       reader.parser().parse(line->text, record);
-      if (record.label.empty()) throw Error("the row has no label");
-      if (!named) canonical_label(record.label);
+      if (format.has_labels && record.label.empty()) throw Error("the row has no label");
+      if (format.has_labels && !format.named_labels) canonical_label(record.label);
     } catch (const Error& error) {
       if (job.max_bad_rows() == 0) {
         fail_on_row(where(), error.what(), job.input().format(), records == 0 ? line->text : "");
@@ -106,10 +106,10 @@ void convert(const Arguments& arguments, const Host& host) {
     throw UsageError("--compressor and --chunk-records are for recordio");
   }
   pb::Job asked = spooled(host.disk, arguments.job());
-  asked.set_model("lr");
+  asked.set_model(kUsualModel);
   pb::Job job = resolve_job(host, asked);
   const Tasks files = whole_files(host, job.input(), job.train());
-  if (text || !find_format(job.input().format()).named_labels) {
+  if (text || job.input().has_feed()) {
     *job.mutable_input() = scanned_input(host, job, files);
   }
   const auto converter =

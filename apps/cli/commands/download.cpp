@@ -59,9 +59,10 @@ uint64_t fetch(const Host& host, const pb::Input& input, const Download& downloa
   const auto file = host.disk.create(draft);
   uint64_t bytes = 0;
   try {
-    for (std::vector<char> buffer(1 << 20); const size_t count = source->read(buffer);
-         bytes += count) {
+    std::vector<char> buffer(1 << 20);
+    while (const size_t count = source->read(buffer)) {
       file->write({buffer.data(), count});
+      bytes += count;
     }
     file->sync();
   } catch (const Error&) {

@@ -1,88 +1,168 @@
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 
-#include "apps/cli/command.hpp"
 #include "apps/cli/output.hpp"
-#include "runtime/error.hpp"
+#include "apps/cli/saved_table.hpp"
+#include "runtime/data/record.hpp"
+#include "runtime/data/tokens.hpp"
+#include "runtime/export/onnx.hpp"
+#include "runtime/hash.hpp"
+#include "runtime/named_table.hpp"
+#include "runtime/storage/little_endian.hpp"
+#include "runtime/storage/partition_file.hpp"
 #include "runtime/storage/saved_model.hpp"
 
 namespace troupe::cli {
 namespace {
 
-size_t choose_table(const pb::SavedModel& model, const Arguments& arguments) {
-  std::vector<std::string> names;
-  for (const pb::TableSpec& table : model.tables()) {
-    if (arguments.has("--table") ? table.name() == arguments.text("--table") : !is_dense(table)) {
-      return names.size();
-    }
-    names.push_back(table.name());
+/// Writes `head`, and then what `add(row, text)` makes of each row.
+template <class Add>
+void write_rows(Disk& disk, const std::string& path, std::string head, const SavedTable& table,
+                Add add) {
+  Output output(disk, path);
+  for (const RowView& row : table.rows) {
+    add(row, head);
+    output.write_if_large(head);
   }
-  throw UsageError(
-      "the model has no {}\n  pass --table with one of {}",
-      arguments.has("--table") ? "table " + quote(arguments.text("--table")) : "sparse table",
-      fmt::join(names, ", "));
-}
-
-/// A dense table's rows are those of its matrix, numbered from 0.
-std::vector<RowView> rows_in_key_order(Store& store, size_t index) {
-  const Table& table = store.tables().all[index];
-  const size_t width = table.spec.width();
-  std::vector<RowView> rows;
-  if (is_dense(table.spec)) {
-    for (uint64_t row = 0; row < table.spec.rows(); ++row) {
-      rows.push_back({row, 0, {table.matrix.weights() + row * width, width}, 0});
-    }
-    return rows;
-  }
-  for (uint32_t id = 0; id < store.tables().partitions; ++id) {
-    store.with(PartitionId{id}, [&](const Partition& partition) {
-      partition.for_each_row(index, [&](const RowView& row) { rows.push_back(row); });
-    });
-  }
-  std::ranges::sort(rows, {}, &RowView::key);
-  return rows;
-}
-
-void export_table(const Arguments& arguments, const Host& host) {
-  const std::string to = arguments.text("--to");
-  if (to != "tsv" && to != "counts")
-    throw UsageError("--to must be tsv or counts, not {}", quote(to));
-  const std::string folder = arguments.text("MODEL");
-  const pb::SavedModel model = read_model(host.disk, folder);
-  const size_t table = choose_table(model, arguments);
-  if (to == "counts" && is_dense(model.tables(static_cast<int>(table)))) {
-    throw UsageError("a dense table has no ids to count");
-  }
-  Output output(host.disk, arguments.text("--output"));
-
-  const auto store = load_weights(host.disk, folder, model);
-  std::string text;
-  for (const RowView& row : rows_in_key_order(*store, table)) {
-    if (to == "counts") {
-      fmt::format_to(std::back_inserter(text), "{}\t{}\n", row.key, row.count);
-    } else {
-      fmt::format_to(std::back_inserter(text), "{}\t{}\n", row.key, fmt::join(row.weights, "\t"));
-    }
-    output.write_if_large(text);
-  }
-  output.write(text);
+  output.write(head);
   output.finish();
+}
+
+void export_tsv(const Arguments& arguments, Disk& disk) {
+  const SavedTable table(arguments, disk);
+  write_rows(disk, arguments.text("--output"), "", table,
+             [&, ids = arguments.has("--ids")](const RowView& row, std::string& text) {
+               fmt::format_to(std::back_inserter(text), "{}\t{}\n",
+                              ids ? std::to_string(row.key) : as_cell(table.key_of(row)),
+                              fmt::join(row.weights, "\t"));
+             });
+}
+
+void export_counts(const Arguments& arguments, Disk& disk) {
+  const SavedTable table(arguments, disk);
+  if (is_dense(table.spec())) throw UsageError("a dense table has no ids to count");
+  write_rows(disk, arguments.text("--output"), "", table,
+             [](const RowView& row, std::string& text) {
+               fmt::format_to(std::back_inserter(text), "{}\t{}\n", row.key, row.count);
+             });
+}
+
+void export_word2vec(const Arguments& arguments, Disk& disk) {
+  SavedTable table(arguments, disk);
+  if (table.is_named() && table.model.job().input().ngrams() > 1) {
+    const size_t left_out =
+        std::erase_if(table.rows, [&](const RowView& row) { return !table.names.has(row.key); });
+    spdlog::info("{} rows of n-grams are left out", left_out);
+  }
+  sort_by_count(table.rows, table.model.job().dictionary());
+  write_rows(disk, arguments.text("--output"),
+             fmt::format("{} {}\n", table.rows.size(), table.spec().width()), table,
+             [&, ids = arguments.has("--ids")](const RowView& row, std::string& text) {
+               std::string key = ids ? std::to_string(row.key) : table.key_of(row);
+               if (std::ranges::any_of(key, is_space)) {
+                 std::ranges::replace_if(key, is_space, '_');
+                 if (table.names.has(stable_hash(key))) key += fmt::format("#{}", row.key);
+               }
+               fmt::format_to(std::back_inserter(text), "{} {}\n", key,
+                              fmt::join(row.weights, " "));
+             });
+}
+
+/// NumPy's format 1.0: the header is a Python literal, padded so that the data is aligned.
+std::string npy_header(size_t rows, size_t width) {
+  std::string text =
+      fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {}), }}", rows, width);
+  text.resize(128 - 10 - 1, ' ');
+  std::string header("\x93NUMPY\x01\x00", 8);
+  append_number(header, static_cast<uint16_t>(text.size() + 1));
+  return header + text + '\n';
+}
+
+void export_npy(const Arguments& arguments, Disk& disk) {
+  const SavedTable table(arguments, disk);
+  const std::string path = arguments.text("--output", "-");
+  write_rows(disk, path, npy_header(table.rows.size(), table.spec().width()), table,
+             [](const RowView& row, std::string& bytes) {
+               bytes.append(reinterpret_cast<const char*>(row.weights.data()),
+                            row.weights.size_bytes());
+             });
+  if (is_dense(table.spec())) return;
+  if (path == "-" || disk.info(path).value().kind != FileInfo::Kind::kFile) {
+    return spdlog::info(
+        "the rows are in order of id; with --output FILE their keys are written too");
+  }
+  const std::string keys =
+      path.substr(0, path.size() - (path.ends_with(".npy") ? 4 : 0)) + ".keys.txt";
+  write_rows(disk, keys, "", table,
+             [&, ids = arguments.has("--ids")](const RowView& row, std::string& text) {
+               text.append(ids ? std::to_string(row.key) : table.key_of(row)) += '\n';
+             });
+  spdlog::info("the rows' keys are in {}", keys);
+}
+
+void export_onnx(const Arguments& arguments, Disk& disk) {
+  const pb::SavedModel model = read_model(disk, arguments.text("MODEL"));
+  Output output(disk, arguments.text("--output"));
+  output.write(to_onnx(model.job(), *load_weights(disk, arguments.text("MODEL"), model)));
+  output.finish();
+}
+
+void export_serving(const Arguments& arguments, Disk& disk) {
+  const std::string source = arguments.text("MODEL");
+  const std::string folder = arguments.text("--output", "-");
+  if (folder == "-" || folder.empty()) throw UsageError("a model is a folder\n  pass --output DIR");
+  pb::SavedModel model = read_model(disk, source);
+  if (const auto there = disk.info(folder);
+      there && there->identity == disk.info(source).value().identity) {
+    throw UsageError("{}: the model would lose its optimiser state\n  choose another --output",
+                     folder);
+  }
+  const auto claim = claim_folder(disk, folder);
+  const auto store = load_weights(disk, source, model);
+  model.mutable_job()->clear_optimizer();
+  model.mutable_job()->mutable_optimizer()->set_name("sgd");
+  for (pb::SavedPartition& partition : *model.mutable_partitions()) {
+    partition = save_partition(disk, folder, *store, PartitionId{partition.partition()});
+  }
+  commit_model(disk, folder, model);
+}
+
+struct ExportForm {
+  std::string_view name;
+  void (*write)(const Arguments&, Disk&);
+  bool of_one_table = true;
+};
+
+constexpr ExportForm kTsv{"tsv", export_tsv};
+constexpr ExportForm kNpy{"npy", export_npy};
+constexpr ExportForm kWord2vec{"word2vec", export_word2vec};
+constexpr ExportForm kCounts{"counts", export_counts};
+constexpr ExportForm kOnnx{"onnx", export_onnx, false};
+constexpr ExportForm kServing{"serving", export_serving, false};
+constexpr std::array kExportForms{&kTsv, &kNpy, &kWord2vec, &kCounts, &kOnnx, &kServing};
+
+void export_model(const Arguments& arguments, const Host& host) {
+  const ExportForm& form = find_by_name(kExportForms, arguments.text("--to"), "export --to");
+  if (!form.of_one_table && (arguments.has("--table") || arguments.has("--ids"))) {
+    throw UsageError("--to {} writes the whole model, and takes no --table or --ids", form.name);
+  }
+  form.write(arguments, host.disk);
 }
 
 }  // namespace
 
 Command export_command() {
   return {"export",
-          "Write one of a saved model's tables as text, in order of id (words and categories are "
-          "hashes)",
-          "troupe export model --to tsv --output embeddings.tsv",
+          "Write a saved model, or one of its tables, for other programs",
+          "troupe export model --to word2vec --output vectors.txt",
           {saved_model_argument(),
-           {"--to", "tsv|counts", "Each id with its weights, or with how often it was trained", "",
-            true},
-           {"--table", "NAME", "The table (default: the first sparse one)"},
-           {"--output", "FILE", "Write here and not to stdout"}},
-          export_table};
+           {"--to", "FORM", names_in(kExportForms), "", true},
+           table_flag(),
+           {"--ids", "", "Write ids, even where the model has their words or names"},
+           {"--output", "PATH", "Write here and not to stdout"}},
+          export_model};
 }
 
 }  // namespace troupe::cli

@@ -56,6 +56,7 @@ Json model_as_json(const pb::SavedModel& model, const Schema& schema) {
                       {"optimizer", job.optimizer().name()},
                       {"learning_rate", std::stod(fmt::to_string(job.optimizer().learning_rate()))},
                       {"seed", job.seed()}};
+  if (model.has_valid()) json["valid"] = to_json(model.valid());
   if (model.has_test()) json["test"] = to_json(model.test());
   return json;
 }
@@ -72,6 +73,9 @@ std::string input_as_text(const pb::Input& input, const Schema& schema) {
   add("id slots", schema.id_slots);
   add("float slots", floats);
   add("classes", schema.classes);
+  if (input.lowercase()) add("words", {"in lower case"});
+  if (input.split_punctuation()) add("punctuation", {"split off"});
+  if (input.ngrams() > 1) add("n-grams", {fmt::format("up to {}", input.ngrams())});
   if (input.has_padding_id()) add("padding id", {std::to_string(input.padding_id())});
   if (!input.pipe().empty()) add("pipe", {input.pipe()});
   return text;
@@ -85,6 +89,7 @@ std::string training_as_text(const pb::SavedModel& model) {
       fmt::join(job.train(), " "), with_commas(model.records_trained()), model.passes(),
       job.batch_size(), job.seed(), job.optimizer().ShortDebugString());
   if (job.has_init_from()) text += fmt::format("  started from {}\n", job.init_from());
+  if (model.has_valid()) text += fmt::format("  valid        {}\n", as_line(model.valid()));
   if (model.has_test()) text += fmt::format("  test         {}\n", as_line(model.test()));
   return text;
 }

@@ -50,7 +50,7 @@ class CsvParser final : public Parser {
     for (const FloatSlot& slot : schema_.float_slots) numbers_.push_back(find(slot.name));
     for (const std::string& name : input_.keep()) kept_.push_back(find(name, "to --keep"));
     if (labels_ == Labels::kIgnored) return;
-    label_ = find(input_.label(), "for the label");
+    if (input_.has_label()) label_ = find(input_.label(), "for the label");
     if (input_.has_weight()) weight_ = find(input_.weight(), "for the --weight");
   }
 
@@ -86,7 +86,7 @@ class CsvParser final : public Parser {
       record.floats.push_back(is_missing(cells_[column]) ? 0 : log_scale(number(column)));
     }
     if (labels_ == Labels::kIgnored) return;
-    record.label = label_in(cells_[label_]);
+    if (input_.has_label()) record.label = label_in(cells_[label_]);
     if (input_.has_weight() && (record.importance = number(weight_)) < 0) {
       throw Error("column {}: a weight cannot be negative", quote(names_[weight_]));
     }
@@ -136,12 +136,13 @@ class CsvParser final : public Parser {
 }  // namespace
 
 extern const Format kCsv{
-    "csv",
-    false,
-    construct<CsvParser>,
-    resembles_csv,
-    "label columns categorical numeric ignore weight delimiter list_separator keep",
-    describe_csv,
-    true};
+    .name = "csv",
+    .named_labels = false,
+    .make_parser = construct<CsvParser>,
+    .resembles = resembles_csv,
+    .options = "label columns categorical numeric ignore weight delimiter list_separator keep",
+    .describe = describe_csv,
+    .has_header = true,
+    .may_name_classes = true};
 
 }  // namespace troupe

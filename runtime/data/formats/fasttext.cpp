@@ -1,13 +1,13 @@
-// fastText's labelled text: words with white space between them, one of which is __label__NAME.
+// fastText's labelled text: words with white space between them, of which one or more are
+// __label__NAME.
 
 #include "runtime/data/format.hpp"
+#include "runtime/data/labels.hpp"
+#include "runtime/data/word_coder.hpp"
 #include "runtime/error.hpp"
-#include "runtime/hash.hpp"
 
 namespace troupe {
 namespace {
-
-constexpr std::string_view kLabelPrefix = "__label__";
 
 bool resembles_fasttext(std::string_view line) {
   return line.find(kLabelPrefix) != std::string_view::npos;
@@ -15,8 +15,11 @@ bool resembles_fasttext(std::string_view line) {
 
 class FastTextParser final : public Parser {
  public:
-  FastTextParser(const pb::Input& input, Labels labels) : Parser(input), labels_(labels) {
-    if (input.has_padding_id()) throw UsageError("--padding-id does not apply to fasttext files");
+  FastTextParser(const pb::Input& input, Labels labels)
+      : Parser(input),
+        labels_(labels),
+        wants_label_(labels == Labels::kRequired && input.label_kind() != pb::Input::NONE),
+        coder_(input) {
     schema_.id_slots = {"words"};
     choose_slots(input, schema_.id_slots);
   }
@@ -33,10 +36,10 @@ class FastTextParser final : public Parser {
       if (word[0] == '_' && word.starts_with(kLabelPrefix)) {
         take_label(word, record);
       } else {
-        record.ids.push_back(stable_hash(word));
+        coder_.add(word, record, names_);
       }
     }
-    record.end_slot();
+    coder_.end_slot(record);
     require_label(record);
   }
 
@@ -51,28 +54,34 @@ class FastTextParser final : public Parser {
   }
 
  private:
-  void take_label(std::string_view word, Record& record) const {
-    if (labels_ == Labels::kIgnored) return;
+  void take_label(std::string_view word, Record& record) {
+    if (!wants_label_) return;
     if (word == kLabelPrefix) throw Error("__label__ has no name joined to it");
-    if (!record.label.empty() && record.label != word) {
-      throw Error("the line has two labels, {} and {}, and a record takes one", quote(record.label),
-                  quote(word));
-    }
-    record.label = word;
+    if (record.label.empty()) joined_labels_.clear();
+    record.label = joined_labels_.append(record.label.empty() ? "" : " ").append(word);
   }
 
   void require_label(const Record& record) const {
-    if (labels_ == Labels::kRequired && record.label.empty()) {
+    if (wants_label_ && record.label.empty()) {
       throw Error("the line has no label: a word such as __label__spam");
     }
   }
 
   Labels labels_;
+  bool wants_label_;
+  WordCoder coder_;
   Tokens words_;
+  std::string joined_labels_;
 };
 
 }  // namespace
 
-extern const Format kFastText{"fasttext", true, construct<FastTextParser>, resembles_fasttext};
+extern const Format kFastText{.name = "fasttext",
+                              .named_labels = true,
+                              .make_parser = construct<FastTextParser>,
+                              .resembles = resembles_fasttext,
+                              .options = "lowercase split_punctuation ngrams",
+                              .has_names = true,
+                              .usual_model = "bow"};
 
 }  // namespace troupe

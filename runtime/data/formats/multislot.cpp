@@ -25,7 +25,7 @@ class MultiSlotParser final : public Parser {
     }
   }
 
-  void parse(std::string_view line, Record& record) override {
+  [[gnu::flatten]] void parse(std::string_view line, Record& record) override {
     words_.split_words(line);
     line_ = line;
     next_ = 0;
@@ -56,7 +56,19 @@ class MultiSlotParser final : public Parser {
   }
 
  private:
+  /// Nearly every count is one digit.
   size_t read_count(const FeedSlot& slot) {
+    if (next_ < words_.size() && words_[next_].size() == 1) {
+      const auto digit = static_cast<size_t>(words_[next_][0] - '0');
+      if (digit < std::min<size_t>(10, words_.size() - next_)) {
+        ++next_;
+        return digit;
+      }
+    }
+    return read_any_count(slot);
+  }
+
+  [[gnu::noinline]] size_t read_any_count(const FeedSlot& slot) {
     if (next_ == words_.size()) throw Error("the line ends before slot {}", quote(slot.name));
     const auto count = parse_id_in(words_[next_], line_);
     if (!count) {

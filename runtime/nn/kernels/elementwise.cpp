@@ -6,40 +6,11 @@
 #define HWY_TARGET_INCLUDE "runtime/nn/kernels/elementwise.cpp"
 #include <hwy/foreach_target.h>
 
-#include <hwy/contrib/math/math-inl.h>
-
 #include "runtime/nn/kernels/copy_matrix-inl.hpp"
+#include "runtime/nn/kernels/functions-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace troupe::HWY_NAMESPACE {
-
-template <pb::Function kFunction, class D, class V>
-HWY_INLINE V value_of(D d, V x) {
-  if constexpr (kFunction == pb::RELU) {
-    return hn::IfThenZeroElse(hn::Lt(x, hn::Zero(d)), x);
-  } else if constexpr (kFunction == pb::TANH) {
-    return hn::MulAdd(x, hn::Zero(d), hn::Tanh(d, x));  // Tanh alone turns NaN into 1.
-  } else if constexpr (kFunction == pb::SIGMOID) {
-    const V half = hn::Set(d, 0.5F);
-    return hn::MulAdd(value_of<pb::TANH>(d, hn::Mul(x, half)), half, half);
-  } else {
-    return x;
-  }
-}
-
-/// `gradient` times the function's slope where its value is `y`.
-template <pb::Function kFunction, class D, class V>
-HWY_INLINE V times_slope(D d, V y, V gradient) {
-  if constexpr (kFunction == pb::RELU) {
-    return hn::IfThenElseZero(hn::Gt(y, hn::Zero(d)), gradient);
-  } else if constexpr (kFunction == pb::TANH) {
-    return hn::Mul(gradient, hn::NegMulAdd(y, y, hn::Set(d, 1)));
-  } else if constexpr (kFunction == pb::SIGMOID) {
-    return hn::Mul(gradient, hn::NegMulAdd(y, y, y));
-  } else {
-    return gradient;
-  }
-}
 
 /// Calls `use` with the function as a compile-time constant.
 template <class Use>
@@ -53,15 +24,28 @@ HWY_INLINE void with_function(pb::Function function, Use use) {
       return use(std::integral_constant<pb::Function, pb::TANH>());
     case pb::SIGMOID:
       return use(std::integral_constant<pb::Function, pb::SIGMOID>());
+    case pb::SOFTSIGN:
+      return use(std::integral_constant<pb::Function, pb::SOFTSIGN>());
   }
 }
 
 void copy(InputView from, OutputView to, Write write) { copy_matrix(from, to, write); }
 
 void add_scaled(const float* from, float scale, std::span<float> to) {
-  for_each_vector(0, to.size(), [=](auto d, size_t at) HWY_ATTR {
-    const auto sum = hn::MulAdd(hn::Set(d, scale), hn::LoadU(d, from + at), hn::LoadU(d, &to[at]));
-    hn::StoreU(sum, d, &to[at]);
+  add_to(from, scale, to.data(), to.size());
+}
+
+float dot(const float* a, const float* b, size_t size) { return dot_of(a, b, size); }
+
+void keep_highest(const float* values, uint32_t row, std::span<float> highest, uint32_t* rows) {
+  for_each_vector(0, highest.size(), [=](auto d, size_t at) HWY_ATTR {
+    const hn::RebindToUnsigned<decltype(d)> u;
+    const auto x = hn::LoadU(d, values + at);
+    const auto so_far = hn::LoadU(d, &highest[at]);
+    const auto wins = hn::Or(hn::Gt(x, so_far), hn::IsNaN(x));
+    hn::StoreU(hn::IfThenElse(wins, x, so_far), d, &highest[at]);
+    hn::StoreU(hn::IfThenElse(hn::RebindMask(u, wins), hn::Set(u, row), hn::LoadU(u, rows + at)), u,
+               rows + at);
   });
 }
 
@@ -102,6 +86,8 @@ namespace troupe {
 
 HWY_EXPORT(copy);
 HWY_EXPORT(add_scaled);
+HWY_EXPORT(dot);
+HWY_EXPORT(keep_highest);
 HWY_EXPORT(activate);
 HWY_EXPORT(activate_backward);
 
@@ -111,6 +97,14 @@ void copy(InputView from, OutputView to, Write write) {
 
 void add_scaled(const float* from, float scale, std::span<float> to) {
   HWY_DYNAMIC_DISPATCH(add_scaled)(from, scale, to);
+}
+
+float dot(const float* a, const float* b, size_t size) {
+  return HWY_DYNAMIC_DISPATCH(dot)(a, b, size);
+}
+
+void keep_highest(const float* values, uint32_t row, std::span<float> highest, uint32_t* rows) {
+  HWY_DYNAMIC_DISPATCH(keep_highest)(values, row, highest, rows);
 }
 
 void activate(pb::Function function, std::span<float> values, std::span<const float> bias) {

@@ -9,8 +9,8 @@ class Activation final : public Layer {
   Activation(pb::Function function, Matrix& input, Matrix& output)
       : function_(function), input_(input), output_(output) {}
 
-  void forward(const Step& step) override {
-    copy(input_.value(), output_.start_forward(step.records), Write::kOver);
+  void forward(const Step& /*step*/) override {
+    copy(input_.value(), output_.start_forward(input_.records), Write::kOver);
     activate(function_, output_.values, {});
   }
 
@@ -30,9 +30,9 @@ class Activation final : public Layer {
 }  // namespace
 
 void wire_activation(Wiring& wiring) {
-  Matrix& input = wiring.matrix_input();
+  Matrix& input = wiring.any_input();
   const pb::Function function = wiring.layer().activation().function();
-  Matrix& output = wiring.make_matrix(input.width, input.wants_gradient);
+  Matrix& output = wiring.make_like(input, input.width, input.wants_gradient);
   output.is_probability = function == pb::SIGMOID;
   wiring.add<Activation>(function, input, output);
 }

@@ -2,79 +2,104 @@
 #include <cmath>
 
 #include "runtime/error.hpp"
+#include "runtime/nn/kernels/losses.hpp"
 #include "runtime/nn/layers/kinds.hpp"
 
 namespace troupe {
 namespace {
 
-/// Both losses have the gradient (probability - truth) * importance / records.
+/// Both losses have the gradient (probability - truth) * importance / records. A record with
+/// several labels shares its truth among them.
 class CrossEntropy : public Layer {
  public:
   CrossEntropy(Matrix& logits, Outcome& outcome) : logits_(logits), outcome_(outcome) {
-    if (!logits.wants_gradient) throw Error("nothing before it has parameters to train");
+    require_parameters(logits);
     if (logits.is_probability) throw Error("it takes logits, so leave the SIGMOID off its input");
   }
 
   void forward(const Step& step) final {
-    const size_t width = logits_.width;
-    float* probabilities = outcome_.probabilities.start_forward(step.records).data;
-    const bool labelled = !step.batch.labels().empty();
+    outcome_.predictions.start_forward(step.records);
+    totals_.resize(step.records);
+    for (size_t record = 0; record < step.records; ++record) totals_[record] = score(step, record);
     outcome_.loss = 0;
-    for (size_t record = 0; record < step.records; ++record) {
-      const float loss =
-          score({&logits_.values[record * width], width},
-                labelled ? step.batch.labels().data()[record] : 0, probabilities + record * width);
-      if (labelled) outcome_.loss += loss;
-    }
+    for_each_truth(step, [&](size_t record, uint32_t label, float truth) {
+      outcome_.loss += truth * (totals_[record] - logit_of(step, record, label));
+    });
   }
 
   void backward(const Step& step) final {
     // The loss is the last layer, so it is the first to give these logits a gradient.
-    float* gradients = logits_.start_backward().first.data;
+    std::ignore = logits_.start_backward();
+    logits_.gradients = outcome_.predictions.values;
     const size_t width = logits_.width;
-    const auto& importances = step.batch.importances();
+    for_each_truth(step, [&](size_t record, uint32_t label, float truth) {
+      if (width > 1 || label == 1) logits_.gradient_row(record)[width > 1 ? label : 0] -= truth;
+    });
     for (size_t record = 0; record < step.records; ++record) {
-      const float share =
-          (importances.empty() ? 1 : importances.data()[record]) / static_cast<float>(step.records);
-      const uint32_t label = step.batch.labels().data()[record];
-      for (size_t column = 0; column < width; ++column) {
-        const size_t at = record * width + column;
-        const auto truth = static_cast<float>(width == 1 ? label == 1 : label == column);
-        gradients[at] = (outcome_.probabilities.values[at] - truth) * share;
-      }
+      const float share = step.share(record);
+      for (float& gradient : std::span(logits_.gradient_row(record), width)) gradient *= share;
     }
   }
 
- private:
-  /// Writes one record's probabilities, and returns its loss.
-  virtual float score(std::span<const float> logits, uint32_t label, float* probabilities) = 0;
+ protected:
+  /// Writes a record's probabilities, and returns the logarithm of the sum of e^logit.
+  virtual float score(const Step& step, size_t record) = 0;
+  virtual float logit_of(const Step& step, size_t record, uint32_t label) = 0;
 
   Matrix& logits_;
   Outcome& outcome_;
+
+ private:
+  template <class Visit>
+  static void for_each_truth(const Step& step, Visit visit) {
+    const auto& more = step.batch.more_labels();
+    int end = 0;
+    for (uint32_t record = 0; const uint32_t label : step.batch.labels()) {
+      const int first = end;
+      while (end < more.size() && more[end] == record) end += 2;
+      const float truth = 2 / static_cast<float>(2 + end - first);
+      visit(record, label, truth);
+      for (int i = first; i < end; i += 2) visit(record, more[i + 1], truth);
+      ++record;
+    }
+  }
+
+  std::vector<float> totals_;
 };
 
+/// Where negatives were thinned out, the odds in training are that much higher than the model's
+/// own.
 class Sigmoid final : public CrossEntropy {
-  using CrossEntropy::CrossEntropy;
+ public:
+  Sigmoid(Matrix& logits, float kept_negatives, Outcome& outcome)
+      : CrossEntropy(logits, outcome), shift_(-std::log(kept_negatives)) {}
 
-  float score(std::span<const float> logits, uint32_t label, float* probabilities) override {
-    const float x = logits[0];
-    const float small = std::exp(-std::abs(x));
-    *probabilities = (x >= 0 ? 1 : small) / (1 + small);
-    return std::max(x, 0.0F) - x * static_cast<float>(label) + std::log(1 + small);
+ private:
+  float logit_of(const Step& step, size_t record, uint32_t label) override {
+    return label == 0 ? 0 : logits_.values[record] + (step.purpose == Purpose::kTrain ? shift_ : 0);
   }
+
+  float score(const Step& step, size_t record) override {
+    const float x = logit_of(step, record, 1);
+    const float small = std::exp(-std::abs(x));
+    outcome_.predictions.values[record] = (x >= 0 ? 1 : small) / (1 + small);
+    return std::max(x, 0.0F) + std::log(1 + small);
+  }
+
+  float shift_;
 };
 
 class Softmax final : public CrossEntropy {
   using CrossEntropy::CrossEntropy;
 
-  float score(std::span<const float> logits, uint32_t label, float* probabilities) override {
-    const float highest = std::ranges::max(logits);
-    float total = 0;
-    for (size_t i = 0; i < logits.size(); ++i) {
-      total += probabilities[i] = std::exp(logits[i] - highest);
-    }
-    for (size_t i = 0; i < logits.size(); ++i) probabilities[i] /= total;
-    return std::log(total) + (highest - logits[label]);
+  float logit_of(const Step& /*step*/, size_t record, uint32_t label) override {
+    return logits_.row(record)[label];
+  }
+
+  float score(const Step& /*step*/, size_t record) override {
+    float* probabilities = outcome_.predictions.row(record);
+    std::copy_n(logits_.row(record), logits_.width, probabilities);
+    return softmax({probabilities, logits_.width});
   }
 };
 
@@ -83,14 +108,16 @@ class Softmax final : public CrossEntropy {
 void wire_sigmoid_cross_entropy(Wiring& wiring) {
   Matrix& logits = wiring.matrix_input();
   const auto& classes = wiring.schema().classes;
-  if (logits.width != 1) throw Error("its input must have width 1, not {}", logits.width);
+  require_single(logits);
   if (!classes.empty() && classes.size() != 2) {
     throw Error(
         "it tells two classes apart, but the data has {}: {}\n  use a model that ends in "
         "softmax_cross_entropy, such as bow",
         classes.size(), list_names(classes));
   }
-  wiring.add<Sigmoid>(logits, wiring.make_outcome(1));
+  const float kept = wiring.layer().sigmoid_cross_entropy().kept_negatives();
+  require_setting("kept_negatives", kept, 1e-9, 1);
+  wiring.add<Sigmoid>(logits, kept, wiring.make_outcome(1));
 }
 
 void wire_softmax_cross_entropy(Wiring& wiring) {

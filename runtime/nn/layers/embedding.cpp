@@ -25,14 +25,17 @@ class Lookup : public Layer {
 
 class IdEmbedding final : public Lookup {
  public:
-  IdEmbedding(std::vector<size_t> slots, const Schema& schema, bool separate_slots,
-              Embedded& output)
-      : Lookup(output), slots_(std::move(slots)), slots_in_batch_(schema.id_slots.size()) {
+  IdEmbedding(std::vector<size_t> slots, const Wiring& wiring, Embedded& output)
+      : Lookup(output),
+        slots_(std::move(slots)),
+        slots_in_batch_(wiring.schema().id_slots.size()),
+        vocabulary_(wiring.vocabulary()) {
+    const bool separate_slots = wiring.layer().embedding().separate_slots();
     std::vector<size_t> all(slots_in_batch_);
     std::iota(all.begin(), all.end(), 0);
-    takes_batch_as_it_is_ = slots_ == all && !separate_slots;
+    takes_batch_as_it_is_ = slots_ == all && !separate_slots && vocabulary_.admits_all();
     if (!separate_slots) return;
-    for (const std::string& slot : schema.id_slots) salts_.push_back(stable_hash(slot));
+    for (const std::string& slot : wiring.schema().id_slots) salts_.push_back(stable_hash(slot));
   }
 
   void collect_keys(const Step& step) override {
@@ -58,6 +61,7 @@ class IdEmbedding final : public Lookup {
     const uint32_t* ends = batch.ends().data();
     for (uint32_t i = list == 0 ? 0 : ends[list - 1]; i < ends[list]; ++i) {
       const uint64_t id = batch.ids().data()[i];
+      if (!vocabulary_.admits(id)) continue;
       keys_.push_back(salts_.empty() ? id : mix(id) ^ salts_[slot]);
       if (!batch.weights().empty()) output_.weights.push_back(batch.weights().data()[i]);
     }
@@ -66,6 +70,7 @@ class IdEmbedding final : public Lookup {
 
   std::vector<size_t> slots_;
   size_t slots_in_batch_;
+  const Vocabulary& vocabulary_;
   bool takes_batch_as_it_is_ = false;
   /// For each slot, if slots are kept apart.
   std::vector<uint64_t> salts_;
@@ -110,7 +115,7 @@ void wire_embedding(Wiring& wiring) {
   } else {
     std::vector<size_t> slots = wiring.id_slot_inputs();
     Embedded& output = wiring.make_embedded(settings.table(), slots.size());
-    wiring.add<IdEmbedding>(std::move(slots), wiring.schema(), settings.separate_slots(), output);
+    wiring.add<IdEmbedding>(std::move(slots), wiring, output);
   }
 }
 

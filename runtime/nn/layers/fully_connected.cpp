@@ -15,15 +15,17 @@ class FullyConnected final : public Layer {
       : function_(function), weights_(weights), bias_(bias), input_(input), output_(output) {}
 
   void forward(const Step& step) override {
-    multiply(input_.value(), weights(step), output_.start_forward(step.records), Write::kOver);
+    multiply(input_.value(), weights(step), output_.start_forward(input_.records), Write::kOver);
     activate(function_, output_.values, {step.exchange[bias_].matrix, output_.width});
   }
 
   void backward(const Step& step) override {
-    activate_backward(function_, output_.values.data(), output_.gradients,
-                      step.exchange[bias_].gradients);
+    bias_gradients_.resize(output_.width);
+    activate_backward(function_, output_.values.data(), output_.gradients, bias_gradients_);
+    add_scaled(bias_gradients_.data(), 1, {step.exchange[bias_].gradient_sums(), output_.width});
     multiply(input_.value().transpose(), output_.gradient(),
-             {step.exchange[weights_].gradients.data(), input_.width, output_.width}, Write::kOver);
+             {step.exchange[weights_].gradients.data(), input_.width, output_.width},
+             step.exchange[weights_].start_gradients());
     if (!input_.wants_gradient) return;
     const auto [gradient, write] = input_.start_backward();
     multiply(output_.gradient(), weights(step).transpose(), gradient, write);
@@ -39,6 +41,7 @@ class FullyConnected final : public Layer {
   size_t bias_;
   Matrix& input_;
   Matrix& output_;
+  Floats bias_gradients_;
 };
 
 std::vector<size_t> widths_of(const pb::FullyConnected& settings, const Schema& schema) {
@@ -52,21 +55,30 @@ std::vector<size_t> widths_of(const pb::FullyConnected& settings, const Schema& 
 
 }  // namespace
 
+float usual_range(size_t rows, size_t width) {
+  return std::sqrt(6 / static_cast<float>(rows + width));
+}
+
+Matrix& wire_dense(Wiring& wiring, Matrix& input, size_t width, pb::Function function,
+                   const std::string& prefix) {
+  const pb::FullyConnected& settings = wiring.layer().fully_connected();
+  const float range =
+      settings.has_init_range() ? settings.init_range() : usual_range(input.width, width);
+  const size_t weights = wiring.make_dense(prefix + "weights", input.width, width, range);
+  const size_t bias = wiring.make_dense(prefix + "bias", 1, width, 0);
+  Matrix& output = wiring.make_like(input, width, true);
+  output.is_probability = function == pb::SIGMOID;
+  wiring.add<FullyConnected>(function, weights, bias, input, output);
+  return output;
+}
+
 void wire_fully_connected(Wiring& wiring) {
   const pb::FullyConnected& settings = wiring.layer().fully_connected();
   const std::vector<size_t> widths = widths_of(settings, wiring.schema());
-  Matrix* input = &wiring.matrix_input();
+  Matrix* input = &wiring.any_input();
   for (size_t i = 0; i < widths.size(); ++i) {
-    const std::string prefix = widths.size() == 1 ? "" : fmt::format("{}.", i + 1);
-    const float range = settings.has_init_range()
-                            ? settings.init_range()
-                            : std::sqrt(6 / static_cast<float>(input->width + widths[i]));
-    const size_t weights = wiring.make_dense(prefix + "weights", input->width, widths[i], range);
-    const size_t bias = wiring.make_dense(prefix + "bias", 1, widths[i], 0);
-    Matrix& output = wiring.make_matrix(widths[i], true);
-    output.is_probability = settings.activation() == pb::SIGMOID;
-    wiring.add<FullyConnected>(settings.activation(), weights, bias, *input, output);
-    input = &output;
+    input = &wire_dense(wiring, *input, widths[i], settings.activation(),
+                        widths.size() == 1 ? "" : fmt::format("{}.", i + 1));
   }
 }
 

@@ -10,15 +10,44 @@ void wire_by_kind(Wiring& wiring) {
     case pb::Layer::kEmbedding:           return wire_embedding(wiring);
     case pb::Layer::kPool:                return wire_pool(wiring);
     case pb::Layer::kConcat:              return wire_concat(wiring);
-    case pb::Layer::kAdd:                 return wire_add(wiring);
+    case pb::Layer::kAdd:
+    case pb::Layer::kSubtract:
+    case pb::Layer::kMultiply:
+    case pb::Layer::kDivide:              return wire_arithmetic(wiring);
+    case pb::Layer::kScale:               return wire_scale(wiring);
     case pb::Layer::kFullyConnected:      return wire_fully_connected(wiring);
     case pb::Layer::kActivation:          return wire_activation(wiring);
+    case pb::Layer::kDot:
+    case pb::Layer::kCosine:              return wire_likeness(wiring);
+    case pb::Layer::kInteraction:         return wire_interaction(wiring);
+    case pb::Layer::kDropout:             return wire_dropout(wiring);
+    case pb::Layer::kConvolution:         return wire_convolution(wiring);
+    case pb::Layer::kLstm:
+    case pb::Layer::kGru:                 return wire_recurrent(wiring);
     case pb::Layer::kSigmoidCrossEntropy: return wire_sigmoid_cross_entropy(wiring);
     case pb::Layer::kSoftmaxCrossEntropy: return wire_softmax_cross_entropy(wiring);
+    case pb::Layer::kSquaredError:        return wire_squared_error(wiring);
+    case pb::Layer::kHinge:               return wire_hinge(wiring);
+    case pb::Layer::kSampledLoss:         return wire_sampled_loss(wiring);
+    case pb::Layer::kSkipGram:            return wire_skip_gram(wiring);
+    case pb::Layer::kTripleLoss:          return wire_triple_loss(wiring);
     case pb::Layer::KIND_NOT_SET:         break;
   }
   // clang-format on
   throw Error("it has no kind, such as fully_connected {{ width: 32 }}");
+}
+
+void require_parameters(const Matrix& input) {
+  if (!input.wants_gradient) throw Error("nothing before it has parameters to train");
+}
+
+void require_single(const Matrix& input) {
+  if (input.width != 1) throw Error("its input must have width 1, not {}", input.width);
+}
+
+void require_setting(std::string_view name, double value, double low, double high) {
+  if (value >= low && value <= high) return;
+  throw Error("{} must be from {:.10g} to {:.10g}, not {:.7g}", name, low, high, value);
 }
 
 }  // namespace troupe

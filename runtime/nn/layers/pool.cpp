@@ -1,4 +1,6 @@
+#include "runtime/error.hpp"
 #include "runtime/nn/kernels/bags.hpp"
+#include "runtime/nn/kernels/elementwise.hpp"
 #include "runtime/nn/layers/kinds.hpp"
 
 namespace troupe {
@@ -14,10 +16,9 @@ class Pool final : public Layer {
 
   void forward(const Step& step) override {
     if (!per_slot_) {
-      record_ends_.assign(step.records, 0);
-      for (size_t record = 0; record < step.records && input_.slots > 0; ++record) {
-        record_ends_[record] = input_.ends[(record + 1) * input_.slots - 1];
-      }
+      record_ends_.resize(step.records);
+      for (size_t record = 0; record < step.records; ++record)
+        record_ends_[record] = input_.start_of(record + 1);
     }
     const auto& rows = step.exchange[input_.table].rows;
     float* sums = output_.start_forward(step.records).data;
@@ -28,7 +29,7 @@ class Pool final : public Layer {
 
   void backward(const Step& step) override {
     TableExchange& table = step.exchange[input_.table];
-    const Write write = std::exchange(table.has_gradients, true) ? Write::kAdd : Write::kOver;
+    const Write write = table.start_gradients();
     if (BagsByRow::suits(bags())) {
       spread_over_bags(by_row_, output_.gradients.data(), table.gradients, write);
     } else {
@@ -50,13 +51,88 @@ class Pool final : public Layer {
   BagsByRow by_row_;
 };
 
+/// An empty record gives zeros.
+class SequencePool final : public Layer {
+ public:
+  SequencePool(pb::Pool::Kind kind, Matrix& input, Matrix& output)
+      : kind_(kind), input_(input), output_(output) {}
+
+  void forward(const Step& step) override {
+    output_.start_forward(step.records);
+    std::ranges::fill(output_.values, 0.0F);
+    if (kind_ != pb::Pool::MAX) {
+      return for_each_term([&](size_t record, uint32_t row, float scale) {
+        add_scaled(input_.row(row), scale, {output_.row(record), input_.width});
+      });
+    }
+    winners_.resize(output_.values.size());
+    for_each_record(
+        [&](size_t record, uint32_t begin, uint32_t end) { find_highest(record, begin, end); });
+  }
+
+  void backward(const Step& /*step*/) override {
+    const size_t width = input_.width;
+    input_.gradient_sums();
+    if (kind_ != pb::Pool::MAX) {
+      return for_each_term([&](size_t record, uint32_t row, float scale) {
+        add_scaled(output_.gradient_row(record), scale, {input_.gradient_row(row), width});
+      });
+    }
+    for_each_record([&](size_t record, uint32_t /*begin*/, uint32_t /*end*/) {
+      for (size_t i = 0; i < width; ++i)
+        input_.gradient_row(winners_[record * width + i])[i] += output_.gradient_row(record)[i];
+    });
+  }
+
+ private:
+  template <class Visit>
+  void for_each_record(Visit visit) const {
+    uint32_t begin = 0;
+    for (size_t record = 0; const uint32_t end : *input_.ends) {
+      if (end > begin) visit(record, begin, end);
+      begin = end;
+      ++record;
+    }
+  }
+
+  template <class Visit>
+  void for_each_term(Visit visit) const {
+    for_each_record([&](size_t record, uint32_t begin, uint32_t end) {
+      const float scale = kind_ == pb::Pool::MEAN ? 1 / static_cast<float>(end - begin) : 1;
+      for (uint32_t row = kind_ == pb::Pool::LAST ? end - 1 : begin; row < end; ++row)
+        visit(record, row, scale);
+    });
+  }
+
+  void find_highest(size_t record, uint32_t begin, uint32_t end) {
+    const size_t width = input_.width;
+    uint32_t* winners = &winners_[record * width];
+    std::copy_n(input_.row(begin), width, output_.row(record));
+    std::fill_n(winners, width, begin);
+    for (uint32_t row = begin + 1; row < end; ++row)
+      keep_highest(input_.row(row), row, {output_.row(record), width}, winners);
+  }
+
+  pb::Pool::Kind kind_;
+  Matrix& input_;
+  Matrix& output_;
+  /// The row that each maximum is from.
+  std::vector<uint32_t> winners_;
+};
+
 }  // namespace
 
 void wire_pool(Wiring& wiring) {
   const pb::Pool& settings = wiring.layer().pool();
-  const Embedded& input = wiring.embedded_input();
-  const size_t width = input.width * (settings.per_slot() ? input.slots : 1);
-  wiring.add<Pool>(settings, input, wiring.make_matrix(width, true));
+  wiring.require_inputs(1);
+  const Embedded* input = wiring.embedded_input(0);
+  if (input != nullptr && (settings.kind() == pb::Pool::SUM || settings.kind() == pb::Pool::MEAN)) {
+    const size_t width = input->width * (settings.per_slot() ? input->slots : 1);
+    return wiring.add<Pool>(settings, *input, wiring.make_matrix(width, true));
+  }
+  Matrix& sequence = wiring.sequence_input();
+  if (settings.per_slot()) throw Error("per_slot is for the SUM or MEAN of an embedding layer");
+  wiring.add<SequencePool>(settings.kind(), sequence, wiring.make_matrix(sequence.width, true));
 }
 
 }  // namespace troupe

@@ -10,7 +10,7 @@ HWY_BEFORE_NAMESPACE();
 namespace troupe::HWY_NAMESPACE {
 
 void update_adagrad(const pb::Optimizer& settings, uint64_t /*step*/, const RowUpdates& updates) {
-  const float rate = settings.learning_rate();
+  const float rate = settings.learning_rate() * updates.rate_factor;
   const float epsilon = settings.has_epsilon() ? settings.epsilon() : 1e-6F;
   apply_rule<1>(updates, settings.l2(), [=](auto d, auto& w, auto g, auto& sum, auto&) HWY_ATTR {
     sum = hn::MulAdd(g, g, sum);

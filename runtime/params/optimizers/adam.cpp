@@ -18,8 +18,8 @@ void update_adam(const pb::Optimizer& settings, uint64_t step, const RowUpdates&
   const float b2 = settings.beta2();
   const float epsilon = settings.has_epsilon() ? settings.epsilon() : 1e-8F;
   const auto t = static_cast<double>(step);
-  const auto rate = static_cast<float>(settings.learning_rate() * std::sqrt(1 - std::pow(b2, t)) /
-                                       (1 - std::pow(b1, t)));
+  const auto rate = static_cast<float>(settings.learning_rate() * updates.rate_factor *
+                                       std::sqrt(1 - std::pow(b2, t)) / (1 - std::pow(b1, t)));
   apply_rule<2>(updates, settings.l2(), [=](auto d, auto& w, auto g, auto& m, auto& v) HWY_ATTR {
     m = hn::MulAdd(hn::Set(d, b1), m, hn::Mul(hn::Set(d, 1 - b1), g));
     v = hn::MulAdd(hn::Set(d, b2), v, hn::Mul(hn::Set(d, 1 - b2), hn::Mul(g, g)));

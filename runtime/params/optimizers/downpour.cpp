@@ -20,7 +20,7 @@ void update_downpour(const pb::Optimizer& settings, uint64_t step, const RowUpda
   // What D = rho D + 1 has come to.
   const auto decayed_steps = static_cast<float>(
       (1 - std::pow(double{rho}, static_cast<double>(step))) / (1 - double{rho}));
-  const float scale = rate * std::sqrt(decayed_steps * (1 + epsilon));
+  const float scale = rate * updates.rate_factor * std::sqrt(decayed_steps * (1 + epsilon));
   apply_rule<2>(updates, settings.l2(), [=](auto d, auto& w, auto g, auto& m, auto& s) HWY_ATTR {
     m = hn::MulAdd(hn::Set(d, mu), m, hn::Mul(hn::Set(d, 1 - mu), g));
     s = hn::MulAdd(hn::Set(d, rho), s, hn::Mul(g, g));
@@ -38,9 +38,9 @@ namespace {
 
 /// Adagrad with one sum for all of `weights`.
 void step_together(const pb::Optimizer& settings, std::span<float> weights, const float* gradient,
-                   float scale, float& sum) {
+                   float scale, float rate_factor, float& sum) {
   const float initial = settings.initial_g2sum();
-  const float rate = settings.learning_rate() * std::sqrt(initial / (initial + sum));
+  const float rate = settings.learning_rate() * rate_factor * std::sqrt(initial / (initial + sum));
   float squares = 0;
   for (float& weight : weights) {
     const float g = scale * *gradient++ + settings.l2() * weight;
@@ -55,7 +55,8 @@ void update_shown(const pb::Optimizer& settings, const ShownRow& shown) {
   float* state = shown.weights.data() + shown.weights.size();
   const float clicks = state[0] += static_cast<float>(shown.clicks);
   const float scale = static_cast<float>(shown.batch_size) / static_cast<float>(shown.shows);
-  step_together(settings, shown.weights.first(1), shown.gradient, scale, state[1]);
+  step_together(settings, shown.weights.first(1), shown.gradient, scale, shown.rate_factor,
+                state[1]);
 
   const std::span<float> embedx = shown.weights.subspan(1);
   if (embedx.empty()) return;
@@ -68,7 +69,7 @@ void update_shown(const pb::Optimizer& settings, const ShownRow& shown) {
     shown.first_value.fill(shown.key, shown.weights);
     shown.weights[0] = first;
   }
-  step_together(settings, embedx, shown.gradient + 1, scale, state[2]);
+  step_together(settings, embedx, shown.gradient + 1, scale, shown.rate_factor, state[2]);
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ HWY_BEFORE_NAMESPACE();
 namespace troupe::HWY_NAMESPACE {
 
 void update_ftrl(const pb::Optimizer& settings, uint64_t /*step*/, const RowUpdates& updates) {
-  const float rate = settings.learning_rate();
+  const float rate = settings.learning_rate() * updates.rate_factor;
   const float beta = settings.beta();
   const float l1 = rate * settings.l1();
   const float l2 = 2 * rate * settings.l2();

@@ -10,7 +10,7 @@ HWY_BEFORE_NAMESPACE();
 namespace troupe::HWY_NAMESPACE {
 
 void update_sgd(const pb::Optimizer& settings, uint64_t /*step*/, const RowUpdates& updates) {
-  const float rate = settings.learning_rate();
+  const float rate = settings.learning_rate() * updates.rate_factor;
   apply_rule<0>(updates, settings.l2(), [=](auto d, auto& w, auto g, auto&, auto&) HWY_ATTR {
     w = hn::NegMulAdd(hn::Set(d, rate), g, w);
   });

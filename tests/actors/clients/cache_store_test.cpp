@@ -17,7 +17,7 @@ struct Caches : ClusterWorkspace {
   }
 
   std::string start(int node) {
-    const std::string address = fmt::format("{}:{}", own_loopback_host(), 7000 + node);
+    std::string address = fmt::format("{}:{}", own_loopback_host(), 7000 + node);
     nodes[node].emplace(*this, fmt::format("--role cache --listen {} --cache c{}", address, node));
     return address;
   }

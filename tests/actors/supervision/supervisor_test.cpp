@@ -103,7 +103,9 @@ TEST_CASE("a supervisor restarts by strategy, child type and exit reason") {
   for (const auto& [strategy, steps] : restarts) {
     for (const auto& [type, reasons] : restarted_after) {
       for (const std::string& reason : restarted_after.at(Restart::kPermanent)) {
-        INFO(fmt::format("strategy {}, type {}, {}", int(strategy), int(type), reason));
+        const auto which =
+            fmt::format("strategy {}, type {}, {}", int(strategy), int(type), reason);
+        INFO(which);
         Family family;
         family.begin(
             {"root",

@@ -34,7 +34,7 @@ struct Chaos : ClusterWorkspace {
       done
       test ! -s job.out
       ends_with 0 job)sh");
-    const Json result = read_json("job.out");
+    Json result = read_json("job.out");
     CHECK(result["records_trained"] == 320'000);
     CHECK(result["restarts"] > 5);
     CHECK(counts("m") == rows.times(80));

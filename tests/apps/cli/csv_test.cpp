@@ -24,6 +24,14 @@ TEST_CASE_FIXTURE(Workspace, "days of CSV logs train one after another and the n
   CHECK(output("cut -f2 scored") == output("troupe predict m --data - < day4"));
 }
 
+TEST_CASE_FIXTURE(Workspace, "a column of numbers with separators or units draws a warning") {
+  for (const std::string cell : {"\"1,000.5\"", "$3", "12 kg", "7%", "68fd1e64"}) {
+    write("rows", "label,x\n1,2\n0," + cell + "\n");
+    CHECK((run("troupe check --format csv --data rows").err == Has{"no plain number"}) ==
+          (cell != "68fd1e64"));
+  }
+}
+
 TEST_CASE_FIXTURE(Workspace, "kept cells stay one cell of text, also for a bad row") {
   write("train", "label,x\n1,1\n0,2\n");
   write("rows", "name,x\n\"a\tb\nc\",1\n=1+1,2\n-7,oops\n");

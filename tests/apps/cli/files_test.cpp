@@ -16,9 +16,9 @@ TEST_CASE_FIXTURE(Workspace, "untidy files give the model of the clean file in e
       {"--format libsvm", libsvm_rows(300)},
       {"--format fasttext", fasttext_rows(300)},
       {"--format csv", csv_rows(300)},
-      {"--format vw", output("seq 300 | awk '{ print $1 % 2, \"|a\", $1 % 7, \"x:\" $1 % 3 }'")},
-      {"--format libffm", output("seq 300 | awk '{ print $1 % 2, \"0:\" $1 \":1 1:7:\" $1 % 3 }'")},
-      {"--format slots", output("seq 300 | awk '{ print \"click:\" $1 % 2, \"a:\" $1 % 7 }'")}};
+      {"--format vw", output(R"(seq 300 | awk '{ print $1 % 2, "|a", $1 % 7, "x:" $1 % 3 }')")},
+      {"--format libffm", output(R"(seq 300 | awk '{ print $1 % 2, "0:" $1 ":1 1:7:" $1 % 3 }')")},
+      {"--format slots", output(R"(seq 300 | awk '{ print "click:" $1 % 2, "a:" $1 % 7 }')")}};
   for (const auto& format : formats) {
     const std::string& clean = format.second;
     const auto digest_of = [&](const std::string& text) {

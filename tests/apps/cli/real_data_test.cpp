@@ -28,6 +28,38 @@ TEST_CASE_FIXTURE(RealData, "real data: ctr-dnn and lr on Criteo") {
   CHECK(auc("lr") >= 0.750);
 }
 
+TEST_CASE_FIXTURE(RealData, "real data: factorised and two-tower models on Criteo") {
+  if (!has_real_data()) return;
+  const auto auc = [&](const std::string& model) {
+    return scores("--format criteo --model " + model, "criteo/train.tsv.gz",
+                  "criteo/test.tsv.gz")["auc"];
+  };
+  CHECK(auc("fm") >= 0.752);
+  CHECK(auc("wide-deep") >= 0.755);
+  CHECK(auc("deepfm") >= 0.755);
+  CHECK(auc("two-tower") >= 0.75);
+}
+
+TEST_CASE_FIXTURE(RealData, "real data: pairwise on WikiQA") {
+  if (!has_real_data()) return;
+  CHECK(scores("--model pairwise --format ranking --threads 1", "wikiqa/train.triples.tsv.gz",
+               "wikiqa/test.triples.tsv.gz")["accuracy"] >= 0.67);
+}
+
+TEST_CASE_FIXTURE(RealData, "real data: graph models on UMLS") {
+  if (!has_real_data()) return;
+  for (const std::string model : {"transe", "distmult", "complex", "rotate"}) {
+    CHECK(scores("--format triples --model " + model, "umls/train.txt.gz",
+                 "umls/test.txt")["hits_at_10"] >= 0.93);
+  }
+}
+
+TEST_CASE_FIXTURE(RealData, "real data: text-gru on IMDB") {
+  if (!has_real_data()) return;
+  CHECK(scores("--model text-gru --format fasttext", "imdb/train.txt.gz",
+               "imdb/test.txt.gz")["accuracy"] >= 0.86);
+}
+
 TEST_CASE_FIXTURE(RealData, "real data: four trainer processes score as one thread does") {
   if (!has_real_data()) return;
   const auto auc = [&](const std::string& command) {

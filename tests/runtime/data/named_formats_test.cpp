@@ -61,8 +61,7 @@ TEST_CASE_FIXTURE(NamedRows, "a CSV means the same however it was saved") {
            "label\tcity\tprice\titem_id\n1\tNew York\t3\t7\n-1\t\\N\t2.5\t8\n",
            "\"label\",\"city\",\"price\",\"item_id\"\n\"1\",\"New York\",\"3\",7\n0,\"\",2.5,8",
            "label, city, price, item_id,\n1.0, New York ,3.0,7.0,\n0.0,NA,2.5,8.0,\n",
-           "item_id,more,price,city,label\n7,\"a, \"\"b\"\"\n\nc\",3,New "
-           "York,True\n8,,2.5,,False\n",
+           "item_id,x,price,city,label\n7,\"a,\"\"b\"\"\n\nc\",3,New York,True\n8,,2.5,,no\n",
            "label,city,price,item_id\n1,New York,3,7\nlabel,city,price,item_id\n0,,2.5,8\n",
            "sep=;\nlabel;city;price;item_id\n1;New York;3;7\n0;;2,5;8\n",
        }) {

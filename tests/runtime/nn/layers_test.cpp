@@ -1,124 +1,10 @@
 #include <cmath>
-#include <map>
+#include <numeric>
 
-#include "runtime/job/text_format.hpp"
-#include "runtime/nn/network.hpp"
-#include "runtime/random.hpp"
-#include "tests/fixtures/checks.hpp"
 #include "tests/fixtures/instruction_sets.hpp"
+#include "tests/fixtures/layer_bench.hpp"
 
 namespace troupe::test {
-namespace {
-
-/// A network whose parameters lie in plain vectors, where a test can nudge them.
-class Bench {
- public:
-  explicit Bench(const std::string& graph_text, std::vector<std::string> classes = {})
-      : network_(graph(graph_text), {{"a", "b"}, {{"x", 2}, {"y", 1}}, std::move(classes)}) {
-    // Three records. Id 7 repeats within a slot, across slots and across records.
-    parse_text(R"(records: 3  ids: [7, 7, 8, 7, 9, 8, 5]  ends: [3, 4, 4, 5, 7, 7]
-                  weights: [1, 0.5, -1, 2, 1, 1, 0.25]  labels: [1, 0, 1]
-                  floats: [0.5, -1, 2, 1.5, 0.25, 0, 0.5, 1, -0.75])",
-               "batch", batch);
-  }
-
-  /// Gives every parameter a random value.
-  void bind() {
-    Random random{3};
-    exchange_ = &network_.bind(batch, watch_);
-    for (size_t i = 0; const pb::TableSpec& spec : network_.tables()) {
-      TableExchange& table = (*exchange_)[i++];
-      std::vector<float>& values = parameters[spec.name()];
-      values.resize((is_dense(spec) ? spec.rows() : table.keys.size()) * spec.width());
-      const double scale = 2 / std::sqrt(std::max(spec.rows(), 2U));
-      for (float& value : values) value = static_cast<float>((2 * random.unit() - 1) * scale);
-      table.matrix = values.data();
-      table.rows.clear();
-      for (size_t key = 0; key < table.keys.size(); ++key) {
-        table.rows.push_back(&values[key * spec.width()]);
-      }
-    }
-  }
-
-  double loss() { return network_.forward(watch_).loss / batch.records(); }
-
-  std::vector<float> values_of(const std::string& layer) {
-    loss();
-    const Floats& values = std::get<Matrix*>(*network_.find(layer))->values;
-    return {values.begin(), values.end()};
-  }
-
-  void check_gradients() {
-    bind();
-    for (int repeat = 0; repeat < 2; ++repeat) {  // The second finds stale gradients, if any.
-      loss();
-      network_.backward(watch_);
-    }
-    for (size_t i = 0; const pb::TableSpec& spec : network_.tables()) {
-      INFO(spec.name());
-      const Floats& gradients = (*exchange_)[i++].gradients;
-      std::vector<float>& values = parameters[spec.name()];
-      double error = 0;
-      double size = 0;
-      for (size_t at = 0; at < values.size(); at += 1 + values.size() / 150) {
-        const double slope = slope_at(values[at]);
-        error += std::pow(slope - gradients[at], 2);
-        size += slope * slope;
-      }
-      CHECK(std::sqrt(error) < 0.02 * std::sqrt(size));
-    }
-  }
-
-  pb::Batch batch;
-  std::map<std::string, std::vector<float>> parameters;
-
- private:
-  static pb::Graph graph(const std::string& text) {
-    pb::Graph parsed;
-    parse_text(text, "graph", parsed);
-    return parsed;
-  }
-
-  double slope_at(float& value) {
-    constexpr float kNudge = 2e-3F;
-    const float middle = value;
-    value = middle + kNudge;
-    const double above = loss();
-    value = middle - kNudge;
-    const double below = loss();
-    value = middle;
-    return (above - below) / (2 * kNudge);
-  }
-
-  Network network_;
-  Stopwatch watch_;
-  Exchange* exchange_ = nullptr;
-};
-
-std::string pooled(int width, const std::string& pool = "", const std::string& slots = "\"@ids\"") {
-  return fmt::format(R"(table {{ name: "t" width: {} }}
-    layer {{ name: "e" input: [{}] embedding {{ table: "t" }} }}
-    layer {{ name: "p" input: "e" pool {{ {} }} }})",
-                     width, slots, pool);
-}
-
-std::string ending(const std::string& input) {
-  return fmt::format(R"(
-    layer {{ name: "logit" input: "{}" fully_connected {{ width: 1 }} }}
-    layer {{ name: "loss" input: "logit" sigmoid_cross_entropy {{}} }})",
-                     input);
-}
-
-void check_gradients(const std::string& graph, const std::vector<std::string>& classes = {}) {
-  INFO(graph);
-  on_each_instruction_set([&] { Bench(graph, classes).check_gradients(); });
-}
-
-std::string refusal(const std::string& graph) {
-  return error_of([&] { Bench{graph}; });
-}
-
-}  // namespace
 
 TEST_CASE("embedding and pool gradients agree with finite differences") {
   for (const int width : {1, 11, 139}) {
@@ -137,7 +23,7 @@ TEST_CASE("bucket embedding gradients agree with finite differences") {
 }
 
 TEST_CASE("fully connected and activation gradients agree with finite differences") {
-  for (const char* function : {"LINEAR", "RELU", "TANH", "SIGMOID"}) {
+  for (const char* function : {"LINEAR", "RELU", "TANH", "SIGMOID", "SOFTSIGN"}) {
     const auto with = [&](const std::string& kind) {
       return pooled(70) + R"(layer { name: "h" input: "p" )" + kind + "}" + ending("h");
     };
@@ -168,6 +54,110 @@ TEST_CASE("softmax cross-entropy gradients agree with finite differences") {
     layer { name: "logits" input: "p" fully_connected { per_class: true } }
     layer { name: "loss" input: "logits" softmax_cross_entropy {} })",
                   {"0", "1", "2"});
+}
+
+TEST_CASE("arithmetic and likeness and dropout gradients agree with finite differences") {
+  const std::string two = pooled(19) + R"(
+    layer { name: "h" input: "p" fully_connected { width: 19 activation: TANH } }
+    layer { name: "q" input: "h" scale { factor: 0.5 offset: 2 } })";
+  for (const char* kind : {"subtract", "multiply", "divide", "dot", "cosine"}) {
+    check_gradients(two + fmt::format(R"(layer {{ name: "z" input: ["p", "q"] {} {{}} }})", kind) +
+                    ending("z"));
+  }
+  check_gradients(two + R"(layer { name: "z" input: ["q", "q"] multiply {} })" + ending("z"));
+  check_gradients(two + R"(layer { name: "z" input: "q" dropout { rate: 0.3 } })" + ending("z"));
+}
+
+TEST_CASE("arithmetic and likeness give the values worked out by hand") {
+  Bench bench(pooled(1) + R"(
+    layer { name: "s" input: "x" scale { factor: 2 offset: 1 } }
+    layer { name: "a" input: ["x", "s"] subtract {} }
+    layer { name: "b" input: ["x", "s"] multiply {} }
+    layer { name: "c" input: ["x", "s"] divide {} }
+    layer { name: "d" input: ["x", "s"] dot {} }
+    layer { name: "k" input: ["x", "s"] cosine {} }
+    layer { name: "f" input: "x" activation { function: SOFTSIGN } }
+    layer { name: "zero" input: ["y", "y"] cosine {} }
+    layer { name: "all" input: ["a", "b", "c", "d", "k", "f", "p", "zero"] concat {} })" +
+              ending("all"));
+  bench.bind();
+  const std::vector<double> first{-1.5, 0, 1,   1,       0.25,
+                                  1,    2, 0.8, 1 / 3.0, -0.5};  // x is (0.5, -1).
+  for (size_t i = 0; i < first.size(); ++i)
+    CHECK(bench.values_of("all")[i] == doctest::Approx(first[i]));
+  CHECK(bench.values_of("zero") == std::vector<float>{1, 0, 1});
+}
+
+TEST_CASE("dropout keeps the mean in training and does nothing in a test") {
+  Bench bench(pooled(4000) + R"(
+    layer { name: "ones" input: "p" scale { factor: 0 offset: 1 } }
+    layer { name: "z" input: "ones" dropout { rate: 0.2 } })" +
+              ending("z"));
+  bench.bind();
+  const std::vector<float> first = bench.values_of("z");
+  CHECK(std::ranges::count(first, 0.0F) + std::ranges::count(first, 1.25F) == 12'000);
+  CHECK(std::abs(std::ranges::count(first, 0.0F) - 2400) < 150);
+  bench.batch.set_seed(2);
+  CHECK(bench.values_of("z") != first);
+  bench.bind(Purpose::kTest);
+  CHECK(std::ranges::count(bench.values_of("z"), 1.0F) == 12'000);
+}
+
+TEST_CASE("an interaction is the sum over pairs of rows") {
+  const std::string graph = R"(table { name: "t" width: 11 } table { name: "u" width: 11 }
+    layer { name: "e" input: "@ids" embedding { table: "t" } }
+    layer { name: "f" input: "y" embedding { table: "u" bucket_floats: true } }
+    layer { name: "z" input: ["e", "f"] interaction {} })" +
+                            ending("z");
+  check_gradients(graph);
+  Bench bench(graph);
+  bench.bind();
+  double expected = 0;
+  for (size_t i = 0; i < 11; ++i) {
+    const std::array<double, 5> terms{bench.row("t", 7)[i], 0.5 * bench.row("t", 7)[i],
+                                      -bench.row("t", 8)[i], 2 * bench.row("t", 7)[i],
+                                      bench.parameters["u"][i]};
+    for (size_t a = 0; a < terms.size(); ++a) {
+      for (size_t b = 0; b < a; ++b) expected += terms[a] * terms[b];
+    }
+  }
+  CHECK(bench.values_of("z")[0] == doctest::Approx(expected));
+}
+
+TEST_CASE("layers that share parameters add up their gradients") {
+  const std::string graph = pooled(5) + R"(
+    layer { name: "h" input: "p" fully_connected { width: [7, 5] activation: TANH } }
+    layer { name: "z" input: "h" fully_connected { width: [7, 5] activation: TANH } shares: "h" })" +
+                            ending("z");
+  check_gradients(graph);
+  Bench bench(graph);
+  bench.bind();
+  CHECK_FALSE(bench.parameters.contains("z.1.weights"));
+}
+
+TEST_CASE("a parameter's l2 joins its gradient and clipping bounds the whole") {
+  const auto gradients = [](const std::string& l2, const std::string& job) {
+    Bench bench(fmt::format(R"(table {{ name: "t" width: 2 {0} }}
+      layer {{ name: "e" input: "@ids" embedding {{ table: "t" }} }} layer {{ name: "p" input: "e" pool {{}} }}
+      layer {{ name: "logit" input: "p" fully_connected {{ width: 1 }} weights {{ {0} }} }}
+      layer {{ name: "loss" input: "logit" sigmoid_cross_entropy {{}} }})",
+                            l2),
+                {}, job);
+    bench.bind();
+    return std::pair(bench.gradients(), bench.parameters);
+  };
+  auto [plain, weights] = gradients("", "");
+  auto penalised = gradients("l2: 0.5", "").first;
+  auto clipped = gradients("", "clip_norm: 0.01").first;
+  double squares = 0;
+  for (const auto& [name, values] : plain)
+    squares += std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
+  for (const std::string name : {"t", "logit.weights", "logit.bias"}) {
+    CHECK(penalised[name][0] ==
+          doctest::Approx(plain[name][0] + (name.ends_with("bias") ? 0 : 0.5 * weights[name][0])));
+    CHECK(100 * clipped[name][0] == doctest::Approx(plain[name][0] / std::sqrt(squares)));
+  }
+  CHECK(gradients("", "clip_norm: 100").first == plain);
 }
 
 TEST_CASE("a forward pass gives the values worked out by hand") {
@@ -201,7 +191,7 @@ TEST_CASE("wide rows pool to the sums worked out by hand") {
 }
 
 TEST_CASE("a NaN passes through every activation to the loss") {
-  for (const char* function : {"RELU", "TANH", "SIGMOID"}) {
+  for (const char* function : {"RELU", "TANH", "SIGMOID", "SOFTSIGN"}) {
     Bench bench(
         pooled(2) +
         fmt::format(R"(layer {{ name: "f" input: "p" activation {{ function: {} }} }})", function) +
@@ -214,15 +204,23 @@ TEST_CASE("a NaN passes through every activation to the loss") {
 
 TEST_CASE("a wrong graph is refused with the layer's name") {
   const auto with = [](const std::string& layer) {
-    return refusal(pooled(4) + "\nlayer { name: \"odd\" " + layer + " }" + ending("odd"));
+    return refusal_of(pooled(4) + "\nlayer { name: \"odd\" " + layer + " }" + ending("odd"));
   };
   CHECK(with(R"(input: "typo" concat {})") == Has{R"(layer "odd": its input "typo" is not)"});
   CHECK(with(R"(input: "logit" concat {})") == Has{R"(layer "odd": its input "logit" is not)"});
-  CHECK(with(R"(input: "e" concat {})") == Has{R"(layer "odd": its input "e" is a list of rows)"});
+  CHECK(with(R"(input: "e" concat {})") == Has{R"(its input "logit" is a list of rows)"});
   CHECK(with(R"(input: "p" pool {})") ==
         Has{R"(layer "odd": its input "p" is not an earlier embedding)"});
   CHECK(with(R"(input: ["p", "x"] add {})") == Has{R"(layer "odd": its inputs differ in width)"});
   CHECK(with(R"(input: ["p", "x"] activation {})") == Has{R"(layer "odd": it takes one input)"});
+  CHECK(with(R"(input: "p" lstm { width: 3 })") ==
+        Has{"is not an earlier embedding layer, or a sequence"});
+  CHECK(with(R"(input: ["e", "p"] add {})") == Has{"have different rows"});
+  CHECK(with(R"(input: "p" dot {})") == Has{"it takes 2 inputs, not 1"});
+  CHECK(with(R"(input: "p" dropout { rate: 1 })") == Has{"its rate must be from 0"});
+  CHECK(with(R"(input: "p" activation {} weights { l2: 1 })") == Has{"it has no weights"});
+  CHECK(with(R"(input: "p" fully_connected { width: 2 } shares: "p")") ==
+        Has{"no earlier layer with weights"});
   CHECK(with(R"(input: "p")") == Has{R"(layer "odd": it has no kind)"});
   CHECK(with(R"(concat {})") == Has{R"(layer "odd": it has no input)"});
   CHECK(with(R"(input: "p" fully_connected {})") == Has{R"(layer "odd": it needs either a width)"});
@@ -236,12 +234,12 @@ TEST_CASE("a wrong graph is refused with the layer's name") {
   CHECK(with(R"(input: "p" sigmoid_cross_entropy {})") ==
         Has{R"(layer "odd": its input must have width 1)"});
   CHECK(with(R"(input: "x" concat {})") == Has{R"(layer "p": no later layer reads it)"});
-  CHECK(refusal(pooled(1) + R"(
+  CHECK(refusal_of(pooled(1) + R"(
     layer { name: "s" input: "p" activation { function: SIGMOID } }
     layer { name: "loss" input: "s" sigmoid_cross_entropy {} })") ==
         Has{R"(layer "loss": it takes logits)"});
-  CHECK(refusal(pooled(4)) == Has{R"(layer "p": the last layer must be)"});
-  CHECK(refusal(pooled(0) + ending("p")) == Has{R"(table "t": its width must)"});
+  CHECK(refusal_of(pooled(4)) == Has{R"(layer "p": the last layer must be)"});
+  CHECK(refusal_of(pooled(0) + ending("p")) == Has{R"(table "t": its width must)"});
 }
 
 }  // namespace troupe::test

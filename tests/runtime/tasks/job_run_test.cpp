@@ -48,7 +48,7 @@ TEST_CASE("a task is finished once it is read and all its batches are reported i
 TEST_CASE_FIXTURE(TwoFiles, "a job's stages come in order") {
   const pb::Plan full = plan(R"(passes: 2 test: "data/a" output: "out" save_every_pass: true)");
   std::string stages;
-  for (std::optional stage = first_stage(full, true); stage; stage = next_stage(full, *stage)) {
+  for (std::optional stage = first_stage(full, true); stage; stage = next_stage(full, *stage, 0)) {
     stages += stage_name(*stage) + stage->folder() + "|";
   }
   CHECK(stages == "scan|pass 1|saveout/pass-1|pass 2|saveout/pass-2|test|saveout|");

@@ -1,0 +1,75 @@
+#include <cmath>
+
+#include "apps/cli/json.hpp"
+#include "apps/cli/saved_table.hpp"
+#include "runtime/data/numbers.hpp"
+#include "runtime/data/word_coder.hpp"
+#include "runtime/error.hpp"
+#include "runtime/nn/kernels/elementwise.hpp"
+
+namespace troupe::cli {
+namespace {
+
+/// The word as it is, then as training would have read it, and then as an id.
+const RowView& row_of_word(const SavedTable& table, const std::string& word) {
+  std::vector<uint64_t> keys;
+  if (!is_dense(table.spec())) keys.push_back(stable_hash(word));
+  if (table.model.job().input().lowercase()) {
+    Record record;
+    WordCoder(table.model.job().input()).add(word, record, nullptr);
+    if (record.ids.size() == 1) keys.push_back(record.ids[0]);
+  }
+  if (const auto id = parse_id(word)) keys.push_back(*id);
+  for (const uint64_t key : keys) {
+    const auto found = std::ranges::lower_bound(table.rows, key, {}, &RowView::key);
+    if (found != table.rows.end() && found->key == key) return *found;
+  }
+  const uint32_t least = table.model.job().min_count();
+  throw Error("table {} has no row for {}\n  {}", quote(table.spec().name()), quote(word),
+              least > 1 ? fmt::format("it has only words that occurred {} times or more", least)
+              : table.is_named()
+                  ? "troupe export --to tsv lists its rows"
+                  : "the model has no names, only the ids that troupe export --to tsv lists");
+}
+
+void neighbours(const Arguments& arguments, const Host& host) {
+  const size_t wanted = arguments.count("--top-k", 10, 1, UINT32_MAX);
+  const SavedTable table(arguments, host.disk);
+  const RowView& own = row_of_word(table, arguments.text("WORD"));
+  const auto product = [](const RowView& a, const RowView& b) {
+    return dot(a.weights.data(), b.weights.data(), a.weights.size());
+  };
+  const bool has_ngrams = table.is_named() && table.model.job().input().ngrams() > 1;
+  std::vector<std::pair<float, const RowView*>> nearest;
+  for (const RowView& row : table.rows) {
+    if (&row == &own || (has_ngrams && !table.names.has(row.key))) continue;
+    const float lengths = std::sqrt(product(row, row)) * std::sqrt(product(own, own));
+    nearest.emplace_back(lengths > 0 ? product(row, own) / lengths : 0, &row);
+  }
+  std::ranges::sort(nearest, std::greater());
+  nearest.resize(std::min(wanted, nearest.size()));
+
+  Json json = Json::array();
+  std::string text;
+  for (const auto& [cosine, row] : nearest) {
+    json.push_back({{"word", table.key_of(*row)}, {"cosine", cosine}});
+    text += fmt::format("{}\t{:.4f}\n", as_cell(table.key_of(*row)), cosine);
+  }
+  arguments.has("--json") ? print_json({{"neighbours", json}}) : print(text);
+}
+
+}  // namespace
+
+Command neighbours_command() {
+  return {"neighbours",
+          "Print the rows that are nearest to a word's, by cosine",
+          "troupe neighbours model violin",
+          {saved_model_argument(),
+           {"WORD", "TEXT", "A word, an entity's name or an id", "", true},
+           {"--top-k", "N", "How many (default: 10)"},
+           table_flag(),
+           json_flag()},
+          neighbours};
+}
+
+}  // namespace troupe::cli

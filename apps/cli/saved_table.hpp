@@ -1,0 +1,29 @@
+#pragma once
+
+#include "apps/cli/command.hpp"
+#include "runtime/export/table_rows.hpp"
+
+namespace troupe::cli {
+
+/// The table that the arguments MODEL and --table name, loaded.
+struct SavedTable {
+  SavedTable(const Arguments& arguments, Disk& disk);
+
+  const pb::TableSpec& spec() const { return model.tables(static_cast<int>(index)); }
+  /// Whether its ids stand for words or other names, and the model knows them.
+  bool is_named() const { return !is_dense(spec()) && !names.empty(); }
+  std::string key_of(const RowView& row) const {
+    return is_named() ? names.of(row.key) : std::to_string(row.key);
+  }
+
+  pb::SavedModel model;
+  size_t index;
+  std::unique_ptr<Store> store;
+  KeyNames names;
+  /// In order of id.
+  std::vector<RowView> rows;
+};
+
+Flag table_flag();
+
+}  // namespace troupe::cli

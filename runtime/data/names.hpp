@@ -1,0 +1,42 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <string>
+#include <string_view>
+
+namespace troupe {
+
+/// Calls `visit(name)` for each of a Dictionary's `names`.
+template <class Visit>
+void for_each_name(std::string_view names, Visit visit) {
+  for (size_t end = 0; (end = names.find('\n')) < names.size(); names.remove_prefix(end + 1)) {
+    visit(names.substr(0, end));
+  }
+}
+
+/// Collects the distinct words and entity names behind ids. Past its limits it takes no more, and
+/// exports show those ids as numbers. Not thread-safe.
+class Names {
+ public:
+  static constexpr size_t kMaxNames = size_t{1} << 24;
+  static constexpr size_t kMaxBytes = size_t{192} << 20;
+  static constexpr size_t kMaxNameBytes = 4096;
+
+  /// `id` is the name's hash.
+  void add(uint64_t id, std::string_view name) {
+    if (!ids_.contains(id)) add_new(id, name);
+  }
+  /// Takes another's `text`.
+  void add_all(std::string_view text);
+  /// Each name and a newline, in the order they came.
+  const std::string& text() const { return text_; }
+
+ private:
+  void add_new(uint64_t id, std::string_view name);
+
+  absl::flat_hash_set<uint64_t> ids_;
+  std::string text_;
+};
+
+}  // namespace troupe

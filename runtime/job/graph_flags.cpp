@@ -1,0 +1,72 @@
+#include "runtime/job/graph_flags.hpp"
+
+#include <cmath>
+
+#include "runtime/error.hpp"
+
+namespace troupe {
+namespace {
+
+bool set_dim(pb::Graph& graph, uint32_t dim) {
+  bool found = false;
+  for (pb::Table& table : *graph.mutable_table()) {
+    if (!table.has_dim_factor() && table.name() != "embedding") continue;
+    const double width = static_cast<double>(table.has_dim_factor() ? table.dim_factor() : 1) * dim;
+    if (width != std::floor(width) || width < 0 || width > UINT32_MAX) {
+      throw UsageError("--dim: table {} would have the width {}\n  choose one that makes it whole",
+                       quote(table.name()), width);
+    }
+    table.set_width(static_cast<uint32_t>(width));
+    found = true;
+  }
+  return found;
+}
+
+bool set_hidden(pb::Graph& graph, const google::protobuf::RepeatedField<uint32_t>& widths) {
+  bool found = false;
+  for (pb::Layer& layer : *graph.mutable_layer()) {
+    if (layer.name() != "hidden" && !layer.name().ends_with("_hidden")) continue;
+    if (layer.has_fully_connected()) *layer.mutable_fully_connected()->mutable_width() = widths;
+    found = found || layer.has_fully_connected();
+  }
+  return found;
+}
+
+bool set_negatives(pb::Layer& loss, uint32_t count) {
+  if (loss.has_skip_gram()) loss.mutable_skip_gram()->set_negatives(count);
+  if (loss.has_sampled_loss()) loss.mutable_sampled_loss()->set_negatives(count);
+  if (loss.has_triple_loss()) loss.mutable_triple_loss()->set_negatives(count);
+  return loss.has_skip_gram() || loss.has_sampled_loss() || loss.has_triple_loss();
+}
+
+}  // namespace
+
+void move_flags_into_graph(pb::Job& job) {
+  pb::Graph& graph = *job.mutable_graph();
+  pb::Layer none;
+  pb::Layer& loss = graph.layer().empty() ? none : *graph.mutable_layer()->rbegin();
+  const auto require = [&](bool has_place, std::string_view flag, std::string_view place) {
+    if (!has_place) throw UsageError("{}: model {} has no {}", flag, quote(graph.name()), place);
+  };
+  if (job.has_dim()) require(set_dim(graph, job.dim()), "--dim", R"(table named "embedding")");
+  if (!job.hidden().empty()) {
+    require(set_hidden(graph, job.hidden()), "--hidden", R"(fully_connected layer named "hidden")");
+  }
+  if (job.has_negatives())
+    require(set_negatives(loss, job.negatives()), "--negatives", "loss that draws any");
+  if (job.has_window()) {
+    require(loss.has_skip_gram(), "--window", "skip_gram layer");
+    loss.mutable_skip_gram()->set_window(job.window());
+  }
+  if (job.has_kept_negatives()) {
+    require(loss.has_sigmoid_cross_entropy(), "--kept-negatives", "sigmoid_cross_entropy layer");
+    loss.mutable_sigmoid_cross_entropy()->set_kept_negatives(job.kept_negatives());
+  }
+  job.clear_dim();
+  job.clear_hidden();
+  job.clear_negatives();
+  job.clear_window();
+  job.clear_kept_negatives();
+}
+
+}  // namespace troupe

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "messages/job.pb.h"
+
+namespace troupe {
+
+/// Moves the job's `dim`, `hidden`, `negatives`, `window` and `kept_negatives` into its graph.
+/// Throws a UsageError if the graph has no place for one.
+void move_flags_into_graph(pb::Job& job);
+
+}  // namespace troupe
