@@ -2,6 +2,7 @@
 // this process, and from Redis on the loopback port argv[2]. Prints one turn's medians as JSON.
 
 #include <hiredis/hiredis.h>
+#include <malloc.h>
 
 #include <array>
 #include <cstdio>
@@ -89,6 +90,9 @@ void race_redis(const std::string& node, int port, uint32_t value_bytes) {
 
 int main(int argc, char** argv) try {
   if (argc != 4) throw troupe::Error("usage: cache_turn HOST:PORT REDIS-PORT BYTES");
+  // Otherwise every side spends its time faulting in the pages that its last batch gave back.
+  ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
   troupe::race_redis(argv[1], std::stoi(argv[2]), static_cast<uint32_t>(std::stoul(argv[3])));
 } catch (const std::exception& exception) {
   std::fprintf(stderr, "%s\n", exception.what());
