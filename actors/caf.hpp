@@ -19,10 +19,11 @@
 #include "messages/wire.pb.h"
 #include "runtime/error.hpp"
 
-namespace troupe::pb {
+namespace google::protobuf {
 
-/// Makes every Protobuf type an actor message. Within a process it is moved, never serialised.
-template <class Inspector, std::derived_from<google::protobuf::MessageLite> Message>
+/// Makes every Protobuf type an actor message: CAF finds it by the base class's namespace. Within a
+/// process it is moved, never serialised.
+template <class Inspector, std::derived_from<MessageLite> Message>
 typename Inspector::result_type inspect(Inspector& inspector, Message& message) {
   if constexpr (std::derived_from<Inspector, caf::serializer>) {
     std::string bytes = message.SerializeAsString();
@@ -36,7 +37,7 @@ typename Inspector::result_type inspect(Inspector& inspector, Message& message) 
   }
 }
 
-}  // namespace troupe::pb
+}  // namespace google::protobuf
 
 namespace troupe {
 

@@ -4,10 +4,10 @@
 #include <memory>
 #include <optional>
 
+#include "actors/node_config.hpp"
 #include "messages/cluster.pb.h"
 #include "runtime/data/split.hpp"
 #include "runtime/host/clock.hpp"
-#include "runtime/kv/push_rule.hpp"
 #include "runtime/net/address.hpp"
 
 namespace troupe {
@@ -17,6 +17,11 @@ class LogTail;
 
 /// What a node is started with.
 struct NodeSettings {
+  /// Throws a UsageError that lists the roles.
+  void take_role(const std::string& name);
+  /// Throws a UsageError unless it has a master, or is one.
+  void check_master() const;
+
   pb::NodeInfo info;
   /// Empty on the master's node.
   std::optional<Address> master;
@@ -43,6 +48,10 @@ struct NodeSettings {
   std::function<bool(const std::string&)> allows_pipe = [](const std::string&) { return false; };
   /// For key-value tables, by name.
   PushRules push_rules;
+  HostedRows hosted_rows;
+  /// For the roles of `add_role`.
+  std::map<std::string, std::string> options;
+  Security security;
 
   /// Gives the node the role of a cache.
   void keep_cache(std::shared_ptr<Cache> opened);
@@ -51,5 +60,10 @@ struct NodeSettings {
   /// Called when the node should end: with nothing after `troupe stop`, or else with the reason.
   std::function<void(const std::optional<std::string>&)> on_exit = [](const auto&) {};
 };
+
+/// All but its address, security and cache, which depend on where it runs.
+NodeSettings settings_of(const NodeConfig& config);
+/// With those of `add_role`.
+std::vector<std::string> all_role_names();
 
 }  // namespace troupe

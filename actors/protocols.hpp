@@ -32,6 +32,7 @@ using Reminders = Notice<Chore>;
 using Master = caf::typed_actor<Call<pb::Join, pb::Welcome>,                 //
                                 Call<pb::Submit, pb::Summary>,               //
                                 Call<pb::LastJobRequest, pb::LastJob>,       //
+                                Call<pb::LiveRequest, pb::Live>,             //
                                 Call<pb::StatusRequest, pb::ClusterStatus>,  //
                                 Call<pb::Cancel, pb::Cancelled>,             //
                                 Call<pb::CheckpointNow, pb::Checkpointed>,   //

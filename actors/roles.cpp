@@ -1,5 +1,6 @@
 #include "actors/roles.hpp"
 
+#include "actors/own_roles.hpp"
 #include "actors/supervision/supervisor.hpp"
 #include "runtime/cache/cache.hpp"
 #include "runtime/cluster/roster.hpp"
@@ -18,8 +19,30 @@ ChildSpec role(std::string name, Role (*spawn)(const std::shared_ptr<Node>&),
           }};
 }
 
-/// The member is last, so whichever role dies, the node leaves the cluster and joins it anew. To
-/// the others that is the same as a new process. The member has a tree of its own for each job.
+/// One that ends starts again alone, and disturbs no job.
+ChildSpec own_subtree(const std::shared_ptr<Node>& node) {
+  SupervisorSpec tree{"own roles", Strategy::kOneForOne};
+  for (const OwnRole& own : own_roles()) {
+    if (std::ranges::count(node->settings.info.own_roles(), own.name) == 0) continue;
+    tree.children.push_back({own.name, [own, node] {
+                               caf::actor started = own.spawn(RoleContext(node));
+                               node->board.install(own.protocol, started);
+                               return started;
+                             }});
+  }
+  return subtree(node->system, std::move(tree));
+}
+
+/// Answers from memory on the network's thread, which saves two wake-ups and a copy.
+bool answer_from_cache(Cache& cache, const Arrival& arrival, Link& link) {
+  pb::CacheGet request;
+  if (arrival.type != request.GetTypeName()) return false;
+  arrival.parse(request);
+  return cache.get_at_once(request, [&](const auto& values) { link.reply(arrival.call, values); });
+}
+
+/// The member follows our other roles, so whichever dies, the node leaves the cluster and joins it
+/// anew. To the others that is the same as a new process. The member has a tree for each job.
 SupervisorSpec tree_of(const std::shared_ptr<Node>& node) {
   SupervisorSpec tree{"node", Strategy::kRestForOne};
   if (!node->settings.master) {
@@ -33,6 +56,7 @@ SupervisorSpec tree_of(const std::shared_ptr<Node>& node) {
   }
   if (node->settings.cache) tree.children.push_back(role("cache", spawn_cache, node));
   tree.children.push_back(role("member", spawn_member, node));
+  if (!node->settings.info.own_roles().empty()) tree.children.push_back(own_subtree(node));
   return tree;
 }
 
@@ -52,7 +76,20 @@ Roles::Roles(caf::actor_system& system, const Host& host, Threads threads,
   root_->attach_functor([&system, on_exit = settings.on_exit](const caf::error& reason) {
     if (reason != caf::exit_reason::user_shutdown) on_exit(to_message(system, reason));
   });
-  if (transport != nullptr) node_->board.serve();
+  if (transport == nullptr) return;
+  node_->board.serve([weak = std::weak_ptr(settings.cache)](const Arrival& arrival, Link& link) {
+    const auto cache = weak.lock();
+    return cache && answer_from_cache(*cache, arrival, link);
+  });
+}
+
+std::vector<caf::actor> Roles::actors() const {
+  auto actors =
+      std::apply([this]<class... Role>(
+                     const Role&...) { return std::vector{board().installed(typeid(Role))...}; },
+                 Protocols());
+  for (const OwnRole& own : own_roles()) actors.push_back(board().installed(own.protocol));
+  return actors;
 }
 
 Roles::~Roles() { shut_down(root_); }
@@ -62,12 +99,6 @@ Chore scribe_chore(const Node& node, std::function<void()> work) {
     if (work) work();
     if (ledger) ledger->commit();
   }};
-}
-
-void NodeSettings::keep_cache(std::shared_ptr<Cache> opened) {
-  if (!has_role(info, pb::CACHE)) info.add_roles(pb::CACHE);
-  info.set_cache_id(opened->id());
-  cache = std::move(opened);
 }
 
 NodeSettings lone_node() {

@@ -7,6 +7,7 @@
 #include "actors/node_settings.hpp"
 #include "actors/protocols.hpp"
 #include "actors/worker.hpp"
+#include "runtime/cluster/roster.hpp"
 #include "runtime/host/host.hpp"
 
 namespace troupe {
@@ -63,6 +64,8 @@ class Roles {
   ~Roles();
 
   Switchboard& board() const { return node_->board; }
+  /// One for each role that a node can have. It is empty if this one has not.
+  std::vector<caf::actor> actors() const;
 
  private:
   std::shared_ptr<Node> node_;

@@ -7,8 +7,11 @@
 
 namespace troupe {
 
-CacheLines::CacheLines(std::vector<std::string> addresses, const Security& security)
-    : transport_(security) {
+// The minute is for a node that is alive, but whose disk does not answer.
+CacheLines::CacheLines(std::vector<std::string> addresses, const Security& security,
+                       std::function<void()> check)
+    : patience_{Seconds(60), std::move(check)},
+      transport_(security, TcpTransport::kDefaultPatience, TcpTransport::Driver::kCallers) {
   for (std::string& address : addresses) {
     ids_.push_back(stable_hash(address));
     dial(lines_.emplace_back(Line{std::move(address)}));
@@ -36,7 +39,7 @@ std::shared_ptr<Link> CacheLines::link(size_t line, bool patient) {
   if (!own.greeting.valid()) return own.link;
   if (!patient && own.greeting.wait_for(0s) != std::future_status::ready) return nullptr;
   try {
-    own.greeting.get();
+    await(std::move(own.greeting));
     own.is_up = true;
   } catch (const Error& error) {
     if (std::exchange(own.is_up, false)) {

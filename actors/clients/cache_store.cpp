@@ -10,11 +10,9 @@
 namespace troupe {
 namespace {
 
-/// A request is cut at this size, and at so many keys.
+/// A write is cut at this size, and a read at so many keys.
 constexpr size_t kRequestBytes = size_t{16} << 20;
 constexpr size_t kRequestKeys = 4096;
-/// For a node that is alive, but whose disk does not answer.
-constexpr std::chrono::seconds kCachePatience{60};
 
 std::shared_ptr<Cache> shared_cache(const std::string& folder, uint64_t capacity) {
   static std::mutex mutex;
@@ -32,14 +30,6 @@ std::future<Reply> ask_cache(const std::shared_ptr<Link>& link, const WireMessag
   return link ? link->ask<Reply>(request) : std::future<Reply>();
 }
 
-template <class Reply>
-Reply answer_of(std::future<Reply> reply) {
-  if (!reply.valid()) throw Error("it is down");
-  if (reply.wait_for(kCachePatience) != std::future_status::ready)
-    throw Error("it gives no answer");
-  return reply.get();
-}
-
 }  // namespace
 
 class CacheStore::Parts {
@@ -51,7 +41,7 @@ class CacheStore::Parts {
     if (options.nodes.empty()) {
       local_ = shared_cache(options.folder, options.capacity);
     } else if (options.folder.empty()) {
-      lines_.emplace(options.nodes, options.security);
+      lines_.emplace(options.nodes, options.security, options.check);
     } else {
       throw UsageError("a CacheStore has either `nodes` or a `folder`");
     }
@@ -102,7 +92,7 @@ class CacheStore::Parts {
     for (size_t line = 0; line < size(); ++line) {
       try {
         result.first +=
-            (lines_ ? answer_of(ask_cache<pb::CacheContent>(lines_->link(line, true), request))
+            (lines_ ? lines_->await(ask_cache<pb::CacheContent>(lines_->link(line, true), request))
                     : local()->count(request))
                 .keys();
       } catch (const Error& error) {
@@ -136,7 +126,7 @@ class CacheStore::Parts {
     if (request.keys().empty()) return;
     request.set_dataset(dataset_);
     try {
-      lines_ ? void(answer_of(ask_cache<pb::CacheValues>(lines_->link(line), request)))
+      lines_ ? void(lines_->await(ask_cache<pb::CacheValues>(lines_->link(line), request)))
              : local()->set(request);
     } catch (const Error& error) {
       if (failed_writes_.fetch_add(static_cast<uint64_t>(request.keys_size())) > 0) return;
@@ -148,19 +138,22 @@ class CacheStore::Parts {
   void get_remote(const std::vector<std::string>& keys, std::vector<Value>& values) {
     std::vector<std::vector<size_t>> places(size());
     for (size_t i = keys.size(); i-- > 0;) places[lines_->line_for(keys[i])].push_back(i);
+    std::vector<size_t> most(size(), kRequestKeys);
     while (!std::ranges::all_of(places, &std::vector<size_t>::empty)) {
       std::vector<std::future<pb::CacheValues>> replies(size());
       for (size_t line = 0; line < size(); ++line) {
         pb::CacheGet request;
         request.set_dataset(dataset_);
-        for (size_t i = 0; i < std::min(places[line].size(), kRequestKeys); ++i) {
+        for (size_t i = 0; i < std::min(places[line].size(), most[line]); ++i) {
           request.add_keys(keys[places[line][places[line].size() - 1 - i]]);
         }
         if (!places[line].empty())
           replies[line] = ask_cache<pb::CacheValues>(lines_->link(line), request);
       }
       for (size_t line = 0; line < size(); ++line) {
-        if (!places[line].empty()) take(std::move(replies[line]), places[line], values);
+        const size_t before = places[line].size();
+        if (before > 0) take(std::move(replies[line]), places[line], values);
+        most[line] = std::min(2 * (before - places[line].size()), kRequestKeys);
       }
     }
   }
@@ -168,7 +161,7 @@ class CacheStore::Parts {
   void take(std::future<pb::CacheValues> reply, std::vector<size_t>& places,
             std::vector<Value>& values) {
     try {
-      pb::CacheValues answer = answer_of(std::move(reply));
+      pb::CacheValues answer = lines_->await(std::move(reply));
       if (answer.found().empty() || std::cmp_greater(answer.found_size(), places.size()) ||
           std::ranges::count(answer.found(), true) != answer.values_size()) {
         throw Error("its answer does not fit");

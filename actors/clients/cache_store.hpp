@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -21,6 +22,8 @@ struct CacheOptions {
   /// In bytes, for a folder.
   uint64_t capacity = uint64_t{16} << 30;
   Security security = {};
+  /// If set, a call that waits calls it ten times a second. What it throws ends the call.
+  std::function<void()> check = {};
 };
 
 struct CacheCounts {

@@ -6,6 +6,7 @@
 #include "runtime/host/machine.hpp"
 #include "runtime/kv/kv_rows.hpp"
 #include "runtime/params/packed.hpp"
+#include "runtime/random.hpp"
 
 namespace troupe {
 namespace {
@@ -57,8 +58,8 @@ struct CallResult {
 }  // namespace
 
 KvCalls::KvCalls(Transport& transport, const Address& master, const pb::KvServers& servers,
-                 Seconds patience)
-    : servers_(servers), placement_(servers), patience_(patience) {
+                 Patience patience)
+    : servers_(servers), placement_(servers), patience_(std::move(patience)) {
   const auto client = servers.durable() ? std::optional(fresh_id()) : std::nullopt;
   for (const pb::NodeInfo& server : servers.nodes()) {
     links_.push_back(Link::dial(transport, Address::parse(server.address()).seen_by(master)));
@@ -84,9 +85,7 @@ void KvCalls::send(uint32_t server, KvLine::Request request, size_t bytes, Link:
                    std::function<void(const Error&)> fail) {
   {
     std::unique_lock lock(mutex_);
-    if (!room_.wait_for(lock, patience_, [&] { return bytes_in_flight_ < kMaxBytesInFlight; })) {
-      time_out();
-    }
+    await_room(lock, kMaxBytesInFlight - 1);
     bytes_in_flight_ += bytes;
   }
   lines_[server]->call(std::move(request), [=, this, done = std::move(done),
@@ -129,7 +128,8 @@ std::future<std::vector<float>> KvCalls::pull(const pb::KvTableSpec& table,
 }
 
 std::future<void> KvCalls::push(const pb::KvTableSpec& table, std::span<const uint64_t> ids,
-                                std::span<const float> values, Push kind) {
+                                std::span<const float> values, Push kind,
+                                std::optional<uint64_t> name) {
   const size_t width = table.width();
   require_rows(table.name(), width, ids.size(), values.size());
   const auto outcome = std::make_shared<CallResult<void>>();
@@ -143,8 +143,13 @@ std::future<void> KvCalls::push(const pb::KvTableSpec& table, std::span<const ui
     const std::lock_guard lock(mutex_);
     if (kind == Push::kAsync && !lost_push_) lost_push_ = error;
   };
-  for (const KvPlacement::Piece& piece : placement_.split(table, ids)) {
+  for (uint64_t number = 0; const KvPlacement::Piece& piece : placement_.split(table, ids)) {
     auto request = request_for<pb::KvPush>(table, ids, piece);
+    if (name) {
+      // To its server, each piece is the only push of a client.
+      request.set_client(Random{*name, table.generation(), number++}.next());
+      request.set_sequence(1);
+    }
     request.set_initial(kind == Push::kInitial);
     float* next = extend(*request.mutable_values(), piece.positions.size() * width);
     for (const size_t at : piece.positions) next = std::copy_n(&values[at * width], width, next);
@@ -156,14 +161,20 @@ std::future<void> KvCalls::push(const pb::KvTableSpec& table, std::span<const ui
 
 void KvCalls::drain() {
   std::unique_lock lock(mutex_);
-  if (!room_.wait_for(lock, patience_, [&] { return bytes_in_flight_ == 0; })) time_out();
+  await_room(lock, 0);
   if (const auto lost = std::exchange(lost_push_, std::nullopt)) {
     throw Error("an earlier push failed: {}", lost->what());
   }
 }
 
+void KvCalls::await_room(std::unique_lock<std::mutex>& lock, size_t most_in_flight) {
+  const auto has_room = [&] { return bytes_in_flight_ <= most_in_flight; };
+  if (!patience_.until([&](auto pause) { return room_.wait_for(lock, pause, has_room); }))
+    time_out();
+}
+
 void KvCalls::time_out() const {
-  throw Error("a server has not answered in {:g} s", patience_.count());
+  throw Error("a server has not answered in {:g} s", patience_.time.count());
 }
 
 }  // namespace troupe

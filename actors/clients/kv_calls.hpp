@@ -3,7 +3,7 @@
 #include <condition_variable>
 #include <span>
 
-#include "runtime/host/clock.hpp"
+#include "actors/clients/patience.hpp"
 #include "runtime/kv/kv_line.hpp"
 #include "runtime/kv/kv_placement.hpp"
 
@@ -17,7 +17,7 @@ class KvCalls {
   enum class Push { kBlocking, kAsync, kInitial };
 
   KvCalls(Transport& transport, const Address& master, const pb::KvServers& servers,
-          Seconds patience);
+          Patience patience);
 
   const KvPlacement& placement() const { return placement_; }
   /// By rank.
@@ -27,13 +27,14 @@ class KvCalls {
 
   std::future<std::vector<float>> pull(const pb::KvTableSpec& table, std::span<const uint64_t> ids);
   std::future<void> push(const pb::KvTableSpec& table, std::span<const uint64_t> ids,
-                         std::span<const float> values, Push kind);
+                         std::span<const float> values, Push kind,
+                         std::optional<uint64_t> name = {});
   /// Waits until nothing is in flight. Throws the first failure of an asynchronous push, once.
   void drain();
 
   template <class Result>
   Result await(std::future<Result> result) const {
-    if (result.wait_for(patience_) != std::future_status::ready) time_out();
+    if (!patience_.until_ready(result)) time_out();
     return result.get();
   }
 
@@ -41,11 +42,12 @@ class KvCalls {
   /// `done` gets the reply, and `fail` what that throws.
   void send(uint32_t server, KvLine::Request request, size_t bytes, Link::Handler done,
             std::function<void(const Error&)> fail);
+  void await_room(std::unique_lock<std::mutex>& lock, size_t most_in_flight);
   [[noreturn]] void time_out() const;
 
   pb::KvServers servers_;
   KvPlacement placement_;
-  Seconds patience_;
+  Patience patience_;
   /// The lines' first connections.
   std::vector<std::shared_ptr<Link>> links_;
   std::vector<std::shared_ptr<KvLine>> lines_;

@@ -7,6 +7,7 @@
 #include "actors/clients/kv_mender.hpp"
 #include "actors/clients/master_caller.hpp"
 #include "actors/clients/stderr_logs.hpp"
+#include "runtime/hash.hpp"
 #include "runtime/host/machine.hpp"
 #include "runtime/host/posix_disk.hpp"
 #include "runtime/kv/initial_rows.hpp"
@@ -17,7 +18,7 @@ namespace troupe {
 
 class KvClient::Parts {
  public:
-  explicit Parts(const KvOptions& options) : patience_(options.timeout) {
+  explicit Parts(const KvOptions& options) : patience_(options.timeout), check_(options.check) {
     if (options.master.empty() == options.ip_config.empty()) {
       throw UsageError("a KvClient needs either `master` or `ip_config`");
     }
@@ -25,11 +26,11 @@ class KvClient::Parts {
     const IpConfig config =
         options.master.empty() ? read_ip_config(disk, options.ip_config) : IpConfig();
     address_ = options.master.empty() ? config.servers[0].address : Address::parse(options.master);
-    MasterCaller master(transport_.emplace(options.security), address_, patience_);
+    MasterCaller master(transport_.emplace(options.security), address_, patience_, check_);
     master.ask<pb::ClusterStatus>(pb::StatusRequest());
     master_ = master.link();
     const pb::KvServers servers = await_servers(master);
-    calls_.emplace(*transport_, address_, servers, patience_);
+    calls_.emplace(*transport_, address_, servers, Patience{patience_, check_});
     if (servers.durable()) mender_.emplace(*transport_, address_, calls_->lines(), patience_);
 
     pb::KvJoin join;
@@ -55,7 +56,7 @@ class KvClient::Parts {
     constexpr Seconds kGrace{5};
     try {
       auto reply = master_->ask<Reply>(request);
-      if (reply.wait_for(patience_ + kGrace) == std::future_status::ready) return reply.get();
+      if (Patience{patience_ + kGrace, check_}.until_ready(reply)) return reply.get();
       throw LinkError({"it gives no answer"});
     } catch (const LinkError& error) {
       throw Error("lost the master at {}: {}", address_.text(), error.what());
@@ -66,7 +67,7 @@ class KvClient::Parts {
   template <class Reply>
   Reply ask_anew(const WireMessage& request) {
     if (!mender_ || !master_->has_ended()) return ask<Reply>(request);
-    MasterCaller master(*transport_, address_, patience_);
+    MasterCaller master(*transport_, address_, patience_, check_);
     master.ask<pb::KvServers>(pb::KvHello());
     auto reply = master.ask<Reply>(request);
     master.link()->connection().close();
@@ -87,18 +88,26 @@ class KvClient::Parts {
     if (alone_ && mender_) return;
     pb::KvBarrier request;
     request.set_seconds(patience_.count());
-    ask<pb::KvSeat>(request);
+    try {
+      ask<pb::KvSeat>(request);
+    } catch (const Error&) {
+      throw;
+    } catch (...) {
+      master_->connection().close();  // The master still counts this client as waiting.
+      throw;
+    }
   }
 
  private:
   pb::KvServers await_servers(MasterCaller& master) {
     auto servers = master_->ask<pb::KvServers>(pb::KvHello());
-    if (servers.wait_for(patience_) == std::future_status::ready) return servers.get();
+    if (Patience{patience_, check_}.until_ready(servers)) return servers.get();
     throw Error("after {:g} s the master at {} is still {}", patience_.count(), address_.text(),
                 master.ask<pb::ClusterStatus>(pb::StatusRequest()).job().doing());
   }
 
   Seconds patience_;
+  std::function<void()> check_;
   Address address_;
   std::optional<KvCalls> calls_;
   /// After `calls_`, so that its last callbacks find that.
@@ -117,7 +126,7 @@ KvClient::KvClient(const KvOptions& options) : parts_(std::make_unique<Parts>(op
 KvClient::~KvClient() {
   try {
     parts_->calls().drain();
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     spdlog::warn(error.what());
   }
 }
@@ -144,6 +153,8 @@ void KvClient::create(const KvTable& table) {
   parts_->ask_anew<pb::Ready>(create);
 }
 
+uint32_t KvClient::width(const std::string& table) { return parts_->table(table).width(); }
+
 void KvClient::init_data(const std::string& table, Values rows, std::optional<uint32_t> machine,
                          std::span<const int64_t> global_to_local) {
   const pb::KvTableSpec& spec = parts_->table(table);
@@ -158,10 +169,13 @@ void KvClient::init_data(const std::string& table, Values rows, std::optional<ui
       const Values row = rows.subspan(initial.rows[end] * width, width);
       values.insert(values.end(), row.begin(), row.end());
     }
-    KvCalls& calls = parts_->calls();
-    calls.await(calls.push(spec, Ids(initial.ids).subspan(first, end - first), values,
-                           KvCalls::Push::kInitial));
+    assign(table, Ids(initial.ids).subspan(first, end - first), values);
   }
+}
+
+void KvClient::assign(const std::string& table, Ids ids, Values values) {
+  KvCalls& calls = parts_->calls();
+  calls.await(calls.push(parts_->table(table), ids, values, KvCalls::Push::kInitial));
 }
 
 std::vector<float> KvClient::pull(const std::string& table, Ids ids) {
@@ -173,6 +187,13 @@ void KvClient::push(const std::string& table, Ids ids, Values values) {
   calls.await(calls.push(parts_->table(table), ids, values, KvCalls::Push::kBlocking));
 }
 
+void KvClient::push_once(const std::string& name, const std::string& table, Ids ids,
+                         Values values) {
+  KvCalls& calls = parts_->calls();
+  calls.await(calls.push(parts_->table(table), ids, values, KvCalls::Push::kBlocking,
+                         stable_hash(name, stable_hash(table))));
+}
+
 std::future<std::vector<float>> KvClient::pull_async(const std::string& table, Ids ids) {
   return parts_->calls().pull(parts_->table(table), ids);
 }
@@ -180,6 +201,8 @@ std::future<std::vector<float>> KvClient::pull_async(const std::string& table, I
 std::future<void> KvClient::push_async(const std::string& table, Ids ids, Values values) {
   return parts_->calls().push(parts_->table(table), ids, values, KvCalls::Push::kAsync);
 }
+
+void KvClient::flush() { parts_->calls().drain(); }
 
 void KvClient::barrier() { parts_->barrier(); }
 

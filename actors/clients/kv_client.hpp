@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <future>
 #include <memory>
 #include <optional>
@@ -25,6 +26,8 @@ struct KvOptions {
   Security security = {};
   /// The longest that a call waits for servers or for the other clients.
   std::chrono::seconds timeout{600};
+  /// If set, a call that waits calls it ten times a second. What it throws ends the call.
+  std::function<void()> check = {};
 };
 
 struct KvTable {
@@ -64,17 +67,26 @@ class KvClient {
 
   /// Any number of clients may create the same table.
   void create(const KvTable& table);
+  /// Throws if there is no such table.
+  uint32_t width(const std::string& table);
   /// Sets rows whatever the rule. Id i gets row `global_to_local[i]`, or with no map row i. With
   /// `machine`, only the ids that the book puts there are set.
   void init_data(const std::string& table, Values rows, std::optional<uint32_t> machine = {},
                  std::span<const int64_t> global_to_local = {});
+  /// The same for any ids, with a row for each.
+  void assign(const std::string& table, Ids ids, Values values);
 
   /// A row for each id, in the order asked.
   std::vector<float> pull(const std::string& table, Ids ids);
   void push(const std::string& table, Ids ids, Values values);
+  /// A push that is applied once, however often and by whichever clients it is made, so work that
+  /// is done again may make it again. A server remembers its last million names.
+  void push_once(const std::string& name, const std::string& table, Ids ids, Values values);
   /// These copy their arguments, and block only while 64 MiB are in flight.
   std::future<std::vector<float>> pull_async(const std::string& table, Ids ids);
   std::future<void> push_async(const std::string& table, Ids ids, Values values);
+  /// Waits for those. Throws if a `push_async` has failed since the last call, or barrier.
+  void flush();
 
   /// Returns when every client has come here, with all their pushes applied. Throws if one is gone,
   /// or if a `push_async` of this client has failed since the last barrier.

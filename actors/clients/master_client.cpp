@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "actors/clients/master_caller.hpp"
+#include "actors/clients/patience.hpp"
 #include "actors/clients/record_buffer.hpp"
 #include "actors/clients/stderr_logs.hpp"
 #include "runtime/data/split.hpp"
@@ -23,8 +24,9 @@ class MasterClient::Parts {
         caller_(transport_, Address::parse(options.master), options.timeout,
                 [this] {
                   if (closing_) throw Error("the client was closed");
+                  if (!reading_ && options_.check) options_.check();
                 }),
-        save_caller_(transport_, Address::parse(options.master), options.timeout),
+        save_caller_(transport_, Address::parse(options.master), options.timeout, options.check),
         buffer_(std::max(options.buffer_records, 1U)) {
     if (options.chunks_per_task == 0) throw UsageError("chunks_per_task must be 1 or more");
   }
@@ -63,6 +65,7 @@ class MasterClient::Parts {
     call.set_opens(true);
     dataset_.set_pass(caller_.ask<pb::DatasetNews>(call).pass());
     tasks_ = std::move(tasks);
+    reading_ = true;
     thread_ = std::jthread([this] { run(); });
     return dataset_.pass();
   }
@@ -77,7 +80,7 @@ class MasterClient::Parts {
     changed_.notify_all();
   }
 
-  std::optional<std::string> next_record() {
+  std::optional<NamedRecord> next_record(bool with_name) {
     std::unique_lock lock(mutex_);
     if (!wanted_) throw UsageError("call start_pass before next_record");
     while (true) {
@@ -86,16 +89,20 @@ class MasterClient::Parts {
       if (*wanted_ < dataset_.pass()) return std::nullopt;
       if (failure_) throw Error("{}", *failure_);
       const uint64_t seen = progress_;
-      if (!changed_.wait_for(lock, options_.timeout,
-                             [&] { return progress_ != seen || buffer_.size() > 0; })) {
+      const auto has_news = [&] { return progress_ != seen || buffer_.size() > 0; };
+      if (!patience_.until([&](auto pause) { return changed_.wait_for(lock, pause, has_news); })) {
         throw Error("no client has finished a task of pass {} for {} s", dataset_.pass(),
                     options_.timeout.count());
       }
     }
     const bool was_half_empty = buffer_.is_half_empty();
-    std::string record = buffer_.take();
+    RecordBuffer::Entry record = buffer_.take();
     if (buffer_.is_half_empty() && !was_half_empty) changed_.notify_all();
-    return record;
+    return NamedRecord{with_name
+                           ? fmt::format("{}/{:x}/{}/{}/{}", options_.name, dataset_.fingerprint(),
+                                         *wanted_, record.task, record.place)
+                           : "",
+                       std::move(record.bytes)};
   }
 
   bool request_save_model(const std::string& trainer, Seconds time) {
@@ -210,8 +217,11 @@ class MasterClient::Parts {
   }
 
   MasterOptions options_;
+  Patience patience_{options_.timeout, options_.check};
   PosixDisk disk_;
   std::atomic<bool> closing_ = false;
+  /// From then on only the thread uses `caller_`.
+  bool reading_ = false;
   TcpTransport transport_;
   MasterCaller caller_;
   std::mutex save_mutex_;
@@ -253,7 +263,12 @@ uint32_t MasterClient::set_dataset(const std::vector<std::string>& paths) {
 
 void MasterClient::start_pass(uint32_t pass) { parts_->start_pass(pass); }
 
-std::optional<std::string> MasterClient::next_record() { return parts_->next_record(); }
+std::optional<std::string> MasterClient::next_record() {
+  auto record = parts_->next_record(false);
+  return record ? std::optional(std::move(record->bytes)) : std::nullopt;
+}
+
+std::optional<NamedRecord> MasterClient::next_named_record() { return parts_->next_record(true); }
 
 bool MasterClient::request_save_model(const std::string& trainer, std::chrono::milliseconds time) {
   return parts_->request_save_model(trainer, time);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,6 +23,14 @@ struct MasterOptions {
   Security security = {};
   /// The longest that a call waits for the master, or for other clients that finish no task.
   std::chrono::seconds timeout{600};
+  /// If set, a call that waits calls it ten times a second. What it throws ends the call.
+  std::function<void()> check = {};
+};
+
+struct NamedRecord {
+  /// Its dataset, pass, task and place. It is the same if a crash makes the record come again.
+  std::string name;
+  std::string bytes;
 };
 
 /// Shares RecordIO files among programs that have their own training loop. Every failure is thrown
@@ -42,6 +51,8 @@ class MasterClient {
   void start_pass(uint32_t pass);
   /// Empty once all clients have finished the pass. A record counts as consumed at the next call.
   std::optional<std::string> next_record();
+  /// The same, for `KvClient::push_once`.
+  std::optional<NamedRecord> next_named_record();
 
   /// True for one trainer at a time, which then has the right for `time`, or renews it.
   bool request_save_model(const std::string& trainer, std::chrono::milliseconds time);

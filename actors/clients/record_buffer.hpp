@@ -15,6 +15,13 @@ class RecordBuffer {
  public:
   static constexpr size_t kMaxBytes = size_t{64} << 20;
 
+  struct Entry {
+    std::string bytes;
+    uint32_t task = 0;
+    /// In the task, from 0.
+    uint64_t place = 0;
+  };
+
   explicit RecordBuffer(size_t max_records) : max_records_(max_records) {}
 
   size_t size() const { return items_.size(); }
@@ -23,12 +30,15 @@ class RecordBuffer {
     return 2 * items_.size() <= max_records_ && 2 * bytes_ <= kMaxBytes;
   }
 
-  void begin_task(uint32_t task) { held_.insert(task); }
+  void begin_task(uint32_t task) {
+    held_.insert(task_ = task);
+    place_ = 0;
+  }
   void add(std::string_view record) {
-    items_.push_back({std::string(record), std::nullopt});
+    items_.push_back({{std::string(record), task_, place_++}, std::nullopt});
     bytes_ += record.size();
   }
-  void end_task(uint32_t task) { items_.push_back({"", task}); }
+  void end_task(uint32_t task) { items_.push_back({{}, task}); }
   void drop_task(uint32_t task) { held_.erase(task); }
 
   /// All that was taken before is consumed. Returns whether that has finished a task.
@@ -41,10 +51,10 @@ class RecordBuffer {
     return items_.size() < before;
   }
   /// After `settle`, unless it is empty.
-  std::string take() {
-    std::string record = std::move(items_.front().record);
+  Entry take() {
+    Entry record = std::move(items_.front().record);
     items_.pop_front();
-    bytes_ -= record.size();
+    bytes_ -= record.bytes.size();
     return record;
   }
   void abandon() {
@@ -63,13 +73,15 @@ class RecordBuffer {
  private:
   /// A record, or the mark after a task's last.
   struct Item {
-    std::string record;
+    Entry record;
     std::optional<uint32_t> ends;
   };
 
   size_t max_records_;
   std::deque<Item> items_;
   size_t bytes_ = 0;
+  uint32_t task_ = 0;
+  uint64_t place_ = 0;
   std::set<uint32_t> held_;
   IntervalSet unreported_;
 };

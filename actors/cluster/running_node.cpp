@@ -89,6 +89,7 @@ RunningNode::RunningNode(const Host& host, NodeOptions options, const std::funct
 
   NodeSettings& settings = options.settings;
   if (!settings.state.empty()) settings.state = absolute_path(settings.state);
+  settings.security = options.security;
   settings.cores = usable_cores();
   settings.info.set_id(fresh_id());
   settings.info.set_host_name(host_name());

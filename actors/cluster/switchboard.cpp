@@ -129,12 +129,13 @@ struct Switchboard::Lines {
   using Name = std::pair<caf::actor_id, std::string>;
 
   caf::actor open(const caf::actor& door, const std::shared_ptr<Connection>& connection,
-                  const Name& name) {
+                  const Name& name, Shortcut shortcut = {}) {
     std::erase_if(all,
                   [](const auto& line) { return as<Remote>(line.second)->link().has_ended(); });
     const auto link = std::make_shared<Link>(connection);
     caf::actor remote = make_proxy<Remote>(door->home_system(), link);
-    Link::start(link, [remote, door](const Arrival& arrival) {
+    Link::start(link, [remote, door, shortcut = std::move(shortcut)](const Arrival& arrival) {
+      if (arrival.call != 0 && shortcut && shortcut(arrival, as<Remote>(remote)->link())) return;
       as<Remote>(remote)->receive(arrival, door);
     });
     all.emplace(name, remote);
@@ -172,10 +173,11 @@ caf::actor Switchboard::installed(std::type_index role) const {
   return as<Door>(door_)->installed(role);
 }
 
-void Switchboard::serve() {
-  transport_->serve([lines = lines_, door = door_](const std::shared_ptr<Connection>& connection) {
+void Switchboard::serve(Shortcut shortcut) {
+  transport_->serve([lines = lines_, door = door_, shortcut = std::move(shortcut)](
+                        const std::shared_ptr<Connection>& connection) {
     const std::lock_guard lock(lines->mutex);
-    lines->open(door, connection, {});
+    lines->open(door, connection, {}, shortcut);
   });
 }
 

@@ -31,8 +31,14 @@ class Switchboard {
   Role installed() const {
     return caf::actor_cast<Role>(installed(typeid(Role)));
   }
+  /// The same by the protocol's type.
+  void install(std::type_index role, caf::actor handle);
+  caf::actor installed(std::type_index role) const;
+
+  /// It sees each request first, on the transport's thread, and returns whether it has answered.
+  using Shortcut = std::function<bool(const Arrival&, Link&)>;
   /// Lets other nodes in.
-  void serve();
+  void serve(Shortcut shortcut);
 
   /// These connect anew if the last connection has ended. A `caller` other than 0 gets connections
   /// of its own.
@@ -48,8 +54,6 @@ class Switchboard {
  private:
   struct Lines;
 
-  void install(std::type_index role, caf::actor handle);
-  caf::actor installed(std::type_index role) const;
   caf::actor dial(const Address& address, caf::actor_id caller);
 
   Transport* transport_;

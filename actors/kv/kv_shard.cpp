@@ -64,7 +64,8 @@ class KvShardState {
   }
 
   void open() {
-    auto tables = std::make_unique<KvTables>(node_->settings.push_rules);
+    auto tables =
+        std::make_unique<KvTables>(node_->settings.push_rules, node_->settings.hosted_rows);
     if (!state_.empty()) {
       const pb::NodeInfo& info = node_->settings.info;
       journal_.emplace(node_->host.disk, join_path(state_, fmt::format("kv-{}", info.rank())),

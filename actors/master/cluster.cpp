@@ -55,6 +55,7 @@ void Cluster::remove(NodeId id, const std::string& reason) {
   roster_.remove(id);
   if (has_role(node, pb::SHARD)) {
     tables.reset();
+    live.reset();
     list_servers();
   }
   if (has_role(node, pb::CACHE)) list_caches();

@@ -40,6 +40,8 @@ class Cluster {
   std::optional<JobRecord> record;
   /// If it does not: the job whose finished tables are in the shards' memory.
   std::optional<pb::Job> tables;
+  /// Set from when the shards have a job's tables, until they take others or one is lost.
+  std::optional<pb::Live> live;
 
  private:
   void list_servers();

@@ -169,6 +169,7 @@ void JobDriver::prepare_shards() {
   const bool shared = !job.output().empty() && cluster.roster().nodes().size() > 1;
   const auto mark = shared ? mark_folder(epoch_.node.host.disk, job.output(), epoch()) : nullptr;
   cluster.tables.reset();
+  cluster.live.reset();
   run_.fix_order();
   if (job.cache() && cluster.caches().empty())
     spdlog::warn("no node has the role cache, so nothing is cached");
@@ -202,6 +203,11 @@ void JobDriver::shards_prepared(const std::vector<pb::Prepared>& replies) {
     return finish(std::nullopt);
   }
   tables_ = Readiness::kDone;
+  pb::Prepare prepared = preparation(epoch_, run_.job(), pb::SHARD);
+  pb::Live& live = epoch_.cluster.live.emplace();
+  live.set_epoch(epoch());
+  live.mutable_job()->Swap(prepared.mutable_job());
+  live.mutable_shards()->Swap(prepared.mutable_shards());
   crew_.look_around();
   if (record_) checkpointer_.emplace(epoch_, run_, *record_);
 }

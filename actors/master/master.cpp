@@ -75,6 +75,11 @@ class MasterState {
     return last;
   }
 
+  caf::result<pb::Live> live() const {
+    if (!cluster_.live) return to_error("the shards hold no model now");
+    return *cluster_.live;
+  }
+
   pb::ClusterStatus status(const pb::StatusRequest& request) const {
     pb::ClusterStatus status;
     pb::Status& job = *status.mutable_job() = driver_ ? driver_->run().status() : last_job_;
@@ -194,7 +199,10 @@ class MasterState {
   }
 
   void left(const pb::NodeInfo& node, const std::string& reason) {
-    if (!stopping_) spdlog::warn("{} has left: {}", node_name(node), reason);
+    const bool is_loss = driver_ || has_role(node, pb::SHARD);
+    if (!stopping_)
+      spdlog::log(is_loss ? spdlog::level::warn : news_, "{} has left: {}", node_name(node),
+                  reason);
     if (driver_) driver_->lose(node, reason);
   }
 
@@ -358,6 +366,7 @@ Master::behavior_type master_behavior(Master::pointer self, const std::shared_pt
   return {[state](const pb::Join& join) { return state->join(join.node()); },
           [state](const pb::Submit& submit) { return state->submit(submit); },
           [state](const pb::LastJobRequest&) { return state->last_job(); },
+          [state](const pb::LiveRequest&) { return state->live(); },
           [state](const pb::StatusRequest& request) { return state->status(request); },
           [state](const pb::Cancel& request) { return state->cancel(request); },
           [state](const pb::CheckpointNow&) { return state->checkpoint_now(); },

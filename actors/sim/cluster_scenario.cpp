@@ -1,54 +1,15 @@
 #include "actors/sim/cluster_scenario.hpp"
 
-#include "actors/roles.hpp"
 #include "actors/sim/job_workload.hpp"
 #include "actors/sim/kv_workload.hpp"
-#include "runtime/cache/cache.hpp"
+#include "actors/sim/sim_node.hpp"
 #include "runtime/cluster/roster.hpp"
-#include "runtime/storage/little_endian.hpp"
 #include "runtime/storage/partition_file.hpp"
 
 namespace troupe {
 namespace {
 
 constexpr uint32_t kMaxSimulatedShards = 3;
-
-/// Replies, and the requests that a client or trainer does send twice.
-bool is_repeatable(std::string_view frame) {
-  pb::Envelope envelope;
-  envelope.ParseFromArray(frame.data() + 4, static_cast<int>(load_number<uint32_t>(frame)));
-  const std::set<std::string> types{pb::Pull().GetTypeName(),     pb::Push().GetTypeName(),
-                                    pb::Report().GetTypeName(),   pb::Finished().GetTypeName(),
-                                    pb::TaskRead().GetTypeName(), pb::ClosePass().GetTypeName(),
-                                    pb::KvPull().GetTypeName(),   pb::KvPush().GetTypeName(),
-                                    pb::CacheGet().GetTypeName(), pb::CacheSet().GetTypeName()};
-  return envelope.kind() >= pb::Envelope::REPLY || types.contains(envelope.type());
-}
-
-Process start_node(const Machine& machine, NodeSettings settings) {
-  settings.info.set_id(machine.id);
-  settings.info.set_address(machine.address.text());
-  settings.info.set_host_name(machine.address.host);
-  if (has_role(settings.info, pb::CACHE)) {
-    const uint64_t capacity = machine.id % 3 == 0 ? 8000 : 1 << 20;
-    const std::string& host = machine.address.host;
-    settings.keep_cache(
-        std::make_shared<Cache>(machine.host.disk, "cache-" + host, capacity, machine.id, host));
-  }
-  settings.allows_pipe = [](const std::string&) { return true; };
-  settings.on_exit = [exit = machine.exit](const auto& why) {
-    exit(why.value_or("it was stopped"));
-  };
-  const auto roles = std::make_shared<Roles>(machine.system, machine.host, Threads::kScheduler,
-                                             settings, &machine.transport);
-  return {roles, [&board = roles->board()] {
-            return std::apply(
-                [&]<class... Role>(const Role&...) {
-                  return std::vector{caf::actor_cast<caf::actor>(board.installed<Role>())...};
-                },
-                Protocols());
-          }};
-}
 
 /// The nodes, and the faults that only they can have.
 class SimCluster {

@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import mean, median
 
 import models
+import package
 import reading
 import recovery
 from inputs import FEED, find_or_generate, repeated, write_ids
@@ -157,6 +158,7 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Line]]] = {
         reading.pipe,
         reading.cache,
         reading.vw,
+        package.python,
         recovery.seeds,
         recovery.checkpoints,
         recovery.restarts,

@@ -22,6 +22,10 @@ Flag master_flag(std::string help, bool required) {
   return {"--master", "HOST:PORT", std::move(help), "", required};
 }
 
+Flag role_option_flag() {
+  return {"--role-option", "NAME=VALUE...", "For roles that a program has added"};
+}
+
 Flag wait_flag(uint32_t seconds) {
   return {"--wait", "SECONDS",
           fmt::format("How long to wait for the master (default: {})", seconds)};

@@ -11,6 +11,7 @@ Flags with_security_flags(Flags first);
 Security security_of(const Arguments& arguments);
 
 Flag master_flag(std::string help, bool required = false);
+Flag role_option_flag();
 /// For how long to wait for a master, with its default.
 Flag wait_flag(uint32_t seconds);
 /// For --peer-timeout, with its default.

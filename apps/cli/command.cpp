@@ -53,6 +53,13 @@ uint64_t Arguments::size(const std::string& name, uint64_t otherwise) const {
   throw UsageError("{} must be a size such as 512MiB or 20GB, not {}", name, quote(text(name)));
 }
 
+std::vector<Command> all_commands() {
+  return {train_command(),  eval_command(),       predict_command(), inspect_command(),
+          export_command(), neighbours_command(), check_command(),   generate_command(),
+          node_command(),   launch_command(),     status_command(),  cancel_command(),
+          stop_command(),   simulate_command(),   convert_command(), download_command()};
+}
+
 Flags with_input_flags(Flags first) {
   first.insert(
       first.end(),

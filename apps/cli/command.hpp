@@ -56,6 +56,9 @@ struct Command {
   void (*run)(const Arguments&, const Host&);
 };
 
+/// In the order of --help.
+std::vector<Command> all_commands();
+
 Command train_command();
 Command eval_command();
 Command predict_command();

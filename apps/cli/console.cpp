@@ -7,6 +7,7 @@
 
 #include <mutex>
 
+#include "apps/cli/guest.hpp"
 #include "apps/cli/json.hpp"
 #include "runtime/error.hpp"
 #include "runtime/host/descriptor.hpp"
@@ -64,6 +65,7 @@ bool printed = false;
 }  // namespace
 
 void print(std::string_view text) {
+  if (Guest::current != nullptr) return Guest::current->print(text);
   printed = true;
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw Error("cannot write to standard output: {}", describe_errno());

@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "actors/local_job.hpp"
+#include "actors/lone_node.hpp"
 #include "apps/cli/progress.hpp"
 #include "apps/cli/signals.hpp"
 #include "runtime/data/split.hpp"
@@ -22,7 +22,7 @@ pb::Summary run_here(const Host& host, pb::Job job, const std::string& state,
   catch_signals();
   Progress progress(host.clock);
   try {
-    return run_local_job(host, plan, state, cache, [&](const pb::Status& status) {
+    return LoneNode(host, job.threads(), state, cache).run(plan, [&](const pb::Status& status) {
       if (state.empty()) check_signals();
       progress.show(status);
       return !has_signal();

@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include "apps/cli/guest.hpp"
+
 namespace troupe::cli {
 namespace {
 
@@ -10,6 +12,7 @@ volatile std::sig_atomic_t caught_signal = 0;
 }  // namespace
 
 void catch_signals() {
+  if (Guest::current != nullptr) return;
   struct sigaction action {};
   action.sa_handler = [](int signal) { caught_signal = signal; };
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
@@ -17,7 +20,9 @@ void catch_signals() {
   ::sigaction(SIGTERM, &action, nullptr);
 }
 
-bool has_signal() { return caught_signal != 0; }
+bool has_signal() {
+  return Guest::current != nullptr ? Guest::current->is_interrupted() : caught_signal != 0;
+}
 
 void check_signals() {
   if (has_signal()) throw Interrupted(caught_signal);

@@ -9,8 +9,8 @@
 
 #include <list>
 
-#include "actors/clients/kv_client.hpp"
-#include "actors/clients/kv_server.hpp"
+#include "troupe/clients.hpp"
+#include "troupe/node.hpp"
 
 namespace {
 

@@ -6,7 +6,7 @@
 #include <iostream>
 #include <thread>
 
-#include "actors/clients/master_client.hpp"
+#include "troupe/clients.hpp"
 
 int main(int argc, char** argv) try {
   if (argc < 4) throw troupe::Error("usage: read_records HOST:PORT PASSES GLOB [MILLISECONDS]");

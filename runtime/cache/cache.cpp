@@ -122,15 +122,16 @@ const std::string& Cache::name_for(std::string_view dataset, std::string_view ke
   return name_ += key;
 }
 
-Cache::Value Cache::get(std::string_view dataset, std::string_view key) {
-  const std::lock_guard lock(mutex_);
-  return find(name_for(dataset, key));
-}
-
-// Each step from a key to its bytes misses the processor's cache, so all keys take it together.
 std::vector<Cache::Value> Cache::get(std::string_view dataset,
                                      std::span<const std::string_view> keys, size_t most_bytes) {
   const std::lock_guard lock(mutex_);
+  return find_all(dataset, keys, most_bytes, true);
+}
+
+// Each step from a key to its bytes misses the processor's cache, so all keys take it together.
+std::vector<Cache::Value> Cache::find_all(std::string_view dataset,
+                                          std::span<const std::string_view> keys, size_t most_bytes,
+                                          bool from_disk) {
   for (const std::string_view key : keys) hot_.prefetch(name_for(dataset, key));
   for (const std::string_view key : keys) {
     if (const auto hot = hot_.find(name_for(dataset, key)); hot != hot_.end())
@@ -139,7 +140,13 @@ std::vector<Cache::Value> Cache::get(std::string_view dataset,
   std::vector<Value> values;
   values.reserve(keys.size());
   for (size_t bytes = 0; values.size() < keys.size() && bytes <= most_bytes;) {
-    const Value& value = values.emplace_back(find(name_for(dataset, keys[values.size()])));
+    const std::string& name = name_for(dataset, keys[values.size()]);
+    const auto hot = hot_.find(name);
+    const bool is_cold = hot == hot_.end() && sizes_.contains(name);
+    if (is_cold && !from_disk) return {};
+    const Value& value = values.emplace_back(is_cold             ? read(name)
+                                             : hot == hot_.end() ? nullptr
+                                                                 : hot->second);
     if (!value || value->empty()) continue;
     prefetch<CacheLevel::kL2>(value->data(), std::min<size_t>(value->size(), 1024));
     bytes += value->size();
@@ -147,9 +154,7 @@ std::vector<Cache::Value> Cache::get(std::string_view dataset,
   return values;
 }
 
-Cache::Value Cache::find(const std::string& name) {
-  if (const auto hot = hot_.find(name); hot != hot_.end()) return hot->second;
-  if (!sizes_.contains(name)) return nullptr;
+Cache::Value Cache::read(const std::string& name) {
   try {
     auto stored = store_->read(kValuePrefix + name);
     Value value = stored ? std::make_shared<std::string>(std::move(*stored)) : nullptr;
@@ -169,6 +174,25 @@ pb::CacheValues Cache::get(const pb::CacheGet& request) {
     if (value) answer.add_values(*value);
   }
   return answer;
+}
+
+bool Cache::get_at_once(const pb::CacheGet& request,
+                        const std::function<void(const pb::CacheValues&)>& take) {
+  std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return false;
+  const std::vector<std::string_view> keys(request.keys().begin(), request.keys().end());
+  const std::vector<Value> values = find_all(request.dataset(), keys, kMaxAnswerBytes, false);
+  lock.unlock();
+  if (values.empty()) return false;
+  // A message on an arena frees nothing, so it can borrow the values.
+  google::protobuf::Arena arena;
+  auto& answer = *google::protobuf::Arena::CreateMessage<pb::CacheValues>(&arena);
+  for (const Value& value : values) {
+    answer.add_found(value != nullptr);
+    if (value) answer.mutable_values()->UnsafeArenaAddAllocated(const_cast<std::string*>(&*value));
+  }
+  take(answer);
+  return true;
 }
 
 void Cache::set(const pb::CacheSet& request) {

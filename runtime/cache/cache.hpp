@@ -36,12 +36,15 @@ class Cache {
         const std::string& holder);
 
   uint64_t id() const { return id_; }
-  /// Null for a miss, and for an entry that is damaged.
-  Value get(std::string_view dataset, std::string_view key);
-  /// The same for the first keys: all, unless their values are more than `most_bytes`.
+  /// For the first keys: all, unless their values are more than `most_bytes`. Null for a miss, and
+  /// for an entry that is damaged.
   std::vector<Value> get(std::string_view dataset, std::span<const std::string_view> keys,
                          size_t most_bytes);
   pb::CacheValues get(const pb::CacheGet& request);
+  /// Gives `take` that answer, without copying its values, if that needs neither the disk nor a
+  /// wait for another caller. Returns whether it did.
+  bool get_at_once(const pb::CacheGet& request,
+                   const std::function<void(const pb::CacheValues&)>& take);
   /// A value that would not fit in the empty cache only removes the one before it.
   void set(const pb::CacheSet& request);
   pb::CacheContent count(const pb::CacheCount& request);
@@ -55,7 +58,10 @@ class Cache {
   void write(const KeyStore::Changes& changes);
   void load_index();
   const std::string& name_for(std::string_view dataset, std::string_view key);
-  Value find(const std::string& name);
+  /// Without `from_disk`, it gives nothing if a key would need that.
+  std::vector<Value> find_all(std::string_view dataset, std::span<const std::string_view> keys,
+                              size_t most_bytes, bool from_disk);
+  Value read(const std::string& name);
   void keep_hot(const std::string& name, const Value& value);
 
   uint64_t capacity_;

@@ -18,6 +18,10 @@ std::vector<std::string> role_names(const pb::NodeInfo& node);
 /// Such as "shard 1 at 10.0.0.7:7001 (pid 412 on rack3)".
 std::string node_name(const pb::NodeInfo& node);
 
+pb::StatusRequest request_for_nodes();
+/// From the answer to that.
+std::vector<pb::NodeInfo> nodes_with(const std::string& role, const pb::ClusterStatus& status);
+
 /// The nodes of a cluster, as its master knows them. Not thread-safe.
 class Roster {
  public:

@@ -45,7 +45,7 @@ std::string label_slot(const pb::Input& input, const std::vector<std::string>& n
       input.has_label() ? std::vector{input.label()} : std::vector<std::string>{"label", "click"};
   const auto found = std::find_first_of(wanted.begin(), wanted.end(), names.begin(), names.end());
   if (found != wanted.end()) return *found;
-  if (input.label_kind() == pb::Input::NONE && !input.has_label()) return "";
+  if (input.label_kind() == pb::Input::NONE && input.label().empty()) return "";
   throw Error("there is no slot {} to take the label from\n  pass --label SLOT; the slots are {}",
               input.has_label() ? quote(input.label()) : R"("label" or "click")",
               list_names(names));
@@ -85,13 +85,9 @@ std::vector<FeedSlot> feed_slots(const pb::Input& input) {
   return slots;
 }
 
-void begin_floats(const std::string& slot, size_t width, size_t count, Record& record) {
-  if (count != 0 && width != 0 && count != width) {
-    throw Error("slot {} has {} floats here, but its shape or the first row gives it {}",
-                quote(slot), count, width);
-  }
-  record.float_counts.push_back(static_cast<uint32_t>(count));
-  if (count == 0) record.floats.resize(record.floats.size() + width);
+void fail_on_floats(const std::string& slot, size_t width, size_t count) {
+  throw Error("slot {} has {} floats here, but its shape or the first row gives it {}", quote(slot),
+              count, width);
 }
 
 void set_float_widths(pb::Input& input, std::span<const uint32_t> widths) {

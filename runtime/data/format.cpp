@@ -3,9 +3,9 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
-#include <array>
 #include <set>
 
+#include "runtime/data/numbers.hpp"
 #include "runtime/named_table.hpp"
 
 namespace troupe {
@@ -16,8 +16,11 @@ extern const Format kCriteo, kCsv, kFastText, kLibffm, kLibsvm, kMultiSlot, kRan
 namespace {
 
 /// In the order in which they are guessed.
-constexpr std::array kFormats{&kFastText,  &kCriteo,  &kVw,      &kLibffm, &kSlots, &kLibsvm,
-                              &kMultiSlot, &kTriples, &kRanking, &kCsv,    &kText};
+OpenTable<Format>& formats() {
+  static OpenTable<Format> table{&kFastText,  &kCriteo,  &kVw,      &kLibffm, &kSlots, &kLibsvm,
+                                 &kMultiSlot, &kTriples, &kRanking, &kCsv,    &kText};
+  return table;
+}
 
 struct NoParser final : Parser {
   NoParser(const pb::Input& input, Labels /*labels*/) : Parser(input) {}
@@ -34,17 +37,27 @@ Parser::Parser(const pb::Input& input) {
   schema_.classes.assign(input.classes().begin(), input.classes().end());
 }
 
-const Format& find_format(std::string_view name) {
-  return name.empty() ? kNoFormat : find_by_name(kFormats, name, "format");
+void add_format(const Format& format) {
+  if (format.make_parser == nullptr) throw UsageError("a format needs its make_parser");
+  formats().add(format, "format");
 }
 
-std::string format_names() { return names_in(kFormats) + ", recordio"; }
+const Format& find_format(std::string_view name) {
+  return name.empty() ? kNoFormat : find_by_name(formats(), name, "format");
+}
+
+std::string format_names() { return names_in(formats()) + ", recordio"; }
 
 const Format* guess_format(std::string_view line) {
-  for (const Format* format : kFormats) {
-    if (format->resembles(line)) return format;
+  for (const Format* format : formats()) {
+    if (format->resembles != nullptr && format->resembles(line)) return format;
   }
   return nullptr;
+}
+
+bool is_named_label(const Format& format, std::string_view label) {
+  return format.named_labels ||
+         (format.may_name_classes && !label.empty() && !parse_number<double>(label));
 }
 
 bool takes_option(const Format& format, std::string_view option) {
@@ -54,9 +67,8 @@ bool takes_option(const Format& format, std::string_view option) {
 
 void check_options(const pb::Input& input) {
   const Format& format = find_format(input.format());
-  const std::set<std::string> general{"format",  "use_slots", "padding_id",
-                                      "pipe",    "storage",   "pipe_timeout_seconds",
-                                      "classes", "label_kind"};
+  const std::set<std::string> general{
+      "format", "use_slots", "pipe", "storage", "pipe_timeout_seconds", "classes", "label_kind"};
   std::vector<const google::protobuf::FieldDescriptor*> given;
   pb::Input::GetReflection()->ListFields(input, &given);
   for (const auto* field : given) {

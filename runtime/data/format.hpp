@@ -49,11 +49,11 @@ using Sample = std::function<Window()>;
 struct Format {
   std::string_view name;
   /// Whether labels are names, which a scan must collect, and not numbers.
-  bool named_labels;
+  bool named_labels = false;
   /// Throws if the input's options do not suit the format.
-  std::unique_ptr<Parser> (*make_parser)(const pb::Input&, Labels);
+  std::unique_ptr<Parser> (*make_parser)(const pb::Input&, Labels) = nullptr;
   /// A guess from one line, for suggesting a format.
-  bool (*resembles)(std::string_view line);
+  bool (*resembles)(std::string_view line) = nullptr;
   /// Those fields of Input that only some formats take, with spaces between them.
   std::string_view options = {};
   /// Fills in the columns or slots that the input does not describe, and applies the flags to them.
@@ -77,12 +77,16 @@ std::unique_ptr<Parser> construct(const pb::Input& input, Labels labels) {
   return std::make_unique<P>(input, labels);
 }
 
+/// Call it before any job or node is started. The text that it views must stay.
+void add_format(const Format& format);
 /// Throws a UsageError that lists the formats. With no name, it is one that only finds records.
 const Format& find_format(std::string_view name);
 std::string format_names();
 /// Null if the line looks like no format.
 const Format* guess_format(std::string_view line);
 
+/// Whether the label is a name, and need not be a number.
+bool is_named_label(const Format& format, std::string_view label);
 bool takes_option(const Format& format, std::string_view option);
 /// Throws a UsageError if the input has an option that its format does not take.
 void check_options(const pb::Input& input);

@@ -3,6 +3,8 @@
 #include "runtime/data/batch_maker.hpp"
 #include "runtime/data/split.hpp"
 #include "runtime/data/task_reader.hpp"
+#include "runtime/host/bash_shell.hpp"
+#include "runtime/host/memory_disk.hpp"
 
 namespace troupe {
 
@@ -17,6 +19,21 @@ void for_each_batch(const Host& host, const pb::Input& input, const Tasks& tasks
       for (uint32_t i = 0; i < window->batches(); ++i) visit(maker.make(*window, i));
     }
   }
+}
+
+/// The same for records that are to be scored, from the text that a file would hold.
+template <class Visit>
+void for_each_batch_of(std::string text, pb::Input input, Visit visit) {
+  MemoryDisk disk;
+  BashShell unused;
+  const SteadyClock clock;
+  Tasks tasks;
+  pb::Task& task = *tasks.Add();
+  task.set_path("the text");
+  task.set_file_bytes(text.size());
+  disk.files[task.path()] = std::move(text);
+  input.clear_pipe();
+  for_each_batch({disk, unused, clock}, input, tasks, Labels::kIgnored, BadRows::kFail, visit);
 }
 
 }  // namespace troupe

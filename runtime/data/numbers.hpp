@@ -34,26 +34,6 @@ inline std::optional<uint32_t> parse_short_digits(std::string_view text) {
   return fast_float::parse_eight_digits_unrolled(padded);
 }
 
-/// `parse_id` for a part of `line`, eight digits at a time.
-inline std::optional<uint64_t> parse_id_in(std::string_view text, std::string_view line) {
-  // Each load ends where its digits do, and so starts up to seven bytes before the text.
-  if (text.size() - 1 >= 20 || text.data() - line.data() < 7) return parse_id(text);
-  const size_t first = (text.size() - 1) % 8 + 1;
-  const uint64_t digits = UINT64_MAX << (64 - 8 * first);
-  uint64_t eight =
-      (fast_float::read_u64(text.data() + first - 8) & digits) | (0x3030303030303030 & ~digits);
-  uint64_t id = 0;
-  for (const char* next = text.data() + first;; next += 8) {
-    if (!fast_float::is_made_of_eight_digits_fast(eight)) return std::nullopt;
-    if (__builtin_mul_overflow(id, 100'000'000U, &id) ||
-        __builtin_add_overflow(id, fast_float::parse_eight_digits_unrolled(eight), &id)) {
-      return std::nullopt;
-    }
-    if (next == text.end()) return id;
-    eight = fast_float::read_u64(next);
-  }
-}
-
 /// Counts span many orders of magnitude, so a model sees sign(x) ln(1 + |x|).
 inline float log_scale(float count) { return std::copysign(std::log(1 + std::abs(count)), count); }
 

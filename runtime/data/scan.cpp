@@ -3,7 +3,6 @@
 #include "runtime/data/feed.hpp"
 #include "runtime/data/labels.hpp"
 #include "runtime/data/line_locator.hpp"
-#include "runtime/data/numbers.hpp"
 #include "runtime/data/objective.hpp"
 #include "runtime/data/task_reader.hpp"
 #include "runtime/error.hpp"
@@ -65,8 +64,7 @@ void Survey::look(Disk& disk, const Window& window) {
       dictionary_.is_wanted() ? parser_->parse(line.text, record)
                               : parser_->scan(line.text, record);
       const bool named =
-          format.named_labels || input_.label_kind() == pb::Input::NONE ||
-          (format.may_name_classes && !record.label.empty() && !parse_number<double>(record.label));
+          input_.label_kind() == pb::Input::NONE || is_named_label(format, record.label);
       label = named ? record.label : canonical_label(record.label);
     } catch (const Error& error) {
       if (!first_bad_row_.empty()) continue;
@@ -123,6 +121,7 @@ void Survey::freeze(pb::Job& job) {
 
 pb::Input scanned_input(const Host& host, pb::Job job, const Tasks& tasks) {
   job.clear_output();
+  job.clear_min_count();
   Survey survey(job);
   for (const pb::Task& task : tasks) {
     if (!survey.wants_more()) break;

@@ -44,9 +44,6 @@ WordCoder::WordCoder(const pb::Input& input)
   if (ngrams_ < 1 || ngrams_ > kMaxNgrams) {
     throw UsageError("--ngrams must be from 1 to {}, not {}", kMaxNgrams, ngrams_);
   }
-  if (input.has_padding_id()) {
-    throw UsageError("--padding-id does not apply to {} files", input.format());
-  }
 }
 
 void WordCoder::add_changed(std::string_view word, Record& record, Names* names) {

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include <cstdlib>
+#include <tuple>
 
 #include "runtime/host/machine.hpp"
 #include "runtime/host/process_group.hpp"
@@ -23,6 +24,8 @@ TempFolder::TempFolder() {
 }
 
 TempFolder::~TempFolder() {
+  // A line, and not just its end, since a forked process may hold the pipe open too.
+  std::ignore = ::write(lifeline_.get(), "\n", 1);
   lifeline_.close();
   TEMP_FAILURE_RETRY(::waitpid(janitor_, nullptr, 0));
 }

@@ -14,7 +14,7 @@ const WireMessage& message_of(const KvLine::Request& request) {
 void KvLine::call(Request request, Link::Handler on_reply) {
   const std::lock_guard lock(mutex_);
   if (!client_) return link_->call(message_of(request), std::move(on_reply));
-  if (auto* push = std::get_if<pb::KvPush>(&request)) {
+  if (auto* push = std::get_if<pb::KvPush>(&request); push != nullptr && !push->has_client()) {
     push->set_client(*client_);
     push->set_sequence(++pushes_);
   }
@@ -54,7 +54,8 @@ void KvLine::mend(std::shared_ptr<Link> link) {
   bool oldest = true;
   for (auto next = open_.begin(); next != open_.end() && !breakage_;) {
     auto& [number, open] = *next++;
-    if (auto* push = std::get_if<pb::KvPush>(&open.request)) {
+    if (auto* push = std::get_if<pb::KvPush>(&open.request);
+        push != nullptr && push->client() == client_) {
       push->set_oldest(std::exchange(oldest, false));
     }
     send(number, open.request);

@@ -17,6 +17,7 @@ class KvLine : public std::enable_shared_from_this<KvLine> {
   KvLine(std::shared_ptr<Link> link, std::optional<uint64_t> client)
       : link_(std::move(link)), client_(client) {}
 
+  /// A push that names a client keeps its own sequence.
   void call(Request request, Link::Handler on_reply);
 
   /// Why, if it is broken.

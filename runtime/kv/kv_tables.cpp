@@ -2,6 +2,7 @@
 
 #include "runtime/error.hpp"
 #include "runtime/ids.hpp"
+#include "runtime/params/packed.hpp"
 
 namespace troupe {
 
@@ -14,26 +15,36 @@ void KvTables::make(const pb::KvTableSpec& spec) {
       throw Error("table {} has since been created anew", quote(spec.name()));
     }
   }
-  Table table{spec, std::make_unique<KvRows>(spec, rules_)};
+  const bool is_hosted = hosted_.pull && spec.rule() == "hosted";
+  Table table{spec, is_hosted ? nullptr : std::make_unique<KvRows>(spec, rules_)};
   last_made_ = table.rows.get();
   tables_[spec.name()] = std::move(table);
 }
 
-KvRows& KvTables::find(const std::string& name, uint64_t generation) {
+const KvTables::Table& KvTables::find(const std::string& name, uint64_t generation) {
   const auto found = tables_.find(name);
   if (found != tables_.end() && found->second.spec.generation() == generation) {
-    return *found->second.rows;
+    return found->second;
   }
   throw Error("table {} was lost with a server\n  connect anew", quote(name));
 }
 
 pb::KvRows KvTables::pull(const pb::KvPull& pull) {
-  return find(pull.table(), pull.generation()).pull(pull);
+  const Table& table = find(pull.table(), pull.generation());
+  if (table.rows) return table.rows->pull(pull);
+  pb::KvRows rows;
+  const size_t floats = view(pull.ids()).size() * table.spec.width();
+  hosted_.pull(pull.table(), view(pull.ids()), {extend(*rows.mutable_values(), floats), floats});
+  return rows;
 }
 
 void KvTables::apply(const pb::KvPush& push) {
   try {
-    find(push.table(), push.generation()).push(push);
+    const Table& table = find(push.table(), push.generation());
+    if (table.rows) return table.rows->push(push);
+    const auto values = view(push.values());
+    require_rows(push.table(), table.spec.width(), view(push.ids()).size(), values.size());
+    hosted_.push(push.table(), view(push.ids()), values);
   } catch (const std::exception& exception) {
     throw Error("{}", explain(exception));
   } catch (...) {
@@ -74,12 +85,13 @@ void KvTables::snapshot(const std::function<void(pb::KvEntry)>& add) const {
   for (const auto& [name, table] : tables_) {
     *entry.mutable_make() = table.spec;
     add(std::move(entry));
+    entry = {};
+    if (!table.rows) continue;
     table.rows->save([&](pb::RowChunk& chunk) {
       pb::KvEntry rows;
       rows.mutable_rows()->Swap(&chunk);
       add(std::move(rows));
     });
-    entry = {};
   }
   for (const auto& [turn, client] : clients_by_turn_) {
     *entry.mutable_pusher() = pushers_.at(client).last;

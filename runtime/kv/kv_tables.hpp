@@ -18,7 +18,8 @@ class KvTables {
   /// It remembers this many clients' last pushes, and forgets the longest idle first.
   static constexpr size_t kMaxPushers = size_t{1} << 20;
 
-  explicit KvTables(PushRules rules) : rules_(std::move(rules)) {}
+  explicit KvTables(PushRules rules = {}, HostedRows hosted = {})
+      : rules_(std::move(rules)), hosted_(std::move(hosted)) {}
 
   /// Replaces a table of that name, unless it is this very one. Throws if that is a later one: a
   /// server that was frozen may wake to an old request.
@@ -34,6 +35,7 @@ class KvTables {
  private:
   struct Table {
     pb::KvTableSpec spec;
+    /// Null if they are hosted.
     std::unique_ptr<KvRows> rows;
   };
   struct Pusher {
@@ -41,11 +43,12 @@ class KvTables {
     uint64_t turn = 0;
   };
 
-  KvRows& find(const std::string& name, uint64_t generation);
+  const Table& find(const std::string& name, uint64_t generation);
   void apply(const pb::KvPush& push);
   pb::KvPusher& pusher(uint64_t client);
 
   PushRules rules_;
+  HostedRows hosted_;
   std::map<std::string, Table> tables_;
   KvRows* last_made_ = nullptr;
   std::map<uint64_t, Pusher> pushers_;

@@ -16,4 +16,12 @@ using PushRule =
 
 using PushRules = std::map<std::string, PushRule>;
 
+/// Rows that a server's own program keeps, for tables whose rule is "hosted". They are in no
+/// journal. A server makes one call at a time, and the caller gets the message of what it throws.
+struct HostedRows {
+  using Ids = std::span<const uint64_t>;
+  std::function<void(const std::string& table, Ids ids, std::span<float> rows)> pull = {};
+  std::function<void(const std::string& table, Ids ids, std::span<const float> rows)> push = {};
+};
+
 }  // namespace troupe

@@ -19,6 +19,7 @@ using asio::ip::tcp;
 
 constexpr std::chrono::milliseconds kTick{500};
 constexpr std::chrono::milliseconds kTickWhenClosing{2};
+constexpr std::chrono::milliseconds kPollWhenIdle{20};
 constexpr size_t kTicksToClose = 500;
 /// Connections that have not greeted. One more pushes out the oldest, so strangers can neither use
 /// up the descriptors nor keep a node out.
@@ -28,7 +29,7 @@ constexpr std::ptrdiff_t kMaxStrangers = 256;
 
 class TcpTransport::Loop {
  public:
-  Loop(const Security& security, std::chrono::seconds patience)
+  Loop(const Security& security, std::chrono::seconds patience, Driver driver)
       : may_leave_loopback_(security.insecure),
         patience_ticks_(static_cast<size_t>(patience / kTick)) {
     if (TlsContext context = make_tls_context(security)) {
@@ -36,7 +37,26 @@ class TcpTransport::Loop {
       may_leave_loopback_ = true;
     }
     tick();
-    thread_ = std::jthread([this] { io_->run(); });
+    polls_ = driver == Driver::kCallers;
+    thread_ = std::jthread([this] {
+      for (; polls_; std::this_thread::sleep_for(kPollWhenIdle)) {
+        if (const std::unique_lock lock(driving_, std::try_to_lock); lock) io_->poll();
+      }
+      io_->run();
+    });
+  }
+
+  /// One caller drives for all. The others look now and then whether it has left.
+  bool drive(std::chrono::milliseconds time, const Wait& wait) {
+    using namespace std::chrono_literals;
+    if (!polls_) return wait(time);
+    const auto deadline = std::chrono::steady_clock::now() + time;
+    do {
+      const std::unique_lock lock(driving_, std::try_to_lock);
+      if (wait(lock ? 0us : 200us)) return true;
+      if (lock) io_->run_one_until(deadline);
+    } while (std::chrono::steady_clock::now() < deadline);
+    return wait(0us);
   }
 
   /// Returns when all connections have ended.
@@ -48,6 +68,7 @@ class TcpTransport::Loop {
       for (const auto& connection : connections_) connection->close();
       timer_.cancel();
     });
+    polls_ = false;
     thread_.join();
   }
 
@@ -145,11 +166,17 @@ class TcpTransport::Loop {
   std::optional<size_t> ticks_to_close_;
   /// Oldest first.
   std::list<std::shared_ptr<TcpConnection>> connections_;
+  std::atomic<bool> polls_ = false;
+  std::mutex driving_;
   std::jthread thread_;
 };
 
-TcpTransport::TcpTransport(const Security& security, std::chrono::seconds patience)
-    : loop_(std::make_unique<Loop>(security, patience)) {}
+TcpTransport::TcpTransport(const Security& security, std::chrono::seconds patience, Driver driver)
+    : loop_(std::make_unique<Loop>(security, patience, driver)) {}
+
+bool TcpTransport::drive(std::chrono::milliseconds time, const Wait& wait) {
+  return loop_->drive(time, wait);
+}
 
 TcpTransport::~TcpTransport() { loop_->finish(); }
 

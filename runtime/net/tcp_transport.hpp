@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <future>
 #include <optional>
 
 #include "runtime/net/security.hpp"
@@ -14,9 +15,14 @@ class TcpTransport final : public Transport {
  public:
   static constexpr std::chrono::seconds kDefaultPatience{10};
 
+  /// With `kCallers` bytes move inside `await`, which saves two wake-ups for each request, and
+  /// otherwise only fifty times a second.
+  enum class Driver { kOwnThread, kCallers };
+
   /// A peer that is silent for `patience`, or takes that long to greet, is dropped. Throws if the
   /// TLS files cannot be used.
-  explicit TcpTransport(const Security& security, std::chrono::seconds patience = kDefaultPatience);
+  explicit TcpTransport(const Security& security, std::chrono::seconds patience = kDefaultPatience,
+                        Driver driver = Driver::kOwnThread);
   TcpTransport(const TcpTransport&) = delete;
   TcpTransport& operator=(const TcpTransport&) = delete;
   ~TcpTransport() override;
@@ -28,12 +34,23 @@ class TcpTransport final : public Transport {
   void serve(Accept accept) override;
   std::shared_ptr<Connection> connect(const Address& address) override;
 
+  /// Returns whether the result has come within `time`.
+  template <class Result>
+  bool await(const std::future<Result>& result, std::chrono::milliseconds time) {
+    return drive(time,
+                 [&](auto pause) { return result.wait_for(pause) == std::future_status::ready; });
+  }
+
   /// This machine's address on the way to `peer`, or empty if the name or a route is not known.
   /// Nothing is sent to the peer.
   std::optional<std::string> own_host_toward(const Address& peer);
 
  private:
   class Loop;
+  using Wait = std::function<bool(std::chrono::microseconds)>;
+
+  bool drive(std::chrono::milliseconds time, const Wait& wait);
+
   std::unique_ptr<Loop> loop_;
 };
 

@@ -12,9 +12,13 @@
 namespace troupe {
 
 Predictor::Predictor(const pb::Job& job, Store& store, size_t top_k)
+    : Predictor(
+          job, [&store](Exchange& exchange) { store.pull(exchange, Unseen::kZeros); }, top_k) {}
+
+Predictor::Predictor(const pb::Job& job, Fill fill, size_t top_k)
     : schema_(schema_of(job.input())),
       network_(job, std::make_shared<Vocabulary>(job)),
-      store_(store),
+      fill_(std::move(fill)),
       top_k_(std::min(top_k, schema_.classes.size())) {
   if (std::get<Outcome*>(*network_.find(job.graph().layer().rbegin()->name()))->predictions.width >
       0)
@@ -24,15 +28,19 @@ Predictor::Predictor(const pb::Job& job, Store& store, size_t top_k)
       quote(job.graph().name()));
 }
 
-std::string Predictor::predict(const pb::Batch& batch) {
+const Matrix& Predictor::scores(const pb::Batch& batch) {
   [[maybe_unused]] const FlushDenormals flush;
   Stopwatch no_watch;
-  store_.pull(network_.bind(batch, Purpose::kPredict, no_watch), Unseen::kZeros);
+  fill_(network_.bind(batch, Purpose::kPredict, no_watch));
   const Matrix& probabilities = network_.forward(no_watch).predictions;
   if (std::ranges::any_of(probabilities.values, [](float p) { return std::isnan(p); })) {
     throw Error("a prediction is NaN: the input has values too large for this model");
   }
+  return probabilities;
+}
 
+std::string Predictor::predict(const pb::Batch& batch) {
+  const Matrix& probabilities = scores(batch);
   std::string text;
   auto bad_row = batch.bad_rows().begin();
   auto kept = batch.kept().begin();

@@ -1,7 +1,5 @@
 #include "runtime/params/dispatcher.hpp"
 
-#include <array>
-
 #include "runtime/hash.hpp"
 #include "runtime/named_table.hpp"
 #include "runtime/random.hpp"
@@ -9,19 +7,18 @@
 namespace troupe {
 namespace {
 
-struct Kind {
-  std::string_view name;
-  std::unique_ptr<Dispatcher> (*make)(uint32_t partitions);
-};
-
 template <class Chosen>
 std::unique_ptr<Dispatcher> make(uint32_t partitions) {
   return std::make_unique<Chosen>(partitions);
 }
 
-constexpr Kind kRoundRobin{"round-robin", make<RoundRobin>};
-constexpr Kind kHashName{"hash-name", make<HashName>};
-constexpr std::array kKinds{&kRoundRobin, &kHashName};
+constexpr DispatcherKind kRoundRobin{"round-robin", make<RoundRobin>};
+constexpr DispatcherKind kHashName{"hash-name", make<HashName>};
+
+OpenTable<DispatcherKind>& dispatchers() {
+  static OpenTable<DispatcherKind> table{&kRoundRobin, &kHashName};
+  return table;
+}
 
 }  // namespace
 
@@ -41,10 +38,12 @@ std::vector<PartitionId> RoundRobin::dispatch(std::span<const std::string> names
   return owners;
 }
 
+void add_dispatcher(const DispatcherKind& kind) { dispatchers().add(kind, "dispatcher"); }
+
 std::unique_ptr<Dispatcher> make_dispatcher(std::string_view name, uint32_t partitions) {
-  return find_by_name(kKinds, name, "dispatcher").make(partitions);
+  return find_by_name(dispatchers(), name, "dispatcher").make(partitions);
 }
 
-std::string dispatcher_names() { return names_in(kKinds); }
+std::string dispatcher_names() { return names_in(dispatchers()); }
 
 }  // namespace troupe

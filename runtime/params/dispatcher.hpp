@@ -42,6 +42,13 @@ class RoundRobin final : public Dispatcher {
   uint32_t next_ = 0;
 };
 
+struct DispatcherKind {
+  std::string_view name;
+  std::unique_ptr<Dispatcher> (*make)(uint32_t partitions);
+};
+
+/// Call it before any job or node is started. The text that it views must stay.
+void add_dispatcher(const DispatcherKind& kind);
 /// Throws a UsageError that lists the dispatchers.
 std::unique_ptr<Dispatcher> make_dispatcher(std::string_view name, uint32_t partitions);
 std::string dispatcher_names();

@@ -1,7 +1,5 @@
 #include "runtime/params/optimizer.hpp"
 
-#include <array>
-
 #include "runtime/named_table.hpp"
 
 namespace troupe {
@@ -10,14 +8,22 @@ extern const Optimizer kSgd, kAdagrad, kAdam, kFtrl, kDownpour;
 
 namespace {
 
-constexpr std::array kOptimizers{&kSgd, &kAdagrad, &kAdam, &kFtrl, &kDownpour};
+OpenTable<Optimizer>& optimizers() {
+  static OpenTable<Optimizer> table{&kSgd, &kAdagrad, &kAdam, &kFtrl, &kDownpour};
+  return table;
+}
 
 }  // namespace
 
-const Optimizer& find_optimizer(std::string_view name) {
-  return find_by_name(kOptimizers, name, "optimizer");
+void add_optimizer(const Optimizer& optimizer) {
+  if (optimizer.update == nullptr) throw UsageError("an optimizer needs its update");
+  optimizers().add(optimizer, "optimizer");
 }
 
-std::string optimizer_names() { return names_in(kOptimizers); }
+const Optimizer& find_optimizer(std::string_view name) {
+  return find_by_name(optimizers(), name, "optimizer");
+}
+
+std::string optimizer_names() { return names_in(optimizers()); }
 
 }  // namespace troupe

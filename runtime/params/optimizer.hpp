@@ -42,13 +42,15 @@ struct Optimizer {
   size_t planes;
   float default_learning_rate;
   /// The fields of pb::Optimizer that it reads, besides the rate and l2.
-  std::array<std::string_view, 9> own_settings;
+  std::array<std::string_view, 9> own_settings = {};
   /// `step` counts the partition's updates from 1. Rows that are not listed are left alone.
-  void (*update)(const pb::Optimizer& settings, uint64_t step, const RowUpdates& updates);
+  void (*update)(const pb::Optimizer& settings, uint64_t step, const RowUpdates& updates) = nullptr;
   /// If set, sparse rows take this in place of `update`, and start with their first weight only.
   void (*update_shown)(const pb::Optimizer& settings, const ShownRow& row) = nullptr;
 };
 
+/// Call it before any job or node is started. The text that it views must stay.
+void add_optimizer(const Optimizer& optimizer);
 /// Throws a UsageError that lists the optimisers.
 const Optimizer& find_optimizer(std::string_view name);
 std::string optimizer_names();

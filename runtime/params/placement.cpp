@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "runtime/error.hpp"
 #include "runtime/params/dispatcher.hpp"
 
 namespace troupe {
@@ -30,7 +31,13 @@ std::vector<std::vector<Block>> place_blocks(const TableSpecs& specs, const pb::
       names[i] += fmt::format(".block{}", i);
     }
     auto& blocks = tables.emplace_back();
-    for (uint64_t number = 0; const PartitionId owner : dispatcher->dispatch(names)) {
+    const std::vector<PartitionId> owners = dispatcher->dispatch(names);
+    const auto is_none = [&](PartitionId owner) { return number(owner) >= job.partitions(); };
+    if (owners.size() != names.size() || std::ranges::any_of(owners, is_none)) {
+      throw Error("the dispatcher {} must give each block a partition below {}", job.dispatcher(),
+                  job.partitions());
+    }
+    for (uint64_t number = 0; const PartitionId owner : owners) {
       if (share.has(owner)) blocks.push_back({number, block_floats(spec, number), owner});
       ++number;
     }

@@ -19,7 +19,10 @@ JobRun::JobRun(pb::Plan plan, const Host& host)
       bad_rows_(host.disk, job()),
       stage_(first_stage(plan_, survey_.wants_more())),
       steps_(batches_together(job())),
-      last_news_(clock_.now()) {}
+      last_news_(clock_.now()) {
+  summary_.set_passes(plan_.only_save().passes());
+  summary_.set_records_trained(plan_.only_save().records_trained());
+}
 
 const pb::Task& JobRun::input_of(TaskId task) const {
   return inputs_of(plan_, stage_)[static_cast<int>(number(task))];

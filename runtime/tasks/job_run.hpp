@@ -54,7 +54,9 @@ class JobRun {
   /// The same, and it brings no files any more.
   void lose_feeder(NodeId node);
   /// False while a job that names no files waits for a feeder to bring some.
-  bool has_input() const { return plan_.only_test() || !plan_.train().empty(); }
+  bool has_input() const {
+    return plan_.only_test() || plan_.has_only_save() || !plan_.train().empty();
+  }
 
   /// Opens the current stage's queue, unless a checkpoint's is open.
   void begin_stage();

@@ -66,6 +66,7 @@ std::optional<pb::Stage> unless_out_of_patience(const pb::Plan& plan, const pb::
 }  // namespace
 
 pb::Stage first_stage(const pb::Plan& plan, bool needs_scan) {
+  if (plan.has_only_save()) return last_save(plan, {});
   return needs_scan && !plan.only_test() ? after({}, pb::Stage::SCAN) : after_scan(plan, {});
 }
 
@@ -84,6 +85,7 @@ std::optional<pb::Stage> next_stage(const pb::Plan& plan, const pb::Stage& stage
       return stage.pass() == best_pass ? test_or_save(plan, stage)
                                        : unless_out_of_patience(plan, stage, best_pass);
     case pb::Stage::SAVE:
+      if (plan.has_only_save()) return std::nullopt;
       if (stage.folder() == job.output()) return unless_out_of_patience(plan, stage, best_pass);
       break;
   }

@@ -128,7 +128,7 @@ void read_stored(const std::string& bytes) {
     const bool is_raw = !bytes.empty() && bytes[0] == 1;
     disk.files["kv/0000000000000001-1-1.journal"] =
         is_raw ? "troupe journal" + bytes : journal_of(bytes + ending.SerializeAsString());
-    KvTables tables{{}};
+    KvTables tables;
     const KvJournal journal(disk, "kv", 2, tables);
   }
 }

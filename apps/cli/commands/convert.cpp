@@ -76,7 +76,7 @@ uint64_t convert_file(const Host& host, const pb::Job& job, const pb::Task& file
     try {
       reader.parser().parse(line->text, record);
       if (format.has_labels && record.label.empty()) throw Error("the row has no label");
-      if (format.has_labels && !format.named_labels) canonical_label(record.label);
+      if (format.has_labels && !is_named_label(format, record.label)) canonical_label(record.label);
     } catch (const Error& error) {
       if (job.max_bad_rows() == 0) {
         fail_on_row(where(), error.what(), job.input().format(), records == 0 ? line->text : "");

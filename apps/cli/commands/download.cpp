@@ -1,9 +1,10 @@
 #include <atomic>
 #include <filesystem>
-#include <thread>
+#include <future>
 
 #include "apps/cli/command.hpp"
 #include "apps/cli/json.hpp"
+#include "apps/cli/signals.hpp"
 #include "runtime/data/remote.hpp"
 #include "runtime/error.hpp"
 
@@ -91,9 +92,15 @@ void download(const Arguments& arguments, const Host& host) {
       if (stop.request_stop()) failure = std::current_exception();
     }
   };
-  std::vector<std::jthread> threads(arguments.count("--threads", 12, 1, 1024));
-  for (std::jthread& thread : threads) thread = std::jthread(work);
-  threads.clear();
+  catch_signals();
+  std::vector<std::future<void>> threads(arguments.count("--threads", 12, 1, 1024));
+  for (auto& thread : threads) thread = std::async(std::launch::async, work);
+  for (const auto& thread : threads) {
+    while (thread.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
+      if (has_signal()) stop.request_stop();
+    }
+  }
+  check_signals();
   if (failure) std::rethrow_exception(failure);
 
   std::vector<std::string> files;

@@ -34,6 +34,9 @@ LocalCluster::Shape shape_of(const Arguments& arguments, const pb::Job& job) {
                        : add(shape.for_all, flag.name(), arguments.text(flag.name()));
   }
   add(shape.for_all, "--peer-timeout", patience_of(arguments, kLaunchPatience).count());
+  for (const char* flag : {"--role", "--role-option"}) {
+    for (const std::string& value : arguments.all(flag)) add(shape.for_master, flag, value);
+  }
   shape.listen = address_of(arguments, "--listen");
   const std::string state = state_of(arguments, job);
   shape.keeps_state = !state.empty();
@@ -100,6 +103,8 @@ Command launch_command() {
               {"--trainers", "M", "Worker processes, each a feeder and a trainer (default: 1)"},
               {"--threads", "N", "In each worker (default: its share of the cores)", "threads"},
               {"--listen", "HOST:PORT", "The master's address (default: a free port on loopback)"},
+              {"--role", "ROLE,ROLE...", "More roles for the master's node"},
+              role_option_flag(),
               patience_flag(kLaunchPatience),
           })),
           launch};

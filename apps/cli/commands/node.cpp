@@ -18,22 +18,21 @@ namespace {
 
 constexpr std::chrono::seconds kTimeToCheckpoint{600};
 
-void add_roles(const Arguments& arguments, pb::NodeInfo& info) {
+void take_roles(const Arguments& arguments, NodeSettings& settings) {
   for (const std::string& list : arguments.all("--role")) {
-    for (const std::string& name : std::vector<std::string>(absl::StrSplit(list, ','))) {
-      const std::array roles{pb::MASTER, pb::SHARD, pb::FEEDER, pb::TRAINER, pb::CACHE};
-      const auto* role = std::ranges::find(roles, trim(name), role_name);
-      if (role == roles.end()) {
-        throw UsageError("there is no role {}\n  choose from master, shard, feeder, trainer, cache",
-                         quote(name));
-      }
-      if (!has_role(info, *role)) info.add_roles(*role);
-    }
+    for (const std::string& name : std::vector<std::string>(absl::StrSplit(list, ',')))
+      settings.take_role(std::string(trim(name)));
+  }
+  for (const std::string& option : arguments.all("--role-option")) {
+    const size_t equals = option.find('=');
+    if (equals == std::string::npos)
+      throw UsageError("--role-option {}: write it as NAME=VALUE", option);
+    settings.options[option.substr(0, equals)] = option.substr(equals + 1);
   }
 }
 
 void check_flags(const Arguments& arguments, const NodeSettings& settings) {
-  if (settings.info.roles().empty()) throw UsageError("a node needs --role or --ip-config");
+  if (role_names(settings.info).empty()) throw UsageError("a node needs --role or --ip-config");
   const auto only_for = [&](pb::Role role, std::initializer_list<const char*> flags) {
     for (const char* flag : flags) {
       if (!arguments.has(flag) || has_role(settings.info, role)) continue;
@@ -44,9 +43,7 @@ void check_flags(const Arguments& arguments, const NodeSettings& settings) {
   only_for(pb::SHARD, {"--rank"});
   only_for(pb::FEEDER, {"--train", "--test"});
   only_for(pb::CACHE, {"--cache", "--cache-size"});
-  if (has_role(settings.info, pb::MASTER) == settings.master.has_value()) {
-    throw UsageError("a node either has the role master or is given --master HOST:PORT");
-  }
+  settings.check_master();
 }
 
 void add_own_files(const Host& host, const std::vector<std::string>& given, Paths& paths) {
@@ -87,7 +84,7 @@ NodeOptions options_of(const Arguments& arguments, const Host& host) {
     settings.info.set_rank(rank);
     settings.info.set_machine(rank);
   }
-  add_roles(arguments, settings.info);
+  take_roles(arguments, settings);
   if (!settings.master && settings.info.roles_size() == 1 && has_role(settings.info, pb::CACHE)) {
     settings.info.add_roles(pb::MASTER);  // A cache by itself is a cluster of one.
     settings.shards = 0;
@@ -136,7 +133,8 @@ Command node_command() {
       "node", "Run one node of a cluster, and print where it listens",
       "troupe node --role master --listen 127.0.0.1:7000 --shards 2",
       with_security_flags({
-          {"--role", "ROLE,ROLE...", "Any of master, shard, feeder, trainer, cache"},
+          {"--role", "ROLE,ROLE...", fmt::format("Any of {}", fmt::join(all_role_names(), ", "))},
+          role_option_flag(),
           master_flag("The master to join"),
           {"--listen", "HOST:PORT", "Default: a free port, on the way to the master"},
           {"--advertise", "HOST:PORT", "Where others reach it, if not there (port 0: the same)"},

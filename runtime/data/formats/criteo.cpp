@@ -26,7 +26,6 @@ std::string column_name(size_t column) {
 class CriteoParser final : public Parser {
  public:
   CriteoParser(const pb::Input& input, Labels labels) : Parser(input), labels_(labels) {
-    if (input.has_padding_id()) throw UsageError("--padding-id does not apply to criteo files");
     for (size_t i = 0; i < scaled_.size(); ++i) scaled_[i] = log_scale(static_cast<float>(i));
     std::vector<std::string> names;
     for (size_t column = 0; column < kFeatures; ++column) names.push_back(column_name(column));

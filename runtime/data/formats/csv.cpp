@@ -18,7 +18,6 @@ bool resembles_csv(std::string_view line) {
 class CsvParser final : public Parser {
  public:
   CsvParser(const pb::Input& input, Labels labels) : Parser(input), input_(input), labels_(labels) {
-    if (input.has_padding_id()) throw UsageError("--padding-id does not apply to csv files");
     if (input.columns().empty()) return;  // It is only for reading a sample.
     std::vector<std::string> names;
     for (const pb::Column& column : input.columns()) names.push_back(column.name());

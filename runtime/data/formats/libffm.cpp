@@ -100,8 +100,11 @@ class LibffmParser final : public Parser {
 
 }  // namespace
 
-extern const Format kLibffm{
-    "libffm",       false, construct<LibffmParser>, resembles_libffm, "columns categorical ignore",
-    describe_libffm};
+extern const Format kLibffm{"libffm",
+                            false,
+                            construct<LibffmParser>,
+                            resembles_libffm,
+                            "columns categorical ignore padding_id",
+                            describe_libffm};
 
 }  // namespace troupe

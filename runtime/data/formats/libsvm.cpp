@@ -62,6 +62,7 @@ class LibsvmParser final : public Parser {
 
 }  // namespace
 
-extern const Format kLibsvm{"libsvm", false, construct<LibsvmParser>, resembles_libsvm};
+extern const Format kLibsvm{"libsvm", false, construct<LibsvmParser>, resembles_libsvm,
+                            "padding_id"};
 
 }  // namespace troupe

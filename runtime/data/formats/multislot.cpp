@@ -3,7 +3,7 @@
 
 #include "runtime/data/feed.hpp"
 #include "runtime/data/format.hpp"
-#include "runtime/data/numbers.hpp"
+#include "runtime/data/number_cursor.hpp"
 #include "runtime/error.hpp"
 
 namespace troupe {
@@ -26,100 +26,90 @@ class MultiSlotParser final : public Parser {
   }
 
   [[gnu::flatten]] void parse(std::string_view line, Record& record) override {
-    words_.split_words(line);
-    line_ = line;
-    next_ = 0;
+    constexpr size_t kPadding = NumberCursor::kPadding;
+    if (padded_.size() < line.size() + 2 * kPadding) padded_.resize(line.size() + 2 * kPadding);
+    std::fill_n(&padded_[kPadding + line.copy(&padded_[kPadding], line.size())], kPadding, '\0');
+    NumberCursor words({&padded_[kPadding], line.size()});
     for (const FeedSlot& slot : slots_) {
-      const bool label_left_off = labels_ == Labels::kIgnored && next_ == words_.size() &&
-                                  slot.use == FeedSlot::Use::kLabel;
-      if (label_left_off) continue;
-      const size_t count = read_count(slot);
-      switch (slot.use) {
-        case FeedSlot::Use::kIds:
-          read_ids(slot, count, record);
-          break;
-        case FeedSlot::Use::kFloats:
-          read_floats(slot, count, record);
-          break;
-        case FeedSlot::Use::kLabel:
-          read_label(slot, count, record);
-          break;
-        case FeedSlot::Use::kUnused:
-          break;
-      }
-      next_ += count;
+      const NumberCursor start = words;
+      uint64_t count = 0;
+      if (words.read_count(count) && read_values(slot, count, words, line, record)) continue;
+      const bool may_lack = slot.use == FeedSlot::Use::kLabel && labels_ == Labels::kIgnored;
+      if (!may_lack || !start.at_end()) fail(slot, start, words);
     }
-    if (next_ < words_.size()) {
-      throw Error("values are left over after the last slot, {}: {} of them, starting with {}",
-                  quote(slots_.back().name), words_.size() - next_, quote(words_[next_]));
-    }
+    if (!words.at_end()) fail_at_rest(words);
   }
 
  private:
-  /// Nearly every count is one digit.
-  size_t read_count(const FeedSlot& slot) {
-    if (next_ < words_.size() && words_[next_].size() == 1) {
-      const auto digit = static_cast<size_t>(words_[next_][0] - '0');
-      if (digit < std::min<size_t>(10, words_.size() - next_)) {
-        ++next_;
-        return digit;
+  /// Returns false at what is wrong.
+  bool read_values(const FeedSlot& slot, uint64_t count, NumberCursor& words, std::string_view line,
+                   Record& record) const {
+    if (slot.use == FeedSlot::Use::kIds) {
+      for (uint64_t id = 0; count > 0; --count) {
+        if (!words.read_id(id)) return false;
+        if (id != padding_id_) record.ids.push_back(id);
+      }
+      record.end_slot();
+    } else if (slot.use == FeedSlot::Use::kFloats) {
+      if (!fits_floats(slot.width, count)) return false;
+      begin_floats(slot.name, slot.width, count, record);
+      for (float value = 0; count > 0; --count) {
+        if (!words.read_number(value)) return false;
+        record.floats.push_back(value);
+      }
+    } else {
+      if (slot.use == FeedSlot::Use::kLabel) {
+        if (count == 0) return labels_ == Labels::kIgnored;
+        if (count > 1) return false;
+        const std::string_view label = words.word();
+        record.label = line.substr(label.data() - &padded_[NumberCursor::kPadding], label.size());
+      }
+      for (; count > 0; --count, words.skip()) {
+        if (words.at_end()) return false;
       }
     }
-    return read_any_count(slot);
+    return true;
   }
 
-  [[gnu::noinline]] size_t read_any_count(const FeedSlot& slot) {
-    if (next_ == words_.size()) throw Error("the line ends before slot {}", quote(slot.name));
-    const auto count = parse_id_in(words_[next_], line_);
-    if (!count) {
-      throw Error("slot {} must start with a count of its values, not {}", quote(slot.name),
-                  quote(words_[next_]));
+  [[noreturn, gnu::noinline]] void fail(const FeedSlot& slot, NumberCursor start,
+                                        NumberCursor stop) const {
+    const std::string name = quote(slot.name);
+    if (start.at_end()) throw Error("the line ends before slot {}", name);
+    uint64_t count = 0;
+    if (!start.read_count(count)) {
+      throw Error("slot {} must start with a count of its values, not {}", name,
+                  quote(start.word()));
     }
-    if (*count > words_.size() - ++next_) {
-      throw Error("slot {} announces {} values, but the line ends after {}", quote(slot.name),
-                  *count, words_.size() - next_);
+    if (count > start.words_left()) {
+      throw Error("slot {} announces {} values, but the line ends after {}", name, count,
+                  start.words_left());
     }
-    return *count;
+    if (slot.use == FeedSlot::Use::kIds)
+      throw Error("slot {}: the id {} {}", name, quote(stop.word()), kNotAnId);
+    if (slot.use == FeedSlot::Use::kFloats) {
+      if (!fits_floats(slot.width, count)) fail_on_floats(slot.name, slot.width, count);
+      throw Error("slot {}: {} {}", name, quote(stop.word()), kNotANumber);
+    }
+    throw Error("slot {} is the label and takes one value, but announces {}{}", name, count,
+                &slot == slots_.data()
+                    ? ""
+                    : fmt::format("; is the count of slot {} right?", quote((&slot - 1)->name)));
   }
 
-  void read_ids(const FeedSlot& slot, size_t count, Record& record) const {
-    for (size_t i = next_; i < next_ + count; ++i) {
-      const auto id = parse_id_in(words_[i], line_);
-      if (!id) throw Error("slot {}: the id {} {}", quote(slot.name), quote(words_[i]), kNotAnId);
-      if (id != padding_id_) record.ids.push_back(*id);
-    }
-    record.end_slot();
-  }
-
-  void read_floats(const FeedSlot& slot, size_t count, Record& record) const {
-    begin_floats(slot.name, slot.width, count, record);
-    for (size_t i = next_; i < next_ + count; ++i)
-      record.floats.push_back(float_of(slot.name, words_[i]));
-  }
-
-  void read_label(const FeedSlot& slot, size_t count, Record& record) const {
-    if (count == 1) {
-      record.label = words_[next_];
-    } else if (count > 1 || labels_ == Labels::kRequired) {
-      throw Error("slot {} is the label and takes one value, but announces {}{}", quote(slot.name),
-                  count,
-                  &slot == slots_.data()
-                      ? ""
-                      : fmt::format("; is the count of slot {} right?", quote((&slot - 1)->name)));
-    }
+  [[noreturn, gnu::noinline]] void fail_at_rest(NumberCursor rest) const {
+    throw Error("values are left over after the last slot, {}: {} of them, starting with {}",
+                quote(slots_.back().name), rest.words_left(), quote(rest.word()));
   }
 
   std::vector<FeedSlot> slots_;
   Labels labels_;
   std::optional<uint64_t> padding_id_;
-  std::string_view line_;
-  Tokens words_;
-  size_t next_ = 0;
+  std::string padded_;
 };
 
 }  // namespace
 
 extern const Format kMultiSlot{"multislot", false, construct<MultiSlotParser>, resembles_multislot,
-                               "feed label"};
+                               "feed label padding_id"};
 
 }  // namespace troupe

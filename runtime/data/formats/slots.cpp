@@ -162,7 +162,7 @@ extern const Format kSlots{"slots",
                            false,
                            construct<SlotsParser>,
                            resembles_slots,
-                           "feed label categorical numeric ignore keep",
+                           "feed label categorical numeric ignore keep padding_id",
                            describe_slots};
 
 }  // namespace troupe

@@ -17,9 +17,7 @@ class TriplesParser final : public Parser {
  public:
   TriplesParser(const pb::Input& input, Labels /*labels*/) : Parser(input) {
     schema_.id_slots = {"head", "relation", "tail"};
-    if (input.has_padding_id() || !input.use_slots().empty()) {
-      throw UsageError("--padding-id and --use-slots do not apply to triples files");
-    }
+    if (!input.use_slots().empty()) throw UsageError("--use-slots does not apply to triples files");
   }
 
   void parse(std::string_view line, Record& record) override {

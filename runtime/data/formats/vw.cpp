@@ -20,7 +20,6 @@ class VwParser final : public Parser {
         labels_(labels),
         ignored_(input.ignore()),
         keeps_tag_(!input.keep().empty()) {
-    if (input.has_padding_id()) throw UsageError("--padding-id does not apply to vw files");
     if (keeps_tag_ && (input.keep_size() > 1 || input.keep(0) != "tag")) {
       throw UsageError("--keep: the only column of a vw file is tag");
     }

@@ -29,12 +29,15 @@ double density(InputView matrix, size_t result_columns) {
 }
 
 void dense_product(InputView a, InputView b, OutputView c, Write write) {
-  omp_set_num_threads(1);  // For this thread alone. Trainers already take every core.
+  // Trainers already take every core. The thread may be one that PyTorch uses too.
+  const int threads = omp_get_max_threads();
+  omp_set_num_threads(1);
   const auto dim = [](size_t size) { return static_cast<dnnl_dim_t>(size); };
   const dnnl_status_t status =
       dnnl_sgemm(a.transposed ? 'T' : 'N', b.transposed ? 'T' : 'N', dim(c.rows), dim(c.columns),
                  dim(a.columns), 1, a.data, dim(a.stride), b.data, dim(b.stride),
                  write == Write::kAdd ? 1 : 0, c.data, dim(c.stride));
+  omp_set_num_threads(threads);
   if (status != dnnl_success) {
     throw Error("a matrix product failed with oneDNN status {}", static_cast<int>(status));
   }

@@ -26,6 +26,7 @@ void wire_hinge(Wiring& wiring);
 void wire_sampled_loss(Wiring& wiring);
 void wire_skip_gram(Wiring& wiring);
 void wire_triple_loss(Wiring& wiring);
+void wire_custom(Wiring& wiring);
 
 // These are no kinds, but parts of several.
 

@@ -1,5 +1,7 @@
 #include <spdlog/spdlog.h>
 
+#include <future>
+
 #include "actors/clients/cache_loader.hpp"
 #include "tests/fixtures/workspace.hpp"
 
@@ -37,6 +39,24 @@ struct Caches : ClusterWorkspace {
 };
 
 }  // namespace
+
+TEST_CASE_FIXTURE(Caches, "threads that share a store each get their own answers, short and long") {
+  CacheStore store({"d", {start(0)}});
+  for (int i = 0; i < 300; i += 7)
+    entries[keys[i]] = std::string(100'000 + i, static_cast<char>(i));
+  store.mset(entries);
+  std::vector<std::future<bool>> readers;
+  for (size_t first = 0; first < 4; ++first) {
+    readers.push_back(std::async(std::launch::async, [&, first] {
+      const std::vector<std::string> own(keys.begin() + static_cast<int>(first), keys.end());
+      Found expected;
+      for (const std::string& key : own) expected.emplace_back(entries.at(key));
+      return std::ranges::all_of(std::array<int, 10>{},
+                                 [&](int) { return store.mget(own) == expected; });
+    }));
+  }
+  for (auto& reader : readers) CHECK(reader.get());
+}
 
 TEST_CASE_FIXTURE(Caches, "a store acts as a map for each dataset, in a folder and on nodes") {
   for (CacheOptions options : {in_folder("a"), CacheOptions{"a", {start(0), start(1)}}}) {

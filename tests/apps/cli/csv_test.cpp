@@ -54,6 +54,13 @@ TEST_CASE_FIXTURE(Workspace, "a row of weight 2 moves the model as two such rows
   CHECK(scores("plain") != scores("r"));
 }
 
+TEST_CASE_FIXTURE(Workspace, "a CSV whose classes have names converts, and trains the same") {
+  write("pets.csv", "label,sound\ncat,purr\ndog,bark\ncow,moo\ncat,mew\n");
+  output("troupe convert --data pets.csv --format csv --to recordio --output packed");
+  CHECK(digest("--model bow --format recordio --train packed") ==
+        digest("--model bow --format csv --train pets.csv"));
+}
+
 TEST_CASE_FIXTURE(Workspace, "the manual's recipe reads Parquet") {
   const std::string path = R"(PATH+=":$SOURCE/build/duckdb/bin"; )";
   if (run(path + "command -v duckdb").status != 0) {

@@ -86,7 +86,7 @@ TEST_CASE_FIXTURE(FakeHost,
       size_t bytes = 0;
       size_t keys = 0;
       for (const auto& [known, value] : last) {
-        const Cache::Value found = cache.get("d", known);
+        const Cache::Value found = cache.get("d", std::array{std::string_view(known)}, 0)[0];
         if (!found) continue;
         REQUIRE(*found == value);
         bytes += value.size();

@@ -115,19 +115,6 @@ TEST_CASE_FIXTURE(NamedRows, "libffm's fields and PaddleRec's slots come in any 
   CHECK(error("click:1 3:4\n") == Has{R"(part:1: slot "3" is not in the feed)"});
 }
 
-TEST_CASE("ids are read eight digits at a time as they are one at a time") {
-  Random random{1};
-  for (int i = 0; i < 20'000; ++i) {
-    std::string line(random.below(10), '9');
-    const size_t start = line.size();
-    for (uint32_t left = 1 + random.below(21); left > 0; --left) {
-      line += static_cast<char>(random.below(40) == 0 ? random.below(256) : '0' + random.below(10));
-    }
-    const std::string_view text = std::string_view(line).substr(start);
-    REQUIRE((parse_id_in(text, line) == parse_id(text)));
-  }
-}
-
 TEST_CASE_FIXTURE(NamedRows, "a record that is packed is unpacked as it was") {
   learn(kCsvInput, kCleanCsv);
   const RecordPacker packer(input);

@@ -39,7 +39,7 @@ struct JournalOwner {
   }
 
   uint32_t width;
-  KvTables tables{{}};
+  KvTables tables;
   KvJournal journal;
 };
 
@@ -86,7 +86,7 @@ TEST_CASE("a journal loses only a last record that is torn, and names any other 
 }
 
 TEST_CASE("a late request for an earlier table does not replace a later one") {
-  KvTables tables({});
+  KvTables tables;
   pb::KvTableSpec spec;
   spec.set_name("t");
   spec.set_width(1);

@@ -1,4 +1,4 @@
-#include "actors/local_job.hpp"
+#include "actors/lone_node.hpp"
 
 #include <caf/after.hpp>
 #include <caf/scoped_actor.hpp>
@@ -9,24 +9,45 @@
 
 namespace troupe {
 
-pb::Summary run_local_job(const Host& host, const pb::Plan& plan, const std::string& state,
-                          std::shared_ptr<Cache> cache,
-                          const std::function<bool(const pb::Status&)>& watch) {
-  // The roles only pass messages; their workers have threads of their own.
+struct LoneNode::Parts {
   caf::actor_system_config config;
-  use_sleeping_scheduler(config, 1 + plan.job().threads() / 16);
-  caf::actor_system system(config);
+  std::optional<caf::actor_system> system;
+  std::optional<Roles> roles;
+  Master master;
+};
+
+LoneNode::LoneNode(const Host& host, uint32_t threads, const std::string& state,
+                   std::shared_ptr<Cache> cache)
+    : parts_(std::make_unique<Parts>()) {
+  // The roles only pass messages; their workers have threads of their own.
+  use_sleeping_scheduler(parts_->config, 1 + threads / 16);
   NodeSettings settings = lone_node();
   settings.state = state;
   if (cache) settings.keep_cache(std::move(cache));
   settings.info.set_id(fresh_id());
-  const Roles roles(system, host, Threads::kOwn, settings, nullptr);
-  const auto master = roles.board().installed<Master>();
+  parts_->roles.emplace(parts_->system.emplace(parts_->config), host, Threads::kOwn, settings,
+                        nullptr);
+  parts_->master = parts_->roles->board().installed<Master>();
+}
+
+LoneNode::~LoneNode() = default;
+
+std::optional<pb::Job> LoneNode::last_job() {
+  const caf::scoped_actor self(*parts_->system);
+  std::optional<pb::Job> job;
+  self->request(parts_->master, caf::infinite, pb::LastJobRequest())
+      .receive([&](const pb::LastJob& last) { job = last.job(); }, [](const caf::error&) {});
+  return job;
+}
+
+pb::Summary LoneNode::run(const pb::Plan& plan, const Watch& watch) {
+  caf::actor_system& system = *parts_->system;
+  const Master& master = parts_->master;
   const caf::scoped_actor self(system);
   self->monitor(master);
   pb::Submit submit;
   *submit.mutable_plan() = plan;
-  submit.set_token(settings.info.id());
+  submit.set_token(fresh_id());
   self->send(master, std::move(submit));
 
   std::optional<pb::Summary> summary;

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <future>
+
+#include "runtime/host/clock.hpp"
+
+namespace troupe {
+
+/// How long a client's call may wait, and what it does meanwhile.
+struct Patience {
+  Seconds time;
+  /// If set, it is called ten times a second, and may throw.
+  std::function<void()> check = {};
+
+  /// `wait(pause)` blocks for up to that long, and says whether what it waits for has come.
+  template <class Wait>
+  bool until(Wait wait) const {
+    constexpr std::chrono::milliseconds kPause{100};
+    for (Seconds waited = kPause; !wait(kPause); waited += kPause) {
+      if (waited >= time) return false;
+      if (check) check();
+    }
+    return true;
+  }
+
+  template <class Result>
+  bool until_ready(const std::future<Result>& result) const {
+    return until([&](auto pause) { return result.wait_for(pause) == std::future_status::ready; });
+  }
+};
+
+}  // namespace troupe

@@ -1,0 +1,50 @@
+#include "apps/cli/run.hpp"
+
+#include <malloc.h>
+#include <spdlog/spdlog.h>
+
+#include "apps/cli/console.hpp"
+#include "apps/cli/json.hpp"
+#include "apps/cli/parse.hpp"
+#include "apps/cli/signals.hpp"
+#include "runtime/error.hpp"
+#include "runtime/host/real_host.hpp"
+
+namespace troupe::cli {
+namespace {
+
+int exit_status(const std::exception& exception) {
+  if (const auto* interrupted = dynamic_cast<const Interrupted*>(&exception)) {
+    return 128 + interrupted->signal;
+  }
+  return dynamic_cast<const UsageError*>(&exception) != nullptr ? 2 : 1;
+}
+
+int run(int argc, char** argv) {
+  keep_freed_memory();
+  configure_logs("info", false);
+  bool json = false;
+  try {
+    const std::vector<Command> commands = all_commands();
+    if (const auto invocation = parse(commands, argc, argv)) {
+      json = invocation->arguments.has("--json");
+      RealHost machine;
+      invocation->command->run(invocation->arguments, machine.host);
+    }
+    return 0;
+  } catch (const std::exception& exception) {
+    spdlog::error("{}", explain(exception));
+    if (json && !has_printed()) std::puts(to_string({{"error", explain(exception)}}).c_str());
+    return exit_status(exception);
+  }
+}
+
+}  // namespace
+}  // namespace troupe::cli
+
+void troupe::cli::keep_freed_memory() {
+  ::mallopt(M_TRIM_THRESHOLD, 8 << 20);
+  ::mallopt(M_MMAP_THRESHOLD, 4 << 20);
+}
+
+int troupe::run_cli(int argc, char** argv) { return cli::run(argc, argv); }

@@ -1,0 +1,124 @@
+#pragma once
+
+// What all bindings share: the GIL, Ctrl-C, forks and arrays.
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+#include <unistd.h>
+
+#include <set>
+#include <span>
+
+#include "runtime/error.hpp"
+
+namespace troupe::python {
+
+namespace py = pybind11;
+
+void bind_training(py::module_& module);
+void bind_clients(py::module_& module);
+
+/// For a thread without the GIL. Throws what a signal's handler raises, such as KeyboardInterrupt.
+inline void check_signals() {
+  const py::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+template <class Work>
+auto without_gil(Work work) {
+  const py::gil_scoped_release released;
+  return work();
+}
+
+/// Its methods need the GIL.
+class Closable {
+ public:
+  Closable(const Closable&) = delete;
+  Closable& operator=(const Closable&) = delete;
+
+  /// No thread of ours may outlive the interpreter.
+  static void close_all() {
+    while (!all().empty()) (*all().begin())->close();
+  }
+
+  /// A forked process has the object but none of its threads, and must leave it alone.
+  void close() {
+    all().erase(this);
+    std::shared_ptr<void> last = std::move(object_);
+    if (is_inherited()) return void(new std::shared_ptr<void>(std::move(last)));
+    without_gil([&] { last.reset(); });
+  }
+
+ protected:
+  explicit Closable(std::shared_ptr<void> object) : object_(std::move(object)) {
+    all().insert(this);
+  }
+  ~Closable() { close(); }
+
+  std::shared_ptr<void> object() const {
+    if (!object_) throw UsageError("it has been closed");
+    if (is_inherited())
+      throw UsageError("it was made before a fork\n  make another in this process");
+    return object_;
+  }
+
+ private:
+  static std::set<Closable*>& all() {
+    static auto& open = *new std::set<Closable*>;
+    return open;
+  }
+  bool is_inherited() const { return ::getpid() != pid_; }
+
+  std::shared_ptr<void> object_;
+  pid_t pid_ = ::getpid();
+};
+
+/// A C++ object that is made, used and destroyed without the GIL.
+template <class Object>
+class Handle final : public Closable {
+ public:
+  template <class... Arguments>
+  explicit Handle(const Arguments&... arguments)
+      : Closable(without_gil([&] { return std::make_shared<Object>(arguments...); })) {}
+
+  template <class Work>
+  auto with(Work work) {
+    return without_gil([&work, held = object()]() mutable {
+      const std::shared_ptr<void> last = std::move(held);
+      return work(*static_cast<Object*>(last.get()));
+    });
+  }
+
+  /// A method of the object, as one of the handle.
+  template <class Result, class... Arguments>
+  static auto call(Result (Object::*method)(Arguments...)) {
+    return [method](Handle& handle, Arguments... arguments) {
+      return handle.with([&](Object& own) { return (own.*method)(std::move(arguments)...); });
+    };
+  }
+
+  static py::class_<Handle> bind(py::module_& module, const char* name) {
+    return py::class_<Handle>(module, name).def("close", [](Handle& handle) { handle.close(); });
+  }
+};
+
+template <class Value>
+using Array = py::array_t<Value, py::array::c_style>;
+
+template <class Value>
+std::span<const Value> span_of(const Array<Value>& array) {
+  return {array.data(), static_cast<size_t>(array.size())};
+}
+
+/// It takes the values over. With a width it has two dimensions.
+template <class Value>
+Array<Value> array_of(std::vector<Value> values, size_t width = 0) {
+  auto* own = new std::vector<Value>(std::move(values));
+  const py::capsule owner(own, [](void* kept) { delete static_cast<std::vector<Value>*>(kept); });
+  return Array<Value>(
+      width == 0 ? std::vector{own->size()} : std::vector{own->size() / width, width}, own->data(),
+      owner);
+}
+
+}  // namespace troupe::python

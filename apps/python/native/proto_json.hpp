@@ -1,0 +1,28 @@
+#pragma once
+
+// Messages cross to Python as JSON, so the package needs no Protobuf of its own there.
+
+#include <google/protobuf/util/json_util.h>
+
+#include "runtime/error.hpp"
+
+namespace troupe::python {
+
+inline std::string json_of(const google::protobuf::Message& message) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.preserve_proto_field_names = true;
+  std::string json;
+  const auto status = google::protobuf::util::MessageToJsonString(message, &json, options);
+  if (!status.ok()) throw Error("{}", status.message().as_string());
+  return json;
+}
+
+template <class Message>
+Message from_json(const std::string& json) {
+  Message message;
+  const auto status = google::protobuf::util::JsonStringToMessage(json, &message);
+  if (!status.ok()) throw UsageError("{}", status.message().as_string());
+  return message;
+}
+
+}  // namespace troupe::python

@@ -1,0 +1,63 @@
+#include "apps/python/native/session.hpp"
+
+#include "apps/cli/follow.hpp"
+#include "apps/cli/progress.hpp"
+#include "apps/cli/run.hpp"
+#include "apps/python/native/handle.hpp"
+#include "apps/python/native/proto_json.hpp"
+#include "runtime/host/machine.hpp"
+#include "runtime/job/resolve.hpp"
+
+namespace troupe::python {
+
+Session::Session(const std::string& master, const Security& security) {
+  if (master.empty()) return;
+  master_.emplace(transport_.emplace(security), Address::parse(master), Seconds(300),
+                  check_signals);
+}
+
+std::string Session::train(const std::string& job) {
+  const std::lock_guard lock(mutex_);
+  return json_of(run(plan_of(job)));
+}
+
+void Session::save(const std::string& job, uint32_t passes, uint64_t records) {
+  const std::lock_guard lock(mutex_);
+  pb::Plan plan = plan_of(job);
+  plan.mutable_job()->set_workers(0);
+  plan.mutable_only_save()->set_passes(passes);
+  plan.mutable_only_save()->set_records_trained(records);
+  run(plan);
+}
+
+pb::Plan Session::plan_of(const std::string& job) {
+  const auto last_job = [this] {
+    if (master_) return master_->ask<pb::LastJob>(pb::LastJobRequest()).job();
+    if (auto last = node_ ? node_->last_job() : std::nullopt) return std::move(*last);
+    throw Error(
+        "the parameters were lost with a run that did not finish\n  run the startup program again, "
+        "or load a saved model");
+  };
+  const Host& host = machine_.host;
+  return cli::plan_for_cluster(host, resolve_job(host, from_json<pb::Job>(job), {}, last_job));
+}
+
+pb::Summary Session::run(const pb::Plan& plan) {
+  const Host& host = machine_.host;
+  if (master_) return cli::run_on_cluster(host, plan, *master_);
+  cli::keep_freed_memory();
+  if (!node_) node_.emplace(host, usable_cores());
+  cli::Progress progress(host.clock);
+  try {
+    return node_->run(plan, [&](const pb::Status& status) {
+      check_signals();
+      progress.show(status);
+      return true;
+    });
+  } catch (const py::error_already_set&) {
+    node_.reset();  // Its job is still running.
+    throw;
+  }
+}
+
+}  // namespace troupe::python

@@ -1,0 +1,171 @@
+// Commands, sessions and saved models.
+
+#include <spdlog/spdlog.h>
+
+#include "apps/cli/guest.hpp"
+#include "apps/cli/run.hpp"
+#include "apps/python/native/handle.hpp"
+#include "apps/python/native/proto_json.hpp"
+#include "apps/python/native/session.hpp"
+#include "runtime/data/bad_row_log.hpp"
+#include "runtime/data/in_order.hpp"
+#include "runtime/export/table_rows.hpp"
+#include "runtime/job/resolve.hpp"
+#include "runtime/job/text_format.hpp"
+#include "runtime/nn/predictor.hpp"
+#include "runtime/params/dispatcher.hpp"
+#include "runtime/storage/saved_model.hpp"
+
+namespace troupe::python {
+namespace {
+
+struct Rows {
+  std::vector<float> values = {};
+  size_t width = 0;
+
+  void add(const Matrix& matrix, size_t first, size_t end) {
+    const float* all = matrix.values.data();
+    values.insert(values.end(), all + first * matrix.width, all + end * matrix.width);
+    width = matrix.width;
+  }
+  Array<float> take() { return array_of(std::move(values), std::max<size_t>(width, 1)); }
+};
+
+/// A saved model's weights in memory. Thread-safe.
+class LoadedModel {
+ public:
+  explicit LoadedModel(const std::string& folder)
+      : model_(read_model(machine_.disk, folder)),
+        store_(load_weights(machine_.disk, folder, model_)) {}
+
+  std::string description() {
+    pb::SavedModel brief;
+    *brief.mutable_job()->mutable_graph() = model_.job().graph();
+    *brief.mutable_job()->mutable_input() = model_.job().input();
+    *brief.mutable_tables() = model_.tables();
+    return json_of(brief);
+  }
+
+  /// With the flags of `troupe predict`. A bad row that is skipped gets NaNs.
+  Rows predict(const cli::GivenFlags& flags) {
+    const Host& host = machine_.host;
+    const pb::Job job = resolve_job(host, arguments_of(cli::predict_command(), flags).job());
+    Predictor predictor(job, *store_, 1);
+    BadRowLog bad_rows(host.disk, job);
+    Rows rows;
+    for_each_batch(host, job.input(), whole_files(host, job.input(), job.test()), Labels::kIgnored,
+                   bad_row_policy(job), [&](const pb::Batch& batch) {
+                     check_signals();
+                     const Matrix& scores = predictor.scores(batch);
+                     size_t done = 0;
+                     for (const pb::BadRow& bad : batch.bad_rows()) {
+                       bad_rows.add(bad);
+                       rows.add(scores, std::exchange(done, bad.position()), bad.position());
+                       rows.values.resize(rows.values.size() + rows.width, NAN);
+                     }
+                     rows.add(scores, done, batch.records());
+                   });
+    bad_rows.summarise();
+    return rows;
+  }
+
+  /// The values of these layers for the records of a text. The loss's are its predictions.
+  std::vector<Rows> values(const std::string& text, const std::vector<std::string>& layers) {
+    const std::lock_guard lock(mutex_);
+    if (!predictor_) predictor_.emplace(model_.job(), *store_, 1);
+    std::vector<Rows> all(layers.size());
+    for_each_batch_of(text, model_.job().input(), [&](const pb::Batch& batch) {
+      check_signals();
+      const Matrix& scores = predictor_->scores(batch);
+      for (size_t i = 0; i < layers.size(); ++i) {
+        const Value* value = predictor_->network().find(layers[i]);
+        if (value == nullptr || std::holds_alternative<Embedded*>(*value))
+          throw UsageError("the model has no layer {} with values to fetch", quote(layers[i]));
+        const Matrix& matrix =
+            std::holds_alternative<Matrix*>(*value) ? *std::get<Matrix*>(*value) : scores;
+        all[i].add(matrix, 0, matrix.records);
+      }
+    });
+    return all;
+  }
+
+  std::pair<std::vector<uint64_t>, Rows> table(size_t index) {
+    std::pair<std::vector<uint64_t>, Rows> table{{},
+                                                 {{}, store_->tables().all.at(index).spec.width()}};
+    for (const RowView& row : rows_in_key_order(*store_, index)) {
+      table.first.push_back(row.key);
+      table.second.values.insert(table.second.values.end(), row.weights.begin(), row.weights.end());
+    }
+    return table;
+  }
+
+  std::vector<std::string> names(std::span<const uint64_t> ids) const {
+    const KeyNames known(model_.job());
+    std::vector<std::string> names;
+    for (const uint64_t id : ids) names.push_back(known.of(id));
+    return names;
+  }
+
+ private:
+  RealHost machine_;
+  pb::SavedModel model_;
+  std::unique_ptr<Store> store_;
+  std::mutex mutex_;
+  std::optional<Predictor> predictor_;
+};
+
+void bind_model(py::module_& module) {
+  using Own = Handle<LoadedModel>;
+  Own::bind(module, "LoadedModel")
+      .def(py::init<std::string>())
+      .def("description", Own::call(&LoadedModel::description))
+      .def("predict",
+           [](Own& own, const cli::GivenFlags& flags) {
+             return Own::call(&LoadedModel::predict)(own, flags).take();
+           })
+      .def("values",
+           [](Own& own, const std::string& text, const std::vector<std::string>& layers) {
+             py::list arrays;
+             for (Rows& rows : Own::call (&LoadedModel::values)(own, text, layers))
+               arrays.append(rows.take());
+             return arrays;
+           })
+      .def("table",
+           [](Own& own, size_t index) {
+             auto [ids, rows] = Own::call(&LoadedModel::table)(own, index);
+             return py::make_tuple(array_of(std::move(ids)), rows.take());
+           })
+      .def("names", [](Own& own, const Array<uint64_t>& ids) {
+        return own.with([&](LoadedModel& model) { return model.names(span_of(ids)); });
+      });
+}
+
+}  // namespace
+
+void bind_training(py::module_& module) {
+  module.def("command", [](const std::string& name, const cli::GivenFlags& flags) {
+    cli::keep_freed_memory();
+    return py::bytes(without_gil([&] { return cli::Guest::run(name, flags, check_signals); }));
+  });
+  module.def("set_log_level",
+             [](const std::string& level) { spdlog::set_level(spdlog::level::from_str(level)); });
+  module.def("read_feed", [](const std::string& path) {
+    PosixDisk disk;
+    return json_of(read_text_file<pb::DataFeedDesc>(disk, path));
+  });
+  module.def("feed_as_text",
+             [](const std::string& json) { return to_text(from_json<pb::DataFeedDesc>(json)); });
+  module.def("hash_names", [](const std::vector<std::string>& names, uint32_t places) {
+    std::vector<uint32_t> chosen;
+    for (const PartitionId id : HashName(places).dispatch(names)) chosen.push_back(number(id));
+    return chosen;
+  });
+  using Own = Handle<Session>;
+  Own::bind(module, "Session")
+      .def(py::init<std::string, Security>())
+      .def("train", Own::call(&Session::train))
+      .def("save", Own::call(&Session::save));
+  bind_model(module);
+}
+
+}  // namespace troupe::python

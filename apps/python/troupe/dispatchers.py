@@ -1,0 +1,37 @@
+"""Paddle's ways to give each variable an endpoint."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from . import _native
+from .errors import UsageError
+
+
+class _Dispatcher:
+    def __init__(self, pserver_endpoints: Iterable[str]) -> None:
+        self.eps = list(pserver_endpoints)
+        self._next = 0
+        if not self.eps:
+            raise UsageError("a dispatcher needs at least one endpoint")
+
+    def reset(self) -> None:
+        self._next = 0
+
+
+class HashName(_Dispatcher):
+    """By a hash of the name that is the same in every process."""
+
+    def dispatch(self, varlist: Iterable[Any]) -> list[str]:
+        """It takes names, or things whose `name` is one or returns one."""
+        names = [getattr(each, "name", each) for each in varlist]
+        names = [name() if callable(name) else name for name in names]
+        return [self.eps[place] for place in _native.hash_names(names, len(self.eps))]
+
+
+class RoundRobin(_Dispatcher):
+    """In turn, going on from where the last call ended."""
+
+    def dispatch(self, varlist: Iterable[Any]) -> list[str]:
+        chosen = [self.eps[turn % len(self.eps)] for turn, _ in enumerate(varlist, self._next)]
+        self._next += len(chosen)
+        return chosen

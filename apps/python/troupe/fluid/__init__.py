@@ -1,0 +1,1 @@
+"""The part of Paddle Fluid that AsyncExecutor's users wrote against."""

@@ -1,0 +1,137 @@
+import os
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+from .._arguments import Path, Paths, command, paths_of
+from ..errors import UsageError
+from .data_feed_desc import DataFeedDesc
+from .jobs import job_of
+from .lowering import Lowering
+from .mpi_cluster import Instance
+from .program import Program, Variable, default_main_program
+from .scope import global_scope
+
+# Turns what `hadoop fs -ls -R` prints into sizes, times and paths.
+HADOOP_FILES = r"""awk '/^-/ { path = $0; for (i = 0; i < 7; ++i) sub(/^[^ ]+ +/, "", path)
+  print $5 "\t" $6 " " $7 "\t" path }'"""
+
+
+def _fetched(variable: Variable, lowered: Lowering) -> str | None:
+    """Its name for --fetch."""
+    if variable in lowered.layer_of and variable.op != "embedding":
+        return lowered.layer_of[variable]
+    names = {"mean": "loss", "sum": "loss", "softmax": "prediction", "sigmoid": "prediction"}
+    return variable.op if variable.op in ("accuracy", "auc") else names.get(variable.op)
+
+
+class AsyncExecutor:
+    def __init__(self, place: object = None, run_mode: str = "") -> None:
+        self.instance: Instance | None = None
+
+    def run(
+        self,
+        program: Program | None,
+        data_feed: DataFeedDesc,
+        filelist: Paths,
+        thread_num: int,
+        fetch: Variable | Sequence[Variable] | None,
+        mode: str = "",
+        debug: bool = False,
+    ) -> None:
+        """One pass. After `init_worker` all workers must call it, and their files make one job."""
+        if data_feed is None or filelist is None:
+            raise UsageError("run needs a data_feed and a filelist")
+        if not isinstance(thread_num, int) or thread_num < 1:
+            raise UsageError(f"thread_num must be a whole number from 1, not {thread_num!r}")
+        if mode not in ("", "mpi"):
+            raise UsageError(f"mode must be '' or 'mpi', not {mode!r}\n  debug goes by its keyword")
+        job, lowered = job_of(program or default_main_program(), data_feed)
+        scope, files = global_scope(), paths_of(filelist)
+        # More would only make the updates staler.
+        threads = min(thread_num, len(os.sched_getaffinity(0)))
+        more: dict[str, Any] = {"threads": threads}
+        if debug:
+            variables = [fetch] if isinstance(fetch, Variable) else fetch or []
+            names = [name for each in variables if (name := _fetched(each, lowered))]
+            more["fetch"] = list(dict.fromkeys(names)) or ["loss"]
+        if mode == "mpi" or self.instance:
+            cluster = self.get_instance()
+            workers = cluster.get_node_cnt() // 2
+            summary = cluster._together(
+                files,
+                threads,
+                job["input"]["pipe"],
+                lambda: scope._train(job, workers=workers, **more),
+            )
+        elif files:
+            summary = scope._train(job, train=files, **more)
+        else:
+            raise UsageError("the filelist is empty")
+        scope._note(job, lowered, summary)
+
+    def config_distributed_nodes(self) -> Instance:
+        """Under mpirun: even ranks are servers, and odd ones workers."""
+        self.instance = self.instance or Instance()
+        return self.instance
+
+    def get_instance(self) -> Instance:
+        if self.instance is None:
+            raise UsageError("call config_distributed_nodes first")
+        return self.instance
+
+    def init_server(self, dist_desc: object) -> None:
+        """Returns once the workers have called `init_worker`."""
+        self.get_instance()._start(as_server=True)
+
+    def init_worker(self, dist_desc: object, startup_program: Program) -> None:
+        scope = global_scope()
+        scope._master = self.get_instance()._start(as_server=False)
+        scope._reset()
+
+    def init_model(self) -> None:
+        """Parameters start as their layers say, so there is nothing to do."""
+        self.get_instance()
+
+    def save_model(self, save_path: Path) -> None:
+        """For one worker to call. Every server must see the folder."""
+        if not self.get_instance().is_worker():
+            raise UsageError("a worker saves the model")
+        global_scope()._save(save_path, default_main_program())
+
+    def stop(self) -> None:
+        """All ranks must call it."""
+        self.get_instance()._stop()
+
+    def download_data(
+        self,
+        afs_path: str,
+        local_path: Path,
+        fs_default_name: str,
+        ugi: str,
+        file_cnt: int,
+        hadoop_home: str = "$HADOOP_HOME",
+        process_num: int = 12,
+    ) -> list[str]:
+        """Returns this worker's share of the files. As in Paddle, `file_cnt` is not used."""
+        instance = self.get_instance()
+        hadoop = shlex.join(
+            [
+                os.path.join(os.path.expandvars(hadoop_home), "bin/hadoop"),
+                "fs",
+                f"-Dfs.default.name={fs_default_name}",
+                f"-Dhadoop.job.ugi={ugi}",
+            ]
+        )
+        files: list[str] = command(
+            "download",
+            data=afs_path,
+            output=local_path,
+            list_command=f'{hadoop} -ls -R "$TROUPE_FILE" | {HADOOP_FILES}',
+            read_command=f'{hadoop} -cat "$TROUPE_FILE"',
+            rank=instance.get_worker_index(),
+            workers=instance.get_node_cnt() // 2,
+            threads=process_num,
+        )["files"]
+        instance.barrier_worker()
+        return files

@@ -1,0 +1,111 @@
+"""fluid.io. Every folder that it saves is a whole troupe model, with the optimiser's state."""
+
+import json
+import os
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from .._arguments import Path
+from ..errors import Error, UsageError
+from ..model import load
+from .inference import InferenceProgram, Target, recipe_of
+from .program import Program, Variable, default_main_program
+from .scope import global_scope
+
+# Beside the model: the names that save_inference_model was given.
+NAMES_FILE, NAMES_VERSION = "__fluid__.json", 1
+
+
+def _warn_of_file_names(*names: str | None) -> None:
+    if any(names):
+        warnings.warn("a model's files have troupe's own names, whatever is given", stacklevel=3)
+
+
+def save_inference_model(
+    dirname: Path,
+    feeded_var_names: str | Sequence[str],
+    target_vars: Variable | Sequence[Variable],
+    executor: object,
+    main_program: Program | None = None,
+    model_filename: str | None = None,
+    params_filename: str | None = None,
+    export_for_deployment: bool = True,
+) -> None:
+    _warn_of_file_names(model_filename, params_filename)
+    feeds = [feeded_var_names] if isinstance(feeded_var_names, str) else list(feeded_var_names)
+    variables = [target_vars] if isinstance(target_vars, Variable) else list(target_vars)
+    if not all(isinstance(name, str) for name in feeds):
+        raise UsageError("feeded_var_names must be a list of names")
+    if not variables or not all(isinstance(each, Variable) for each in variables):
+        raise UsageError("target_vars must be a list of variables")
+    scope, program = global_scope(), main_program or variables[0].program
+    targets = [Target(each.name, recipe_of(each, scope._lower(program))) for each in variables]
+    for target in targets:
+        if target.recipe is None:
+            warnings.warn(
+                f"{target.name} will not be fetchable: training does not compute it", stacklevel=2
+            )
+    scope._save(dirname, program)
+    path = os.path.join(dirname, NAMES_FILE)
+    with open(draft := f"{path}.{os.getpid()}", "w") as file:
+        json.dump(
+            {"version": NAMES_VERSION, "feeds": feeds, "targets": [*map(asdict, targets)]}, file
+        )
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(draft, path)
+
+
+def load_inference_model(
+    dirname: Path,
+    executor: object,
+    model_filename: str | None = None,
+    params_filename: str | None = None,
+) -> list[Any]:
+    """[program, names to feed, targets to fetch]. Other models' one target is their prediction."""
+    model = load(dirname)
+    path = os.path.join(dirname, NAMES_FILE)
+    if not os.path.exists(path):
+        loss = model._description["job"]["graph"]["layer"][-1]["name"]
+        program = InferenceProgram(
+            model, None, [Target("prediction", {"op": "layer", "name": loss})]
+        )
+        return [program, program.feeds, program.targets]
+    with open(path) as file:
+        try:
+            names = json.load(file)
+        except ValueError as error:
+            raise Error(
+                f"{path}: it is damaged: {error}\n  remove it to fetch the prediction"
+            ) from None
+    if names["version"] > NAMES_VERSION:
+        raise Error(f"{path}: it has format version {names['version']}\n  upgrade troupe")
+    program = InferenceProgram(model, names["feeds"], [Target(**each) for each in names["targets"]])
+    return [program, program.feeds, program.targets]
+
+
+def save_persistables(
+    executor: object,
+    dirname: Path,
+    main_program: Program | None = None,
+    filename: str | None = None,
+) -> None:
+    _warn_of_file_names(filename)
+    global_scope()._save(dirname, main_program or default_main_program())
+
+
+def load_persistables(
+    executor: object,
+    dirname: Path,
+    main_program: Program | None = None,
+    filename: str | None = None,
+) -> None:
+    """The next run goes on from that model, and reads it then."""
+    if not os.path.exists(os.path.join(dirname, "__model__")):
+        raise Error(f"{os.fspath(dirname)}: it holds no saved model")
+    global_scope()._reset(dirname)
+
+
+save_params, load_params = save_persistables, load_persistables

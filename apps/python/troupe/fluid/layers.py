@@ -1,0 +1,348 @@
+"""fluid.layers, as far as troupe's graphs reach. Any other name raises an error that says so."""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import UsageError
+from .attributes import Attribute, attribute_of
+from .lowering import FUNCTIONS
+from .program import Variable, alike, as_vector, combine, default_main_program
+
+
+def __getattr__(name: str) -> Any:
+    raise AttributeError(
+        f"troupe has no layer {name!r}; docs/from-paddle.md lists those that it has"
+    )
+
+
+def _require(layer: str, **supported: bool) -> None:
+    for argument, holds in supported.items():
+        if not holds:
+            raise UsageError(f"{layer}: this value of {argument} is not supported")
+
+
+def _activated(x: Variable, act: str | None) -> Variable:
+    if act is None:
+        return x
+    if act not in (known := (*FUNCTIONS, "softmax")):
+        raise UsageError(f"there is no activation {act!r}\n  choose one of {', '.join(known)}")
+    return x.program.add(act, [x], x.width)
+
+
+def data(
+    name: str,
+    shape: Sequence[int | None],
+    append_batch_size: bool = True,
+    dtype: Any = "float32",
+    lod_level: int = 0,
+    type: object = None,
+    stop_gradient: bool = True,
+) -> Variable:
+    """The slot of that name."""
+    _require("data", lod_level=lod_level <= 1)
+    sizes = [size for size in shape[0 if append_batch_size else 1 :] if size and size > 0]
+    program = default_main_program()
+    slot = Variable(program, name, "data", [], math.prod(sizes), dtype=np.dtype(dtype).name)
+    slot.sequence_of = name if lod_level and slot.dtype.startswith(("int", "uint")) else None
+    program.variables[name] = slot
+    return slot
+
+
+def embedding(
+    input: Variable,
+    size: Sequence[int],
+    is_sparse: bool = False,
+    is_distributed: bool = False,
+    padding_idx: int | None = None,
+    param_attr: Attribute = None,
+    dtype: str = "float32",
+) -> Variable:
+    """Rows appear as their ids do, so `size[0]` only sets the range of their first values."""
+    _require("embedding", input=input.op == "data" and input.width == 1, dtype=dtype == "float32")
+    if padding_idx is not None and padding_idx < 0:
+        padding_idx += size[0]
+    rows = input.program.add(
+        "embedding",
+        [input],
+        size[1],
+        rows=size[0],
+        padding=padding_idx,
+        weights=attribute_of(param_attr),
+    )
+    rows.sequence_of = input.name
+    return rows if input.sequence_of else as_vector(rows)
+
+
+def fc(
+    input: Variable | Sequence[Variable],
+    size: int,
+    num_flatten_dims: int = 1,
+    param_attr: Attribute = None,
+    bias_attr: Attribute = None,
+    act: str | None = None,
+    is_test: bool = False,
+    name: str | None = None,
+) -> Variable:
+    _require(
+        "fc", num_flatten_dims=num_flatten_dims == 1, param_attr=not isinstance(param_attr, list)
+    )
+    x = input if isinstance(input, Variable) else concat(input, 1)
+    parameters: dict[str, Any] = {
+        "weights": attribute_of(param_attr),
+        "bias": attribute_of(bias_attr),
+    }
+    return _activated(x.program.add("fc", [x], size, name, **parameters), act)
+
+
+def sequence_pool(input: Variable, pool_type: str, is_test: bool = False) -> Variable:
+    kinds = {"sum": "SUM", "average": "MEAN", "max": "MAX", "last": "LAST"}
+    _require(
+        "sequence_pool", pool_type=pool_type.lower() in kinds, input=input.sequence_of is not None
+    )
+    return input.program.add(
+        "pool", [input], input.width, sequence=False, kind=kinds[pool_type.lower()]
+    )
+
+
+def sequence_last_step(input: Variable) -> Variable:
+    return sequence_pool(input, "last")
+
+
+def sequence_conv(
+    input: Variable,
+    num_filters: int,
+    filter_size: int = 3,
+    filter_stride: int = 1,
+    padding: object = None,
+    bias_attr: Attribute = None,
+    param_attr: Attribute = None,
+    act: str | None = None,
+    name: str | None = None,
+) -> Variable:
+    _require("sequence_conv", filter_stride=filter_stride == 1)
+    parameters: dict[str, Any] = {
+        "weights": attribute_of(param_attr),
+        "bias": attribute_of(bias_attr),
+    }
+    windows = input.program.add(
+        "convolution", [input], num_filters, name, window=filter_size, **parameters
+    )
+    return _activated(windows, act)
+
+
+def _recurrent(op: str, gates: Variable, size: int, name: str | None, **settings: bool) -> Variable:
+    """The graph's layer includes the fc before it, and takes that one's attributes."""
+    width = (4 if op == "lstm" else 3) * size
+    if gates.op != "fc" or gates.width != width:
+        raise UsageError(f"dynamic_{op} must read an fc of size {width} with no act")
+    return gates.program.add(op, gates.inputs, size, name, **gates.settings, **settings)
+
+
+def dynamic_lstm(
+    input: Variable,
+    size: int,
+    *,
+    use_peepholes: bool = True,
+    is_reverse: bool = False,
+    name: str | None = None,
+) -> tuple[Variable, Variable]:
+    """The hidden states, and the cells, which nothing may read."""
+    hidden = _recurrent("lstm", input, size // 4, name, peepholes=use_peepholes, reverse=is_reverse)
+    return hidden, hidden.program.add("lstm_cell", [hidden], hidden.width)
+
+
+def dynamic_gru(input: Variable, size: int, *, is_reverse: bool = False) -> Variable:
+    return _recurrent("gru", input, size, None, reverse=is_reverse)
+
+
+def concat(input: Sequence[Variable], axis: int = 0, name: str | None = None) -> Variable:
+    _require("concat", axis=axis in (1, -1), input=len(input) > 0)
+    return input[0].program.add("concat", alike(input), sum(each.width for each in input), name)
+
+
+def sums(input: Sequence[Variable]) -> Variable:
+    return input[0].program.add("add", alike(input), input[0].width)
+
+
+def _function(act: str) -> Callable[..., Variable]:
+    def apply(
+        x: Variable | None = None, name: str | None = None, *, input: Variable | None = None
+    ) -> Variable:
+        given = x or input
+        if given is None:
+            raise TypeError(f"{act} needs its input")
+        return _activated(given, act)
+
+    return apply
+
+
+def _elementwise(op: str) -> Callable[..., Variable]:
+    def apply(
+        x: Variable, y: Variable, axis: int = -1, act: str | None = None, name: str | None = None
+    ) -> Variable:
+        return _activated(combine(op, x, y), act)
+
+    return apply
+
+
+relu, tanh, sigmoid = _function("relu"), _function("tanh"), _function("sigmoid")
+softsign, softmax = _function("softsign"), _function("softmax")
+elementwise_add, elementwise_sub = _elementwise("add"), _elementwise("subtract")
+elementwise_mul, elementwise_div = _elementwise("multiply"), _elementwise("divide")
+elementwise_max = _elementwise("max")
+
+
+def scale(
+    x: Variable,
+    scale: float = 1.0,
+    bias: float = 0.0,
+    bias_after_scale: bool = True,
+    act: str | None = None,
+    name: str | None = None,
+) -> Variable:
+    offset = bias if bias_after_scale else scale * bias
+    return _activated(x.program.add("scale", [x], x.width, name, factor=scale, offset=offset), act)
+
+
+def dropout(
+    x: Variable,
+    dropout_prob: float,
+    is_test: bool = False,
+    seed: int | None = None,
+    name: str | None = None,
+    dropout_implementation: str = "downgrade_in_infer",
+) -> Variable:
+    kept = x if is_test else x.program.add("dropout", [x], x.width, name, rate=dropout_prob)
+    return kept if dropout_implementation == "upscale_in_train" else scale(kept, 1 - dropout_prob)
+
+
+def cos_sim(X: Variable, Y: Variable) -> Variable:
+    return X.program.add("cosine", [as_vector(X), as_vector(Y)], 1)
+
+
+def cast(x: Variable, dtype: Any) -> Variable:
+    """A label is read as whatever its loss needs, and all else is float32."""
+    _require("cast", dtype=x.op == "data" or np.dtype(dtype).kind == "f")
+    return x
+
+
+def clip(x: Variable, min: float, max: float, name: str | None = None) -> Variable:
+    """Only for keeping a sigmoid's loss finite, which it is here anyway."""
+    return x.program.add("clip", [x], x.width, name, bound=-min if -min < max else max)
+
+
+def fill_constant_batch_size_like(
+    input: Variable, shape: Sequence[int], dtype: str, value: float
+) -> Variable:
+    return input.program.add("constant", [], shape[-1], value=value)
+
+
+def mean(x: Variable, name: str | None = None) -> Variable:
+    return x.program.add("mean", [x], 1, name, sequence=False)
+
+
+def reduce_mean(
+    input: Variable, dim: int | None = None, keep_dim: bool = False, name: str | None = None
+) -> Variable:
+    _require("reduce_mean", dim=dim in (None, 0))
+    return mean(input, name)
+
+
+def reduce_sum(
+    input: Variable, dim: int | None = None, keep_dim: bool = False, name: str | None = None
+) -> Variable:
+    """Over the batch, or with dim=1 over a product's columns."""
+    if dim in (None, 0):
+        return input.program.add("sum", [input], 1, name, sequence=False)
+    _require("reduce_sum", dim=dim in (1, -1), input=input.op == "multiply" or input.width == 1)
+    if input.op != "multiply":
+        return input
+    return input.program.add("dot", [as_vector(each) for each in input.inputs], 1, name)
+
+
+def cross_entropy(input: Variable, label: Variable, soft_label: bool = False) -> Variable:
+    _require("cross_entropy", soft_label=not soft_label)
+    return input.program.add("cross_entropy", [input, label], 1, sequence=False)
+
+
+def softmax_with_cross_entropy(
+    logits: Variable, label: Variable, soft_label: bool = False
+) -> Variable:
+    return cross_entropy(softmax(logits), label, soft_label)
+
+
+def log_loss(
+    input: Variable, label: Variable, epsilon: float = 1e-4, name: str | None = None
+) -> Variable:
+    """It is computed from the logit, and so needs no `epsilon`."""
+    return input.program.add("log_loss", [input, label], 1, name, sequence=False)
+
+
+def sigmoid_cross_entropy_with_logits(
+    x: Variable, label: Variable, *, name: str | None = None
+) -> Variable:
+    return log_loss(sigmoid(x), label, name=name)
+
+
+def square_error_cost(input: Variable, label: Variable) -> Variable:
+    return input.program.add("square_error", [as_vector(input), label], 1, sequence=False)
+
+
+def nce(
+    input: Variable,
+    label: Variable,
+    num_total_classes: int,
+    sample_weight: None = None,
+    param_attr: Attribute = None,
+    bias_attr: Attribute = None,
+    num_neg_samples: int | None = None,
+    name: str | None = None,
+    sampler: str = "uniform",
+    custom_dist: object = None,
+    seed: int = 0,
+    is_sparse: bool = False,
+) -> Variable:
+    """A batch shares its negatives, which are drawn from the ids that `label` has in the data."""
+    _require(
+        "nce", sample_weight=sample_weight is None, sampler=sampler in ("uniform", "custom_dist")
+    )
+    if sampler == "custom_dist":
+        warnings.warn(
+            "nce draws by the data's counts to the power 0.75, not by custom_dist", stacklevel=2
+        )
+    return input.program.add(
+        "nce",
+        [as_vector(input), label],
+        1,
+        name,
+        sequence=False,
+        rows=num_total_classes,
+        negatives=num_neg_samples or 10,
+        power=0 if sampler == "uniform" else 0.75,
+        weights=attribute_of(param_attr),
+        bias=attribute_of(bias_attr),
+    )
+
+
+def accuracy(
+    input: Variable, label: Variable, k: int = 1, correct: None = None, total: None = None
+) -> Variable:
+    return input.program.add("accuracy", [input, label], 1, sequence=False, k=k)
+
+
+def auc(
+    input: Variable,
+    label: Variable,
+    curve: str = "ROC",
+    num_thresholds: int = 4095,
+    topk: int = 1,
+    slide_steps: int = 1,
+) -> tuple[Variable, Variable, list[Variable]]:
+    """Both results are the exact AUC of one batch, and there is no state to reset."""
+    _require("auc", curve=curve == "ROC")
+    total, batch = (input.program.add("auc", [input, label], 1, sequence=False) for _ in range(2))
+    return total, batch, []

@@ -1,0 +1,137 @@
+"""A cluster on the ranks of an MPI job. MPI only tells them where the master is, and when."""
+
+import atexit
+import socket
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+from .. import _native
+from .._arguments import address_of, security, stop_cluster
+from ..errors import Error, UsageError
+
+
+def _meet(ranks: Any) -> None:
+    """MPI's own barrier would spin on a core, and not hear Ctrl-C."""
+    meeting = ranks.Ibarrier()
+    while not meeting.Test():
+        time.sleep(0.005)
+
+
+def _gathered(ranks: Any, value: Any) -> list[Any]:
+    _meet(ranks)
+    return list(ranks.allgather(value))
+
+
+class Instance:
+    """Rank 0 also hosts the master. A rank that ends before `stop` ends them all."""
+
+    def __init__(self) -> None:
+        from mpi4py import MPI
+
+        self._all = MPI.COMM_WORLD
+        self._rankid: int = self._all.Get_rank()
+        if self.get_node_cnt() % 2 != 0:
+            raise UsageError(
+                f"half of the ranks are servers, and there are {self.get_node_cnt()}\n"
+                "  start the program with mpirun -n 2, 4, ..."
+            )
+        atexit.register(self._abort)
+        self._hosts = _gathered(self._all, socket.gethostname())
+        self._peers = self._all.Split(self._rankid % 2, self._rankid)
+        self._listen = "127.0.0.1:0" if len(set(self._hosts)) == 1 else "0.0.0.0:0"
+        self._master = ""
+        self._server: _native.Node | None = None
+
+    def is_server(self) -> bool:
+        return self._rankid % 2 == 0
+
+    def is_worker(self) -> bool:
+        return not self.is_server()
+
+    def is_first_worker(self) -> bool:
+        return self._rankid == 1
+
+    def get_worker_index(self) -> int:
+        return self._rankid // 2
+
+    get_server_index = get_worker_index
+
+    def get_node_cnt(self) -> int:
+        return int(self._all.Get_size())
+
+    def barrier_all(self) -> None:
+        _meet(self._all)
+
+    def barrier_worker(self) -> None:
+        if self.is_worker():
+            _meet(self._peers)
+
+    def _start(self, as_server: bool) -> str:
+        """Returns the master's address."""
+        if as_server != self.is_server():
+            raise UsageError(f"rank {self._rankid} is no {'server' if as_server else 'worker'}")
+        if self._rankid == 0:
+            shards = self.get_node_cnt() // 2
+            self._server = _native.Node(
+                ["master", "shard"], security(), listen=self._listen, shards=shards
+            )
+            host, port = self._server.address().rsplit(":", 1)
+            self._master = address_of(self._hosts[0] if host == "0.0.0.0" else host, port)
+        self._master = _gathered(self._all, self._master)[0]
+        if as_server and self._rankid > 0:
+            self._server = _native.Node(
+                ["shard"], security(), self._master, self._listen, rank=self._rankid // 2
+            )
+        self.barrier_all()
+        return self._master
+
+    def _together(
+        self, files: list[str], threads: int, pipe: str, submit: Callable[[], Any]
+    ) -> Any:
+        """Each worker joins with its files, and the first submits. All get its result or error."""
+        if not self.is_worker() or not self._master:
+            raise UsageError("only a worker runs, after init_worker")
+        if not any(_gathered(self._peers, len(files))):
+            raise UsageError("every worker's filelist is empty")
+        node = _native.Node(
+            ["feeder", "trainer"],
+            security(),
+            self._master,
+            self._listen,
+            threads=threads,
+            train=files,
+            allowed_pipes=[pipe],
+        )
+        try:
+            try:
+                outcome = submit() if self.is_first_worker() else None
+            except Error as error:
+                outcome = error
+            outcome = _gathered(self._peers, outcome)[0]
+        finally:
+            node.close()
+        self.barrier_worker()  # The master must not take a node of this run for one of the next.
+        if isinstance(outcome, Error):
+            raise outcome
+        return outcome
+
+    def _stop(self) -> None:
+        self.barrier_all()
+        if self._server:
+            if self._rankid == 0:
+                stop_cluster(self._master)
+            _meet(self._peers)
+            self._server.close()
+        self.barrier_all()
+        atexit.unregister(self._abort)
+
+    def _abort(self) -> None:
+        print(
+            f"troupe: rank {self._rankid} has ended without calling stop",
+            file=sys.stderr,
+            flush=True,
+        )
+        sys.stdout.flush()
+        self._all.Abort(1)

@@ -1,0 +1,191 @@
+"""A program only records which layers were called. `lowering` makes a graph of it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ..errors import UsageError
+
+if TYPE_CHECKING:
+    from .optimizer import Optimizer
+
+
+@dataclass(eq=False, repr=False)
+class Variable:
+    """`width` values for each record or, if `sequence_of` names a slot, for each of its ids."""
+
+    program: "Program"
+    name: str
+    op: str
+    inputs: Sequence["Variable"]
+    width: int
+    sequence_of: str | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    dtype: str = "float32"
+    persistable: bool = False
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return -1, self.width
+
+    @property
+    def stop_gradient(self) -> bool:
+        return self.op == "data"
+
+    @stop_gradient.setter
+    def stop_gradient(self, stops: bool) -> None:
+        if stops and (self.op == "embedding" or any(map(_has_parameters, self.inputs))):
+            raise UsageError(
+                f"{self.name}: stop_gradient is not supported\n  use ParamAttr(trainable=False)"
+            )
+
+    def __repr__(self) -> str:
+        return f"Variable({self.name!r}, {self.op}, {self.shape})"
+
+    def _with(self, op: str, other: "Variable | float", swapped: bool = False) -> "Variable":
+        if not isinstance(other, Variable):
+            other = self.program.add("constant", [], self.width, value=other)
+        return combine(op, *([other, self] if swapped else [self, other]))
+
+    def __add__(self, other: "Variable | float") -> "Variable":
+        return self._with("add", other)
+
+    def __sub__(self, other: "Variable | float") -> "Variable":
+        return self._with("subtract", other)
+
+    def __rsub__(self, other: float) -> "Variable":
+        return self._with("subtract", other, swapped=True)
+
+    def __mul__(self, other: "Variable | float") -> "Variable":
+        return self._with("multiply", other)
+
+    def __truediv__(self, other: "Variable | float") -> "Variable":
+        return self._with("divide", other)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+def _has_parameters(variable: Variable) -> bool:
+    return variable.op == "embedding" or any(map(_has_parameters, variable.inputs))
+
+
+def as_vector(variable: Variable) -> Variable:
+    """An embedding may stand for a vector where each record has one id."""
+    if variable.sequence_of is None:
+        return variable
+    if variable.op != "embedding":
+        raise UsageError(
+            f"{variable.name} is a sequence, where a vector is needed\n  use sequence_pool"
+        )
+    return variable.program.add("pool", [variable], variable.width, sequence=False, kind="SUM")
+
+
+def alike(variables: Sequence[Variable]) -> list[Variable]:
+    """As sequences of one slot, or else as vectors."""
+    slots = {each.sequence_of for each in variables if each.op != "constant"}
+    return list(variables if len(slots) == 1 else map(as_vector, variables))
+
+
+def combine(op: str, x: Variable, y: Variable) -> Variable:
+    """Value by value. With a constant that is one layer, `scale`."""
+    for variable, constant, first in (x, y, True), (y, x, False):
+        if constant.op != "constant" or op == "max" or (op == "divide" and not first):
+            continue
+        value = constant.settings["value"]
+        factor, offset = (
+            (1 / value, 0)
+            if op == "divide"
+            else {
+                "add": (1, value),
+                "subtract": (1, -value) if first else (-1, value),
+                "multiply": (value, 0),
+            }[op]
+        )
+        return x.program.add("scale", [variable], variable.width, factor=factor, offset=offset)
+    if x.width != y.width:
+        raise UsageError(f"{op} takes one width, but {x.name} has {x.width} and {y.name} {y.width}")
+    return x.program.add(op, alike([x, y]), x.width)
+
+
+class Program:
+    def __init__(self) -> None:
+        self.random_seed = 0
+        self.variables: dict[str, Variable] = {}
+        self.parameters: dict[str, dict[str, Any]] = {}
+        self.loss: Variable | None = None
+        self.optimizer: Optimizer | None = None
+        self._counts: Counter[str] = Counter()
+
+    def add(
+        self,
+        op: str,
+        inputs: Sequence[Variable],
+        size: int,
+        name: str | None = None,
+        *,
+        sequence: bool = True,
+        **settings: Any,
+    ) -> Variable:
+        """The result is a sequence if an input is, unless `sequence` is false."""
+        slot = next((each.sequence_of for each in inputs if each.sequence_of), None)
+        name = name if name and name not in self.variables else self._fresh(name or op)
+        self.variables[name] = Variable(
+            self, name, op, inputs, size, slot if sequence else None, settings
+        )
+        return self.variables[name]
+
+    def clone(self, for_test: bool = False) -> "Program":
+        copy = Program()
+        copy.__dict__.update(self.__dict__, variables=dict(self.variables))
+        if for_test:
+            copy.optimizer = None
+        return copy
+
+    def global_block(self) -> "Program":
+        return self
+
+    def var(self, name: str) -> Variable:
+        if name not in self.variables:
+            raise UsageError(f"the program has no variable {name!r}")
+        return self.variables[name]
+
+    def create_parameter(
+        self, shape: Sequence[int], dtype: str, name: str, **attributes: Any
+    ) -> None:
+        """The layer that names it makes it. Only its initializer is noted."""
+        if initializer := attributes.get("initializer"):
+            self.parameters[name] = initializer.settings(shape[0], shape[-1])
+
+    def __str__(self) -> str:
+        return "\n".join(
+            f"{each.name} = {each.op}({', '.join(one.name for one in each.inputs)})"
+            for each in self.variables.values()
+        )
+
+    def _fresh(self, stem: str) -> str:
+        while (name := f"{stem}_{self._counts[stem]}") in self.variables:
+            self._counts[stem] += 1
+        return name
+
+
+_defaults = [Program(), Program()]
+
+
+def default_main_program() -> Program:
+    return _defaults[0]
+
+
+def default_startup_program() -> Program:
+    return _defaults[1]
+
+
+@contextmanager
+def program_guard(main_program: Program, startup_program: Program | None = None) -> Iterator[None]:
+    outer = list(_defaults)
+    _defaults[:] = main_program, startup_program or outer[1]
+    try:
+        yield
+    finally:
+        _defaults[:] = outer

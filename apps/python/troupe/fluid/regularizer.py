@@ -1,0 +1,8 @@
+class L2Decay:
+    """Adds this much of each weight to its gradient."""
+
+    def __init__(self, regularization_coeff: float = 0.0) -> None:
+        self.regularization_coeff = regularization_coeff
+
+
+L2DecayRegularizer = L2Decay

@@ -1,0 +1,200 @@
+"""DGL's KVServer. The tensors stay NumPy arrays, so handlers work on them as they did."""
+
+import json
+import threading
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from ._arguments import floats_of, security, stop_cluster
+from .errors import UsageError
+from .namebook import (
+    DATA,
+    FACTS,
+    FACTS_WIDTH,
+    FAREWELLS,
+    G2L,
+    PART,
+    Namebook,
+    address_in,
+    machines_in,
+)
+
+Tensors = dict[str, NDArray[Any]]
+
+# After a shut_down, the clients that have not ended get this long to finish.
+GRACE_SECONDS = 10
+
+
+class KVServer:
+    """A machine's first server holds its rows. The others there take the same calls, and idle."""
+
+    def __init__(
+        self,
+        server_id: int,
+        server_namebook: Namebook,
+        num_client: int,
+        queue_size: int = 20 << 30,
+        net_type: str = "socket",
+    ) -> None:
+        if server_id not in server_namebook:
+            raise UsageError(
+                f"there is no server {server_id}: the namebook has {len(server_namebook)}"
+            )
+        if net_type != "socket":
+            raise UsageError(f"net_type must be 'socket', not {net_type!r}")
+        self._id, self._namebook, self._clients = server_id, server_namebook, num_client
+        self._data_store: Tensors = {}
+        self._messages = 0
+
+    def init_data(self, name: str, data_tensor: ArrayLike | None = None) -> None:
+        """This machine's rows, which are copied."""
+        self._keep(name + DATA, data_tensor, np.float32)
+
+    def set_global2local(self, name: str, global2local: ArrayLike | None = None) -> None:
+        self._keep(name + G2L, global2local, np.int64)
+
+    def set_partition_book(self, name: str, partition_book: ArrayLike | None = None) -> None:
+        """Then no client needs to give it."""
+        self._keep(name + PART, partition_book, np.int64)
+
+    def start(self) -> None:
+        """Serves until a client's `shut_down`."""
+        # The node borrows it.
+        host = _Host(self)
+        role = "shard" if self._holds_rows() else "feeder"
+        node = _native.Node(
+            [role, "master"] if self._id == 0 else [role],
+            security(),
+            master="" if self._id == 0 else address_in(self._namebook, 0),
+            listen=self.get_addr(),
+            shards=machines_in(self._namebook),
+            rank=self.get_machine_id(),
+            host=host,
+        )
+        try:
+            print(
+                f"KVStore service {self._id} start successfully! Listen for request ...", flush=True
+            )
+            node.wait()
+        finally:
+            node.close()
+            host.close()
+        print(f"Exit KVStore service {self._id}, solved message count: {self._messages}")
+
+    def get_id(self) -> int:
+        return self._id
+
+    def get_addr(self) -> str:
+        return address_in(self._namebook, self._id)
+
+    def get_machine_id(self) -> int:
+        return int(self._namebook[self._id][0])
+
+    def get_group_count(self) -> int:
+        return int(self._namebook[self._id][3])
+
+    def get_message_count(self) -> int:
+        return self._messages
+
+    def print(self) -> None:
+        print(f"server {self._id} of machine {self.get_machine_id()}, at {self.get_addr()}")
+        for name, tensor in self._data_store.items():
+            print(f"  {name} {tensor.shape}")
+
+    def _push_handler(
+        self, name: str, ID: NDArray[np.int64], data: NDArray[Any], target: Tensors
+    ) -> None:
+        """`ID` has local rows, and `name` ends with "-data-"."""
+        target[name][ID] = data
+
+    def _pull_handler(self, name: str, ID: NDArray[np.int64], target: Tensors) -> Any:
+        return target[name][ID]
+
+    def _holds_rows(self) -> bool:
+        here = (
+            number for number, entry in self._namebook.items() if entry[0] == self.get_machine_id()
+        )
+        return self._id == min(here)
+
+    def _keep(self, key: str, tensor: ArrayLike | None, dtype: type) -> None:
+        if (tensor is not None) != self._holds_rows():
+            raise UsageError(f"{key}: a machine's first server must give it, and no other may")
+        if tensor is not None:
+            self._data_store[key] = np.array(tensor, dtype)
+
+
+class _Host:
+    """Takes a node's pulls and pushes, one at a time, to a server's handlers."""
+
+    def __init__(self, server: KVServer) -> None:
+        self._server, self._tensors = server, server._data_store
+        self._owners: Tensors = {}
+        self._gone: set[int] = set()
+        self._ending: threading.Timer | None = None
+
+    def pull(self, table: str, ids: NDArray[np.uint64]) -> NDArray[np.float32]:
+        if table == FACTS:
+            return floats_of(list(self._facts().ljust(FACTS_WIDTH).encode()))
+        if table.endswith(PART):
+            return floats_of(self._tensors[table][ids])
+        return floats_of(
+            self._server._pull_handler(table + DATA, self._rows(table, ids), self._tensors)
+        )
+
+    def push(self, table: str, ids: NDArray[np.uint64], values: NDArray[np.float32]) -> None:
+        if table == FAREWELLS:
+            return self._farewell(int(values[0]), shuts_down=bool(values[1]))
+        rows = self._rows(table, ids)
+        data = values.reshape(len(ids), *self._tensors[table + DATA].shape[1:])
+        self._server._push_handler(table + DATA, rows, data, self._tensors)
+
+    def close(self) -> None:
+        if self._ending:
+            self._ending.cancel()
+            self._ending.join()
+
+    def _facts(self) -> str:
+        def by_name(suffix: str) -> dict[str, Any]:
+            tensors = self._tensors.items()
+            return {key.removesuffix(suffix): t.shape for key, t in tensors if key.endswith(suffix)}
+
+        return json.dumps(
+            {"clients": self._server._clients, DATA: by_name(DATA), PART: by_name(PART)}
+        )
+
+    def _rows(self, name: str, ids: NDArray[np.uint64]) -> NDArray[np.int64]:
+        self._server._messages += 1
+        if name + DATA not in self._tensors:
+            raise UsageError(f"this machine has no tensor {name!r}")
+        size = len(self._tensors[name + DATA])
+        wanted = ids.view(np.int64)
+        rows = self._tensors[name + G2L][wanted] if name + G2L in self._tensors else wanted
+        wrong = (rows < 0) | (rows >= size)
+        if name + G2L in self._tensors and not wrong.any():
+            # Maps send foreign ids to row 0, so a wrong book shows as two ids with one row.
+            if name not in self._owners:
+                self._owners[name] = np.full(size, -1)
+            owners = self._owners[name]
+            fresh = owners[rows] < 0
+            owners[rows[fresh]] = wanted[fresh]
+            wrong = owners[rows] != wanted
+        if wrong.any():
+            raise UsageError(
+                f"{name}: id {wanted[wrong][0]} has no row of its own on this machine\n"
+                "  check the partition book against global2local"
+            )
+        return rows
+
+    def _farewell(self, client: int, shuts_down: bool) -> None:
+        self._gone.add(client)
+        all_gone = len(self._gone) >= self._server._clients
+        if self._ending and all_gone:
+            self._ending.cancel()
+        elif self._ending or not shuts_down:
+            return
+        wait = 0 if all_gone else GRACE_SECONDS
+        self._ending = threading.Timer(wait, stop_cluster, [self._server.get_addr()])
+        self._ending.start()

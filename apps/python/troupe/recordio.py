@@ -1,0 +1,67 @@
+"""Paddle's RecordIO files. Both layouts are read, and the Go one is written."""
+
+import os
+from collections.abc import Iterator
+
+from . import _native
+from ._arguments import Path, Paths, at_exit, paths_of
+from .errors import UsageError
+
+
+class writer:
+    """The master hands a file out by chunks, so small ones share the work better."""
+
+    _file: _native.RecordWriter | None = None
+
+    def __init__(self, path: Path, chunk_bytes: int = 1 << 20) -> None:
+        self._pid = os.getpid()
+        self._file = _native.RecordWriter(os.fsencode(path), chunk_bytes)
+        at_exit(self.close)
+
+    def write(self, record: bytes | str) -> None:
+        if self._file is None:
+            raise UsageError("the writer has been closed")
+        self._file.write(record)
+
+    def close(self) -> None:
+        file, self._file = self._file, None
+        if file is not None and self._pid == os.getpid():
+            file.finish()
+
+    __del__ = close
+
+    def __enter__(self) -> "writer":
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
+
+
+class reader:
+    """Reads files, folders or globs in turn. One string may list them with commas."""
+
+    def __init__(self, path: Paths) -> None:
+        listed = isinstance(path, str) and not os.path.exists(path)
+        patterns = str(path).split(",") if listed else paths_of(path)
+        self._paths = _native.list_files([os.fsencode(each) for each in patterns])[::-1]
+        self._file: _native.RecordReader | None = None
+
+    def read(self) -> bytes | None:
+        """None at the end."""
+        while self._file is None or (record := self._file.read()) is None:
+            if not self._paths:
+                return None
+            self._file = _native.RecordReader(self._paths.pop())
+        return record
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(self.read, None)
+
+    def close(self) -> None:
+        self._paths, self._file = [], None
+
+    def __enter__(self) -> "reader":
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()

@@ -1,0 +1,6 @@
+#pragma once
+
+// The doctest fixture for simulations.
+
+#include "actors/sim/simulated.hpp"
+#include "troupe/simulation.hpp"

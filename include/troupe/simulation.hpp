@@ -1,0 +1,5 @@
+#pragma once
+
+// Nodes and actors under seeded faults.
+
+#include "actors/sim/sim_node.hpp"
