@@ -1,4 +1,4 @@
-add_executable(kv_round_trip kv_round_trip.cpp)
+add_executable(kv_round_trip EXCLUDE_FROM_ALL kv_round_trip.cpp)
 target_link_libraries(kv_round_trip PRIVATE troupe_actors)
 
 add_executable(parse_turn EXCLUDE_FROM_ALL parse_turn.cpp)

@@ -1,6 +1,6 @@
 #pragma once
 
-// What all bindings share: the GIL, Ctrl-C, forks and arrays.
+// What all bindings share: handles to C++ objects, and arrays.
 
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
@@ -10,6 +10,7 @@
 #include <set>
 #include <span>
 
+#include "apps/python/native/gil.hpp"
 #include "runtime/error.hpp"
 
 namespace troupe::python {
@@ -19,18 +20,6 @@ namespace py = pybind11;
 void bind_training(py::module_& module);
 void bind_clients(py::module_& module);
 
-/// For a thread without the GIL. Throws what a signal's handler raises, such as KeyboardInterrupt.
-inline void check_signals() {
-  const py::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-}
-
-template <class Work>
-auto without_gil(Work work) {
-  const py::gil_scoped_release released;
-  return work();
-}
-
 /// Its methods need the GIL.
 class Closable {
  public:
@@ -39,6 +28,7 @@ class Closable {
 
   /// No thread of ours may outlive the interpreter.
   static void close_all() {
+    end_other_threads();
     while (!all().empty()) (*all().begin())->close();
   }
 
@@ -47,7 +37,8 @@ class Closable {
     all().erase(this);
     std::shared_ptr<void> last = std::move(object_);
     if (is_inherited()) return void(new std::shared_ptr<void>(std::move(last)));
-    without_gil([&] { last.reset(); });
+    const ReleasedGil released;
+    last.reset();
   }
 
  protected:
@@ -57,6 +48,7 @@ class Closable {
   ~Closable() { close(); }
 
   std::shared_ptr<void> object() const {
+    check_ending();
     if (!object_) throw UsageError("it has been closed");
     if (is_inherited())
       throw UsageError("it was made before a fork\n  make another in this process");

@@ -12,6 +12,8 @@ void set_error(const py::handle& type, const std::exception& error) {
 void translate(std::exception_ptr thrown) {
   try {
     if (thrown) std::rethrow_exception(std::move(thrown));
+  } catch (const Ending&) {
+    PyErr_SetNone(PyExc_SystemExit);
   } catch (const UsageError& error) {
     set_error(py::module_::import("troupe.errors").attr("UsageError"), error);
   } catch (const Error& error) {
@@ -24,6 +26,7 @@ void translate(std::exception_ptr thrown) {
 
 PYBIND11_MODULE(_native, module) {
   using namespace troupe;
+  python::find_main_thread();
   cli::configure_logs("info", false);
   pybind11::register_local_exception_translator(python::translate);
   module.attr("version") = TROUPE_VERSION;

@@ -3,7 +3,7 @@
 #include "apps/cli/follow.hpp"
 #include "apps/cli/progress.hpp"
 #include "apps/cli/run.hpp"
-#include "apps/python/native/handle.hpp"
+#include "apps/python/native/gil.hpp"
 #include "apps/python/native/proto_json.hpp"
 #include "runtime/host/machine.hpp"
 #include "runtime/job/resolve.hpp"
@@ -54,7 +54,9 @@ pb::Summary Session::run(const pb::Plan& plan) {
       progress.show(status);
       return true;
     });
-  } catch (const py::error_already_set&) {
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception&) {
     node_.reset();  // Its job is still running.
     throw;
   }

@@ -1,10 +1,8 @@
 """Python's values as the native side takes them."""
 
-import atexit
 import json
 import os
-import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -86,12 +84,6 @@ def address_of(host: str, port: int | str) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def at_exit(method: Callable[[], None]) -> None:
-    """Calls it as this process ends, unless its object has gone. A forked process does not."""
-    weak, pid = weakref.WeakMethod(method), os.getpid()
-
-    def call() -> None:
-        if (alive := weak()) and os.getpid() == pid:
-            alive()
-
-    atexit.register(call)
+def json_of(value: object) -> str:
+    """NumPy's numbers count as Python's."""
+    return json.dumps(value, default=lambda number: number.item())

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from ._arguments import at_exit
+from ._lifetime import at_exit
 from .errors import Error, UsageError
 from .stores import CacheStore, Store
 
@@ -115,14 +115,19 @@ class CachedDataset:
     def __getitem__(self, item: Any) -> Any:
         return self.__getitems__([item])[0]
 
+    def __add__(self, other: Any) -> Any:
+        from torch.utils.data import ConcatDataset
+
+        return ConcatDataset([self, other])
+
     def __getitems__(self, items: Sequence[Any]) -> list[Any]:
         """PyTorch 2 asks for a batch at once."""
         return self.cache_loader.get_many(
             [self._key_of(item) for item in items], self.dataset.__getitem__
         )
 
-    def _key_of(self, item: Any) -> int | str:
-        if isinstance(item, str):
+    def _key_of(self, item: Any) -> Any:
+        if isinstance(item, str | tuple):
             return item
         index = operator.index(item)
         return index + len(self) if index < 0 and index >= -len(self) else index

@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._arguments import at_exit, command, floats_of, ids_of, security, security_options
+from ._arguments import command, floats_of, ids_of, security, security_options
+from ._lifetime import at_exit
 from .errors import Error, UsageError
 from .namebook import DATA, FACTS, FACTS_WIDTH, FAREWELLS, PART, Namebook, address_in
 
@@ -43,19 +44,20 @@ class KVClient:
         master = address_in(self._namebook, 0)
         # Only the servers know how many clients make the group.
         self._connection = alone = _native.KvClient(master, 1, security(), self._timeout)
+        self._create(FACTS, FACTS_WIDTH, [0])
+        self._create(FAREWELLS, 1, [0])
+        self._connection = None
+        self._facts = json.loads(alone.pull(FACTS, ids_of([0])).astype(np.uint8).tobytes())
+        self._connection = alone
         try:
-            self._create(FACTS, FACTS_WIDTH, [0])
-            self._create(FAREWELLS, 2, [0])
-            self._facts = json.loads(alone.pull(FACTS, ids_of([0])).astype(np.uint8).tobytes())
-        finally:
-            self._connection = None
-            alone.close()
-        self._wait(
-            "every server has started", lambda: self._servers_at(master) >= len(self._namebook)
-        )
-        self._connection = _native.KvClient(
-            master, self._facts["clients"], security(), self._timeout
-        )
+            servers = len(self._namebook)
+            self._wait("every server has started", lambda: self._servers_at(master) >= servers)
+            clients = self._facts["clients"]
+            self._connection = _native.KvClient(master, clients, security(), self._timeout)
+        except BaseException:
+            self.close()  # Its place is free again.
+            raise
+        alone.close()
         self._id, self._machine = self._connection.seat()
         at_exit(self.close)
         print(f"KVClient {self._id} connect to kvstore successfully!")
@@ -71,7 +73,12 @@ class KVClient:
     def push(self, name: str, id_tensor: ArrayLike, data_tensor: ArrayLike) -> None:
         """It does not wait. A failure is raised by the next `barrier` or `shut_down`."""
         self._open(name)
-        self._client.push(name, ids_of(id_tensor), floats_of(data_tensor))
+        ids, rows = ids_of(id_tensor), floats_of(data_tensor)
+        if len(rows) != len(ids):
+            raise UsageError(
+                f"{name}: {len(ids)} ids need as many rows, not the shape {rows.shape}"
+            )
+        self._client.push(name, ids, rows)
 
     def pull(self, name: str, id_tensor: ArrayLike) -> NDArray[np.float32]:
         """In the order asked, and with all that this client has pushed."""
@@ -167,5 +174,5 @@ class KVClient:
             client.flush()
         finally:
             with suppress(Error):  # The servers may have ended.
-                client.assign(FAREWELLS, ids_of([0]), floats_of([self._id, shuts_down]))
+                client.assign(FAREWELLS, ids_of([0]), floats_of([shuts_down]))
             client.close()

@@ -132,11 +132,12 @@ class _Host:
     def __init__(self, server: KVServer) -> None:
         self._server, self._tensors = server, server._data_store
         self._owners: Tensors = {}
-        self._gone: set[int] = set()
+        self._present = 0
         self._ending: threading.Timer | None = None
 
     def pull(self, table: str, ids: NDArray[np.uint64]) -> NDArray[np.float32]:
         if table == FACTS:
+            self._greet()
             return floats_of(list(self._facts().ljust(FACTS_WIDTH).encode()))
         if table.endswith(PART):
             return floats_of(self._tensors[table][ids])
@@ -146,7 +147,7 @@ class _Host:
 
     def push(self, table: str, ids: NDArray[np.uint64], values: NDArray[np.float32]) -> None:
         if table == FAREWELLS:
-            return self._farewell(int(values[0]), shuts_down=bool(values[1]))
+            return self._farewell(shuts_down=bool(values[0]))
         rows = self._rows(table, ids)
         data = values.reshape(len(ids), *self._tensors[table + DATA].shape[1:])
         self._server._push_handler(table + DATA, rows, data, self._tensors)
@@ -188,9 +189,17 @@ class _Host:
             )
         return rows
 
-    def _farewell(self, client: int, shuts_down: bool) -> None:
-        self._gone.add(client)
-        all_gone = len(self._gone) >= self._server._clients
+    def _greet(self) -> None:
+        if self._present == self._server._clients:
+            raise UsageError(
+                f"the servers have num_client={self._present}, and this is one more\n"
+                "  start them with the number of all clients"
+            )
+        self._present += 1
+
+    def _farewell(self, shuts_down: bool) -> None:
+        self._present -= 1
+        all_gone = self._present == 0
         if self._ending and all_gone:
             self._ending.cancel()
         elif self._ending or not shuts_down:

@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator
 
 from . import _native
-from ._arguments import Path, Paths, at_exit, paths_of
+from ._arguments import Path, Paths, paths_of
+from ._lifetime import at_exit
 from .errors import UsageError
 
 

@@ -80,12 +80,14 @@ class CacheStore(Store):
         if hosts is None:
             self._own = os.getpid(), None if folder is None else os.path.abspath(folder)
             if self._own not in _own_nodes:
-                _own_nodes[self._own] = _OwnNode(self._own[1], capacity_per_node)
+                _own_nodes[self._own] = _OwnNode(self._own[1], int(capacity_per_node))
             own = _own_nodes[self._own]
             self._nodes, self._name = [own.address], own.secret + self._name
             return
-        if not hosts or folder is not None:
-            raise UsageError("hosts must list at least one node, and cannot go with a folder")
+        if not hosts or isinstance(hosts, str | Mapping) or folder is not None:
+            raise UsageError(
+                "hosts must be a list of one node or more, and cannot go with a folder"
+            )
         self._nodes = [h if isinstance(h, str) else address_of(h["host"], h["port"]) for h in hosts]
         if not cluster_mode:
             machine = int(os.getenv("NODE_RANK") or os.getenv("GROUP_RANK") or 0)

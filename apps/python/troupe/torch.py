@@ -1,6 +1,5 @@
 """Keeps a PyTorch model's sparse table on a cluster's shards."""
 
-import json
 from typing import Any
 
 import numpy as np
@@ -8,13 +7,13 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._arguments import floats_of, ids_of, security
+from ._arguments import floats_of, ids_of, json_of, security
 
 
 class Embedding(torch.nn.Module):  # type: ignore[misc]
     """As torch.nn.Embedding, for any 64-bit ids, shared by all processes that give its name.
 
-    It has no parameters here: `backward` pushes the gradients, and the shards run `optimizer`,
+    Its rows are not here: `backward` pushes their gradients, and the shards run `optimizer`,
     whose settings are the further keywords, such as learning_rate.
     """
 
@@ -30,17 +29,19 @@ class Embedding(torch.nn.Module):  # type: ignore[misc]
     ) -> None:
         super().__init__()
         self.name, self.embedding_dim = name, embedding_dim
+        # Empty, and there so that requires_grad_ on this module or one above it freezes the table.
+        self.learns = torch.nn.Parameter(torch.empty(0, embedding_dim))
+        if "lr" in settings:
+            settings["learning_rate"] = settings.pop("lr")
         self._client = _native.KvClient(master, 1, security(), timeout)
         no_book = np.empty(0, np.uint32)
-        self._client.create(
-            name, embedding_dim, optimizer, json.dumps(settings), init_range, no_book
-        )
+        self._client.create(name, embedding_dim, optimizer, json_of(settings), init_range, no_book)
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         distinct, places = torch.unique(input, return_inverse=True)
         ids = ids_of(distinct.cpu().numpy())
         rows = torch.from_numpy(self.rows(ids)).to(input.device)
-        if self.training and torch.is_grad_enabled():
+        if self.learns.requires_grad and torch.is_grad_enabled():
             rows.requires_grad_().register_hook(lambda gradient: self._push(ids, gradient))
         return torch.nn.functional.embedding(places, rows)
 

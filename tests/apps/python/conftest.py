@@ -9,6 +9,8 @@ import pytest
 import troupe
 
 PROGRAMS = Path(__file__).parent / "programs"
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
+MPIRUN += ["--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]
 
 
 class Workspace:

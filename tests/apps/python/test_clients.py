@@ -115,6 +115,10 @@ def test_handlers_see_all_tensors_and_mistakes_reach_only_the_caller(here):
         ):
             with pytest.raises(troupe.Error, match=cause):
                 client.pull(name, [id])
+        with pytest.raises(ValueError, match="as many rows"):
+            client.push("w", [1, 2], np.zeros((1, 4)))
+        with pytest.raises(troupe.Error, match="num_client=1"):
+            troupe.KVClient(namebook).connect()
         client.push("w_state", [2], [1])
         with pytest.raises(troupe.Error, match="an earlier push failed.*KeyError"):
             client.barrier()

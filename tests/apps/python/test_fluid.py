@@ -129,6 +129,27 @@ def test_a_model_of_the_command_line_loads_for_inference(here, feed):
     assert scores[:, 0].tolist() == np.array(printed.split(), np.float32).tolist()
 
 
+def test_a_network_that_is_built_again_scores_with_loaded_parameters(here, feed):
+    fluid.optimizer.SGD(0.1).minimize(small_net()[0])
+    feed.set_batch_size(np.int64(2))
+    run(feed)
+    fluid.io.save_persistables(None, "model")
+    model = fluid.load("model")
+    batch = fluid.DataFeeder(["a", "b", "label", "x"]).feed(ROWS)
+    with fluid.program_guard(fluid.Program()), fluid.scope_guard(fluid.Scope()):
+        prediction = small_net()[1]
+        fluid.io.load_persistables(None, "model")
+        (scores,) = fluid.Executor().run(feed=batch, fetch_list=[prediction])
+        assert scores == pytest.approx(model.predict("rows"))
+        assert np.array_equal(tensor("e").detach()[1:], model.tables["e"].values)
+        assert np.array_equal(tensor("out.w_0").detach(), model.tables["out.weights"].values)
+        with pytest.raises(ValueError, match="the feed lacks 'b'"):
+            fluid.Executor().run(feed={"a": [[1]], "x": [[1, 2]]}, fetch_list=[prediction])
+    with fluid.program_guard(fluid.Program()), pytest.raises(ValueError, match="no such layers"):
+        other = layers.fc(slots()[3], 2, name="out")
+        fluid.Executor().run(feed=batch, fetch_list=[other])
+
+
 def test_names_of_format_1_load(here, feed):
     loss, prediction = small_net()
     fluid.optimizer.SGD(0.1).minimize(loss)
@@ -183,6 +204,8 @@ def test_calls_that_are_wrong_say_so(here, feed):
             call()
     with pytest.raises(ValueError, match="set_use_slots"):
         run(fluid.DataFeedDesc("data_feed.proto"))
+    with pytest.raises(ValueError, match="trainable"):
+        layers.fc(slots()[3], 3).stop_gradient = True
     with pytest.raises(KeyError):
         feed.set_use_slots(["absent"])
     with pytest.raises(ValueError, match="is not supported"):

@@ -9,10 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import troupe
-from conftest import PROGRAMS
-
-MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
-MPIRUN += ["--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]
+from conftest import MPIRUN, PROGRAMS
 
 
 def reviews(count, seed):

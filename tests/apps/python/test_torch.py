@@ -20,6 +20,7 @@ def test_an_embedding_on_shards_trains_as_pytorchs_own(here):
             ((rows.sum(1) - target) ** 2).mean().backward()
         optimizer.step()
     other = troupe.torch.Embedding("items", 4, master, learning_rate=0.1, epsilon=0.001).eval()
+    (ours.requires_grad_(False)(ids - 2**40) * theirs(ids)).sum().backward()
     ours.rows([0])
     assert torch.allclose(other(torch.arange(20) - 2**40), theirs.weight, atol=1e-5)
 

@@ -1,6 +1,7 @@
 import os
 import shlex
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 from .._arguments import Path, Paths, command, paths_of
@@ -38,11 +39,13 @@ class AsyncExecutor:
         fetch: Variable | Sequence[Variable] | None,
         mode: str = "",
         debug: bool = False,
+        *,
+        max_bad_rows: int = 0,
     ) -> None:
         """One pass. After `init_worker` all workers must call it, and their files make one job."""
         if data_feed is None or filelist is None:
             raise UsageError("run needs a data_feed and a filelist")
-        if not isinstance(thread_num, int) or thread_num < 1:
+        if not isinstance(thread_num, Integral) or thread_num < 1:
             raise UsageError(f"thread_num must be a whole number from 1, not {thread_num!r}")
         if mode not in ("", "mpi"):
             raise UsageError(f"mode must be '' or 'mpi', not {mode!r}\n  debug goes by its keyword")
@@ -50,7 +53,7 @@ class AsyncExecutor:
         scope, files = global_scope(), paths_of(filelist)
         # More would only make the updates staler.
         threads = min(thread_num, len(os.sched_getaffinity(0)))
-        more: dict[str, Any] = {"threads": threads}
+        more: dict[str, Any] = {"threads": threads, "max_bad_rows": max_bad_rows}
         if debug:
             variables = [fetch] if isinstance(fetch, Variable) else fetch or []
             names = [name for each in variables if (name := _fetched(each, lowered))]
@@ -59,9 +62,9 @@ class AsyncExecutor:
             cluster = self.get_instance()
             workers = cluster.get_node_cnt() // 2
             summary = cluster._together(
+                job,
                 files,
                 threads,
-                job["input"]["pipe"],
                 lambda: scope._train(job, workers=workers, **more),
             )
         elif files:

@@ -4,10 +4,9 @@ import json
 import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from typing import Any
 
 from .. import _native
-from .._arguments import Path
+from .._arguments import Path, json_of
 from ..errors import UsageError
 
 
@@ -55,10 +54,7 @@ class DataFeedDesc:
 
     def desc(self) -> str:
         """In Protobuf's text format, as a file would have it."""
-        return _native.feed_as_text(json.dumps(self._fields()))
-
-    def _fields(self) -> dict[str, Any]:
-        return asdict(self.proto_desc)
+        return _native.feed_as_text(json_of(asdict(self.proto_desc)))
 
     def _slots(self, names: Iterable[str]) -> list[Slot]:
         if self.proto_desc.name != "MultiSlotDataFeed":

@@ -42,10 +42,10 @@ class Executor:
                 "program.clone(for_test=True)"
             )
         variables = [program.var(name) for name in names]
-        original = next(iter(program.variables.values())).program
-        lowered = scope._lower(original)
-        targets = [Target(each.name, recipe_of(each, lowered)) for each in variables]
-        return InferenceProgram(scope._snapshot(original), None, targets).fetch(feed or {}, targets)
+        model = scope._snapshot(next(iter(program.variables.values())).program)
+        graph = model._description["job"]["graph"]
+        targets = [Target(each.name, recipe_of(each, graph)) for each in variables]
+        return InferenceProgram(model, targets).fetch(feed or {}, targets)
 
     def close(self) -> None:
         pass

@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,7 +17,8 @@ from .program import Variable
 from .tensors import records_in
 
 Values: TypeAlias = NDArray[Any]
-# {"op": "layer" or "data", "name": ...}, or one of OPS with its "inputs" and any settings.
+# Its "op" is "data" with a "name", "layer" with a "name" and the "slots" that lead to it, or one of
+# OPS with its "inputs" and any settings.
 Recipe = dict[str, Any]
 
 
@@ -49,19 +51,36 @@ OPS: dict[str, Callable[..., Values]] = {
 }
 
 
-def recipe_of(variable: Variable, lowered: Lowering) -> Recipe | None:
-    """None if it needs what training has not computed."""
-    if variable in lowered.layer_of:
-        return (
-            None
-            if variable.op == "embedding"
-            else {"op": "layer", "name": lowered.layer_of[variable]}
-        )
+def _essence(value: Any) -> Any:
+    """Of a layer: what it computes, to float32, and not how it learns."""
+    if isinstance(value, dict):
+        ignored = "weights", "bias", "shares"
+        return {key: _essence(v) for key, v in value.items() if key not in ignored}
+    return np.float32(value) if isinstance(value, float) else value
+
+
+def _trained_layer(variable: Variable, graph: Mapping[str, Any]) -> Recipe | None:
+    """It may be of another program, if the graph has the same layers up to it."""
+    lowered = Lowering()
+    try:
+        name = lowered.name(variable)
+    except UsageError:
+        return None
+    trained = {layer["name"]: layer for layer in graph["layer"]}
+    if any(_essence(layer) != _essence(trained.get(layer["name"])) for layer in lowered.layers):
+        return None
+    return {"op": "layer", "name": name, "slots": list(lowered.slots)}
+
+
+def recipe_of(variable: Variable, graph: Mapping[str, Any]) -> Recipe | None:
+    """None if it needs what the trained graph does not compute."""
     if variable.op == "data":
         return {"op": "data", "name": variable.name}
+    if variable.op != "embedding" and (layer := _trained_layer(variable, graph)):
+        return layer
     if variable.op not in OPS:
         return None
-    inputs = [recipe_of(unclipped(each), lowered) for each in variable.inputs]
+    inputs = [recipe_of(unclipped(each), graph) for each in variable.inputs]
     return None if None in inputs else {"op": variable.op, "inputs": inputs, **variable.settings}
 
 
@@ -73,53 +92,67 @@ class Target:
     recipe: Recipe | None
 
 
-def _leaves(recipe: Recipe, op: str) -> Iterator[str]:
-    if recipe["op"] == op:
-        yield recipe["name"]
+def _leaves(recipe: Recipe) -> Iterator[Recipe]:
+    if "name" in recipe:
+        yield recipe
     for each in recipe.get("inputs", ()):
-        yield from _leaves(each, op)
+        yield from _leaves(each)
+
+
+def prediction_of(model: Model) -> Target:
+    """For a model that no program has named targets of."""
+    job = model._description["job"]
+    described, slots = job["input"], _slots_of(model)
+    used = [slot["name"] for slot in slots if slot.get("is_used")]
+    if patterns := described.get("use_slots"):
+        used = [s["name"] for s in slots if any(fnmatchcase(s["name"], each) for each in patterns)]
+    features = [name for name in used if name != _label_of(model)]
+    return Target(
+        "prediction", {"op": "layer", "name": job["graph"]["layer"][-1]["name"], "slots": features}
+    )
+
+
+def _slots_of(model: Model) -> list[dict[str, Any]]:
+    described = model._description["job"]["input"]
+    if described["format"] != "multislot":
+        raise UsageError(f"{model.folder}: it reads {described['format']} files\n  use troupe.load")
+    return list(described["feed"]["multi_slot_desc"]["slots"])
+
+
+def _label_of(model: Model) -> str:
+    if (given := model._description["job"]["input"].get("label")) is not None:
+        return base64.b64decode(given).decode()
+    return "label" if any(slot["name"] == "label" for slot in _slots_of(model)) else "click"
+
+
+def slots_for(targets: Sequence[Target]) -> list[str]:
+    leaves = (leaf for target in targets for leaf in _leaves(target.recipe or {}))
+    return list(
+        dict.fromkeys(slot for leaf in leaves for slot in leaf.get("slots", [leaf["name"]]))
+    )
 
 
 class InferenceProgram:
-    """With no `feeds` it needs every slot that the model reads, and otherwise just those."""
-
-    def __init__(
-        self, model: Model, feeds: Sequence[str] | None, targets: Sequence[Target]
-    ) -> None:
-        described = model._description["job"]["input"]
-        if described["format"] != "multislot":
-            raise UsageError(
-                f"{model.folder}: the model reads {described['format']} files\n  use troupe.load"
-            )
-        self._model, self._slots, self.targets = (
-            model,
-            described["feed"]["multi_slot_desc"]["slots"],
-            targets,
-        )
-        names = [slot["name"] for slot in self._slots]
-        given = base64.b64decode(described["label"]).decode() if "label" in described else None
-        self._label = given if given is not None else "label" if "label" in names else "click"
-        used = [
-            slot["name"] for slot in self._slots if slot.get("is_used") or "use_slots" in described
-        ]
-        self.feeds = list(
-            feeds if feeds is not None else (name for name in used if name != self._label)
-        )
+    def __init__(self, model: Model, targets: Sequence[Target]) -> None:
+        self._model, self.targets = model, targets
+        self._slots, self._label = _slots_of(model), _label_of(model)
 
     def fetch(self, feed: Mapping[str, Any], targets: Sequence[Target]) -> list[Values]:
         recipes = []
         for target in targets:
             if target.recipe is None:
-                raise UsageError(f"{target.name} cannot be fetched: training has not computed it")
+                raise UsageError(
+                    f"{target.name} cannot be fetched: the trained model has no such layers"
+                )
             recipes.append(target.recipe)
-        needed = {name for recipe in recipes for name in _leaves(recipe, "data")}
-        for name in (needed | (set(self.feeds) - {self._label})) - feed.keys():
+        for name in set(slots_for(targets)) - feed.keys():
             raise UsageError(f"the feed lacks {name!r}")
         records = {name: records_in(name, batch) for name, batch in feed.items()}
         sizes = {name: len(rows) for name, rows in records.items()}
         if len(set(sizes.values())) != 1 or 0 in sizes.values():
             raise UsageError(f"all of a feed must have the same records, at least one, not {sizes}")
-        layers = sorted({name for recipe in recipes for name in _leaves(recipe, "layer")})
+        leaves = [leaf for recipe in recipes for leaf in _leaves(recipe)]
+        layers = sorted({leaf["name"] for leaf in leaves if leaf["op"] == "layer"})
         values = dict(
             zip(layers, self._model._loaded.values(self._text_of(records), layers), strict=True)
         )

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from .._arguments import Path
+from .._arguments import Path, json_of
 from ..errors import Error, UsageError
-from ..model import load
-from .inference import InferenceProgram, Target, recipe_of
+from ..model import Model, load
+from .inference import InferenceProgram, Target, prediction_of, recipe_of, slots_for
 from .program import Program, Variable, default_main_program
 from .scope import global_scope
 
@@ -41,7 +41,8 @@ def save_inference_model(
     if not variables or not all(isinstance(each, Variable) for each in variables):
         raise UsageError("target_vars must be a list of variables")
     scope, program = global_scope(), main_program or variables[0].program
-    targets = [Target(each.name, recipe_of(each, scope._lower(program))) for each in variables]
+    graph = scope._job_for(program)[0]["graph"]
+    targets = [Target(each.name, recipe_of(each, graph)) for each in variables]
     for target in targets:
         if target.recipe is None:
             warnings.warn(
@@ -50,8 +51,8 @@ def save_inference_model(
     scope._save(dirname, program)
     path = os.path.join(dirname, NAMES_FILE)
     with open(draft := f"{path}.{os.getpid()}", "w") as file:
-        json.dump(
-            {"version": NAMES_VERSION, "feeds": feeds, "targets": [*map(asdict, targets)]}, file
+        file.write(
+            json_of({"version": NAMES_VERSION, "feeds": feeds, "targets": [*map(asdict, targets)]})
         )
         file.flush()
         os.fsync(file.fileno())
@@ -66,13 +67,11 @@ def load_inference_model(
 ) -> list[Any]:
     """[program, names to feed, targets to fetch]. Other models' one target is their prediction."""
     model = load(dirname)
+    global_scope()._reset(model)
     path = os.path.join(dirname, NAMES_FILE)
     if not os.path.exists(path):
-        loss = model._description["job"]["graph"]["layer"][-1]["name"]
-        program = InferenceProgram(
-            model, None, [Target("prediction", {"op": "layer", "name": loss})]
-        )
-        return [program, program.feeds, program.targets]
+        targets = [prediction_of(model)]
+        return [InferenceProgram(model, targets), slots_for(targets), targets]
     with open(path) as file:
         try:
             names = json.load(file)
@@ -82,8 +81,8 @@ def load_inference_model(
             ) from None
     if names["version"] > NAMES_VERSION:
         raise Error(f"{path}: it has format version {names['version']}\n  upgrade troupe")
-    program = InferenceProgram(model, names["feeds"], [Target(**each) for each in names["targets"]])
-    return [program, program.feeds, program.targets]
+    targets = [Target(**each) for each in names["targets"]]
+    return [InferenceProgram(model, targets), names["feeds"], targets]
 
 
 def save_persistables(
@@ -105,7 +104,7 @@ def load_persistables(
     """The next run goes on from that model, and reads it then."""
     if not os.path.exists(os.path.join(dirname, "__model__")):
         raise Error(f"{os.fspath(dirname)}: it holds no saved model")
-    global_scope()._reset(dirname)
+    global_scope()._reset(Model(dirname))
 
 
 save_params, load_params = save_persistables, load_persistables

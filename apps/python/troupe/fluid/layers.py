@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import UsageError
-from .attributes import Attribute, attribute_of
 from .lowering import FUNCTIONS
+from .param_attr import Attribute, attribute_of
 from .program import Variable, alike, as_vector, combine, default_main_program
 
 
@@ -279,6 +279,7 @@ def log_loss(
     input: Variable, label: Variable, epsilon: float = 1e-4, name: str | None = None
 ) -> Variable:
     """It is computed from the logit, and so needs no `epsilon`."""
+    _require("log_loss", input=input.width == 1)
     return input.program.add("log_loss", [input, label], 1, name, sequence=False)
 
 
@@ -289,6 +290,7 @@ def sigmoid_cross_entropy_with_logits(
 
 
 def square_error_cost(input: Variable, label: Variable) -> Variable:
+    _require("square_error_cost", input=input.width == 1)
     return input.program.add("square_error", [as_vector(input), label], 1, sequence=False)
 
 

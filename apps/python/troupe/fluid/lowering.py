@@ -6,8 +6,8 @@ from itertools import groupby
 from typing import Any
 
 from ..errors import UsageError
-from .attributes import ParamAttr
 from .initializer import Xavier
+from .param_attr import ParamAttr
 from .program import Variable, as_vector
 
 FUNCTIONS = ("relu", "tanh", "sigmoid", "softsign")
@@ -54,9 +54,9 @@ def _rectified(variable: Variable) -> Variable | None:
 
 
 class Lowering:
-    """Only what the loss depends on becomes a layer."""
+    """Only what the loss depends on becomes a layer, or with no loss what `name` is asked for."""
 
-    def __init__(self, loss: Variable) -> None:
+    def __init__(self, loss: Variable | None = None) -> None:
         self.tables: dict[str, dict[str, Any]] = {}
         self.table_rows: dict[str, int] = {}
         self.slots: dict[str, Variable] = {}
@@ -64,13 +64,17 @@ class Lowering:
         # The layer that holds each variable's values, and the table of each named dense parameter.
         self.layer_of: dict[Variable, str] = {}
         self.dense_tables: dict[str, str] = {}
-        self._layers: list[dict[str, Any]] = []
+        self.layers: list[dict[str, Any]] = []
         self._owners: dict[str, tuple[str, str | None]] = {}
         self._paddings: set[int | None] = set()
         self._classes = 0
-
         # The program's loss is this many times the mean over a batch, or the sum.
         self.factor = 1.0
+        self.is_summed = False
+        if loss is not None:
+            self._end_with(loss)
+
+    def _end_with(self, loss: Variable) -> None:
         reductions = []
         cost = loss
         while cost.op in ("mean", "sum", "scale"):
@@ -80,8 +84,7 @@ class Lowering:
         if not reductions or self.factor <= 0:
             raise UsageError(f"{loss.name} is no loss\n  minimize the mean or the sum of a cost")
         self.is_summed = reductions[-1] == "sum"
-        self.loss_layer = cost.name
-        self._layers.append({"name": cost.name} | self._loss(cost))
+        self.layers.append({"name": cost.name} | self._loss(cost))
         if len(self._paddings) > 1:
             raise UsageError("all embeddings must have the same padding_idx")
 
@@ -94,7 +97,7 @@ class Lowering:
 
         layers = [
             layer | {part: decayed(layer[part]) for part in ("weights", "bias") if part in layer}
-            for layer in self._layers
+            for layer in self.layers
         ]
         return {"name": "fluid", "table": [*map(decayed, self.tables.values())], "layer": layers}
 
@@ -109,7 +112,7 @@ class Lowering:
             terms = _terms(excess)
             margin = terms.pop(None, 0)
             if sorted(terms.values()) == [-1, 1]:
-                scores = [self._name(each) for each in sorted(terms, key=terms.__getitem__)]
+                scores = [self.name(each) for each in sorted(terms, key=terms.__getitem__)]
                 return {"input": scores, "hinge": {"margin": margin}}
         elif cost.op == "nce":
             return self._nce(cost)
@@ -118,11 +121,11 @@ class Lowering:
         ):
             prediction, self.label = cost.inputs
             if cost.op == "square_error":
-                return {"input": [self._name(prediction)], "squared_error": {}}
+                return {"input": [self.name(prediction)], "squared_error": {}}
             if (cost.op, prediction.op) in (("cross_entropy", "softmax"), ("log_loss", "sigmoid")):
                 self._classes = prediction.width if prediction.op == "softmax" else 0
                 logits = as_vector(unclipped(prediction.inputs[0]))
-                return {"input": [self._name(logits)], f"{prediction.op}_cross_entropy": {}}
+                return {"input": [self.name(logits)], f"{prediction.op}_cross_entropy": {}}
         raise UsageError(
             f"the loss {cost.name} is not supported\n  use cross_entropy of a softmax, log_loss "
             "of a sigmoid, square_error_cost, nce, or max(0, margin - a + b), on a slot's labels"
@@ -137,7 +140,7 @@ class Lowering:
             "negatives": own["negatives"],
             "power": own["power"],
         }
-        return {"input": [self._name(each) for each in cost.inputs], "sampled_loss": settings}
+        return {"input": [self.name(each) for each in cost.inputs], "sampled_loss": settings}
 
     def _table(self, user: Variable, attribute: ParamAttr, suffix: str, width: int) -> str:
         name, rows = attribute.name or f"{user.name}.{suffix}", user.settings["rows"]
@@ -160,14 +163,14 @@ class Lowering:
         self._paddings.add(rows.settings["padding"])
         return self._table(rows, rows.settings["weights"], "w_0", rows.width)
 
-    def _name(self, variable: Variable) -> str:
-        """Adds the layers up to it, unless they are there."""
+    def name(self, variable: Variable) -> str:
+        """Of its layer or slot. Adds the layers up to it, unless they are there."""
         if variable.op == "data":
             self.slots[variable.name] = variable
             return variable.name
         if variable not in self.layer_of:
-            self._layers.append(self._layer(variable))
-            self.layer_of[variable] = self._layers[-1]["name"]
+            self.layers.append(self._layer(variable))
+            self.layer_of[variable] = self.layers[-1]["name"]
         return self.layer_of[variable]
 
     def _layer(self, variable: Variable) -> dict[str, Any]:
@@ -192,7 +195,7 @@ class Lowering:
             raise UsageError(
                 f"{variable.name}: {op} is not supported there, on the way to the loss"
             )
-        return {"name": variable.name, "input": [self._name(each) for each in inputs], op: settings}
+        return {"name": variable.name, "input": [self.name(each) for each in inputs], op: settings}
 
     def _is_only_reader(self, variable: Variable) -> bool:
         return (
@@ -206,7 +209,7 @@ class Lowering:
         kind = "fully_connected" if variable.op == "fc" else variable.op
         layer = {
             "name": variable.name,
-            "input": [self._name(variable.inputs[0])],
+            "input": [self.name(variable.inputs[0])],
             kind: {
                 "width": [variable.width] if variable.op == "fc" else variable.width,
                 **own,
@@ -248,12 +251,12 @@ class Lowering:
         for place, (alike, neighbours) in enumerate(groupby(concat.inputs, bag)):
             group = list(neighbours)
             if alike is None or len(group) == 1:
-                names += [self._name(each) for each in group]
+                names += [self.name(each) for each in group]
                 continue
-            slots = [self._name(each.inputs[0].inputs[0]) for each in group]
+            slots = [self.name(each.inputs[0].inputs[0]) for each in group]
             rows, bags = f"{concat.name}.rows_{place}", f"{concat.name}.bags_{place}"
-            self._layers.append({"name": rows, "input": slots, "embedding": {"table": alike[0]}})
-            self._layers.append(
+            self.layers.append({"name": rows, "input": slots, "embedding": {"table": alike[0]}})
+            self.layers.append(
                 {"name": bags, "input": [rows], "pool": {"kind": alike[1], "per_slot": True}}
             )
             names.append(bags)

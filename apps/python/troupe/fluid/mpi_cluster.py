@@ -24,6 +24,15 @@ def _gathered(ranks: Any, value: Any) -> list[Any]:
     return list(ranks.allgather(value))
 
 
+def _agree(ranks: Any, call: str) -> None:
+    """A barrier at which a rank that is in another call is an error, and not a hang."""
+    for other in set(_gathered(ranks, call)) - {call}:
+        raise UsageError(
+            f"this rank calls {call} while another calls {other}\n"
+            "  all workers must make the same calls; a run's filelist may be empty"
+        )
+
+
 class Instance:
     """Rank 0 also hosts the master. A rank that ends before `stop` ends them all."""
 
@@ -62,16 +71,22 @@ class Instance:
         return int(self._all.Get_size())
 
     def barrier_all(self) -> None:
-        _meet(self._all)
+        self._all_call("barrier_all")
 
     def barrier_worker(self) -> None:
         if self.is_worker():
-            _meet(self._peers)
+            _agree(self._peers, "barrier_worker")
+
+    def _all_call(self, call: str) -> None:
+        if self.is_worker():
+            _agree(self._peers, call)
+        _agree(self._all, call)
 
     def _start(self, as_server: bool) -> str:
         """Returns the master's address."""
         if as_server != self.is_server():
             raise UsageError(f"rank {self._rankid} is no {'server' if as_server else 'worker'}")
+        self._all_call("init_server or init_worker")
         if self._rankid == 0:
             shards = self.get_node_cnt() // 2
             self._server = _native.Node(
@@ -87,12 +102,13 @@ class Instance:
         self.barrier_all()
         return self._master
 
-    def _together(
-        self, files: list[str], threads: int, pipe: str, submit: Callable[[], Any]
-    ) -> Any:
+    def _together(self, job: Any, files: list[str], threads: int, submit: Callable[[], Any]) -> Any:
         """Each worker joins with its files, and the first submits. All get its result or error."""
         if not self.is_worker() or not self._master:
             raise UsageError("only a worker runs, after init_worker")
+        _agree(self._peers, "run")
+        if any(other != job for other in _gathered(self._peers, job)):
+            raise UsageError("all workers must run the same program, with the same feed and pipe")
         if not any(_gathered(self._peers, len(files))):
             raise UsageError("every worker's filelist is empty")
         node = _native.Node(
@@ -102,7 +118,7 @@ class Instance:
             self._listen,
             threads=threads,
             train=files,
-            allowed_pipes=[pipe],
+            allowed_pipes=[job["input"]["pipe"]],
         )
         try:
             try:
@@ -118,7 +134,7 @@ class Instance:
         return outcome
 
     def _stop(self) -> None:
-        self.barrier_all()
+        self._all_call("stop")
         if self._server:
             if self._rankid == 0:
                 stop_cluster(self._master)

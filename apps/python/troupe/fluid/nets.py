@@ -1,5 +1,5 @@
 from . import layers
-from .attributes import Attribute
+from .param_attr import Attribute
 from .program import Variable
 
 

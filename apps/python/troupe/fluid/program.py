@@ -36,7 +36,7 @@ class Variable:
 
     @stop_gradient.setter
     def stop_gradient(self, stops: bool) -> None:
-        if stops and (self.op == "embedding" or any(map(_has_parameters, self.inputs))):
+        if stops and _has_parameters(self):
             raise UsageError(
                 f"{self.name}: stop_gradient is not supported\n  use ParamAttr(trainable=False)"
             )
@@ -68,7 +68,7 @@ class Variable:
 
 
 def _has_parameters(variable: Variable) -> bool:
-    return variable.op == "embedding" or any(map(_has_parameters, variable.inputs))
+    return "weights" in variable.settings or any(map(_has_parameters, variable.inputs))
 
 
 def as_vector(variable: Variable) -> Variable:

@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,29 +11,37 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _native
-from .._arguments import Path, security
-from ..errors import UsageError
+from .._arguments import Path, json_of, security
+from ..errors import Error, UsageError
 from ..model import Model
 from .jobs import job_of
 from .lowering import Lowering
-from .program import Program
+from .program import Program, default_main_program
+
+MAX_TENSOR_FLOATS = 1 << 32
 
 
 class Parameter:
-    def __init__(self, scope: "Scope", table: str, rows: int | None) -> None:
-        self._scope, self._table, self._rows = scope, table, rows
+    def __init__(self, model: Model, table: Mapping[str, Any], rows: int) -> None:
+        self._model, self._name, self._is_dense, self._rows = (
+            model,
+            table["name"],
+            "rows" in table,
+            rows,
+        )
 
     def get_tensor(self) -> NDArray[np.float32]:
-        """A read-only copy. An embedding has its declared rows, of zeros where none was trained."""
-        table = self._scope._snapshot().tables[self._table]
-        if self._rows is not None and len(table.ids) > 0 and table.ids[-1] >= self._rows:
+        """A read-only copy. An embedding has row i for id i, of zeros if that was not trained."""
+        table = self._model.tables[self._name]
+        rows = max(self._rows, int(table.ids.max(initial=0)) + 1)
+        if rows * table.values.shape[1] > MAX_TENSOR_FLOATS:
             raise UsageError(
-                f"{self._table} has id {table.ids[-1]}, beyond its {self._rows} rows\n"
+                f"{self._name} would have {rows} rows\n"
                 "  save the model, and take its table from troupe.load"
             )
-        values = table.values[:] if self._rows is None else table.rows(np.arange(self._rows))
+        values = table.values[:] if self._is_dense else table.rows(np.arange(rows))
         values.flags.writeable = False
-        return values[0] if self._table.endswith(".bias") else values
+        return values[0] if self._is_dense and self._name.endswith(".bias") else values
 
 
 class Scope:
@@ -44,22 +52,25 @@ class Scope:
 
     def find_var(self, name: str) -> Parameter | None:
         """A parameter by Paddle's name for it, such as embedding_0.w_0."""
-        if self._lowered and name in self._lowered.tables:
-            return Parameter(self, name, self._lowered.table_rows[name])
-        if self._lowered and name in self._lowered.dense_tables:
-            return Parameter(self, self._lowered.dense_tables[name], None)
-        return None
+        program = default_main_program()
+        if not self._start and program.loss is None:
+            return None
+        model, lowered = self._snapshot(program), self._lowered or Lowering(program.loss)
+        tables = {table["name"]: table for table in model._description["tables"]}
+        usual = name.replace(".w_0", ".weights").replace(".b_0", ".bias")
+        table = tables.get(name) or tables.get(lowered.dense_tables.get(name, usual))
+        return Parameter(model, table, lowered.table_rows.get(name, 0)) if table else None
 
-    def _reset(self, parent: Path | None = None) -> None:
-        """The next job starts from first values, or from the saved model `parent`."""
+    def _reset(self, parent: Model | None = None) -> None:
+        """The next job starts from first values, or from `parent`."""
         if self._session:
             self._session.close()
         self._session = None
-        self._start: dict[str, Any] = {"init_from": os.path.abspath(parent)} if parent else {}
+        self._start: dict[str, Any] = {"init_from": parent.folder} if parent else {}
         self._job: dict[str, Any] = {}
         self._lowered: Lowering | None = None
         self._passes = self._records = 0
-        self._copy: Model | None = None
+        self._copy = parent
 
     def _opened(self) -> _native.Session:
         self._session = self._session or _native.Session(self._master, security())
@@ -68,9 +79,16 @@ class Scope:
     def _train(self, job: dict[str, Any], **more: Any) -> Any:
         """Returns the summary, which `_note` must be given."""
         seed = job["seed"] + self._passes  # Each pass has another order.
-        return json.loads(
-            self._opened().train(json.dumps(job | self._start | more | {"seed": seed}))
-        )
+        try:
+            summary = self._opened().train(json_of(job | self._start | more | {"seed": seed}))
+        except Error as error:
+            if not str(error).startswith("--continue"):
+                raise
+            raise UsageError(
+                "the parameters are of another network, feed or kind of optimizer\n"
+                "  run the startup program, or save them and load_persistables"
+            ) from error
+        return json.loads(summary)
 
     def _note(self, job: dict[str, Any], lowered: Lowering, summary: Any = None) -> None:
         """The shards now hold what this job has left."""
@@ -84,22 +102,18 @@ class Scope:
             self._passes += 1
             self._records += int(summary["records_trained"])
 
-    def _lower(self, program: Program) -> Lowering:
-        """The graph that has been trained, or before any run the program's."""
-        return self._lowered or job_of(program, None)[1]
+    def _job_for(self, program: Program) -> tuple[dict[str, Any], Lowering]:
+        """The one that has been trained, or before any run the program's."""
+        return (self._job, self._lowered) if self._lowered else job_of(program, None)
 
-    def _save(self, folder: Path, program: Program | None = None) -> None:
-        job, lowered = (
-            (self._job, self._lowered) if self._job or not program else job_of(program, None)
-        )
-        if lowered is None:
-            raise UsageError("nothing has been trained")
+    def _save(self, folder: Path, program: Program) -> None:
+        job, lowered = self._job_for(program)
         saving = job | self._start | {"output": os.fspath(folder)}
-        self._opened().save(json.dumps(saving), self._passes, self._records)
+        self._opened().save(json_of(saving), self._passes, self._records)
         if "init_from" in self._start:  # That folder may now change.
             self._note(job, lowered)
 
-    def _snapshot(self, program: Program | None = None) -> Model:
+    def _snapshot(self, program: Program) -> Model:
         if self._copy is None:
             scratch = tempfile.TemporaryDirectory(prefix="troupe-")
             self._save(scratch.name, program)

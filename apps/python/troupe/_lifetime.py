@@ -1,0 +1,39 @@
+"""What must happen as a process ends, also one that multiprocessing ends without atexit."""
+
+import atexit
+import multiprocessing
+import multiprocessing.util
+import os
+import weakref
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+from . import _native
+
+_calls: dict[Any, None] = {}
+os.register_at_fork(after_in_child=_calls.clear)
+
+
+def at_exit(method: Callable[[], None]) -> None:
+    """Calls it as this process ends, unless its object has gone."""
+    _calls[weakref.WeakMethod(method, lambda gone: _calls.pop(gone, None))] = None
+
+
+def _finish() -> None:
+    with ExitStack() as stack:
+        stack.callback(_native.close_all)
+        for weak in list(_calls):
+            if method := weak():
+                stack.callback(method)
+
+
+def _finish_with_worker(_: object = None) -> None:
+    # Below 0, it comes after the worker's own children have ended.
+    multiprocessing.util.Finalize(None, _finish, exitpriority=-1)
+
+
+atexit.register(_finish)
+multiprocessing.util.register_after_fork(_finish, _finish_with_worker)
+if multiprocessing.parent_process() is not None:
+    _finish_with_worker()
