@@ -41,6 +41,7 @@ if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(apps/examples)
   add_subdirectory(apps/bench)
   include(config/cmake/install.cmake)
+  include(config/cmake/lint.cmake)
 endif()
 
 if(TROUPE_TESTS)

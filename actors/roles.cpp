@@ -35,8 +35,9 @@ ChildSpec own_subtree(const std::shared_ptr<Node>& node) {
 
 /// Answers from memory on the network's thread, which saves two wake-ups and a copy.
 bool answer_from_cache(Cache& cache, const Arrival& arrival, Link& link) {
-  pb::CacheGet request;
-  if (arrival.type != request.GetTypeName()) return false;
+  if (arrival.type != pb::CacheGet::descriptor()->full_name()) return false;
+  google::protobuf::Arena arena;
+  auto& request = *google::protobuf::Arena::CreateMessage<pb::CacheGet>(&arena);
   arrival.parse(request);
   return cache.get_at_once(request, [&](const auto& values) { link.reply(arrival.call, values); });
 }

@@ -134,27 +134,44 @@ class CacheStore::Parts {
     }
   }
 
-  /// Asks all nodes at once, and again for the keys that an answer had no room for.
+  /// Keys to ask one node for, by their places from last to first.
+  struct Errand {
+    size_t line = 0;
+    std::vector<size_t> places = {};
+    size_t keys_at_once = kRequestKeys;
+    std::future<pb::CacheValues> reply = {};
+  };
+
+  /// Asks all nodes at once. Keys that an answer had no room for are asked in two halves, in turn,
+  /// so that the node makes one answer while the other is read.
   void get_remote(const std::vector<std::string>& keys, std::vector<Value>& values) {
-    std::vector<std::vector<size_t>> places(size());
-    for (size_t i = keys.size(); i-- > 0;) places[lines_->line_for(keys[i])].push_back(i);
-    std::vector<size_t> most(size(), kRequestKeys);
-    while (!std::ranges::all_of(places, &std::vector<size_t>::empty)) {
-      std::vector<std::future<pb::CacheValues>> replies(size());
-      for (size_t line = 0; line < size(); ++line) {
-        pb::CacheGet request;
-        request.set_dataset(dataset_);
-        for (size_t i = 0; i < std::min(places[line].size(), most[line]); ++i) {
-          request.add_keys(keys[places[line][places[line].size() - 1 - i]]);
-        }
-        if (!places[line].empty())
-          replies[line] = ask_cache<pb::CacheValues>(lines_->link(line), request);
+    std::vector<std::vector<size_t>> by_line(size());
+    for (size_t i = keys.size(); i-- > 0;) by_line[lines_->line_for(keys[i])].push_back(i);
+    std::deque<Errand> open;
+    const auto ask_for = [&](Errand errand) {
+      if (errand.places.empty()) return;
+      google::protobuf::Arena arena;
+      auto& request = *google::protobuf::Arena::CreateMessage<pb::CacheGet>(&arena);
+      request.set_dataset(dataset_);
+      for (size_t i = 1; i <= std::min(errand.places.size(), errand.keys_at_once); ++i)
+        request.add_keys(keys[errand.places[errand.places.size() - i]]);
+      errand.reply = ask_cache<pb::CacheValues>(lines_->link(errand.line), request);
+      open.push_back(std::move(errand));
+    };
+    for (size_t line = 0; line < size(); ++line) ask_for({line, std::move(by_line[line])});
+    for (size_t taken = 0; !open.empty(); ++taken) {
+      Errand errand = std::move(open.front());
+      open.pop_front();
+      std::vector<size_t>& places = errand.places;
+      const size_t before = places.size();
+      take(std::move(errand.reply), places, values);
+      errand.keys_at_once = std::min(2 * (before - places.size()), kRequestKeys);
+      if (taken < size()) {
+        const auto middle = places.begin() + std::ssize(places) / 2;
+        ask_for({errand.line, {middle, places.end()}, errand.keys_at_once});
+        places.erase(middle, places.end());
       }
-      for (size_t line = 0; line < size(); ++line) {
-        const size_t before = places[line].size();
-        if (before > 0) take(std::move(replies[line]), places[line], values);
-        most[line] = std::min(2 * (before - places[line].size()), kRequestKeys);
-      }
+      ask_for(std::move(errand));
     }
   }
 

@@ -60,11 +60,17 @@ void race_redis(const std::string& node, int port, uint32_t value_bytes) {
   Redis redis(port);
   Random random{1};
   std::string value(value_bytes, 0);
-  for (uint32_t key = 0; key < count; ++key) {
-    for (char& byte : value) byte = static_cast<char>(random.below(256));
-    remote.set(std::to_string(key), value);
-    local.set(std::to_string(key), value);
-    redis.call("SET", {std::to_string(key), value});
+  for (uint32_t key = 0; key < count;) {
+    std::map<std::string, std::string> entries;
+    Keys pairs;
+    for (; key < count && entries.size() < kBatch; ++key) {
+      for (char& byte : value) byte = static_cast<char>(random.below(256));
+      entries[std::to_string(key)] = value;
+      pairs.insert(pairs.end(), {std::to_string(key), value});
+    }
+    remote.mset(entries);
+    local.mset(entries);
+    redis.call("MSET", pairs);
   }
 
   const std::array<std::function<size_t(const Keys&)>, 3> sides{

@@ -107,7 +107,6 @@ void Cache::write(const KeyStore::Changes& changes) {
 }
 
 void Cache::keep_hot(const std::string& name, const Value& value) {
-  if (value->size() > kMaxHotValueBytes) return;
   hot_[name] = value;
   hot_bytes_ += hot_order_.emplace_back(name, cost_of(name, value->size()) + 128).second;
   for (; hot_bytes_ > std::min<uint64_t>(kHotBytes, capacity_); hot_order_.pop_front()) {
@@ -158,7 +157,7 @@ Cache::Value Cache::read(const std::string& name) {
   try {
     auto stored = store_->read(kValuePrefix + name);
     Value value = stored ? std::make_shared<std::string>(std::move(*stored)) : nullptr;
-    if (value) keep_hot(name, value);
+    if (value && value->size() <= kMaxHotValueBytes) keep_hot(name, value);
     return value;
   } catch (const Error& error) {
     spdlog::warn("an entry of the cache is lost: {}", error.what());
@@ -207,6 +206,7 @@ void Cache::set(const pb::CacheSet& request) {
     note(name, size);
     append_number(changes[kSizePrefix + name].emplace(), size);
     changes[kValuePrefix + name] = request.values(i);
+    if (size <= kMaxHotValueBytes) keep_hot(name, std::make_shared<std::string>(request.values(i)));
   }
   evict(changes);
   write(changes);

@@ -26,7 +26,7 @@ class Cache {
   static constexpr size_t kMaxValueBytes = size_t{256} << 20;
   /// Each has a place in memory.
   static constexpr size_t kMaxKeys = size_t{1} << 25;
-  /// Values that were read lately stay in this much memory, unless they are large.
+  /// Values that were written or read lately stay in this much memory, unless they are large.
   static constexpr size_t kHotBytes = size_t{256} << 20;
 
   using Value = std::shared_ptr<const std::string>;
