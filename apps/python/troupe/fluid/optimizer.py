@@ -37,6 +37,9 @@ class Optimizer:
             )
         self._check(Lowering(loss))
         loss.program.loss, loss.program.optimizer = loss, self
+        return self._minimized()
+
+    def _minimized(self) -> Any:
         return [], []
 
     def _check(self, lowered: Lowering) -> None:
@@ -132,14 +135,7 @@ class DownpourSGD(Optimizer):
         super().__init__("downpour", learning_rate, None)
         self._window = window
 
-    def minimize(
-        self,
-        loss: Variable,
-        startup_program: Program | None = None,
-        parameter_list: None = None,
-        no_grad_set: None = None,
-    ) -> Any:
-        super().minimize(loss, startup_program, parameter_list, no_grad_set)
+    def _minimized(self) -> Any:
         return [_ServerDescription(), ["lookup_table", "lookup_table_grad"]]
 
     def _check(self, lowered: Lowering) -> None:
