@@ -1,5 +1,6 @@
 #include "actors/roles.hpp"
 
+#include "actors/cluster/warden.hpp"
 #include "actors/own_roles.hpp"
 #include "actors/supervision/supervisor.hpp"
 #include "runtime/cache/cache.hpp"
@@ -26,7 +27,7 @@ ChildSpec own_subtree(const std::shared_ptr<Node>& node) {
     if (std::ranges::count(node->settings.info.own_roles(), own.name) == 0) continue;
     tree.children.push_back({own.name, [own, node] {
                                caf::actor started = own.spawn(RoleContext(node));
-                               node->board.install(own.protocol, started);
+                               node->board.install(own.protocol, make_warden(own.name, started));
                                return started;
                              }});
   }
@@ -89,7 +90,7 @@ std::vector<caf::actor> Roles::actors() const {
       std::apply([this]<class... Role>(
                      const Role&...) { return std::vector{board().installed(typeid(Role))...}; },
                  Protocols());
-  for (const OwnRole& own : own_roles()) actors.push_back(board().installed(own.protocol));
+  for (const OwnRole& own : own_roles()) actors.push_back(ward_of(board().installed(own.protocol)));
   return actors;
 }
 

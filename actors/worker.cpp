@@ -13,6 +13,8 @@ Worker::behavior_type worker_behavior(int /*unused*/) {
       return pb::Ready();
     } catch (const std::exception& exception) {
       return to_error(explain(exception));
+    } catch (...) {
+      return to_error("it threw something that is no std::exception");
     }
   }};
 }

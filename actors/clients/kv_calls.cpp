@@ -143,11 +143,13 @@ std::future<void> KvCalls::push(const pb::KvTableSpec& table, std::span<const ui
     const std::lock_guard lock(mutex_);
     if (kind == Push::kAsync && !lost_push_) lost_push_ = error;
   };
-  for (uint64_t number = 0; const KvPlacement::Piece& piece : placement_.split(table, ids)) {
+  std::map<uint32_t, uint64_t> pieces_by_server;
+  for (const KvPlacement::Piece& piece : placement_.split(table, ids)) {
     auto request = request_for<pb::KvPush>(table, ids, piece);
     if (name) {
       // To its server, each piece is the only push of a client.
-      request.set_client(Random{*name, table.generation(), number++}.next());
+      request.set_client(
+          Random{*name, table.generation(), pieces_by_server[piece.server]++}.next());
       request.set_sequence(1);
     }
     request.set_initial(kind == Push::kInitial);

@@ -36,7 +36,11 @@ class RoleClient::Parts {
     });
     if (!patience_.until_ready(answer))
       throw Error("role {} has not answered in {:g} s", quote(role_), patience_.time.count());
-    reply.CheckTypeAndMergeFrom(*answer.get());
+    try {
+      reply.CheckTypeAndMergeFrom(*answer.get());
+    } catch (const LinkError& error) {
+      throw Error("lost role {} at {}: {}", quote(role_), node_.text(), error.what());
+    }
   }
 
  private:
@@ -52,7 +56,8 @@ class RoleClient::Parts {
                   patience_.time.count(), address_.text(), quote(role_));
     }
     const pb::NodeInfo& any = nodes[fresh_id() % nodes.size()];
-    link_ = Link::dial(transport_, Address::parse(any.address()).seen_by(address_));
+    node_ = Address::parse(any.address()).seen_by(address_);
+    link_ = Link::dial(transport_, node_);
   }
 
   std::string role_;
@@ -60,6 +65,7 @@ class RoleClient::Parts {
   Address address_;
   TcpTransport transport_;
   MasterCaller master_;
+  Address node_;
   std::shared_ptr<Link> link_;
 };
 

@@ -1,37 +1,10 @@
 #include "actors/cluster/switchboard.hpp"
 
-#include <caf/actor_proxy.hpp>
-#include <caf/make_actor.hpp>
-
+#include "actors/cluster/proxy.hpp"
 #include "actors/cluster/wire_types.hpp"
 
 namespace troupe {
 namespace {
-
-/// A handle with no mailbox: `enqueue` acts at once, on the sender's thread.
-class Proxy : public caf::actor_proxy {
- public:
-  using actor_proxy::actor_proxy;
-  void kill_proxy(caf::execution_unit* unit, caf::error reason) final {
-    cleanup(std::move(reason), unit);
-  }
-};
-
-template <class Kind, class... Arguments>
-caf::actor make_proxy(caf::actor_system& system, Arguments&&... arguments) {
-  caf::actor_config config;
-  return caf::make_actor<Kind, caf::actor>(system.next_actor_id(), system.node(), &system, config,
-                                           std::forward<Arguments>(arguments)...);
-}
-
-template <class Kind>
-Kind* as(const caf::actor& handle) {
-  return dynamic_cast<Kind*>(caf::actor_cast<caf::abstract_actor*>(handle));
-}
-
-void answer(const caf::strong_actor_ptr& asker, caf::message_id request, caf::message reply) {
-  asker->enqueue(nullptr, request.response_id(), std::move(reply), nullptr);
-}
 
 caf::message to_reply(const Arrival& arrival) {
   if (const auto& hangup = arrival.hangup) {
@@ -69,7 +42,7 @@ class Remote final : public Proxy {
       died ? link_->connection().close() : link_->refuse(call, why);
     } else if (type != nullptr && id.is_request()) {
       link_->call(type->view(content.get(0)), [asker = element->sender, id](const Arrival& reply) {
-        answer(asker, id, to_reply(reply));
+        answer_request(asker, id, to_reply(reply));
       });
     } else if (type != nullptr) {
       link_->tell(type->view(content.get(0)));
@@ -79,7 +52,10 @@ class Remote final : public Proxy {
   void receive(const Arrival& arrival, const caf::actor& door) {
     if (arrival.hangup) return kill_proxy(nullptr, to_error(arrival.hangup->reason));
     const WireType* type = find_wire_type(arrival.type);
-    if (type == nullptr) throw Error("it sent a message of unknown type {}", quote(arrival.type));
+    if (type == nullptr && arrival.call != 0)
+      return link_->refuse(arrival.call,
+                           "the program there has no role that takes " + quote(arrival.type));
+    if (type == nullptr) return;  // It may be for a role that this program has not added.
     const auto id = caf::make_message_id(arrival.call & caf::message_id::request_id_mask);
     door->enqueue(caf::strong_actor_ptr(ctrl()), id, type->parse(arrival), nullptr);
   }
@@ -102,8 +78,8 @@ class Door final : public Proxy {
     if (const caf::actor role = role_for(find_wire_type(element->content()))) {
       role->enqueue(std::move(element), unit);
     } else if (element->mid.is_request()) {
-      answer(element->sender, element->mid,
-             caf::make_message(to_error("the node there does not have that role", true)));
+      answer_request(element->sender, element->mid,
+                     caf::make_message(to_error("the node there does not have that role", true)));
     }
   }
 

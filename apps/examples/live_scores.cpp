@@ -16,6 +16,7 @@ namespace {
 using Scorer = caf::typed_actor<troupe::Call<examples::ScoreRequest, examples::Scores>>;
 
 Scorer::behavior_type scorer(Scorer::pointer self, const troupe::RoleContext& node) {
+  troupe::explain_exceptions(self);
   const auto model =
       std::make_shared<troupe::LiveModel>(troupe::ClusterOptions{node.master(), node.security()});
   // A prediction waits for the shards, so it runs on a worker and the role stays free.

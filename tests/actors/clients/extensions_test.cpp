@@ -6,6 +6,10 @@
 #include "runtime/storage/saved_model.hpp"
 #include "tests/fixtures/checks.hpp"
 #include "tests/fixtures/fake_host.hpp"
+#include "tests/fixtures/workspace.hpp"
+#include "troupe/clients.hpp"
+#include "troupe/node.hpp"
+#include "troupe/role.hpp"
 
 namespace troupe::test {
 namespace {
@@ -40,7 +44,46 @@ struct AllTo final : Dispatcher {
   }
 };
 
+/// No built-in role takes this type.
+using Echo = caf::typed_actor<Call<pb::Doing, pb::Doing>, Reminders>;
+
+Echo::behavior_type echo(Echo::pointer self, const RoleContext& node) {
+  explain_exceptions(self);
+  if (node.option("broken") == "yes") throw Error("it cannot start");
+  return {[self](const pb::Doing& asked) {
+            auto answer = promise_of<pb::Doing>(self);
+            after(self, std::chrono::milliseconds(1), [answer, asked] {
+              if (asked.what() == "die") throw Error("it was told to");
+              deliver(answer)(asked);
+            });
+            return answer;
+          },
+          [](const Chore& reminder) { reminder.run(); }};
+}
+
 }  // namespace
+
+TEST_CASE("a role of your own that ends fails its open requests, and starts again or gives up") {
+  const auto spawn = [](const RoleContext& node) { return node.system().spawn(echo, node); };
+  add_role<Echo>("echo", spawn);
+  CHECK_THROWS_AS(add_role<Echo>("again", spawn), UsageError);
+  const EmbeddedNode node({.roles = {"master", "echo"}, .shards = 0});
+  RoleClient client({node.address()}, "echo");
+  const auto answer_to = [&](const auto& request) -> std::string {
+    try {
+      return client.ask<pb::Doing>(request).what();
+    } catch (const Error& error) {
+      return error.what();
+    }
+  };
+  CHECK(answer_to(doing("hello")) == "hello");
+  CHECK(answer_to(doing("die")) == R"(role "echo" has ended: it was told to)");
+  CHECK(eventually([&] { return answer_to(doing("hello")) == "hello"; }));
+  CHECK(answer_to(pb::Graph()) == Has{R"(no role that takes "troupe.pb.Graph")"});
+
+  EmbeddedNode broken({.roles = {"master", "echo"}, .options = {{"broken", "yes"}}});
+  CHECK_THROWS_WITH(broken.wait_for(std::chrono::seconds(120)), doctest::Contains("cannot start"));
+}
 
 TEST_CASE_FIXTURE(FakeHost, "a format, an optimiser and a dispatcher of your own train a model") {
   add_format({.name = "letters", .make_parser = construct<LetterParser>});

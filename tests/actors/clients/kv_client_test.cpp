@@ -55,6 +55,19 @@ struct TwoMachines : ClusterWorkspace {
 
 }  // namespace
 
+TEST_CASE_FIXTURE(TwoMachines, "a named push counts once, from any client and in any order") {
+  KvClient first(options());
+  KvClient second(options());
+  first.create({.name = "t", .rule = "add"});
+  Ids ids{1, 2, 3, 4, 5, 6, 7, 8};
+  for (int turn = 0; turn < 8; ++turn) {
+    std::ranges::rotate(ids, ids.begin() + 1);
+    (turn % 2 == 0 ? first : second).push_once("a", "t", ids, Values(8, 1));
+  }
+  second.push_once("b", "t", ids, Values(8, 10));
+  CHECK(first.pull("t", ids) == Values(8, 11));
+}
+
 TEST_CASE_FIXTURE(TwoMachines, "a client reads its own writes, as a map would give them") {
   KvClient client({.master = own_loopback_host() + ":7000"});
   client.create({.name = "t", .width = 2});
