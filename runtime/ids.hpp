@@ -14,7 +14,7 @@ enum class PartitionId : uint32_t {};
 enum class NodeId : uint64_t {};
 
 /// The name of a run: the unit that is handed out, pushed and de-duplicated.
-struct RunId {  // NOLINT(*-member-init)
+struct RunId {    // NOLINT(*-member-init)
   uint32_t pass;  ///< From 1.
   TaskId task;
   uint32_t index;
