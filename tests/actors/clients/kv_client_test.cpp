@@ -61,7 +61,7 @@ TEST_CASE_FIXTURE(TwoMachines, "a named push counts once, from any client and in
   first.create({.name = "t", .rule = "add"});
   Ids ids{1, 2, 3, 4, 5, 6, 7, 8};
   for (int turn = 0; turn < 8; ++turn) {
-    std::ranges::rotate(ids, ids.begin() + 1);
+    std::rotate(ids.begin(), ids.begin() + 1, ids.end());
     (turn % 2 == 0 ? first : second).push_once("a", "t", ids, Values(8, 1));
   }
   second.push_once("b", "t", ids, Values(8, 10));
