@@ -1,9 +1,11 @@
 #include "actors/lone_node.hpp"
 
+#include <unistd.h>
+
 #include <caf/after.hpp>
 #include <caf/scoped_actor.hpp>
 
-#include "actors/roles.hpp"
+#include "actors/from_outside.hpp"
 #include "runtime/error.hpp"
 #include "runtime/host/machine.hpp"
 
@@ -24,7 +26,10 @@ LoneNode::LoneNode(const Host& host, uint32_t threads, const std::string& state,
   NodeSettings settings = lone_node();
   settings.state = state;
   if (cache) settings.keep_cache(std::move(cache));
+  settings.has_vitals = true;
   settings.info.set_id(fresh_id());
+  settings.info.set_host_name(host_name());
+  settings.info.set_pid(static_cast<uint32_t>(::getpid()));
   parts_->roles.emplace(parts_->system.emplace(parts_->config), host, Threads::kOwn, settings,
                         nullptr);
   parts_->master = parts_->roles->board().installed<Master>();
@@ -39,6 +44,8 @@ std::optional<pb::Job> LoneNode::last_job() {
       .receive([&](const pb::LastJob& last) { job = last.job(); }, [](const caf::error&) {});
   return job;
 }
+
+pb::ClusterStatus LoneNode::health() const { return health_of(*parts_->system, *parts_->roles); }
 
 pb::Summary LoneNode::run(const pb::Plan& plan, const Watch& watch) {
   caf::actor_system& system = *parts_->system;

@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "messages/wire.pb.h"
+#include "messages/cluster.pb.h"
 #include "runtime/host/host.hpp"
 
 namespace troupe {
@@ -29,6 +29,8 @@ class LoneNode {
   pb::Summary run(const pb::Plan& plan, const Watch& watch);
   /// As its scan has completed it. Empty unless the shard has the tables that it left.
   std::optional<pb::Job> last_job();
+  /// Any thread may call this one.
+  pb::ClusterStatus health() const;
 
  private:
   struct Parts;

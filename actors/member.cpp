@@ -1,7 +1,6 @@
 #include <spdlog/spdlog.h>
 
-#include "actors/roles.hpp"
-#include "actors/supervision/supervisor.hpp"
+#include "actors/pulse.hpp"
 #include "runtime/cluster/roster.hpp"
 #include "runtime/net/back_off.hpp"
 
@@ -18,6 +17,7 @@ class MemberState {
     });
     node_->board.install(caf::actor_cast<Member>(self_));  // Before the master can ask for it.
     join();
+    if (settings_.has_vitals) beat();
   }
   MemberState(const MemberState&) = delete;
   MemberState& operator=(const MemberState&) = delete;
@@ -114,7 +114,8 @@ class MemberState {
       tree.children.push_back(child(pb::FEEDER, spawn_feeder));
     if (has_role(settings_.info, pb::TRAINER))
       tree.children.push_back(child(pb::TRAINER, spawn_trainer));
-    self_->monitor(work_ = supervise(node_->system, std::move(tree)));
+    node_->tree->add("member", tree.name);
+    self_->monitor(work_ = supervise(node_->system, node_->shown(std::move(tree))));
   }
 
   /// It is first started in this actor's turn, and again in its supervisor's.
@@ -156,6 +157,11 @@ class MemberState {
     tell(self_, node_->board.installed<KvShard>(), std::move(membership));
   }
 
+  void beat() {
+    after(self_, Pulse::kInterval, [this] { beat(); });
+    if (master_) tell(self_, master_, pulse_.take(*node_));
+  }
+
   void join() {
     master_ = caf::actor_cast<Master>(node_->board.reach_master());
     pb::Join request;
@@ -165,6 +171,7 @@ class MemberState {
         [this](const pb::Welcome& welcome) {
           if (welcome.has_refusal()) return give_up("refuses this node", welcome.refusal());
           tell_store(true, welcome.state());
+          if (settings_.has_vitals && master_) tell(self_, master_, Pulse().take(*node_));
           if (!settings_.master) return;
           self_->monitor(master_);
           back_off_ = {};
@@ -206,6 +213,7 @@ class MemberState {
   const NodeSettings& settings_;
   Master master_;
   BackOff back_off_;
+  Pulse pulse_;
   uint64_t epoch_ = 0;
   /// The supervisor of this epoch's feeder and trainer, and what they have been told.
   caf::actor work_;

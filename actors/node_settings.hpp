@@ -30,6 +30,9 @@ struct NodeSettings {
   /// Null if followers of a job see this process's log anyway.
   std::shared_ptr<LogTail> log;
 
+  /// Whether it is a real process, which tells the master of its load and memory.
+  bool has_vitals = false;
+
   /// A master's ledger and a shard's checkpoints go here. Empty if nothing is kept.
   std::string state;
   /// For a job that does not say.

@@ -37,6 +37,9 @@ using Master = caf::typed_actor<Call<pb::Join, pb::Welcome>,                 //
                                 Call<pb::Cancel, pb::Cancelled>,             //
                                 Call<pb::CheckpointNow, pb::Checkpointed>,   //
                                 Call<pb::Stop, pb::Ready>,                   //
+                                Call<pb::Resize, pb::Resized>,               //
+                                Call<pb::Launched, pb::Ready>,               //
+                                Notice<pb::Vitals>,                          //
                                 Call<pb::LeaseRequest, pb::Lease>,           //
                                 Notice<pb::TaskRead>,                        //
                                 Notice<pb::Finished>,                        //
@@ -67,6 +70,8 @@ using Shard = caf::typed_actor<TakesJob,                             //
                                Call<pb::ClosePass, pb::PassClosed>,  //
                                Call<pb::Hold, pb::Held>,             //
                                Call<pb::Capture, pb::TableFiles>,    //
+                               Call<pb::CheckFolder, pb::Ready>,     //
+                               Notice<pb::DropTables>,               //
                                Notice<pb::Prune>,                    //
                                Call<pb::Save, pb::SavedPartition>,   //
                                Describes>;

@@ -2,7 +2,6 @@
 
 #include "actors/cluster/warden.hpp"
 #include "actors/own_roles.hpp"
-#include "actors/supervision/supervisor.hpp"
 #include "runtime/cache/cache.hpp"
 #include "runtime/cluster/roster.hpp"
 #include "runtime/storage/ledger.hpp"
@@ -31,7 +30,7 @@ ChildSpec own_subtree(const std::shared_ptr<Node>& node) {
                                return started;
                              }});
   }
-  return subtree(node->system, std::move(tree));
+  return subtree(node->system, node->shown(std::move(tree)));
 }
 
 /// Answers from memory on the network's thread, which saves two wake-ups and a copy.
@@ -64,6 +63,14 @@ SupervisorSpec tree_of(const std::shared_ptr<Node>& node) {
 
 }  // namespace
 
+SupervisorSpec Node::shown(SupervisorSpec spec) const {
+  for (const ChildSpec& child : spec.children) tree->add(spec.name, child.name);
+  spec.on_failure = [tree = tree, name = spec.name](const auto& child, const auto& why) {
+    tree->note_failure(name, child, why);
+  };
+  return spec;
+}
+
 Roles::Roles(caf::actor_system& system, const Host& host, Threads threads,
              const NodeSettings& settings, Transport* transport)
     : node_(new Node{system, host, threads, settings,
@@ -74,7 +81,7 @@ Roles::Roles(caf::actor_system& system, const Host& host, Threads threads,
     }
     node_->scribe = node_->spawn_worker();
   }
-  root_ = supervise(system, tree_of(node_));
+  root_ = supervise(system, node_->shown(tree_of(node_)));
   root_->attach_functor([&system, on_exit = settings.on_exit](const caf::error& reason) {
     if (reason != caf::exit_reason::user_shutdown) on_exit(to_message(system, reason));
   });

@@ -6,9 +6,11 @@
 #include "actors/cluster/switchboard.hpp"
 #include "actors/node_settings.hpp"
 #include "actors/protocols.hpp"
+#include "actors/supervision/supervisor.hpp"
 #include "actors/worker.hpp"
 #include "runtime/cluster/roster.hpp"
 #include "runtime/host/host.hpp"
+#include "runtime/supervision/tree_log.hpp"
 
 namespace troupe {
 
@@ -28,7 +30,10 @@ struct Node {
   /// On the master's node: the ledger, if it keeps one, and who writes it and commits saved models.
   std::shared_ptr<Ledger> ledger = {};
   Worker scribe = {};
+  std::shared_ptr<TreeLog> tree = std::make_shared<TreeLog>();
 
+  /// So that the status shows it.
+  SupervisorSpec shown(SupervisorSpec spec) const;
   Worker spawn_worker() const { return troupe::spawn_worker(system, threads); }
   template <class Role>
   Role reach(const pb::NodeInfo& other, caf::actor_id caller = 0) {

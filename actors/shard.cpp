@@ -19,17 +19,14 @@ class ShardState {
       : self_(self),
         node_(std::move(node)),
         keeper_(node_->spawn_worker()),
-        tables_(std::make_shared<ShardTables>(node_->host.disk, node_->settings.info.rank(),
+        tables_(std::make_shared<ShardTables>(node_->host, node_->settings.info.rank(),
                                               node_->settings.state)) {}
 
   Promise<pb::Prepared> prepare(const pb::Prepare& prepare) {
-    epoch_ = prepare.epoch();
-    store_ = nullptr;
-    release();
+    leave_epoch(prepare.epoch());
     while (threads_.size() < std::clamp(prepare.job().threads(), 1U, kMaxThreads)) {
       threads_.push_back({node_->spawn_worker()});
     }
-    for (Thread& thread : threads_) thread.server = nullptr;
     auto prepared = promise_of<pb::Prepared>(self_);
     when_idle(prepared, [=, this] { take_tables(prepare, prepared); });
     return prepared;
@@ -93,6 +90,28 @@ class ShardState {
         [](const pb::Ready&) {}, [](const std::string&) {});
   }
 
+  Promise<pb::Ready> check_folder(const pb::CheckFolder& check) {
+    auto checked = promise_of<pb::Ready>(self_);
+    const std::string& own = node_->settings.state;
+    ask(self_, keeper_,
+        Chore{[&disk = node_->host.disk, folder = own.empty() ? check.state() : own, check] {
+          if (has_mark(disk, folder, check.mark())) return;
+          throw Error(
+              "partitions move through the master's --state, and a shard's {} is another folder\n  "
+              "give all of them one that they share",
+              folder);
+        }},
+        deliver(checked), refuse(checked));
+    return checked;
+  }
+
+  void drop_tables() {
+    leave_epoch(0);
+    ask(
+        self_, keeper_, Chore{[tables = tables_] { tables->drop(); }}, [](const pb::Ready&) {},
+        [](const std::string&) {});
+  }
+
   Promise<pb::SavedPartition> save(const pb::Save& save) {
     return serve<pb::SavedPartition>(
         save.epoch(), [host = node_->host, store = store_, save](Server&) {
@@ -105,7 +124,7 @@ class ShardState {
 
   pb::Doing describe() const {
     if (!store_) {
-      return doing(threads_.empty() ? "waiting for a job" : "making or loading its tables");
+      return doing(epoch_ == 0 ? "waiting for a job" : "making or loading its tables");
     }
     if (holding_) return doing("copying its tables for a checkpoint");
     size_t requests = 0;
@@ -157,6 +176,13 @@ class ShardState {
           deliver(prepared)(result.first);
         },
         refuse(prepared));
+  }
+
+  void leave_epoch(uint64_t next) {
+    epoch_ = next;
+    store_ = nullptr;
+    release();
+    for (Thread& thread : threads_) thread.server = nullptr;
   }
 
   void release() {
@@ -220,6 +246,8 @@ Shard::behavior_type shard_behavior(Shard::pointer self, const std::shared_ptr<N
           [state](const pb::ClosePass& pass) { return state->close_pass(pass); },
           [state](const pb::Hold& hold) { return state->hold(hold); },
           [state](const pb::Capture& capture) { return state->capture(capture); },
+          [state](const pb::CheckFolder& check) { return state->check_folder(check); },
+          [state](const pb::DropTables&) { state->drop_tables(); },
           [state](const pb::Prune& prune) { state->prune(prune); },
           [state](const pb::Save& save) { return state->save(save); },
           [state](const pb::Describe&) { return state->describe(); }};

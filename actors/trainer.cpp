@@ -64,6 +64,9 @@ class TrainerState {
     Worker worker;
     std::shared_ptr<Learner> learner;
     size_t parcels = 0;
+    /// Under a budget: these fetch a parcel's cold rows while the one before it is trained.
+    Worker scout_worker = {};
+    std::shared_ptr<Learner> scout = {};
   };
   /// Room for one parcel. The number of slots bounds what is in flight.
   struct Slot {
@@ -73,6 +76,7 @@ class TrainerState {
     Feeder feeder = {};
     uint32_t stage = 0;
     BackOff back_off = {};
+    Seconds waited_for_shards = {};
   };
   struct Source {
     pb::NodeInfo info;
@@ -91,6 +95,10 @@ class TrainerState {
     Thread& thread = threads_.emplace_back(
         Thread{node_.spawn_worker(),
                store_ ? std::make_shared<Learner>(job, clock, vocabulary) : nullptr});
+    if (store_ && store_->tables().cold) {
+      thread.scout_worker = node_.spawn_worker();
+      thread.scout = std::make_shared<Learner>(job, clock, vocabulary);
+    }
     const auto shards = static_cast<uint32_t>(shards_.size());
     for (uint32_t i = 0; i < slots; ++i) {
       slots_.push_back({&thread, store_ ? nullptr
@@ -165,6 +173,21 @@ class TrainerState {
     ++slot.thread->parcels;
     slot.feeder = feeder;
     slot.stage = parcel.lease().stage().number();
+    slot.waited_for_shards = {};
+    if (!store_ || !store_->has_cold_rows()) return train(slot, std::move(parcel));
+    offload(
+        self_, slot.thread->scout_worker,
+        [scout = slot.thread->scout, store = store_, epoch = assignment_.epoch,
+         parcel = std::move(parcel)]() mutable {
+          const auto in_epoch = store->enter(epoch);
+          scout->fetch_ahead(parcel, *store);
+          return std::move(parcel);
+        },
+        [this, &slot](pb::Parcel fetched) { train(slot, std::move(fetched)); },
+        fail_job(self_, assignment_, slot.stage));
+  }
+
+  void train(Slot& slot, pb::Parcel parcel) {
     work(slot,
          [learner = slot.thread->learner, store = store_, lane = slot.lane,
           epoch = assignment_.epoch, parcel = std::move(parcel)]() mutable -> Lane::Next {
@@ -200,6 +223,7 @@ class TrainerState {
     const double runs =
         kParcelSeconds * report.tallies_size() / push_every_ / report.busy_seconds();
     credit_.set_runs(static_cast<uint32_t>(std::clamp(runs, 1.0, kMaxRuns)));
+    if (slot.lane) report.set_shard_seconds(slot.waited_for_shards.count());
     tell(self_, std::exchange(slot.feeder, nullptr), std::move(report));
     pump();
   }
@@ -209,7 +233,8 @@ class TrainerState {
     gather<Reply>(
         self_, [this](size_t rank) { return node_.reach<Shard>(shards_[rank], id_); },
         std::move(requests),
-        [this, &slot, step](std::vector<Reply> replies) {
+        [this, &slot, step, asked = node_.host.clock.now()](std::vector<Reply> replies) {
+          slot.waited_for_shards += node_.host.clock.now() - asked;
           slot.back_off = {};
           work(slot,
                [step, replies = std::move(replies)]() mutable { return step(std::move(replies)); });

@@ -18,8 +18,9 @@ struct RunId {    // NOLINT(*-member-init)
   uint32_t pass;  ///< From 1.
   TaskId task;
   uint32_t index;
-  /// Of its records, if a pipe command printed them. It is no part of the name.
+  /// These are no part of the name. The hash is of its records, if a pipe command printed them.
   uint64_t hash = 0;
+  uint32_t records = 0;
 
   bool operator<(const RunId& other) const {
     return std::tie(pass, task, index) < std::tie(other.pass, other.task, other.index);

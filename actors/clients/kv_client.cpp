@@ -79,7 +79,9 @@ class KvClient::Parts {
     if (const auto known = tables_.find(name); known != tables_.end()) return known->second;
     pb::KvOpen open;
     open.set_name(name);
-    return tables_.emplace(name, ask_anew<pb::KvTableSpec>(open)).first->second;
+    auto spec = ask_anew<pb::KvTableSpec>(open);
+    if (spec.servers() != calls_->placement().servers()) throw Error("{}", kResized);
+    return tables_.emplace(name, std::move(spec)).first->second;
   }
 
   void barrier() {
@@ -149,6 +151,7 @@ void KvClient::create(const KvTable& table) {
   *spec.mutable_settings() = table.settings;
   spec.set_init_range(table.init_range);
   spec.set_state(table.state);
+  spec.set_servers(parts_->calls().placement().servers());
   spec.mutable_book()->Add(table.book.begin(), table.book.end());
   parts_->ask_anew<pb::Ready>(create);
 }

@@ -6,7 +6,7 @@
 #include <caf/scoped_actor.hpp>
 #include <thread>
 
-#include "actors/roles.hpp"
+#include "actors/from_outside.hpp"
 #include "runtime/host/machine.hpp"
 #include "runtime/net/back_off.hpp"
 
@@ -75,6 +75,7 @@ struct RunningNode::Parts {
   std::once_flag exiting;
   std::shared_future<std::optional<std::string>> exited = exit.get_future();
   Address address;
+  std::string advertised;
   caf::actor_system_config config;
   std::optional<caf::actor_system> system;
   std::optional<TcpTransport> transport;
@@ -88,8 +89,10 @@ RunningNode::RunningNode(const Host& host, NodeOptions options, const std::funct
   parts.address = take_address(transport, options, check);
 
   NodeSettings& settings = options.settings;
+  parts.advertised = settings.info.address();
   if (!settings.state.empty()) settings.state = absolute_path(settings.state);
   settings.security = options.security;
+  settings.has_vitals = true;
   settings.cores = usable_cores();
   settings.info.set_id(fresh_id());
   settings.info.set_host_name(host_name());
@@ -107,6 +110,8 @@ RunningNode::~RunningNode() = default;
 
 const Address& RunningNode::address() const { return parts_->address; }
 
+const std::string& RunningNode::advertised() const { return parts_->advertised; }
+
 bool RunningNode::checkpoint(std::chrono::seconds time) {
   const caf::scoped_actor self(*parts_->system);
   bool taken = false;
@@ -115,6 +120,13 @@ bool RunningNode::checkpoint(std::chrono::seconds time) {
       .receive([&](const pb::Checkpointed& answer) { taken = answer.taken(); },
                [](const caf::error&) {});
   return taken;
+}
+
+pb::ClusterStatus RunningNode::health() const { return health_of(*parts_->system, *parts_->roles); }
+
+void RunningNode::require_alive() const {
+  ask_and_wait<pb::Doing>(*parts_->system, parts_->roles->board().installed<Member>(),
+                          pb::Describe());
 }
 
 bool RunningNode::wait_for(std::chrono::milliseconds time) {

@@ -35,10 +35,15 @@ class RunningNode {
 
   /// Where it listens.
   const Address& address() const;
+  /// Where it tells others to reach it.
+  const std::string& advertised() const;
   /// Returns whether the cluster has been stopped. Throws if the master has refused the node.
   bool wait_for(std::chrono::milliseconds time);
   /// Has the master take a checkpoint of its job, and waits up to `time`. Returns whether it did.
   bool checkpoint(std::chrono::seconds time);
+  /// These two are thread-safe, and throw if the master, or this node's own roles, do not answer.
+  pb::ClusterStatus health() const;
+  void require_alive() const;
 
  private:
   struct Parts;

@@ -106,8 +106,16 @@ struct Switchboard::Lines {
 
   caf::actor open(const caf::actor& door, const std::shared_ptr<Connection>& connection,
                   const Name& name, Shortcut shortcut = {}) {
-    std::erase_if(all,
-                  [](const auto& line) { return as<Remote>(line.second)->link().has_ended(); });
+    const auto has_ended = [](const auto& line) {
+      return as<Remote>(line.second)->link().has_ended();
+    };
+    // Few enough that dead ones hold little, and seldom enough that a line costs the same among
+    // many.
+    if (++opened_since_sweep > all.size() / 8) {
+      std::erase_if(all, has_ended);
+      opened_since_sweep = 0;
+    }
+    if (!name.second.empty()) all.erase(name);
     const auto link = std::make_shared<Link>(connection);
     caf::actor remote = make_proxy<Remote>(door->home_system(), link);
     Link::start(link, [remote, door, shortcut = std::move(shortcut)](const Arrival& arrival) {
@@ -129,6 +137,7 @@ struct Switchboard::Lines {
 
   std::mutex mutex;
   std::multimap<Name, caf::actor> all;
+  size_t opened_since_sweep = 0;
 };
 
 Switchboard::Switchboard(caf::actor_system& system, Transport* transport, uint64_t own_id,

@@ -9,12 +9,12 @@ namespace troupe {
 namespace {
 
 constexpr size_t kMaxTables = 4096;
-constexpr const char* kTablePrefix = "table/";
 
 class DirectoryState {
  public:
   DirectoryState(KvDirectory::pointer self, std::shared_ptr<Node> node)
       : self_(self), node_(std::move(node)) {
+    servers_.set_count(node_->settings.shards);
     on_down(self, [this](const caf::actor_addr& client, const std::string& reason) {
       greeting_.erase(client.id());
       waiting_.erase(client.id());
@@ -41,7 +41,7 @@ class DirectoryState {
   Promise<pb::KvServers> hello() {
     auto servers = promise_of<pb::KvServers>(self_);
     self_->monitor(self_->current_sender());
-    if (node_->settings.shards == 0) {
+    if (servers_.count() == 0) {
       refuse(servers)("the master was started with --shards 0, so it has no store");
     } else if (servers_.nodes().empty()) {
       greeting_[client()] = servers;
@@ -67,7 +67,8 @@ class DirectoryState {
       const auto found = tables_.find(spec.name());
       const bool is_new = found == tables_.end() || found->second->lost;
       spec.set_generation(is_new ? next_generation() : found->second->spec.generation());
-      spec.set_servers(node_->settings.shards);
+      if (spec.has_servers() && spec.servers() != servers_.count()) throw Error("{}", kResized);
+      spec.set_servers(servers_.count());
       if (!is_new) require_same_servers(found->second->spec);
       if (is_new) {
         make(spec, created);
@@ -116,10 +117,10 @@ class DirectoryState {
   }
 
   void require_same_servers(const pb::KvTableSpec& spec) const {
-    if (spec.servers() == node_->settings.shards) return;
+    if (spec.servers() == servers_.count()) return;
     throw Error(
         "table {} is stored on {} servers, and the cluster now has {}\n  start it as it was",
-        quote(spec.name()), spec.servers(), node_->settings.shards);
+        quote(spec.name()), spec.servers(), servers_.count());
   }
 
   void make(const pb::KvTableSpec& spec, const Promise<pb::Ready>& created) {

@@ -82,6 +82,7 @@ void Checkpointer::commit(pb::Checkpoint checkpoint) {
   epoch_.write([this] {
     spdlog::debug("checkpoint {} is committed: {}", taken_,
                   describe(record_.checkpoint()->progress()));
+    epoch_.cluster.health.note_checkpoint(*record_.checkpoint());
     busy_ = false;
     run_.limit_train_tasks(train_tasks_);
     prune();

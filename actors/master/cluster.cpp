@@ -3,17 +3,27 @@
 #include <spdlog/spdlog.h>
 
 namespace troupe {
+namespace {
+
+constexpr const char* kShardCountKey = "shards";
+
+}  // namespace
 
 std::string with_origin(const std::string& message, const pb::NodeInfo& node) {
   return node.address().empty() ? message : fmt::format("{}\n  from {}", message, node_name(node));
 }
 
 Cluster::Cluster(Master::pointer self, Node& node, News news)
-    : self_(self),
+    : health(node.host.clock),
+      self_(self),
       node_(node),
       news_(std::move(news)),
       roster_(node.settings.info.cluster(), node.settings.shards) {
   if (node.ledger) record.emplace(*node.ledger);
+  if (pb::ShardCount count; node.ledger && node.ledger->get(kShardCountKey, count)) {
+    count.started_with() == node.settings.shards ? roster_.set_shard_count(count.now())
+                                                 : node.ledger->erase(kShardCountKey);
+  }
   list_servers();  // After a restart of this actor alone, the directory has the last one's.
 }
 
@@ -41,19 +51,29 @@ void Cluster::admit(const pb::NodeInfo& node, const caf::actor& handle,
   remove(id_of(node), "it has connected anew");
   roster_.add(node);
   self_->monitor(handles_[id_of(node)] = handle);
+  ids_[handle.id()] = id_of(node);
   pb::Welcome welcomed;
   welcomed.set_state(node_.settings.state);
   welcome.deliver(welcomed);
-  if (has_role(node, pb::SHARD)) list_servers();
+  if (roster_.holds_partitions(node)) list_servers();
+  if (roster_.is_spare(node)) {
+    spdlog::warn(
+        "{} is a spare, since the cluster has {} shards and ranks count from 0\n  troupe resize "
+        "gives it partitions",
+        node_name(node), roster_.shard_count());
+  }
   if (has_role(node, pb::CACHE)) list_caches();
   news_.joined(node);
 }
 
 void Cluster::remove(NodeId id, const std::string& reason) {
-  if (handles_.erase(id) == 0) return;
+  const auto handle = handles_.extract(id);
+  if (!handle) return;
+  ids_.erase(handle.mapped().id());
   const pb::NodeInfo node = roster_.nodes().at(id);
   roster_.remove(id);
-  if (has_role(node, pb::SHARD)) {
+  health.note_departure(node, reason);
+  if (roster_.holds_partitions(node)) {
     tables.reset();
     live.reset();
     list_servers();
@@ -63,10 +83,21 @@ void Cluster::remove(NodeId id, const std::string& reason) {
 }
 
 std::optional<NodeId> Cluster::find(const caf::actor_addr& handle) const {
-  for (const auto& [id, known] : handles_) {
-    if (known == handle) return id;
+  const auto found = ids_.find(handle.id());
+  return found == ids_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Cluster::set_shard_count(uint32_t shards) {
+  for (const pb::NodeInfo& shard : roster_.with(pb::SHARD)) {
+    if (shard.rank() >= shards) tell(self_, reach<Shard>(id_of(shard)), pb::DropTables());
   }
-  return std::nullopt;
+  roster_.set_shard_count(shards);
+  pb::ShardCount count;
+  count.set_started_with(node_.settings.shards);
+  count.set_now(shards);
+  node_.ledger->put(kShardCountKey, count);
+  live.reset();
+  list_servers();
 }
 
 std::optional<pb::Job> Cluster::last_job() const {
@@ -93,6 +124,7 @@ void Cluster::list_caches() {
 void Cluster::list_servers() {
   pb::KvServers servers;
   servers.set_durable(record.has_value());
+  servers.set_count(roster_.shard_count());
   if (roster_.missing(0).empty()) {
     for (pb::NodeInfo& shard : roster_.with(pb::SHARD)) *servers.add_nodes() = std::move(shard);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/roles.hpp"
+#include "runtime/cluster/health.hpp"
 #include "runtime/cluster/job_record.hpp"
 #include "runtime/cluster/roster.hpp"
 
@@ -24,6 +25,8 @@ class Cluster {
   void remove(NodeId id, const std::string& reason);
   std::optional<NodeId> find(const caf::actor_addr& handle) const;
   const Roster& roster() const { return roster_; }
+  /// Puts it in the ledger too. The shards that become spares drop their tables.
+  void set_shard_count(uint32_t shards);
   template <class Role>
   Role reach(NodeId node) const {
     return caf::actor_cast<Role>(handles_.at(node));
@@ -42,6 +45,7 @@ class Cluster {
   std::optional<pb::Job> tables;
   /// Set from when the shards have a job's tables, until they take others or one is lost.
   std::optional<pb::Live> live;
+  Health health;
 
  private:
   void list_servers();
@@ -53,6 +57,7 @@ class Cluster {
   Roster roster_;
   google::protobuf::RepeatedPtrField<pb::CacheAddress> caches_;
   std::map<NodeId, caf::actor> handles_;
+  std::map<caf::actor_id, NodeId> ids_;
 };
 
 }  // namespace troupe

@@ -121,14 +121,13 @@ void Crew::want_task(NodeId node, uint64_t feeder, const Promise<pb::Lease>& lea
 }
 
 void Crew::hand_out_tasks() {
-  if (!run_.has_free_task()) return;
-  std::erase_if(wanting_tasks_, [this](const auto& want) {
+  for (auto want = wanting_tasks_.begin(); want != wanting_tasks_.end() && run_.has_free_task();) {
     auto lease =
-        hands_.at(want.first)->feeder == Readiness::kDone ? run_.lease(want.first) : std::nullopt;
+        hands_.at(want->first)->feeder == Readiness::kDone ? run_.lease(want->first) : std::nullopt;
     if (lease && run_.job().cache()) *lease->mutable_caches() = epoch_.cluster.caches();
-    if (lease) deliver(want.second)(std::move(*lease));
-    return lease.has_value();
-  });
+    if (lease) deliver(want->second)(std::move(*lease));
+    want = lease ? wanting_tasks_.erase(want) : std::next(want);
+  }
 }
 
 void Crew::dismiss() {

@@ -51,7 +51,7 @@ void JobDriver::start() {
     if (const auto driver = weak.lock()) driver->update(change);
   };
   epoch_.write([this] { logged_ = true; });
-  if (!record_ || record_->recoveries() == 0) return;
+  if (!record_ || (record_->recoveries() == 0 && !resumed_)) return;
   epoch_.wait(Seconds(run_.job().recovery_seconds()), [this] {
     const std::string shards = epoch_.cluster.roster().missing(0);
     if (tables_ != Readiness::kNeeded || shards.empty()) return;
@@ -76,7 +76,8 @@ void JobDriver::look_around() {
 
 void JobDriver::lose(const pb::NodeInfo& node, const std::string& reason) {
   update([&] {
-    if (!has_role(node, pb::SHARD) || tables_ == Readiness::kNeeded) return crew_.lose(node);
+    if (!epoch_.cluster.roster().holds_partitions(node) || tables_ == Readiness::kNeeded)
+      return crew_.lose(node);
     if (record_) return finish(std::nullopt);
     abort(fmt::format(
         "{} is lost, and its part of the model with it: {}\n  the job must start again; with "
@@ -117,6 +118,16 @@ void JobDriver::checkpoint(std::function<void(bool)> then) {
       first(true);
     });
   });
+}
+
+void JobDriver::when_tables_are_ready(std::function<void()> then) {
+  tables_ == Readiness::kDone || run_.stage().kind() == pb::Stage::SCAN
+      ? then()
+      : void(awaiting_tables_ = std::move(then));
+}
+
+void JobDriver::end_epoch() {
+  update([this] { finish(std::nullopt); });
 }
 
 void JobDriver::abort(const std::string& why) {
@@ -210,6 +221,7 @@ void JobDriver::shards_prepared(const std::vector<pb::Prepared>& replies) {
   live.mutable_shards()->Swap(prepared.mutable_shards());
   crew_.look_around();
   if (record_) checkpointer_.emplace(epoch_, run_, *record_);
+  if (awaiting_tables_) std::exchange(awaiting_tables_, nullptr)();
 }
 
 void JobDriver::begin_stage() {
@@ -277,6 +289,7 @@ void JobDriver::finish(const std::optional<pb::Summary>& summary) {
   if (!done_) return;
   crew_.dismiss();
   const auto waiters = std::exchange(awaiting_checkpoint_, {});
+  if (awaiting_tables_) std::exchange(awaiting_tables_, nullptr)();
   std::exchange(done_, nullptr)(summary);
   for (const auto& then : waiters) then(false);
 }

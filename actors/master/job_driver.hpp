@@ -27,6 +27,10 @@ class JobDriver : public std::enable_shared_from_this<JobDriver> {
   void failure(const pb::Failure& failure);
   /// Calls `then(taken)` once all that is trained so far is in a checkpoint, or that cannot be.
   void checkpoint(std::function<void(bool)> then);
+  /// Calls `then()` once the job does not wait for the shards to load, or the epoch is over.
+  void when_tables_are_ready(std::function<void()> then);
+  /// So that another goes on from the last checkpoint.
+  void end_epoch();
   /// Ends the job at once, and saves nothing.
   void abort(const std::string& why);
 
@@ -59,6 +63,7 @@ class JobDriver : public std::enable_shared_from_this<JobDriver> {
   Crew crew_{epoch_, run_};
   std::optional<Checkpointer> checkpointer_;
   std::deque<std::function<void(bool)>> awaiting_checkpoint_;
+  std::function<void()> awaiting_tables_;
 
   bool logged_ = false;
   bool gathered_ = false;

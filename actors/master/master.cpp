@@ -1,8 +1,9 @@
 #include <spdlog/spdlog.h>
 
-#include "actors/master/job_driver.hpp"
+#include "actors/master/resizer.hpp"
 #include "runtime/cluster/job_queue.hpp"
 #include "runtime/cluster/log_tail.hpp"
+#include "runtime/data/format.hpp"
 #include "runtime/job/inherit.hpp"
 #include "runtime/storage/checkpoint.hpp"
 #include "runtime/storage/saved_model.hpp"
@@ -29,6 +30,7 @@ class MasterState {
         if (follower.second.client == who) jobs_.detach(follower.first);
         return follower.second.client == who;
       });
+      launchers_.erase(who.id());
       if (const auto id = cluster_.find(who)) cluster_.remove(*id, reason);
     });
     last_job_.set_doing("no job has come yet");
@@ -97,10 +99,29 @@ class MasterState {
       if (!request.with_nodes()) break;
       auto& node = *status.add_nodes();
       *node.mutable_info() = info;
-      node.set_state(driver_ ? driver_->state_of(id) : "idle");
+      const bool spare = cluster_.roster().is_spare(info) && info.roles_size() == 1;
+      node.set_state(spare ? "spare" : driver_ ? driver_->state_of(id) : "idle");
     }
+    if (request.with_health()) add_health(status);
     if (node_->settings.log) node_->settings.log->read(request, status);
     return status;
+  }
+
+  Promise<pb::Resized> resize(const pb::Resize& request) {
+    auto resized = promise_of<pb::Resized>(self_);
+    resizer_.resize(request.shards(), resized);
+    return resized;
+  }
+
+  void hear(pb::Vitals vitals) {
+    if (const auto node = cluster_.find(sender().address()))
+      cluster_.health.hear(*node, std::move(vitals));
+  }
+
+  pb::Ready hear(const pb::Launched& launched) {
+    cluster_.health.hear(launched);
+    if (launchers_.emplace(sender().id(), sender()).second) self_->monitor(sender());
+    return {};
   }
 
   pb::Cancelled cancel(const pb::Cancel& request) {
@@ -140,6 +161,8 @@ class MasterState {
       if (driver_) driver_->abort(kStopped);
       save([this, stopped] {
         deliver(stopped)({});
+        for (const auto& [id, launcher] : launchers_)
+          tell(self_, caf::actor_cast<Member>(launcher), pb::Exit());
         // This node is last: when it ends, nothing more is sent.
         for (const auto& [id, node] : cluster_.roster().nodes()) {
           if (id != id_of(node_->settings.info))
@@ -166,6 +189,7 @@ class MasterState {
   }
 
   void finished(const pb::Finished& finished) {
+    cluster_.health.note_report();
     if (is_running(finished.epoch())) driver_->report(finished.report());
   }
 
@@ -192,6 +216,20 @@ class MasterState {
     return driver_ ? driver_->missing() : cluster_.roster().missing(0);
   }
 
+  void add_health(pb::ClusterStatus& status) const {
+    constexpr size_t kMaxSlots = 256;
+    cluster_.health.describe(status);
+    status.set_shards(cluster_.roster().shard_count());
+    *status.mutable_history() = driver_ ? driver_->run().history() : last_history_;
+    if (cluster_.record) status.set_recoveries(cluster_.record->recoveries());
+    if (!driver_) return;
+    status.set_model(driver_->run().job().graph().name());
+    Schema schema = schema_of(driver_->run().job().input());
+    for (const FloatSlot& slot : schema.float_slots) schema.id_slots.push_back(slot.name);
+    schema.id_slots.resize(std::min(schema.id_slots.size(), kMaxSlots));
+    status.mutable_slots()->Add(schema.id_slots.begin(), schema.id_slots.end());
+  }
+
   void joined(const pb::NodeInfo& node) {
     spdlog::log(news_, "{} has joined{}", node_name(node),
                 missing().empty() ? "" : "; waiting for " + missing());
@@ -199,7 +237,8 @@ class MasterState {
   }
 
   void left(const pb::NodeInfo& node, const std::string& reason) {
-    const bool is_loss = driver_ || has_role(node, pb::SHARD);
+    const bool is_loss =
+        cluster_.roster().holds_partitions(node) || (driver_ && !cluster_.roster().is_spare(node));
     if (!stopping_)
       spdlog::log(is_loss ? spdlog::level::warn : news_, "{} has left: {}", node_name(node),
                   reason);
@@ -263,12 +302,15 @@ class MasterState {
     try {
       first();
       const uint64_t epoch = node_->ledger ? node_->ledger->raise_epoch() : ++epoch_;
-      driver_ = std::make_shared<JobDriver>(
-          Epoch{self_, *node_, cluster_, epoch}, jobs_.jobs().front().plan,
-          [this](const std::optional<pb::Summary>& summary) {
-            summary ? end_job(*summary) : begin_epoch([this] { cluster_.record->note_recovery(); });
-            start_next();
-          });
+      driver_ = std::make_shared<JobDriver>(Epoch{self_, *node_, cluster_, epoch},
+                                            jobs_.jobs().front().plan,
+                                            [this](const std::optional<pb::Summary>& summary) {
+                                              summary ? end_job(*summary) : begin_epoch([this] {
+                                                if (!resizer_.is_moving())
+                                                  cluster_.record->note_recovery();
+                                              });
+                                              start_next();
+                                            });
       driver_->start();
     } catch (const std::exception& exception) {
       pb::Summary summary;
@@ -283,6 +325,8 @@ class MasterState {
     last_job_.set_doing(fmt::format("job {} {}", jobs_.jobs().front().number,
                                     summary.has_failure() ? "failed: " + cause : "finished"));
     const uint64_t epoch = driver_ ? driver_->epoch() : 0;
+    last_history_ = driver_ ? driver_->run().history() : History::Samples();
+    if (!summary.has_failure()) leave_history(driver_->run().job().output());
     driver_ = nullptr;
     output_claim_ = nullptr;
     spdlog::log(news_, last_job_.doing());
@@ -298,6 +342,16 @@ class MasterState {
       remove_checkpoints(epoch);
     }
     tell_followers(0, summary);
+  }
+
+  void leave_history(const std::string& folder) {
+    if (folder.empty() || last_history_.empty()) return;
+    ask(
+        self_, node_->scribe, Chore{[&disk = node_->host.disk, folder, samples = last_history_] {
+          write_history(disk, folder, samples);
+        }},
+        [](const pb::Ready&) {},
+        [](const std::string& reason) { spdlog::warn("the model has no history: {}", reason); });
   }
 
   void remove_checkpoints(uint64_t epoch) {
@@ -352,11 +406,14 @@ class MasterState {
   JobQueue jobs_;
   std::map<JobQueue::Token, Follower> followers_;
   std::shared_ptr<JobDriver> driver_;
+  Resizer resizer_{self_, *node_, cluster_, driver_};
+  std::map<caf::actor_id, caf::actor> launchers_;
   std::shared_ptr<void> output_claim_;
   /// Whether the ledger's record is of the running job.
   bool recorded_ = false;
   bool cancelled_ = false;
   pb::Status last_job_;
+  History::Samples last_history_;
   bool stopping_ = false;
 };
 
@@ -371,6 +428,9 @@ Master::behavior_type master_behavior(Master::pointer self, const std::shared_pt
           [state](const pb::Cancel& request) { return state->cancel(request); },
           [state](const pb::CheckpointNow&) { return state->checkpoint_now(); },
           [state](const pb::Stop&) { return state->stop(); },
+          [state](const pb::Resize& request) { return state->resize(request); },
+          [state](const pb::Launched& launched) { return state->hear(launched); },
+          [state](pb::Vitals& vitals) { state->hear(std::move(vitals)); },
           [state](const pb::LeaseRequest& request) { return state->lease(request); },
           [state](const pb::TaskRead& read) { state->task_read(read); },
           [state](const pb::Finished& finished) { state->finished(finished); },

@@ -4,12 +4,15 @@
 #include "actors/sim/kv_workload.hpp"
 #include "actors/sim/sim_node.hpp"
 #include "runtime/cluster/roster.hpp"
+#include "runtime/net/link.hpp"
+#include "runtime/sim/no_room.hpp"
 #include "runtime/storage/partition_file.hpp"
 
 namespace troupe {
 namespace {
 
 constexpr uint32_t kMaxSimulatedShards = 3;
+const NoRoom kNoRoom;
 
 /// The nodes, and the faults that only they can have.
 class SimCluster {
@@ -51,9 +54,11 @@ class SimCluster {
     if (keeps_state_ && !is_master && is_shard && own_folders_) settings.state = "state-" + name;
     if (job_->has_brought_file() && name == "worker0")
       settings.train.Add(JobWorkload::kBroughtFile);
-    const auto start = [settings, shards = shards_](const Machine& machine) mutable {
+    const auto start = [settings, shards = shards_,
+                        tight = is_shard && one_in(3)](Machine machine) mutable {
       settings.shards = *shards;
-      return settings.info.rank() < *shards ? start_node(machine, settings) : Process();
+      if (tight) machine.host.budget = &kNoRoom;
+      return start_node(machine, settings);
     };
     // With no state, a job is only meant to outlive its workers.
     simulation_.add({name, start, !keeps_state_ && (is_master || is_shard),
@@ -100,6 +105,26 @@ class SimCluster {
       *shards_ = 1 + *shards_ % kMaxSimulatedShards;
       simulation_.crash_all();
       return fmt::format("all start again, with {}", *shards_);
+    });
+    if (!one_job_) add_resizes();
+  }
+
+  /// It may be refused, or cut short by another fault.
+  void add_resizes() {
+    const auto admin = std::make_shared<std::optional<Machine>>();
+    simulation_.add({"admin",
+                     [admin](const Machine& machine) {
+                       admin->emplace(machine);
+                       return Process();
+                     },
+                     true});
+    simulation_.add_fault("resize", [this, admin] {
+      if (!*admin) return std::string();
+      pb::Resize request;
+      request.set_shards(1 + simulation_.random().below(kMaxSimulatedShards));
+      const auto link = Link::dial((*admin)->transport, master_);
+      link->call(request, [link](const Arrival& /*reply*/) { link->connection().close(); });
+      return fmt::format("to {} shards", request.shards());
     });
   }
 

@@ -26,35 +26,52 @@ bool mentions(std::string_view text, std::string_view part) {
 
 }  // namespace
 
-JobWorkload::JobWorkload(Simulation& simulation, bool may_continue) : simulation_(simulation) {
-  Random& random = simulation.random();
-  files_ = {{"feed", kSimulatedFeed}, {"test", draw_rows(kTestRecords, 0).text}};
-  for (uint32_t file = 1 + random.below(3); file > 0; --file) {
-    const Rows rows = draw_rows(20 + random.below(60), 0);
-    files_[fmt::format("train/{}", file)] = rows.text;
-    train_.records += rows.records;
-    for (const auto& [id, count] : rows.counts) train_.counts[id] += count;
-  }
-  pb::Job job = draw_job();
-  brought_ = job.mode() != "sync" && job.valid().empty() && random.below(5) == 0;
-  brought_rows_ = draw_rows(20, kFirstBroughtId);
-  files_[kBroughtFile] = brought_rows_.text;
-  if (job.max_failed_tasks() > 0) files_[kUnreadableFile] = "1 5 1 0\n";
+JobWorkload::JobWorkload(Simulation& simulation, const pb::Job& job, uint32_t files,
+                         uint32_t rows_each)
+    : simulation_(simulation) {
+  for (uint32_t file = 0; file < files; ++file) add_file(rows_each);
+  brought_rows_ = draw_rows(1, kFirstBroughtId);
+  add_plan(job);
+}
 
-  MemoryDisk& disk = simulation.disk();
+void JobWorkload::add_file(uint32_t records) {
+  const Rows rows = draw_rows(records, 0);
+  files_[fmt::format("train/{}", files_.size())] = rows.text;
+  train_.records += rows.records;
+  for (const auto& [id, count] : rows.counts) train_.counts[id] += count;
+}
+
+void JobWorkload::add_plan(pb::Job job) {
+  job.add_train("train");
+  job.add_test("test");
+  job.set_output("model");
+  job.mutable_input()->set_feed_file("feed");
+  files_.insert({{"feed", kSimulatedFeed}, {"test", draw_rows(kTestRecords, 0).text}});
+  MemoryDisk& disk = simulation_.disk();
   disk.files = files_;
   World calm(0);
   SharedFiles none;
   SimDisk shell(calm, none, nullptr);
   const Host host{disk, shell, calm};
   plans_.push_back(make_plan(host, resolve_job(host, job)));
+}
+
+JobWorkload::JobWorkload(Simulation& simulation, bool may_continue) : simulation_(simulation) {
+  Random& random = simulation.random();
+  for (uint32_t file = 1 + random.below(3); file > 0; --file) add_file(20 + random.below(60));
+  pb::Job job = draw_job();
+  brought_ = job.mode() != "sync" && job.valid().empty() && random.below(5) == 0;
+  brought_rows_ = draw_rows(20, kFirstBroughtId);
+  files_[kBroughtFile] = brought_rows_.text;
+  if (job.max_failed_tasks() > 0) files_[kUnreadableFile] = "1 5 1 0\n";
+  add_plan(job);
   if (may_continue && !brought_ && random.below(4) == 0) {
     pb::Job& next = *plans_.emplace_back(plans_[0]).mutable_job();
     next.set_from_last_job(true);
     next.set_output("next");
   }
   files_.erase(kUnreadableFile);
-  disk.files = files_;
+  simulation.disk().files = files_;
   simulation.note(fmt::format("{} of {} passes over {} tasks, in {} mode, on {} partitions",
                               plans_.size() > 1 ? "two jobs" : "a job", job.passes(),
                               plans_[0].train_size(), job.mode(), job.partitions()));
@@ -89,10 +106,6 @@ pb::Job JobWorkload::draw_job() {
   parse_text(one_of(R"(model: "lr")", R"(model: "bow" dim: 4 hidden: 4)",
                     R"(model: "fm" dim: 2 schedule: "linear")"),
              "job", job);
-  job.add_train("train");
-  job.add_test("test");
-  job.set_output("model");
-  job.mutable_input()->set_feed_file("feed");
   if (random.below(5) == 0) job.mutable_input()->set_pipe("cat");
   job.set_mode(one_of("async", "async", "sync", "sync", "geo"));
   if (job.mode() != "geo") job.mutable_optimizer()->set_name(one_of("adam", "adagrad", "ftrl"));

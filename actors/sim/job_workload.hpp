@@ -13,6 +13,8 @@ class JobWorkload : public std::enable_shared_from_this<JobWorkload> {
 
   /// Writes its files. Unless `may_continue`, there is one job.
   JobWorkload(Simulation& simulation, bool may_continue);
+  /// One job with these settings, on so many files.
+  JobWorkload(Simulation& simulation, const pb::Job& job, uint32_t files, uint32_t rows_each);
 
   /// On such a cluster, a job that fails takes the tables of the one before with it.
   void expect_no_state() { keeps_state_ = false; }
@@ -41,7 +43,9 @@ class JobWorkload : public std::enable_shared_from_this<JobWorkload> {
       : simulation_(simulation), plans_(std::move(plans)) {}
 
   Rows draw_rows(uint32_t count, uint64_t first_id);
+  void add_file(uint32_t records);
   pb::Job draw_job();
+  void add_plan(pb::Job job);
   void submit(const Machine& machine, const Address& master, uint64_t token);
   void hear(const pb::Summary& summary);
   /// Returns how often the brought file was trained.

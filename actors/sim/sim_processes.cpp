@@ -114,7 +114,12 @@ bool SimProcess::stall_an_actor(Seconds time) {
 }
 
 SimProcesses::SimProcesses(uint64_t seed) : world(seed) {
-  network.on_turn = [this](const Life& life) { current_ = &life; };
+  network.on_turn = [this](const Life& life) {
+    current_ = &life;
+    const auto found = by_life_.find(&life);
+    if (found != by_life_.end() && std::ranges::count(awake_, found->second) == 0)
+      awake_.push_back(found->second);
+  };
 }
 
 SimProcesses::~SimProcesses() {
@@ -139,7 +144,8 @@ void SimProcesses::start(const Program& program) {
       program.movable ? fmt::format("{}.{}", program.name, number) : program.name;
   SimProcess& process = processes_.emplace_back(world, network, files, program, host);
   world.note(host, "it starts");
-  current_ = process.life.get();
+  by_life_[process.life.get()] = &process;
+  network.on_turn(*process.life);
   process.start();
 }
 
@@ -152,6 +158,7 @@ void SimProcesses::bury_the_dead() {
     const auto life = process->life;
     const Program& program = process->program;
     current_ = life.get();
+    by_life_.erase(life.get());
     process = processes_.erase(process);
     current_ = nullptr;
     if (life->powerless) files.cut_power(life->host, world);
@@ -162,28 +169,46 @@ void SimProcesses::bury_the_dead() {
   }
 }
 
-void SimProcesses::step() {
+Time SimProcesses::wake_all() {
   bury_the_dead();
-  world.advance_to(world.now() + std::chrono::microseconds(1 + world.random.below(20)));
-  size_t choices = world.next_event() <= world.now() ? 1 : 0;
-  Time next = world.next_event();
+  steps_since_all_ = 0;
+  awake_.clear();
+  Time next = Time::max();
   for (SimProcess& process : processes_) {
-    choices += process.ready();
+    if (process.ready() > 0) awake_.push_back(&process);
     next = std::min(next, process.next_timer());
   }
-  if (choices == 0) return world.advance_to(next);
+  return next;
+}
+
+// Among a thousand processes, looking at each for every step would take most of the time.
+void SimProcesses::step() {
+  world.advance_to(world.now() + std::chrono::microseconds(1 + world.random.below(20)));
+  const bool has_event = world.next_event() <= world.now();
+  std::erase_if(awake_, [](SimProcess* process) { return process->ready() == 0; });
+  if (++steps_since_all_ > processes_.size() / 16 || (awake_.empty() && !has_event)) {
+    const Time timer = wake_all();
+    if (awake_.empty() && !has_event) return world.advance_to(std::min(timer, world.next_event()));
+  }
+  size_t choices = has_event ? 1 : 0;
+  for (SimProcess* process : awake_) choices += process->ready();
   size_t choice = world.random.below(static_cast<uint32_t>(choices));
-  const auto chosen = std::ranges::find_if(processes_, [&](SimProcess& process) {
-    const size_t ready = process.ready();
+  const auto chosen = std::ranges::find_if(awake_, [&](SimProcess* process) {
+    const size_t ready = process->ready();
     if (choice < ready) return true;
     choice -= ready;
     return false;
   });
-  if (chosen == processes_.end()) {
+  if (chosen == awake_.end()) {
     world.run_next_event();
   } else {
-    current_ = chosen->life.get();
-    chosen->step(choice);
+    SimProcess& process = **chosen;
+    current_ = process.life.get();
+    const Time began = SteadyClock().now();
+    process.step(choice);
+    Simulation::Work& done = work[process.program.name];
+    ++done.messages;
+    done.time += SteadyClock().now() - began;
   }
   current_ = nullptr;
 }

@@ -69,14 +69,22 @@ class SimProcesses {
   World world;
   SimNetwork network{world};
   SharedFiles files;
+  /// By program.
+  std::map<std::string, Simulation::Work> work;
 
  private:
   void bury_the_dead();
+  /// Returns when the next timer of any process is due.
+  Time wake_all();
 
   std::deque<Program> programs_;
   std::list<SimProcess> processes_;
   std::map<std::string, uint32_t> starts_;
   const Life* current_ = nullptr;
+  std::map<const Life*, SimProcess*> by_life_;
+  /// Those that may have an actor to run. Others are found a few steps late.
+  std::vector<SimProcess*> awake_;
+  size_t steps_since_all_ = 0;
 };
 
 }  // namespace troupe

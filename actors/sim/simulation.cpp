@@ -11,8 +11,9 @@ namespace troupe {
 namespace {
 
 constexpr std::chrono::minutes kTimeToFinish{15};
-/// Far more than any scenario needs. It ends one whose actors keep each other busy for ever.
-constexpr uint64_t kMaxSteps = 20'000'000;
+/// For each program, far more than any scenario needs. It ends one whose actors keep each other
+/// busy for ever.
+constexpr uint64_t kMaxSteps = 2'000'000;
 constexpr uint32_t kMaxFaults = 24;
 
 }  // namespace
@@ -56,7 +57,9 @@ struct Simulation::Parts {
   bool run(const std::function<bool()>& done, const std::function<bool()>& each_step) {
     const Time deadline = processes.world.now() + kTimeToFinish;
     for (uint64_t steps = 0; !outcome.failure && !done(); ++steps) {
-      if (steps == kMaxSteps || processes.world.now() > deadline || !each_step()) return false;
+      if (steps > kMaxSteps * (10 + processes.work.size()) || processes.world.now() > deadline ||
+          !each_step())
+        return false;
       processes.step();
     }
     return true;
@@ -142,6 +145,10 @@ void Simulation::check(bool holds, const std::string& otherwise) {
   if (holds || parts_.outcome.failure) return;
   parts_.outcome.failure = otherwise;
   parts_.processes.world.note("FAILURE", otherwise);
+}
+
+Simulation::Work Simulation::work_of(const std::string& program) const {
+  return parts_.processes.work[program];
 }
 
 void Simulation::note(const std::string& what) { parts_.log(what); }

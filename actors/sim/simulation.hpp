@@ -83,6 +83,13 @@ class Simulation {
   /// The same with no faults.
   void run_calmly(const std::function<bool()>& done);
 
+  /// What a program's actors have handled so far, and the real time that it took them.
+  struct Work {
+    uint64_t messages = 0;
+    Seconds time = {};
+  };
+  Work work_of(const std::string& program) const;
+
   /// Fails the simulation unless `holds`. It may be called from anywhere, and returns.
   void check(bool holds, const std::string& otherwise);
   void note(const std::string& what);

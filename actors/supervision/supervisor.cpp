@@ -70,6 +70,8 @@ class SupervisorState {
     policy_.ended(child, failed, now());
     if (ending_) return;
     if (failed) spdlog::warn(what);
+    if (failed && spec_.on_failure)
+      spec_.on_failure(spec_.children[child].name, to_message(self_->system(), reason));
     if (!policy_.has_given_up()) return;
     ending_ =
         to_error(fmt::format("{}\n  the {} gave up after {} restarts in {:g} s", what, spec_.name,

@@ -25,6 +25,8 @@ struct SupervisorSpec {
   Strategy strategy = Strategy::kOneForOne;
   std::vector<ChildSpec> children = {};
   Intensity intensity = {};
+  /// Is told, on the supervisor's turn, why a child has failed.
+  std::function<void(const std::string& child, const std::string& why)> on_failure = {};
 };
 
 /// Starts the children in order, on this thread, and returns their supervisor. If one cannot be

@@ -6,6 +6,7 @@
 #include "runtime/data/numbers.hpp"
 #include "runtime/data/remote.hpp"
 #include "runtime/error.hpp"
+#include "runtime/host/real_host.hpp"
 #include "runtime/job/set_field.hpp"
 
 namespace troupe::cli {
@@ -53,11 +54,17 @@ uint64_t Arguments::size(const std::string& name, uint64_t otherwise) const {
   throw UsageError("{} must be a size such as 512MiB or 20GB, not {}", name, quote(text(name)));
 }
 
+void Command::operator()(const Arguments& arguments) const {
+  RealHost machine(arguments.size("--memory", 0));
+  run(arguments, machine.host);
+}
+
 std::vector<Command> all_commands() {
-  return {train_command(),  eval_command(),       predict_command(), inspect_command(),
-          export_command(), neighbours_command(), check_command(),   generate_command(),
-          node_command(),   launch_command(),     status_command(),  cancel_command(),
-          stop_command(),   simulate_command(),   convert_command(), download_command()};
+  return {train_command(),   eval_command(),       predict_command(),  inspect_command(),
+          export_command(),  neighbours_command(), check_command(),    generate_command(),
+          node_command(),    launch_command(),     status_command(),   cancel_command(),
+          stop_command(),    resize_command(),     simulate_command(), convert_command(),
+          download_command()};
 }
 
 Flags with_input_flags(Flags first) {
@@ -104,6 +111,11 @@ Flag saved_model_argument(std::string field) {
 
 Flag threads_flag() {
   return {"--threads", "N", "Trainer threads (default: the cores it may use)", "threads"};
+}
+
+Flag memory_flag() {
+  return {"--memory", "SIZE",
+          "What each process may take, such as 512MiB. Cold rows go to $TMPDIR"};
 }
 
 Flag json_flag() { return {"--json", "", "Print the result as one JSON object"}; }

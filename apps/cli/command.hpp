@@ -54,6 +54,9 @@ struct Command {
   Flags flags;
   /// A failure is thrown.
   void (*run)(const Arguments&, const Host&);
+
+  /// On this machine.
+  void operator()(const Arguments& arguments) const;
 };
 
 /// In the order of --help.
@@ -72,6 +75,7 @@ Command launch_command();
 Command status_command();
 Command cancel_command();
 Command stop_command();
+Command resize_command();
 Command simulate_command();
 Command convert_command();
 Command download_command();
@@ -81,6 +85,8 @@ Flags with_input_flags(Flags first);
 Flags with_storage_flags(Flags first);
 Flag saved_model_argument(std::string field = "");
 Flag threads_flag();
+/// A command that has it gets a Host with that budget.
+Flag memory_flag();
 Flag json_flag();
 
 }  // namespace troupe::cli

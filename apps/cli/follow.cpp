@@ -5,6 +5,7 @@
 #include "actors/lone_node.hpp"
 #include "apps/cli/progress.hpp"
 #include "apps/cli/signals.hpp"
+#include "apps/cli/status/server.hpp"
 #include "runtime/data/split.hpp"
 #include "runtime/host/machine.hpp"
 #include "runtime/job/difference.hpp"
@@ -12,8 +13,8 @@
 
 namespace troupe::cli {
 
-pb::Summary run_here(const Host& host, pb::Job job, const std::string& state,
-                     const std::shared_ptr<Cache>& cache) {
+pb::Summary run_here(const Arguments& arguments, const Host& host, pb::Job job,
+                     const std::string& state, const std::shared_ptr<Cache>& cache) {
   if (job.workers() > 1) throw UsageError("--workers needs --master");
   if (!job.has_threads()) job.set_threads(usable_cores());
   const pb::Plan plan = state.empty() ? make_plan(host, job) : plan_for_cluster(host, job, true);
@@ -22,7 +23,9 @@ pb::Summary run_here(const Host& host, pb::Job job, const std::string& state,
   catch_signals();
   Progress progress(host.clock);
   try {
-    return LoneNode(host, job.threads(), state, cache).run(plan, [&](const pb::Status& status) {
+    LoneNode node(host, job.threads(), state, cache);
+    const auto page = serve_status(arguments, {[&] { return node.health(); }});
+    return node.run(plan, [&](const pb::Status& status) {
       if (state.empty()) check_signals();
       progress.show(status);
       return !has_signal();

@@ -3,14 +3,15 @@
 // Running a resolved job and showing its progress. Ctrl-C and SIGTERM throw Interrupted.
 
 #include "actors/clients/master_caller.hpp"
+#include "apps/cli/command.hpp"
 #include "runtime/cache/cache.hpp"
 #include "runtime/host/host.hpp"
 
 namespace troupe::cli {
 
 /// With a `state` folder, they first take a checkpoint.
-pb::Summary run_here(const Host& host, pb::Job job, const std::string& state = "",
-                     const std::shared_ptr<Cache>& cache = nullptr);
+pb::Summary run_here(const Arguments& arguments, const Host& host, pb::Job job,
+                     const std::string& state = "", const std::shared_ptr<Cache>& cache = nullptr);
 
 /// With absolute paths, since the nodes have other working folders. One that is `resumable`
 /// has its files stamped.

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "runtime/error.hpp"
-#include "runtime/host/real_host.hpp"
 
 namespace troupe::cli {
 
@@ -44,8 +43,7 @@ std::string Guest::run(const std::string& command, const GivenFlags& given,
   guest.check_ = std::move(check);
   const absl::Cleanup leave = [outer = std::exchange(current, &guest)] { current = outer; };
   try {
-    RealHost machine;
-    found->run(arguments_of(*found, given), machine.host);
+    (*found)(arguments_of(*found, given));
   } catch (const Error&) {
     if (!guest.interruption_) throw;
   }

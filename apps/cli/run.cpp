@@ -8,7 +8,6 @@
 #include "apps/cli/parse.hpp"
 #include "apps/cli/signals.hpp"
 #include "runtime/error.hpp"
-#include "runtime/host/real_host.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -28,8 +27,7 @@ int run(int argc, char** argv) {
     const std::vector<Command> commands = all_commands();
     if (const auto invocation = parse(commands, argc, argv)) {
       json = invocation->arguments.has("--json");
-      RealHost machine;
-      invocation->command->run(invocation->arguments, machine.host);
+      (*invocation->command)(invocation->arguments);
     }
     return 0;
   } catch (const std::exception& exception) {

@@ -26,12 +26,12 @@ size_t choose_table(const pb::SavedModel& model, const Arguments& arguments) {
 
 }  // namespace
 
-SavedTable::SavedTable(const Arguments& arguments, Disk& disk)
-    : model(read_model(disk, arguments.text("MODEL"))),
+SavedTable::SavedTable(const Arguments& arguments, const Host& host)
+    : model(read_model(host.disk, arguments.text("MODEL"))),
       index(choose_table(model, arguments)),
-      store(load_weights(disk, arguments.text("MODEL"), model)),
+      store(load_weights(host.disk, arguments.text("MODEL"), model, host.budget)),
       names(model.job()),
-      rows(rows_in_key_order(*store, index)) {
+      only_ids(arguments.has("--ids")) {
   if (names.empty() && !is_dense(spec()) && find_format(model.job().input().format()).has_names) {
     spdlog::warn("the model has ids but no words, as after training on converted records");
   }

@@ -7,21 +7,21 @@ namespace troupe::cli {
 
 /// The table that the arguments MODEL and --table name, loaded.
 struct SavedTable {
-  SavedTable(const Arguments& arguments, Disk& disk);
+  SavedTable(const Arguments& arguments, const Host& host);
 
   const pb::TableSpec& spec() const { return model.tables(static_cast<int>(index)); }
   /// Whether its ids stand for words or other names, and the model knows them.
   bool is_named() const { return !is_dense(spec()) && !names.empty(); }
+  /// Its name if it has one, unless --ids was given.
   std::string key_of(const RowView& row) const {
-    return is_named() ? names.of(row.key) : std::to_string(row.key);
+    return is_named() && !only_ids ? names.of(row.key) : std::to_string(row.key);
   }
 
   pb::SavedModel model;
   size_t index;
   std::unique_ptr<Store> store;
   KeyNames names;
-  /// In order of id.
-  std::vector<RowView> rows;
+  bool only_ids;
 };
 
 Flag table_flag();

@@ -109,7 +109,7 @@ void Cache::write(const KeyStore::Changes& changes) {
 void Cache::keep_hot(const std::string& name, const Value& value) {
   hot_[name] = value;
   hot_bytes_ += hot_order_.emplace_back(name, cost_of(name, value->size()) + 128).second;
-  for (; hot_bytes_ > std::min<uint64_t>(kHotBytes, capacity_); hot_order_.pop_front()) {
+  for (; hot_bytes_ > most_hot_; hot_order_.pop_front()) {
     hot_.erase(hot_order_.front().first);
     hot_bytes_ -= hot_order_.front().second;
   }

@@ -35,6 +35,7 @@ class Cache {
   Cache(Disk& disk, const std::string& folder, uint64_t capacity, uint64_t random,
         const std::string& holder);
 
+  void keep_hot_at_most(uint64_t bytes) { most_hot_ = std::min(most_hot_, bytes); }
   uint64_t id() const { return id_; }
   /// For the first keys: all, unless their values are more than `most_bytes`. Null for a miss, and
   /// for an entry that is damaged.
@@ -65,6 +66,7 @@ class Cache {
   void keep_hot(const std::string& name, const Value& value);
 
   uint64_t capacity_;
+  uint64_t most_hot_ = std::min<uint64_t>(kHotBytes, capacity_);
   std::shared_ptr<void> claim_;
   uint64_t id_ = 0;
 

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "runtime/error.hpp"
@@ -37,6 +38,12 @@ pb::StatusRequest request_for_nodes() {
   return request;
 }
 
+pb::StatusRequest request_for_health() {
+  pb::StatusRequest request = request_for_nodes();
+  request.set_with_health(true);
+  return request;
+}
+
 std::vector<pb::NodeInfo> nodes_with(const std::string& role, const pb::ClusterStatus& status) {
   std::vector<pb::NodeInfo> nodes;
   for (const auto& node : status.nodes()) {
@@ -50,9 +57,6 @@ std::optional<std::string> Roster::objection(const pb::NodeInfo& node) const {
     return fmt::format(
         "it belongs to cluster {}, and this master's is {}\n  check --master and --cluster",
         quote(node.cluster()), quote(cluster_));
-  }
-  if (has_role(node, pb::SHARD) && node.rank() >= shards_) {
-    return fmt::format("the master was started with --shards {}, and ranks count from 0", shards_);
   }
   if (nodes_.size() >= kMaxNodes) return fmt::format("the cluster has {} nodes already", kMaxNodes);
   return std::nullopt;
@@ -71,18 +75,22 @@ const pb::NodeInfo* Roster::rival_of(const pb::NodeInfo& node) const {
 std::vector<pb::NodeInfo> Roster::with(pb::Role role) const {
   std::vector<pb::NodeInfo> found;
   for (const auto& [id, node] : nodes_) {
-    if (has_role(node, role)) found.push_back(node);
+    if (has_role(node, role) && (role != pb::SHARD || !is_spare(node))) found.push_back(node);
   }
   std::stable_sort(found.begin(), found.end(),
                    [](const auto& a, const auto& b) { return a.rank() < b.rank(); });
   return found;
 }
 
-std::string Roster::missing(uint32_t workers) const {
+std::string Roster::missing(uint32_t workers, uint32_t shards) const {
   constexpr size_t kMaxNamed = 8;
   std::set<uint32_t> ranks;
-  for (uint32_t rank = 0; rank < shards_; ++rank) ranks.insert(rank);
-  for (const pb::NodeInfo& shard : with(pb::SHARD)) ranks.erase(shard.rank());
+  for (uint32_t rank = 0; rank < std::max(shards_, shards); ++rank) ranks.insert(rank);
+  std::map<int, size_t> present;
+  for (const auto& [id, node] : nodes_) {
+    if (has_role(node, pb::SHARD)) ranks.erase(node.rank());
+    for (const int role : node.roles()) ++present[role];
+  }
   std::vector<std::string> parts;
   if (ranks.size() > kMaxNamed) {
     parts.push_back(fmt::format("{} shards", ranks.size()));
@@ -90,7 +98,7 @@ std::string Roster::missing(uint32_t workers) const {
     for (const uint32_t rank : ranks) parts.push_back(fmt::format("shard {}", rank));
   }
   for (const pb::Role role : {pb::FEEDER, pb::TRAINER}) {
-    const size_t lacking = workers - std::min<size_t>(with(role).size(), workers);
+    const size_t lacking = workers - std::min<size_t>(present[role], workers);
     if (lacking == 1) parts.push_back("a " + role_name(role));
     if (lacking > 1) parts.push_back(fmt::format("{} {}s", lacking, role_name(role)));
   }

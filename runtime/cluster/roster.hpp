@@ -19,7 +19,8 @@ std::vector<std::string> role_names(const pb::NodeInfo& node);
 std::string node_name(const pb::NodeInfo& node);
 
 pb::StatusRequest request_for_nodes();
-/// From the answer to that.
+pb::StatusRequest request_for_health();
+/// From the answer to either.
 std::vector<pb::NodeInfo> nodes_with(const std::string& role, const pb::ClusterStatus& status);
 
 /// The nodes of a cluster, as its master knows them. Not thread-safe.
@@ -38,10 +39,19 @@ class Roster {
 
   const std::map<NodeId, pb::NodeInfo>& nodes() const { return nodes_; }
   uint32_t shard_count() const { return shards_; }
-  /// Shards come by rank.
+  void set_shard_count(uint32_t shards) { shards_ = shards; }
+  /// A shard of a higher rank holds nothing, until the count is raised.
+  bool is_spare(const pb::NodeInfo& node) const {
+    return has_role(node, pb::SHARD) && node.rank() >= shards_;
+  }
+  bool holds_partitions(const pb::NodeInfo& node) const {
+    return has_role(node, pb::SHARD) && node.rank() < shards_;
+  }
+  /// Shards come by rank, without the spares.
   std::vector<pb::NodeInfo> with(pb::Role role) const;
-  /// What a job that wants `workers` feeders and trainers lacks, in words. Empty if nothing.
-  std::string missing(uint32_t workers) const;
+  /// What a job that wants `workers` feeders and trainers, and at least `shards`, lacks, in
+  /// words. Empty if nothing.
+  std::string missing(uint32_t workers, uint32_t shards = 0) const;
 
  private:
   std::string cluster_;

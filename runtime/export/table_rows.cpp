@@ -8,6 +8,7 @@
 #include "runtime/data/names.hpp"
 #include "runtime/hash.hpp"
 #include "runtime/nn/triple_queries.hpp"
+#include "runtime/storage/little_endian.hpp"
 
 namespace troupe {
 namespace {
@@ -45,13 +46,59 @@ std::vector<RowView> rows_in_key_order(Store& store, size_t table) {
   return rows;
 }
 
-void sort_by_count(std::vector<RowView>& rows, const pb::Dictionary& dictionary) {
-  absl::flat_hash_map<uint64_t, size_t> places;
-  for (const uint64_t id : dictionary.ids()) places.emplace(id, places.size());
-  std::ranges::stable_sort(rows, {}, [&](const RowView& row) {
-    const auto place = places.find(row.key);
-    return std::pair(place == places.end() ? SIZE_MAX : place->second, ~row.count);
+SortedRows::SortedRows(Store& store, size_t table, const Budget* budget, const PlaceOf& place_of) {
+  if (budget == nullptr || is_dense(store.tables().all[table].spec)) {
+    rows_ = rows_in_key_order(store, table);
+    if (place_of) {
+      std::erase_if(rows_, [&](const RowView& row) { return !place_of(row); });
+      std::ranges::stable_sort(rows_, {}, place_of);
+    }
+    size_ = rows_.size();
+    return;
+  }
+  constexpr size_t kBytesAtOnce = 128 << 10;
+  scratch_ = budget->open_scratch();
+  KeyStore::Changes some;
+  const auto add = [&](const RowView& row) {
+    const Place place = place_of ? place_of(row) : Place(std::in_place);
+    if (!place) return;
+    std::string name;
+    for (const uint64_t part : {place->first, place->second, row.key}) {
+      append_number(name, __builtin_bswap64(part));
+    }
+    std::string& bytes = some[name].emplace();
+    append_number(bytes, row.key);
+    append_number(bytes, row.count);
+    bytes.append(reinterpret_cast<const char*>(row.weights.data()), row.weights.size_bytes());
+    ++size_;
+    if (some.size() * (128 + bytes.size()) >= kBytesAtOnce)
+      scratch_->write(std::exchange(some, {}));
+  };
+  store.with_each([&](const Partition& partition) { partition.for_each_row(table, add); });
+  scratch_->write(some);
+}
+
+void SortedRows::for_each(const Partition::Visit& visit) const {
+  for (const RowView& row : rows_) visit(row);
+  if (!scratch_) return;
+  std::vector<float> weights;
+  scratch_->scan("", [&](std::string_view /*name*/, std::string_view bytes) {
+    ByteCursor cursor(bytes);
+    const auto key = cursor.number<uint64_t>();
+    const auto count = cursor.number<uint64_t>();
+    weights.resize(cursor.rest().size() / sizeof(float));
+    cursor.rest().copy(reinterpret_cast<char*>(weights.data()), cursor.rest().size());
+    visit({key, count, weights, 0});
   });
+}
+
+SortedRows::PlaceOf commonest_first(const pb::Dictionary& dictionary) {
+  const auto places = std::make_shared<absl::flat_hash_map<uint64_t, uint64_t>>();
+  for (const uint64_t id : dictionary.ids()) places->emplace(id, places->size());
+  return [places](const RowView& row) -> SortedRows::Place {
+    const auto place = places->find(row.key);
+    return std::pair(place == places->end() ? UINT64_MAX : place->second, ~row.count);
+  };
 }
 
 KeyNames::KeyNames(const pb::Job& job)

@@ -58,6 +58,7 @@ const std::optional<std::string>& ChildProcess::fate() {
   int status = 0;
   if (!fate_ && ::waitpid(pid_, &status, WNOHANG) == pid_) {
     has_given_up_ = WIFEXITED(status) && WEXITSTATUS(status) != 0;
+    succeeded_ = WIFEXITED(status) && WEXITSTATUS(status) == 0;
     fate_ = WIFSIGNALED(status) ? fmt::format("was killed by signal {}", WTERMSIG(status))
                                 : fmt::format("ended with status {}", WEXITSTATUS(status));
   }

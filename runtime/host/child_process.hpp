@@ -27,12 +27,15 @@ class ChildProcess {
   const std::optional<std::string>& fate();
   /// Whether that was with a status other than 0, and by no signal.
   bool has_given_up() const { return has_given_up_; }
+  /// Whether it has ended with status 0.
+  bool has_succeeded() { return fate() && succeeded_; }
 
  private:
   pid_t pid_;
   Descriptor output_;
   std::optional<std::string> fate_;
   bool has_given_up_ = false;
+  bool succeeded_ = false;
 };
 
 }  // namespace troupe

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/host/budget.hpp"
 #include "runtime/host/clock.hpp"
 #include "runtime/host/disk.hpp"
 #include "runtime/host/shell.hpp"
@@ -11,6 +12,8 @@ struct Host {
   Disk& disk;
   Shell& shell;
   const Clock& clock;
+  /// Null if there is no limit.
+  const Budget* budget = nullptr;
 };
 
 }  // namespace troupe

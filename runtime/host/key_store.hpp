@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace troupe {
 
@@ -16,11 +17,17 @@ class KeyStore {
 
   using Visit = std::function<void(std::string_view key, std::string_view value)>;
   /// A ledger's write returns once it would survive a power cut. A cache that is not closed, or
-  /// whose write fails, may lose its last ones.
-  enum class Use { kLedger, kCache };
+  /// whose write fails, may lose its last ones. Scratch is never opened again.
+  enum class Use { kLedger, kCache, kScratch };
 
   virtual ~KeyStore() = default;
   virtual std::optional<std::string> read(const std::string& key) = 0;
+  virtual std::vector<std::optional<std::string>> read_many(const std::vector<std::string>& keys) {
+    std::vector<std::optional<std::string>> values;
+    values.reserve(keys.size());
+    for (const std::string& key : keys) values.push_back(read(key));
+    return values;
+  }
   /// In the order of the keys.
   virtual void scan(const std::string& prefix, const Visit& visit) = 0;
   Entries read_all() {

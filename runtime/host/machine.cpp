@@ -2,8 +2,10 @@
 
 #include <sched.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <cmath>
+#include <ctime>
 #include <filesystem>
 #include <fstream>
 #include <random>
@@ -23,6 +25,15 @@ uint32_t usable_cores() {
   }
   return static_cast<uint32_t>(std::max(cores, 1.0));
 }
+
+uint64_t resident_bytes() {
+  uint64_t mapped = 0;
+  uint64_t resident = 0;
+  std::ifstream("/proc/self/statm") >> mapped >> resident;
+  return resident * static_cast<uint64_t>(::getpagesize());
+}
+
+double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
 std::string host_name() {
   utsname names{};

@@ -34,6 +34,8 @@ pb::Job inheritance(const pb::Job& parent) {
   job.set_partitions(parent.partitions());
   if (parent.has_dispatcher()) job.set_dispatcher(parent.dispatcher());
   if (parent.has_min_count()) job.set_min_count(parent.min_count());
+  if (parent.has_admit_after()) job.set_admit_after(parent.admit_after());
+  if (parent.has_evict_after()) job.set_evict_after(parent.evict_after());
   if (parent.has_schedule()) job.set_schedule(parent.schedule());
   if (parent.has_final_rate()) job.set_final_rate(parent.final_rate());
   if (parent.has_warm_up()) job.set_warm_up(parent.warm_up());
@@ -97,6 +99,14 @@ void require_continuable(const pb::Job& job, const std::optional<pb::Job>& last)
   require(std::ranges::equal(tables_of(job), tables_of(*last), same_table), "model");
   require(job.optimizer().name() == last->optimizer().name(), "optimizer");
   require(job.dispatcher() == last->dispatcher(), "dispatcher");
+  const auto lifetime = [](const pb::Job& some) {
+    const pb::Optimizer& rule = some.optimizer();
+    const bool shrinks = rule.shrink_every() > 0;
+    return std::tuple(some.admit_after(), some.evict_after(), rule.shrink_every(),
+                      shrinks ? rule.show_click_decay_rate() : 0,
+                      shrinks ? rule.delete_threshold() : 0);
+  };
+  require(lifetime(job) == lifetime(*last), "rule for admitting or evicting rows");
 }
 
 }  // namespace troupe

@@ -84,6 +84,8 @@ void validate_optimizer(const pb::Optimizer& optimizer) {
   require_within("dense_learning_rate", optimizer.dense_learning_rate(), 0, kLargest);
   require_within("initial_g2sum", optimizer.initial_g2sum(), 1e-30, kLargest);
   require_within("weight_bound", optimizer.weight_bound(), 0, kLargest);
+  require_within("show_click_decay_rate", optimizer.show_click_decay_rate(), 0, 1);
+  require_within("delete_threshold", optimizer.delete_threshold(), 0, kLargest);
   if (optimizer.has_epsilon()) require_within("epsilon", optimizer.epsilon(), 1e-30, kLargest);
 
   std::vector<const google::protobuf::FieldDescriptor*> given;
@@ -108,6 +110,7 @@ void validate(const pb::Job& job) {
   require_within("shuffle_records", job.shuffle_records(), 1, 1 << 26);
   require_within("task_bytes", static_cast<double>(job.task_bytes()), 1, 0x1p32);
   require_within("partitions", job.partitions(), 1, 4096);
+  require_within("--admit-after", job.admit_after(), 1, 1e9);
   require_within("fetch_every", job.fetch_every(), 1, 1e9);
   if (job.has_threads()) require_within("threads", job.threads(), 1, 1024);
   if (job.save_every_pass() && job.output().empty()) {

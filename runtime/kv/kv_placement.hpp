@@ -7,6 +7,11 @@
 
 namespace troupe {
 
+/// In the ledger, before a table's name.
+inline constexpr const char* kTablePrefix = "table/";
+inline constexpr const char* kResized =
+    "the cluster was resized since this client connected\n  connect anew";
+
 /// Which server has which id. A table's book chooses the machine, and a hash one of its servers, so
 /// an id always goes the same way and a client reads its own writes.
 class KvPlacement {
@@ -19,6 +24,7 @@ class KvPlacement {
 
   explicit KvPlacement(const pb::KvServers& servers);
 
+  uint32_t servers() const { return servers_; }
   uint32_t machines() const { return static_cast<uint32_t>(by_machine_.size()); }
   /// These throw for a machine that has no server.
   void check_machine(uint32_t machine) const;

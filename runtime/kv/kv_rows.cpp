@@ -55,6 +55,8 @@ pb::Job job_of(const pb::KvTableSpec& spec, bool optimized) {
     throw Error("`settings` are for the optimizer that `rule` names, and that is {}",
                 quote(spec.rule()));
   }
+  if (given.has_shrink_every())
+    throw Error("key-value tables do not shrink, so they take no shrink_every");
   pb::Job job;
   job.set_partitions(1);
   job.set_batch_size(1);
@@ -83,7 +85,8 @@ TableExchange& KvRows::look_up() {
   TableExchange& table = exchange_[0];
   table.keys.group(1);
   table.stored.resize(table.keys.size());
-  partition_.look_up(exchange_);
+  std::vector<ColdRead> none;
+  partition_.look_up(exchange_, none);
   return table;
 }
 
@@ -131,8 +134,8 @@ void KvRows::save(const std::function<void(pb::RowChunk&)>& take) const {
 
 void KvRows::load(const pb::RowChunk& chunk) {
   if (chunk.has_applied()) partition_.set_steps(chunk.applied().steps());
-  unpack_rows(chunk, tables_, tables_.optimizer.planes, true,
-              [&](uint64_t key, uint64_t count) { return partition_.restore(0, key, count); });
+  unpack_rows(chunk, tables_, tables_.optimizer.planes,
+              [&](const RowView& row) { partition_.restore(0, row, tables_.optimizer.planes); });
 }
 
 void KvRows::optimize(const pb::KvPush& push) {

@@ -192,6 +192,14 @@ std::optional<std::string> TcpTransport::own_host_toward(const Address& peer) {
   return loop_->own_host_toward(peer);
 }
 
+std::string numeric_host(const std::string& name) {
+  asio::io_context io;
+  error_code failure;
+  const auto found = tcp::resolver(io).resolve(name, "0", failure);
+  if (failure) throw Error("{}: {}", name, failure.message());
+  return found.begin()->endpoint().address().to_string();
+}
+
 bool is_loopback(const std::string& numeric_host) {
   error_code ignored;
   return asio::ip::make_address(numeric_host, ignored).is_loopback();

@@ -55,5 +55,7 @@ class TcpTransport final : public Transport {
 };
 
 bool is_loopback(const std::string& numeric_host);
+/// The first address that the name stands for. Throws if there is none.
+std::string numeric_host(const std::string& name);
 
 }  // namespace troupe

@@ -27,11 +27,20 @@ pb::Report Learner::process(pb::Parcel parcel, Store& store) {
     const std::optional<RunId> name = run();
     Exchange& exchange = begin_run();
     if (name) store.open(*name);
+    const Pins::Pin pin = store.pin();
     store.pull(exchange, name ? Unseen::kFirstValue : Unseen::kZeros);
     compute();
     if (name) store.push(*name, exchange);
   }
   return finish();
+}
+
+void Learner::fetch_ahead(const pb::Parcel& parcel, Store& store) {
+  const bool training = parcel.lease().stage().kind() == pb::Stage::TRAIN;
+  Stopwatch no_watch;
+  for (const pb::Batch& batch : parcel.batches()) {
+    store.look_up(network_.bind(batch, training ? Purpose::kTrain : Purpose::kTest, no_watch));
+  }
 }
 
 void Learner::take(pb::Parcel parcel) {
@@ -54,7 +63,10 @@ std::optional<RunId> Learner::run() const {
   const pb::Lease& lease = parcel_.lease();
   RunId run{lease.stage().pass(), TaskId{lease.task()},
             parcel_.batches(first_).index() / push_every_};
-  for (int i = first_; i < end_of_run(); ++i) run.hash += parcel_.batches(i).hash();
+  for (int i = first_; i < end_of_run(); ++i) {
+    run.hash += parcel_.batches(i).hash();
+    run.records += parcel_.batches(i).records();
+  }
   return run;
 }
 

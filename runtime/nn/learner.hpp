@@ -18,6 +18,8 @@ class Learner {
 
   /// The whole loop, on partitions in this process.
   pb::Report process(pb::Parcel parcel, Store& store);
+  /// Only brings the parcel's cold rows into memory, for another Learner to find there.
+  void fetch_ahead(const pb::Parcel& parcel, Store& store);
 
   // The same loop in steps, for a caller that must wait for messages between them.
 

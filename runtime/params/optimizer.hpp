@@ -42,7 +42,7 @@ struct Optimizer {
   size_t planes;
   float default_learning_rate;
   /// The fields of pb::Optimizer that it reads, besides the rate and l2.
-  std::array<std::string_view, 9> own_settings = {};
+  std::array<std::string_view, 12> own_settings = {};
   /// `step` counts the partition's updates from 1. Rows that are not listed are left alone.
   void (*update)(const pb::Optimizer& settings, uint64_t step, const RowUpdates& updates) = nullptr;
   /// If set, sparse rows take this in place of `update`, and start with their first weight only.

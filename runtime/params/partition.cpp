@@ -2,10 +2,24 @@
 
 namespace troupe {
 
-Partition::Partition(PartitionId id, const Tables& tables) : id_(id), tables_(tables) {
+namespace {
+
+uint32_t clicks_of(const TableExchange& exchange, uint32_t number) {
+  return exchange.clicks.empty() ? 0 : exchange.clicks[number];
+}
+
+}  // namespace
+
+Partition::Partition(PartitionId id, const Tables& tables)
+    : id_(id), tables_(tables), sparse_(tables.all.size()) {
   for (const Table& table : tables.all) {
-    auto& rows = sparse_.emplace_back();
-    if (!is_dense(table.spec)) rows.emplace(table.spec.width() * (tables.optimizer.planes + 1));
+    Sparse& sparse = sparse_[blocks_.size()];
+    const auto shelf = static_cast<uint32_t>(4 * (number(id) * sparse_.size() + blocks_.size()));
+    if (!is_dense(table.spec)) {
+      sparse.rows.emplace(tables, id, clock_, shelf,
+                          table.spec.width() * (tables.optimizer.planes + 1));
+      if (tables.admit_after > 1) sparse.waiting.emplace(tables, id, clock_, shelf + 2, 0);
+    }
     auto& blocks = blocks_.emplace_back();
     for (const Block& block : table.matrix.blocks) {
       if (block.owner == id) blocks.push_back(&block);
@@ -13,11 +27,10 @@ Partition::Partition(PartitionId id, const Tables& tables) : id_(id), tables_(ta
   }
 }
 
-void Partition::look_up(Exchange& exchange) const {
+void Partition::look_up(Exchange& exchange, std::vector<ColdRead>& reads) {
   for (size_t table = 0; table < sparse_.size(); ++table) {
-    if (!sparse_[table]) continue;
-    const KeySet& keys = exchange[table].keys;
-    sparse_[table]->find_many(keys.data(), keys.in(id_), exchange[table].stored.data());
+    auto& rows = sparse_[table].rows;
+    if (rows) rows->look_up(exchange[table].keys, exchange[table].stored.data(), reads);
   }
 }
 
@@ -25,6 +38,7 @@ void Partition::apply(std::span<const RunId> runs, const Exchange& exchange) {
   for (const RunId run : runs) {
     if (!applied_.insert(run)) return;
   }
+  for (const RunId run : runs) clock_ += run.records;
   update(exchange);
 }
 
@@ -39,9 +53,30 @@ void Partition::forget_runs() {
 }
 
 float* Partition::find_or_add(size_t table, uint64_t key) {
-  SparseTable& rows = *sparse_[table];
+  TieredTable& rows = *sparse_[table].rows;
   float* row = rows.find(key);
   if (row == nullptr) tables_.fill_new_row(table, key, row = rows.add(key));
+  return row;
+}
+
+float* Partition::admit(size_t table, const TableExchange& exchange, uint32_t number) {
+  const uint64_t key = exchange.keys.key(number);
+  auto& [rows, waiting] = sparse_[table];
+  if (!waiting) return find_or_add(table, key);
+  if (float* row = rows->find(key)) return row;
+  const uint32_t occurrences = exchange.keys.occurrences(number);
+  float* before = waiting->find(key);
+  const uint64_t count = before != nullptr ? SparseTable::count_of(before) : 0;
+  if (count + occurrences < tables_.admit_after) {
+    waiting->count(key, before != nullptr ? before : waiting->add(key), occurrences,
+                   clicks_of(exchange, number));
+    return nullptr;
+  }
+  float* row = find_or_add(table, key);
+  SparseTable::set_count(row, count);
+  if (before != nullptr && tables_.expiry.is_on()) {
+    TieredTable::set_standing(row, TieredTable::standing_of(before));
+  }
   return row;
 }
 
@@ -49,7 +84,7 @@ void Partition::update(const Exchange& exchange) {
   ++steps_;
   changed_ = true;
   for (size_t table = 0; table < sparse_.size(); ++table) {
-    if (sparse_[table]) {
+    if (sparse_[table].rows) {
       apply_sparse(table, exchange[table]);
     } else {
       apply_dense(table, exchange[table]);
@@ -58,19 +93,22 @@ void Partition::update(const Exchange& exchange) {
 }
 
 void Partition::apply_sparse(size_t table, const TableExchange& exchange) {
-  SparseTable& rows = *sparse_[table];
+  TieredTable& rows = *sparse_[table].rows;
   const size_t width = tables_.all[table].spec.width();
   const std::span<const uint32_t> own = exchange.keys.in(id_);
   for (const uint32_t i : own) {
     if (exchange.stored[i] == nullptr) rows.expect(exchange.keys.key(i));
   }
-  rows_.resize(own.size());
-  gradients_.resize(own.size());
-  for (size_t i = 0; i < own.size(); ++i) {
-    float* row = exchange.stored[own[i]];
+  numbers_.clear();
+  rows_.clear();
+  gradients_.clear();
+  for (const uint32_t i : own) {
     // Another trainer may have added the row since the pull.
-    rows_[i] = row != nullptr ? row : find_or_add(table, exchange.keys.key(own[i]));
-    gradients_[i] = &exchange.gradients[own[i] * width];
+    float* row = exchange.stored[i] != nullptr ? exchange.stored[i] : admit(table, exchange, i);
+    if (row == nullptr) continue;
+    numbers_.push_back(i);
+    rows_.push_back(row);
+    gradients_.push_back(&exchange.gradients[i * width]);
   }
   const Optimizer& optimizer = tables_.optimizer;
   const float rate_factor = tables_.all[table].spec.rate_factor() * exchange.rate_factor;
@@ -78,20 +116,21 @@ void Partition::apply_sparse(size_t table, const TableExchange& exchange) {
     optimizer.update(tables_.settings, steps_, {rows_, gradients_, width, width, rate_factor});
   }
   // Last, when the rows are in the cache.
-  for (size_t i = 0; i < own.size(); ++i) {
-    rows.add_to_count(exchange.keys.key(own[i]), rows_[i], exchange.keys.occurrences(own[i]));
-  }
-  for (size_t i = 0; i < own.size() && optimizer.update_shown != nullptr; ++i) {
-    optimizer.update_shown(tables_.settings,
-                           {.key = exchange.keys.key(own[i]),
-                            .weights = {rows_[i], width},
-                            .first_value = tables_.all[table].first_value,
-                            .gradient = gradients_[i],
-                            .batch_size = tables_.batch_size,
-                            .shows = exchange.keys.occurrences(own[i]),
-                            .clicks = exchange.clicks.empty() ? 0 : exchange.clicks[own[i]],
-                            .all_shows = SparseTable::count_of(rows_[i]),
-                            .rate_factor = rate_factor});
+  for (size_t i = 0; i < rows_.size(); ++i) {
+    const uint64_t key = exchange.keys.key(numbers_[i]);
+    const uint32_t shows = exchange.keys.occurrences(numbers_[i]);
+    const uint32_t clicks = clicks_of(exchange, numbers_[i]);
+    rows.count(key, rows_[i], shows, clicks);
+    if (optimizer.update_shown == nullptr) continue;
+    optimizer.update_shown(tables_.settings, {.key = key,
+                                              .weights = {rows_[i], width},
+                                              .first_value = tables_.all[table].first_value,
+                                              .gradient = gradients_[i],
+                                              .batch_size = tables_.batch_size,
+                                              .shows = shows,
+                                              .clicks = clicks,
+                                              .all_shows = SparseTable::count_of(rows_[i]),
+                                              .rate_factor = rate_factor});
   }
 }
 
@@ -107,57 +146,87 @@ void Partition::apply_dense(size_t table, const TableExchange& exchange) {
   }
 }
 
-RowView Partition::view_of_row(size_t table, uint64_t key, float* row) const {
-  const size_t width = tables_.all[table].spec.width();
-  return {key, SparseTable::count_of(row), {row, width}, width};
+RowView Partition::view_of_row(size_t width, uint64_t key, const float* row) const {
+  RowView view{key, SparseTable::count_of(row), {row, width}, width};
+  if (tables_.expiry.is_on()) view.standing = TieredTable::standing_of(row);
+  return view;
 }
 
-RowView Partition::view_of_block(size_t table, const Block& block) const {
-  const DenseMatrix& matrix = tables_.all[table].matrix;
-  return {block.number, 0, matrix.floats_of(block), matrix.plane_stride};
+void Partition::require_sound() const {
+  if (tables_.cold) tables_.cold->require_sound();
 }
 
-void Partition::for_each_row(size_t table, const std::function<void(const RowView&)>& visit) const {
-  if (const auto& rows = sparse_[table]) {
-    for (size_t number = 0; const uint64_t key : rows->keys_by_number()) {
-      visit(view_of_row(table, key, rows->row(number++)));
-    }
+void Partition::for_each_row(size_t table, const Visit& visit) const {
+  require_sound();
+  const Table& own = tables_.all[table];
+  if (const auto& rows = sparse_[table].rows) {
+    rows->for_each(
+        [&](uint64_t key, float* row) { visit(view_of_row(own.spec.width(), key, row)); });
   }
-  for (const Block* block : blocks_[table]) visit(view_of_block(table, *block));
+  for (const Block* block : blocks_[table]) {
+    visit({block->number, 0, own.matrix.floats_of(*block), own.matrix.plane_stride});
+  }
 }
 
-RowView Partition::restore(size_t table, uint64_t key, uint64_t count) {
-  auto& rows = sparse_[table];
-  if (!rows) return view_of_block(table, *tables_.all[table].matrix.find(key));
-  float* row = rows->find(key);
-  if (row == nullptr) row = rows->add(key);
-  SparseTable::set_count(row, count);
-  return view_of_row(table, key, row);
+void Partition::for_each_waiting(size_t table, const Visit& visit) const {
+  if (const auto& waiting = sparse_[table].waiting) {
+    waiting->for_each([&](uint64_t key, float* row) { visit(view_of_row(0, key, row)); });
+  }
+}
+
+void Partition::restore(size_t table, const RowView& saved, size_t planes) {
+  const auto copy_to = [&](float* row, size_t plane_stride) {
+    for (size_t plane = 0; plane <= planes; ++plane) {
+      std::ranges::copy(saved.plane(plane), row + plane * plane_stride);
+    }
+  };
+  if (const DenseMatrix& matrix = tables_.all[table].matrix; !sparse_[table].rows) {
+    return copy_to(matrix.floats_of(*matrix.find(saved.key)).data(), matrix.plane_stride);
+  }
+  auto& rows = saved.weights.empty() ? sparse_[table].waiting : sparse_[table].rows;
+  if (!rows) return;
+  float* row = rows->restore(saved.key);
+  copy_to(row, saved.weights.size());
+  SparseTable::set_count(row, saved.count);
+  if (!tables_.expiry.is_on()) return;
+  // A model that was trained with no expiry: its rows count as just updated, with all their shows.
+  const bool has_clicks =
+      tables_.optimizer.update_shown != nullptr && planes > 0 && !saved.weights.empty();
+  TieredTable::set_standing(row, saved.standing.value_or(tables_.expiry.after_update(
+                                     {clock_}, clock_, static_cast<float>(saved.count),
+                                     has_clicks ? saved.plane(1)[0] : 0)));
 }
 
 pb::Applied Partition::take_changes(bool all,
                                     const std::function<void(size_t, const RowView&)>& visit) {
+  require_sound();
   for (size_t table = 0; table < sparse_.size(); ++table) {
-    auto& rows = sparse_[table];
-    if (rows && !all) {
-      rows->take_changed(
-          [&](uint64_t key, float* row) { visit(table, view_of_row(table, key, row)); });
-      continue;
-    }
-    for_each_row(table, [&](const RowView& row) { visit(table, row); });
-    if (rows) rows->mark_all_saved();
+    const auto take = [&](std::optional<TieredTable>& rows, size_t width) {
+      if (!rows) return;
+      const auto each = [&](uint64_t key, float* row) {
+        visit(table, view_of_row(width, key, row));
+      };
+      all ? rows->for_each(each) : rows->take_changed(each);
+      if (all) rows->mark_all_saved();
+    };
+    take(sparse_[table].rows, tables_.all[table].spec.width());
+    take(sparse_[table].waiting, 0);
+    if (!sparse_[table].rows) for_each_row(table, [&](const RowView& row) { visit(table, row); });
   }
   changed_ = false;
   pb::Applied applied = applied_.save();
   applied.set_steps(steps_);
+  applied.set_clock(clock_);
   return applied;
 }
 
 void Partition::resume(const pb::Applied& applied) {
   applied_ = AppliedSet(applied);
   steps_ = applied.steps();
-  for (auto& rows : sparse_) {
+  clock_ = applied.clock();
+  for (auto& [rows, waiting] : sparse_) {
     if (rows) rows->mark_all_saved();
+    if (waiting) waiting->mark_all_saved();
   }
   changed_ = false;
 }

@@ -5,20 +5,21 @@
 #include <vector>
 
 #include "runtime/params/applied_set.hpp"
-#include "runtime/params/sparse_table.hpp"
-#include "runtime/params/tables.hpp"
+#include "runtime/params/tiered_table.hpp"
 
 namespace troupe {
 
-/// A sparse row, or a dense block keyed by its number.
+/// A sparse row, or a dense block keyed by its number. An id that waits for its row has no weights.
 struct RowView {
   uint64_t key;
   uint64_t count;
-  std::span<float> weights;
+  std::span<const float> weights;
   size_t plane_stride;
+  /// Set if it can expire.
+  std::optional<Standing> standing = {};
 
   /// Plane 0 is the weights; the optimiser's state follows.
-  std::span<float> plane(size_t number) const {
+  std::span<const float> plane(size_t number) const {
     return {weights.data() + number * plane_stride, weights.size()};
   }
 };
@@ -27,10 +28,14 @@ struct RowView {
 /// them. Not thread-safe.
 class Partition {
  public:
-  Partition(PartitionId id, const Tables& tables);
+  using Visit = std::function<void(const RowView&)>;
 
-  /// Notes in `stored` the rows of those keys that are this partition's.
-  void look_up(Exchange& exchange) const;
+  Partition(PartitionId id, const Tables& tables);
+  Partition(const Partition&) = delete;
+  Partition& operator=(const Partition&) = delete;
+
+  /// Notes in `stored` the rows of those keys that are this partition's, or adds to `reads`.
+  void look_up(Exchange& exchange, std::vector<ColdRead>& reads);
   /// Applies this partition's share of the sum of `runs` and notes them, or drops a repeat.
   void apply(std::span<const RunId> runs, const Exchange& exchange);
   /// Applies a looked-up exchange that has no name.
@@ -44,37 +49,52 @@ class Partition {
   /// For another job.
   void forget_runs();
 
-  /// Updates applied over the model's life.
+  /// Updates applied over the model's life, and the records that they stand for.
   uint64_t steps() const { return steps_; }
   void set_steps(uint64_t steps) { steps_ = steps; }
+  uint64_t clock() const { return clock_; }
+  void set_clock(uint64_t clock) { clock_ = clock; }
 
-  void for_each_row(size_t table, const std::function<void(const RowView&)>& visit) const;
-  /// The place for a row that is being loaded.
-  RowView restore(size_t table, uint64_t key, uint64_t count);
+  /// Under a budget a view lives only while it is visited.
+  void for_each_row(size_t table, const Visit& visit) const;
+  void for_each_waiting(size_t table, const Visit& visit) const;
+  /// Loads a row's weights, and the first `planes` of its state.
+  void restore(size_t table, const RowView& saved, size_t planes);
 
   /// Since the last of the next two calls.
   bool has_changed() const { return changed_; }
-  /// For a checkpoint: visits the rows that have changed, or `all`, and returns what they come
-  /// from.
+  /// For a checkpoint: visits the rows and waiting ids that have changed, or `all`, and returns
+  /// what they come from.
   pb::Applied take_changes(bool all, const std::function<void(size_t, const RowView&)>& visit);
   /// After a checkpoint's rows are restored.
   void resume(const pb::Applied& applied);
 
  private:
+  /// Both are empty for a dense table.
+  struct Sparse {
+    std::optional<TieredTable> rows;
+    /// With `admit_after`: the counts of ids from before they had a row.
+    std::optional<TieredTable> waiting;
+  };
+
   void apply_sparse(size_t table, const TableExchange& exchange);
+  /// Null if the id must wait longer.
+  float* admit(size_t table, const TableExchange& exchange, uint32_t number);
   void apply_dense(size_t table, const TableExchange& exchange);
-  RowView view_of_row(size_t table, uint64_t key, float* row) const;
-  RowView view_of_block(size_t table, const Block& block) const;
+  RowView view_of_row(size_t width, uint64_t key, const float* row) const;
+  void require_sound() const;
 
   PartitionId id_;
   const Tables& tables_;
-  /// Empty at the places of dense tables.
-  std::vector<std::optional<SparseTable>> sparse_;
+  std::vector<Sparse> sparse_;
   /// For each table, the blocks that are this partition's.
   std::vector<std::vector<const Block*>> blocks_;
   AppliedSet applied_;
   uint64_t steps_ = 0;
+  uint64_t clock_ = 0;
   bool changed_ = true;
+  /// Of the rows that an update reaches.
+  std::vector<uint32_t> numbers_;
   std::vector<float*> rows_;
   std::vector<const float*> gradients_;
 };

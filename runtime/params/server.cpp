@@ -19,6 +19,7 @@ void Server::take_keys(const google::protobuf::RepeatedPtrField<pb::TablePart>& 
 pb::Rows Server::pull(const pb::Pull& pull) {
   take_keys(pull.tables());
   if (pull.has_run()) store_->open(run_of(pull.run()));
+  const Pins::Pin pin = store_->pin();
   store_->pull(exchange_, pull.has_run() ? Unseen::kFirstValue : Unseen::kZeros);
   [[maybe_unused]] const HogwildReads racing;
   pb::Rows rows;
@@ -55,6 +56,7 @@ void Server::push(const pb::Push& push) {
     to.gradients.resize(floats);
     std::copy_n(part.values().data(), floats, to.gradients.data());
   }
+  const Pins::Pin pin = store_->pin();
   store_->look_up(exchange_);
   store_->push(run_of(push.run()), exchange_);
 }

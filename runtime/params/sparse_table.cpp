@@ -8,15 +8,15 @@
 namespace troupe {
 namespace {
 
-constexpr size_t kChunkFloats = 65536;
 constexpr size_t kFirstEntries = 1024;
 constexpr size_t kMaxRows = size_t{3} << 30;
 
 }  // namespace
 
-SparseTable::SparseTable(size_t floats_per_row)
-    : stride_(kCountFloats + floats_per_row),
-      chunk_bits_(std::bit_width(kChunkFloats / stride_ / 2)),
+SparseTable::SparseTable(size_t floats_per_row, size_t note_floats, size_t chunk_floats)
+    : head_floats_(note_floats + kCountFloats),
+      stride_(head_floats_ + floats_per_row),
+      chunk_bits_(std::bit_width(chunk_floats / stride_ / 2)),
       index_(kFirstEntries * sizeof(Entry)),
       mask_(kFirstEntries - 1) {}
 
@@ -31,49 +31,95 @@ void SparseTable::find_many(const uint64_t* keys, std::span<const uint32_t> whic
     const uint32_t key = which[i - kAhead];
     rows[key] = find(keys[key]);
     if (narrow && rows[key] != nullptr)
-      prefetch<CacheLevel::kL2>(rows[key] - kCountFloats, stride_);
+      prefetch<CacheLevel::kL2>(rows[key] - head_floats_, stride_);
   }
+}
+
+size_t SparseTable::growth() const {
+  if (!free_.empty()) return 0;
+  return (needs_index() ? 2 * entries().size_bytes() : 0) +
+         (needs_chunk() ? (stride_ << chunk_bits_) * sizeof(float) : 0);
+}
+
+float* SparseTable::place(uint64_t key) {
+  if (!free_.empty()) {
+    const uint32_t number = free_.back();
+    free_.pop_back();
+    entry_for(key) = {key, number + 1};
+    std::fill_n(row(number) - head_floats_, stride_, 0.0F);
+    return row(number);
+  }
+  if (slots_ == kMaxRows) {
+    throw Error("a partition has {} rows of one table\n  raise partitions with --set", kMaxRows);
+  }
+  if (needs_index()) grow_index();
+  if (needs_chunk()) {
+    chunks_.push_back(memory_.emplace_back((stride_ << chunk_bits_) * sizeof(float)).as<float>());
+  }
+  entry_for(key) = {key, static_cast<uint32_t>(++slots_)};
+  return row(slots_ - 1);
 }
 
 float* SparseTable::add(uint64_t key) {
-  if (size_ == kMaxRows) {
-    throw Error("a partition has {} rows of one table\n  raise partitions with --set", kMaxRows);
-  }
-  if (size_ * 5 >= entries().size() * 4) grow_index();
-  if (size_ >> chunk_bits_ == chunks_.size()) {
-    chunks_.push_back(memory_.emplace_back((stride_ << chunk_bits_) * sizeof(float)).as<float>());
-  }
-  entry_for(key) = {key, static_cast<uint32_t>(++size_)};
   if (listing_) changed_.push_back(key);
-  return row(size_ - 1);
+  return place(key);
 }
 
-void SparseTable::mark_all_saved() {
-  for (size_t number = 0; number < size_; ++number) {
-    set_head(row(number), head_of(row(number)) | kSaved);
+float* SparseTable::add_again(uint64_t key, std::string_view bytes) {
+  float* row = place(key);
+  bytes.copy(reinterpret_cast<char*>(row - head_floats_), stride_ * sizeof(float));
+  if (listing_) set_head(row, head_of(row) | kSaved);
+  return row;
+}
+
+// Later entries move up into the gap unless that would put them before their home, so that no probe
+// ends early.
+void SparseTable::erase(uint64_t key) {
+  auto gap = static_cast<size_t>(&entry_for(key) - entries().data());
+  free_.push_back(entries()[gap].row_plus_one - 1);
+  for (size_t at = (gap + 1) & mask_; entries()[at].row_plus_one != 0; at = (at + 1) & mask_) {
+    if (((at - home(entries()[at].key)) & mask_) < ((at - gap) & mask_)) continue;
+    entries()[std::exchange(gap, at)] = entries()[at];
   }
-  changed_ = {};
-  listing_ = true;
+  entries()[gap] = {};
 }
 
-void SparseTable::take_changed(const std::function<void(uint64_t, float*)>& visit) {
-  constexpr size_t kAhead = 16;
-  for (size_t i = 0; i < changed_.size(); ++i) {
-    if (i + 2 * kAhead < changed_.size()) expect(changed_[i + 2 * kAhead]);
-    if (i + kAhead < changed_.size()) prefetch(find(changed_[i + kAhead]) - kCountFloats);
-    float* row = find(changed_[i]);
-    visit(changed_[i], row);
-    set_head(row, head_of(row) | kSaved);
-  }
-  changed_.clear();
-}
-
-std::vector<uint64_t> SparseTable::keys_by_number() const {
-  std::vector<uint64_t> keys(size_);
+void SparseTable::for_each(const Visit& visit) const {
+  std::vector<uint64_t> keys(slots_);
+  std::vector<bool> unused(slots_);
+  for (const uint32_t number : free_) unused[number] = true;
   for (const Entry& entry : entries()) {
     if (entry.row_plus_one != 0) keys[entry.row_plus_one - 1] = entry.key;
   }
-  return keys;
+  for (size_t number = 0; number < slots_; ++number) {
+    if (!unused[number]) visit(keys[number], row(number));
+  }
+}
+
+void SparseTable::mark_all_saved() {
+  for (size_t number = 0; number < slots_; ++number) {
+    set_head(row(number), head_of(row(number)) | kSaved);
+  }
+  take_list();
+  listing_ = true;
+}
+
+std::vector<uint64_t> SparseTable::save(std::span<const uint64_t> keys, const Visit& visit) {
+  constexpr size_t kAhead = 16;
+  std::vector<uint64_t> absent;
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (i + 2 * kAhead < keys.size()) expect(keys[i + 2 * kAhead]);
+    if (const float* soon = i + kAhead < keys.size() ? find(keys[i + kAhead]) : nullptr) {
+      prefetch(soon - kCountFloats);
+    }
+    if (float* row = find(keys[i])) {
+      visit(keys[i], row);
+      set_head(row, head_of(row) | kSaved);
+    } else {
+      absent.push_back(keys[i]);
+    }
+  }
+  return absent;
 }
 
 void SparseTable::grow_index() {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <functional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "runtime/params/pages.hpp"
@@ -18,7 +19,13 @@ class SparseTable {
   /// What a row takes beyond its floats: its count and its share of the index.
   static constexpr size_t kMaxOverheadBytes = 38;
 
-  explicit SparseTable(size_t floats_per_row);
+  /// A row's count stands just before its floats, and its owner's notes before that.
+  static constexpr size_t kCountFloats = 2;
+  static constexpr size_t kChunkFloats = 65536;
+
+  /// It grows by about `chunk_floats` at a time.
+  explicit SparseTable(size_t floats_per_row, size_t note_floats = 0,
+                       size_t chunk_floats = kChunkFloats);
 
   /// Null if the key has no row.
   float* find(uint64_t key) const {
@@ -34,17 +41,38 @@ class SparseTable {
   }
   /// Adds a row of zeros for a key that has none.
   float* add(uint64_t key);
+  /// Adds a row from its `bytes_of`. If that was unsaved, its key is listed already.
+  float* add_again(uint64_t key, std::string_view bytes);
+  /// The key must have a row. Its memory serves a later one.
+  void erase(uint64_t key);
 
-  /// Rows are numbered in the order they were added.
-  std::vector<uint64_t> keys_by_number() const;
-  float* row(size_t number) const {
-    const size_t in_chunk = number & ((size_t{1} << chunk_bits_) - 1);
-    return chunks_[number >> chunk_bits_] + in_chunk * stride_ + kCountFloats;
+  size_t size() const { return slots_ - free_.size(); }
+  /// The bytes that it would grow by for one more row.
+  size_t growth() const;
+
+  using Visit = std::function<void(uint64_t key, float* row)>;
+  /// In the order of memory. `visit` may not add or erase.
+  void for_each(const Visit& visit) const;
+  /// In the order of the keys' hashes, while `visit(key, row)` returns true. It allocates nothing.
+  template <class Inspect>
+  void walk(Inspect visit) const {
+    for (const Entry& entry : entries()) {
+      if (entry.row_plus_one != 0 && !visit(entry.key, row(entry.row_plus_one - 1))) return;
+    }
   }
+
+  /// With its notes and its count.
+  std::string_view bytes_of(const float* row) const {
+    return {reinterpret_cast<const char*>(row - head_floats_), stride_ * sizeof(float)};
+  }
+  /// Where the row starts in a copy of those.
+  size_t head_floats() const { return head_floats_; }
 
   /// How often the key occurred in the updates that its row received.
   static uint64_t count_of(const float* row) { return head_of(row) & ~kSaved; }
-  static void set_count(float* row, uint64_t count) { set_head(row, count); }
+  static void set_count(float* row, uint64_t count) {
+    set_head(row, count | (head_of(row) & kSaved));
+  }
   /// Call it for each update.
   void add_to_count(uint64_t key, float* row, uint64_t occurrences) {
     if ((head_of(row) & kSaved) != 0) changed_.push_back(key);
@@ -53,16 +81,16 @@ class SparseTable {
 
   /// From now on, lists the keys of rows that are added or updated.
   void mark_all_saved();
-  /// Visits the rows that were listed, and marks them saved.
-  void take_changed(const std::function<void(uint64_t key, float* row)>& visit);
+  size_t listed() const { return changed_.size(); }
+  std::vector<uint64_t> take_list() { return std::exchange(changed_, {}); }
+  /// Visits the rows of listed keys, and marks them saved. Returns the keys that have none.
+  std::vector<uint64_t> save(std::span<const uint64_t> keys, const Visit& visit);
 
  private:
   struct [[gnu::packed]] Entry {
     uint64_t key;
     uint32_t row_plus_one;
   };
-  /// A row's count stands just before its floats.
-  static constexpr size_t kCountFloats = 2;
   /// The count's top bit says that a checkpoint has the row as it is.
   static constexpr uint64_t kSaved = uint64_t{1} << 63;
 
@@ -85,13 +113,23 @@ class SparseTable {
     while (entries()[at].key != key && entries()[at].row_plus_one != 0) at = (at + 1) & mask_;
     return entries()[at];
   }
+  float* row(size_t number) const {
+    const size_t in_chunk = number & ((size_t{1} << chunk_bits_) - 1);
+    return chunks_[number >> chunk_bits_] + in_chunk * stride_ + head_floats_;
+  }
+  bool needs_index() const { return slots_ * 5 >= entries().size() * 4; }
+  bool needs_chunk() const { return slots_ >> chunk_bits_ == chunks_.size(); }
+  float* place(uint64_t key);
   void grow_index();
 
+  size_t head_floats_;
   size_t stride_;
   size_t chunk_bits_;
   std::vector<Pages> memory_;
   std::vector<float*> chunks_;
-  size_t size_ = 0;
+  /// The places for rows that were ever used, and those of them that are free again.
+  size_t slots_ = 0;
+  std::vector<uint32_t> free_;
   /// Open addressing with linear probing, between 2/5 and 4/5 full.
   Pages index_;
   size_t mask_;

@@ -35,8 +35,8 @@ void resolve_rows(const Tables& tables, size_t table, TableExchange& exchange, U
 
 }  // namespace
 
-Store::Store(const TableSpecs& specs, const pb::Job& job, Share share)
-    : tables_(specs, job, share), step_(specs) {
+Store::Store(const TableSpecs& specs, const pb::Job& job, Share share, const Budget* budget)
+    : tables_(specs, job, share, budget), step_(specs) {
   for (uint32_t id = share.rank; id < tables_.partitions; id += share.shards) {
     partitions_.emplace_back(PartitionId{id}, tables_);
   }
@@ -87,7 +87,23 @@ void Store::look_up(Exchange& exchange) {
       throw Error("partition {} is not on shard {}", id, tables_.share.rank);
     }
   }
-  with_each([&](const Partition& partition) { partition.look_up(exchange); });
+  const Pins::Pin own = pin();
+  std::vector<ColdRead> reads;
+  with_each([&](Partition& partition) { partition.look_up(exchange, reads); });
+  fetch(reads);
+}
+
+void Store::fetch(const std::vector<ColdRead>& reads) {
+  constexpr size_t kAtOnce = 256;
+  for (size_t first = 0; first < reads.size(); first += kAtOnce) {
+    const auto some = std::span(reads).subspan(first, std::min(kAtOnce, reads.size() - first));
+    std::vector<ColdKey> keys(some.size());
+    std::ranges::transform(some, keys.begin(), &ColdRead::key);
+    for (size_t i = 0; const auto& bytes : tables_.cold->read(keys)) {
+      const ColdRead& read = some[i++];
+      with(read.partition, [&](Partition& /*its*/) { read.table->finish(read, bytes); });
+    }
+  }
 }
 
 void Store::pull(Exchange& exchange, Unseen unseen) {
@@ -153,6 +169,7 @@ void Store::commit_step() {
   Exchange& total = step_.unite();
   for (size_t part = 0; part < runs.size(); ++part) step_.add(part, held_[runs[part]]);
   held_.clear();
+  const Pins::Pin own = pin();
   look_up(total);
   with_each([&](Partition& partition) { partition.apply(runs, total); });
 }

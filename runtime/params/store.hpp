@@ -19,7 +19,8 @@ namespace troupe {
 class Store {
  public:
   /// Takes the seed, the optimiser, the mode and the placement from `job`.
-  Store(const TableSpecs& specs, const pb::Job& job, Share share = {});
+  Store(const TableSpecs& specs, const pb::Job& job, Share share = {},
+        const Budget* budget = nullptr);
 
   /// Goes on with another job, which must have the same tables, optimiser and placement. Nobody may
   /// be using the store.
@@ -33,7 +34,9 @@ class Store {
   /// Comes before the pull for a run. In sync mode, the first run of a step commits the step
   /// before.
   void open(RunId run);
-  /// Fills in `rows` and `matrix`, which stay valid until the next pull. Changes no table.
+  /// Where several threads use the store, each holds one from its pull until its push.
+  Pins::Pin pin() const { return tables_.moves_rows() ? tables_.pins.pin() : nullptr; }
+  /// Fills in `rows` and `matrix`, which stay valid until the next pull. Changes no weight.
   void pull(Exchange& exchange, Unseen unseen);
   /// The part of a pull that a push needs. Throws if a key belongs to another shard.
   void look_up(Exchange& exchange);
@@ -52,6 +55,7 @@ class Store {
   /// `use` has returned.
   void at_step(uint64_t steps, const std::function<void()>& use);
 
+  bool has_cold_rows() const { return tables_.cold && tables_.cold->is_in_use(); }
   const Tables& tables() const { return tables_; }
   /// Empty if the row or block is not here.
   std::optional<PartitionId> owner(size_t table, uint64_t key) const;
@@ -74,6 +78,7 @@ class Store {
     Partition partition;
   };
 
+  void fetch(const std::vector<ColdRead>& reads);
   bool has_applied(RunId run);
   uint64_t steps();
   void commit_step();

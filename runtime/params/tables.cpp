@@ -11,11 +11,14 @@ const Block* DenseMatrix::find(uint64_t number) const {
   return found != blocks.end() && found->number == number ? &*found : nullptr;
 }
 
-Tables::Tables(const TableSpecs& specs, const pb::Job& job, Share own)
+Tables::Tables(const TableSpecs& specs, const pb::Job& job, Share own, const Budget* budget)
     : partitions(job.partitions()),
       dispatcher(job.dispatcher()),
       share(own),
-      optimizer(find_optimizer(job.optimizer().name())) {
+      optimizer(find_optimizer(job.optimizer().name())),
+      admit_after(job.admit_after()),
+      expiry(job),
+      cold(budget != nullptr ? std::make_unique<ColdRows>(*budget) : nullptr) {
   auto blocks = place_blocks(specs, job, share);
   for (const pb::TableSpec& spec : specs) {
     Table& table = all.emplace_back(Table{spec, FirstValue(job.seed(), spec), {}});

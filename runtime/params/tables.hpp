@@ -4,9 +4,12 @@
 #include <vector>
 
 #include "messages/job.pb.h"
+#include "runtime/params/cold_rows.hpp"
+#include "runtime/params/expiry.hpp"
 #include "runtime/params/first_value.hpp"
 #include "runtime/params/optimizer.hpp"
 #include "runtime/params/pages.hpp"
+#include "runtime/params/pins.hpp"
 #include "runtime/params/placement.hpp"
 
 namespace troupe {
@@ -38,12 +41,14 @@ struct Table {
 /// What the partitions in one process have in common.
 struct Tables {
   /// Dense parameters get their first values here.
-  Tables(const TableSpecs& specs, const pb::Job& job, Share own);
+  Tables(const TableSpecs& specs, const pb::Job& job, Share own, const Budget* budget = nullptr);
 
   /// Takes the seed and the optimiser's settings of a job that goes on with these tables.
   void adopt(const pb::Job& job);
   /// What a sparse row is before its first update.
   void fill_new_row(size_t table, uint64_t key, float* row) const;
+  /// Whether a sparse row may ever leave its place in memory.
+  bool moves_rows() const { return cold || expiry.is_on(); }
 
   uint32_t partitions;
   std::string dispatcher;
@@ -51,7 +56,12 @@ struct Tables {
   const Optimizer& optimizer;
   pb::Optimizer settings;
   uint32_t batch_size = 1;
+  uint32_t admit_after;
+  Expiry expiry;
   std::vector<Table> all;
+  /// Null if there is no budget.
+  std::unique_ptr<ColdRows> cold;
+  mutable Pins pins;
 };
 
 }  // namespace troupe

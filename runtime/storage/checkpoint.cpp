@@ -6,7 +6,6 @@
 #include <set>
 
 #include "runtime/error.hpp"
-#include "runtime/storage/partition_file.hpp"
 #include "runtime/storage/row_chunks.hpp"
 
 namespace troupe {
@@ -31,12 +30,13 @@ CheckpointWriter::CheckpointWriter(Disk& disk, const std::string& state,
       store_(std::move(store)),
       request_(std::move(request)),
       deltas_(deltas),
+      streams_(store_->tables().cold != nullptr),
       next_(store_->tables().share.rank) {}
 
 void CheckpointWriter::copy_all() {
   store_->at_step(request_.steps(), [this] {
     while (has_uncopied()) {
-      while (copied_bytes_ > kMaxCopiedBytes) write_first();
+      while (!copies_.empty() && (streams_ || copied_bytes_ > kMaxCopiedBytes)) write_first();
       copy_next();
     }
   });
@@ -54,6 +54,7 @@ void CheckpointWriter::copy_next() {
   if (deltas_) copy.chain = request_.last().chains(static_cast<int>(next_));
   next_ += tables.share.shards;
   RowPacker packer(tables, [&](pb::RowChunk& chunk) {
+    if (streams_) return write(copy, chunk);
     copy.bytes += chunk.SpaceUsedLong();
     copy.chunks.push_back(std::move(chunk));
   });
@@ -71,18 +72,22 @@ void CheckpointWriter::copy_next() {
   copied_bytes_ += copy.bytes;
 }
 
-void CheckpointWriter::write_first() {
-  Copy& copy = copies_.front();
-  if (!copy.chunks.empty()) {
+void CheckpointWriter::write(Copy& copy, const pb::RowChunk& chunk) {
+  if (!copy.writer) {
     pb::SavedPartition& file = *copy.chain.add_files();
     file.set_partition(number(copy.id));
     file.set_file(fmt::format("{:016x}-{:04}-{}{}", request_.name().epoch(), file.partition(),
                               request_.name().number(), kRowsExtension));
     disk_.make_folder(folder_);
-    ChunkWriter writer(disk_.create(join_path(folder_, file.file())));
-    for (const pb::RowChunk& chunk : copy.chunks) writer.write(chunk);
-    writer.finish(file);
+    copy.writer = std::make_unique<ChunkWriter>(disk_.create(join_path(folder_, file.file())));
   }
+  copy.writer->write(chunk);
+}
+
+void CheckpointWriter::write_first() {
+  Copy& copy = copies_.front();
+  for (const pb::RowChunk& chunk : copy.chunks) write(copy, chunk);
+  if (copy.writer) copy.writer->finish(*copy.chain.mutable_files()->rbegin());
   *written_.add_chains() = std::move(copy.chain);
   copied_bytes_ -= copy.bytes;
   copies_.pop_front();
@@ -96,13 +101,12 @@ void load_checkpoint(Disk& disk, const std::string& state, const pb::TableFiles&
       pb::Applied applied;
       const auto load = [&](const pb::RowChunk& chunk) {
         if (chunk.has_applied()) applied = chunk.applied();
-        unpack_rows(chunk, tables, tables.optimizer.planes, true,
-                    [&](uint64_t key, uint64_t count) {
-                      if (store.owner(chunk.table(), key) != PartitionId{id}) {
-                        throw Error("it has another partition's row");
-                      }
-                      return partition.restore(chunk.table(), key, count);
-                    });
+        unpack_rows(chunk, tables, tables.optimizer.planes, [&](const RowView& row) {
+          if (store.owner(chunk.table(), row.key) != PartitionId{id}) {
+            throw Error("it has another partition's row");
+          }
+          partition.restore(chunk.table(), row, tables.optimizer.planes);
+        });
       };
       for (const pb::SavedPartition& file : files.chains(static_cast<int>(id)).files()) {
         read_partition(disk, checkpoint_folder(state), file, load, "");

@@ -6,8 +6,7 @@
 #include <deque>
 
 #include "messages/cluster.pb.h"
-#include "runtime/host/disk.hpp"
-#include "runtime/params/store.hpp"
+#include "runtime/storage/partition_file.hpp"
 
 namespace troupe {
 
@@ -16,7 +15,8 @@ inline bool is_same(const pb::CheckpointName& a, const pb::CheckpointName& b) {
 }
 
 /// Writes a store's partitions while it is in use. Each is copied under its lock, and written with
-/// none. Throws if a weight is not finite. Not thread-safe.
+/// none, unless there is a budget and so no room for a copy. Throws if a weight is not finite. Not
+/// thread-safe.
 class CheckpointWriter {
  public:
   /// What `copy_all` keeps in memory. Past that it waits for the disk.
@@ -39,10 +39,12 @@ class CheckpointWriter {
     /// None if nothing has changed.
     std::deque<pb::RowChunk> chunks = {};
     size_t bytes = 0;
+    std::unique_ptr<ChunkWriter> writer = {};
   };
 
   bool has_uncopied() const { return next_ < store_->tables().partitions; }
   void copy_next();
+  void write(Copy& copy, const pb::RowChunk& chunk);
   void write_first();
 
   Disk& disk_;
@@ -50,6 +52,7 @@ class CheckpointWriter {
   std::shared_ptr<Store> store_;
   pb::Capture request_;
   bool deltas_;
+  bool streams_;
   uint32_t next_;
   std::deque<Copy> copies_;
   size_t copied_bytes_ = 0;

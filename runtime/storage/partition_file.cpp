@@ -42,6 +42,7 @@ pb::SavedPartition save_partition(Disk& disk, const std::string& folder, Store& 
   saved.set_partition(number(id));
   store.with(id, [&](const Partition& partition) {
     saved.set_steps(partition.steps());
+    saved.set_clock(partition.clock());
     for (size_t table = 0; table < tables.all.size(); ++table) {
       uint64_t rows = 0;
       partition.for_each_row(table, [&](const RowView& row) {
@@ -51,6 +52,8 @@ pb::SavedPartition save_partition(Disk& disk, const std::string& folder, Store& 
         if (writer) packer.add(table, row);
       });
       saved.add_rows(rows);
+      if (writer)
+        partition.for_each_waiting(table, [&](const RowView& id) { packer.add(table, id); });
     }
   });
   if (!writer) return saved;
@@ -88,6 +91,8 @@ void read_partition(Disk& disk, const std::string& folder, const pb::SavedPartit
     if (!chunk.ParseFromString(bytes)) throw damaged("a chunk cannot be read");
     try {
       visit(chunk);
+    } catch (const ColdFailure&) {
+      throw;
     } catch (const Error& error) {
       throw damaged(error.what());
     }

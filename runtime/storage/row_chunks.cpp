@@ -10,10 +10,19 @@ namespace troupe {
 
 void RowPacker::add(size_t table, const RowView& row) {
   constexpr int kFloatsInChunk = 1 << 16;
-  if (table != chunk_.table() || chunk_.values_size() >= kFloatsInChunk) flush();
+  const bool waiting = row.weights.empty();
+  if (table != chunk_.table() || waiting != chunk_.waiting() ||
+      chunk_.values_size() + 4 * chunk_.keys_size() >= kFloatsInChunk) {
+    flush();
+  }
   chunk_.set_table(static_cast<uint32_t>(table));
+  if (waiting) chunk_.set_waiting(true);
   chunk_.add_keys(row.key);
   chunk_.add_counts(row.count);
+  if (row.standing) {
+    chunk_.add_updated(row.standing->updated);
+    chunk_.add_scores(row.standing->score);
+  }
   for (size_t plane = 0; plane <= planes_; ++plane) {
     std::ranges::copy(row.plane(plane), extend(*chunk_.mutable_values(), row.weights.size()));
   }
@@ -24,23 +33,26 @@ void RowPacker::flush() {
   chunk_.Clear();
 }
 
-void unpack_rows(const pb::RowChunk& chunk, const Tables& tables, size_t planes, bool with_state,
-                 const std::function<std::optional<RowView>(uint64_t, uint64_t)>& place) {
-  if (chunk.table() >= tables.all.size() || chunk.counts_size() != chunk.keys_size()) {
+void unpack_rows(const pb::RowChunk& chunk, const Tables& tables, size_t planes,
+                 const Partition::Visit& visit) {
+  const int standings = chunk.updated().empty() ? 0 : chunk.keys_size();
+  if (chunk.table() >= tables.all.size() || chunk.counts_size() != chunk.keys_size() ||
+      chunk.updated_size() != standings || chunk.scores_size() != standings) {
     throw Error("a chunk belongs to no table");
   }
   std::span<const float> values = view(chunk.values());
   const pb::TableSpec& table = tables.all[chunk.table()].spec;
   for (int i = 0; i < chunk.keys_size(); ++i) {
     const uint64_t key = chunk.keys(i);
-    const size_t width = is_dense(table) ? block_floats(table, key) : table.width();
-    if (width == 0) throw Error("table {} has no block {}", quote(table.name()), key);
+    const size_t sparse_width = chunk.waiting() ? 0 : table.width();
+    const size_t width = is_dense(table) ? block_floats(table, key) : sparse_width;
+    if (width == 0 && is_dense(table))
+      throw Error("table {} has no block {}", quote(table.name()), key);
     if (values.size() < (planes + 1) * width) throw Error("a chunk lacks values");
-    const auto saved = std::exchange(values, values.subspan((planes + 1) * width));
-    const std::optional<RowView> row = place(key, chunk.counts(i));
-    for (size_t plane = 0; row && plane <= (with_state ? planes : 0); ++plane) {
-      std::ranges::copy(saved.subspan(plane * width, width), row->plane(plane).begin());
-    }
+    RowView row{key, chunk.counts(i), values.first(width), width};
+    if (standings > 0) row.standing = Standing{chunk.updated(i), chunk.scores(i)};
+    visit(row);
+    values = values.subspan((planes + 1) * width);
   }
 }
 

@@ -3,7 +3,6 @@
 // Rows as every stored format holds them.
 
 #include <functional>
-#include <optional>
 
 #include "runtime/params/partition.hpp"
 
@@ -28,11 +27,10 @@ class RowPacker {
   pb::RowChunk chunk_;
 };
 
-/// Copies each row of a chunk that has `planes` of optimiser state to `place(key, count)`, unless
-/// that is empty. The state is copied only `with_state`. Throws if the chunk does not fit the
-/// tables.
-void unpack_rows(const pb::RowChunk& chunk, const Tables& tables, size_t planes, bool with_state,
-                 const std::function<std::optional<RowView>(uint64_t, uint64_t)>& place);
+/// Visits each row of a chunk that has `planes` of optimiser state. Throws if the chunk does not
+/// fit the tables.
+void unpack_rows(const pb::RowChunk& chunk, const Tables& tables, size_t planes,
+                 const Partition::Visit& visit);
 
 /// Throws if a weight is NaN or infinite.
 void require_finite(const pb::TableSpec& table, const RowView& row);

@@ -45,13 +45,12 @@ void require_same_tables(const std::string& folder, const pb::SavedModel& model,
 }
 
 void load_chunk(const pb::RowChunk& chunk, size_t planes, bool with_state, Store& store) {
-  const auto place = [&](uint64_t key, uint64_t count) -> std::optional<RowView> {
-    const auto owner = store.owner(chunk.table(), key);
-    if (!owner) return std::nullopt;
-    return store.with(*owner,
-                      [&](Partition& own) { return own.restore(chunk.table(), key, count); });
-  };
-  unpack_rows(chunk, store.tables(), planes, with_state, place);
+  unpack_rows(chunk, store.tables(), planes, [&](const RowView& row) {
+    const auto owner = store.owner(chunk.table(), row.key);
+    if (!owner) return;
+    store.with(*owner,
+               [&](Partition& own) { own.restore(chunk.table(), row, with_state ? planes : 0); });
+  });
 }
 
 }  // namespace
@@ -87,8 +86,12 @@ std::shared_ptr<void> mark_folder(Disk& disk, const std::string& folder, uint64_
           }};
 }
 
+bool has_mark(Disk& disk, const std::string& folder, uint64_t mark) {
+  return disk.info(path_of_mark(folder, mark)).has_value();
+}
+
 void require_mark(Disk& disk, const std::string& folder, uint64_t mark) {
-  if (disk.info(path_of_mark(folder, mark))) return;
+  if (has_mark(disk, folder, mark)) return;
   throw Error(
       "{}: a shard does not see the folder that the master sees there\n  choose an --output that "
       "they share",
@@ -148,26 +151,31 @@ void load_parameters(Disk& disk, const std::string& folder, const pb::SavedModel
   const bool same_optimizer = &saved == &tables.optimizer;
   const bool same_placement = std::cmp_equal(model.partitions_size(), tables.partitions) &&
                               model.job().dispatcher() == tables.dispatcher;
+  // Every run reaches every partition, so all have the same clock and steps.
+  store.with_each([&](Partition& own) {
+    own.set_clock(model.partitions(0).clock());
+    if (same_optimizer) own.set_steps(model.partitions(0).steps());
+  });
   for (const pb::SavedPartition& partition : model.partitions()) {
     if (same_placement && !tables.share.has(PartitionId{partition.partition()})) continue;
     read_partition(disk, folder, partition, [&](const pb::RowChunk& chunk) {
       load_chunk(chunk, saved.planes, same_optimizer, store);
     });
   }
-  // Every run reaches every partition, so all have taken the same number of steps.
-  if (!same_optimizer) return;
-  store.with_each([&](Partition& own) { own.set_steps(model.partitions(0).steps()); });
 }
 
 pb::Job without_optimizer_state(pb::Job job) {
   job.mutable_optimizer()->set_name("sgd");
+  job.mutable_optimizer()->clear_shrink_every();
+  job.clear_evict_after();
+  job.clear_admit_after();
   return job;
 }
 
 std::unique_ptr<Store> load_weights(Disk& disk, const std::string& folder,
-                                    const pb::SavedModel& model) {
+                                    const pb::SavedModel& model, const Budget* budget) {
   auto store = std::make_unique<Store>(TableSpecs(model.tables().begin(), model.tables().end()),
-                                       without_optimizer_state(model.job()));
+                                       without_optimizer_state(model.job()), Share(), budget);
   load_parameters(disk, folder, model, *store);
   return store;
 }

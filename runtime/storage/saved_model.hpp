@@ -18,7 +18,8 @@ std::shared_ptr<void> claim_folder(Disk& disk, const std::string& folder);
 /// Leaves a mark in `folder` while the result lives, by which other nodes can tell that they see
 /// the same folder.
 std::shared_ptr<void> mark_folder(Disk& disk, const std::string& folder, uint64_t mark);
-/// Throws if the mark is not there.
+bool has_mark(Disk& disk, const std::string& folder, uint64_t mark);
+/// For an output folder: throws if it has not.
 void require_mark(Disk& disk, const std::string& folder, uint64_t mark);
 
 /// Makes the partition files that `model` names the folder's model, in one step, and then removes
@@ -38,7 +39,7 @@ pb::Job without_optimizer_state(pb::Job job);
 
 /// A saved model's weights, without optimiser state.
 std::unique_ptr<Store> load_weights(Disk& disk, const std::string& folder,
-                                    const pb::SavedModel& model);
+                                    const pb::SavedModel& model, const Budget* budget = nullptr);
 
 /// A hash of all weights, each with its table and key.
 std::string model_digest(const pb::SavedModel& model);

@@ -14,11 +14,14 @@ pb::Prepared ShardTables::prepare(const pb::Prepare& prepare) {
   state_ = own_state_.empty() ? prepare.state() : own_state_;
   writer_.reset();
   last_prune_.reset();
+  if (store_ && store_->tables().cold && !store_->tables().cold->is_sound()) drop();
   pb::Prepared prepared;
   if (prepare.has_tables() && !can_keep(prepare, share)) {
     make_store(job, share);
     try {
       load_checkpoint(disk_, state_, prepare.tables(), *store_);
+    } catch (const ColdFailure&) {
+      throw;
     } catch (const Error& error) {
       store_ = nullptr;
       prepared.set_damage(error.what());
@@ -44,11 +47,16 @@ bool ShardTables::can_keep(const pb::Prepare& prepare, Share share) const {
              covered_, [&](const auto& name) { return is_same(name, prepare.tables().name()); });
 }
 
-void ShardTables::make_store(const pb::Job& job, Share share) {
+void ShardTables::drop() {
   covered_.clear();
   saved_as_.reset();
-  store_ = nullptr;  // Two may not fit in memory.
-  store_ = std::make_shared<Store>(tables_of(job), job, share);
+  writer_.reset();
+  store_ = nullptr;
+}
+
+void ShardTables::make_store(const pb::Job& job, Share share) {
+  drop();  // Two may not fit in memory.
+  store_ = std::make_shared<Store>(tables_of(job), job, share, budget_);
 }
 
 template <class Step>

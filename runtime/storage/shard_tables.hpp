@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/host/host.hpp"
 #include "runtime/storage/checkpoint.hpp"
 
 namespace troupe {
@@ -9,13 +10,14 @@ namespace troupe {
 class ShardTables {
  public:
   /// `state` is the shard's own folder. If it is empty, the master's is used.
-  ShardTables(Disk& disk, uint32_t rank, std::string state)
-      : disk_(disk), rank_(rank), own_state_(std::move(state)) {}
+  ShardTables(const Host& host, uint32_t rank, std::string state)
+      : disk_(host.disk), budget_(host.budget), rank_(rank), own_state_(std::move(state)) {}
 
   /// Makes, keeps or loads the store that a new epoch needs. There is none if the reply has
   /// `damage`.
   pb::Prepared prepare(const pb::Prepare& prepare);
   const std::shared_ptr<Store>& store() const { return store_; }
+  void drop();
 
   /// In sync mode, training must wait for the first of these. It may go on during the second.
   void begin_checkpoint(const pb::Capture& capture);
@@ -30,6 +32,7 @@ class ShardTables {
   auto write(Step step);
 
   Disk& disk_;
+  const Budget* budget_;
   uint32_t rank_;
   std::string own_state_;
   std::string state_;

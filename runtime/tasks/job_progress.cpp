@@ -42,6 +42,7 @@ pb::Progress JobRun::progress() const {
   *saved.mutable_summary() = summary();
   if (stage_.kind() == pb::Stage::TRAIN) saved.mutable_summary()->set_train_seconds(elapsed());
   saved.set_bad_row_bytes(bad_rows_.bytes());
+  *saved.mutable_history() = history();
   *saved.mutable_stage() = stage_;
   if (!open_ || stage_.kind() == pb::Stage::SAVE) return saved;
   queue_.save(saved);
@@ -54,6 +55,7 @@ pb::Progress JobRun::progress() const {
 void JobRun::resume(const pb::Progress& saved) {
   ordered_ = true;
   summary_ = saved.summary();
+  history_ = History(saved.history());
   earlier_seconds_ = summary_.train_seconds();
   bad_rows_.resume(summary_.bad_rows(), saved.bad_row_bytes());
   stage_ = saved.stage();

@@ -4,8 +4,8 @@
 
 #include "runtime/cluster/roster.hpp"
 #include "runtime/error.hpp"
-#include "runtime/nn/network.hpp"
-#include "runtime/storage/saved_model.hpp"
+#include "runtime/params/applied_set.hpp"
+#include "runtime/profile.hpp"
 #include "runtime/tasks/lapses.hpp"
 #include "runtime/tasks/schedule.hpp"
 #include "runtime/tasks/stages.hpp"
@@ -185,6 +185,7 @@ void JobRun::report(const pb::Report& report) {
     is_sync() ? steps_.add(task, tally) : count(tally, task);
   if (is_sync()) count_whole_steps(task);
   if (stage_.kind() != pb::Stage::TRAIN) return;
+  if (history_.is_due(elapsed()) && metrics_.records() > 0) take_sample(false);
   for (const pb::Timing& timing : report.timings()) {
     add_timing(*summary_.mutable_timings(), timing.name(), timing.seconds());
   }
@@ -213,96 +214,6 @@ void JobRun::partition_saved(const pb::SavedPartition& partition) {
   last_news_ = clock_.now();
   model_.mutable_partitions()->at(static_cast<int>(partition.partition())) = partition;
   std::ignore = queue_.finish_reading(TaskId{partition.partition()}, 0);
-}
-
-void JobRun::end_stage() {
-  open_ = false;
-  const bool reads_records =
-      stage_.kind() == pb::Stage::TRAIN || stage_.kind() == pb::Stage::EVALUATE;
-  if (reads_records && metrics_.records() == 0) {
-    throw Error("{}: the input has no usable records", stage_name(stage_));
-  }
-  if (const auto advice = advice_on_pairs(metrics_.scores().words(), metrics_.examples());
-      advice && (stage_.pass() <= 1 || stage_.kind() != pb::Stage::TRAIN)) {
-    spdlog::warn("{}: {}", stage_name(stage_), *advice);
-  }
-  switch (stage_.kind()) {
-    case pb::Stage::SCAN:
-      end_scan();
-      break;
-    case pb::Stage::TRAIN:
-      end_pass();
-      break;
-    case pb::Stage::EVALUATE:
-      stage_.part() == pb::Stage::VALID ? end_validation()
-                                        : void(*summary_.mutable_test() = metrics_.scores());
-      break;
-    case pb::Stage::SAVE:
-      end_save();
-      break;
-  }
-  if (job().profile()) {
-    add_timing(*summary_.mutable_stage_timings(),
-               stage_.kind() == pb::Stage::TRAIN ? "train" : stage_name(stage_),
-               meter_.elapsed(clock_.now()).count());
-  }
-}
-
-void JobRun::end_scan() {
-  if (next_stage(plan_, stage_, 0)->kind() == pb::Stage::SCAN) return;
-  survey_.freeze(*plan_.mutable_job());
-  if (!job().input().classes().empty()) {
-    spdlog::info("classes: {}", list_names(schema_of(job().input()).classes));
-  }
-  const pb::Dictionary& dictionary = job().dictionary();
-  if (!dictionary.ids().empty())
-    spdlog::info("the vocabulary has {} entries", dictionary.ids_size());
-  if (dictionary.too_many_triples() && plan_.test_size() + plan_.valid_size() > 0) {
-    throw Error("ranks cannot be filtered by more than {} triples\n  leave out --test and --valid",
-                DictionaryMaker::kMaxTriples);
-  }
-}
-
-void JobRun::end_validation() {
-  const pb::Scores scores = metrics_.scores();
-  const bool best = !summary_.has_valid() || is_better(scores, summary_.valid());
-  spdlog::info("validation after pass {}: {}{}", stage_.pass(), describe(scores),
-               best ? "  (the best so far)" : "");
-  if (!best) return;
-  summary_.set_best_pass(stage_.pass());
-  *summary_.mutable_valid() = scores;
-  summary_.clear_test();
-}
-
-void JobRun::end_save() {
-  *model_.mutable_job() = job();
-  model_.mutable_job()->clear_output();
-  model_.mutable_job()->clear_from_last_job();
-  model_.clear_tables();
-  for (const pb::TableSpec& table : tables_of(job())) *model_.add_tables() = table;
-  model_.set_passes(summary_.passes());
-  model_.set_records_trained(summary_.records_trained());
-  model_.clear_test();
-  model_.clear_valid();
-  if (stage_.folder() != job().output()) return;
-  if (summary_.has_test()) *model_.mutable_test() = summary_.test();
-  if (summary_.has_valid()) *model_.mutable_valid() = summary_.valid();
-  summary_.set_model_digest(model_digest(model_));
-}
-
-void JobRun::end_pass() {
-  const pb::Status last = status();
-  *summary_.mutable_train() = last.scores();
-  summary_.set_passes(stage_.pass());
-  summary_.set_records_trained(summary_.records_trained() + metrics_.records());
-  summary_.set_train_seconds(elapsed());
-  if (last.scores().has_words())
-    summary_.set_words_trained(summary_.words_trained() + last.scores().words());
-  spdlog::info("pass {} of {}: {} records, {:.0f} a second, {}", stage_.pass(), job().passes(),
-               metrics_.records(), last.records_per_second(), describe(last.scores()));
-  if (const auto advice = label_order_.advice(); advice && stage_.pass() == 1)
-    spdlog::warn(*advice);
-  if (const auto advice = advice_on_loss(job(), last.scores().loss())) spdlog::warn(*advice);
 }
 
 pb::ClosePass JobRun::runs_of_pass() const {
@@ -347,36 +258,6 @@ bool JobRun::fail(const std::string& message) {
   if (!trained || job().output().empty()) return false;
   stage_ = rescue_stage(plan_, stage_);
   return true;
-}
-
-std::string JobRun::waiting_for() const {
-  const Tasks& inputs = inputs_of(plan_, stage_);
-  if (!open_ || inputs.empty() || queue_.is_finished()) return "";
-  const bool leased = !queue_.open().empty();
-  const uint32_t task = number(leased ? queue_.open().begin()->first : queue_.free().front());
-  const pb::Task& input = inputs[static_cast<int>(task)];
-  if (!brought_.has_reader(input)) return ", waiting for a worker that brings " + input.path();
-  return fmt::format(", waiting for task {} ({})", task, input.path());
-}
-
-pb::Status JobRun::status() const {
-  pb::Status status;
-  *status.mutable_stage() = stage_;
-  status.set_passes(job().passes());
-  status.set_doing(stage_name(stage_) + waiting_for());
-  const bool in_pass = stage_.kind() == pb::Stage::TRAIN && summary_.passes() < stage_.pass();
-  status.set_records_trained(summary_.records_trained() + (in_pass ? metrics_.records() : 0));
-  if (metrics_.records() > 0) *status.mutable_scores() = metrics_.scores();
-  const bool training = stage_.kind() == pb::Stage::TRAIN;
-  meter_.describe(clock_.now(), metrics_.records(), training ? stage_.pass() : 1,
-                  training ? job().passes() : 1, status);
-  return status;
-}
-
-pb::Summary JobRun::summary() const {
-  pb::Summary summary = summary_;
-  summary.set_bad_rows(bad_rows_.count());
-  return summary;
 }
 
 }  // namespace troupe

@@ -8,6 +8,7 @@
 #include "runtime/nn/metrics.hpp"
 #include "runtime/tasks/advice.hpp"
 #include "runtime/tasks/brought_files.hpp"
+#include "runtime/tasks/history.hpp"
 #include "runtime/tasks/meter.hpp"
 #include "runtime/tasks/task_queue.hpp"
 #include "runtime/tasks/whole_steps.hpp"
@@ -85,6 +86,7 @@ class JobRun {
 
   pb::Status status() const;
   pb::Summary summary() const;
+  const History::Samples& history() const { return history_.samples(); }
   /// How long the open stage has gone without news.
   Seconds silence() const { return clock_.now() - last_news_; }
 
@@ -97,6 +99,7 @@ class JobRun {
   void pass_over_late_tasks();
   void count_whole_steps(TaskId task);
   void count(const pb::Tally& tally, TaskId task);
+  void take_sample(bool ends_pass);
   void end_scan();
   void end_pass();
   void end_validation();
@@ -122,6 +125,7 @@ class JobRun {
   uint64_t counted_ = 0;
   Metrics metrics_{Metrics::kCoarse};
   Meter meter_;
+  History history_;
   LabelOrder label_order_;
   std::optional<Time> first_read_;
   /// Of training, before this was resumed.

@@ -8,6 +8,7 @@ void Meter::add(const pb::Report& report) {
   bytes_ += report.bytes();
   busy_seconds_ += report.busy_seconds();
   idle_seconds_ += report.idle_seconds();
+  shard_seconds_ += report.shard_seconds();
 }
 
 void Meter::describe(Time now, uint64_t records, uint32_t round, uint32_t rounds,
@@ -21,7 +22,10 @@ void Meter::describe(Time now, uint64_t records, uint32_t round, uint32_t rounds
   const double timed = total_bytes_ > 0 ? part - earlier_bytes_ / total_bytes_ : 0;
   if (timed > 0) status.set_seconds_left(seconds / timed * (rounds - round + 1 - part));
   // Trainers spend more time without a batch than with one, or none has finished for long.
-  status.set_waiting_for_input(idle_seconds_ > busy_seconds_ || busy_seconds_ < seconds / 4);
+  const bool starved = idle_seconds_ > busy_seconds_ || busy_seconds_ < seconds / 4;
+  status.set_bottleneck(starved                              ? "feeder"
+                        : shard_seconds_ > busy_seconds_ / 2 ? "shard"
+                                                             : "trainer");
 }
 
 }  // namespace troupe

@@ -33,6 +33,7 @@ class Meter {
   uint64_t earlier_records_ = 0;
   double busy_seconds_ = 0;
   double idle_seconds_ = 0;
+  double shard_seconds_ = 0;
 };
 
 }  // namespace troupe

@@ -12,7 +12,7 @@ namespace {
 void eval(const Arguments& arguments, const Host& host) {
   const pb::Job job =
       without_optimizer_state(resolve_job(host, spooled(host.disk, arguments.job())));
-  const pb::Scores scores = run_here(host, job).test();
+  const pb::Scores scores = run_here(arguments, host, job).test();
   arguments.has("--json") ? print_json(to_json(scores)) : print(as_line(scores) + '\n');
 }
 
@@ -23,6 +23,7 @@ Command eval_command() {
           with_input_flags({saved_model_argument("init_from"),
                             {"--data", "PATH...", "Files, folders or globs", "test", true},
                             threads_flag(),
+                            memory_flag(),
                             json_flag()}),
           eval};
 }

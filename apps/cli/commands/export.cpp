@@ -19,48 +19,48 @@ namespace {
 
 /// Writes `head`, and then what `add(row, text)` makes of each row.
 template <class Add>
-void write_rows(Disk& disk, const std::string& path, std::string head, const SavedTable& table,
+void write_rows(Disk& disk, const std::string& path, std::string head, const SortedRows& rows,
                 Add add) {
   Output output(disk, path);
-  for (const RowView& row : table.rows) {
+  rows.for_each([&](const RowView& row) {
     add(row, head);
     output.write_if_large(head);
-  }
+  });
   output.write(head);
   output.finish();
 }
 
-void export_tsv(const Arguments& arguments, Disk& disk) {
-  const SavedTable table(arguments, disk);
-  write_rows(disk, arguments.text("--output"), "", table,
-             [&, ids = arguments.has("--ids")](const RowView& row, std::string& text) {
-               fmt::format_to(std::back_inserter(text), "{}\t{}\n",
-                              ids ? std::to_string(row.key) : as_cell(table.key_of(row)),
+void export_tsv(const Arguments& arguments, const Host& host) {
+  const SavedTable table(arguments, host);
+  write_rows(host.disk, arguments.text("--output"), "", {*table.store, table.index, host.budget},
+             [&](const RowView& row, std::string& text) {
+               fmt::format_to(std::back_inserter(text), "{}\t{}\n", as_cell(table.key_of(row)),
                               fmt::join(row.weights, "\t"));
              });
 }
 
-void export_counts(const Arguments& arguments, Disk& disk) {
-  const SavedTable table(arguments, disk);
+void export_counts(const Arguments& arguments, const Host& host) {
+  const SavedTable table(arguments, host);
   if (is_dense(table.spec())) throw UsageError("a dense table has no ids to count");
-  write_rows(disk, arguments.text("--output"), "", table,
+  write_rows(host.disk, arguments.text("--output"), "", {*table.store, table.index, host.budget},
              [](const RowView& row, std::string& text) {
                fmt::format_to(std::back_inserter(text), "{}\t{}\n", row.key, row.count);
              });
 }
 
-void export_word2vec(const Arguments& arguments, Disk& disk) {
-  SavedTable table(arguments, disk);
-  if (table.is_named() && table.model.job().input().ngrams() > 1) {
-    const size_t left_out =
-        std::erase_if(table.rows, [&](const RowView& row) { return !table.names.has(row.key); });
-    spdlog::info("{} rows of n-grams are left out", left_out);
-  }
-  sort_by_count(table.rows, table.model.job().dictionary());
-  write_rows(disk, arguments.text("--output"),
-             fmt::format("{} {}\n", table.rows.size(), table.spec().width()), table,
-             [&, ids = arguments.has("--ids")](const RowView& row, std::string& text) {
-               std::string key = ids ? std::to_string(row.key) : table.key_of(row);
+void export_word2vec(const Arguments& arguments, const Host& host) {
+  const SavedTable table(arguments, host);
+  const bool has_ngrams = table.is_named() && table.model.job().input().ngrams() > 1;
+  const SortedRows rows(
+      *table.store, table.index, host.budget,
+      [&, place_of = commonest_first(table.model.job().dictionary())](const RowView& row) {
+        return has_ngrams && !table.names.has(row.key) ? std::nullopt : place_of(row);
+      });
+  if (has_ngrams) spdlog::info("the rows of n-grams are left out");
+  write_rows(host.disk, arguments.text("--output"),
+             fmt::format("{} {}\n", rows.size(), table.spec().width()), rows,
+             [&](const RowView& row, std::string& text) {
+               std::string key = table.key_of(row);
                if (std::ranges::any_of(key, is_space)) {
                  std::ranges::replace_if(key, is_space, '_');
                  if (table.names.has(stable_hash(key))) key += fmt::format("#{}", row.key);
@@ -80,10 +80,12 @@ std::string npy_header(size_t rows, size_t width) {
   return header + text + '\n';
 }
 
-void export_npy(const Arguments& arguments, Disk& disk) {
-  const SavedTable table(arguments, disk);
+void export_npy(const Arguments& arguments, const Host& host) {
+  Disk& disk = host.disk;
+  const SavedTable table(arguments, host);
+  const SortedRows rows(*table.store, table.index, host.budget);
   const std::string path = arguments.text("--output", "-");
-  write_rows(disk, path, npy_header(table.rows.size(), table.spec().width()), table,
+  write_rows(disk, path, npy_header(rows.size(), table.spec().width()), rows,
              [](const RowView& row, std::string& bytes) {
                bytes.append(reinterpret_cast<const char*>(row.weights.data()),
                             row.weights.size_bytes());
@@ -95,21 +97,26 @@ void export_npy(const Arguments& arguments, Disk& disk) {
   }
   const std::string keys =
       path.substr(0, path.size() - (path.ends_with(".npy") ? 4 : 0)) + ".keys.txt";
-  write_rows(disk, keys, "", table,
-             [&, ids = arguments.has("--ids")](const RowView& row, std::string& text) {
-               text.append(ids ? std::to_string(row.key) : table.key_of(row)) += '\n';
-             });
+  write_rows(disk, keys, "", rows, [&](const RowView& row, std::string& text) {
+    text.append(table.key_of(row)) += '\n';
+  });
   spdlog::info("the rows' keys are in {}", keys);
 }
 
-void export_onnx(const Arguments& arguments, Disk& disk) {
+void export_onnx(const Arguments& arguments, const Host& host) {
+  if (host.budget != nullptr) {
+    throw UsageError(
+        "an ONNX file is made, and run, with all of its rows in memory\n  leave out --memory");
+  }
+  Disk& disk = host.disk;
   const pb::SavedModel model = read_model(disk, arguments.text("MODEL"));
   Output output(disk, arguments.text("--output"));
   output.write(to_onnx(model.job(), *load_weights(disk, arguments.text("MODEL"), model)));
   output.finish();
 }
 
-void export_serving(const Arguments& arguments, Disk& disk) {
+void export_serving(const Arguments& arguments, const Host& host) {
+  Disk& disk = host.disk;
   const std::string source = arguments.text("MODEL");
   const std::string folder = arguments.text("--output", "-");
   if (folder == "-" || folder.empty()) throw UsageError("a model is a folder\n  pass --output DIR");
@@ -120,7 +127,7 @@ void export_serving(const Arguments& arguments, Disk& disk) {
                      folder);
   }
   const auto claim = claim_folder(disk, folder);
-  const auto store = load_weights(disk, source, model);
+  const auto store = load_weights(disk, source, model, host.budget);
   model.mutable_job()->clear_optimizer();
   model.mutable_job()->mutable_optimizer()->set_name("sgd");
   for (pb::SavedPartition& partition : *model.mutable_partitions()) {
@@ -131,7 +138,7 @@ void export_serving(const Arguments& arguments, Disk& disk) {
 
 struct ExportForm {
   std::string_view name;
-  void (*write)(const Arguments&, Disk&);
+  void (*write)(const Arguments&, const Host&);
   bool of_one_table = true;
 };
 
@@ -148,7 +155,7 @@ void export_model(const Arguments& arguments, const Host& host) {
   if (!form.of_one_table && (arguments.has("--table") || arguments.has("--ids"))) {
     throw UsageError("--to {} writes the whole model, and takes no --table or --ids", form.name);
   }
-  form.write(arguments, host.disk);
+  form.write(arguments, host);
 }
 
 }  // namespace
@@ -160,6 +167,7 @@ Command export_command() {
           {saved_model_argument(),
            {"--to", "FORM", names_in(kExportForms), "", true},
            table_flag(),
+           memory_flag(),
            {"--ids", "", "Write ids, even where the model has their words or names"},
            {"--output", "PATH", "Write here and not to stdout"}},
           export_model};

@@ -1,10 +1,15 @@
+#include <absl/cleanup/cleanup.h>
 #include <spdlog/spdlog.h>
+
+#include <thread>
 
 #include "apps/cli/cluster_flags.hpp"
 #include "apps/cli/console.hpp"
 #include "apps/cli/follow.hpp"
 #include "apps/cli/local_cluster.hpp"
+#include "apps/cli/scheduler.hpp"
 #include "apps/cli/signals.hpp"
+#include "apps/cli/status/server.hpp"
 #include "apps/cli/training.hpp"
 #include "runtime/cluster/job_record.hpp"
 #include "runtime/host/machine.hpp"
@@ -17,10 +22,39 @@ constexpr uint32_t kMaxProcesses = 256;
 /// Shorter than between machines: here a silent node is a frozen one.
 constexpr std::chrono::seconds kLaunchPatience{5};
 
-LocalCluster::Shape shape_of(const Arguments& arguments, const pb::Job& job) {
+using Rank = std::optional<SchedulerRank>;
+
+/// The shards and the workers. Under a scheduler each has a rank, and the master may have one more.
+std::pair<uint32_t, uint32_t> counts_of(const Arguments& arguments, const Rank& rank) {
+  const uint32_t most = rank ? rank->count - 1 : kMaxProcesses;
+  uint32_t shards = arguments.count("--shards", 1, 1, most);
+  uint32_t workers = arguments.count("--trainers", 1, 1, most);
+  if (!rank) return {shards, workers};
+  if (!arguments.has("--shards"))
+    shards = arguments.has("--trainers") ? rank->count - workers : rank->count / 2;
+  if (!arguments.has("--trainers")) workers = rank->count - shards;
+  if (rank->count != shards + workers && rank->count != shards + workers + 1) {
+    throw UsageError(
+        "{} shards and {} trainers take {} ranks, or one more for the master, and there are {}",
+        shards, workers, shards + workers, rank->count);
+  }
+  return {shards, workers};
+}
+
+void take_place(const SchedulerRank& rank, LocalCluster::Shape& shape) {
+  const SchedulerRank::Meeting meeting = rank.meeting(shape.listen);
+  shape.listen = meeting.listen;
+  if (rank.own > 0) shape.others_master = meeting.dial;
+  const uint32_t for_master = rank.count - shape.shards - shape.workers;
+  shape.only = rank.own < for_master ? UINT32_MAX : rank.own - for_master;
+  shape.for_all.push_back("--cluster=job " + rank.job);
+}
+
+LocalCluster::Shape shape_of(const Arguments& arguments, const pb::Job& job, const Rank& rank) {
+  const auto [shards, workers] = counts_of(arguments, rank);
   // The master's log comes to us as we follow the job.
-  LocalCluster::Shape shape{arguments.count("--shards", 1, 1, kMaxProcesses),
-                            arguments.count("--trainers", 1, 1, kMaxProcesses),
+  LocalCluster::Shape shape{shards,
+                            workers,
                             {},
                             log_flags_for_child("error"),
                             log_flags_for_child("warn"),
@@ -28,7 +62,7 @@ LocalCluster::Shape shape_of(const Arguments& arguments, const pb::Job& job) {
   const auto add = [](LocalCluster::Words& words, const std::string& flag, const auto& value) {
     words.push_back(fmt::format("{}={}", flag, value));
   };
-  for (const Flag& flag : with_security_flags({})) {
+  for (const Flag& flag : with_security_flags({memory_flag()})) {
     if (!arguments.has(flag.name())) continue;
     flag.value.empty() ? shape.for_all.push_back(flag.name())
                        : add(shape.for_all, flag.name(), arguments.text(flag.name()));
@@ -41,9 +75,15 @@ LocalCluster::Shape shape_of(const Arguments& arguments, const pb::Job& job) {
   const std::string state = state_of(arguments, job);
   shape.keeps_state = !state.empty();
   if (shape.keeps_state) add(shape.for_master, "--state", state);
-  add(shape.for_shards, "--threads", std::max(usable_cores() / (shape.shards + shape.workers), 1U));
-  add(shape.for_workers, "--threads",
-      job.has_threads() ? job.threads() : std::max(usable_cores() / shape.workers, 1U));
+  // A scheduler may have bound this rank to its share of the cores already.
+  const auto share_of_cores = [&](uint32_t processes) {
+    const uint32_t share =
+        rank ? std::thread::hardware_concurrency() / std::max(rank->on_this_machine, 1U)
+             : usable_cores() / processes;
+    return std::clamp(share, 1U, usable_cores());
+  };
+  add(shape.for_shards, "--threads", share_of_cores(shards + workers));
+  add(shape.for_workers, "--threads", job.has_threads() ? job.threads() : share_of_cores(workers));
   // Other users of this machine can reach the master, so no other command may run.
   for (const std::string& command : {job.input().pipe(), job.input().storage().read_command()}) {
     if (!command.empty()) add(shape.for_workers, "--allow-only-pipe", command);
@@ -53,11 +93,24 @@ LocalCluster::Shape shape_of(const Arguments& arguments, const pb::Job& job) {
     add(shape.for_master, "--cache", cache);
     add(shape.for_master, "--cache-size", arguments.size("--cache-size", kDefaultCacheBytes));
   }
+  if (rank) take_place(*rank, shape);
   return shape;
 }
 
-void run_launched(const Arguments& arguments, const Host& host, pb::Job job) {
-  const LocalCluster::Shape shape = shape_of(arguments, job);
+/// Any rank but the first keeps its node running until the master says that the job is over.
+void serve_as_rank(const Arguments& arguments, const Host& host, const LocalCluster::Shape& shape) {
+  TcpTransport transport(security_of(arguments), patience_of(arguments, kLaunchPatience));
+  catch_signals();
+  LocalCluster cluster(shape, transport, host.clock);
+  for (; !cluster.has_stopped(); std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
+    // With state, a shard stays for the last checkpoint.
+    if (has_signal() && (!shape.keeps_state || !cluster.watch())) check_signals();
+    has_signal() ? cluster.report() : cluster.supervise();
+  }
+}
+
+void run_launched(const Arguments& arguments, const Host& host, pb::Job job,
+                  const LocalCluster::Shape& shape) {
   job.set_workers(shape.workers);
   // Pulling ahead doubles the runs in flight. With more workers that costs a short job its quality,
   // and on one machine there is little latency to hide.
@@ -68,6 +121,10 @@ void run_launched(const Arguments& arguments, const Host& host, pb::Job job) {
   catch_signals();
   LocalCluster cluster(shape, transport, host.clock);
   spdlog::info("the master is at {}", cluster.master().text());
+  const absl::Cleanup stop_others = [&] {
+    if (shape.only) cluster.stop_others();
+  };
+  const auto page = serve_status(arguments, status_of_master(transport, cluster.master()));
   std::future<pb::Ready> stopped;
   MasterCaller master(transport, cluster.master(), Seconds(120), [&] {
     if (!has_signal()) return cluster.supervise();
@@ -86,25 +143,32 @@ void run_launched(const Arguments& arguments, const Host& host, pb::Job job) {
 }
 
 void launch(const Arguments& arguments, const Host& host) {
+  const Rank rank = SchedulerRank::from_environment();
+  const bool leads = !rank || rank->own == 0;
+  if (!leads && arguments.has("--print-job")) return;
   const auto job = job_of(arguments, host);
   if (!job) return;
   require_training_files(*job);
-  run_launched(arguments, host, *job);
+  const LocalCluster::Shape shape = shape_of(arguments, *job, rank);
+  if (!leads) return serve_as_rank(arguments, host, shape);
+  run_launched(arguments, host, *job, shape);
   if (arguments.has("--state")) close_job(host.disk, arguments.text("--state"));
 }
 
 }  // namespace
 
 Command launch_command() {
-  return {"launch", "Train on a cluster of processes on this machine",
+  return {"launch", "Train on processes on this machine, or on the ranks of mpirun or srun",
           "troupe launch --shards 2 --trainers 2 --model ctr-dnn --format criteo --train days/",
           with_security_flags(with_job_flags({
-              {"--shards", "N", "Shard processes (default: 1)"},
-              {"--trainers", "M", "Worker processes, each a feeder and a trainer (default: 1)"},
+              {"--shards", "N", "Shard processes (default: 1, or half of the ranks)"},
+              {"--trainers", "M",
+               "Worker processes, each a feeder and a trainer (default: 1, or the other ranks)"},
               {"--threads", "N", "In each worker (default: its share of the cores)", "threads"},
               {"--listen", "HOST:PORT", "The master's address (default: a free port on loopback)"},
               {"--role", "ROLE,ROLE...", "More roles for the master's node"},
               role_option_flag(),
+              http_flag(),
               patience_flag(kLaunchPatience),
           })),
           launch};

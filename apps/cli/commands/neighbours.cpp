@@ -11,7 +11,8 @@ namespace troupe::cli {
 namespace {
 
 /// The word as it is, then as training would have read it, and then as an id.
-const RowView& row_of_word(const SavedTable& table, const std::string& word) {
+const RowView& row_of_word(const SavedTable& table, const std::vector<RowView>& rows,
+                           const std::string& word) {
   std::vector<uint64_t> keys;
   if (!is_dense(table.spec())) keys.push_back(stable_hash(word));
   if (table.model.job().input().lowercase()) {
@@ -21,8 +22,8 @@ const RowView& row_of_word(const SavedTable& table, const std::string& word) {
   }
   if (const auto id = parse_id(word)) keys.push_back(*id);
   for (const uint64_t key : keys) {
-    const auto found = std::ranges::lower_bound(table.rows, key, {}, &RowView::key);
-    if (found != table.rows.end() && found->key == key) return *found;
+    const auto found = std::ranges::lower_bound(rows, key, {}, &RowView::key);
+    if (found != rows.end() && found->key == key) return *found;
   }
   const uint32_t least = table.model.job().min_count();
   throw Error("table {} has no row for {}\n  {}", quote(table.spec().name()), quote(word),
@@ -34,14 +35,15 @@ const RowView& row_of_word(const SavedTable& table, const std::string& word) {
 
 void neighbours(const Arguments& arguments, const Host& host) {
   const size_t wanted = arguments.count("--top-k", 10, 1, UINT32_MAX);
-  const SavedTable table(arguments, host.disk);
-  const RowView& own = row_of_word(table, arguments.text("WORD"));
+  const SavedTable table(arguments, host);
+  const std::vector<RowView> rows = rows_in_key_order(*table.store, table.index);
+  const RowView& own = row_of_word(table, rows, arguments.text("WORD"));
   const auto product = [](const RowView& a, const RowView& b) {
     return dot(a.weights.data(), b.weights.data(), a.weights.size());
   };
   const bool has_ngrams = table.is_named() && table.model.job().input().ngrams() > 1;
   std::vector<std::pair<float, const RowView*>> nearest;
-  for (const RowView& row : table.rows) {
+  for (const RowView& row : rows) {
     if (&row == &own || (has_ngrams && !table.names.has(row.key))) continue;
     const float lengths = std::sqrt(product(row, row)) * std::sqrt(product(own, own));
     nearest.emplace_back(lengths > 0 ? product(row, own) / lengths : 0, &row);

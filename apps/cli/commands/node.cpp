@@ -5,6 +5,7 @@
 #include "apps/cli/cluster_flags.hpp"
 #include "apps/cli/console.hpp"
 #include "apps/cli/signals.hpp"
+#include "apps/cli/status/server.hpp"
 #include "apps/cli/training.hpp"
 #include "runtime/cache/real_cache.hpp"
 #include "runtime/cluster/log_tail.hpp"
@@ -101,7 +102,8 @@ NodeOptions options_of(const Arguments& arguments, const Host& host) {
   };
   if (has_role(settings.info, pb::CACHE)) {
     settings.keep_cache(open_cache(arguments.text("--cache", "temp"),
-                                   arguments.size("--cache-size", kDefaultCacheBytes)));
+                                   arguments.size("--cache-size", kDefaultCacheBytes),
+                                   host.budget));
   }
   return options;
 }
@@ -112,6 +114,9 @@ void node(const Arguments& arguments, const Host& host) {
   catch_signals();
   try {
     RunningNode node(host, options, check_signals);
+    const auto page =
+        serve_status(arguments, {[&] { return node.health(); }, [&] { node.require_alive(); },
+                                 options.settings.master ? node.advertised() : ""});
     print(node.address().text() + '\n');
     while (!node.wait_for(std::chrono::milliseconds(200))) {
       const bool holds_progress =
@@ -149,6 +154,8 @@ Command node_command() {
           {"--allow-only-pipe", "CMD...", "Run just these"},
           {"--cache", "DIR|temp", "A cache's folder (default: temp)"},
           cache_size_flag(),
+          memory_flag(),
+          http_flag(),
           {"--cluster", "NAME", "Only nodes of the same name join each other"},
           patience_flag(TcpTransport::kDefaultPatience),
           {"--state", "DIR",

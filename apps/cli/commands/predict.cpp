@@ -34,7 +34,7 @@ void predict(const Arguments& arguments, const Host& host) {
   Output output(host.disk, arguments.text("--output"));
 
   const auto store =
-      load_weights(host.disk, job.init_from(), read_model(host.disk, job.init_from()));
+      load_weights(host.disk, job.init_from(), read_model(host.disk, job.init_from()), host.budget);
   Predictor predictor(job, *store, top_k);
   BadRowLog bad_rows(host.disk, job);
   for_each_batch(host, job.input(), files, Labels::kIgnored, bad_row_policy(job),
@@ -57,6 +57,7 @@ Command predict_command() {
                         {"--keep", "A,B", "Columns or slots to print before the score, or vw's tag",
                          "input.keep"},
                         {"--top-k", "N", "How many labels a classifier shows (default: 1)"},
+                        memory_flag(),
                         {"--output", "FILE", "Write here and not to stdout"}}),
       predict};
 }

@@ -1,6 +1,7 @@
 #include <spdlog/spdlog.h>
 
 #include "actors/sim/cluster_scenario.hpp"
+#include "actors/sim/scale_scenario.hpp"
 #include "apps/cli/command.hpp"
 #include "apps/cli/json.hpp"
 #include "apps/cli/words.hpp"
@@ -14,8 +15,15 @@ constexpr size_t kLinesShown = 80;
 
 void simulate(const Arguments& arguments, const Host& host) {
   const uint64_t first = arguments.number("--seed", 1);
+  const bool sized = arguments.has("--trainers") || arguments.has("--shards");
+  const ClusterSize size{arguments.count("--trainers", 10, 1, 4096),
+                         arguments.count("--shards", 2, 1, 1024)};
   const uint32_t seeds =
-      arguments.count("--seeds", arguments.has("--seed") ? 1 : 100, 1, UINT32_MAX);
+      arguments.count("--seeds", arguments.has("--seed") || sized ? 1 : 100, 1, UINT32_MAX);
+  MasterWork work;
+  const auto scenario = [&](Simulation& simulation) {
+    sized ? void(work = scale_scenario(simulation, size)) : cluster_scenario(simulation);
+  };
   const bool whole = arguments.has("--timeline");
   std::vector<uint64_t> failed;
   std::map<std::string, uint64_t> by_kind;
@@ -23,7 +31,7 @@ void simulate(const Arguments& arguments, const Host& host) {
   uint64_t digest = 0;
   Time said = host.clock.now();
   for (uint32_t i = 0; i < seeds; ++i) {
-    const Simulation::Outcome outcome = Simulation::of(first + i, cluster_scenario);
+    const Simulation::Outcome outcome = Simulation::of(first + i, scenario);
     digest = mix(digest) ^ outcome.digest;
     for (const auto& [kind, count] : outcome.faults) {
       by_kind[kind] += count;
@@ -32,8 +40,8 @@ void simulate(const Arguments& arguments, const Host& host) {
     if (outcome.failure) {
       failed.push_back(outcome.seed);
       const size_t lines = whole ? SIZE_MAX : failed.size() <= kTimelinesShown ? kLinesShown : 0;
-      spdlog::error("a seed has failed\n{}  to replay it: troupe simulate --seed {} --timeline",
-                    describe(outcome, lines), outcome.seed);
+      spdlog::error("a seed has failed\n{}  to replay it: troupe simulate --seed {} --timeline{}",
+                    describe(outcome, lines), outcome.seed, sized ? ", with the same size" : "");
     } else if (whole) {
       spdlog::info("seed {}\n{}", outcome.seed, describe(outcome, SIZE_MAX));
     }
@@ -42,15 +50,16 @@ void simulate(const Arguments& arguments, const Host& host) {
     spdlog::info("{} of {} seeds, {} failures", i + 1, seeds, failed.size());
   }
   const std::string trace = fmt::format("{:016x}", digest);
-  arguments.has("--json")
-      ? print_json({{"seeds", seeds},
-                    {"failures", failed.size()},
-                    {"faults_injected", faults},
-                    {"trace_digest", trace},
-                    {"failed_seeds", failed},
-                    {"faults", by_kind}})
-      : print(fmt::format("seeds     {}\nfailures  {}\nfaults    {}\ntrace     {}\n",
-                          with_commas(seeds), failed.size(), with_commas(faults), trace));
+  Json json{{"seeds", seeds},        {"failures", failed.size()}, {"faults_injected", faults},
+            {"trace_digest", trace}, {"failed_seeds", failed},    {"faults", by_kind}};
+  std::string text = fmt::format("seeds     {}\nfailures  {}\nfaults    {}\ntrace     {}\n",
+                                 with_commas(seeds), failed.size(), with_commas(faults), trace);
+  if (sized) {
+    json["master_per_task"] = {{"messages", work.messages}, {"seconds", work.seconds}};
+    text += fmt::format("master    {:.1f} messages and {:.0f} µs for each task\n", work.messages,
+                        work.seconds * 1e6);
+  }
+  arguments.has("--json") ? print_json(json) : print(text);
   if (!failed.empty()) throw Error("{} of {} seeds failed", failed.size(), seeds);
 }
 
@@ -62,6 +71,8 @@ Command simulate_command() {
           "troupe simulate --seeds 1000",
           {{"--seed", "S", "The first seed (default: 1)"},
            {"--seeds", "N", "How many (default: 100, or 1 with --seed)"},
+           {"--trainers", "N", "Run one job on a cluster of this size, and measure its master"},
+           {"--shards", "N", "The same"},
            {"--timeline", "", "Show all that happens in each"},
            json_flag()},
           simulate};

@@ -1,6 +1,7 @@
 #include "apps/cli/cluster_flags.hpp"
 #include "apps/cli/follow.hpp"
 #include "apps/cli/signals.hpp"
+#include "apps/cli/status/server.hpp"
 #include "apps/cli/training.hpp"
 #include "runtime/cache/real_cache.hpp"
 #include "runtime/cluster/job_record.hpp"
@@ -22,6 +23,9 @@ void train_on_cluster(const Arguments& arguments, const Host& host, const Addres
         "a cluster has caches of its own\n  start nodes with --role cache --cache DIR, and pass "
         "--cache cluster");
   }
+  if (arguments.has("--memory")) {
+    throw UsageError("each node of a cluster keeps its own budget\n  pass --memory to its shards");
+  }
   TcpTransport transport(security_of(arguments));
   const Seconds patience(arguments.count("--wait", kJobWaitSeconds, 1, UINT32_MAX));
   MasterCaller master(transport, address, patience, check_signals);
@@ -29,6 +33,7 @@ void train_on_cluster(const Arguments& arguments, const Host& host, const Addres
       job_of(arguments, host, [&] { return master.ask<pb::LastJob>(pb::LastJobRequest()).job(); });
   if (!job) return;
   const pb::Plan plan = plan_for_cluster(host, *job);
+  const auto page = serve_status(arguments, status_of_master(transport, address));
   master.ask<pb::ClusterStatus>(
       pb::StatusRequest());  // Until here there is nothing to detach from.
   catch_signals();
@@ -53,17 +58,18 @@ void train(const Arguments& arguments, const Host& host) {
   require_training_files(*job);
   const std::string state = state_of(arguments, *job);
   const std::string folder = cache_of(arguments, *job);
-  const auto cache = folder.empty()
-                         ? nullptr
-                         : open_cache(folder, arguments.size("--cache-size", kDefaultCacheBytes));
-  print_summary(arguments, *job, run_here(host, *job, state, cache));
+  const auto cache =
+      folder.empty()
+          ? nullptr
+          : open_cache(folder, arguments.size("--cache-size", kDefaultCacheBytes), host.budget);
+  print_summary(arguments, *job, run_here(arguments, host, *job, state, cache));
   if (!state.empty()) close_job(host.disk, state);
 }
 
 }  // namespace
 
 Command train_command() {
-  Flags flags = with_job_flags({threads_flag()});
+  Flags flags = with_job_flags({threads_flag(), http_flag()});
   flags.insert(flags.end(),
                {master_flag("Run the job on that cluster, and follow it"),
                 {"--continue", "", "Go on from the tables that its last job left", "from_last_job"},

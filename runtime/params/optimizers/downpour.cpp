@@ -80,7 +80,8 @@ extern const Optimizer kDownpour{
     2,
     0.001F,
     {"epsilon", "beta1", "beta2", "dense_learning_rate", "initial_g2sum", "weight_bound",
-     "embedx_threshold", "nonclk_coeff", "click_coeff"},
+     "embedx_threshold", "nonclk_coeff", "click_coeff", "shrink_every", "show_click_decay_rate",
+     "delete_threshold"},
     TROUPE_DISPATCHED(update_downpour),
     update_shown};
 

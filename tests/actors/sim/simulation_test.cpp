@@ -1,6 +1,7 @@
 #include <caf/event_based_actor.hpp>
 
 #include "actors/sim/cluster_scenario.hpp"
+#include "actors/sim/scale_scenario.hpp"
 #include "actors/sim/simulated.hpp"
 #include "tests/fixtures/workspace.hpp"
 
@@ -42,7 +43,19 @@ Simulation::Scenario file_writer(bool syncs) {
 
 TEST_CASE_FIXTURE(Simulated, "simulated clusters train every record once under every fault") {
   check_seeds(300, cluster_scenario);
-  CHECK((faults.size() == 18 || std::getenv("TROUPE_SEED") != nullptr));
+  CHECK((faults.size() == 19 || std::getenv("TROUPE_SEED") != nullptr));
+}
+
+TEST_CASE("twenty times the trainers give the master no more messages for a task") {
+  std::map<uint32_t, MasterWork> work;
+  for (const uint32_t trainers : {10, 200}) {
+    const auto outcome = Simulation::of(1, [&](Simulation& world) {
+      work[trainers] = scale_scenario(world, {trainers, 4});
+    });
+    REQUIRE_MESSAGE(!outcome.failure, describe(outcome, 40));
+  }
+  CHECK(work[10].messages > 2);
+  CHECK(work[200].messages < 1.1 * work[10].messages);
 }
 
 TEST_CASE_FIXTURE(Simulated, "a user's own actor passes, unless it forgets to sync") {

@@ -36,16 +36,14 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "a duplicate and a stranger are refused by n
   output(R"(
     cluster 1 1
     start twin troupe node --role shard --rank 0 $MASTER
-    start spare troupe node --role shard --rank 1 $MASTER
     worker stranger --cluster other
-    for name in twin spare stranger; do ends_with 1 $name; done
+    for name in twin stranger; do ends_with 1 $name; done
     logged twin "(pid $shard0 on"
     logged master "refused shard 0 at $(cat twin.out) (pid $twin on"
     logged master "refused feeder,trainer at $(cat stranger.out) (pid"
     has_nodes 3
     troupe train $JOB $MASTER)");
   CHECK(read("twin.log") == Has{"is running already"});
-  CHECK(read("spare.log") == Has{"--shards 1"});
   CHECK(read("stranger.log") == Has{R"(belongs to cluster "other")"});
 }
 

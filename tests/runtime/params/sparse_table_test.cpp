@@ -29,7 +29,31 @@ TEST_CASE("rows stay where they are while a table grows") {
   table.find_many(keys.data(), all, found.data());
   CHECK(found == added);
   keys.resize(300'000);
-  CHECK(table.keys_by_number() == keys);
+  std::vector<uint64_t> in_order;
+  table.for_each([&](uint64_t key, float* /*row*/) { in_order.push_back(key); });
+  CHECK(in_order == keys);
+}
+
+TEST_CASE("a table that adds and erases holds what a map would and does not grow") {
+  SparseTable table(1, 0, 64);
+  std::map<uint64_t, float> wanted;
+  Random random{1};
+  for (int step = 1; step < 200'000; ++step) {
+    const uint64_t key = random.below(1500);
+    const float* row = table.find(key);
+    REQUIRE((row == nullptr ? 0 : *row) == (wanted.contains(key) ? wanted[key] : 0));
+    if (wanted.erase(key) > 0) {
+      table.erase(key);
+    } else {
+      float* added = table.add(key);
+      REQUIRE(*added == 0);
+      wanted[key] = *added = static_cast<float>(step);
+    }
+  }
+  std::map<uint64_t, float> held;
+  table.for_each([&](uint64_t key, const float* row) { held[key] = *row; });
+  CHECK(held == wanted);
+  CHECK(table.growth() == 0);
 }
 
 TEST_CASE("a row's count goes past 32 bits") {

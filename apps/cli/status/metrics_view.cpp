@@ -1,0 +1,105 @@
+#include <fmt/format.h>
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+#include "apps/cli/status/views.hpp"
+#include "runtime/cluster/roster.hpp"
+
+namespace troupe::cli {
+namespace {
+
+using Labels = std::vector<prometheus::ClientMetric::Label>;
+
+class Series {
+ public:
+  /// It is a counter if its name ends as Prometheus wants those to.
+  template <class Number>
+  void add(std::string_view name, std::string help, Number value, Labels labels = {}) {
+    prometheus::MetricFamily& family = families_[name];
+    family.name = fmt::format("troupe_{}", name);
+    family.help = std::move(help);
+    family.type =
+        name.ends_with("_total") ? prometheus::MetricType::Counter : prometheus::MetricType::Gauge;
+    prometheus::ClientMetric& metric = family.metric.emplace_back();
+    metric.label = std::move(labels);
+    metric.counter.value = metric.gauge.value = static_cast<double>(value);
+  }
+
+  std::string text() const {
+    std::vector<prometheus::MetricFamily> all;
+    all.reserve(families_.size());
+    for (const auto& [name, family] : families_) all.push_back(family);
+    return prometheus::TextSerializer().Serialize(all);
+  }
+
+ private:
+  std::map<std::string_view, prometheus::MetricFamily> families_;
+};
+
+void add_job_series(const pb::ClusterStatus& status, Series& series) {
+  const pb::Status& job = status.job();
+  for (const char* state : {"idle", "waiting", "running"}) {
+    series.add("state", "1 for the state that the cluster is in.", status.state() == state,
+               {{"state", state}});
+  }
+  series.add("jobs_queued", "Jobs that wait their turn.", status.queued_jobs());
+  series.add("nodes", "Nodes in the cluster.", status.nodes_size());
+  series.add("node_departures_total", "Nodes that have left or were lost.", status.departed());
+  series.add("reports_total", "Parcels of batches that the master has counted.", status.reports());
+  series.add("job_records_trained", "It falls when the job goes back to a checkpoint.",
+             job.records_trained());
+  series.add("job_recoveries", "Times that the job went back to a checkpoint.",
+             status.recoveries());
+  for (const pb::Supervised& process : status.processes()) {
+    series.add("process_restarts_total", "Times that launch has started a process again.",
+               process.restarts(), {{"process", process.name()}});
+  }
+  if (status.has_checkpoint()) {
+    series.add("checkpoint_age_seconds", "Since the last was committed.",
+               status.checkpoint().seconds_ago());
+    series.add("checkpoint_bytes", "The size of its files.", status.checkpoint().bytes());
+  }
+  if (status.state() != "running") return;
+  series.add("job_pass", "The pass, from 1.", job.stage().pass());
+  series.add("job_progress_ratio", "Of all passes.", job.fraction_done());
+  series.add("job_records_per_second", "Over the pass so far.", job.records_per_second());
+  if (job.has_seconds_left())
+    series.add("job_remaining_seconds", "An estimate.", job.seconds_left());
+  if (job.has_scores()) series.add("job_loss", "Over the pass so far.", job.scores().loss());
+  if (job.scores().has_auc()) series.add("job_auc", "Over the pass so far.", job.scores().auc());
+  for (const char* role : {"master", "shard", "feeder", "trainer"}) {
+    series.add("job_bottleneck", "1 for the role that holds the job back.",
+               job.bottleneck() == role, {{"role", role}});
+  }
+}
+
+void add_node_series(const NodeStatus& node, Series& series) {
+  const pb::Vitals& vitals = node.vitals();
+  const Labels own{{"address", node.info().address()},
+                   {"roles", fmt::to_string(fmt::join(role_names(node.info()), ","))}};
+  series.add("node_cpu_seconds_total", "User and system time.", vitals.cpu_seconds(), own);
+  series.add("node_resident_bytes", "Resident memory.", vitals.resident_bytes(), own);
+  if (vitals.has_budget_bytes()) {
+    series.add("node_budget_bytes", "Its --memory.", vitals.budget_bytes(), own);
+    series.add("node_rows_shed_total", "Rows moved to disk.", vitals.rows_shed(), own);
+    series.add("node_rows_fetched_total", "Rows fetched back.", vitals.rows_fetched(), own);
+  }
+  for (const pb::Supervised& child : vitals.tree()) {
+    series.add("actor_restarts_total", "Failures of a supervised actor.", child.restarts(),
+               {own[0], own[1], {"actor", child.name()}, {"supervisor", child.supervisor()}});
+  }
+}
+
+}  // namespace
+
+std::string status_as_metrics(const pb::ClusterStatus& status, const std::string& only) {
+  Series series;
+  if (only.empty()) add_job_series(status, series);
+  for (const NodeStatus& node : status.nodes()) {
+    if (node.has_vitals() && (only.empty() || node.info().address() == only))
+      add_node_series(node, series);
+  }
+  return series.text();
+}
+
+}  // namespace troupe::cli

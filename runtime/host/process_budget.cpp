@@ -1,0 +1,39 @@
+#include "runtime/host/process_budget.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "runtime/error.hpp"
+#include "runtime/host/machine.hpp"
+#include "runtime/host/rocks_store.hpp"
+#include "runtime/host/temp_folder.hpp"
+
+namespace troupe {
+
+ProcessBudget::ProcessBudget(uint64_t bytes) : bytes_(bytes) {
+  if (bytes >= kLeastBytes) return;
+  throw UsageError("--memory must be at least {}MiB: the program itself needs half of that",
+                   kLeastBytes >> 20);
+}
+
+uint64_t ProcessBudget::used() const {
+  const uint64_t used = resident_bytes();
+  if (used > bytes_ + bytes_ / 5 && !warned_.exchange(true)) {
+    spdlog::warn(
+        "this process takes {} MiB, and --memory is {} MiB: only a model's sparse rows can go to "
+        "disk\n  raise it, or use fewer threads, smaller batches or a smaller vocabulary",
+        used >> 20, bytes_ >> 20);
+  }
+  return used;
+}
+
+std::shared_ptr<KeyStore> ProcessBudget::open_scratch() const {
+  struct Scratch {
+    TempFolder folder;
+    std::unique_ptr<KeyStore> keys;
+  };
+  const auto scratch = std::make_shared<Scratch>();
+  scratch->keys = open_rocks_scratch(scratch->folder.path(), bytes_ / 8);
+  return {scratch, scratch->keys.get()};
+}
+
+}  // namespace troupe

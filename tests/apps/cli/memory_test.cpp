@@ -1,0 +1,55 @@
+#include <fmt/core.h>
+
+#include "tests/fixtures/workspace.hpp"
+
+namespace troupe::test {
+
+TEST_CASE_FIXTURE(Workspace, "a model larger than the budget is the same to every command") {
+  output(
+      "troupe generate clicks --rows 30000 --output clicks; head -n 3000 clicks > few; mkdir tmp");
+  const std::string job =
+      "--model ctr-dnn --dim 128 --hidden 8 --optimizer adam --format criteo --train clicks";
+  const std::string tight = " --memory 64MiB";
+  const std::string wanted = digest(job + " --output roomy");
+  CHECK(digest(job + tight + " --output m --state state --checkpoint-every 0.3") == wanted);
+  CHECK(digest("--init-from m --train few" + tight) == digest("--init-from roomy --train few"));
+  for (const std::string command :
+       {"eval m --data few --json", "predict m --data few", "export m --to counts",
+        "export m --to npy", "export m --to word2vec"}) {
+    CHECK(output("TMPDIR=tmp troupe " + command + tight + " | cksum") ==
+          output("troupe " + command + " | cksum"));
+  }
+  output("troupe export m --to serving --output small" + tight);
+  CHECK(output("troupe predict small --data few") == output("troupe predict m --data few"));
+  CHECK(output("ls -A tmp").empty());
+  CHECK(error("TMPDIR=absent troupe train " + job + tight) == Has{"do not fit in --memory"});
+  CHECK(error("troupe train --memory 1MiB " + job, 2) == Has{"at least 64MiB"});
+  const std::string sync = job + " --mode sync --batch-size 64";
+  CHECK(json("troupe launch --json --trainers 2 " + sync + tight)["model_digest"] == digest(sync));
+}
+
+TEST_CASE_FIXTURE(Workspace,
+                  "daily training admits ids by their count and forgets those it has not met") {
+  // Id 1 is in every record. A day's others are its own, each twice, and id 2 comes once a day.
+  for (int day = 1; day <= 3; ++day) {
+    std::string rows = "1 2 1 0\n";
+    for (int i = 0; i < 98; ++i) rows += fmt::format("2 1 {} 1 {}\n", 1000 * day + i / 2, i % 2);
+    write(fmt::format("day{}", day), rows + fmt::format("2 1 {} 1 0\n", 1000 * day + 999));
+  }
+  output(
+      "troupe train --model lr --feed feed --train day1 --admit-after 2 --evict-after 150 "
+      "--batch-size 7 --output m");
+  CHECK(counts("m").size() == 50);
+  CHECK_FALSE(counts("m").contains(2));
+  output(
+      "for day in day2 day3; do troupe train --init-from m --train $day --set shuffle=false "
+      "--output m; done");
+  const Counts kept = counts("m");
+  CHECK(kept.at(1) == 297);
+  CHECK(kept.at(2) == 3);
+  CHECK(kept.lower_bound(1000)->first == 2024);
+  CHECK(kept.rbegin()->first == 3048);
+  CHECK(kept.size() == 2 + 25 + 49);
+}
+
+}  // namespace troupe::test
