@@ -9,10 +9,13 @@ from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
+import budget
 import models
 import package
 import reading
 import recovery
+import scale
+import soak
 from inputs import FEED, find_or_generate, repeated, write_ids
 from lines import Line, Setting, spread
 from nodes import cluster
@@ -163,6 +166,11 @@ BENCHMARKS: dict[str, Callable[[Bench], Iterator[Line]]] = {
         recovery.checkpoints,
         recovery.restarts,
         recovery.chaos,
+        budget.budget,
+        scale.resize,
+        scale.capacity,
+        scale.thousand,
+        soak.soak,
     )
 }
 
@@ -184,7 +192,7 @@ def main() -> int:
         print("\n| Work | Measured | Target | |\n|---|---|---|---|")
         for name in args.names or BENCHMARKS:
             for line in BENCHMARKS[name](bench):
-                verdict = "met" if line.met else "MISSED"
+                verdict = "MISSED" if not line.met else "met" if line.target else ""
                 print(f"| {line.work} | {line.measured} | {line.target} | {verdict} |", flush=True)
                 all_met &= line.met
     return 0 if all_met else 1

@@ -13,8 +13,8 @@ from runs import Result
 class Line:
     work: str
     measured: str
-    target: str
-    met: bool
+    target: str = ""
+    met: bool = True
 
 
 def spread(ratios: list[float], rival: str) -> str:

@@ -1,6 +1,7 @@
 """Node processes for a benchmark, on loopback."""
 
 import os
+import re
 import socket
 import subprocess
 from collections.abc import Iterator
@@ -19,6 +20,16 @@ class Node:
     def cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self.pid}/stat").read_text().rsplit(")", 1)[1].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def bytes_moved(self) -> int:
+        """Sent and received, over the connections that it has open."""
+        command = ["ss", "--tcp", "--info", "--processes", "--oneline", "dst", "127.0.0.1"]
+        own = (
+            line
+            for line in subprocess.check_output(command, text=True).splitlines()
+            if f"pid={self.pid}," in line
+        )
+        return sum(map(int, re.findall(r"bytes_(?:acked|received):(\d+)", " ".join(own))))
 
 
 def free_address() -> str:

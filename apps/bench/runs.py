@@ -32,7 +32,7 @@ def pinned(cores: int, *words: object) -> Result:
     )
     if done.returncode != 0:
         sys.exit(f"failed: {' '.join(map(str, words))}\n{done.stderr}")
-    result: Result = json.loads(done.stdout)
+    result: Result = json.loads(done.stdout or "{}")
     return result
 
 
@@ -69,10 +69,16 @@ def peer(script: str, *words: object) -> Result:
     return pinned(1, sys.executable, HERE / "peers" / script, *words)
 
 
-def peak_bytes(*flags: object) -> int:
-    """The most memory that training and saving held, on up to two threads."""
+def with_peak(*words: object, json: bool = True) -> Result:
+    """A command on two cores, with the most memory that it held as `peak_bytes`."""
     with tempfile.TemporaryDirectory() as folder:
         peak = Path(folder) / "peak"
-        command = [BINARY, "train", *flags, "--output", Path(folder) / "model", "--json"]
-        pinned(2, "time", "--format", "%M", "--output", peak, *command)
-        return 1024 * int(peak.read_text())
+        flags = ["--json"] if json else []
+        result = pinned(2, "time", "--format", "%M", "--output", peak, BINARY, *words, *flags)
+        return result | {"peak_bytes": 1024 * int(peak.read_text())}
+
+
+def peak_bytes(*flags: object) -> int:
+    """Of training and saving."""
+    with tempfile.TemporaryDirectory() as folder:
+        return int(with_peak("train", *flags, "--output", Path(folder) / "model")["peak_bytes"])
