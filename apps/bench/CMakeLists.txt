@@ -7,3 +7,6 @@ target_link_libraries(parse_turn PRIVATE troupe_runtime)
 # Only the benchmarks and the linters install hiredis.
 add_executable(cache_turn EXCLUDE_FROM_ALL cache_turn.cpp)
 target_link_libraries(cache_turn PRIVATE troupe_actors hiredis)
+
+add_executable(products_turn EXCLUDE_FROM_ALL products_turn.cpp)
+target_link_libraries(products_turn PRIVATE troupe_runtime)

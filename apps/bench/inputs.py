@@ -4,12 +4,14 @@ import gzip
 import itertools
 import os
 import random
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from runs import ROOT, troupe
 
 DATA = ROOT / os.environ.get("TROUPE_DATA", "../shared/data")
+GCIDE = Path("/usr/share/dictd/gcide.dict.dz")
 FEED = """multi_slot_desc {
   slots { name: "ids" type: "uint64" is_used: true }
   slots { name: "label" type: "uint64" is_used: true }
@@ -20,6 +22,10 @@ FEED = """multi_slot_desc {
 class Split:
     train: Path
     test: Path
+
+    @property
+    def flags(self) -> list[object]:
+        return ["--train", self.train, "--test", self.test]
 
 
 @dataclass(frozen=True)
@@ -60,10 +66,35 @@ def write_reviews(path: Path, seed: int) -> None:
             )
 
 
-def repeated(source: Path, times: int, target: Path) -> Path:
-    """Writes the plain text of `source` so many times over."""
+def corpus(scratch: Path) -> Path:
+    """The dictionary's words in lower case, less its pronunciations and source marks."""
+    text = re.sub(rb"\\[^\\\n]*\\|\[1913 Webster\]", b"", gzip.decompress(GCIDE.read_bytes()))
+    words = re.sub(rb"[^a-z]+", b" ", text.lower())
+    path = scratch / "corpus"
+    path.write_bytes(b"\n".join(re.findall(rb".{1,1999} ", words)) + b"\n")
+    return path
+
+
+def plain(source: Path) -> bytes:
     text = source.read_bytes()
-    target.write_bytes((gzip.decompress(text) if source.suffix == ".gz" else text) * times)
+    return gzip.decompress(text) if source.suffix == ".gz" else text
+
+
+def repeated(source: Path, times: int, target: Path) -> Path:
+    target.write_bytes(plain(source) * times)
+    return target
+
+
+def with_more_ids(source: Path, copies: int, times: int, target: Path) -> Path:
+    """Shuffles copies of Criteo's or fastText's rows, of which each has ids of its own."""
+    rows = []
+    for line in plain(source).splitlines():
+        gap, kept = (b" ", 1) if line.startswith(b"__label__") else (b"\t", 14)
+        cells = line.split(gap)
+        marked = gap.join(cells[:kept] + [cell and cell + b"\0" for cell in cells[kept:]])
+        rows += [marked.replace(b"\0", b"%d" % copy) + b"\n" for copy in range(copies)]
+    random.Random(1).shuffle(rows)
+    target.write_bytes(b"".join(rows) * times)
     return target
 
 

@@ -1,7 +1,5 @@
 """Word vectors, matching, sequences and graphs."""
 
-import gzip
-import re
 import subprocess
 import sys
 import time
@@ -10,11 +8,10 @@ from functools import partial
 from pathlib import Path
 from statistics import mean
 
-from inputs import DATA
+from inputs import DATA, Split, corpus
 from lines import Line, Setting
 from runs import BINARY, ROOT, Result, launch, peer, train
-
-GCIDE = Path("/usr/share/dictd/gcide.dict.dz")
+from speed import WORD2VEC
 
 
 def has(name: str, path: Path) -> bool:
@@ -23,38 +20,19 @@ def has(name: str, path: Path) -> bool:
     return path.exists()
 
 
-def write_corpus(path: Path) -> Path:
-    """The dictionary's words in lower case, less its pronunciations and source marks."""
-    text = re.sub(rb"\\[^\\\n]*\\|\[1913 Webster\]", b"", gzip.decompress(GCIDE.read_bytes()))
-    words = re.sub(rb"[^a-z]+", b" ", text.lower())
-    path.write_bytes(b"\n".join(re.findall(rb".{1,1999} ", words)) + b"\n")
-    return path
-
-
 def word2vec(bench: Setting) -> Iterator[Line]:
     pairs = DATA / "words/wordsim353.tsv"
     if not has("word2vec", pairs):
         return
-    corpus = write_corpus(bench.scratch / "corpus")
+    text = corpus(bench.scratch)
     model, vectors = bench.scratch / "words", bench.scratch / "vectors"
-    job = [
-        "--model",
-        "word2vec",
-        "--format",
-        "text",
-        "--train",
-        corpus,
-        "--passes",
-        3,
-        "--output",
-        model,
-    ]
+    job = [*WORD2VEC, "--train", text, "--output", model]
     scores: dict[str, list[float]] = {"one core": [], "2 trainers in geo mode": [], "gensim": []}
 
     def turn(side: str) -> Result:
         seed = ["--seed", len(scores[side]) + 1]
         if side == "gensim":
-            result = peer("word2vec_gensim.py", corpus, pairs, *seed)
+            result = peer("word2vec_gensim.py", text, pairs, *seed)
         else:
             result = (
                 train(*job, *seed) if side == "one core" else launch(*job, *seed, "--mode", "geo")
@@ -67,7 +45,7 @@ def word2vec(bench: Setting) -> Iterator[Line]:
         return result
 
     yield bench.race(
-        "word2vec", partial(turn, "one core"), "gensim", partial(turn, "gensim"), 3, unit="words"
+        "word2vec", partial(turn, "one core"), "gensim", partial(turn, "gensim"), 6, unit="words"
     )
     for _ in range(bench.rounds):
         turn("2 trainers in geo mode")
@@ -82,20 +60,9 @@ def pairwise(bench: Setting) -> Iterator[Line]:
     files = DATA / "wikiqa/train.triples.tsv.gz", DATA / "wikiqa/test.triples.tsv.gz"
     if not has("pairwise", files[0]):
         return
-    ours = partial(
-        train, "--model", "pairwise", "--format", "ranking", "--train", files[0], "--test", files[1]
-    )
-    ours = partial(
-        ours,
-        "--optimizer",
-        "sgd",
-        "--lr",
-        0.2,
-        "--passes",
-        5,
-        "--set",
-        "table.embedding.init_range=0.05",
-    )
+    job = ["--model", "pairwise", "--format", "ranking", "--optimizer", "sgd", "--lr", 0.2]
+    job += ["--passes", 5, "--set", "table.embedding.init_range=0.05"]
+    ours = partial(train, *job, *Split(*files).flags)
     yield bench.race(
         "pairwise", ours, "PyTorch", partial(peer, "pairwise_torch.py", *files), 4, "accuracy"
     )
@@ -103,44 +70,17 @@ def pairwise(bench: Setting) -> Iterator[Line]:
 
 def lstm(bench: Setting) -> Iterator[Line]:
     data = bench.inputs.text
-    ours = partial(
-        train,
-        "--model",
-        "text-lstm",
-        "--format",
-        "fasttext",
-        "--train",
-        data.train,
-        "--test",
-        data.test,
-    )
-    yield bench.race(
-        "text-lstm",
-        ours,
-        "PyTorch",
-        partial(peer, "lstm_torch.py", data.train, data.test),
-        1,
-        "accuracy",
-    )
+    ours = partial(train, "--model", "text-lstm", "--format", "fasttext", *data.flags)
+    theirs = partial(peer, "lstm_torch.py", data.train, data.test)
+    yield bench.race("text-lstm", ours, "PyTorch", theirs, 1, "accuracy")
 
 
 def rotate(bench: Setting) -> Iterator[Line]:
     files = DATA / "umls/train.txt.gz", DATA / "umls/test.txt"
     if not has("rotate", files[0]):
         return
-    ours = partial(
-        train,
-        "--model",
-        "rotate",
-        "--format",
-        "triples",
-        "--train",
-        files[0],
-        "--test",
-        files[1],
-        "--passes",
-        10,
-    )
+    job = ["--model", "rotate", "--format", "triples", "--passes", 10]
+    ours = partial(train, *job, *Split(*files).flags)
     yield bench.race(
         "rotate", ours, "PyTorch", partial(peer, "rotate_torch.py", *files, 10), 1, "hits_at_10"
     )

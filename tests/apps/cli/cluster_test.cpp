@@ -149,7 +149,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "cancel ends the running job, and the next o
     start third troupe train $JOB $MASTER --seed 3
     logged third "waiting for 2 earlier jobs"; kill -INT $third; ends_with 130 third
     logged third "--job 3 ends it"; troupe cancel $MASTER --job 3
-    status | grep -q '"queued_jobs":1,"job":1'
+    status | grep '"queued_jobs":1,' | grep -q '"job":1,'
     troupe cancel $MASTER
     ends_with 1 long; ends_with 0 next
     troupe cancel $MASTER --json > again.json)");

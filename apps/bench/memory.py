@@ -1,14 +1,46 @@
-"""Tables that are five times --memory."""
+"""Memory for a row, for more input, and under a budget."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
+from inputs import FEED, repeated, write_ids
 from lines import Line, Setting, spread
 from recovery import clicks
-from runs import with_peak
+from runs import peak_bytes, with_peak
 
 MEMORY = 96 << 20
+
+
+def memory(bench: Setting) -> Iterator[Line]:
+    rows = 10_000_000
+    feed = bench.scratch / "feed"
+    feed.write_text(FEED)
+    many = write_ids(bench.scratch / "many", rows, rows)
+    few = write_ids(bench.scratch / "few", rows, 10)
+    # Floats in a row: the weights and the optimiser's state.
+    for model, optimizer, floats in [("lr", "ftrl", 3), ("ctr-dnn --hidden 8", "adagrad", 20)]:
+        flags = ["--model", *model.split(), "--optimizer", optimizer, "--feed", feed, "--train"]
+        extra = (peak_bytes(*flags, many) - peak_bytes(*flags, few)) / rows - 4 * floats
+        work = f"10 million rows of {floats} floats"
+        yield Line(
+            work, f"{extra:.1f} bytes a row beyond its floats", "at most 40", extra <= 40
+        )
+
+    for model, form, data in [
+        ("lr", "criteo", bench.inputs.clicks),
+        ("ctr-dnn", "criteo", bench.inputs.clicks),
+        ("bow", "fasttext", bench.inputs.text),
+    ]:
+        flags = ["--model", model, "--format", form, "--train"]
+        once, tenfold = (
+            peak_bytes(*flags, repeated(data.train, times, bench.scratch / "repeated"))
+            for times in (1, 10)
+        )
+        measured = f"{tenfold / once:.2f}x the memory; {tenfold >> 20} to {once >> 20} MiB"
+        yield Line(
+            f"{model}, ten times the input", measured, "at most 1.2x", tenfold <= 1.2 * once
+        )
 
 
 def budget(bench: Setting) -> Iterator[Line]:

@@ -1,0 +1,114 @@
+"""The main models beside their peers, on two threads, and on ten times the data."""
+
+import sys
+from collections.abc import Iterator
+from functools import partial
+from statistics import median
+
+from inputs import corpus, repeated, with_more_ids
+from lines import Line, Setting, spread
+from runs import CORES, Result, peer, program, train
+
+RATES = {32: 0.0005, 512: 0.001}
+BOW = ("--model", "bow", "--format", "fasttext", "--batch-size", 128, "--lr", 0.002)
+LR = ("--model", "lr", "--format", "criteo")
+WORD2VEC = ("--model", "word2vec", "--format", "text", "--passes", 3)
+
+
+def ctr_dnn(batch: int) -> list[object]:
+    adam = ("--optimizer", "adam", "--batch-size", batch, "--lr", RATES[batch])
+    return ["--model", "ctr-dnn", "--format", "criteo", *adam]
+
+
+def ctr(bench: Setting) -> Iterator[Line]:
+    data = bench.inputs.clicks
+    for batch, target in (32, 4), (512, 1.8):
+        ours = partial(train, *ctr_dnn(batch), *data.flags)
+        settings = "--batch-size", batch, "--lr", RATES[batch]
+        theirs = partial(peer, "ctr_torch.py", data.train, data.test, *settings)
+        yield bench.race(f"ctr-dnn, batch {batch}", ours, "PyTorch", theirs, target, "auc")
+    products = partial(program, 1, "products_turn")
+    yield bench.race("ctr-dnn, batch 512", ours, "its matrix products", products, 0.85)
+
+
+def bow(bench: Setting) -> Iterator[Line]:
+    data = bench.inputs.text
+    theirs = partial(peer, "bow_torch.py", data.train, data.test, "--passes", 1)
+    yield bench.race("bow", partial(train, *BOW, *data.flags), "PyTorch", theirs, 6, "accuracy")
+
+
+def fasttext(bench: Setting) -> Iterator[Line]:
+    data = bench.inputs.text
+    for width in 128, 8:
+        turns = [
+            (
+                train(*BOW, "--dim", width, *data.flags),
+                peer("text_fasttext.py", data.train, data.test, "--dim", width),
+            )
+            for _ in range(bench.rounds)
+        ]
+        ratios = [b["train_seconds"] / a["train_seconds"] for a, b in turns]
+        seconds, their_seconds, accuracy, their_accuracy = (
+            median(turn[side][key] for turn in turns)
+            for key in ("train_seconds", "accuracy")
+            for side in (0, 1)
+        )
+        measured = (
+            f"{spread(ratios, 'fastText')}; {seconds:.2f} to {their_seconds:.2f} s; "
+            f"accuracy {accuracy:.3f} to {their_accuracy:.3f}"
+        )
+        met = median(ratios) >= 5 and accuracy >= 0.875
+        yield Line(f"bow to accuracy 0.875, width {width}", measured, "at least 5x", met)
+
+
+def lr(bench: Setting) -> Iterator[Line]:
+    data = bench.inputs.clicks
+    twelve = repeated(data.train, 12, bench.scratch / "twelve.tsv")
+    # Speed needs more rows than there are, and quality needs each row once.
+    our_auc = train(*LR, *data.flags)["auc"]
+    their_auc = peer("linear_vw.py", data.train, data.test)["auc"]
+
+    def ours() -> Result:
+        return train(*LR, "--train", twelve) | {"auc": our_auc}
+
+    def theirs() -> Result:
+        return peer("linear_vw.py", twelve, data.test) | {"auc": their_auc}
+
+    yield bench.race("lr from text", ours, "Vowpal Wabbit", theirs, 6, "auc")
+
+
+def threads(bench: Setting) -> Iterator[Line]:
+    if len(CORES) < 2:
+        print("threads: skipped, because there is only one core", file=sys.stderr)
+        return
+    clicks = bench.inputs.clicks
+    twelve = repeated(clicks.train, 12, bench.scratch / "twelve.tsv")
+    for work, job, quality in [
+        ("ctr-dnn, batch 512", [*ctr_dnn(512), *clicks.flags], "auc"),
+        ("ctr-dnn, batch 32", [*ctr_dnn(32), *clicks.flags], "auc"),
+        ("bow", [*BOW, *bench.inputs.text.flags], "accuracy"),
+        ("lr", [*LR, "--train", twelve], None),
+        ("word2vec", [*WORD2VEC, "--train", corpus(bench.scratch)], None),
+    ]:
+        one = partial(train, *job)
+        two = partial(one, threads=2)
+        yield bench.race(f"{work}, two threads", two, "one thread", one, 1.8, quality)
+
+
+def tenfold(bench: Setting) -> Iterator[Line]:
+    clicks, text = bench.inputs.clicks.train, bench.inputs.text.train
+    for work, job, rows, times in [
+        ("ctr-dnn, batch 512", ctr_dnn(512), clicks, 1),
+        ("lr", list(LR), clicks, 4),
+        ("bow", list(BOW), text, 1),
+    ]:
+        files = [with_more_ids(rows, n, times, bench.scratch / f"ids-{n}") for n in (10, 1)]
+        turns = [
+            [1e6 / train(*job, "--train", file)["records_per_second"] for file in files]
+            for _ in range(bench.rounds)
+        ]
+        ratios = [large / small for large, small in turns]
+        large, small = (median(side) for side in zip(*turns, strict=True))
+        measured = f"{spread(ratios, 'the time')}; {large:.2f} to {small:.2f} µs a record"
+        work += ", ten times the rows and ids"
+        yield Line(work, measured, "at most 1.3x", median(ratios) <= 1.3)
