@@ -1,5 +1,7 @@
 #include "actors/node_settings.hpp"
 
+#include <fmt/format.h>
+
 #include "actors/own_roles.hpp"
 #include "runtime/cache/cache.hpp"
 #include "runtime/cluster/roster.hpp"
