@@ -18,6 +18,15 @@ size_t bytes_of(const pb::KvTableSpec& table, size_t ids) {
   return kMessageBytes + ids * (sizeof(uint64_t) + table.width() * sizeof(float));
 }
 
+/// Calls `visit(first position, count)` for each stretch of consecutive ones.
+template <class Visit>
+void for_each_stretch(std::span<const size_t> positions, Visit visit) {
+  for (size_t first = 0, end = 1; first < positions.size(); first = end++) {
+    while (end < positions.size() && positions[end] == positions[end - 1] + 1) ++end;
+    visit(positions[first], end - first);
+  }
+}
+
 template <class Request>
 Request request_for(const pb::KvTableSpec& table, std::span<const uint64_t> ids,
                     const KvPlacement::Piece& piece) {
@@ -117,9 +126,11 @@ std::future<std::vector<float>> KvCalls::pull(const pb::KvTableSpec& table,
       if (view(rows.values()).size() != positions.size() * width) {
         throw Error("its reply has the wrong size");
       }
-      for (const float* row = rows.values().data(); const size_t position : positions) {
-        std::copy_n(std::exchange(row, row + width), width, &outcome->values[position * width]);
-      }
+      const float* next = rows.values().data();
+      for_each_stretch(positions, [&](size_t at, size_t count) {
+        std::copy_n(next, count * width, &outcome->values[at * width]);
+        next += count * width;
+      });
     };
     send(piece.server, std::move(request), bytes, std::move(place),
          [outcome](const Error& error) { outcome->note(error); });
@@ -154,7 +165,9 @@ std::future<void> KvCalls::push(const pb::KvTableSpec& table, std::span<const ui
     }
     request.set_initial(kind == Push::kInitial);
     float* next = extend(*request.mutable_values(), piece.positions.size() * width);
-    for (const size_t at : piece.positions) next = std::copy_n(&values[at * width], width, next);
+    for_each_stretch(piece.positions, [&](size_t at, size_t count) {
+      next = std::copy_n(&values[at * width], count * width, next);
+    });
     send(piece.server, std::move(request), bytes_of(table, piece.positions.size()), acknowledge,
          fail);
   }

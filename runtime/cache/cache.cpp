@@ -22,12 +22,6 @@ uint64_t cost_of(const std::string& name, size_t value_bytes) {
   return 2 * name.size() + value_bytes + 64;
 }
 
-std::string name_of(std::string_view dataset, std::string_view key) {
-  std::string name;
-  append_sized(name, dataset);
-  return name += key;
-}
-
 std::string dataset_of(const std::string& name) { return std::string(ByteCursor(name).sized()); }
 
 }  // namespace
@@ -199,7 +193,7 @@ void Cache::set(const pb::CacheSet& request) {
   const std::lock_guard lock(mutex_);
   KeyStore::Changes changes;
   for (int i = 0; i < request.keys_size(); ++i) {
-    const std::string name = name_of(request.dataset(), request.keys(i));
+    const std::string name = name_for(request.dataset(), request.keys(i));
     const auto size = static_cast<uint32_t>(request.values(i).size());
     if (const auto old = sizes_.find(name); old != sizes_.end()) forget(old, changes);
     if (cost_of(name, size) > capacity_) continue;
@@ -215,7 +209,7 @@ void Cache::set(const pb::CacheSet& request) {
 pb::CacheContent Cache::count(const pb::CacheCount& request) {
   const std::lock_guard lock(mutex_);
   if (request.clear_first()) {
-    const std::string prefix = name_of(request.dataset(), "");
+    const std::string prefix = name_for(request.dataset(), "");
     KeyStore::Changes changes;
     for (auto next = sizes_.lower_bound(prefix);
          next != sizes_.end() && next->first.starts_with(prefix);) {

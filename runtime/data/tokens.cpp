@@ -36,10 +36,21 @@ HWY_INLINE uint64_t bits_where(std::string_view line, size_t offset, Test test) 
   return bits;
 }
 
+/// It may write a vector past the last.
 HWY_INLINE uint32_t* write_positions(uint64_t bits, size_t offset, uint32_t* out) {
+#if HWY_TARGET <= HWY_AVX3
+  const hn::ScalableTag<uint32_t> d;
+  for (size_t at = 0; at < kBlock; at += hn::Lanes(d)) {
+    const uint64_t some = bits >> at;
+    const auto kept = hn::LoadMaskBits(d, reinterpret_cast<const uint8_t*>(&some));
+    hn::StoreU(hn::Compress(hn::Iota(d, static_cast<uint32_t>(offset + at)), kept), d, out);
+    out += hn::CountTrue(d, kept);
+  }
+#else
   for (; bits != 0; bits &= bits - 1) {
     *out++ = static_cast<uint32_t>(offset) + static_cast<uint32_t>(std::countr_zero(bits));
   }
+#endif
   return out;
 }
 
@@ -76,7 +87,7 @@ uint32_t* Tokens::start(std::string_view line, uint32_t step, uint32_t gap) {
   line_ = line.data();
   step_ = step;
   gap_ = gap;
-  if (edges_.size() < line.size() + 2) edges_.resize(line.size() + 2);
+  if (edges_.size() < line.size() + 32) edges_.resize(line.size() + 32);
   return edges_.data();
 }
 

@@ -8,7 +8,8 @@
 
 namespace troupe {
 
-/// Bytes by key, on a disk. Failures are thrown as Errors that name its folder. Not thread-safe.
+/// Bytes by key, on a disk. Failures are thrown as Errors that name its folder. It is thread-safe
+/// only where its maker says so.
 class KeyStore {
  public:
   using Entries = std::map<std::string, std::string>;

@@ -28,11 +28,13 @@ void tune_for_cache(rocksdb::Options& options) {
 /// that those need not fit. Universal compaction copies each row the fewest times.
 void tune_for_scratch(rocksdb::Options& options, uint64_t memory) {
   options.write_buffer_size = std::min<uint64_t>(memory / 4, 256 << 20);
+  options.memtable_prefix_bloom_size_ratio = 0.02;
+  options.memtable_whole_key_filtering = true;
   options.compaction_style = rocksdb::kCompactionStyleUniversal;
   options.compaction_options_universal.max_size_amplification_percent = 100;
   options.compaction_options_universal.size_ratio = 25;
   options.compaction_options_universal.min_merge_width = 4;
-  options.level0_file_num_compaction_trigger = 10;
+  options.level0_file_num_compaction_trigger = 16;
   options.level0_slowdown_writes_trigger = options.level0_stop_writes_trigger = 64;
   options.target_file_size_base = 8 * options.write_buffer_size;
   options.writable_file_max_buffer_size = 256 << 10;

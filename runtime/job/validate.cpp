@@ -2,20 +2,15 @@
 
 #include "runtime/data/format.hpp"
 #include "runtime/data/objective.hpp"
-#include "runtime/error.hpp"
 #include "runtime/nn/fetch.hpp"
 #include "runtime/params/dispatcher.hpp"
 #include "runtime/params/optimizer.hpp"
 #include "runtime/tasks/schedule.hpp"
 #include "runtime/tasks/stages.hpp"
+#include "runtime/within.hpp"
 
 namespace troupe {
 namespace {
-
-void require_within(std::string_view name, double value, double low, double high) {
-  if (value >= low && value <= high) return;
-  throw UsageError("{} must be from {:.10g} to {:.10g}, not {:.7g}", name, low, high, value);
-}
 
 void validate_input(const pb::Input& input) {
   require_within("the pipe timeout", input.pipe_timeout_seconds(), 0.001, 1e9);

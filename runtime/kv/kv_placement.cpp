@@ -1,5 +1,7 @@
 #include "runtime/kv/kv_placement.hpp"
 
+#include <numeric>
+
 #include "runtime/error.hpp"
 #include "runtime/params/key_set.hpp"
 
@@ -47,6 +49,14 @@ std::vector<KvPlacement::Piece> KvPlacement::split(const pb::KvTableSpec& table,
                                                    std::span<const uint64_t> ids) const {
   const size_t most = 1 + kPieceBytes / (sizeof(uint64_t) + table.width() * sizeof(float));
   std::vector<Piece> pieces;
+  if (servers_ == 1 && table.book().empty()) {
+    for (size_t first = 0; first < ids.size(); first += most) {
+      std::vector<size_t> positions(std::min(most, ids.size() - first));
+      std::iota(positions.begin(), positions.end(), first);
+      pieces.push_back({0, std::move(positions)});
+    }
+    return pieces;
+  }
   std::vector<size_t> open(servers_, SIZE_MAX);
   for (size_t i = 0; i < ids.size(); ++i) {
     const uint32_t server = server_of(table, ids[i]);

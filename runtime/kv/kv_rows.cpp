@@ -11,6 +11,12 @@
 namespace troupe {
 namespace {
 
+void expect_row(std::span<float* const> rows, size_t now, size_t floats) {
+  constexpr size_t kAhead = 8;
+  if (now + kAhead < rows.size() && rows[now + kAhead] != nullptr)
+    prefetch(rows[now + kAhead], floats);
+}
+
 void assign(uint64_t /*id*/, std::span<float> row, std::span<const float> pushed) {
   std::ranges::copy(pushed, row.begin());
 }
@@ -97,6 +103,7 @@ pb::KvRows KvRows::pull(const pb::KvPull& pull) {
   pb::KvRows rows;
   float* next = extend(*rows.mutable_values(), table.keys.size() * width_);
   for (size_t i = 0; const float* row : table.stored) {
+    expect_row(table.stored, i, width_);
     if (row == nullptr) tables_.fill_new_row(0, table.keys.key(i), table.stand_ins.data());
     next = std::copy_n(row != nullptr ? row : table.stand_ins.data(), width_, next);
     ++i;
@@ -113,6 +120,7 @@ void KvRows::push(const pb::KvPush& push) {
   exchange_[0].keys.assign(view(push.ids()));
   const TableExchange& table = look_up();
   for (size_t i = 0; float* row : table.stored) {
+    expect_row(table.stored, i, floats);
     const uint64_t id = table.keys.key(i);
     if (row == nullptr) {
       row = partition_.find_or_add(0, id);

@@ -51,9 +51,13 @@ void KeySet::assign(std::span<const uint64_t> keys) {
 }
 
 void KeySet::group(uint32_t partitions) {
-  partition_.resize(size_);
   grouped_.resize(size_);
   starts_.assign(partitions + 2, 0);
+  if (partitions == 1) {
+    starts_[1] = static_cast<uint32_t>(size_);
+    return std::iota(grouped_.begin(), grouped_.end(), 0);
+  }
+  partition_.resize(size_);
   for (size_t i = 0; i < size_; ++i) {
     partition_[i] = number(partition_of(keys_[i], partitions));
     ++starts_[partition_[i] + 2];

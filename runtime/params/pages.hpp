@@ -6,8 +6,8 @@
 
 namespace troupe {
 
-/// Zeroed memory straight from the kernel, for tables. All of it is about to be used, so it comes
-/// in one call and not in a fault for each page: as huge pages where it is large enough.
+/// Zeroed memory straight from the kernel, for tables. So that there is no fault for each page, it
+/// comes as huge pages where it is large enough, and otherwise all at once.
 class Pages {
  public:
   Pages() = default;

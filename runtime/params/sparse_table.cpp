@@ -13,10 +13,12 @@ constexpr size_t kMaxRows = size_t{3} << 30;
 
 }  // namespace
 
-SparseTable::SparseTable(size_t floats_per_row, size_t note_floats, size_t chunk_floats)
+SparseTable::SparseTable(size_t floats_per_row, size_t note_floats,
+                         std::optional<size_t> chunk_floats)
     : head_floats_(note_floats + kCountFloats),
       stride_(head_floats_ + floats_per_row),
-      chunk_bits_(std::bit_width(chunk_floats / stride_ / 2)),
+      chunk_bits_(std::bit_width(chunk_floats.value_or(kChunkFloats) / stride_ / 2)),
+      takes_slabs_(!chunk_floats),
       index_(kFirstEntries * sizeof(Entry)),
       mask_(kFirstEntries - 1) {}
 
@@ -53,9 +55,7 @@ float* SparseTable::place(uint64_t key) {
     throw Error("a partition has {} rows of one table\n  raise partitions with --set", kMaxRows);
   }
   if (needs_index()) grow_index();
-  if (needs_chunk()) {
-    chunks_.push_back(memory_.emplace_back((stride_ << chunk_bits_) * sizeof(float)).as<float>());
-  }
+  if (needs_chunk()) add_chunk();
   entry_for(key) = {key, static_cast<uint32_t>(++slots_)};
   return row(slots_ - 1);
 }
@@ -120,6 +120,19 @@ std::vector<uint64_t> SparseTable::save(std::span<const uint64_t> keys, const Vi
     }
   }
   return absent;
+}
+
+// Finding a row on a small page costs more in address translation than in fetching it.
+void SparseTable::add_chunk() {
+  constexpr size_t kSingles = 16;
+  constexpr size_t kInSlab = 128;
+  const size_t floats = stride_ << chunk_bits_;
+  const bool in_slab = takes_slabs_ && floats <= kChunkFloats && chunks_.size() >= kSingles;
+  if (in_slab && (chunks_.size() - kSingles) % kInSlab != 0) {
+    return chunks_.push_back(chunks_.back() + floats);
+  }
+  const size_t bytes = (in_slab ? kInSlab : 1) * floats * sizeof(float);
+  chunks_.push_back(memory_.emplace_back(bytes).as<float>());
 }
 
 void SparseTable::grow_index() {

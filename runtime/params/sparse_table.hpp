@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -23,9 +24,9 @@ class SparseTable {
   static constexpr size_t kCountFloats = 2;
   static constexpr size_t kChunkFloats = 65536;
 
-  /// It grows by about `chunk_floats` at a time.
+  /// It grows by about `chunk_floats` at a time. With none given, a large one grows by huge pages.
   explicit SparseTable(size_t floats_per_row, size_t note_floats = 0,
-                       size_t chunk_floats = kChunkFloats);
+                       std::optional<size_t> chunk_floats = {});
 
   /// Null if the key has no row.
   float* find(uint64_t key) const {
@@ -36,8 +37,8 @@ class SparseTable {
   void find_many(const uint64_t* keys, std::span<const uint32_t> which, float** rows) const;
   /// Starts the cache miss of a later `find` or `add`.
   void expect(uint64_t key) const {
-    prefetch(&entries()[home(key)]);
-    prefetch(&entries()[home(key)] + 2);
+    prefetch<CacheLevel::kL2>(&entries()[home(key)]);
+    prefetch<CacheLevel::kL2>(&entries()[home(key)] + 2);
   }
   /// Adds a row of zeros for a key that has none.
   float* add(uint64_t key);
@@ -120,11 +121,13 @@ class SparseTable {
   bool needs_index() const { return slots_ * 5 >= entries().size() * 4; }
   bool needs_chunk() const { return slots_ >> chunk_bits_ == chunks_.size(); }
   float* place(uint64_t key);
+  void add_chunk();
   void grow_index();
 
   size_t head_floats_;
   size_t stride_;
   size_t chunk_bits_;
+  bool takes_slabs_;
   std::vector<Pages> memory_;
   std::vector<float*> chunks_;
   /// The places for rows that were ever used, and those of them that are free again.

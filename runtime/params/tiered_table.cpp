@@ -42,7 +42,7 @@ TieredTable::TieredTable(const Tables& tables, PartitionId partition, const uint
       moves_rows_(tables.moves_rows()),
       hot_(floats_per_row,
            moves_rows_ ? (expires_ ? kScoreAt : kStampAt) - SparseTable::kCountFloats : 0,
-           cold_ != nullptr ? cold_->chunk_floats() : SparseTable::kChunkFloats) {}
+           cold_ != nullptr ? std::optional(cold_->chunk_floats()) : std::nullopt) {}
 
 Standing TieredTable::standing_of(const float* row) {
   return {note_at<uint64_t>(row, kUpdatedAt), note_at<float>(row, kScoreAt)};

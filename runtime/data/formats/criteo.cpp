@@ -47,7 +47,7 @@ class CriteoParser final : public Parser {
     return !trim(line).empty() || (labels_ == Labels::kIgnored && resembles_criteo(line));
   }
 
-  void parse(std::string_view line, Record& record) override {
+  [[gnu::flatten]] void parse(std::string_view line, Record& record) override {
     const size_t first = split(line);
     if (first == 1) record.label = trim(cells_[0]);
     record.floats.resize(counts_.size());

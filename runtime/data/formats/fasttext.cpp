@@ -29,7 +29,7 @@ class FastTextParser final : public Parser {
     return labels_ == Labels::kIgnored || Parser::holds_record(line);
   }
 
-  void parse(std::string_view line, Record& record) override {
+  [[gnu::flatten]] void parse(std::string_view line, Record& record) override {
     words_.split_words(line);
     for (size_t i = 0; i < words_.size(); ++i) {
       const std::string_view word = words_[i];

@@ -19,7 +19,7 @@ class TextParser final : public Parser {
     choose_slots(input, schema_.id_slots);
   }
 
-  void parse(std::string_view line, Record& record) override {
+  [[gnu::flatten]] void parse(std::string_view line, Record& record) override {
     words_.split_words(line);
     for (size_t i = 0; i < words_.size(); ++i) coder_.add(words_[i], record, names_);
     coder_.end_slot(record);

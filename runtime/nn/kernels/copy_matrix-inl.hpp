@@ -8,7 +8,6 @@
 
 #include "runtime/floats.hpp"
 #include "runtime/nn/kernels/matrix_view.hpp"
-#include "runtime/prefetch.hpp"
 #include "runtime/simd-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -21,18 +20,31 @@ HWY_INLINE void put(D d, hn::Vec<D> x, float* to, Write write) {
 }
 
 #if HWY_TARGET != HWY_SCALAR
-/// Turns four rows of `from` into four columns of `to`, as far as whole vectors go.
-/// Returns how many columns of `from` that was.
-HWY_INLINE size_t transpose_four_rows(const float* from, size_t from_stride, size_t columns,
-                                      float* to, size_t to_stride, Write write) {
-  const hn::FixedTag<float, 4> d;
+/// Four floats from every fourth row, side by side.
+template <class D>
+HWY_INLINE hn::Vec<D> load_blocks(D d, const float* from, size_t stride) {
+  if constexpr (hn::MaxLanes(D()) == 4) {
+    return hn::LoadU(d, from);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, load_blocks(half, from + hn::Lanes(half) * stride, stride),
+                       load_blocks(half, from, stride));
+  }
+}
+
+/// Turns a vector's worth of rows into columns, four floats at a time. Returns how many columns of
+/// `from` that was.
+template <class D>
+HWY_INLINE size_t transpose_rows(D d, InputView from, float* to, size_t to_stride, Write write) {
   size_t at = 0;
-  for (; at + 4 <= columns; at += 4) {
-    const auto row = [&](size_t i) HWY_ATTR { return hn::LoadU(d, from + i * from_stride + at); };
-    const auto low02 = hn::InterleaveLower(d, row(0), row(2));
-    const auto low13 = hn::InterleaveLower(d, row(1), row(3));
-    const auto high02 = hn::InterleaveUpper(d, row(0), row(2));
-    const auto high13 = hn::InterleaveUpper(d, row(1), row(3));
+  for (; at + 4 <= from.columns; at += 4) {
+    const auto rows = [&](size_t i) HWY_ATTR {
+      return load_blocks(d, from.data + i * from.stride + at, from.stride);
+    };
+    const auto low02 = hn::InterleaveLower(d, rows(0), rows(2));
+    const auto low13 = hn::InterleaveLower(d, rows(1), rows(3));
+    const auto high02 = hn::InterleaveUpper(d, rows(0), rows(2));
+    const auto high13 = hn::InterleaveUpper(d, rows(1), rows(3));
     put(d, hn::InterleaveLower(d, low02, low13), to + at * to_stride, write);
     put(d, hn::InterleaveUpper(d, low02, low13), to + (at + 1) * to_stride, write);
     put(d, hn::InterleaveLower(d, high02, high13), to + (at + 2) * to_stride, write);
@@ -41,14 +53,14 @@ HWY_INLINE size_t transpose_four_rows(const float* from, size_t from_stride, siz
   return at;
 }
 #else
-HWY_INLINE size_t transpose_four_rows(const float*, size_t, size_t, float*, size_t, Write) {
+template <class D>
+HWY_INLINE size_t transpose_rows(D, InputView, float*, size_t, Write) {
   return 0;
 }
 #endif
 
 /// The two have the same shape, and either may be transposed.
 HWY_INLINE void copy_matrix(InputView from, OutputView to, Write write) {
-  constexpr size_t kAhead = 8;
   if (from.transposed) {
     from = from.transpose();
     to = to.transpose();
@@ -66,21 +78,14 @@ HWY_INLINE void copy_matrix(InputView from, OutputView to, Write write) {
     }
     return;
   }
-  // In strips, so that the lines of `to` are filled while they are in the L1 cache.
-  constexpr size_t kStrip = 80;
-  for (size_t first = 0; first < from.columns; first += kStrip) {
-    const size_t columns = std::min(kStrip, from.columns - first);
-    for (size_t row = 0; row < from.rows; row += 4) {
-      const size_t rows = std::min<size_t>(4, from.rows - row);
-      for (size_t i = row + kAhead; i < std::min(row + kAhead + 4, from.rows); ++i)
-        prefetch(&from.at(i, first), columns);
-      const size_t done = rows < 4 ? 0
-                                   : transpose_four_rows(&from.at(row, first), from.stride, columns,
-                                                         &to.at(row, first), to.stride, write);
-      for (size_t column = first + done; column < first + columns; ++column) {
-        for (size_t i = row; i < row + rows; ++i) {
-          to.at(i, column) = from.at(i, column) + (write == Write::kAdd ? to.at(i, column) : 0);
-        }
+  const hn::CappedTag<float, 16> d;
+  for (size_t row = 0; row < from.rows; row += hn::Lanes(d)) {
+    const InputView rows = from.part(row, 0, hn::Lanes(d), from.columns);
+    const size_t done =
+        rows.rows < hn::Lanes(d) ? 0 : transpose_rows(d, rows, &to.at(row, 0), to.stride, write);
+    for (size_t column = done; column < from.columns; ++column) {
+      for (size_t i = row; i < row + rows.rows; ++i) {
+        to.at(i, column) = from.at(i, column) + (write == Write::kAdd ? to.at(i, column) : 0);
       }
     }
   }

@@ -10,8 +10,10 @@ namespace troupe {
 namespace {
 
 /// Above this share of non-zeros, or with fewer columns to spread them over, oneDNN is quicker.
-constexpr double kSparseDensity = 0.55;
+constexpr double kSparseDensity = 0.6;
 constexpr size_t kSparseColumns = 64;
+/// Skipping the zeros of `b` means transposing the result, which only long sums repay.
+constexpr size_t kTransposedDepth = 256;
 
 /// The share of non-zeros in a few stretches of the matrix. 1 if skipping zeros would not pay.
 double density(InputView matrix, size_t result_columns) {
@@ -54,11 +56,10 @@ void multiply(InputView a, InputView b, OutputView c, Write write) {
     return;
   }
   const double left = density(a, c.columns);
-  // Skipping the zeros of `b` means working on the transposes, which costs a little.
-  const double right = density(b, c.rows) + 0.1;
+  const double right = a.columns >= kTransposedDepth ? density(b, c.rows) : 1;
   if (std::min(left, right) > kSparseDensity) {
     dense_product(a, b, c, write);
-  } else if (left <= right) {
+  } else if (left <= kSparseDensity) {
     sparse_product(a, b, c, write);
   } else {
     sparse_product(b.transpose(), a.transpose(), c.transpose(), write);

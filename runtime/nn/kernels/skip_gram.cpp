@@ -1,12 +1,12 @@
-// A window's words share its negatives, so its rows are gathered once and meet as two small
-// matrices.
+// A batch's rows are copied once, and trained in place. A window's words share its negatives, so
+// the two meet as small matrices, with six contexts at a time in registers.
 
 #include "runtime/nn/kernels/skip_gram.hpp"
 
+#include <array>
 #include <vector>
 
 #include "runtime/floats.hpp"
-#include "runtime/nn/kernels/losses.hpp"
 #include "runtime/prefetch.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -21,132 +21,201 @@ namespace troupe::HWY_NAMESPACE {
 using Lanes16 = hn::CappedTag<float, 16>;
 constexpr size_t kStep = hn::MaxLanes(Lanes16());
 
-/// Calls `use(count, offset)` for pieces of `count` vectors, which fit in registers and cover
-/// `size`.
-template <size_t kMost = 8, class Use>
-HWY_INLINE void for_each_piece(size_t size, Use use, size_t at = 0) {
-  for (; at + kMost * kStep <= size; at += kMost * kStep)
-    use(std::integral_constant<size_t, kMost>(), at);
-  if constexpr (kMost > 1) for_each_piece<kMost - 1>(size, use, at);
-}
+constexpr size_t kTogether = 6;
+template <class T>
+using Six = std::array<T, kTogether>;
 
-/// The rows that a window has from one table, each padded with zeros to whole vectors.
-struct Side {
-  Side(const SteppedRows& of, size_t columns)
-      : table(of), width(columns), stride((columns + kStep - 1) / kStep * kStep), sum(stride) {}
-
-  const float* row(size_t i) const { return &values[i * stride]; }
-
-  void expect(uint32_t number) const {
-    prefetch<CacheLevel::kL2>(table.pulled[number], width);
-    if (table.gradients != nullptr)
-      prefetch<CacheLevel::kL2>(table.gradients + number * width, width);
-  }
-
-  void add(uint32_t number) {
-    const size_t end = (numbers.size() + 1) * stride;
-    if (values.size() < end) values.resize(end, 0);
-    float* to = &values[end - stride];
-    const float* from = table.pulled[number];
-    const float* gradient = table.gradients == nullptr ? from : table.gradients + number * width;
-    for_each_vector(0, width, [=, rate = table.rate](auto d, size_t at) HWY_ATTR {
-      hn::StoreU(
-          hn::NegMulAdd(hn::Set(d, rate), hn::LoadU(d, gradient + at), hn::LoadU(d, from + at)), d,
-          to + at);
-    });
-    numbers.push_back(number);
-  }
-
-  /// Row i's gradient gains the sum over j of slopes[i * own_step + j * other_step] * other.row(j).
-  void descend(const Side& other, const float* slopes, size_t own_step, size_t other_step) {
-    const Lanes16 d;
-    const size_t others = other.numbers.size();
-    for (const uint32_t number : numbers) {
-      for_each_piece(stride, [&](auto count, size_t at) HWY_ATTR {
-        constexpr size_t kCount = decltype(count)::value;
-        hn::Vec<Lanes16> sums[kCount];  // NOLINT(*-avoid-c-arrays)
-        TROUPE_UNROLL for (size_t v = 0; v < kCount; ++v) sums[v] = hn::Zero(d);
-        for (size_t j = 0; j < others; ++j) {
-          const auto slope = hn::Set(d, slopes[j * other_step]);
-          TROUPE_UNROLL for (size_t v = 0; v < kCount; ++v) sums[v] =
-              hn::MulAdd(slope, hn::Load(d, other.row(j) + at + v * kStep), sums[v]);
-        }
-        TROUPE_UNROLL for (size_t v = 0; v < kCount; ++v)
-            hn::Store(sums[v], d, &sum[at + v * kStep]);
+/// A copy of one table's rows, padded with zeros to whole vectors. A row of zeros follows the last.
+class Side {
+ public:
+  void take(const SteppedRows& table, size_t width) {
+    constexpr size_t kAhead = 6;
+    const size_t rows = table.pulled.size();
+    const bool steps = table.rate != 0;
+    stride_ = (width + kStep - 1) / kStep * kStep;
+    values_.resize((rows + 1) * stride_);
+    std::fill_n(&values_[rows * stride_], stride_, 0.0F);
+    sums_.assign(steps || table.gradients == nullptr ? 0 : values_.size(), 0);
+    changed_ = steps ? values_.data() : sums_.data();
+    scale_ = steps ? -table.rate : 1;
+    for (size_t i = 0; i < rows; ++i) {
+      if (i + kAhead < rows) prefetch<CacheLevel::kL2>(table.pulled[i + kAhead], width);
+      const float* from = table.pulled[i];
+      float* to = &values_[i * stride_];
+      // Other threads may change the table, so the gradient's place keeps what the row was.
+      float* before = steps ? table.gradients + i * width : to;
+      hn::Store(hn::Zero(Lanes16()), Lanes16(), to + stride_ - kStep);
+      for_each_vector(0, width, [=](auto d, size_t at) HWY_ATTR {
+        const auto value = hn::LoadU(d, from + at);
+        hn::StoreU(value, d, to + at);
+        hn::StoreU(value, d, before + at);
       });
-      add_to(sum.data(), 1, table.gradients + number * width, width);
-      slopes += own_step;
     }
   }
 
-  SteppedRows table;
-  size_t width;
-  size_t stride;
-  std::vector<uint32_t> numbers;
-  Floats values;
-  Floats sum;
+  void leave_gradients(const SteppedRows& table, size_t width) const {
+    const float per_step = 1 / scale_;
+    for (size_t i = 0; i < table.pulled.size(); ++i) {
+      float* gradient = table.gradients + i * width;
+      const float* now = changed_ + i * stride_;
+      for_each_vector(0, width, [=, steps = table.rate != 0](auto d, size_t at) HWY_ATTR {
+        const auto before = steps ? hn::LoadU(d, gradient + at) : hn::Zero(d);
+        const auto moved = hn::Sub(hn::LoadU(d, now + at), before);
+        hn::StoreU(hn::Mul(moved, hn::Set(d, per_step)), d, gradient + at);
+      });
+    }
+  }
+
+  void expect(size_t row) const { prefetch(&values_[row * stride_], stride_); }
+  size_t stride() const { return stride_; }
+  const float* values() const { return values_.data(); }
+  /// A gradient times `scale` is added here: to the row itself under SGD, and otherwise to a sum.
+  float* changed() const { return changed_; }
+  float scale() const { return scale_; }
+  size_t row_of_zeros() const { return values_.size() - stride_; }
+
+ private:
+  size_t stride_ = 0;
+  Floats values_;
+  Floats sums_;
+  float* changed_ = nullptr;
+  float scale_ = 1;
 };
 
-/// Returns the window's loss, and leaves the slope of each pair of word and context.
-float score_window(const Side& words, const Side& contexts, float importance, Floats& slopes) {
-  const size_t each = contexts.numbers.size();
-  const size_t pairs = words.numbers.size() * each;
-  slopes.assign((pairs + 15) / 16 * 16, kMaskedScore);
-  std::fill_n(slopes.data(), pairs, 0.0F);
-  for_each_piece(words.stride, [&](auto count, size_t at) HWY_ATTR {
-    constexpr size_t kCount = decltype(count)::value;
+/// Lane i is the sum of the lanes of the i-th vector from `parts`, once there are kStep of them.
+template <size_t kCount = kStep>
+HWY_INLINE hn::Vec<Lanes16> sum_each(const float* parts) {
+  const Lanes16 d;
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (kCount > 1) {
+    const auto low = sum_each<kCount / 2>(parts);
+    const auto high = sum_each<kCount / 2>(parts + kCount / 2 * kStep);
+    return hn::Add(hn::ConcatEven(d, high, low), hn::ConcatOdd(d, high, low));
+  }
+#endif
+  return hn::Load(d, parts);
+}
+
+/// A window's words with six of its contexts. Rows are named by their offsets in a Side.
+struct Meeting {
+  /// Returns the loss, and leaves the slope of each pair.
+  float score(float importance) {
     const Lanes16 d;
-    float* score = slopes.data();
-    for (size_t i = 0; i < words.numbers.size(); ++i) {
-      hn::Vec<Lanes16> word[kCount];  // NOLINT(*-avoid-c-arrays)
-      TROUPE_UNROLL for (size_t v = 0; v < kCount; ++v) word[v] =
-          hn::Load(d, words.row(i) + at + v * kStep);
-      const float* context = contexts.row(0) + at;
-      for (size_t j = 0; j < each; ++j, context += contexts.stride) {
-        auto sum = hn::Zero(d);
-        TROUPE_UNROLL for (size_t v = 0; v < kCount; ++v) sum =
-            hn::MulAdd(word[v], hn::Load(d, context + v * kStep), sum);
-        *score++ += hn::GetLane(hn::SumOfLanes(d, sum));
+    const size_t pairs = word_rows.size() * kTogether;
+    const size_t padded = (pairs + kStep - 1) / kStep * kStep;
+    if (slopes.size() < padded) {
+      slopes.resize(padded);
+      parts.assign(padded * kStep, 0);
+      pair_signs.resize(padded);
+    }
+    float* part = parts.data();
+    for (float* sign = pair_signs.data(); const size_t word : word_rows) {
+      hn::Vec<Lanes16> sums[kTogether];  // NOLINT(*-avoid-c-arrays)
+      TROUPE_UNROLL for (auto& sum : sums) sum = hn::Zero(d);
+      for (size_t at = 0; at < words.stride(); at += kStep) {
+        const auto value = hn::Load(d, words.values() + word + at);
+        TROUPE_UNROLL for (size_t j = 0; j < kTogether; ++j) {
+          const auto context = hn::Load(d, contexts.values() + context_rows[j] + at);
+          sums[j] = hn::MulAdd(value, context, sums[j]);
+        }
+      }
+      TROUPE_UNROLL for (size_t j = 0; j < kTogether; ++j, part += kStep) {
+        hn::Store(sums[j], d, part);
+        *sign++ = signs[j];
       }
     }
-  });
-  for (size_t at = 0; at < pairs; at += each) slopes[at] *= -1;
-  const float loss = sum_of(slopes.size(), [&](auto d, size_t at) HWY_ATTR {
-    auto slope = hn::Zero(d);
-    const auto term = softplus_of(d, hn::LoadU(d, &slopes[at]), slope);
-    hn::StoreU(hn::Mul(slope, hn::Set(d, importance)), d, &slopes[at]);
-    return term;
-  });
-  for (size_t at = 0; at < pairs; at += each) slopes[at] *= -1;
-  return loss;
-}
+    auto loss = hn::Zero(d);
+    for (size_t at = 0; at < pairs; at += kStep) {
+      const auto sign = hn::IfThenElseZero(hn::FirstN(d, pairs - at), hn::Load(d, &pair_signs[at]));
+      const auto absent = hn::Eq(sign, hn::Zero(d));
+      auto slope = hn::Zero(d);
+      const auto term = softplus_of(d, hn::Mul(sign, sum_each(&parts[at * kStep])), slope);
+      loss = hn::Add(loss, hn::IfThenZeroElse(absent, term));
+      hn::Store(hn::Mul(slope, hn::Mul(sign, hn::Set(d, importance))), d, &slopes[at]);
+    }
+    return hn::GetLane(hn::SumOfLanes(d, loss));
+  }
+
+  void descend() const {
+    const Lanes16 d;
+    const auto word_scale = hn::Set(d, words.scale());
+    const auto context_scale = hn::Set(d, contexts.scale());
+    const Six<size_t> rows = context_rows;
+    const std::span<const size_t> own = word_rows;
+    for (size_t at = 0; at < words.stride(); at += kStep) {
+      hn::Vec<Lanes16> values[kTogether];  // NOLINT(*-avoid-c-arrays)
+      hn::Vec<Lanes16> sums[kTogether];    // NOLINT(*-avoid-c-arrays)
+      TROUPE_UNROLL for (size_t j = 0; j < kTogether; ++j) {
+        values[j] = hn::Load(d, contexts.values() + at + rows[j]);
+        sums[j] = hn::Zero(d);
+      }
+      const float* from = words.values() + at;
+      float* to = words.changed() + at;
+      for (const float* slope = slopes.data(); const size_t word : own) {
+        const auto value = hn::Load(d, from + word);
+        auto sum = hn::Zero(d);
+        TROUPE_UNROLL for (size_t j = 0; j < kTogether; ++j) {
+          const auto each = hn::Set(d, *slope++);
+          sum = hn::MulAdd(each, values[j], sum);
+          sums[j] = hn::MulAdd(each, value, sums[j]);
+        }
+        hn::Store(hn::MulAdd(word_scale, sum, hn::Load(d, to + word)), d, to + word);
+      }
+      to = contexts.changed() + at;
+      TROUPE_UNROLL for (size_t j = 0; j < kTogether; ++j) {
+        hn::Store(hn::MulAdd(context_scale, sums[j], hn::Load(d, to + rows[j])), d, to + rows[j]);
+      }
+    }
+  }
+
+  const Side& words;
+  const Side& contexts;
+  std::vector<size_t> word_rows = {};
+  Six<size_t> context_rows = {};
+  /// -1 for the centre, 1 for a negative, and 0 for an empty place.
+  Six<float> signs = {};
+  Floats pair_signs = {};
+  /// For each pair, a vector whose lanes add up to its score.
+  Floats parts = {};
+  Floats slopes = {};
+};
 
 double train_windows(const WordWindows& text, const SteppedRows& word_rows,
                      const SteppedRows& context_rows) {
-  Side words(word_rows, text.width);
-  Side contexts(context_rows, text.width);
-  Floats slopes;
+  thread_local std::array<Side, 2> sides;
+  const bool one_table = word_rows.pulled.data() == context_rows.pulled.data();
+  const bool training = word_rows.gradients != nullptr;
+  sides[0].take(word_rows, text.width);
+  if (!one_table) sides[1].take(context_rows, text.width);
+  Meeting meeting{sides[0], sides[one_table ? 0 : 1]};
+  const size_t stride = meeting.words.stride();
   double loss = 0;
   for (size_t centre = 0; centre < text.windows.size(); ++centre) {
     const WordWindows::Window window = text.windows[centre];
     const uint32_t* own = text.contexts + centre * text.contexts_each;
-    if (centre + 8 < text.windows.size()) {
-      words.expect(text.words[centre + 8]);
-      for (size_t j = 0; j < text.contexts_each; ++j) contexts.expect(own[text.contexts_each + j]);
+    meeting.word_rows.resize(window.end - window.begin - 1);
+    for (size_t i = window.begin; size_t & row : meeting.word_rows) {
+      row = text.words[i < centre ? i : i + 1] * stride;
+      ++i;
     }
-    words.numbers.clear();
-    contexts.numbers.clear();
-    for (uint32_t i = window.begin; i < window.end; ++i) {
-      if (i != centre) words.add(text.words[i]);
+    for (size_t first = 0; first < text.contexts_each; first += kTogether) {
+      for (size_t j = 0, at = first; j < kTogether; ++j, ++at) {
+        const bool counts = at == 0 || (at < text.contexts_each && own[at] != own[0]);
+        meeting.context_rows[j] = counts ? own[at] * stride : meeting.contexts.row_of_zeros();
+        meeting.signs[j] = at == 0 ? -1.0F : counts ? 1.0F : 0.0F;
+      }
+      loss += meeting.score(window.importance);
+      if (centre + 8 < text.windows.size() && first == 0) {
+        meeting.words.expect(text.words[centre + 8]);
+        for (size_t j = 0; j < std::min(kTogether, text.contexts_each); ++j) {
+          meeting.contexts.expect(own[text.contexts_each + j]);
+        }
+      }
+      if (training) meeting.descend();
     }
-    for (size_t j = 0; j < text.contexts_each; ++j) {
-      if (j == 0 || own[j] != own[0]) contexts.add(own[j]);
-    }
-    loss += score_window(words, contexts, window.importance, slopes);
-    if (word_rows.gradients == nullptr) continue;
-    words.descend(contexts, slopes.data(), contexts.numbers.size(), 1);
-    contexts.descend(words, slopes.data(), 1, contexts.numbers.size());
   }
+  if (training) sides[0].leave_gradients(word_rows, text.width);
+  if (training && !one_table) sides[1].leave_gradients(context_rows, text.width);
   return loss;
 }
 

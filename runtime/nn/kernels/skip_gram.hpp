@@ -7,10 +7,10 @@ namespace troupe {
 
 /// One table's rows, with their gradients one after another.
 struct SteppedRows {
-  const float* const* pulled;
+  std::span<const float* const> pulled;
   /// Null when only scoring.
   float* gradients;
-  /// A row is read as its pulled value less this times its gradient so far.
+  /// A row is read as its pulled value less this times its gradient so far. 0 when only scoring.
   float rate;
 };
 
@@ -31,8 +31,8 @@ struct WordWindows {
   size_t width;
 };
 
-/// Returns the sum of the pairs' losses, and adds its gradient to the rows'. A negative that is the
-/// centre itself is left out.
+/// Returns the sum of the pairs' losses, and writes its gradient for every row. A negative that is
+/// the centre itself is left out.
 double train_windows(const WordWindows& text, const SteppedRows& words,
                      const SteppedRows& contexts);
 

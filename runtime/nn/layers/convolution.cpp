@@ -48,7 +48,7 @@ class Neighbourhoods final : public Layer {
 
 void wire_convolution(Wiring& wiring) {
   const pb::Convolution& settings = wiring.layer().convolution();
-  require_setting("its window", settings.window(), 1, 64);
+  require_within("its window", settings.window(), 1, 64);
   Matrix& input = wiring.sequence_input();
   Matrix& windows = wiring.make_like(input, settings.window() * input.width, true);
   wiring.add<Neighbourhoods>(settings.window(), input, windows);

@@ -116,7 +116,7 @@ void wire_sigmoid_cross_entropy(Wiring& wiring) {
         classes.size(), list_names(classes));
   }
   const float kept = wiring.layer().sigmoid_cross_entropy().kept_negatives();
-  require_setting("kept_negatives", kept, 1e-9, 1);
+  require_within("kept_negatives", kept, 1e-9, 1);
   wiring.add<Sigmoid>(logits, kept, wiring.make_outcome(1));
 }
 

@@ -46,7 +46,7 @@ class Dropout final : public Layer {
 }  // namespace
 
 void wire_dropout(Wiring& wiring) {
-  require_setting("its rate", wiring.layer().dropout().rate(), 0, 0.999);
+  require_within("its rate", wiring.layer().dropout().rate(), 0, 0.999);
   Matrix& input = wiring.any_input();
   wiring.add<Dropout>(wiring.layer(), input,
                       wiring.make_like(input, input.width, input.wants_gradient));

@@ -51,7 +51,7 @@ void wire_hinge(Wiring& wiring) {
   require_single(higher);
   require_single(lower);
   require_parameters(higher.wants_gradient ? higher : lower);
-  require_setting("its margin", wiring.layer().hinge().margin(), 0, 1e9);
+  require_within("its margin", wiring.layer().hinge().margin(), 0, 1e9);
   wiring.add<Hinge>(wiring.layer().hinge().margin(), higher, lower, wiring.make_outcome(1));
 }
 

@@ -46,9 +46,4 @@ void require_single(const Matrix& input) {
   if (input.width != 1) throw Error("its input must have width 1, not {}", input.width);
 }
 
-void require_setting(std::string_view name, double value, double low, double high) {
-  if (value >= low && value <= high) return;
-  throw Error("{} must be from {:.10g} to {:.10g}, not {:.7g}", name, low, high, value);
-}
-
 }  // namespace troupe

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/nn/wiring.hpp"
+#include "runtime/within.hpp"
 
 namespace troupe {
 
@@ -44,6 +45,5 @@ float usual_range(size_t rows, size_t width);
 
 void require_parameters(const Matrix& input);
 void require_single(const Matrix& input);
-void require_setting(std::string_view name, double value, double low, double high);
 
 }  // namespace troupe

@@ -163,7 +163,7 @@ class Recurrence final : public Layer {
 void wire_recurrent(Wiring& wiring) {
   const pb::Layer& layer = wiring.layer();
   const size_t width = layer.has_lstm() ? layer.lstm().width() : layer.gru().width();
-  require_setting("its width", static_cast<double>(width), 1, 16384);
+  require_within("its width", static_cast<double>(width), 1, 16384);
   Matrix& input = wiring.sequence_input();
   Matrix& by_time = wiring.make_matrix(input.width, true);
   const auto order = std::make_shared<TimeOrder>();

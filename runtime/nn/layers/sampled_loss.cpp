@@ -113,8 +113,8 @@ class SampledLoss final : public Layer {
 
 void wire_sampled_loss(Wiring& wiring) {
   const pb::SampledLoss& settings = wiring.layer().sampled_loss();
-  require_setting("negatives", settings.negatives(), 1, Contrast::kMaxNegatives);
-  require_setting("power", settings.power(), 0, 2);
+  require_within("negatives", settings.negatives(), 1, Contrast::kMaxNegatives);
+  require_within("power", settings.power(), 0, 2);
   wiring.require_inputs(2);
   Matrix& input = wiring.matrix_input(0);
   const size_t table = wiring.use_table(settings.table());

@@ -23,7 +23,7 @@ class SkipGram final : public Layer {
         context_factor_(wiring.table(contexts).rate_factor()),
         outcome_(wiring.make_outcome(0)) {}
 
-  void collect_keys(const Step& step) override {
+  [[gnu::flatten]] void collect_keys(const Step& step) override {
     Random random{step.batch.seed()};
     words_.ids.clear();
     windows_.clear();
@@ -42,9 +42,9 @@ class SkipGram final : public Layer {
   void forward(const Step& step) override {
     const auto rows = [&](const LookedUp& of, float factor) {
       TableExchange& table = step.exchange[of.table];
-      return SteppedRows{table.rows.data(),
-                         step.purpose == Purpose::kTrain ? table.gradient_sums() : nullptr,
-                         step.sgd_rate * factor};
+      if (step.purpose != Purpose::kTrain) return SteppedRows{table.rows, nullptr, 0};
+      table.start_gradients();  // A loss is the first to give any.
+      return SteppedRows{table.rows, table.gradients.data(), step.sgd_rate * factor};
     };
     outcome_.loss = train_windows({windows_, words_.numbers.data(), contexts_.numbers.data(),
                                    1 + size_t{settings_.negatives()}, words_.width},
@@ -52,19 +52,27 @@ class SkipGram final : public Layer {
   }
 
  private:
-  bool keeps(uint64_t id, Random& random) const {
-    const auto number = vocabulary_.find(id);
-    if (!number || settings_.subsample() == 0) return number.has_value();
-    const float rarity = settings_.subsample() / vocabulary_.share(*number);
+  bool keeps(float share, Random& random) const {
+    if (settings_.subsample() == 0) return true;
+    const float rarity = settings_.subsample() / share;
     return random.unit() < std::sqrt(rarity) + rarity;
   }
 
   void add_text(std::span<const uint64_t> text, float importance, Random& random) {
     const auto begin = static_cast<uint32_t>(words_.ids.size());
-    for (const uint64_t id : text) {
-      if (keeps(id, random)) words_.ids.push_back(id);
+    // Two loops, and no branch on a draw, so that the cache misses overlap.
+    shares_.resize(text.size());
+    for (size_t i = 0; i < text.size(); ++i) {
+      const auto number = vocabulary_.find(text[i]);
+      shares_[i] = number ? vocabulary_.share(*number) : -1;
     }
-    const auto end = static_cast<uint32_t>(words_.ids.size());
+    uint32_t end = begin;
+    words_.ids.resize(begin + text.size());
+    for (size_t i = 0; i < text.size(); ++i) {
+      words_.ids[end] = text[i];
+      end += shares_[i] < 0 ? 0 : static_cast<uint32_t>(keeps(shares_[i], random));
+    }
+    words_.ids.resize(end);
     uint64_t pairs = 0;
     for (uint32_t centre = begin; centre < end; ++centre) {
       const uint32_t reach = 1 + random.below(settings_.window());
@@ -82,11 +90,13 @@ class SkipGram final : public Layer {
     constexpr size_t kUses = 8;
     pool_.resize((windows_.size() / kUses + 8) * settings_.negatives());
     for (uint64_t& id : pool_) id = vocabulary_.ids()[vocabulary_.draw(random)];
-    contexts_.ids.clear();
+    const uint32_t negatives = settings_.negatives();
+    contexts_.ids.resize(words_.ids.size() * (1 + negatives));
+    uint64_t* next = contexts_.ids.data();
     for (const uint64_t centre : words_.ids) {
-      contexts_.ids.push_back(centre);
-      for (uint32_t i = 0; i < settings_.negatives(); ++i)
-        contexts_.ids.push_back(pool_[random.below(static_cast<uint32_t>(pool_.size()))]);
+      *next++ = centre;
+      for (uint32_t i = 0; i < negatives; ++i)
+        *next++ = pool_[random.below(static_cast<uint32_t>(pool_.size()))];
     }
   }
 
@@ -101,16 +111,18 @@ class SkipGram final : public Layer {
   Outcome& outcome_;
   std::vector<WordWindows::Window> windows_;
   std::vector<uint64_t> pool_;
+  /// Of one text's words, or -1 for one that is unknown.
+  std::vector<float> shares_;
 };
 
 }  // namespace
 
 void wire_skip_gram(Wiring& wiring) {
   const pb::SkipGram& settings = wiring.layer().skip_gram();
-  require_setting("its window", settings.window(), 1, 1000);
-  require_setting("negatives", settings.negatives(), 1, 1000);
-  require_setting("power", settings.power(), 0, 2);
-  require_setting("subsample", settings.subsample(), 0, 1);
+  require_within("its window", settings.window(), 1, 1000);
+  require_within("negatives", settings.negatives(), 1, 1000);
+  require_within("power", settings.power(), 0, 2);
+  require_within("subsample", settings.subsample(), 0, 1);
   const size_t words = wiring.use_table(settings.table());
   const size_t contexts = wiring.use_table(settings.context_table());
   if (wiring.table(words).width() != wiring.table(contexts).width())

@@ -129,9 +129,9 @@ class TripleLoss final : public Layer {
 void wire_triple_loss(Wiring& wiring) {
   const pb::TripleLoss& settings = wiring.layer().triple_loss();
   wiring.require_inputs(3);
-  require_setting("negatives", settings.negatives(), 1, Contrast::kMaxNegatives);
-  require_setting("temperature", settings.temperature(), 0, 1000);
-  require_setting("n3", settings.n3(), 0, 1e9);
+  require_within("negatives", settings.negatives(), 1, Contrast::kMaxNegatives);
+  require_within("temperature", settings.temperature(), 0, 1000);
+  require_within("n3", settings.n3(), 0, 1e9);
   if (settings.contrast() == pb::NCE)
     throw Error("its negatives are drawn evenly, so use NEGATIVE_SAMPLING for NCE");
   if (settings.entities() == settings.relations())

@@ -25,7 +25,15 @@ namespace troupe::HWY_NAMESPACE {
 template <size_t kPlanes, class Rule>
 HWY_INLINE void apply_to_row(float* row, const float* gradient, size_t width, size_t stride,
                              float l2, Rule rule) {
+  // The processor's own prefetching stops at each page's end.
+  constexpr size_t kLongRow = 512;
   for_each_vector(0, width, [=](auto d, size_t at) HWY_ATTR {
+    if (at + kLongRow < width) {
+      prefetch<CacheLevel::kL2>(gradient + at + kLongRow);
+      TROUPE_UNROLL for (size_t p = 0; p <= kPlanes; ++p) {
+        prefetch<CacheLevel::kL2>(row + p * stride + at + kLongRow);
+      }
+    }
     auto w = hn::LoadU(d, row + at);
     auto first = kPlanes > 0 ? hn::LoadU(d, row + stride + at) : w;
     auto second = kPlanes > 1 ? hn::LoadU(d, row + 2 * stride + at) : w;
