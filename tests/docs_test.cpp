@@ -2,10 +2,23 @@
 
 namespace troupe::test {
 
+/// Runs a page's shell blocks.
+std::string commands_of(const std::string& page) {
+  return R"(sed -n '/^```sh$/,/^```$/ { /^```/d; p }' "$SOURCE/)" + page +
+         "\" > commands; bash -e -o pipefail commands";
+}
+
+TEST_CASE_FIXTURE(Workspace, "the README's commands run") {
+  // ./run test has built and started this test, so here it has nothing to install, build or test.
+  output(R"(
+    mkdir build config tools && touch config/debian-packages.txt && cp "$SOURCE/run" .
+    ln -s "$BUILD/troupe" build && ln -s /bin/true tools/cmake && ln -s /bin/true tools/ctest)");
+  CHECK(output("PATH=$PWD/tools:$PATH; " + commands_of("README.md")) == Has{"\ntest AUC 0.7"});
+  CHECK(lines("cat build/demo/scores.txt").size() == 50'000);
+}
+
 TEST_CASE_FIXTURE(Workspace, "the tutorial's commands run") {
-  const std::string printed = output(R"(
-    sed -n '/^```sh$/,/^```$/ { /^```/d; p }' "$SOURCE/docs/tutorial.md" > tutorial
-    bash -e -o pipefail tutorial)");
+  const std::string printed = output(commands_of("docs/tutorial.md"));
   CHECK(printed == Has{"\n__label__good\t0."});
   CHECK(lines("cat scores.txt").size() == 10'000);
 }

@@ -9,7 +9,7 @@ from lines import Line, Setting, spread
 from recovery import clicks
 from runs import peak_bytes, with_peak
 
-MEMORY = 96 << 20
+MEMORY = 256 << 20
 
 
 def memory(bench: Setting) -> Iterator[Line]:
@@ -23,9 +23,7 @@ def memory(bench: Setting) -> Iterator[Line]:
         flags = ["--model", *model.split(), "--optimizer", optimizer, "--feed", feed, "--train"]
         extra = (peak_bytes(*flags, many) - peak_bytes(*flags, few)) / rows - 4 * floats
         work = f"10 million rows of {floats} floats"
-        yield Line(
-            work, f"{extra:.1f} bytes a row beyond its floats", "at most 40", extra <= 40
-        )
+        yield Line(work, f"{extra:.1f} bytes a row beyond its floats", "at most 40", extra <= 40)
 
     for model, form, data in [
         ("lr", "criteo", bench.inputs.clicks),
@@ -38,27 +36,31 @@ def memory(bench: Setting) -> Iterator[Line]:
             for times in (1, 10)
         )
         measured = f"{tenfold / once:.2f}x the memory; {tenfold >> 20} to {once >> 20} MiB"
-        yield Line(
-            f"{model}, ten times the input", measured, "at most 1.2x", tenfold <= 1.2 * once
-        )
+        yield Line(f"{model}, ten times the input", measured, "at most 1.2x", tenfold <= 1.2 * once)
 
 
 def budget(bench: Setting) -> Iterator[Line]:
     model = bench.scratch / "larger-than-memory"
     job: list[object] = ["train", "--model", "ctr-dnn", "--format", "criteo", "--threads", 1]
     job += ["--dim", 64, "--optimizer", "adam", "--batch-size", 512, "--hidden", 128]
-    job += ["--train", clicks(bench, 1_300_000), "--output", model]
+    job += ["--train", clicks(bench, 4_000_000), "--output", model]
     tight = ["--memory", MEMORY]
     turns = [(with_peak(*job, *tight), with_peak(*job)) for _ in range(bench.rounds)]
     times = sum(file.stat().st_size for file in Path(model).iterdir()) / MEMORY
     work = f"ctr-dnn, a table {times:.1f} times --memory"
 
     ratios = [a["records_per_second"] / b["records_per_second"] for a, b in turns]
-    speeds = (median(run["records_per_second"] for run in side) for side in zip(*turns, strict=True))
+    speeds = (
+        median(run["records_per_second"] for run in side) for side in zip(*turns, strict=True)
+    )
     same = len({run["model_digest"] for turn in turns for run in turn}) == 1
-    measured = f"{spread(ratios, 'in memory')}; {' to '.join(f'{s:,.0f}' for s in speeds)} records/s"
+    measured = (
+        f"{spread(ratios, 'in memory')}; {' to '.join(f'{s:,.0f}' for s in speeds)} records/s"
+    )
     measured += f"; digest {'equal' if same else 'DIFFERS'}"
-    yield Line(work, measured, "at least 0.5x; equal", median(ratios) >= 0.5 and same and times >= 5)
+    yield Line(
+        work, measured, "at least 0.5x; equal", median(ratios) >= 0.5 and same and times >= 5
+    )
 
     data = ["--data", clicks(bench, 100_000, seed=2)]
     out = ["--output", bench.scratch / "written"]
@@ -69,4 +71,9 @@ def budget(bench: Setting) -> Iterator[Line]:
         "export": with_peak("export", model, "--to", "npy", *out, *tight, json=False)["peak_bytes"],
     }
     measured = ", ".join(f"{name} {peak / MEMORY:.2f}x" for name, peak in peaks.items())
-    yield Line("Its peak memory, to the budget", measured, "at most 1.2x", max(peaks.values()) <= 1.2 * MEMORY)
+    yield Line(
+        "Its peak memory, to the budget",
+        measured,
+        "at most 1.2x",
+        max(peaks.values()) <= 1.2 * MEMORY,
+    )

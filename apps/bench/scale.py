@@ -26,7 +26,9 @@ def capacity(bench: Setting) -> Iterator[Line]:
                 time.sleep(pause)
                 now = status(nodes[0].address)
                 reading = [now["records_trained"], now["reports"]]
-                readings.append(reading + [v for n in nodes for v in (n.cpu_seconds(), n.bytes_moved())])
+                readings.append(
+                    reading + [v for n in nodes for v in (n.cpu_seconds(), n.bytes_moved())]
+                )
         records, reports, *used = (after - before for before, after in zip(*readings, strict=True))
         measured = "; ".join(
             f"{role} {1e6 * seconds / records:.2f} µs and {moved / records:,.0f} bytes"
@@ -52,7 +54,7 @@ def resize(bench: Setting) -> Iterator[Line]:
         stack.enter_context(running("train", *job, *join))
         await_records(master.address, rows // 10)
         for before, after in (2, 4), (4, 3):
-            # From the command, with its checkpoint, until the job is further than it was at any time.
+            # From the command, with its checkpoint, until the job is further than ever.
             start = time.monotonic()
             with running("resize", *join, "--shards", after) as command:
                 furthest, since = 0, start

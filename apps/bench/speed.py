@@ -1,8 +1,9 @@
 """The main models beside their peers, on two threads, and on ten times the data."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from statistics import median
 
 from inputs import corpus, repeated, with_more_ids
@@ -97,11 +98,12 @@ def threads(bench: Setting) -> Iterator[Line]:
 
 def tenfold(bench: Setting) -> Iterator[Line]:
     clicks, text = bench.inputs.clicks.train, bench.inputs.text.train
-    for work, job, rows, times in [
+    cases: list[tuple[str, Sequence[object], Path, int]] = [
         ("ctr-dnn, batch 512", ctr_dnn(512), clicks, 1),
-        ("lr", list(LR), clicks, 4),
-        ("bow", list(BOW), text, 1),
-    ]:
+        ("lr", LR, clicks, 4),
+        ("bow", BOW, text, 1),
+    ]
+    for work, job, rows, times in cases:
         files = [with_more_ids(rows, n, times, bench.scratch / f"ids-{n}") for n in (10, 1)]
         turns = [
             [1e6 / train(*job, "--train", file)["records_per_second"] for file in files]

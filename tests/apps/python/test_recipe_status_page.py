@@ -7,7 +7,6 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-
 import troupe
 
 webdriver = pytest.importorskip("selenium.webdriver", reason="./run recipes installs it")
