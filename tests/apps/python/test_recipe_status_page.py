@@ -1,6 +1,7 @@
 """Drives the status page in headless Chromium. TROUPE_SCREENSHOT names a file for its picture."""
 
 import os
+import re
 import shutil
 import signal
 import urllib.request
@@ -13,7 +14,7 @@ webdriver = pytest.importorskip("selenium.webdriver", reason="./run recipes inst
 from selenium.webdriver.chrome.service import Service  # noqa: E402
 from selenium.webdriver.support.ui import WebDriverWait  # noqa: E402
 
-PROMTOOL = Path(troupe.__file__).parents[2] / "prometheus/bin/promtool"
+PROMTOOL = Path(troupe.__file__).parents[2] / "prometheus/usr/bin/promtool"
 MARKUP = "<script>document.title='run'</script><img src=x>"
 
 
@@ -24,7 +25,7 @@ def browser():
         options.add_argument(f"--{flag}")
     options.add_argument("--no-proxy-server")
     options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.*")
-    options.add_argument("--window-size=1180,1060")
+    options.add_argument("--window-size=1180,1100")
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")  # Chromium does not start as root with it.
     with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as chrome:
@@ -53,7 +54,7 @@ def test_the_page_follows_a_job_through_the_loss_of_a_trainer(here, browser):
     here.run("troupe", "generate", "clicks", "--rows", 400_000, "--output", "clicks.tsv")
     job = here.start(
         *("troupe", "launch", "--shards", 2, "--trainers", 2, "--http", f"{here.host}:0"),
-        *("--model", "ctr-dnn", "--format", "criteo", "--train", "clicks.tsv", "--passes", 20),
+        *("--model", "ctr-dnn", "--format", "criteo", "--train", "clicks.tsv", "--passes", 5),
         *("--state", "state", "--checkpoint-every", 2, "--memory", "256MiB"),
     )
     address = open_page(browser, job)
@@ -65,7 +66,10 @@ def test_the_page_follows_a_job_through_the_loss_of_a_trainer(here, browser):
 
     shows(browser, "#trees", "restarts: 1; it was killed by signal 9")
     shows(browser, "#departures", f"(pid {pid} on")
-    shows(browser, "#charts", "0:08")
+    # The curves go on, to ten seconds or more.
+    WebDriverWait(browser, 90).until(
+        lambda _: re.search(r"0:[1-5]|1:", text_of(browser, "#charts"))
+    )
     assert count_of(browser, "#nodes tr") == 5
     assert count_of(browser, "#charts polyline") == 3
     assert text_of(browser, "#nodes").count("of 256.0 MiB") == 5
