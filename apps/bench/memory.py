@@ -1,11 +1,9 @@
 """Memory for a row, for more input, and under a budget."""
 
 from collections.abc import Iterator
-from pathlib import Path
-from statistics import median
 
 from inputs import FEED, repeated, write_ids
-from lines import Line, Setting, spread
+from lines import Line, Setting
 from recovery import clicks
 from runs import peak_bytes, with_peak
 
@@ -45,27 +43,23 @@ def budget(bench: Setting) -> Iterator[Line]:
     job += ["--dim", 64, "--optimizer", "adam", "--batch-size", 512, "--hidden", 128]
     job += ["--train", clicks(bench, 4_000_000), "--output", model]
     tight = ["--memory", MEMORY]
-    turns = [(with_peak(*job, *tight), with_peak(*job)) for _ in range(bench.rounds)]
-    times = sum(file.stat().st_size for file in Path(model).iterdir()) / MEMORY
-    work = f"ctr-dnn, a table {times:.1f} times --memory"
-
-    ratios = [a["records_per_second"] / b["records_per_second"] for a, b in turns]
-    speeds = (
-        median(run["records_per_second"] for run in side) for side in zip(*turns, strict=True)
-    )
-    same = len({run["model_digest"] for turn in turns for run in turn}) == 1
-    measured = (
-        f"{spread(ratios, 'in memory')}; {' to '.join(f'{s:,.0f}' for s in speeds)} records/s"
-    )
-    measured += f"; digest {'equal' if same else 'DIFFERS'}"
+    # One turn each, since a turn takes minutes.
+    tiered, whole = with_peak(*job, *tight), with_peak(*job)
+    times = sum(file.stat().st_size for file in model.iterdir()) / MEMORY
+    ours, theirs = tiered["records_per_second"], whole["records_per_second"]
+    same = tiered["model_digest"] == whole["model_digest"]
     yield Line(
-        work, measured, "at least 0.5x; equal", median(ratios) >= 0.5 and same and times >= 5
+        f"ctr-dnn, a table {times:.1f} times --memory",
+        f"{ours / theirs:.2f}x in memory; {ours:,.0f} to {theirs:,.0f} records/s; "
+        f"digest {'equal' if same else 'DIFFERS'}",
+        "at least 0.5x; equal",
+        ours >= 0.5 * theirs and same and times >= 5,
     )
 
     data = ["--data", clicks(bench, 100_000, seed=2)]
     out = ["--output", bench.scratch / "written"]
     peaks = {
-        "train": max(ours["peak_bytes"] for ours, _ in turns),
+        "train": tiered["peak_bytes"],
         "eval": with_peak("eval", model, *data, *tight)["peak_bytes"],
         "predict": with_peak("predict", model, *data, *out, *tight, json=False)["peak_bytes"],
         "export": with_peak("export", model, "--to", "npy", *out, *tight, json=False)["peak_bytes"],
