@@ -33,8 +33,8 @@ constexpr size_t round_up(size_t size) { return (size + kLanes - 1) / kLanes * k
 
 struct Tile {
   /// The last tile repeats a row, and only the first `count` are written.
-  std::array<uint32_t, kTileRows> rows;
-  size_t count;
+  std::array<uint32_t, kTileRows> rows{};
+  size_t count = 0;
   /// The columns of `a` that are not all zero in these rows.
   std::span<const int32_t> used;
 };
