@@ -38,6 +38,8 @@ if(TROUPE_PYTHON)
     set_tests_properties("python ${name}" PROPERTIES TIMEOUT 600 ENVIRONMENT_MODIFICATION
       "PYTHONPATH=set:${PROJECT_BINARY_DIR}/python;PATH=path_list_prepend:${PROJECT_BINARY_DIR}")
   endforeach()
+  # pytest exits with 5 when a file skips itself, as this one does without Selenium.
+  set_tests_properties("python test_recipe_status_page" PROPERTIES SKIP_RETURN_CODE 5)
 endif()
 
 doctest_discover_tests(troupe_tests PROPERTIES TIMEOUT 300 SKIP_REGULAR_EXPRESSION "SKIPPED:")
