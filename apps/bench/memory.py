@@ -41,7 +41,7 @@ def budget(bench: Setting) -> Iterator[Line]:
     model = bench.scratch / "larger-than-memory"
     job: list[object] = ["train", "--model", "ctr-dnn", "--format", "criteo", "--threads", 1]
     job += ["--dim", 64, "--optimizer", "adam", "--batch-size", 512, "--hidden", 128]
-    job += ["--train", clicks(bench, 4_000_000), "--output", model]
+    job += ["--train", clicks(bench, 4_800_000), "--output", model]
     tight = ["--memory", MEMORY]
     # One turn each, since a turn takes minutes.
     tiered, whole = with_peak(*job, *tight), with_peak(*job)

@@ -10,7 +10,7 @@ from statistics import mean
 
 from inputs import DATA, Split, corpus
 from lines import Line, Setting
-from runs import BINARY, ROOT, Result, launch, peer, train
+from runs import BINARY, ROOT, Result, blas_peer, launch, peer, train
 from speed import WORD2VEC
 
 
@@ -32,7 +32,7 @@ def word2vec(bench: Setting) -> Iterator[Line]:
     def turn(side: str) -> Result:
         seed = ["--seed", len(scores[side]) + 1]
         if side == "gensim":
-            result = peer("word2vec_gensim.py", text, pairs, *seed)
+            result = blas_peer("word2vec_gensim.py", text, pairs, *seed, speed="words_per_second")
         else:
             result = (
                 train(*job, *seed) if side == "one core" else launch(*job, *seed, "--mode", "geo")
@@ -40,7 +40,7 @@ def word2vec(bench: Setting) -> Iterator[Line]:
             subprocess.check_call(
                 [BINARY, "export", model, "--to", "word2vec", "--output", vectors]
             )
-            result |= peer("word2vec_gensim.py", vectors, pairs, "--score")
+            result |= peer("word2vec_gensim.py", vectors, pairs, "--score", build="openblas")
         scores[side].append(result["wordsim353"])
         return result
 
@@ -64,14 +64,14 @@ def pairwise(bench: Setting) -> Iterator[Line]:
     job += ["--passes", 5, "--set", "table.embedding.init_range=0.05"]
     ours = partial(train, *job, *Split(*files).flags)
     yield bench.race(
-        "pairwise", ours, "PyTorch", partial(peer, "pairwise_torch.py", *files), 4, "accuracy"
+        "pairwise", ours, "PyTorch", partial(blas_peer, "pairwise_torch.py", *files), 4, "accuracy"
     )
 
 
 def lstm(bench: Setting) -> Iterator[Line]:
     data = bench.inputs.text
     ours = partial(train, "--model", "text-lstm", "--format", "fasttext", *data.flags)
-    theirs = partial(peer, "lstm_torch.py", data.train, data.test)
+    theirs = partial(blas_peer, "lstm_torch.py", data.train, data.test)
     yield bench.race("text-lstm", ours, "PyTorch", theirs, 1, "accuracy")
 
 
@@ -82,7 +82,12 @@ def rotate(bench: Setting) -> Iterator[Line]:
     job = ["--model", "rotate", "--format", "triples", "--passes", 10]
     ours = partial(train, *job, *Split(*files).flags)
     yield bench.race(
-        "rotate", ours, "PyTorch", partial(peer, "rotate_torch.py", *files, 10), 1, "hits_at_10"
+        "rotate",
+        ours,
+        "PyTorch",
+        partial(blas_peer, "rotate_torch.py", *files, 10),
+        1,
+        "hits_at_10",
     )
 
 

@@ -65,8 +65,14 @@ def program(cores: int, name: str, *words: object) -> Result:
     return pinned(cores, ROOT / "build/apps/bench" / name, *words)
 
 
-def peer(script: str, *words: object) -> Result:
-    return pinned(1, sys.executable, HERE / "peers" / script, *words)
+def peer(script: str, *words: object, build: str = "peers") -> Result:
+    return pinned(1, ROOT / "build" / build / "bin/python", HERE / "peers" / script, *words)
+
+
+def blas_peer(script: str, *words: object, speed: str = "records_per_second") -> Result:
+    """The faster of two builds of PyTorch or gensim, since MKL is slow on some processors."""
+    turns = (peer(script, *words, build=blas) for blas in ("mkl", "openblas"))
+    return max(turns, key=lambda turn: float(turn[speed]))
 
 
 def with_peak(*words: object, json: bool = True) -> Result:

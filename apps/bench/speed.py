@@ -8,7 +8,7 @@ from statistics import median
 
 from inputs import corpus, repeated, with_more_ids
 from lines import Line, Setting, spread
-from runs import CORES, Result, peer, program, train
+from runs import CORES, Result, blas_peer, peer, program, train
 
 RATES = {32: 0.0005, 512: 0.001}
 BOW = ("--model", "bow", "--format", "fasttext", "--batch-size", 128, "--lr", 0.002)
@@ -26,7 +26,7 @@ def ctr(bench: Setting) -> Iterator[Line]:
     for batch, target in (32, 4), (512, 1.8):
         ours = partial(train, *ctr_dnn(batch), *data.flags)
         settings = "--batch-size", batch, "--lr", RATES[batch]
-        theirs = partial(peer, "ctr_torch.py", data.train, data.test, *settings)
+        theirs = partial(blas_peer, "ctr_torch.py", data.train, data.test, *settings)
         yield bench.race(f"ctr-dnn, batch {batch}", ours, "PyTorch", theirs, target, "auc")
     products = partial(program, 1, "products_turn")
     yield bench.race("ctr-dnn, batch 512", ours, "its matrix products", products, 0.85)
@@ -34,7 +34,7 @@ def ctr(bench: Setting) -> Iterator[Line]:
 
 def bow(bench: Setting) -> Iterator[Line]:
     data = bench.inputs.text
-    theirs = partial(peer, "bow_torch.py", data.train, data.test, "--passes", 1)
+    theirs = partial(blas_peer, "bow_torch.py", data.train, data.test, "--passes", 1)
     yield bench.race("bow", partial(train, *BOW, *data.flags), "PyTorch", theirs, 6, "accuracy")
 
 
