@@ -16,7 +16,7 @@ constexpr const char* kSizePrefix = "s";
 constexpr const char* kValuePrefix = "v";
 constexpr size_t kMaxHotValueBytes = size_t{512} << 10;
 /// A longer answer would not stay in the processor's cache while it is copied.
-constexpr size_t kMaxAnswerBytes = size_t{512} << 10;
+constexpr size_t kMaxAnswerBytes = size_t{256} << 10;
 
 uint64_t cost_of(const std::string& name, size_t value_bytes) {
   return 2 * name.size() + value_bytes + 64;

@@ -19,6 +19,13 @@ struct Line {
   uint64_t number;
 };
 
+/// A sum, so that a task's does not depend on how its lines were shuffled.
+inline uint64_t hash_of_lines(std::span<const Line> lines) {
+  uint64_t sum = 0;
+  for (const Line& line : lines) sum += stable_hash(line.text);
+  return sum;
+}
+
 /// Where records come from, and what it takes to parse them.
 struct Origin {
   std::string path;
@@ -44,6 +51,8 @@ struct Window : Origin {
   std::vector<std::shared_ptr<const void>> blocks = {};
   /// How much of the file was read for it.
   uint64_t file_bytes = 0;
+  /// Of its lines, if a pipe command printed them.
+  uint64_t hash = 0;
 
   uint32_t batches() const {
     return static_cast<uint32_t>((lines.size() + batch_size - 1) / batch_size);
@@ -52,13 +61,6 @@ struct Window : Origin {
   std::span<const Line> batch(uint32_t index) const {
     const size_t first = index * batch_size;
     return std::span(lines).subspan(first, std::min(batch_size, lines.size() - first));
-  }
-
-  /// Of a batch's lines. The sum over a task does not depend on how they were shuffled.
-  uint64_t hash(uint32_t index) const {
-    uint64_t sum = 0;
-    for (const Line& line : batch(index)) sum += stable_hash(line.text);
-    return sum;
   }
 };
 
@@ -97,13 +99,16 @@ class WindowMaker {
   /// Empty if it has no record.
   std::optional<Window> take(const Origin& origin, uint64_t file_bytes) {
     if (lines_.empty()) return std::nullopt;
+    // Before the shuffle, the lines are in the order of memory.
+    const uint64_t hash = origin.piped ? hash_of_lines(lines_) : 0;
     if (batching_.shuffle) batching_.shuffle->shuffle(std::span(lines_));
     Window window{origin,
                   batches_,
                   batching_.batch_size,
                   std::exchange(lines_, {}),
                   std::exchange(blocks_, {}),
-                  file_bytes};
+                  file_bytes,
+                  hash};
     bytes_ = 0;
     batches_ += window.batches();
     return window;

@@ -36,7 +36,7 @@ pb::Parcel Packer::pack(const Slice& slice) {
   Stopwatch watch = job_.profile() ? Stopwatch(clock_, *parcel.mutable_timings()) : Stopwatch();
   for (uint32_t batch = slice.first; batch < slice.first + slice.count; ++batch) {
     pb::Batch& made = *parcel.add_batches() = maker_.make(window, batch);
-    if (window.piped) made.set_hash(window.hash(batch));
+    if (window.piped) made.set_hash(hash_of_lines(window.batch(batch)));
     made.set_seed(seed_of_batch(job_, slice.lease, made.index()));
     made.set_rate_factor(scheduled_rate(job_, slice.lease, made.index()));
   }

@@ -77,8 +77,7 @@ void LeasedTask::answer(const std::optional<pb::CacheValues>& values) {
 Slice LeasedTask::slice_of(Window window, Seconds time_to_read) {
   const uint32_t batches = window.batches();
   end_.set_batches(end_.batches() + batches);
-  for (uint32_t i = 0; window.piped && i < batches; ++i)
-    end_.set_hash(end_.hash() + window.hash(i));
+  if (window.piped) end_.set_hash(end_.hash() + window.hash);
   return {lease_, std::make_shared<Window>(std::move(window)), 0, batches, time_to_read};
 }
 
