@@ -19,11 +19,10 @@ def main() -> None:
     # The same table then gives the same file, with its words as text.
     plt.rcParams.update({"svg.hashsalt": "troupe", "svg.fonttype": "none"})
     figure, axes = plt.subplots(figsize=(9, 0.34 * len(races) + 1), layout="constrained")
-    axes.barh(names, ratios, height=0.6, color=[COLOURS[race["verdict"]] for race in races])
+    colours = [COLOURS[race["verdict"]] for race in races]
+    axes.bar_label(axes.barh(names, ratios, height=0.6, color=colours), fmt="%.2fx", padding=4)
     targets = [float(race["target"]) for race in races]
     axes.scatter(targets, names, marker="|", s=260, color="black")
-    for name, ratio, target in zip(names, ratios, targets, strict=True):
-        axes.text(max(ratio, target) + 0.15, name, f"{ratio:.1f}x", va="center")
     axes.set_xlabel("Times the rival's speed on one core. Black is the target; orange misses it.")
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(ROOT / "docs/benchmarks.svg", metadata={"Date": None, "Creator": None})
