@@ -47,6 +47,16 @@ TEST_CASE_FIXTURE(Compressed, "a compressed file cut at any byte is an error tha
   }
 }
 
+TEST_CASE_FIXTURE(Compressed,
+                  "a zstd window may be as large as --long=31 makes it, and no larger") {
+  // A frame of one raw block. Its window is 2 to the power of 10 and the top five bits.
+  const auto frame = [](char window) {
+    return std::string("\x28\xb5\x2f\xfd\0", 5) + window + std::string("\x11\0\0hi", 5);
+  };
+  CHECK(content(frame('\xa8')) == "hi");
+  CHECK(error_of([&] { content(frame('\xb0')); }) == Has{"too much memory"});
+}
+
 TEST_CASE_FIXTURE(Compressed, "a changed bit in a gzip file never gives other text") {
   const std::string text = WordRows(40).text;
   for (size_t at = 2; at < gzip(text).size(); ++at) {
