@@ -16,7 +16,7 @@ constexpr const char* kClusterStopped = "the cluster was stopped";
 JobDesk::JobDesk(Master::pointer self, std::shared_ptr<Node> node, Cluster& cluster,
                  spdlog::level::level_enum news)
     : self_(self), node_(std::move(node)), cluster_(cluster), news_(news) {
-  last_job_.set_doing("no job has come yet");
+  last_job_.set_doing("no job has run since the master started");
   start_next();
 }
 
@@ -108,6 +108,7 @@ pb::ClusterStatus JobDesk::status(JobQueue::Token token) const {
   const std::string missing = this->missing();
   status.set_state(!missing.empty() ? "waiting" : driver_ ? "running" : "idle");
   if (!missing.empty()) job.set_doing("waiting for " + missing);
+  status.set_last_job_failed(last_job_failed_);
   status.set_queued_jobs(static_cast<uint32_t>(jobs_.jobs().size()) - (driver_ ? 1 : 0));
   const size_t before = jobs_.place_of(token);
   if (driver_) status.set_job_number(jobs_.jobs()[before].number);
@@ -185,6 +186,7 @@ void JobDesk::begin_epoch(const std::function<void()>& first) {
 
 void JobDesk::end_job(pb::Summary summary) {
   last_job_.set_records_trained(driver_ ? driver_->run().status().records_trained() : 0);
+  last_job_failed_ = summary.has_failure();
   const std::string cause = summary.failure().substr(0, summary.failure().find('\n'));
   last_job_.set_doing(fmt::format("job {} {}", jobs_.jobs().front().number,
                                   summary.has_failure() ? "failed: " + cause : "finished"));

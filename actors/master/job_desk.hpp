@@ -70,6 +70,7 @@ class JobDesk {
   bool cancelled_ = false;
   bool stopping_ = false;
   pb::Status last_job_;
+  bool last_job_failed_ = false;
   History::Samples last_history_;
 };
 

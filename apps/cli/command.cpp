@@ -48,9 +48,18 @@ uint32_t Arguments::count(const std::string& name, uint32_t otherwise, uint32_t 
 
 uint64_t Arguments::size(const std::string& name, uint64_t otherwise) const {
   if (!has(name)) return otherwise;
-  std::string digits = text(name);
-  const auto bytes = CLI::AsSizeValue(true)(digits).empty() ? parse_id(digits) : std::nullopt;
-  if (bytes > 0U) return *bytes;
+  // CLI11 knows the units, but takes no fraction of one.
+  const std::string typed = text(name);
+  const size_t digits = std::min(typed.find_first_not_of("0123456789."), typed.size());
+  std::string unit = "1" + typed.substr(digits);
+  try {
+    CLI::AsSizeValue(true)(unit);
+  } catch (const CLI::ValidationError&) {
+    unit.clear();
+  }
+  const double bytes = parse_number<double>(typed.substr(0, digits)).value_or(0) *
+                       parse_number<double>(unit).value_or(0);
+  if (bytes >= 1 && bytes < 0x1p63) return static_cast<uint64_t>(bytes);
   throw UsageError("{} must be a size such as 512MiB or 20GB, not {}", name, quote(text(name)));
 }
 

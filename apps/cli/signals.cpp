@@ -1,5 +1,7 @@
 #include "apps/cli/signals.hpp"
 
+#include <unistd.h>
+
 #include <csignal>
 
 #include "apps/cli/guest.hpp"
@@ -8,6 +10,7 @@ namespace troupe::cli {
 namespace {
 
 volatile std::sig_atomic_t caught_signal = 0;
+pid_t first_parent = 0;
 
 }  // namespace
 
@@ -20,7 +23,12 @@ void catch_signals() {
   ::sigaction(SIGTERM, &action, nullptr);
 }
 
+// PR_SET_PDEATHSIG would also fire when only the thread that started this process ends.
+void notice_orphaning() { first_parent = ::getppid(); }
+
 bool has_signal() {
+  if (caught_signal == 0 && first_parent != 0 && ::getppid() != first_parent)
+    caught_signal = SIGTERM;
   return Guest::current != nullptr ? Guest::current->is_interrupted() : caught_signal != 0;
 }
 

@@ -12,6 +12,8 @@ struct Interrupted : Error {
 
 /// From now on Ctrl-C and SIGTERM are only noted. Once only: a second one ends the process.
 void catch_signals();
+/// From now on the end of the parent process counts as SIGTERM.
+void notice_orphaning();
 bool has_signal();
 /// Throws Interrupted if one has come.
 void check_signals();

@@ -131,6 +131,12 @@ std::optional<pb::Job> job_of(const Arguments& arguments, const Host& host,
   if (arguments.has("--cache")) asked.set_cache(arguments.text("--cache") != "off");
   if (!last_job) asked = spooled(host.disk, std::move(asked));
   pb::Job job = resolve_job(host, asked, arguments.all("--set"), last_job);
+  if (job.admit_after() > 1 && job.passes() >= job.admit_after()) {
+    spdlog::warn(
+        "each pass counts an id again, so {} passes admit every id with --admit-after {}\n  use "
+        "--min-count to leave out the rare ones",
+        job.passes(), job.admit_after());
+  }
   if (!arguments.has("--print-job")) return job;
   job.clear_dictionary();  // It comes from the parent again.
   arguments.has("--json") ? print_json({{"job", to_text(job)}}) : print(to_text(job));

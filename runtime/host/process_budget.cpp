@@ -10,9 +10,12 @@
 namespace troupe {
 
 ProcessBudget::ProcessBudget(uint64_t bytes) : bytes_(bytes) {
-  if (bytes >= kLeastBytes) return;
-  throw UsageError("--memory must be at least {}MiB: the program itself needs half of that",
-                   kLeastBytes >> 20);
+  if (bytes < kLeastBytes) {
+    throw UsageError(
+        "--memory must be at least {}MiB, which is {} bytes: the program itself needs half of that",
+        kLeastBytes >> 20, kLeastBytes);
+  }
+  const TempFolder trial;  // The first row may go to disk only hours from now.
 }
 
 uint64_t ProcessBudget::used() const {

@@ -12,7 +12,7 @@ class ProcessBudget final : public Budget {
   /// The program and its buffers take about half of this.
   static constexpr uint64_t kLeastBytes = uint64_t{64} << 20;
 
-  /// Throws a UsageError if no job could keep it.
+  /// Throws a UsageError if no job could keep it, and an Error if there is no place for scratch.
   explicit ProcessBudget(uint64_t bytes);
 
   uint64_t bytes() const override { return bytes_; }

@@ -14,7 +14,7 @@ TempFolder::TempFolder() {
   const char* root = std::getenv("TMPDIR");
   path_ = absolute_path(root != nullptr && *root != '\0' ? root : "/tmp") + "/troupe-XXXXXX";
   if (::mkdtemp(path_.data()) == nullptr) {
-    throw Error("{}: cannot make it: {}\n  set TMPDIR to a folder with room", path_,
+    throw Error("{}: cannot make it: {}\n  set TMPDIR to a folder that can be written to", path_,
                 describe_errno());
   }
   Pipe lifeline;

@@ -144,6 +144,7 @@ void run_launched(const Arguments& arguments, const Host& host, pb::Job job,
 
 void launch(const Arguments& arguments, const Host& host) {
   const Rank rank = SchedulerRank::from_environment();
+  if (rank) notice_orphaning();  // An mpirun that is killed leaves its ranks running.
   const bool leads = !rank || rank->own == 0;
   if (!leads && arguments.has("--print-job")) return;
   const auto job = job_of(arguments, host);

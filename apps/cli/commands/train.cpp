@@ -1,5 +1,8 @@
+#include <spdlog/spdlog.h>
+
 #include "apps/cli/cluster_flags.hpp"
 #include "apps/cli/follow.hpp"
+#include "apps/cli/scheduler.hpp"
 #include "apps/cli/signals.hpp"
 #include "apps/cli/status/server.hpp"
 #include "apps/cli/training.hpp"
@@ -52,6 +55,12 @@ void train_on_cluster(const Arguments& arguments, const Host& host, const Addres
 void train(const Arguments& arguments, const Host& host) {
   if (const auto master = address_of(arguments, "--master")) {
     return train_on_cluster(arguments, host, *master);
+  }
+  if (const auto rank = SchedulerRank::from_environment(); rank && rank->own == 0) {
+    spdlog::warn(
+        "each of the {} ranks trains a job of its own\n  for one job on all of them, use troupe "
+        "launch",
+        rank->count);
   }
   const auto job = job_of(arguments, host);
   if (!job) return;

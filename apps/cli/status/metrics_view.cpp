@@ -43,6 +43,8 @@ void add_job_series(const pb::ClusterStatus& status, Series& series) {
                {{"state", state}});
   }
   series.add("jobs_queued", "Jobs that wait their turn.", status.queued_jobs());
+  series.add("last_job_failed", "1 if the job that ended last failed or was cancelled.",
+             status.last_job_failed());
   series.add("nodes", "Nodes in the cluster.", status.nodes_size());
   series.add("node_departures_total", "Nodes that have left or were lost.", status.departed());
   series.add("reports_total", "Parcels of batches that the master has counted.", status.reports());

@@ -22,10 +22,28 @@ TEST_CASE_FIXTURE(Workspace, "a model larger than the budget is the same to ever
   output("troupe export m --to serving --output small" + tight);
   CHECK(output("troupe predict small --data few") == output("troupe predict m --data few"));
   CHECK(output("ls -A tmp").empty());
-  CHECK(error("TMPDIR=absent troupe train " + job + tight) == Has{"do not fit in --memory"});
-  CHECK(error("troupe train --memory 1MiB " + job, 2) == Has{"at least 64MiB"});
   const std::string sync = job + " --mode sync --batch-size 64";
   CHECK(json("troupe launch --json --trainers 2 " + sync + tight)["model_digest"] == digest(sync));
+}
+
+TEST_CASE_FIXTURE(Workspace, "a budget and its folder are checked before any row needs them") {
+  write("rows", "1 2 1 0\n1 3 1 1\n");
+  const std::string job = "troupe train --model lr --feed feed --train rows --memory ";
+  CHECK(error("TMPDIR=absent " + job + "1GiB") == Has{"set TMPDIR"});
+  for (const char* enough : {"0.0625GiB", "'64 mib'", "67108864", ".5G"}) output(job + enough);
+  for (const char* small : {"0.0624GiB", "64M", "67108863"})
+    CHECK(error(job + small, 2) == Has{"at least 64MiB"});
+  for (const char* no_size : {"0", "''", "GiB", "50%", "1e9", "1.2.3G", "1,5G", "99999999TiB"})
+    CHECK(error(job + no_size, 2) == Has{"--memory must be a size such as"});
+}
+
+TEST_CASE_FIXTURE(Workspace, "passes that would admit every id draw a warning") {
+  write("rows", "1 2 1 0\n1 3 1 1\n");
+  const std::string job =
+      "troupe train --model lr --feed feed --train rows --admit-after 3 --output m 2>&1 ";
+  CHECK(output(job + "--passes 2").find("admit every id") == std::string::npos);
+  CHECK(output(job + "--passes 3") == Has{"admit every id"});
+  CHECK(counts("m").size() == 2);
 }
 
 TEST_CASE_FIXTURE(Workspace,

@@ -20,8 +20,22 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
   const std::string mpirun = kMpirun;
   CHECK(error(mpirun + "-n 5 troupe launch --shards 1 --trainers 2 $JOB", 2) ==
         Has{"take 3 ranks"});
+  CHECK(output(mpirun + "-n 2 troupe train $JOB 2>&1") == Has{"use troupe launch"});
   write("bad", "1 2 x\n");
   CHECK(error(mpirun + "-n 2 troupe launch $MODEL --train bad") == Has{"bad:1"});
+}
+
+TEST_CASE_FIXTURE(ClusterWorkspace, "ranks end when mpirun is killed, and the job resumes") {
+  output(std::string("MPIRUN='") + kMpirun + R"('
+    job="$MPIRUN -n 3 troupe launch --listen $HOST:7000 $JOB --passes 100 --state state --output m"
+    start first $job --log-level error
+    trains_on
+    ranks=$(pgrep -P $first)
+    kill -9 $first
+    for rank in $ranks; do await is_gone $rank; done
+    test ! -e m/__model__
+    $job)");
+  CHECK(counts("m") == rows.times(100));
 }
 
 TEST_CASE_FIXTURE(ClusterWorkspace,

@@ -11,11 +11,14 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
     await has_trained 20000
     get 8000/metrics > all; get 8001/metrics > own; get 8001/status.json > json
     troupe status $MASTER > text
+    troupe cancel $MASTER; ends_with 1 job; get 8000/metrics > after
     start twin troupe node --role master --http $HOST:8000; ends_with 1 twin
     kill -9 $master; logged one "lost the master"
     get 8001/healthz > health
     ! get 8001/status.json 2> lost)");
   CHECK(read("all") == Has{"troupe_state{state=\"running\"} 1"});
+  CHECK(read("all") == Has{"troupe_last_job_failed 0"});
+  CHECK(read("after") == Has{"troupe_last_job_failed 1"});
   CHECK(read("all") == Has{"roles=\"shard\""});
   CHECK(read("own") == Has{"troupe_node_budget_bytes"});
   CHECK(read("own").find("shard") == std::string::npos);
