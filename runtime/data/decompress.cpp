@@ -45,7 +45,7 @@ class Buffered final : public Source {
   size_t read(std::span<char> out) override {
     if (begin_ == end_) return ended_ ? 0 : file_->read(out);
     const size_t count = std::min(out.size(), end_ - begin_);
-    std::memcpy(out.data(), buffer_.data() + begin_, count);
+    std::copy_n(buffer_.data() + begin_, count, out.data());
     take(count);
     return count;
   }

@@ -1,8 +1,8 @@
 #include "runtime/data/tokens.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
-#include <cstring>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "runtime/data/tokens.cpp"
@@ -23,7 +23,7 @@ HWY_INLINE uint64_t bits_where(std::string_view line, size_t offset, Test test) 
   const auto* bytes = reinterpret_cast<const uint8_t*>(line.data()) + offset;
   if (line.size() - offset < kBlock) {
     padded.fill(0);
-    std::memcpy(padded.data(), bytes, line.size() - offset);
+    std::copy_n(bytes, line.size() - offset, padded.data());
     bytes = padded.data();
   }
   const Bytes d;

@@ -35,7 +35,7 @@ std::span<char> FrameReader::room() {
     buffer_.resize(kGreetingBytes);
   } else if (buffer_.size() - end_ < kLeastRoom) {
     Bytes larger(2 * std::max(buffer_.size(), kLeastRoom));
-    std::memcpy(larger.data(), buffer_.data(), end_);
+    std::copy_n(buffer_.data(), end_, larger.data());
     buffer_.swap(larger);
   }
   return std::span(buffer_).subspan(end_);

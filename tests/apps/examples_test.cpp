@@ -85,8 +85,9 @@ TEST_CASE_FIXTURE(Workspace,
     target_link_libraries(mine PRIVATE troupe::troupe))");
   output(R"(set -e
     cmake --install "$BUILD" --prefix prefix
+    sanitizers=$(grep -m1 -o -- '-fsanitize=[a-z,]*' "$BUILD/CMakeCache.txt" || true)
     cmake -G Ninja -B installed -DSOURCE="$SOURCE" -DCMAKE_PREFIX_PATH="$PWD/prefix" \
-      -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold
+      -DCMAKE_EXE_LINKER_FLAGS="-fuse-ld=mold $sanitizers"
     cmake --build installed
     # Building this one would compile all of troupe again.
     cmake -G Ninja -B source -DSOURCE="$SOURCE" -DFROM_SOURCE=ON
