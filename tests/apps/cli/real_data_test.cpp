@@ -56,7 +56,7 @@ TEST_CASE_FIXTURE(RealData, "real data: graph models on UMLS") {
 
 TEST_CASE_FIXTURE(RealData, "real data: text-gru on IMDB") {
   if (!has_real_data()) return;
-  CHECK(scores("--model text-gru --format fasttext", "imdb/train.txt.gz",
+  CHECK(scores("--model text-gru --format fasttext --threads 1", "imdb/train.txt.gz",
                "imdb/test.txt.gz")["accuracy"] >= 0.86);
 }
 
