@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "actors/roles.hpp"
+#include "actors/node/node.hpp"
 #include "runtime/job/plan.hpp"
 #include "runtime/job/resolve.hpp"
 #include "runtime/job/text_format.hpp"

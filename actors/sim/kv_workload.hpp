@@ -1,7 +1,7 @@
 #pragma once
 
 #include "actors/sim/simulation.hpp"
-#include "runtime/kv/kv_line.hpp"
+#include "runtime/kv/kv_connection.hpp"
 
 namespace troupe {
 

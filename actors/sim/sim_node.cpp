@@ -1,9 +1,9 @@
 #include "actors/sim/sim_node.hpp"
 
-#include "actors/roles.hpp"
-#include "runtime/cache/cache.hpp"
-#include "runtime/cluster/roster.hpp"
-#include "runtime/storage/little_endian.hpp"
+#include "actors/node/node.hpp"
+#include "runtime/base/little_endian.hpp"
+#include "runtime/data/cache/cache.hpp"
+#include "runtime/master/cluster/roster.hpp"
 
 namespace troupe {
 

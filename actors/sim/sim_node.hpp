@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/node_settings.hpp"
+#include "actors/node/node_settings.hpp"
 #include "actors/sim/simulation.hpp"
 
 namespace troupe {

@@ -2,7 +2,7 @@
 
 #include <caf/scheduler/test_coordinator.hpp>
 
-#include "actors/caf.hpp"
+#include "actors/core/caf.hpp"
 
 namespace troupe {
 

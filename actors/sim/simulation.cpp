@@ -5,7 +5,7 @@
 #include <spdlog/spdlog.h>
 
 #include "actors/sim/faults.hpp"
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
 
 namespace troupe {
 namespace {

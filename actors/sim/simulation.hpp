@@ -6,10 +6,10 @@
 #include <map>
 #include <optional>
 
+#include "runtime/base/random.hpp"
 #include "runtime/host/host.hpp"
 #include "runtime/host/memory_disk.hpp"
 #include "runtime/net/transport.hpp"
-#include "runtime/random.hpp"
 
 namespace troupe {
 

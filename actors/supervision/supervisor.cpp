@@ -2,8 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
-#include "actors/caf.hpp"
-#include "runtime/error.hpp"
+#include "actors/core/caf.hpp"
+#include "runtime/base/error.hpp"
 
 namespace troupe {
 namespace {

@@ -8,8 +8,8 @@
 #include <cstdio>
 #include <functional>
 
-#include "actors/clients/cache_store.hpp"
-#include "runtime/random.hpp"
+#include "runtime/base/random.hpp"
+#include "runtime/clients/cache_store.hpp"
 #include "timing.hpp"
 
 namespace troupe {

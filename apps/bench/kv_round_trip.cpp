@@ -7,9 +7,9 @@
 
 #include <cstdio>
 
-#include "actors/clients/kv_client.hpp"
+#include "runtime/base/random.hpp"
+#include "runtime/clients/kv_client.hpp"
 #include "runtime/host/descriptor.hpp"
-#include "runtime/random.hpp"
 #include "timing.hpp"
 
 namespace troupe {

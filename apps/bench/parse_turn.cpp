@@ -3,8 +3,8 @@
 
 #include <cstdio>
 
-#include "runtime/data/in_order.hpp"
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/data/input/read_batches.hpp"
 #include "runtime/host/real_host.hpp"
 #include "runtime/job/text_format.hpp"
 #include "timing.hpp"

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <oneapi/dnnl/dnnl.h>
 
-#include "runtime/floats.hpp"
+#include "runtime/base/aligned_vector.hpp"
 #include "timing.hpp"
 
 int main() {

@@ -3,11 +3,11 @@
 #include <malloc.h>
 #include <spdlog/spdlog.h>
 
-#include "apps/cli/console.hpp"
-#include "apps/cli/json.hpp"
-#include "apps/cli/parse.hpp"
-#include "apps/cli/signals.hpp"
-#include "runtime/error.hpp"
+#include "apps/cli/flags/parse.hpp"
+#include "apps/cli/terminal/console.hpp"
+#include "apps/cli/terminal/json.hpp"
+#include "apps/cli/terminal/signals.hpp"
+#include "runtime/base/error.hpp"
 
 namespace troupe::cli {
 namespace {

@@ -2,9 +2,9 @@
 
 // Blocking clients of a cluster, which need no actor system.
 
-#include "actors/clients/cache_loader.hpp"
-#include "actors/clients/kv_client.hpp"
-#include "actors/clients/live_model.hpp"
-#include "actors/clients/master_client.hpp"
-#include "actors/clients/role_client.hpp"
-#include "runtime/hash.hpp"
+#include "runtime/base/hash.hpp"
+#include "runtime/clients/cache_loader.hpp"
+#include "runtime/clients/kv_client.hpp"
+#include "runtime/clients/live_model.hpp"
+#include "runtime/clients/master_client.hpp"
+#include "runtime/clients/role_client.hpp"

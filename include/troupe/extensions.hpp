@@ -2,9 +2,9 @@
 
 // Layers, optimisers, formats and dispatchers of your own.
 
-#include "runtime/data/format.hpp"
-#include "runtime/error.hpp"
-#include "runtime/hash.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/hash.hpp"
+#include "runtime/data/formats/format.hpp"
 #include "runtime/nn/layers/custom.hpp"
-#include "runtime/params/dispatcher.hpp"
-#include "runtime/params/optimizer.hpp"
+#include "runtime/params/exchange/dispatcher.hpp"
+#include "runtime/params/optimizers/optimizer.hpp"

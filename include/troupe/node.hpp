@@ -2,5 +2,5 @@
 
 // Nodes inside your own program.
 
-#include "actors/clients/embedded_node.hpp"
-#include "actors/clients/kv_server.hpp"
+#include "actors/startup/embedded_node.hpp"
+#include "actors/startup/kv_server.hpp"

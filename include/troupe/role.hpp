@@ -2,5 +2,5 @@
 
 // Roles of your own, and supervision trees.
 
-#include "actors/own_roles.hpp"
+#include "actors/node/custom_roles.hpp"
 #include "actors/supervision/supervisor.hpp"

@@ -11,7 +11,7 @@
 #include <cstring>
 #include <vector>
 
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
 #include "runtime/host/process_group.hpp"
 
 namespace troupe {

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
 
 namespace troupe {
 

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
 
 namespace troupe {
 namespace {

@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
 #include "runtime/host/descriptor.hpp"
 #include "runtime/host/rocks_store.hpp"
 

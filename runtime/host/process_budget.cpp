@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
 #include "runtime/host/machine.hpp"
 #include "runtime/host/rocks_store.hpp"
 #include "runtime/host/temp_folder.hpp"

@@ -1,8 +1,8 @@
 #include "runtime/job/describe_input.hpp"
 
-#include "runtime/data/split.hpp"
-#include "runtime/data/task_reader.hpp"
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/data/input/split.hpp"
+#include "runtime/data/input/task_reader.hpp"
 
 namespace troupe {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <spdlog/spdlog.h>
 
-#include "runtime/data/feed.hpp"
-#include "runtime/data/format.hpp"
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/data/formats/format.hpp"
+#include "runtime/data/formats/paddle_feed.hpp"
 #include "runtime/nn/network.hpp"
 
 namespace troupe {

@@ -2,13 +2,13 @@
 
 #include <spdlog/spdlog.h>
 
-#include "runtime/data/batch_maker.hpp"
-#include "runtime/data/scan.hpp"
-#include "runtime/data/split.hpp"
-#include "runtime/data/task_reader.hpp"
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/data/input/batch_maker.hpp"
+#include "runtime/data/input/split.hpp"
+#include "runtime/data/input/task_reader.hpp"
+#include "runtime/data/scan/scan.hpp"
+#include "runtime/job/stages/stages.hpp"
 #include "runtime/nn/network.hpp"
-#include "runtime/tasks/stages.hpp"
 
 namespace troupe {
 

@@ -3,10 +3,10 @@
 #include <google/protobuf/descriptor.h>
 #include <spdlog/spdlog.h>
 
-#include "runtime/data/format.hpp"
-#include "runtime/data/objective.hpp"
-#include "runtime/data/remote.hpp"
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/data/formats/format.hpp"
+#include "runtime/data/input/remote_files.hpp"
+#include "runtime/data/records/loss_needs.hpp"
 #include "runtime/job/built_in_models.hpp"
 #include "runtime/job/describe_input.hpp"
 #include "runtime/job/graph_flags.hpp"
@@ -14,7 +14,7 @@
 #include "runtime/job/set_field.hpp"
 #include "runtime/job/text_format.hpp"
 #include "runtime/job/validate.hpp"
-#include "runtime/params/optimizer.hpp"
+#include "runtime/params/optimizers/optimizer.hpp"
 #include "runtime/storage/saved_model.hpp"
 
 namespace troupe {

@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 #include <google/protobuf/descriptor.h>
 
-#include "runtime/data/numbers.hpp"
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/parse_numbers.hpp"
 #include "runtime/job/text_format.hpp"
 
 namespace troupe {

@@ -1,13 +1,13 @@
 #include "runtime/job/validate.hpp"
 
-#include "runtime/data/format.hpp"
-#include "runtime/data/objective.hpp"
-#include "runtime/nn/fetch.hpp"
-#include "runtime/params/dispatcher.hpp"
-#include "runtime/params/optimizer.hpp"
-#include "runtime/tasks/schedule.hpp"
-#include "runtime/tasks/stages.hpp"
-#include "runtime/within.hpp"
+#include "runtime/base/require_within.hpp"
+#include "runtime/data/formats/format.hpp"
+#include "runtime/data/records/loss_needs.hpp"
+#include "runtime/job/stages/rate_schedule.hpp"
+#include "runtime/job/stages/stages.hpp"
+#include "runtime/metrics/fetched_values.hpp"
+#include "runtime/params/exchange/dispatcher.hpp"
+#include "runtime/params/optimizers/optimizer.hpp"
 
 namespace troupe {
 namespace {

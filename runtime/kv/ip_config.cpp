@@ -4,10 +4,10 @@
 #include <map>
 #include <set>
 
-#include "runtime/data/line_reader.hpp"
-#include "runtime/data/numbers.hpp"
-#include "runtime/data/tokens.hpp"
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/parse_numbers.hpp"
+#include "runtime/base/tokens.hpp"
+#include "runtime/data/codecs/line_reader.hpp"
 
 namespace troupe {
 namespace {

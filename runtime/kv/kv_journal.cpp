@@ -2,9 +2,9 @@
 
 #include <absl/strings/numbers.h>
 
-#include "runtime/error.hpp"
-#include "runtime/hash.hpp"
-#include "runtime/storage/little_endian.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/hash.hpp"
+#include "runtime/base/little_endian.hpp"
 
 namespace troupe {
 namespace {

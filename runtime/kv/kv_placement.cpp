@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "runtime/error.hpp"
-#include "runtime/params/key_set.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/params/exchange/key_set.hpp"
 
 namespace troupe {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
+#include "runtime/base/proto_arrays.hpp"
 #include "runtime/job/validate.hpp"
-#include "runtime/nn/kernels/denormals.hpp"
-#include "runtime/nn/kernels/elementwise.hpp"
-#include "runtime/params/packed.hpp"
+#include "runtime/kernels/denormals.hpp"
+#include "runtime/kernels/elementwise.hpp"
 #include "runtime/storage/row_chunks.hpp"
 
 namespace troupe {

@@ -2,7 +2,7 @@
 
 #include "messages/kv.pb.h"
 #include "runtime/kv/push_rule.hpp"
-#include "runtime/params/partition.hpp"
+#include "runtime/params/tables/partition.hpp"
 
 namespace troupe {
 

@@ -1,8 +1,8 @@
 #include "runtime/kv/kv_tables.hpp"
 
-#include "runtime/error.hpp"
-#include "runtime/ids.hpp"
-#include "runtime/params/packed.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/ids.hpp"
+#include "runtime/base/proto_arrays.hpp"
 
 namespace troupe {
 

@@ -1,7 +1,7 @@
 #include "runtime/net/address.hpp"
 
-#include "runtime/data/numbers.hpp"
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/parse_numbers.hpp"
 
 namespace troupe {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "runtime/data/tokens.hpp"
-#include "runtime/error.hpp"
-#include "runtime/storage/little_endian.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/little_endian.hpp"
+#include "runtime/base/tokens.hpp"
 
 namespace troupe {
 namespace {

@@ -1,6 +1,6 @@
 #include "runtime/net/link.hpp"
 
-#include "runtime/storage/little_endian.hpp"
+#include "runtime/base/little_endian.hpp"
 
 namespace troupe {
 namespace {

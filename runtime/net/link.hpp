@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "messages/cluster.pb.h"
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
 #include "runtime/net/transport.hpp"
 
 namespace troupe {

@@ -7,7 +7,7 @@
 #include <asio/post.hpp>
 #include <asio/write.hpp>
 
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
 
 namespace troupe {
 namespace {

@@ -7,7 +7,7 @@
 #include <list>
 #include <thread>
 
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
 #include "runtime/net/tcp_connection.hpp"
 #include "runtime/net/tls_context.hpp"
 

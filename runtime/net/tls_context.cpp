@@ -2,7 +2,7 @@
 
 #include <openssl/err.h>
 
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
 #include "runtime/host/descriptor.hpp"
 
 namespace troupe {

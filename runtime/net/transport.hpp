@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/floats.hpp"
+#include "runtime/base/aligned_vector.hpp"
 #include "runtime/net/address.hpp"
 
 namespace troupe {

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "messages/wire.pb.h"
-#include "runtime/floats.hpp"
-#include "runtime/nn/kernels/matrix_view.hpp"
-#include "runtime/params/exchange.hpp"
+#include "runtime/base/aligned_vector.hpp"
+#include "runtime/kernels/matrix_view.hpp"
+#include "runtime/params/exchange/exchange.hpp"
 
 namespace troupe {
 

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "runtime/data/format.hpp"
-#include "runtime/error.hpp"
-#include "runtime/nn/kernels/elementwise.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/data/formats/format.hpp"
+#include "runtime/kernels/elementwise.hpp"
 
 namespace troupe {
 

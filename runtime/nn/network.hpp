@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "runtime/host/stopwatch.hpp"
 #include "runtime/nn/wiring.hpp"
-#include "runtime/profile.hpp"
 
 namespace troupe {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "runtime/data/objective.hpp"
+#include "runtime/data/records/loss_needs.hpp"
 
 namespace troupe {
 

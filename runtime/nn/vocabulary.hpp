@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "messages/job.pb.h"
-#include "runtime/random.hpp"
+#include "runtime/base/random.hpp"
 
 namespace troupe {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "messages/graph.pb.h"
-#include "runtime/data/schema.hpp"
+#include "runtime/data/records/schema.hpp"
 #include "runtime/nn/layer.hpp"
 #include "runtime/nn/vocabulary.hpp"
 

@@ -1,6 +1,6 @@
 #include "runtime/sim/sim_disk.hpp"
 
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
 
 namespace troupe {
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "runtime/hash.hpp"
+#include "runtime/base/hash.hpp"
+#include "runtime/base/random.hpp"
 #include "runtime/host/clock.hpp"
-#include "runtime/random.hpp"
 
 namespace troupe {
 

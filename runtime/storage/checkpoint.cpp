@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
 #include "runtime/storage/row_chunks.hpp"
 
 namespace troupe {

@@ -1,7 +1,7 @@
 #include "runtime/storage/ledger.hpp"
 
 #include "messages/state.pb.h"
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
 
 namespace troupe {
 namespace {

@@ -1,7 +1,7 @@
 #include "runtime/storage/partition_file.hpp"
 
-#include "runtime/error.hpp"
-#include "runtime/storage/little_endian.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/little_endian.hpp"
 #include "runtime/storage/row_chunks.hpp"
 
 namespace troupe {

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "messages/stored.pb.h"
+#include "runtime/base/checksum.hpp"
 #include "runtime/host/disk.hpp"
-#include "runtime/params/store.hpp"
-#include "runtime/storage/checksum.hpp"
+#include "runtime/params/tables/parameter_store.hpp"
 
 namespace troupe {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/error.hpp"
-#include "runtime/params/packed.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/proto_arrays.hpp"
 
 namespace troupe {
 

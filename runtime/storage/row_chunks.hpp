@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "runtime/params/partition.hpp"
+#include "runtime/params/tables/partition.hpp"
 
 namespace troupe {
 

@@ -4,9 +4,9 @@
 
 #include <set>
 
-#include "runtime/error.hpp"
-#include "runtime/hash.hpp"
-#include "runtime/storage/little_endian.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/hash.hpp"
+#include "runtime/base/little_endian.hpp"
 #include "runtime/storage/partition_file.hpp"
 #include "runtime/storage/row_chunks.hpp"
 

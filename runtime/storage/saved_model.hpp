@@ -5,7 +5,7 @@
 
 #include "messages/stored.pb.h"
 #include "runtime/host/disk.hpp"
-#include "runtime/params/store.hpp"
+#include "runtime/params/tables/parameter_store.hpp"
 
 namespace troupe {
 

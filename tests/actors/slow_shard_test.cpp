@@ -6,7 +6,7 @@
 #include "runtime/net/link.hpp"
 #include "runtime/net/tcp_transport.hpp"
 #include "runtime/nn/network.hpp"
-#include "runtime/params/server.hpp"
+#include "runtime/params/remote/shard_server.hpp"
 #include "tests/fixtures/workspace.hpp"
 
 namespace troupe::test {

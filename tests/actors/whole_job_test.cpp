@@ -5,7 +5,7 @@
 #include <caf/event_based_actor.hpp>
 #include <caf/scheduler/test_coordinator.hpp>
 
-#include "actors/roles.hpp"
+#include "actors/node/node.hpp"
 #include "runtime/job/plan.hpp"
 #include "runtime/storage/saved_model.hpp"
 #include "tests/fixtures/checks.hpp"

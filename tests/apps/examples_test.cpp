@@ -1,5 +1,5 @@
+#include "runtime/data/codecs/recordio.hpp"
 #include "runtime/host/posix_disk.hpp"
-#include "runtime/recordio/recordio.hpp"
 #include "tests/fixtures/workspace.hpp"
 
 namespace troupe::test {

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace {

@@ -4,17 +4,17 @@
 
 #include <cmath>
 
-#include "runtime/data/in_order.hpp"
-#include "runtime/data/remote.hpp"
-#include "runtime/data/scan.hpp"
+#include "runtime/base/little_endian.hpp"
+#include "runtime/data/codecs/snappy_frames.hpp"
+#include "runtime/data/input/read_batches.hpp"
+#include "runtime/data/input/remote_files.hpp"
+#include "runtime/data/scan/scan.hpp"
 #include "runtime/job/describe_input.hpp"
 #include "runtime/job/set_field.hpp"
 #include "runtime/job/text_format.hpp"
 #include "runtime/kv/ip_config.hpp"
 #include "runtime/kv/kv_journal.hpp"
 #include "runtime/net/framing.hpp"
-#include "runtime/recordio/snappy_frames.hpp"
-#include "runtime/storage/little_endian.hpp"
 #include "runtime/storage/partition_file.hpp"
 #include "runtime/storage/saved_model.hpp"
 #include "tests/fixtures/fake_host.hpp"

@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "runtime/random.hpp"
+#include "runtime/base/random.hpp"
 #include "tests/fixtures/checks.hpp"
 
 namespace troupe::test {

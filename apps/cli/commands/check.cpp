@@ -1,17 +1,17 @@
 #include <spdlog/spdlog.h>
 
-#include "apps/cli/command.hpp"
-#include "apps/cli/json.hpp"
-#include "apps/cli/spool.hpp"
-#include "apps/cli/words.hpp"
-#include "runtime/data/census.hpp"
-#include "runtime/data/in_order.hpp"
-#include "runtime/data/scan.hpp"
-#include "runtime/error.hpp"
+#include "apps/cli/flags/command.hpp"
+#include "apps/cli/flags/spool_stdin.hpp"
+#include "apps/cli/terminal/format_numbers.hpp"
+#include "apps/cli/terminal/json.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/data/input/read_batches.hpp"
+#include "runtime/data/scan/batch_stats.hpp"
+#include "runtime/data/scan/scan.hpp"
 #include "runtime/job/resolve.hpp"
 #include "runtime/nn/network.hpp"
-#include "runtime/params/optimizer.hpp"
-#include "runtime/params/sparse_table.hpp"
+#include "runtime/params/optimizers/optimizer.hpp"
+#include "runtime/params/tables/sparse_table.hpp"
 
 namespace troupe::cli {
 namespace {

@@ -1,9 +1,9 @@
 // status, cancel, resize and stop.
 
-#include "actors/clients/master_caller.hpp"
-#include "apps/cli/cluster_flags.hpp"
+#include "apps/cli/flags/cluster_flags.hpp"
 #include "apps/cli/status/views.hpp"
-#include "runtime/cluster/roster.hpp"
+#include "runtime/clients/master_caller.hpp"
+#include "runtime/master/cluster/roster.hpp"
 #include "runtime/net/tcp_transport.hpp"
 
 namespace troupe::cli {

@@ -2,11 +2,11 @@
 #include <filesystem>
 #include <future>
 
-#include "apps/cli/command.hpp"
-#include "apps/cli/json.hpp"
-#include "apps/cli/signals.hpp"
-#include "runtime/data/remote.hpp"
-#include "runtime/error.hpp"
+#include "apps/cli/flags/command.hpp"
+#include "apps/cli/terminal/json.hpp"
+#include "apps/cli/terminal/signals.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/data/input/remote_files.hpp"
 
 namespace troupe::cli {
 namespace {

@@ -1,8 +1,8 @@
-#include "apps/cli/command.hpp"
-#include "apps/cli/follow.hpp"
-#include "apps/cli/json.hpp"
-#include "apps/cli/spool.hpp"
-#include "apps/cli/words.hpp"
+#include "apps/cli/flags/command.hpp"
+#include "apps/cli/flags/spool_stdin.hpp"
+#include "apps/cli/jobs/run_job.hpp"
+#include "apps/cli/terminal/format_numbers.hpp"
+#include "apps/cli/terminal/json.hpp"
 #include "runtime/job/resolve.hpp"
 #include "runtime/storage/saved_model.hpp"
 

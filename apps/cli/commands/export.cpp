@@ -3,14 +3,14 @@
 
 #include <algorithm>
 
-#include "apps/cli/output.hpp"
-#include "apps/cli/saved_table.hpp"
-#include "runtime/data/record.hpp"
-#include "runtime/data/tokens.hpp"
-#include "runtime/export/onnx.hpp"
-#include "runtime/hash.hpp"
-#include "runtime/named_table.hpp"
-#include "runtime/storage/little_endian.hpp"
+#include "apps/cli/jobs/saved_table.hpp"
+#include "apps/cli/terminal/output.hpp"
+#include "runtime/base/hash.hpp"
+#include "runtime/base/little_endian.hpp"
+#include "runtime/base/registry.hpp"
+#include "runtime/base/tokens.hpp"
+#include "runtime/data/records/record.hpp"
+#include "runtime/inference/onnx.hpp"
 #include "runtime/storage/partition_file.hpp"
 #include "runtime/storage/saved_model.hpp"
 

@@ -1,11 +1,11 @@
 #include <spdlog/spdlog.h>
 
-#include "apps/cli/command.hpp"
-#include "apps/cli/json.hpp"
-#include "apps/cli/output.hpp"
-#include "runtime/data/click_generator.hpp"
-#include "runtime/error.hpp"
-#include "runtime/nn/metrics.hpp"
+#include "apps/cli/flags/command.hpp"
+#include "apps/cli/terminal/json.hpp"
+#include "apps/cli/terminal/output.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/data/writers/click_generator.hpp"
+#include "runtime/metrics/metrics.hpp"
 
 namespace troupe::cli {
 namespace {

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
-#include "apps/cli/command.hpp"
-#include "apps/cli/json.hpp"
-#include "apps/cli/words.hpp"
-#include "runtime/data/format.hpp"
+#include "apps/cli/flags/command.hpp"
+#include "apps/cli/terminal/format_numbers.hpp"
+#include "apps/cli/terminal/json.hpp"
+#include "runtime/data/formats/format.hpp"
 #include "runtime/storage/partition_file.hpp"
 #include "runtime/storage/saved_model.hpp"
 

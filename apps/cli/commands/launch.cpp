@@ -3,16 +3,16 @@
 
 #include <thread>
 
-#include "apps/cli/cluster_flags.hpp"
-#include "apps/cli/console.hpp"
-#include "apps/cli/follow.hpp"
-#include "apps/cli/local_cluster.hpp"
-#include "apps/cli/scheduler.hpp"
-#include "apps/cli/signals.hpp"
+#include "apps/cli/flags/cluster_flags.hpp"
+#include "apps/cli/flags/job_flags.hpp"
+#include "apps/cli/jobs/local_cluster.hpp"
+#include "apps/cli/jobs/mpi_rank.hpp"
+#include "apps/cli/jobs/run_job.hpp"
 #include "apps/cli/status/server.hpp"
-#include "apps/cli/training.hpp"
-#include "runtime/cluster/job_record.hpp"
+#include "apps/cli/terminal/console.hpp"
+#include "apps/cli/terminal/signals.hpp"
 #include "runtime/host/machine.hpp"
+#include "runtime/master/cluster/job_record.hpp"
 #include "runtime/net/tcp_transport.hpp"
 
 namespace troupe::cli {

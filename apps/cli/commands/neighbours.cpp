@@ -1,11 +1,11 @@
 #include <cmath>
 
-#include "apps/cli/json.hpp"
-#include "apps/cli/saved_table.hpp"
-#include "runtime/data/numbers.hpp"
-#include "runtime/data/word_coder.hpp"
-#include "runtime/error.hpp"
-#include "runtime/nn/kernels/elementwise.hpp"
+#include "apps/cli/jobs/saved_table.hpp"
+#include "apps/cli/terminal/json.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/parse_numbers.hpp"
+#include "runtime/data/formats/word_coder.hpp"
+#include "runtime/kernels/elementwise.hpp"
 
 namespace troupe::cli {
 namespace {

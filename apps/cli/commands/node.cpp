@@ -1,18 +1,18 @@
 #include <absl/strings/str_split.h>
 #include <spdlog/spdlog.h>
 
-#include "actors/cluster/running_node.hpp"
-#include "apps/cli/cluster_flags.hpp"
-#include "apps/cli/console.hpp"
-#include "apps/cli/signals.hpp"
+#include "actors/startup/running_node.hpp"
+#include "apps/cli/flags/cluster_flags.hpp"
+#include "apps/cli/flags/job_flags.hpp"
 #include "apps/cli/status/server.hpp"
-#include "apps/cli/training.hpp"
-#include "runtime/cache/real_cache.hpp"
-#include "runtime/cluster/log_tail.hpp"
-#include "runtime/cluster/roster.hpp"
-#include "runtime/data/tokens.hpp"
+#include "apps/cli/terminal/console.hpp"
+#include "apps/cli/terminal/signals.hpp"
+#include "runtime/base/tokens.hpp"
+#include "runtime/data/cache/open_cache.hpp"
 #include "runtime/host/machine.hpp"
 #include "runtime/job/validate.hpp"
+#include "runtime/master/cluster/log_tail.hpp"
+#include "runtime/master/cluster/roster.hpp"
 
 namespace troupe::cli {
 namespace {

@@ -1,12 +1,12 @@
 #include <spdlog/spdlog.h>
 
-#include "apps/cli/command.hpp"
-#include "apps/cli/output.hpp"
-#include "runtime/data/bad_row_log.hpp"
-#include "runtime/data/in_order.hpp"
-#include "runtime/error.hpp"
+#include "apps/cli/flags/command.hpp"
+#include "apps/cli/terminal/output.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/data/input/bad_row_log.hpp"
+#include "runtime/data/input/read_batches.hpp"
+#include "runtime/inference/predictor.hpp"
 #include "runtime/job/resolve.hpp"
-#include "runtime/nn/predictor.hpp"
 #include "runtime/storage/saved_model.hpp"
 
 namespace troupe::cli {

@@ -2,10 +2,10 @@
 
 #include "actors/sim/cluster_scenario.hpp"
 #include "actors/sim/scale_scenario.hpp"
-#include "apps/cli/command.hpp"
-#include "apps/cli/json.hpp"
-#include "apps/cli/words.hpp"
-#include "runtime/error.hpp"
+#include "apps/cli/flags/command.hpp"
+#include "apps/cli/terminal/format_numbers.hpp"
+#include "apps/cli/terminal/json.hpp"
+#include "runtime/base/error.hpp"
 
 namespace troupe::cli {
 namespace {

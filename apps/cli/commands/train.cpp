@@ -1,13 +1,13 @@
 #include <spdlog/spdlog.h>
 
-#include "apps/cli/cluster_flags.hpp"
-#include "apps/cli/follow.hpp"
-#include "apps/cli/scheduler.hpp"
-#include "apps/cli/signals.hpp"
+#include "apps/cli/flags/cluster_flags.hpp"
+#include "apps/cli/flags/job_flags.hpp"
+#include "apps/cli/jobs/mpi_rank.hpp"
+#include "apps/cli/jobs/run_job.hpp"
 #include "apps/cli/status/server.hpp"
-#include "apps/cli/training.hpp"
-#include "runtime/cache/real_cache.hpp"
-#include "runtime/cluster/job_record.hpp"
+#include "apps/cli/terminal/signals.hpp"
+#include "runtime/data/cache/open_cache.hpp"
+#include "runtime/master/cluster/job_record.hpp"
 #include "runtime/net/tcp_transport.hpp"
 
 namespace troupe::cli {

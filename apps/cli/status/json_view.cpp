@@ -1,5 +1,5 @@
 #include "apps/cli/status/views.hpp"
-#include "runtime/cluster/roster.hpp"
+#include "runtime/master/cluster/roster.hpp"
 
 namespace troupe::cli {
 namespace {

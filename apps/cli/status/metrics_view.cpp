@@ -3,7 +3,7 @@
 #include <prometheus/text_serializer.h>
 
 #include "apps/cli/status/views.hpp"
-#include "runtime/cluster/roster.hpp"
+#include "runtime/master/cluster/roster.hpp"
 
 namespace troupe::cli {
 namespace {

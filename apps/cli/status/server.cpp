@@ -5,11 +5,11 @@
 
 #include <semaphore>
 
-#include "apps/cli/cluster_flags.hpp"
+#include "apps/cli/flags/cluster_flags.hpp"
 #include "apps/cli/status/page.hpp"
 #include "apps/cli/status/views.hpp"
-#include "runtime/cluster/roster.hpp"
 #include "runtime/host/descriptor.hpp"
+#include "runtime/master/cluster/roster.hpp"
 #include "runtime/net/link.hpp"
 #include "runtime/net/tcp_transport.hpp"
 #include "runtime/net/tls_context.hpp"

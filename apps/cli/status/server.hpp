@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "apps/cli/command.hpp"
+#include "apps/cli/flags/command.hpp"
 #include "messages/cluster.pb.h"
 #include "runtime/net/transport.hpp"
 

@@ -3,9 +3,9 @@
 #include <array>
 
 #include "apps/cli/status/views.hpp"
-#include "apps/cli/words.hpp"
-#include "runtime/cluster/roster.hpp"
-#include "runtime/error.hpp"
+#include "apps/cli/terminal/format_numbers.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/master/cluster/roster.hpp"
 
 namespace troupe::cli {
 namespace {

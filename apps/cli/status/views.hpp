@@ -2,7 +2,7 @@
 
 // A cluster's health, for each of its readers.
 
-#include "apps/cli/json.hpp"
+#include "apps/cli/terminal/json.hpp"
 #include "messages/cluster.pb.h"
 
 namespace troupe::cli {

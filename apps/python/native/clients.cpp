@@ -1,15 +1,15 @@
 // Nodes, the clients and RecordIO.
 
-#include "actors/clients/cache_store.hpp"
-#include "actors/clients/embedded_node.hpp"
-#include "actors/clients/kv_client.hpp"
-#include "actors/clients/master_client.hpp"
+#include "actors/startup/embedded_node.hpp"
 #include "apps/python/native/handle.hpp"
 #include "apps/python/native/proto_json.hpp"
-#include "runtime/data/split.hpp"
+#include "runtime/clients/cache_store.hpp"
+#include "runtime/clients/kv_client.hpp"
+#include "runtime/clients/master_client.hpp"
+#include "runtime/data/codecs/recordio.hpp"
+#include "runtime/data/input/split.hpp"
 #include "runtime/host/posix_disk.hpp"
 #include "runtime/kv/ip_config.hpp"
-#include "runtime/recordio/recordio.hpp"
 
 namespace troupe::python {
 namespace {

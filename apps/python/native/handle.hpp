@@ -11,7 +11,7 @@
 #include <span>
 
 #include "apps/python/native/gil.hpp"
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
 
 namespace troupe::python {
 

@@ -1,4 +1,4 @@
-#include "apps/cli/console.hpp"
+#include "apps/cli/terminal/console.hpp"
 #include "apps/python/native/handle.hpp"
 
 namespace troupe::python {

@@ -1,8 +1,8 @@
 #include "apps/python/native/session.hpp"
 
-#include "apps/cli/follow.hpp"
-#include "apps/cli/progress.hpp"
+#include "apps/cli/jobs/run_job.hpp"
 #include "apps/cli/run.hpp"
+#include "apps/cli/terminal/progress.hpp"
 #include "apps/python/native/gil.hpp"
 #include "apps/python/native/proto_json.hpp"
 #include "runtime/host/machine.hpp"

@@ -2,8 +2,8 @@
 
 #include <mutex>
 
-#include "actors/clients/master_caller.hpp"
-#include "actors/lone_node.hpp"
+#include "actors/startup/lone_node.hpp"
+#include "runtime/clients/master_caller.hpp"
 #include "runtime/host/real_host.hpp"
 #include "runtime/net/tcp_transport.hpp"
 

@@ -2,18 +2,18 @@
 
 #include <spdlog/spdlog.h>
 
-#include "apps/cli/guest.hpp"
 #include "apps/cli/run.hpp"
+#include "apps/cli/terminal/embedded_command.hpp"
 #include "apps/python/native/handle.hpp"
 #include "apps/python/native/proto_json.hpp"
 #include "apps/python/native/session.hpp"
-#include "runtime/data/bad_row_log.hpp"
-#include "runtime/data/in_order.hpp"
-#include "runtime/export/table_rows.hpp"
+#include "runtime/data/input/bad_row_log.hpp"
+#include "runtime/data/input/read_batches.hpp"
+#include "runtime/inference/predictor.hpp"
+#include "runtime/inference/table_rows.hpp"
 #include "runtime/job/resolve.hpp"
 #include "runtime/job/text_format.hpp"
-#include "runtime/nn/predictor.hpp"
-#include "runtime/params/dispatcher.hpp"
+#include "runtime/params/exchange/dispatcher.hpp"
 #include "runtime/storage/saved_model.hpp"
 
 namespace troupe::python {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/data/format.hpp"
-#include "runtime/data/numbers.hpp"
-#include "runtime/error.hpp"
-#include "runtime/hash.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/hash.hpp"
+#include "runtime/base/parse_numbers.hpp"
+#include "runtime/data/formats/format.hpp"
 
 namespace troupe {
 namespace {

@@ -3,10 +3,10 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 
-#include "runtime/data/csv_cells.hpp"
-#include "runtime/data/csv_columns.hpp"
-#include "runtime/data/numbers.hpp"
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/parse_numbers.hpp"
+#include "runtime/data/formats/csv_cells.hpp"
+#include "runtime/data/formats/csv_columns.hpp"
 
 namespace troupe {
 namespace {

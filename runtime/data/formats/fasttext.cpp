@@ -1,10 +1,10 @@
 // fastText's labelled text: words with white space between them, of which one or more are
 // __label__NAME.
 
-#include "runtime/data/format.hpp"
-#include "runtime/data/labels.hpp"
-#include "runtime/data/word_coder.hpp"
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/data/formats/format.hpp"
+#include "runtime/data/formats/word_coder.hpp"
+#include "runtime/data/records/labels.hpp"
 
 namespace troupe {
 namespace {

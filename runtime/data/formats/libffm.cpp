@@ -4,9 +4,9 @@
 
 #include <set>
 
-#include "runtime/data/columns.hpp"
-#include "runtime/data/numbers.hpp"
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/parse_numbers.hpp"
+#include "runtime/data/formats/columns.hpp"
 
 namespace troupe {
 namespace {

@@ -1,8 +1,8 @@
 // libsvm and SVMlight: a label, then index:value pairs, then perhaps a # comment.
 
-#include "runtime/data/format.hpp"
-#include "runtime/data/numbers.hpp"
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/parse_numbers.hpp"
+#include "runtime/data/formats/format.hpp"
 
 namespace troupe {
 namespace {

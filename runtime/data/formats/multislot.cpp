@@ -1,10 +1,10 @@
 // Paddle's MultiSlot: for every slot that the feed description declares, a count and that many
 // values.
 
-#include "runtime/data/feed.hpp"
-#include "runtime/data/format.hpp"
-#include "runtime/data/number_cursor.hpp"
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/data/formats/format.hpp"
+#include "runtime/data/formats/number_cursor.hpp"
+#include "runtime/data/formats/paddle_feed.hpp"
 
 namespace troupe {
 namespace {

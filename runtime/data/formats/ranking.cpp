@@ -1,8 +1,8 @@
 // A query, a text that suits it and one that does not, with tabs between them.
 
-#include "runtime/data/format.hpp"
-#include "runtime/data/word_coder.hpp"
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/data/formats/format.hpp"
+#include "runtime/data/formats/word_coder.hpp"
 
 namespace troupe {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <map>
 
-#include "runtime/data/columns.hpp"
-#include "runtime/data/feed.hpp"
-#include "runtime/data/numbers.hpp"
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/parse_numbers.hpp"
+#include "runtime/data/formats/columns.hpp"
+#include "runtime/data/formats/paddle_feed.hpp"
 
 namespace troupe {
 namespace {

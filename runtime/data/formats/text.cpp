@@ -1,7 +1,7 @@
 // Running text: words with white space between them, and no label.
 
-#include "runtime/data/format.hpp"
-#include "runtime/data/word_coder.hpp"
+#include "runtime/data/formats/format.hpp"
+#include "runtime/data/formats/word_coder.hpp"
 
 namespace troupe {
 namespace {

@@ -1,8 +1,8 @@
 // A graph's edges: a head, a relation and a tail, with tabs or else spaces between them.
 
-#include "runtime/data/format.hpp"
-#include "runtime/error.hpp"
-#include "runtime/hash.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/hash.hpp"
+#include "runtime/data/formats/format.hpp"
 
 namespace troupe {
 namespace {

@@ -1,8 +1,8 @@
 // Vowpal Wabbit's text: label importance 'tag|namespace:scale feature:value feature |namespace ...
 
-#include "runtime/data/columns.hpp"
-#include "runtime/data/numbers.hpp"
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/base/parse_numbers.hpp"
+#include "runtime/data/formats/columns.hpp"
 
 namespace troupe {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/nn/kernels/elementwise.hpp"
+#include "runtime/kernels/elementwise.hpp"
 #include "runtime/nn/layers/kinds.hpp"
 
 namespace troupe {

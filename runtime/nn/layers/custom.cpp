@@ -1,6 +1,6 @@
 #include "runtime/nn/layers/custom.hpp"
 
-#include "runtime/named_table.hpp"
+#include "runtime/base/registry.hpp"
 #include "runtime/nn/layers/kinds.hpp"
 
 namespace troupe {

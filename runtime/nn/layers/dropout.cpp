@@ -1,4 +1,4 @@
-#include "runtime/hash.hpp"
+#include "runtime/base/hash.hpp"
 #include "runtime/nn/layers/kinds.hpp"
 
 namespace troupe {

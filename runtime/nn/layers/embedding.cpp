@@ -1,7 +1,7 @@
 #include <bit>
 #include <numeric>
 
-#include "runtime/hash.hpp"
+#include "runtime/base/hash.hpp"
 #include "runtime/nn/layers/kinds.hpp"
 
 namespace troupe {

@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "runtime/error.hpp"
-#include "runtime/nn/kernels/elementwise.hpp"
-#include "runtime/nn/kernels/products.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/kernels/elementwise.hpp"
+#include "runtime/kernels/products.hpp"
 #include "runtime/nn/layers/kinds.hpp"
 
 namespace troupe {

@@ -1,5 +1,5 @@
-#include "runtime/error.hpp"
-#include "runtime/nn/kernels/elementwise.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/kernels/elementwise.hpp"
 #include "runtime/nn/layers/kinds.hpp"
 
 namespace troupe {

@@ -1,6 +1,6 @@
 #include "runtime/nn/layers/kinds.hpp"
 
-#include "runtime/error.hpp"
+#include "runtime/base/error.hpp"
 
 namespace troupe {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "runtime/base/require_within.hpp"
 #include "runtime/nn/wiring.hpp"
-#include "runtime/within.hpp"
 
 namespace troupe {
 

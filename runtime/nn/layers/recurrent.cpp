@@ -1,8 +1,8 @@
 #include <numeric>
 
-#include "runtime/nn/kernels/cells.hpp"
-#include "runtime/nn/kernels/elementwise.hpp"
-#include "runtime/nn/kernels/products.hpp"
+#include "runtime/kernels/cells.hpp"
+#include "runtime/kernels/elementwise.hpp"
+#include "runtime/kernels/products.hpp"
 #include "runtime/nn/layers/kinds.hpp"
 
 namespace troupe {

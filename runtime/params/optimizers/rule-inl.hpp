@@ -9,9 +9,9 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/params/optimizer.hpp"
-#include "runtime/prefetch.hpp"
-#include "runtime/simd-inl.hpp"
+#include "runtime/base/prefetch.hpp"
+#include "runtime/base/simd-inl.hpp"
+#include "runtime/params/optimizers/optimizer.hpp"
 
 /// A plain function that calls the best version of an exported update for this processor.
 #define TROUPE_DISPATCHED(update)                                               \

@@ -6,7 +6,7 @@
 #include <caf/event_based_actor.hpp>
 #include <caf/scheduler/test_coordinator.hpp>
 
-#include "actors/caf.hpp"
+#include "actors/core/caf.hpp"
 #include "tests/fixtures/checks.hpp"
 
 namespace troupe::test {

@@ -1,8 +1,8 @@
 // What earlier releases stored must keep its meaning. Never write these fixtures again.
 
-#include "actors/clients/cache_store.hpp"
-#include "actors/clients/kv_client.hpp"
-#include "actors/clients/kv_server.hpp"
+#include "actors/startup/kv_server.hpp"
+#include "runtime/clients/cache_store.hpp"
+#include "runtime/clients/kv_client.hpp"
 #include "tests/fixtures/workspace.hpp"
 
 namespace troupe::test {

@@ -1,8 +1,8 @@
 // The simulator's store stands in for RocksDB, so both are held to one contract.
 
+#include "runtime/base/random.hpp"
 #include "runtime/host/memory_disk.hpp"
 #include "runtime/host/posix_disk.hpp"
-#include "runtime/random.hpp"
 #include "tests/fixtures/workspace.hpp"
 
 namespace troupe::test {

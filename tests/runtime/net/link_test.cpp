@@ -1,9 +1,9 @@
 #include "runtime/net/link.hpp"
 
+#include "runtime/base/little_endian.hpp"
+#include "runtime/base/random.hpp"
 #include "runtime/net/framing.hpp"
 #include "runtime/net/tcp_transport.hpp"
-#include "runtime/random.hpp"
-#include "runtime/storage/little_endian.hpp"
 #include "tests/fixtures/workspace.hpp"
 
 namespace troupe::test {

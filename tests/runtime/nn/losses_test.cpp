@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "runtime/job/text_format.hpp"
-#include "runtime/nn/metrics.hpp"
+#include "runtime/metrics/metrics.hpp"
 #include "tests/fixtures/instruction_sets.hpp"
 #include "tests/fixtures/layer_bench.hpp"
 

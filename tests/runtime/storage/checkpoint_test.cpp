@@ -2,8 +2,8 @@
 
 #include <numeric>
 
+#include "runtime/base/random.hpp"
 #include "runtime/host/memory_disk.hpp"
-#include "runtime/random.hpp"
 #include "tests/fixtures/checks.hpp"
 #include "tests/fixtures/small_store.hpp"
 

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "actors/core/caf.hpp"
+
+namespace troupe {
+
+/// Asks `target_of(i)` for `requests[i]`, of which there is at least one. When all have answered,
+/// it calls `then(replies)`, or `fail(i, message)` for the first that failed.
+template <class Reply, class Self, class TargetOf, class Request, class Then, class Fail>
+void gather(Self* self, TargetOf target_of, std::vector<Request> requests, Then then, Fail fail) {
+  struct Gathering {
+    Then then;
+    Fail fail;
+    std::vector<Reply> replies;
+    size_t left = replies.size();
+    std::optional<std::pair<size_t, std::string>> failure = {};
+
+    void count() {
+      if (--left == 0) failure ? fail(failure->first, failure->second) : then(std::move(replies));
+    }
+  };
+  const auto all = std::make_shared<Gathering>(
+      Gathering{std::move(then), std::move(fail), std::vector<Reply>(requests.size())});
+  for (size_t i = 0; i < requests.size(); ++i) {
+    ask(
+        self, target_of(i), std::move(requests[i]),
+        [all, i](Reply& reply) {
+          all->replies[i] = std::move(reply);
+          all->count();
+        },
+        [all, i](const std::string& message) {
+          if (!all->failure) all->failure = {i, message};
+          all->count();
+        });
+  }
+}
+
+}  // namespace troupe

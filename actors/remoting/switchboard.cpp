@@ -1,0 +1,199 @@
+#include "actors/remoting/switchboard.hpp"
+
+#include "actors/remoting/proxy.hpp"
+#include "actors/remoting/wire_types.hpp"
+
+namespace troupe {
+namespace {
+
+caf::message to_reply(const Arrival& arrival) {
+  if (const auto& hangup = arrival.hangup) {
+    return caf::make_message(to_error(hangup->reason, hangup->lasting));
+  }
+  try {
+    if (const WireType* type = find_wire_type(arrival.type)) return type->parse(arrival);
+    return caf::make_message(to_error(arrival.refusal.value_or("a reply has no known type")));
+  } catch (const Error& error) {
+    return caf::make_message(to_error(error.what()));
+  }
+}
+
+/// Another node, over one link.
+class Remote final : public Proxy {
+ public:
+  Remote(caf::actor_config& config, std::shared_ptr<Link> link)
+      : Proxy(config), link_(std::move(link)) {}
+
+  Link& link() const { return *link_; }
+
+  void enqueue(caf::mailbox_element_ptr element, caf::execution_unit* /*unit*/) override {
+    const caf::type_erased_tuple& content = element->content();
+    const caf::message_id id = element->mid;
+    const WireType* type = find_wire_type(content);
+    if (id.is_response()) {
+      const uint64_t call = id.request_id().integer_value();
+      if (type != nullptr) return link_->reply(call, type->view(content.get(0)));
+      const bool is_error = content.match_elements<caf::error>();
+      const std::string why =
+          is_error ? to_message(home_system(), content.get_as<caf::error>(0)) : "it has no reply";
+      // Then the caller does what it would if the whole node had died.
+      const bool died =
+          is_error && content.get_as<caf::error>(0) == caf::sec::request_receiver_down;
+      died ? link_->connection().close() : link_->refuse(call, why);
+    } else if (type != nullptr && id.is_request()) {
+      link_->call(type->view(content.get(0)), [asker = element->sender, id](const Arrival& reply) {
+        answer_request(asker, id, to_reply(reply));
+      });
+    } else if (type != nullptr) {
+      link_->tell(type->view(content.get(0)));
+    }
+  }
+
+  void receive(const Arrival& arrival, const caf::actor& door) {
+    if (arrival.hangup) return kill_proxy(nullptr, to_error(arrival.hangup->reason));
+    const WireType* type = find_wire_type(arrival.type);
+    if (type == nullptr && arrival.call != 0)
+      return link_->refuse(arrival.call,
+                           "the program there has no role that takes " + quote(arrival.type));
+    if (type == nullptr) return;  // It may be for a role that this program has not added.
+    const auto id = caf::make_message_id(arrival.call & caf::message_id::request_id_mask);
+    door->enqueue(caf::strong_actor_ptr(ctrl()), id, type->parse(arrival), nullptr);
+  }
+
+ private:
+  std::shared_ptr<Link> link_;
+};
+
+/// This node.
+class Door final : public Proxy {
+ public:
+  using Proxy::Proxy;
+
+  void install(std::type_index role, caf::actor handle) {
+    const std::lock_guard lock(mutex_);
+    roles_[role].swap(handle);
+  }
+
+  void enqueue(caf::mailbox_element_ptr element, caf::execution_unit* unit) override {
+    if (const caf::actor role = role_for(find_wire_type(element->content()))) {
+      role->enqueue(std::move(element), unit);
+    } else if (element->mid.is_request()) {
+      answer_request(element->sender, element->mid,
+                     caf::make_message(to_error("the node there does not have that role", true)));
+    }
+  }
+
+  caf::actor installed(std::type_index role) {
+    const std::lock_guard lock(mutex_);
+    return roles_[role];
+  }
+
+ private:
+  caf::actor role_for(const WireType* type) {
+    return type != nullptr && type->role != nullptr ? installed(*type->role) : nullptr;
+  }
+
+  std::mutex mutex_;
+  std::map<std::type_index, caf::actor> roles_;
+};
+
+}  // namespace
+
+/// The open connections. The transport's callbacks share it.
+struct Switchboard::Lines {
+  /// The caller and the address. Both are empty for a connection that was accepted.
+  using Name = std::pair<caf::actor_id, std::string>;
+
+  caf::actor open(const caf::actor& door, const std::shared_ptr<Connection>& connection,
+                  const Name& name, Shortcut shortcut = {}) {
+    const auto has_ended = [](const auto& line) {
+      return as<Remote>(line.second)->link().has_ended();
+    };
+    // Few enough that dead ones hold little, and seldom enough that a line costs the same among
+    // many.
+    if (++opened_since_sweep > all.size() / 8) {
+      std::erase_if(all, has_ended);
+      opened_since_sweep = 0;
+    }
+    if (!name.second.empty()) all.erase(name);
+    const auto link = std::make_shared<Link>(connection);
+    caf::actor remote = make_proxy<Remote>(door->home_system(), link);
+    Link::start(link, [remote, door, shortcut = std::move(shortcut)](const Arrival& arrival) {
+      if (arrival.call != 0 && shortcut && shortcut(arrival, as<Remote>(remote)->link())) return;
+      as<Remote>(remote)->receive(arrival, door);
+    });
+    all.emplace(name, remote);
+    return remote;
+  }
+
+  template <class Which>
+  void hang_up(Which which) {
+    const std::lock_guard lock(mutex);
+    std::erase_if(all, [&](const auto& line) {
+      if (which(line.first)) as<Remote>(line.second)->link().connection().close();
+      return which(line.first);
+    });
+  }
+
+  std::mutex mutex;
+  std::multimap<Name, caf::actor> all;
+  size_t opened_since_sweep = 0;
+};
+
+Switchboard::Switchboard(caf::actor_system& system, Transport* transport, uint64_t own_id,
+                         std::optional<Address> master)
+    : transport_(transport),
+      own_id_(own_id),
+      master_(std::move(master)),
+      door_(make_proxy<Door>(system)),
+      lines_(std::make_shared<Lines>()) {}
+
+Switchboard::~Switchboard() = default;
+
+void Switchboard::install(std::type_index role, caf::actor handle) {
+  as<Door>(door_)->install(role, std::move(handle));
+}
+
+caf::actor Switchboard::installed(std::type_index role) const {
+  return as<Door>(door_)->installed(role);
+}
+
+void Switchboard::serve(Shortcut shortcut) {
+  transport_->serve([lines = lines_, door = door_, shortcut = std::move(shortcut)](
+                        const std::shared_ptr<Connection>& connection) {
+    const std::lock_guard lock(lines->mutex);
+    lines->open(door, connection, {}, shortcut);
+  });
+}
+
+caf::actor Switchboard::dial(const Address& address, caf::actor_id caller) {
+  const Lines::Name name(caller, address.text());
+  const std::lock_guard lock(lines_->mutex);
+  const auto line = lines_->all.find(name);
+  if (line != lines_->all.end() && !as<Remote>(line->second)->link().has_ended()) {
+    return line->second;
+  }
+  return lines_->open(door_, transport_->connect(address), name);
+}
+
+caf::actor Switchboard::reach(const pb::NodeInfo& node, caf::actor_id caller) {
+  if (node.id() == own_id_) return door_;
+  return dial(Address::parse(node.address()).seen_by(master_), caller);
+}
+
+caf::actor Switchboard::reach_master() { return master_ ? dial(*master_, 0) : door_; }
+
+caf::actor Switchboard::node_of(const caf::strong_actor_ptr& sender) const {
+  auto handle = caf::actor_cast<caf::actor>(sender);
+  return as<Remote>(handle) != nullptr ? handle : door_;
+}
+
+void Switchboard::hang_up(caf::actor_id caller) {
+  lines_->hang_up([&](const Lines::Name& name) { return name.first == caller; });
+}
+
+void Switchboard::hang_up_on_all() {
+  lines_->hang_up([](const Lines::Name&) { return true; });
+}
+
+}  // namespace troupe

@@ -1,0 +1,170 @@
+#include <spdlog/spdlog.h>
+
+#include "actors/node/node.hpp"
+#include "runtime/kv/kv_journal.hpp"
+
+namespace troupe {
+namespace {
+
+/// Changes that come while the disk is busy share one write, up to this much.
+constexpr size_t kMaxUnsyncedBytes = size_t{64} << 20;
+
+class KvShardState {
+ public:
+  KvShardState(KvShard::pointer self, std::shared_ptr<Node> node)
+      : self_(self), node_(std::move(node)) {}
+  KvShardState(const KvShardState&) = delete;
+  KvShardState& operator=(const KvShardState&) = delete;
+  ~KvShardState() {
+    drop(kSendAgain);
+    for (const Early& request : early_) request.refuse(kSendAgain);
+  }
+
+  void learn(const pb::KvMembership& membership) {
+    sync();
+    joined_ = membership.joined();
+    // With no state, the master has written the tables off.
+    if (joined_ ? membership.state() != state_ : state_.empty()) drop(kSendAgain);
+    if (!joined_) return;
+    state_ = membership.state();
+    for (const Early& request : std::exchange(early_, {})) request.serve();
+  }
+
+  template <class Reply, class Request>
+  Promise<Reply> take(Request request) {
+    auto promise = promise_of<Reply>(self_);
+    if (joined_) {
+      guarded(std::move(request), promise);
+    } else {
+      early_.push_back({[=, this, request = std::move(request)] { guarded(request, promise); },
+                        refuse(promise)});
+    }
+    return promise;
+  }
+
+ private:
+  /// A request that has come before the master's welcome has.
+  struct Early {
+    std::function<void()> serve;
+    std::function<void(std::string)> refuse;
+  };
+  struct Unsynced {
+    Promise<pb::Ready> promise;
+    std::optional<std::string> refusal;
+  };
+
+  template <class Request, class Reply>
+  void guarded(Request request, const Promise<Reply>& promise) {
+    try {
+      if (!tables_) open();
+      serve(std::move(request), promise);
+    } catch (const std::exception& exception) {
+      refuse(promise)(explain(exception));
+    }
+  }
+
+  void open() {
+    auto tables =
+        std::make_unique<KvTables>(node_->settings.push_rules, node_->settings.hosted_rows);
+    if (!state_.empty()) {
+      const pb::NodeInfo& info = node_->settings.info;
+      journal_.emplace(node_->host.disk, join_path(state_, fmt::format("kv-{}", info.rank())),
+                       info.id(), *tables);
+    }
+    tables_ = std::move(tables);
+  }
+
+  void serve(const pb::KvPull& pull, const Promise<pb::KvRows>& rows) {
+    if (journal_ && !journal_->is_owner()) {
+      drop(kSendAgain);
+      throw Error("{}", kSendAgain);
+    }
+    deliver(rows)(tables_->pull(pull));
+  }
+
+  void serve(const pb::KvMake& make, const Promise<pb::Ready>& made) {
+    if (journal_ && !journal_->is_owner()) {
+      drop(kSendAgain);
+      open();
+    }
+    tables_->make(make.table());
+    pb::KvEntry entry;
+    *entry.mutable_make() = make.table();
+    answer(std::move(entry), {made, std::nullopt});
+  }
+
+  void serve(pb::KvPush push, const Promise<pb::Ready>& pushed) {
+    std::optional<std::string> refusal;
+    try {
+      tables_->push(push);
+    } catch (const Error& error) {
+      refusal = error.what();  // It may have changed some rows.
+    }
+    pb::KvEntry entry;
+    *entry.mutable_push() = std::move(push);
+    answer(std::move(entry), {pushed, refusal});
+  }
+
+  /// Once the change is in the journal, if there is one.
+  void answer(pb::KvEntry change, Unsynced answer) {
+    unsynced_.push_back(std::move(answer));
+    if (!journal_) return sync();
+    unsynced_bytes_ += change.ByteSizeLong();
+    journal_->add(std::move(change));
+    if (unsynced_bytes_ > kMaxUnsyncedBytes) return sync();
+    if (unsynced_.size() == 1) tell(self_, self_, Chore{[this] { sync(); }});
+  }
+
+  void sync() {
+    unsynced_bytes_ = 0;
+    try {
+      if (journal_ && !unsynced_.empty()) {
+        journal_->sync();
+        if (!journal_->is_owner()) return drop(kSendAgain);
+      }
+    } catch (const std::exception& exception) {
+      spdlog::warn("the key-value tables go back to their journal: {}", explain(exception));
+      return drop(explain(exception));
+    }
+    for (Unsynced& each : std::exchange(unsynced_, {})) {
+      each.refusal ? refuse(each.promise)(*each.refusal) : deliver(each.promise)({});
+    }
+  }
+
+  /// The next request reads the journal again.
+  void drop(const std::string& reason) {
+    journal_.reset();
+    tables_ = nullptr;
+    for (const Unsynced& each : std::exchange(unsynced_, {})) refuse(each.promise)(reason);
+  }
+
+  KvShard::pointer self_;
+  std::shared_ptr<Node> node_;
+  bool joined_ = false;
+  std::string state_;
+  std::vector<Early> early_;
+  std::unique_ptr<KvTables> tables_;
+  std::optional<KvJournal> journal_;
+  std::vector<Unsynced> unsynced_;
+  size_t unsynced_bytes_ = 0;
+};
+
+KvShard::behavior_type kv_shard_behavior(KvShard::pointer self, const std::shared_ptr<Node>& node) {
+  explain_exceptions(self);
+  auto state = std::make_shared<KvShardState>(self, node);
+  return {[state](pb::KvMake& make) { return state->take<pb::Ready>(std::move(make)); },
+          [state](pb::KvPull& pull) { return state->take<pb::KvRows>(std::move(pull)); },
+          [state](pb::KvPush& push) { return state->take<pb::Ready>(std::move(push)); },
+          [state](const pb::KvMembership& membership) { state->learn(membership); },
+          [](const Chore& reminder) { reminder.run(); }};
+}
+
+}  // namespace
+
+// It does the work itself, to keep the order and save a hop, so it gets a thread.
+KvShard spawn_kv_shard(const std::shared_ptr<Node>& node) {
+  return node->threads == Threads::kOwn ? node->system.spawn<caf::detached>(kv_shard_behavior, node)
+                                        : node->system.spawn(kv_shard_behavior, node);
+}
+
+}  // namespace troupe

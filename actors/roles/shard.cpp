@@ -1,0 +1,262 @@
+#include "actors/core/gather.hpp"
+#include "actors/node/node.hpp"
+#include "runtime/params/exchange/run_name.hpp"
+#include "runtime/params/remote/shard_server.hpp"
+#include "runtime/shard/shard_tables.hpp"
+#include "runtime/storage/partition_file.hpp"
+#include "runtime/storage/saved_model.hpp"
+
+namespace troupe {
+namespace {
+
+/// More than these wait for the node's one network thread, or for the disk.
+constexpr uint32_t kMaxThreads = 4;
+
+/// Its threads answer pulls and pushes. Its keeper makes and loads tables, and writes checkpoints.
+class ShardState {
+ public:
+  ShardState(Shard::pointer self, std::shared_ptr<Node> node)
+      : self_(self),
+        node_(std::move(node)),
+        keeper_(node_->spawn_worker()),
+        tables_(std::make_shared<ShardTables>(node_->host, node_->settings.info.rank(),
+                                              node_->settings.state)) {}
+
+  Promise<pb::Prepared> prepare(const pb::Prepare& prepare) {
+    leave_epoch(prepare.epoch());
+    while (threads_.size() < std::clamp(prepare.job().threads(), 1U, kMaxThreads)) {
+      threads_.push_back({node_->spawn_worker()});
+    }
+    auto prepared = promise_of<pb::Prepared>(self_);
+    when_idle(prepared, [=, this] { take_tables(prepare, prepared); });
+    return prepared;
+  }
+
+  Promise<pb::Rows> pull(pb::Pull pull) {
+    const uint64_t epoch = pull.epoch();
+    return serve<pb::Rows>(epoch, [pull = std::move(pull)](Server& own) { return own.pull(pull); });
+  }
+
+  Promise<pb::Ready> push(pb::Push push) {
+    const uint64_t epoch = push.epoch();
+    return serve<pb::Ready>(epoch, [push = std::move(push)](Server& own) {
+      own.push(push);
+      return pb::Ready();
+    });
+  }
+
+  Promise<pb::PassClosed> close_pass(const pb::ClosePass& pass) {
+    return serve<pb::PassClosed>(pass.epoch(), [store = store_, pass](Server&) {
+      pb::PassClosed closed;
+      for (const TaskId task : store->close_pass(pass)) closed.add_changed(number(task));
+      return closed;
+    });
+  }
+
+  Promise<pb::Held> hold(const pb::Hold& hold) {
+    auto held = promise_of<pb::Held>(self_);
+    if (!accepts(hold.epoch(), held)) return held;
+    holding_ = true;
+    const auto settle = [store = store_, hold] {
+      pb::Held answer;
+      answer.set_steps(
+          store->settle(hold.has_whole() ? std::optional(run_of(hold.whole())) : std::nullopt));
+      return answer;
+    };
+    when_idle(held, [=, this] { offload(self_, keeper_, settle, deliver(held), refuse(held)); });
+    return held;
+  }
+
+  Promise<pb::TableFiles> capture(const pb::Capture& capture) {
+    auto files = promise_of<pb::TableFiles>(self_);
+    if (!accepts(capture.name().epoch(), files)) return files;
+    ask(
+        self_, keeper_, Chore{[tables = tables_, capture] { tables->begin_checkpoint(capture); }},
+        [this, files, epoch = epoch_](const pb::Ready&) {
+          if (!accepts(epoch, files)) return;
+          release();
+          offload(
+              self_, keeper_, [tables = tables_] { return tables->finish_checkpoint(); },
+              deliver(files), refuse(files));
+        },
+        refuse(files));
+    return files;
+  }
+
+  void prune(const pb::Prune& prune) {
+    if (prune.epoch() != epoch_) return;
+    ask(
+        self_, keeper_, Chore{[tables = tables_, prune] { tables->prune(prune); }},
+        [](const pb::Ready&) {}, [](const std::string&) {});
+  }
+
+  Promise<pb::Ready> check_folder(const pb::CheckFolder& check) {
+    auto checked = promise_of<pb::Ready>(self_);
+    const std::string& own = node_->settings.state;
+    ask(self_, keeper_,
+        Chore{[&disk = node_->host.disk, folder = own.empty() ? check.state() : own, check] {
+          if (has_mark(disk, folder, check.mark())) return;
+          throw Error(
+              "partitions move through the master's --state, and a shard's {} is another folder\n  "
+              "give all of them one that they share",
+              folder);
+        }},
+        deliver(checked), refuse(checked));
+    return checked;
+  }
+
+  void drop_tables() {
+    leave_epoch(0);
+    ask(
+        self_, keeper_, Chore{[tables = tables_] { tables->drop(); }}, [](const pb::Ready&) {},
+        [](const std::string&) {});
+  }
+
+  Promise<pb::SavedPartition> save(const pb::Save& save) {
+    return serve<pb::SavedPartition>(
+        save.epoch(), [host = node_->host, store = store_, save](Server&) {
+          const std::string& folder = save.lease().stage().folder();
+          if (!folder.empty()) host.disk.make_folder(folder);
+          return save_partition(host.disk, folder, *store, PartitionId{save.lease().task()},
+                                save.epoch());
+        });
+  }
+
+  pb::Doing describe() const {
+    if (!store_) {
+      return doing(epoch_ == 0 ? "waiting for a job" : "making or loading its tables");
+    }
+    if (holding_) return doing("copying its tables for a checkpoint");
+    size_t requests = 0;
+    for (const Thread& thread : threads_) requests += thread.requests;
+    return doing(fmt::format("serving {} requests", requests));
+  }
+
+ private:
+  struct Thread {
+    Worker worker;
+    std::shared_ptr<Server> server = {};
+    size_t requests = 0;
+  };
+
+  template <class Reply>
+  bool accepts(uint64_t epoch, const Promise<Reply>& promise) const {
+    const bool current = epoch == epoch_ && store_;
+    if (!current) refuse(promise)(kOtherEpoch);
+    return current;
+  }
+
+  /// Calls `then` once every thread is done with the requests so far, unless the epoch is over.
+  template <class Reply, class Then>
+  void when_idle(const Promise<Reply>& promise, Then then) {
+    gather<pb::Ready>(
+        self_, [this](size_t i) { return threads_[i].worker; },
+        std::vector(threads_.size(), Chore{[] {}}),
+        [=, this, epoch = epoch_](const auto& /*replies*/) {
+          epoch == epoch_ ? then() : refuse(promise)(kOtherEpoch);
+        },
+        [promise](size_t /*i*/, const std::string& reason) { refuse(promise)(reason); });
+  }
+
+  void take_tables(const pb::Prepare& prepare, const Promise<pb::Prepared>& prepared) {
+    const bool marked = node_->settings.master && !prepare.job().output().empty();
+    offload(
+        self_, keeper_,
+        [=, host = node_->host, tables = tables_] {
+          if (marked) require_mark(host.disk, prepare.job().output(), prepare.epoch());
+          pb::Prepared answer = tables->prepare(prepare);
+          return std::pair(std::move(answer), tables->store());
+        },
+        [this, prepared, epoch = epoch_](const auto& result) {
+          if (epoch != epoch_) return refuse(prepared)(kOtherEpoch);
+          node_->store = store_ = result.second;
+          for (Thread& thread : threads_) {
+            if (store_) thread.server = std::make_shared<Server>(store_);
+          }
+          deliver(prepared)(result.first);
+        },
+        refuse(prepared));
+  }
+
+  void leave_epoch(uint64_t next) {
+    epoch_ = next;
+    store_ = nullptr;
+    release();
+    for (Thread& thread : threads_) thread.server = nullptr;
+  }
+
+  void release() {
+    holding_ = false;
+    for (const auto& request : std::exchange(held_back_, {})) request();
+  }
+
+  /// Trainers wait for each answer, so the queues here are no longer than they have slots.
+  template <class Reply>
+  Promise<Reply> serve(uint64_t epoch, std::function<Reply(Server&)> work) {
+    auto promise = promise_of<Reply>(self_);
+    if (holding_ && epoch == epoch_) {
+      held_back_.emplace_back(
+          [=, this, work = std::move(work)] { dispatch(epoch, work, promise); });
+    } else {
+      dispatch(epoch, std::move(work), promise);
+    }
+    return promise;
+  }
+
+  template <class Reply>
+  void dispatch(uint64_t epoch, std::function<Reply(Server&)> work, const Promise<Reply>& promise) {
+    if (!accepts(epoch, promise)) return;
+    Thread& thread = *std::ranges::min_element(threads_, {}, &Thread::requests);
+    ++thread.requests;
+    offload(
+        self_, thread.worker,
+        [server = thread.server, work = std::move(work)] { return work(*server); },
+        [&thread, promise](Reply reply) {
+          --thread.requests;
+          deliver(promise)(std::move(reply));
+        },
+        [=, this, &thread](const std::string& message) {
+          --thread.requests;
+          // A trainer would only ask again.
+          const auto master = caf::actor_cast<Master>(node_->board.reach_master());
+          fail_job(self_, {node_, master, epoch})(message);
+          refuse(promise)(message);
+        });
+  }
+
+  Shard::pointer self_;
+  std::shared_ptr<Node> node_;
+  Worker keeper_;
+  /// Only the keeper uses it.
+  std::shared_ptr<ShardTables> tables_;
+  uint64_t epoch_ = 0;
+  std::deque<Thread> threads_;
+  std::shared_ptr<Store> store_;
+  /// From Hold until the partitions are copied.
+  bool holding_ = false;
+  std::vector<std::function<void()>> held_back_;
+};
+
+Shard::behavior_type shard_behavior(Shard::pointer self, const std::shared_ptr<Node>& node) {
+  explain_exceptions(self);
+  auto state = std::make_shared<ShardState>(self, node);
+  return {[state](const pb::Prepare& prepare) { return state->prepare(prepare); },
+          [state](pb::Pull& pull) { return state->pull(std::move(pull)); },
+          [state](pb::Push& push) { return state->push(std::move(push)); },
+          [state](const pb::ClosePass& pass) { return state->close_pass(pass); },
+          [state](const pb::Hold& hold) { return state->hold(hold); },
+          [state](const pb::Capture& capture) { return state->capture(capture); },
+          [state](const pb::CheckFolder& check) { return state->check_folder(check); },
+          [state](const pb::DropTables&) { state->drop_tables(); },
+          [state](const pb::Prune& prune) { state->prune(prune); },
+          [state](const pb::Save& save) { return state->save(save); },
+          [state](const pb::Describe&) { return state->describe(); }};
+}
+
+}  // namespace
+
+Shard spawn_shard(const std::shared_ptr<Node>& node) {
+  return node->system.spawn(shard_behavior, node);
+}
+
+}  // namespace troupe

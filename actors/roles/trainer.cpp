@@ -1,0 +1,293 @@
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "actors/core/gather.hpp"
+#include "actors/node/node.hpp"
+#include "runtime/master/cluster/roster.hpp"
+#include "runtime/net/back_off.hpp"
+#include "runtime/trainer/remote_training_loop.hpp"
+
+namespace troupe {
+namespace {
+
+/// A parcel should be long enough to hide its messages, and short enough that threads end together.
+constexpr double kParcelSeconds = 0.002;
+constexpr double kMaxRuns = 256;
+/// After this long without an answer from a shard, the master is told.
+constexpr std::chrono::seconds kQuietRetries{3};
+
+class TrainerState {
+ public:
+  TrainerState(Trainer::pointer self, Assignment assignment)
+      : self_(self), assignment_(std::move(assignment)), node_(*assignment_.node) {
+    credit_.set_runs(1);
+    credit_.set_epoch(assignment_.epoch);
+  }
+  TrainerState(const TrainerState&) = delete;
+  TrainerState& operator=(const TrainerState&) = delete;
+  /// So that feeders deal its parcels again.
+  ~TrainerState() { node_.board.hang_up(id_); }
+
+  caf::result<pb::Prepared> prepare(const pb::Prepare& prepare) {
+    const pb::Job& job = prepare.job();
+    shards_.assign(prepare.shards().begin(), prepare.shards().end());
+    if (shards_.size() == 1 && is_here(shards_[0])) store_ = node_.store.load().lock();
+    push_every_ = job.push_every();
+    // With direct memory: one parcel to work on and one at hand, so that no thread waits for one.
+    const uint32_t slots_each = job.mode() == "sync" ? 1 : store_ ? 2 : 1 + job.staleness();
+    try {
+      const auto vocabulary = std::make_shared<const Vocabulary>(job);
+      while (threads_.size() < std::max(job.threads(), 1U)) add_thread(job, vocabulary, slots_each);
+    } catch (const Error& error) {
+      return to_error(error.what());
+    }
+    return pb::Prepared();
+  }
+
+  void learn_feeders(const pb::Feeders& feeders) {
+    for (auto& [id, source] : sources_) source.listed = false;
+    for (const pb::NodeInfo& info : feeders.nodes()) {
+      Source& source = sources_[id_of(info)];
+      source.info = info;
+      source.listed = true;
+    }
+    pump();
+  }
+
+  pb::Doing describe() const {
+    return doing(fmt::format("working on {} parcels, with room for {}", busy_, slots_.size()));
+  }
+
+ private:
+  struct Thread {
+    Worker worker;
+    std::shared_ptr<Learner> learner;
+    size_t parcels = 0;
+    /// Under a budget: these fetch a parcel's cold rows while the one before it is trained.
+    Worker scout_worker = {};
+    std::shared_ptr<Learner> scout = {};
+  };
+  /// Room for one parcel. The number of slots bounds what is in flight.
+  struct Slot {
+    Thread* thread;
+    std::shared_ptr<Lane> lane;
+    /// Empty while the slot is free.
+    Feeder feeder = {};
+    uint32_t stage = 0;
+    BackOff back_off = {};
+    Seconds waited_for_shards = {};
+  };
+  struct Source {
+    pb::NodeInfo info;
+    bool listed = false;
+    bool has_runs = false;
+    bool watched = false;
+    uint64_t last_asked = 0;
+    BackOff back_off;
+  };
+
+  bool is_here(const pb::NodeInfo& info) const { return info.id() == node_.settings.info.id(); }
+
+  void add_thread(const pb::Job& job, const std::shared_ptr<const Vocabulary>& vocabulary,
+                  uint32_t slots) {
+    const Clock& clock = node_.host.clock;
+    Thread& thread = threads_.emplace_back(
+        Thread{node_.spawn_worker(),
+               store_ ? std::make_shared<Learner>(job, clock, vocabulary) : nullptr});
+    if (store_ && store_->tables().cold) {
+      thread.scout_worker = node_.spawn_worker();
+      thread.scout = std::make_shared<Learner>(job, clock, vocabulary);
+    }
+    const auto shards = static_cast<uint32_t>(shards_.size());
+    for (uint32_t i = 0; i < slots; ++i) {
+      slots_.push_back({&thread, store_ ? nullptr
+                                        : std::make_shared<Lane>(job, clock, vocabulary, shards,
+                                                                 assignment_.epoch)});
+    }
+  }
+
+  /// Takes runs from this node's feeder while it has any, and otherwise from the others in turn.
+  void pump() {
+    while (asked_ + busy_ < slots_.size()) {
+      Source* best = nullptr;
+      for (auto& [id, source] : sources_) {
+        if (!source.listed) continue;
+        if (!source.has_runs && !source.watched) watch(source);
+        if (source.has_runs && (best == nullptr || source.last_asked < best->last_asked)) {
+          best = &source;
+        }
+      }
+      if (best == nullptr) return;
+      if (!is_here(best->info)) best->last_asked = ++credits_given_;
+      give_credit(*best);
+    }
+  }
+
+  void watch(Source& source) {
+    source.watched = true;
+    pb::Watch request;
+    request.set_epoch(assignment_.epoch);
+    const auto again = [this, &source](bool has_runs) {
+      source.watched = false;
+      source.has_runs = has_runs;
+      pump();
+    };
+    ask(
+        self_, node_.reach<Feeder>(source.info, id_), std::move(request),
+        [&source, again](const pb::Ready&) {
+          source.back_off = {};
+          again(true);
+        },
+        [this, &source, again](const std::string& reason) {
+          if (source.listed && source.back_off.waited() > std::chrono::seconds(2) &&
+              source.back_off.is_time_to_say()) {
+            spdlog::warn("cannot reach {}: {}", node_name(source.info), reason);
+          }
+          after(self_, source.back_off.next(), [again] { again(false); });
+        });
+  }
+
+  void give_credit(Source& source) {
+    ++asked_;
+    const auto feeder = node_.reach<Feeder>(source.info, id_);
+    const auto none = [this, &source](const std::string& /*reason*/) {
+      --asked_;
+      source.has_runs = false;
+      pump();
+    };
+    ask(
+        self_, feeder, credit_,
+        [this, feeder, none](pb::Parcel& parcel) {
+          if (parcel.batches().empty()) return none("");
+          --asked_;
+          begin(std::move(parcel), feeder);
+        },
+        none);
+  }
+
+  void begin(pb::Parcel parcel, const Feeder& feeder) {
+    Slot& slot = *std::ranges::min_element(
+        slots_, {}, [](const Slot& some) { return some.feeder ? SIZE_MAX : some.thread->parcels; });
+    ++busy_;
+    ++slot.thread->parcels;
+    slot.feeder = feeder;
+    slot.stage = parcel.lease().stage().number();
+    slot.waited_for_shards = {};
+    if (!store_ || !store_->has_cold_rows()) return train(slot, std::move(parcel));
+    offload(
+        self_, slot.thread->scout_worker,
+        [scout = slot.thread->scout, store = store_, epoch = assignment_.epoch,
+         parcel = std::move(parcel)]() mutable {
+          const auto in_epoch = store->enter(epoch);
+          scout->fetch_ahead(parcel, *store);
+          return std::move(parcel);
+        },
+        [this, &slot](pb::Parcel fetched) { train(slot, std::move(fetched)); },
+        fail_job(self_, assignment_, slot.stage));
+  }
+
+  void train(Slot& slot, pb::Parcel parcel) {
+    work(slot,
+         [learner = slot.thread->learner, store = store_, lane = slot.lane,
+          epoch = assignment_.epoch, parcel = std::move(parcel)]() mutable -> Lane::Next {
+           if (lane) return lane->take(std::move(parcel));
+           const auto in_epoch = store->enter(epoch);
+           return learner->process(std::move(parcel), *store);
+         });
+  }
+
+  void work(Slot& slot, std::function<Lane::Next()> step) {
+    offload(
+        self_, slot.thread->worker, std::move(step),
+        [this, &slot](Lane::Next next) {
+          std::visit([this, &slot](auto& what) { this->send(slot, std::move(what)); }, next);
+        },
+        fail_job(self_, assignment_, slot.stage));
+  }
+
+  void send(Slot& slot, std::vector<pb::Pull> pulls) {
+    ask_shards<pb::Rows>(slot, std::move(pulls), [lane = slot.lane](std::vector<pb::Rows> rows) {
+      return lane->pulled(std::move(rows));
+    });
+  }
+
+  void send(Slot& slot, std::vector<pb::Push> pushes) {
+    ask_shards<pb::Ready>(slot, std::move(pushes),
+                          [lane = slot.lane](const auto& /*acks*/) { return lane->pushed(); });
+  }
+
+  void send(Slot& slot, pb::Report report) {
+    --busy_;
+    --slot.thread->parcels;
+    const double runs =
+        kParcelSeconds * report.tallies_size() / push_every_ / report.busy_seconds();
+    credit_.set_runs(static_cast<uint32_t>(std::clamp(runs, 1.0, kMaxRuns)));
+    if (slot.lane) report.set_shard_seconds(slot.waited_for_shards.count());
+    tell(self_, std::exchange(slot.feeder, nullptr), std::move(report));
+    pump();
+  }
+
+  template <class Reply, class Request, class Step>
+  void ask_shards(Slot& slot, std::vector<Request> requests, Step step) {
+    gather<Reply>(
+        self_, [this](size_t rank) { return node_.reach<Shard>(shards_[rank], id_); },
+        std::move(requests),
+        [this, &slot, step, asked = node_.host.clock.now()](std::vector<Reply> replies) {
+          slot.waited_for_shards += node_.host.clock.now() - asked;
+          slot.back_off = {};
+          work(slot,
+               [step, replies = std::move(replies)]() mutable { return step(std::move(replies)); });
+        },
+        [this, &slot](size_t rank, const std::string& reason) { retry(slot, rank, reason); });
+  }
+
+  void retry(Slot& slot, size_t rank, const std::string& reason) {
+    if (slot.back_off.waited() > kQuietRetries && slot.back_off.is_time_to_say()) {
+      pb::Failure complaint;
+      complaint.set_epoch(assignment_.epoch);
+      complaint.set_stage(slot.stage);
+      complaint.set_may_pass(true);
+      complaint.set_message(fmt::format(
+          "a trainer gets nothing from {}: {}\n  if others cannot reach it there, start "
+          "it with --listen or --advertise",
+          node_name(shards_[rank]), reason));
+      tell(self_, assignment_.master, std::move(complaint));
+    }
+    after(self_, slot.back_off.next(),
+          [this, &slot] { work(slot, [lane = slot.lane] { return lane->again(); }); });
+  }
+
+  Trainer::pointer self_;
+  caf::actor_id id_ = self_->id();
+  Assignment assignment_;
+  Node& node_;
+  std::vector<pb::NodeInfo> shards_;
+  /// Set if every partition is in this process.
+  std::shared_ptr<Store> store_;
+  uint32_t push_every_ = 1;
+  std::deque<Thread> threads_;
+  std::deque<Slot> slots_;
+  size_t asked_ = 0;
+  size_t busy_ = 0;
+  std::map<NodeId, Source> sources_;
+  uint64_t credits_given_ = 0;
+  pb::Credit credit_;
+};
+
+Trainer::behavior_type trainer_behavior(Trainer::pointer self, const Assignment& assignment) {
+  explain_exceptions(self);
+  auto state = std::make_shared<TrainerState>(self, assignment);
+  return {[state](const pb::Prepare& prepare) { return state->prepare(prepare); },
+          [state](const pb::Feeders& feeders) { state->learn_feeders(feeders); },
+          [state](const pb::Describe&) { return state->describe(); },
+          [](const Chore& reminder) { reminder.run(); }};
+}
+
+}  // namespace
+
+Trainer spawn_trainer(const Assignment& assignment) {
+  return assignment.node->system.spawn(trainer_behavior, assignment);
+}
+
+}  // namespace troupe

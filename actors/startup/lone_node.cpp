@@ -1,0 +1,78 @@
+#include "actors/startup/lone_node.hpp"
+
+#include <unistd.h>
+
+#include <caf/after.hpp>
+#include <caf/scoped_actor.hpp>
+
+#include "actors/startup/ask_blocking.hpp"
+#include "runtime/base/error.hpp"
+#include "runtime/host/machine.hpp"
+
+namespace troupe {
+
+struct LoneNode::Parts {
+  caf::actor_system_config config;
+  std::optional<caf::actor_system> system;
+  std::optional<Roles> roles;
+  Master master;
+};
+
+LoneNode::LoneNode(const Host& host, uint32_t threads, const std::string& state,
+                   std::shared_ptr<Cache> cache)
+    : parts_(std::make_unique<Parts>()) {
+  // The roles only pass messages; their workers have threads of their own.
+  use_sleeping_scheduler(parts_->config, 1 + threads / 16);
+  NodeSettings settings = lone_node();
+  settings.state = state;
+  if (cache) settings.keep_cache(std::move(cache));
+  settings.has_vitals = true;
+  settings.info.set_id(fresh_id());
+  settings.info.set_host_name(host_name());
+  settings.info.set_pid(static_cast<uint32_t>(::getpid()));
+  parts_->roles.emplace(parts_->system.emplace(parts_->config), host, Threads::kOwn, settings,
+                        nullptr);
+  parts_->master = parts_->roles->board().installed<Master>();
+}
+
+LoneNode::~LoneNode() = default;
+
+std::optional<pb::Job> LoneNode::last_job() {
+  const caf::scoped_actor self(*parts_->system);
+  std::optional<pb::Job> job;
+  self->request(parts_->master, caf::infinite, pb::LastJobRequest())
+      .receive([&](const pb::LastJob& last) { job = last.job(); }, [](const caf::error&) {});
+  return job;
+}
+
+pb::ClusterStatus LoneNode::health() const { return health_of(*parts_->system, *parts_->roles); }
+
+pb::Summary LoneNode::run(const pb::Plan& plan, const Watch& watch) {
+  caf::actor_system& system = *parts_->system;
+  const Master& master = parts_->master;
+  const caf::scoped_actor self(system);
+  self->monitor(master);
+  pb::Submit submit;
+  *submit.mutable_plan() = plan;
+  submit.set_token(fresh_id());
+  self->send(master, std::move(submit));
+
+  std::optional<pb::Summary> summary;
+  for (bool stopping = false; !summary;) {
+    std::optional<pb::Status> status;
+    const auto fail = [&](const caf::error& error) {
+      summary.emplace().set_failure("the master died: " + to_message(system, error));
+    };
+    self->receive([&](pb::Summary& result) { summary = std::move(result); },
+                  [&](const pb::ClusterStatus& current) { status = current.job(); },
+                  [](const pb::Ready&) {}, [&](const caf::down_msg& down) { fail(down.reason); },
+                  fail,
+                  caf::after(std::chrono::milliseconds(100)) >>
+                      [&] { self->send(master, pb::StatusRequest()); });
+    if (status && !watch(*status) && !std::exchange(stopping, true)) self->send(master, pb::Stop());
+  }
+  if (summary->has_failure()) throw Error("{}", summary->failure());
+  return *summary;
+}
+
+}  // namespace troupe

@@ -1,0 +1,123 @@
+#include "actors/node/node.hpp"
+
+#include "actors/node/custom_roles.hpp"
+#include "actors/remoting/role_proxy.hpp"
+#include "runtime/data/cache/cache.hpp"
+#include "runtime/master/cluster/roster.hpp"
+#include "runtime/storage/ledger.hpp"
+
+namespace troupe {
+namespace {
+
+template <class Role>
+ChildSpec role(std::string name, Role (*spawn)(const std::shared_ptr<Node>&),
+               const std::shared_ptr<Node>& node) {
+  return {std::move(name), [spawn, node] {
+            const Role started = spawn(node);
+            node->board.install(started);
+            return caf::actor_cast<caf::actor>(started);
+          }};
+}
+
+/// One that ends starts again alone, and disturbs no job.
+ChildSpec own_subtree(const std::shared_ptr<Node>& node) {
+  SupervisorSpec tree{"own roles", Strategy::kOneForOne};
+  for (const OwnRole& own : own_roles()) {
+    if (std::ranges::count(node->settings.info.own_roles(), own.name) == 0) continue;
+    tree.children.push_back({own.name, [own, node] {
+                               caf::actor started = own.spawn(RoleContext(node));
+                               node->board.install(own.protocol, make_warden(own.name, started));
+                               return started;
+                             }});
+  }
+  return subtree(node->system, node->shown(std::move(tree)));
+}
+
+/// Answers from memory on the network's thread, which saves two wake-ups and a copy.
+bool answer_from_cache(Cache& cache, const Arrival& arrival, Link& link) {
+  if (arrival.type != pb::CacheGet::descriptor()->full_name()) return false;
+  google::protobuf::Arena arena;
+  auto& request = *google::protobuf::Arena::CreateMessage<pb::CacheGet>(&arena);
+  arrival.parse(request);
+  return cache.get_at_once(request, [&](const auto& values) { link.reply(arrival.call, values); });
+}
+
+/// The member follows our other roles, so whichever dies, the node leaves the cluster and joins it
+/// anew. To the others that is the same as a new process. The member has a tree for each job.
+SupervisorSpec tree_of(const std::shared_ptr<Node>& node) {
+  SupervisorSpec tree{"node", Strategy::kRestForOne};
+  if (!node->settings.master) {
+    tree.children.push_back(role("task master", spawn_task_master, node));
+    tree.children.push_back(role("key-value directory", spawn_kv_directory, node));
+    tree.children.push_back(role("master", spawn_master, node));
+  }
+  if (has_role(node->settings.info, pb::SHARD)) {
+    tree.children.push_back(role("shard", spawn_shard, node));
+    tree.children.push_back(role("key-value shard", spawn_kv_shard, node));
+  }
+  if (node->settings.cache) tree.children.push_back(role("cache", spawn_cache, node));
+  tree.children.push_back(role("member", spawn_member, node));
+  if (!node->settings.info.own_roles().empty()) tree.children.push_back(own_subtree(node));
+  return tree;
+}
+
+}  // namespace
+
+SupervisorSpec Node::shown(SupervisorSpec spec) const {
+  for (const ChildSpec& child : spec.children) tree->add(spec.name, child.name);
+  spec.on_failure = [tree = tree, name = spec.name](const auto& child, const auto& why) {
+    tree->note_failure(name, child, why);
+  };
+  return spec;
+}
+
+Roles::Roles(caf::actor_system& system, const Host& host, Threads threads,
+             const NodeSettings& settings, Transport* transport)
+    : node_(new Node{system, host, threads, settings,
+                     Switchboard(system, transport, settings.info.id(), settings.master)}) {
+  if (!settings.master) {
+    if (!settings.state.empty()) {
+      node_->ledger = std::make_shared<Ledger>(host.disk, settings.state, settings.info.id());
+    }
+    node_->scribe = node_->spawn_worker();
+  }
+  root_ = supervise(system, node_->shown(tree_of(node_)));
+  root_->attach_functor([&system, on_exit = settings.on_exit](const caf::error& reason) {
+    if (reason != caf::exit_reason::user_shutdown) on_exit(to_message(system, reason));
+  });
+  if (transport == nullptr) return;
+  node_->board.serve([weak = std::weak_ptr(settings.cache)](const Arrival& arrival, Link& link) {
+    const auto cache = weak.lock();
+    return cache && answer_from_cache(*cache, arrival, link);
+  });
+}
+
+std::vector<caf::actor> Roles::actors() const {
+  auto actors =
+      std::apply([this]<class... Role>(
+                     const Role&...) { return std::vector{board().installed(typeid(Role))...}; },
+                 Protocols());
+  for (const OwnRole& own : own_roles()) actors.push_back(ward_of(board().installed(own.protocol)));
+  return actors;
+}
+
+Roles::~Roles() { shut_down(root_); }
+
+Chore scribe_chore(const Node& node, std::function<void()> work) {
+  return {[work = std::move(work), ledger = node.ledger] {
+    if (work) work();
+    if (ledger) ledger->commit();
+  }};
+}
+
+NodeSettings lone_node() {
+  NodeSettings settings;
+  for (const pb::Role role : {pb::MASTER, pb::SHARD, pb::FEEDER, pb::TRAINER}) {
+    settings.info.add_roles(role);
+  }
+  settings.allows_pipe = [](const std::string&) { return true; };
+  settings.one_job = true;
+  return settings;
+}
+
+}  // namespace troupe

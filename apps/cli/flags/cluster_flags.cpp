@@ -1,0 +1,53 @@
+#include "apps/cli/flags/cluster_flags.hpp"
+
+#include "runtime/base/error.hpp"
+
+namespace troupe::cli {
+
+Flags with_security_flags(Flags first) {
+  first.insert(first.end(),
+               {{"--tls-ca", "FILE", "The authority that signed the cluster's certificates"},
+                {"--tls-cert", "FILE", "This process's certificate"},
+                {"--tls-key", "FILE", "Its private key"},
+                {"--insecure", "", "Allow listening beyond loopback without TLS"}});
+  return first;
+}
+
+Security security_of(const Arguments& arguments) {
+  return {arguments.text("--tls-ca"), arguments.text("--tls-cert"), arguments.text("--tls-key"),
+          arguments.has("--insecure")};
+}
+
+Flag master_flag(std::string help, bool required) {
+  return {"--master", "HOST:PORT", std::move(help), "", required};
+}
+
+Flag role_option_flag() {
+  return {"--role-option", "NAME=VALUE...", "For roles that a program has added"};
+}
+
+Flag wait_flag(uint32_t seconds) {
+  return {"--wait", "SECONDS",
+          fmt::format("How long to wait for the master (default: {})", seconds)};
+}
+
+Flag patience_flag(std::chrono::seconds usual) {
+  return {"--peer-timeout", "SECONDS",
+          fmt::format("A node that is silent so long is lost (default: {})", usual.count())};
+}
+
+std::chrono::seconds patience_of(const Arguments& arguments, std::chrono::seconds usual) {
+  return std::chrono::seconds(
+      arguments.count("--peer-timeout", static_cast<uint32_t>(usual.count()), 2, 86400));
+}
+
+std::optional<Address> address_of(const Arguments& arguments, const std::string& flag) {
+  if (!arguments.has(flag)) return std::nullopt;
+  try {
+    return Address::parse(arguments.text(flag));
+  } catch (const Error& error) {
+    throw UsageError("{}: {}", flag, error.what());
+  }
+}
+
+}  // namespace troupe::cli

@@ -1,0 +1,132 @@
+#include "apps/cli/flags/command.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "runtime/base/error.hpp"
+#include "runtime/base/parse_numbers.hpp"
+#include "runtime/data/formats/format.hpp"
+#include "runtime/data/input/remote_files.hpp"
+#include "runtime/host/real_host.hpp"
+#include "runtime/job/set_field.hpp"
+
+namespace troupe::cli {
+
+void Arguments::add(const Flag& flag, std::vector<std::string> values) {
+  try {
+    if (flag.takes_several() && !flag.field.empty()) {
+      set_field(job_, flag.field, values);
+    } else if (!flag.field.empty()) {
+      set_field_from_text(job_, flag.field, values.back());
+    }
+  } catch (const Error& error) {
+    throw UsageError("{}: {}", flag.name(), error.what());
+  }
+  values_[flag.name()] = std::move(values);
+}
+
+std::vector<std::string> Arguments::all(const std::string& name) const {
+  return has(name) ? values_.at(name) : std::vector<std::string>();
+}
+
+std::string Arguments::text(const std::string& name, const std::string& otherwise) const {
+  return has(name) ? values_.at(name).back() : otherwise;
+}
+
+uint64_t Arguments::number(const std::string& name, uint64_t otherwise) const {
+  if (!has(name)) return otherwise;
+  if (const auto value = parse_id(text(name))) return *value;
+  throw UsageError("{}: {} {}", name, quote(text(name)), kNotAnId);
+}
+
+uint32_t Arguments::count(const std::string& name, uint32_t otherwise, uint32_t least,
+                          uint32_t most) const {
+  if (!has(name)) return otherwise;
+  const auto value = parse_id(text(name));
+  if (value && *value >= least && *value <= most) return static_cast<uint32_t>(*value);
+  throw UsageError("{} must be from {} to {}, not {}", name, least, most, quote(text(name)));
+}
+
+uint64_t Arguments::size(const std::string& name, uint64_t otherwise) const {
+  if (!has(name)) return otherwise;
+  // CLI11 knows the units, but takes no fraction of one.
+  const std::string typed = text(name);
+  const size_t digits = std::min(typed.find_first_not_of("0123456789."), typed.size());
+  std::string unit = "1" + typed.substr(digits);
+  try {
+    CLI::AsSizeValue(true)(unit);
+  } catch (const CLI::ValidationError&) {
+    unit.clear();
+  }
+  const double bytes = parse_number<double>(typed.substr(0, digits)).value_or(0) *
+                       parse_number<double>(unit).value_or(0);
+  if (bytes >= 1 && bytes < 0x1p63) return static_cast<uint64_t>(bytes);
+  throw UsageError("{} must be a size such as 512MiB or 20GB, not {}", name, quote(text(name)));
+}
+
+void Command::operator()(const Arguments& arguments) const {
+  RealHost machine(arguments.size("--memory", 0));
+  run(arguments, machine.host);
+}
+
+std::vector<Command> all_commands() {
+  return {train_command(),   eval_command(),       predict_command(),  inspect_command(),
+          export_command(),  neighbours_command(), check_command(),    generate_command(),
+          node_command(),    launch_command(),     status_command(),   cancel_command(),
+          stop_command(),    resize_command(),     simulate_command(), convert_command(),
+          download_command()};
+}
+
+Flags with_input_flags(Flags first) {
+  first.insert(
+      first.end(),
+      {{"--format", "NAME", "The input's format: " + format_names(), "input.format"},
+       {"--feed", "FILE", "A Paddle data_feed.proto; implies multislot", "input.feed_file"},
+       {"--use-slots", "A,B", "The slots to use, as names or patterns", "input.use_slots"},
+       {"--label", "SLOT", "The label's slot or column (default: label or click)", "input.label"},
+       {"--categorical", "A,B", "Columns or slots that hold ids or names (default: guessed)",
+        "input.categorical"},
+       {"--numeric", "A,B", "Those that hold quantities", "input.numeric"},
+       {"--ignore", "A,B", "Those to leave out, or vw's namespaces", "input.ignore"},
+       {"--weight", "COLUMN", "A CSV's column that multiplies each row's gradient", "input.weight"},
+       {"--delimiter", "C", "Between a CSV's cells (default: , ; | or tab, as its header has)",
+        "input.delimiter"},
+       {"--list-separator", "TEXT", "Between the categories in one cell", "input.list_separator"},
+       {"--lowercase", "", "Read words in lower case", "input.lowercase"},
+       {"--split-punctuation", "", "Make each punctuation mark a word", "input.split_punctuation"},
+       {"--ngrams", "N", "Also take each run of up to N words as a feature", "input.ngrams"},
+       {"--padding-id", "ID", "An id that stands for nothing", "input.padding_id"},
+       {"--pipe", "CMD", "Put each file, decompressed, through this shell command", "input.pipe"},
+       {"--max-bad-rows", "N", "Skip and keep a copy of up to N bad rows", "max_bad_rows"}});
+  return with_storage_flags(std::move(first));
+}
+
+Flags with_storage_flags(Flags first) {
+  first.insert(
+      first.end(),
+      {{"--storage", "NAME", "Paths that are not here are remote: " + storage_names(),
+        "input.storage.name"},
+       {"--list-command", "CMD", "Prints the remote files under $TROUPE_FILE",
+        "input.storage.list_command"},
+       {"--read-command", "CMD", "Prints the remote file $TROUPE_FILE",
+        "input.storage.read_command"},
+       {"--pipe-timeout", "SECONDS", "Fail a command that is silent so long (default: 600)",
+        "input.pipe_timeout_seconds"}});
+  return first;
+}
+
+Flag saved_model_argument(std::string field) {
+  return {"MODEL", "DIR", "A saved model", std::move(field), true};
+}
+
+Flag threads_flag() {
+  return {"--threads", "N", "Trainer threads (default: the cores it may use)", "threads"};
+}
+
+Flag memory_flag() {
+  return {"--memory", "SIZE",
+          "What each process may take, such as 512MiB. Cold rows go to $TMPDIR"};
+}
+
+Flag json_flag() { return {"--json", "", "Print the result as one JSON object"}; }
+
+}  // namespace troupe::cli

@@ -1,0 +1,68 @@
+#include "apps/cli/jobs/run_job.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "actors/startup/lone_node.hpp"
+#include "apps/cli/status/server.hpp"
+#include "apps/cli/terminal/progress.hpp"
+#include "apps/cli/terminal/signals.hpp"
+#include "runtime/data/input/split.hpp"
+#include "runtime/host/machine.hpp"
+#include "runtime/job/plan.hpp"
+#include "runtime/job/resume_check.hpp"
+
+namespace troupe::cli {
+
+pb::Summary run_here(const Arguments& arguments, const Host& host, pb::Job job,
+                     const std::string& state, const std::shared_ptr<Cache>& cache) {
+  if (job.workers() > 1) throw UsageError("--workers needs --master");
+  if (!job.has_threads()) job.set_threads(usable_cores());
+  const pb::Plan plan = state.empty() ? make_plan(host, job) : plan_for_cluster(host, job, true);
+  spdlog::debug("tasks: {} to train, {} to test; threads: {}", plan.train_size(), plan.test_size(),
+                job.threads());
+  catch_signals();
+  Progress progress(host.clock);
+  try {
+    LoneNode node(host, job.threads(), state, cache);
+    const auto page = serve_status(arguments, {[&] { return node.health(); }});
+    return node.run(plan, [&](const pb::Status& status) {
+      if (state.empty()) check_signals();
+      progress.show(status);
+      return !has_signal();
+    });
+  } catch (const Error&) {
+    check_signals_for(state);
+    throw;
+  }
+}
+
+pb::Plan plan_for_cluster(const Host& host, pb::Job job, bool resumable) {
+  const auto make_absolute = [](std::string& path) { path = absolute_path(path); };
+  if (!job.output().empty()) make_absolute(*job.mutable_output());
+  if (job.has_init_from()) make_absolute(*job.mutable_init_from());
+  // Before the patterns get the working folder's name, which might act as one.
+  pb::Plan plan = make_plan(host, job);
+  for (Tasks* tasks : {plan.mutable_train(), plan.mutable_test(), plan.mutable_valid()}) {
+    for (pb::Task& task : *tasks) {
+      if (!task.remote()) make_absolute(*task.mutable_path());
+    }
+  }
+  for (Paths* paths : {plan.mutable_job()->mutable_train(), plan.mutable_job()->mutable_test(),
+                       plan.mutable_job()->mutable_valid()}) {
+    for (std::string& path : *paths) {
+      if (!job.input().has_storage() || host.disk.info(path)) make_absolute(path);
+    }
+  }
+  plan.set_only_test(false);
+  if (resumable) stamp_files(host.disk, plan);
+  return plan;
+}
+
+pb::Summary run_on_cluster(const Host& host, const pb::Plan& plan, MasterCaller& master) {
+  Progress progress(host.clock);
+  return master.run(plan, [&](const pb::ClusterStatus& status) {
+    status.state() == "running" ? progress.show(status.job()) : progress.wait(status.job().doing());
+  });
+}
+
+}  // namespace troupe::cli

@@ -1,0 +1,28 @@
+#include "runtime/base/error.hpp"
+
+#include <absl/strings/escaping.h>
+
+#include <new>
+
+namespace troupe {
+
+std::string quote(std::string_view text) {
+  constexpr size_t kShown = 60;
+  return fmt::format("\"{}{}\"", absl::Utf8SafeCHexEscape(std::string(text.substr(0, kShown))),
+                     text.size() > kShown ? "..." : "");
+}
+
+std::string explain(const std::exception& exception) {
+  if (dynamic_cast<const std::bad_alloc*>(&exception) == nullptr) return exception.what();
+  return "out of memory\n  use a smaller --dim, --hidden or --batch-size; troupe check estimates "
+         "what a model needs";
+}
+
+std::string in_one_line(const std::string& message) {
+  const std::string first = message.substr(0, message.find('\n'));
+  const size_t last = message.rfind("\n  ");
+  return first.ends_with(':') && last != std::string::npos ? first + message.substr(last + 2)
+                                                           : first;
+}
+
+}  // namespace troupe

@@ -1,0 +1,109 @@
+#include "runtime/base/tokens.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "runtime/base/tokens.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace troupe::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr size_t kBlock = 64;
+using Bytes = hn::CappedTag<uint8_t, kBlock>;
+
+/// A bit for each of the 64 bytes from `offset` that passes `test`. The line is padded with NULs.
+template <class Test>
+HWY_INLINE uint64_t bits_where(std::string_view line, size_t offset, Test test) {
+  std::array<uint8_t, kBlock> padded;  // NOLINT(*-member-init)
+  const auto* bytes = reinterpret_cast<const uint8_t*>(line.data()) + offset;
+  if (line.size() - offset < kBlock) {
+    padded.fill(0);
+    std::copy_n(bytes, line.size() - offset, padded.data());
+    bytes = padded.data();
+  }
+  const Bytes d;
+  uint64_t bits = 0;
+  for (size_t i = 0; i < kBlock; i += hn::Lanes(d)) {
+    uint64_t part = 0;
+    hn::StoreMaskBits(d, test(hn::LoadU(d, bytes + i)), reinterpret_cast<uint8_t*>(&part));
+    bits |= part << i;
+  }
+  return bits;
+}
+
+/// It may write a vector past the last.
+HWY_INLINE uint32_t* write_positions(uint64_t bits, size_t offset, uint32_t* out) {
+#if HWY_TARGET <= HWY_AVX3
+  const hn::ScalableTag<uint32_t> d;
+  for (size_t at = 0; at < kBlock; at += hn::Lanes(d)) {
+    const uint64_t some = bits >> at;
+    const auto kept = hn::LoadMaskBits(d, reinterpret_cast<const uint8_t*>(&some));
+    hn::StoreU(hn::Compress(hn::Iota(d, static_cast<uint32_t>(offset + at)), kept), d, out);
+    out += hn::CountTrue(d, kept);
+  }
+#else
+  for (; bits != 0; bits &= bits - 1) {
+    *out++ = static_cast<uint32_t>(offset) + static_cast<uint32_t>(std::countr_zero(bits));
+  }
+#endif
+  return out;
+}
+
+uint32_t* find_word_edges(std::string_view line, uint32_t* out) {
+  const auto in_word = [](auto bytes) HWY_ATTR { return hn::Gt(bytes, hn::Set(Bytes(), ' ')); };
+  uint64_t carry = 0;
+  for (size_t offset = 0; offset <= line.size(); offset += kBlock) {
+    const uint64_t bits = bits_where(line, offset, in_word);
+    out = write_positions(bits ^ (bits << 1 | carry), offset, out);
+    carry = bits >> 63;
+  }
+  return out;
+}
+
+uint32_t* find_separators(std::string_view line, uint8_t separator, uint32_t* out) {
+  const auto is_separator = [&](auto bytes)
+                                HWY_ATTR { return hn::Eq(bytes, hn::Set(Bytes(), separator)); };
+  for (size_t offset = 0; offset < line.size(); offset += kBlock) {
+    out = write_positions(bits_where(line, offset, is_separator), offset, out);
+  }
+  return out;
+}
+
+}  // namespace troupe::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace troupe {
+
+HWY_EXPORT(find_word_edges);
+HWY_EXPORT(find_separators);
+
+uint32_t* Tokens::start(std::string_view line, uint32_t step, uint32_t gap) {
+  line_ = line.data();
+  step_ = step;
+  gap_ = gap;
+  if (edges_.size() < line.size() + 32) edges_.resize(line.size() + 32);
+  return edges_.data();
+}
+
+void Tokens::split_words(std::string_view line) {
+  uint32_t* first = start(line, 2, 0);
+  size_ = static_cast<size_t>(HWY_DYNAMIC_DISPATCH(find_word_edges)(line, first) - first) / 2;
+}
+
+void Tokens::split_cells(std::string_view line, char separator) {
+  uint32_t* first = start(line, 1, 1);
+  *first = UINT32_MAX;  // A separator just before the line.
+  uint32_t* last =
+      HWY_DYNAMIC_DISPATCH(find_separators)(line, static_cast<uint8_t>(separator), first + 1);
+  *last = static_cast<uint32_t>(line.size());
+  size_ = static_cast<size_t>(last - first);
+}
+
+}  // namespace troupe
+#endif

@@ -1,0 +1,195 @@
+#include "runtime/clients/kv_calls.hpp"
+
+#include <set>
+
+#include "runtime/base/proto_arrays.hpp"
+#include "runtime/base/random.hpp"
+#include "runtime/host/machine.hpp"
+#include "runtime/kv/kv_rows.hpp"
+#include "runtime/master/cluster/roster.hpp"
+
+namespace troupe {
+namespace {
+
+/// What a message takes beside its ids and rows, so that tiny ones are bounded too.
+constexpr size_t kMessageBytes = 1024;
+
+size_t bytes_of(const pb::KvTableSpec& table, size_t ids) {
+  return kMessageBytes + ids * (sizeof(uint64_t) + table.width() * sizeof(float));
+}
+
+/// Calls `visit(first position, count)` for each stretch of consecutive ones.
+template <class Visit>
+void for_each_stretch(std::span<const size_t> positions, Visit visit) {
+  for (size_t first = 0, end = 1; first < positions.size(); first = end++) {
+    while (end < positions.size() && positions[end] == positions[end - 1] + 1) ++end;
+    visit(positions[first], end - first);
+  }
+}
+
+template <class Request>
+Request request_for(const pb::KvTableSpec& table, std::span<const uint64_t> ids,
+                    const KvPlacement::Piece& piece) {
+  Request request;
+  request.set_table(table.name());
+  request.set_generation(table.generation());
+  uint64_t* next = extend(*request.mutable_ids(), piece.positions.size());
+  for (const size_t position : piece.positions) *next++ = ids[position];
+  return request;
+}
+
+/// One call's result, which is ready when its last holder lets go.
+template <class Result>
+struct CallResult {
+  CallResult() = default;
+  CallResult(const CallResult&) = delete;
+  CallResult& operator=(const CallResult&) = delete;
+  ~CallResult() {
+    if (failure) {
+      promise.set_exception(std::make_exception_ptr(*failure));
+    } else if constexpr (std::is_void_v<Result>) {
+      promise.set_value();
+    } else {
+      promise.set_value(std::move(values));
+    }
+  }
+
+  void note(const Error& error) {
+    std::call_once(failed, [&] { failure = error; });
+  }
+
+  std::promise<Result> promise;
+  std::vector<float> values;
+  std::once_flag failed;
+  std::optional<Error> failure;
+};
+
+}  // namespace
+
+KvCalls::KvCalls(Transport& transport, const Address& master, const pb::KvServers& servers,
+                 Patience patience)
+    : servers_(servers), placement_(servers), patience_(std::move(patience)) {
+  const auto client = servers.durable() ? std::optional(fresh_id()) : std::nullopt;
+  for (const pb::NodeInfo& server : servers.nodes()) {
+    links_.push_back(Link::dial(transport, Address::parse(server.address()).seen_by(master)));
+    lines_.push_back(std::make_shared<KvLine>(links_.back(), client));
+  }
+}
+
+std::vector<uint32_t> KvCalls::greet() {
+  std::set<uint32_t> machines;
+  for (const pb::NodeInfo& server : servers_.nodes()) {
+    Link& link = *links_.at(server.rank());
+    try {
+      await(link.ask<pb::Doing>(pb::Describe()));
+    } catch (const Error& error) {
+      throw Error("cannot reach {}: {}", node_name(server), error.what());
+    }
+    if (link.connection().is_local()) machines.insert(server.machine());
+  }
+  return {machines.begin(), machines.end()};
+}
+
+void KvCalls::send(uint32_t server, KvLine::Request request, size_t bytes, Link::Handler done,
+                   std::function<void(const Error&)> fail) {
+  {
+    std::unique_lock lock(mutex_);
+    await_room(lock, kMaxBytesInFlight - 1);
+    bytes_in_flight_ += bytes;
+  }
+  lines_[server]->call(std::move(request), [=, this, done = std::move(done),
+                                            fail = std::move(fail)](const Arrival& reply) {
+    try {
+      done(reply);
+    } catch (const Error& error) {
+      fail(Error("{}: {}", node_name(servers_.nodes(static_cast<int>(server))), error.what()));
+    }
+    const std::lock_guard lock(mutex_);
+    bytes_in_flight_ -= bytes;
+    room_.notify_all();
+  });
+}
+
+std::future<std::vector<float>> KvCalls::pull(const pb::KvTableSpec& table,
+                                              std::span<const uint64_t> ids) {
+  const size_t width = table.width();
+  auto pieces = placement_.split(table, ids);
+  const auto outcome = std::make_shared<CallResult<std::vector<float>>>();
+  auto result = outcome->promise.get_future();
+  outcome->values.resize(ids.size() * width);
+  for (KvPlacement::Piece& piece : pieces) {
+    auto request = request_for<pb::KvPull>(table, ids, piece);
+    const size_t bytes = bytes_of(table, piece.positions.size());
+    auto place = [outcome, width, positions = std::move(piece.positions)](const Arrival& reply) {
+      pb::KvRows rows;
+      reply.parse(rows);
+      if (view(rows.values()).size() != positions.size() * width) {
+        throw Error("its reply has the wrong size");
+      }
+      const float* next = rows.values().data();
+      for_each_stretch(positions, [&](size_t at, size_t count) {
+        std::copy_n(next, count * width, &outcome->values[at * width]);
+        next += count * width;
+      });
+    };
+    send(piece.server, std::move(request), bytes, std::move(place),
+         [outcome](const Error& error) { outcome->note(error); });
+  }
+  return result;
+}
+
+std::future<void> KvCalls::push(const pb::KvTableSpec& table, std::span<const uint64_t> ids,
+                                std::span<const float> values, Push kind,
+                                std::optional<uint64_t> name) {
+  const size_t width = table.width();
+  require_rows(table.name(), width, ids.size(), values.size());
+  const auto outcome = std::make_shared<CallResult<void>>();
+  auto result = outcome->promise.get_future();
+  const auto acknowledge = [](const Arrival& reply) {
+    pb::Ready ready;
+    reply.parse(ready);
+  };
+  const auto fail = [this, outcome, kind](const Error& error) {
+    outcome->note(error);
+    const std::lock_guard lock(mutex_);
+    if (kind == Push::kAsync && !lost_push_) lost_push_ = error;
+  };
+  std::map<uint32_t, uint64_t> pieces_by_server;
+  for (const KvPlacement::Piece& piece : placement_.split(table, ids)) {
+    auto request = request_for<pb::KvPush>(table, ids, piece);
+    if (name) {
+      // To its server, each piece is the only push of a client.
+      request.set_client(
+          Random{*name, table.generation(), pieces_by_server[piece.server]++}.next());
+      request.set_sequence(1);
+    }
+    request.set_initial(kind == Push::kInitial);
+    float* next = extend(*request.mutable_values(), piece.positions.size() * width);
+    for_each_stretch(piece.positions, [&](size_t at, size_t count) {
+      next = std::copy_n(&values[at * width], count * width, next);
+    });
+    send(piece.server, std::move(request), bytes_of(table, piece.positions.size()), acknowledge,
+         fail);
+  }
+  return result;
+}
+
+void KvCalls::drain() {
+  std::unique_lock lock(mutex_);
+  await_room(lock, 0);
+  if (const auto lost = std::exchange(lost_push_, std::nullopt)) {
+    throw Error("an earlier push failed: {}", lost->what());
+  }
+}
+
+void KvCalls::await_room(std::unique_lock<std::mutex>& lock, size_t most_in_flight) {
+  const auto has_room = [&] { return bytes_in_flight_ <= most_in_flight; };
+  if (!patience_.until([&](auto pause) { return room_.wait_for(lock, pause, has_room); }))
+    time_out();
+}
+
+void KvCalls::time_out() const {
+  throw Error("a server has not answered in {:g} s", patience_.time.count());
+}
+
+}  // namespace troupe

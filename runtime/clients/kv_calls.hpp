@@ -1,0 +1,60 @@
+#pragma once
+
+#include <condition_variable>
+#include <span>
+
+#include "runtime/clients/wait_limit.hpp"
+#include "runtime/kv/kv_connection.hpp"
+#include "runtime/kv/kv_placement.hpp"
+
+namespace troupe {
+
+/// A key-value client's pulls and pushes: it cuts them up among the servers, puts the replies
+/// together, and bounds what is in flight. Its transport must end before it does. Thread-safe.
+class KvCalls {
+ public:
+  static constexpr size_t kMaxBytesInFlight = size_t{64} << 20;
+  enum class Push { kBlocking, kAsync, kInitial };
+
+  KvCalls(Transport& transport, const Address& master, const pb::KvServers& servers,
+          Patience patience);
+
+  const KvPlacement& placement() const { return placement_; }
+  /// By rank.
+  const std::vector<std::shared_ptr<KvLine>>& lines() const { return lines_; }
+  /// Waits for every server to answer, and returns the machines that are on this host.
+  std::vector<uint32_t> greet();
+
+  std::future<std::vector<float>> pull(const pb::KvTableSpec& table, std::span<const uint64_t> ids);
+  std::future<void> push(const pb::KvTableSpec& table, std::span<const uint64_t> ids,
+                         std::span<const float> values, Push kind,
+                         std::optional<uint64_t> name = {});
+  /// Waits until nothing is in flight. Throws the first failure of an asynchronous push, once.
+  void drain();
+
+  template <class Result>
+  Result await(std::future<Result> result) const {
+    if (!patience_.until_ready(result)) time_out();
+    return result.get();
+  }
+
+ private:
+  /// `done` gets the reply, and `fail` what that throws.
+  void send(uint32_t server, KvLine::Request request, size_t bytes, Link::Handler done,
+            std::function<void(const Error&)> fail);
+  void await_room(std::unique_lock<std::mutex>& lock, size_t most_in_flight);
+  [[noreturn]] void time_out() const;
+
+  pb::KvServers servers_;
+  KvPlacement placement_;
+  Patience patience_;
+  /// The lines' first connections.
+  std::vector<std::shared_ptr<Link>> links_;
+  std::vector<std::shared_ptr<KvLine>> lines_;
+  std::mutex mutex_;
+  std::condition_variable room_;
+  size_t bytes_in_flight_ = 0;
+  std::optional<Error> lost_push_;
+};
+
+}  // namespace troupe

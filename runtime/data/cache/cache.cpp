@@ -1,0 +1,238 @@
+#include "runtime/data/cache/cache.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "runtime/base/error.hpp"
+#include "runtime/base/hash.hpp"
+#include "runtime/base/little_endian.hpp"
+#include "runtime/base/prefetch.hpp"
+#include "runtime/base/random.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr const char* kCacheHead = "head";
+constexpr const char* kSizePrefix = "s";
+constexpr const char* kValuePrefix = "v";
+constexpr size_t kMaxHotValueBytes = size_t{512} << 10;
+/// A longer answer would not stay in the processor's cache while it is copied.
+constexpr size_t kMaxAnswerBytes = size_t{256} << 10;
+
+uint64_t cost_of(const std::string& name, size_t value_bytes) {
+  return 2 * name.size() + value_bytes + 64;
+}
+
+std::string dataset_of(const std::string& name) { return std::string(ByteCursor(name).sized()); }
+
+}  // namespace
+
+Cache::Cache(Disk& disk, const std::string& folder, uint64_t capacity, uint64_t random,
+             const std::string& holder)
+    : capacity_(capacity) {
+  const std::string own = join_path(folder, "troupe-cache");
+  const std::string sign = join_path(own, "holder");
+  disk.make_folder(own);
+  if (!(claim_ = disk.lock(own))) {
+    throw Error("{}: this cache is in use by {}\n  wait for it, or choose another --cache", folder,
+                disk.info(sign) ? read_small_file(disk, sign) : "another process");
+  }
+  std::string head;
+  try {
+    disk.create(sign)->write(holder);
+    store_ = disk.open_keys(own, KeyStore::Use::kCache);
+    append_number(head, kCacheVersion);
+    append_number(head, random);
+    const auto stored = store_->read(kCacheHead);
+    stored ? void(head = *stored) : store_->write({{kCacheHead, head}});
+    if (ByteCursor(head).number<uint32_t>() == kCacheVersion) load_index();
+  } catch (const Error& error) {
+    throw Error("the cache cannot be used: {}\n  if it is damaged, remove {}", error.what(), own);
+  }
+  ByteCursor rest(head);
+  if (const auto version = rest.number<uint32_t>(); version != kCacheVersion) {
+    throw Error("{}: it has format version {}, and this troupe reads up to {}\n  upgrade troupe",
+                own, version, kCacheVersion);
+  }
+  id_ = rest.number<uint64_t>();
+  set({});  // It may have had a larger capacity.
+}
+
+void Cache::load_index() {
+  sizes_.clear();
+  keys_by_dataset_.clear();
+  hot_.clear();
+  bytes_ = 0;
+  store_->scan(kSizePrefix, [&](std::string_view key, std::string_view size) {
+    note(std::string(key.substr(1)), ByteCursor(size).number<uint32_t>());
+  });
+}
+
+void Cache::note(const std::string& name, uint32_t size) {
+  sizes_[name] = size;
+  ++keys_by_dataset_[dataset_of(name)];
+  bytes_ += cost_of(name, size);
+}
+
+Cache::Sizes::iterator Cache::forget(Sizes::iterator entry, KeyStore::Changes& changes) {
+  const auto& [name, size] = *entry;
+  changes[kSizePrefix + name] = changes[kValuePrefix + name] = std::nullopt;
+  bytes_ -= cost_of(name, size);
+  if (--keys_by_dataset_[dataset_of(name)] == 0) keys_by_dataset_.erase(dataset_of(name));
+  hot_.erase(name);
+  return sizes_.erase(entry);
+}
+
+void Cache::evict(KeyStore::Changes& changes) {
+  for (auto next = sizes_.upper_bound(evicted_last_);
+       bytes_ > capacity_ || sizes_.size() > kMaxKeys;) {
+    if (next == sizes_.end()) next = sizes_.begin();
+    evicted_last_ = next->first;
+    next = forget(next, changes);
+  }
+}
+
+void Cache::write(const KeyStore::Changes& changes) {
+  try {
+    if (!changes.empty()) store_->write(changes);
+  } catch (const Error&) {
+    load_index();
+    throw;
+  }
+}
+
+void Cache::keep_hot(const std::string& name, const Value& value) {
+  hot_[name] = value;
+  hot_bytes_ += hot_order_.emplace_back(name, cost_of(name, value->size()) + 128).second;
+  for (; hot_bytes_ > most_hot_; hot_order_.pop_front()) {
+    hot_.erase(hot_order_.front().first);
+    hot_bytes_ -= hot_order_.front().second;
+  }
+}
+
+const std::string& Cache::name_for(std::string_view dataset, std::string_view key) {
+  name_.clear();
+  append_sized(name_, dataset);
+  return name_ += key;
+}
+
+std::vector<Cache::Value> Cache::get(std::string_view dataset,
+                                     std::span<const std::string_view> keys, size_t most_bytes) {
+  const std::lock_guard lock(mutex_);
+  return find_all(dataset, keys, most_bytes, true);
+}
+
+// Each step from a key to its bytes misses the processor's cache, so all keys take it together.
+std::vector<Cache::Value> Cache::find_all(std::string_view dataset,
+                                          std::span<const std::string_view> keys, size_t most_bytes,
+                                          bool from_disk) {
+  for (const std::string_view key : keys) hot_.prefetch(name_for(dataset, key));
+  for (const std::string_view key : keys) {
+    if (const auto hot = hot_.find(name_for(dataset, key)); hot != hot_.end())
+      prefetch(hot->second.get());
+  }
+  std::vector<Value> values;
+  values.reserve(keys.size());
+  for (size_t bytes = 0; values.size() < keys.size() && bytes <= most_bytes;) {
+    const std::string& name = name_for(dataset, keys[values.size()]);
+    const auto hot = hot_.find(name);
+    const bool is_cold = hot == hot_.end() && sizes_.contains(name);
+    if (is_cold && !from_disk) return {};
+    const Value& value = values.emplace_back(is_cold             ? read(name)
+                                             : hot == hot_.end() ? nullptr
+                                                                 : hot->second);
+    if (!value || value->empty()) continue;
+    prefetch<CacheLevel::kL2>(value->data(), std::min<size_t>(value->size(), 1024));
+    bytes += value->size();
+  }
+  return values;
+}
+
+Cache::Value Cache::read(const std::string& name) {
+  try {
+    auto stored = store_->read(kValuePrefix + name);
+    Value value = stored ? std::make_shared<std::string>(std::move(*stored)) : nullptr;
+    if (value && value->size() <= kMaxHotValueBytes) keep_hot(name, value);
+    return value;
+  } catch (const Error& error) {
+    spdlog::warn("an entry of the cache is lost: {}", error.what());
+    return nullptr;
+  }
+}
+
+pb::CacheValues Cache::get(const pb::CacheGet& request) {
+  pb::CacheValues answer;
+  const std::vector<std::string_view> keys(request.keys().begin(), request.keys().end());
+  for (const Value& value : get(request.dataset(), keys, kMaxAnswerBytes)) {
+    answer.add_found(value != nullptr);
+    if (value) answer.add_values(*value);
+  }
+  return answer;
+}
+
+bool Cache::get_at_once(const pb::CacheGet& request,
+                        const std::function<void(const pb::CacheValues&)>& take) {
+  std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return false;
+  const std::vector<std::string_view> keys(request.keys().begin(), request.keys().end());
+  const std::vector<Value> values = find_all(request.dataset(), keys, kMaxAnswerBytes, false);
+  lock.unlock();
+  if (values.empty()) return false;
+  // A message on an arena frees nothing, so it can borrow the values.
+  google::protobuf::Arena arena;
+  auto& answer = *google::protobuf::Arena::CreateMessage<pb::CacheValues>(&arena);
+  for (const Value& value : values) {
+    answer.add_found(value != nullptr);
+    if (value) answer.mutable_values()->UnsafeArenaAddAllocated(const_cast<std::string*>(&*value));
+  }
+  take(answer);
+  return true;
+}
+
+void Cache::set(const pb::CacheSet& request) {
+  if (request.keys_size() != request.values_size()) throw Error("each key needs one value");
+  const std::lock_guard lock(mutex_);
+  KeyStore::Changes changes;
+  for (int i = 0; i < request.keys_size(); ++i) {
+    const std::string name = name_for(request.dataset(), request.keys(i));
+    const auto size = static_cast<uint32_t>(request.values(i).size());
+    if (const auto old = sizes_.find(name); old != sizes_.end()) forget(old, changes);
+    if (cost_of(name, size) > capacity_) continue;
+    note(name, size);
+    append_number(changes[kSizePrefix + name].emplace(), size);
+    changes[kValuePrefix + name] = request.values(i);
+    if (size <= kMaxHotValueBytes) keep_hot(name, std::make_shared<std::string>(request.values(i)));
+  }
+  evict(changes);
+  write(changes);
+}
+
+pb::CacheContent Cache::count(const pb::CacheCount& request) {
+  const std::lock_guard lock(mutex_);
+  if (request.clear_first()) {
+    const std::string prefix = name_for(request.dataset(), "");
+    KeyStore::Changes changes;
+    for (auto next = sizes_.lower_bound(prefix);
+         next != sizes_.end() && next->first.starts_with(prefix);) {
+      next = forget(next, changes);
+    }
+    write(changes);
+  }
+  pb::CacheContent content;
+  content.set_id(id_);
+  const auto keys = keys_by_dataset_.find(request.dataset());
+  content.set_keys(keys == keys_by_dataset_.end() ? 0 : keys->second);
+  content.set_bytes(bytes_);
+  content.set_capacity(capacity_);
+  return content;
+}
+
+size_t cache_for(std::string_view key, size_t count, const std::function<uint64_t(size_t)>& id_of) {
+  const uint64_t hash = count > 1 ? stable_hash(key) : 0;
+  size_t best = 0;
+  for (size_t i = 1; i < count; ++i) {
+    if (mix(hash ^ id_of(i)) > mix(hash ^ id_of(best))) best = i;
+  }
+  return best;
+}
+
+}  // namespace troupe

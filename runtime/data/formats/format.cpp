@@ -1,0 +1,102 @@
+#include "runtime/data/formats/format.hpp"
+
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+
+#include <set>
+
+#include "runtime/base/parse_numbers.hpp"
+#include "runtime/base/registry.hpp"
+
+namespace troupe {
+
+extern const Format kCriteo, kCsv, kFastText, kLibffm, kLibsvm, kMultiSlot, kRanking, kSlots, kText,
+    kTriples, kVw;
+
+namespace {
+
+/// In the order in which they are guessed.
+OpenTable<Format>& formats() {
+  static OpenTable<Format> table{&kFastText,  &kCriteo,  &kVw,      &kLibffm, &kSlots, &kLibsvm,
+                                 &kMultiSlot, &kTriples, &kRanking, &kCsv,    &kText};
+  return table;
+}
+
+struct NoParser final : Parser {
+  NoParser(const pb::Input& input, Labels /*labels*/) : Parser(input) {}
+  void parse(std::string_view /*line*/, Record& /*record*/) override {
+    throw Error("it has no format");
+  }
+};
+
+constexpr Format kNoFormat{"", false, construct<NoParser>, nullptr};
+
+}  // namespace
+
+Parser::Parser(const pb::Input& input) {
+  schema_.classes.assign(input.classes().begin(), input.classes().end());
+}
+
+void add_format(const Format& format) {
+  if (format.make_parser == nullptr) throw UsageError("a format needs its make_parser");
+  formats().add(format, "format");
+}
+
+const Format& find_format(std::string_view name) {
+  return name.empty() ? kNoFormat : find_by_name(formats(), name, "format");
+}
+
+std::string format_names() { return names_in(formats()) + ", recordio"; }
+
+const Format* guess_format(std::string_view line) {
+  for (const Format* format : formats()) {
+    if (format->resembles != nullptr && format->resembles(line)) return format;
+  }
+  return nullptr;
+}
+
+bool is_named_label(const Format& format, std::string_view label) {
+  return format.named_labels ||
+         (format.may_name_classes && !label.empty() && !parse_number<double>(label));
+}
+
+bool takes_option(const Format& format, std::string_view option) {
+  const std::set<std::string> taken = absl::StrSplit(std::string(format.options), ' ');
+  return taken.contains(std::string(option));
+}
+
+void check_options(const pb::Input& input) {
+  const Format& format = find_format(input.format());
+  const std::set<std::string> general{
+      "format", "use_slots", "pipe", "storage", "pipe_timeout_seconds", "classes", "label_kind"};
+  std::vector<const google::protobuf::FieldDescriptor*> given;
+  pb::Input::GetReflection()->ListFields(input, &given);
+  for (const auto* field : given) {
+    if (general.contains(field->name()) || takes_option(format, field->name())) continue;
+    throw UsageError("--{} does not apply to {} files",
+                     absl::StrReplaceAll(field->name(), {{"_", "-"}}), input.format());
+  }
+}
+
+std::unique_ptr<Parser> make_parser(const pb::Input& input, Labels labels) {
+  return find_format(input.format()).make_parser(input, labels);
+}
+
+Schema schema_of(const pb::Input& input) { return make_parser(input, Labels::kRequired)->schema(); }
+
+std::vector<bool> choose_slots(const pb::Input& input, const std::vector<std::string>& slots) {
+  std::vector<bool> chosen(slots.size(), input.use_slots().empty());
+  for (const std::string& pattern : input.use_slots()) {
+    bool found = false;
+    for (size_t i = 0; i < slots.size(); ++i) {
+      if (slot_matches(pattern, slots[i])) chosen[i] = found = true;
+    }
+    if (!found) {
+      throw Error("--use-slots: there is no slot {}\n  the slots are {}", quote(pattern),
+                  list_names(slots));
+    }
+  }
+  return chosen;
+}
+
+}  // namespace troupe

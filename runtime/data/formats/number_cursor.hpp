@@ -1,0 +1,161 @@
+#pragma once
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include <array>
+#include <bit>
+
+#include "runtime/base/parse_numbers.hpp"
+#include "runtime/base/tokens.hpp"
+
+namespace troupe {
+
+/// Walks the words of a line of numbers in one pass, many digits at a time. It reads what
+/// `parse_id` and `parse_number` would. If that is nothing, it returns false and stays where it is:
+/// a std::optional would go through memory, and double the time.
+class NumberCursor {
+ public:
+  /// So many bytes on either side of the line must be readable, and NULs.
+  static constexpr size_t kPadding = 32;
+
+  explicit NumberCursor(std::string_view line) : next_(line.data()), end_(line.end()) {
+    move_past(next_);
+  }
+
+  bool at_end() const { return next_ == end_; }
+  /// Empty at the end.
+  std::string_view word() const { return {next_, std::find_if(next_, end_, is_space)}; }
+  void skip() { move_past(word().end()); }
+  size_t words_left() const {
+    size_t words = 0;
+    for (NumberCursor rest = *this; !rest.at_end(); rest.skip()) ++words;
+    return words;
+  }
+
+  /// An id that is nearly always one digit.
+  bool read_count(uint64_t& count) {
+    const auto digit = static_cast<uint8_t>(next_[0] - '0');
+    if (digit > 9 || next_[1] != ' ' || is_space(next_[2])) [[unlikely]] {
+      return read_by(parse_id, count);
+    }
+    next_ += 2;
+    count = digit;
+    return true;
+  }
+
+  bool read_id(uint64_t& id) {
+#ifdef __SSE2__
+    const auto length = static_cast<size_t>(std::countr_one(digit_bits(next_)));
+    const char* end = next_ + length;
+    // What stands before the last sixteen digits. At 1844 it may be too much.
+    uint32_t head = 0;
+    if (length > 16) {
+      head = static_cast<uint32_t>(load(next_)) << (8 * (20 - length) & 31);
+      head = ((head * 2561 >> 8) & 0x00ff00ff) * 6553601 >> 16;
+    }
+    if (length - 1 < 20 && head < 1844 && is_space(*end)) [[likely]] {
+      id = head * kPowers[8] * kPowers[8] + last_sixteen(end, length);
+      move_past(end);
+      return true;
+    }
+#endif
+    return read_by(parse_id, id);
+  }
+
+  /// With eight decimals at most, no such quotient is near enough to the middle of two floats for
+  /// rounding it twice to matter.
+  bool read_number(float& number) {
+    const Digits whole = digits(next_);
+    const char* at = next_ + whole.count;
+    const bool has_point = *at == '.';
+    const Digits decimals = digits(at += has_point ? 1 : 0);
+    at += decimals.count;
+    if (whole.count - 1 > 6 || !is_space(*at)) [[unlikely]] {
+      return read_by(parse_number<float>, number);
+    }
+    move_past(at);
+    const auto power = static_cast<int64_t>(kPowers[decimals.count]);
+    const auto scaled = static_cast<int64_t>(whole.value * power + decimals.value);
+    number = static_cast<float>(static_cast<double>(scaled) / static_cast<double>(power));
+    return true;
+  }
+
+ private:
+  struct Digits {
+    uint64_t value;
+    size_t count;
+  };
+  static constexpr std::array<uint64_t, 9> kPowers{
+      1, 10, 100, 1'000, 10'000, 100'000, 1'000'000, 10'000'000, 100'000'000};
+
+  /// Eight bytes, in which digits have their values.
+  static uint64_t load(const char* at) { return fast_float::read_u64(at) ^ 0x3030303030303030; }
+  /// Its lowest set bit is in the first byte that is no digit.
+  static uint64_t others(const char* at) {
+    return ((load(at) + 0x7676767676767676) | load(at)) & 0x8080808080808080;
+  }
+  static uint64_t value(uint64_t eight) {
+    const uint64_t pairs = (eight * 2561 >> 8) & 0x00ff00ff00ff00ff;
+    const uint64_t fours = (pairs * 6553601 >> 16) & 0x0000ffff0000ffff;
+    return fours * 42949672960001 >> 32;
+  }
+  /// Those that the text starts with, up to eight.
+  static Digits digits(const char* at) {
+    const auto count = static_cast<size_t>(std::countr_zero(others(at))) / 8;
+    return {value(load(at) << (32 - 4 * count) << (32 - 4 * count)), count};
+  }
+
+#ifdef __SSE2__
+  static __m128i sixteen(const char* at) {
+    return _mm_xor_si128(_mm_loadu_si128(reinterpret_cast<const __m128i*>(at)), _mm_set1_epi8('0'));
+  }
+  /// A bit for each digit among 32 bytes.
+  static uint32_t digit_bits(const char* at) {
+    const auto not_digits = [](const char* some) {
+      return static_cast<uint32_t>(
+          _mm_movemask_epi8(_mm_adds_epu8(sixteen(some), _mm_set1_epi8(0x76))));
+    };
+    return ~(not_digits(at) | not_digits(at + 16) << 16);
+  }
+  /// The value of up to so many of the `length` digits before `end`.
+  static uint64_t last_sixteen(const char* end, size_t length) {
+    const __m128i places = _mm_set_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    __m128i digits = sixteen(end - 16);
+    if (length < 16) digits &= _mm_cmplt_epi8(places, _mm_set1_epi8(static_cast<char>(length)));
+    const __m128i pairs = _mm_srli_epi16(_mm_mullo_epi16(digits, _mm_set1_epi16(2561)), 8);
+    const __m128i fours = _mm_madd_epi16(pairs, _mm_set1_epi32(1 << 16 | 100));
+    const auto eights = static_cast<uint64_t>(_mm_cvtsi128_si64(
+        _mm_madd_epi16(_mm_packs_epi32(fours, fours), _mm_set1_epi32(1 << 16 | 10'000))));
+    return (eights & UINT32_MAX) * kPowers[8] + (eights >> 32);
+  }
+#endif
+
+  void move_past(const char* word_end) {
+    if (word_end[0] == ' ' && !is_space(word_end[1])) [[likely]] {
+      next_ = word_end + 1;
+    } else {
+      next_ = std::find_if_not(word_end, end_, is_space);
+    }
+  }
+
+  template <class Number>
+  bool read_by(std::optional<Number> (*parse)(std::string_view), Number& number) {
+    const auto [parsed, word_end] = parse_word(*this, parse);
+    if (!parsed) return false;
+    number = *parsed;
+    move_past(word_end);
+    return true;
+  }
+  /// It takes a copy, so that the cursor can stay in registers.
+  template <class Parse>
+  [[gnu::noinline]] static auto parse_word(NumberCursor at, Parse parse) {
+    return std::pair(parse(at.word()), at.word().end());
+  }
+
+  const char* next_;
+  const char* end_;
+};
+
+}  // namespace troupe

@@ -1,0 +1,185 @@
+#include "runtime/data/formats/packed_record.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/base/error.hpp"
+#include "runtime/base/hash.hpp"
+#include "runtime/base/little_endian.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr std::string_view kPackedMagic{"\0T", 2};
+constexpr size_t kPackedHeadBytes = 12;
+enum PackedPart : uint8_t { kDescription = 1, kWeights = 2, kImportance = 4 };
+
+uint32_t mark_of(std::string_view description) {
+  return static_cast<uint32_t>(stable_hash(description));
+}
+
+template <class Number>
+void append_numbers(std::string& bytes, const std::vector<Number>& numbers) {
+  bytes.append(reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(Number));
+}
+
+template <class Number>
+void take_numbers(ByteCursor& rest, size_t count, std::vector<Number>& numbers) {
+  const std::string_view bytes = rest.take(count * sizeof(Number));
+  numbers.resize(count);
+  bytes.copy(reinterpret_cast<char*>(numbers.data()), bytes.size());
+}
+
+bool are_finite(const std::vector<float>& values) {
+  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
+}
+
+/// What must be the same, whichever slots are used.
+std::string settings_of(const pb::Input& input) {
+  return fmt::format("{}, label {}, weight {}, padding id {}, list separator {}, ignoring {}{}{}{}",
+                     input.format(), quote(input.label()), quote(input.weight()),
+                     input.has_padding_id() ? std::to_string(input.padding_id()) : "none",
+                     quote(input.list_separator()),
+                     list_names({input.ignore().begin(), input.ignore().end()}),
+                     input.lowercase() ? ", --lowercase" : "",
+                     input.split_punctuation() ? ", --split-punctuation" : "",
+                     input.ngrams() > 1 ? fmt::format(", --ngrams {}", input.ngrams()) : "");
+}
+
+}  // namespace
+
+bool is_packed(std::string_view bytes) {
+  return bytes.size() >= kPackedHeadBytes && bytes.starts_with(kPackedMagic);
+}
+
+uint32_t text_bytes_of(std::string_view packed) { return load_number<uint32_t>(packed.substr(8)); }
+
+std::string_view description_in(std::string_view packed) {
+  if (packed[2] != kPackedVersion) {
+    throw Error(
+        "its records have format version {}, and this troupe reads up to {}\n  upgrade troupe",
+        int{packed[2]}, kPackedVersion);
+  }
+  return (packed[3] & kDescription) != 0 ? ByteCursor(packed.substr(kPackedHeadBytes)).sized() : "";
+}
+
+std::string describe_records(pb::Input input) {
+  input.clear_pipe();
+  input.clear_pipe_timeout_seconds();
+  input.clear_storage();
+  input.clear_classes();
+  input.clear_keep();
+  if (input.label_kind() == pb::Input::NUMBER) input.clear_label_kind();
+  return input.SerializeAsString();
+}
+
+pb::Input described_input(std::string_view description) {
+  pb::Input input;
+  // A file must not bring a command with it.
+  if (input.ParsePartialFromString(std::string(description)) && input.IsInitialized() &&
+      input.has_format() && !input.has_feed_file() &&
+      input.ParseFromString(describe_records(input))) {
+    input.mutable_feed()->clear_pipe_command();
+    if (!input.feed().has_multi_slot_desc()) input.clear_feed();
+    return input;
+  }
+  throw Error("its records have no description, or a damaged one");
+}
+
+RecordPacker::RecordPacker(const pb::Input& input)
+    : description_(describe_records(input)), mark_(mark_of(description_)) {}
+
+void RecordPacker::pack(const Record& record, uint32_t text_bytes, bool described,
+                        std::string& bytes) const {
+  bytes += kPackedMagic;
+  append_number(bytes, kPackedVersion);
+  append_number(bytes, static_cast<uint8_t>((described ? kDescription : 0) |
+                                            (record.weights.empty() ? 0 : kWeights) |
+                                            (record.importance == 1 ? 0 : kImportance)));
+  append_number(bytes, mark_);
+  append_number(bytes, text_bytes);
+  if (described) append_sized(bytes, description_);
+  append_numbers(bytes, record.ends);
+  append_numbers(bytes, record.ids);
+  append_numbers(bytes, record.weights);
+  append_numbers(bytes, record.floats);
+  if (record.importance != 1) append_number(bytes, record.importance);
+  bytes += record.label;
+}
+
+RecordUnpacker::RecordUnpacker(const pb::Input& input, std::string_view description)
+    : mark_(mark_of(description)) {
+  const auto refuse = [](const std::string& what) {
+    return Error(
+        "it was converted {}\n  convert the data again with those settings, or for a new model "
+        "pass --format recordio alone",
+        what);
+  };
+  const pb::Input stored = described_input(description);
+  if (settings_of(stored) != settings_of(input)) {
+    throw refuse(
+        fmt::format("from {}; this job reads {}", settings_of(stored), settings_of(input)));
+  }
+  const Schema theirs = schema_of(stored);
+  const Schema ours = schema_of(input);
+  for (const std::string& name : ours.id_slots) {
+    const auto slot = std::ranges::find(theirs.id_slots, name);
+    if (slot == theirs.id_slots.end()) throw refuse("without the id slot " + quote(name));
+    id_slots_.push_back(static_cast<size_t>(slot - theirs.id_slots.begin()));
+  }
+  for (const FloatSlot& wanted : ours.float_slots) {
+    size_t first = 0;
+    auto slot = theirs.float_slots.begin();
+    for (; slot != theirs.float_slots.end() && slot->name != wanted.name; ++slot)
+      first += slot->width;
+    if (slot == theirs.float_slots.end() || (wanted.width != 0 && wanted.width != slot->width)) {
+      throw refuse(fmt::format("without such a float slot as {}", quote(wanted.name)));
+    }
+    float_slots_.push_back({first, static_cast<uint32_t>(slot->width)});
+  }
+  stored_id_slots_ = theirs.id_slots.size();
+  stored_floats_ = theirs.floats_per_record();
+  takes_all_ = ours.id_slots == theirs.id_slots && ours.float_slots == theirs.float_slots;
+}
+
+void RecordUnpacker::unpack_all(std::string_view bytes, Record& record) const {
+  ByteCursor rest(bytes.substr(kPackedMagic.size()));
+  const auto version = rest.number<uint8_t>();
+  const auto parts = rest.number<uint8_t>();
+  if (version != kPackedVersion || rest.number<uint32_t>() != mark_) {
+    throw Error("the record was converted with other settings than the first of its file");
+  }
+  rest.number<uint32_t>();
+  if ((parts & kDescription) != 0) rest.sized();
+  take_numbers(rest, stored_id_slots_, record.ends);
+  take_numbers(rest, record.ends.empty() ? 0 : record.ends.back(), record.ids);
+  if ((parts & kWeights) != 0) take_numbers(rest, record.ids.size(), record.weights);
+  take_numbers(rest, stored_floats_, record.floats);
+  if ((parts & kImportance) != 0) record.importance = rest.number<float>();
+  record.label = rest.rest();
+  if (!std::ranges::is_sorted(record.ends) || !are_finite(record.weights) ||
+      !are_finite(record.floats) || !std::isfinite(record.importance) || record.importance < 0) {
+    throw Error("the record is damaged");
+  }
+}
+
+void RecordUnpacker::unpack(std::string_view bytes, Record& record) {
+  if (takes_all_) return unpack_all(bytes, record);
+  all_.clear();
+  unpack_all(bytes, all_);
+  for (const size_t slot : id_slots_) {
+    for (uint32_t i = slot == 0 ? 0 : all_.ends[slot - 1]; i < all_.ends[slot]; ++i) {
+      record.ids.push_back(all_.ids[i]);
+      if (!all_.weights.empty()) record.weights.push_back(all_.weights[i]);
+    }
+    record.end_slot();
+  }
+  for (const auto& [first, count] : float_slots_) {
+    std::copy_n(all_.floats.data() + first, count, std::back_inserter(record.floats));
+    record.float_counts.push_back(count);
+  }
+  record.importance = all_.importance;
+  record.label = all_.label;
+}
+
+}  // namespace troupe

@@ -1,0 +1,157 @@
+#include "runtime/data/input/batch_maker.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "runtime/base/error.hpp"
+#include "runtime/base/parse_numbers.hpp"
+#include "runtime/base/prefetch.hpp"
+
+namespace troupe {
+namespace {
+
+/// Keeps a batch well inside Protobuf's 2 GiB.
+constexpr size_t kMaxBatchValues = size_t{1} << 26;
+
+template <class T>
+T* append_all(google::protobuf::RepeatedField<T>& field, const std::vector<T>& values) {
+  if (values.empty()) return nullptr;
+  if (static_cast<size_t>(field.size()) + values.size() > kMaxBatchValues) {
+    throw Error("a batch holds more than {} values\n  use a smaller --batch-size", kMaxBatchValues);
+  }
+  const auto count = static_cast<int>(values.size());
+  field.Reserve(field.size() + count);
+  T* added = field.AddNAlreadyReserved(count);
+  std::copy(values.begin(), values.end(), added);
+  return added;
+}
+
+}  // namespace
+
+void fail_on_row(std::string_view where, std::string_view error, std::string_view format,
+                 std::string_view first_row) {
+  const Format* guess = first_row.empty() ? nullptr : guess_format(first_row);
+  throw Error("{}: {}\n  {}", where, error,
+              guess != nullptr && guess->name != format
+                  ? fmt::format("the row looks like {}, not {}", guess->name, format)
+                  : "to skip such rows and keep a copy of them, pass --max-bad-rows N");
+}
+
+BatchMaker::BatchMaker(Disk& disk, const pb::Input& input, Labels labels, BadRows bad_rows)
+    : parser_(input, labels),
+      kept_columns_(static_cast<size_t>(input.keep_size())),
+      coder_(parser_.schema().classes),
+      locator_(disk),
+      labels_(labels),
+      bad_rows_(bad_rows),
+      label_kind_(labels == Labels::kRequired ? input.label_kind() : pb::Input::NONE) {}
+
+pb::Batch BatchMaker::make(const Window& window, uint32_t index) {
+  parser_.use(window);
+  const std::span<const Line> lines = window.batch(index);
+  const auto room = [&](size_t each) {
+    return static_cast<int>(std::min(lines.size() * each, kMaxBatchValues));
+  };
+  pb::Batch batch;
+  batch.set_index(window.first_batch + index);
+  batch.mutable_ids()->Reserve(usual_ids_ + usual_ids_ / 8);
+  batch.mutable_ends()->Reserve(room(schema().id_slots.size()));
+  batch.mutable_floats()->Reserve(room(schema().floats_per_record()));
+  batch.mutable_labels()->Reserve(room(1));
+
+  for (size_t i = 0; i < lines.size(); ++i) {
+    // Shuffled lines are far apart in memory.
+    if (i + 2 < lines.size())
+      prefetch(lines[i + 2].text.data(), std::clamp<size_t>(lines[i + 2].text.size(), 1, 2048));
+    const auto error = parse(lines[i].text);
+    if (kept_columns_ > 0) {
+      batch.add_kept(record_.kept.empty() ? std::string(kept_columns_, '\t') : record_.kept);
+    }
+    if (!error) {
+      append(batch);
+      if (labels_ == Labels::kIgnored) watch_for_lost_labels(window, lines[i]);
+      continue;
+    }
+    if (bad_rows_ == BadRows::kFail) fail_at_first_bad_row(window);
+    pb::BadRow& bad = *batch.add_bad_rows();
+    bad.set_error(fmt::format("{}: {}", locator_.locate(window, lines[i]), *error));
+    bad.set_text(parser_.text_of(lines[i].text));
+    bad.set_position(batch.records());
+  }
+  usual_ids_ = batch.ids_size();
+  return batch;
+}
+
+std::optional<std::string> BatchMaker::parse(std::string_view line) {
+  try {
+    parser_.parse(line, record_);
+    read_label();
+    // A label that is no number is most likely a title or a header.
+    if (labels_ == Labels::kIgnored && !record_.label.empty()) canonical_label(record_.label);
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+void BatchMaker::read_label() {
+  classes_.clear();
+  if (label_kind_ == pb::Input::CLASS) {
+    for_each_label(record_.label,
+                   [this](std::string_view label) { classes_.push_back(coder_.encode(label)); });
+    if (classes_.size() == 1) return;
+    std::ranges::sort(classes_);
+    classes_.erase(std::unique(classes_.begin(), classes_.end()), classes_.end());
+  } else if (label_kind_ == pb::Input::NUMBER) {
+    const auto target = parse_number<float>(record_.label);
+    if (!target) throw Error("the label {} {}", quote(record_.label), kNotANumber);
+    target_ = *target;
+  }
+}
+
+void BatchMaker::watch_for_lost_labels(const Window& window, const Line& line) {
+  const bool was_mixed = seen_labelled_ && seen_unlabelled_;
+  (record_.label.empty() ? seen_unlabelled_ : seen_labelled_) = true;
+  if (was_mixed || !seen_labelled_ || !seen_unlabelled_) return;
+  spdlog::warn(
+      "{}: some rows have a label and some have none; if all should, one has lost a value "
+      "and is misread",
+      locator_.locate(window, line));
+}
+
+void BatchMaker::append(pb::Batch& batch) const {
+  const auto ids_before = static_cast<uint32_t>(batch.ids_size());
+  uint32_t* ends = append_all(*batch.mutable_ends(), record_.ends);
+  for (size_t slot = 0; slot < record_.ends.size(); ++slot) ends[slot] += ids_before;
+  if (!record_.weights.empty()) batch.mutable_weights()->Resize(batch.ids_size(), 1);
+  append_all(*batch.mutable_ids(), record_.ids);
+  append_all(*batch.mutable_weights(), record_.weights);
+  if (!batch.weights().empty()) batch.mutable_weights()->Resize(batch.ids_size(), 1);
+  if (record_.importance != 1 || !batch.importances().empty()) {
+    batch.mutable_importances()->Resize(static_cast<int>(batch.records()), 1);
+    batch.add_importances(record_.importance);
+  }
+  append_all(*batch.mutable_floats(), record_.floats);
+  if (label_kind_ == pb::Input::NUMBER) batch.add_targets(target_);
+  if (!classes_.empty()) batch.add_labels(classes_[0]);
+  for (size_t i = 1; i < classes_.size(); ++i) {
+    batch.add_more_labels(batch.records());
+    batch.add_more_labels(classes_[i]);
+  }
+  batch.set_records(batch.records() + 1);
+}
+
+void BatchMaker::fail_at_first_bad_row(const Window& window) {
+  std::vector<Line> lines = window.lines;
+  std::ranges::sort(lines, {}, &Line::number);
+  for (const Line& line : lines) {
+    const auto error = parse(line.text);
+    if (error)
+      fail_on_row(locator_.locate(window, line), *error, parser_.format(),
+                  &line == lines.data() && !window.recordio && !parser_.is_packed(line.text)
+                      ? line.text
+                      : "");
+  }
+  throw std::logic_error("a bad row parsed on the second try");
+}
+
+}  // namespace troupe

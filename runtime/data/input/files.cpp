@@ -1,0 +1,53 @@
+#include "runtime/data/input/files.hpp"
+
+#include "runtime/base/error.hpp"
+
+namespace troupe {
+namespace {
+
+/// Only links that form a loop go deeper.
+constexpr int kMaxDepth = 32;
+
+void collect(Disk& disk, const std::string& path, int depth, std::vector<DataFile>& files) {
+  const auto info = disk.info(path);
+  if (!info) throw Error("{}: it is a link to nothing, or has just been removed", path);
+  if (info->kind != FileInfo::Kind::kFolder) {
+    files.push_back({path, *info});
+    return;
+  }
+  if (disk.info(join_path(path, "CURRENT")) && disk.info(join_path(path, "IDENTITY")))
+    return;  // RocksDB
+  if (depth == kMaxDepth) throw Error("{}: folders nest more than {} deep", path, kMaxDepth);
+  for (const std::string& name : disk.list(path)) {
+    if (is_data(name)) collect(disk, join_path(path, name), depth + 1, files);
+  }
+}
+
+}  // namespace
+
+bool is_data(std::string_view path) {
+  while (path.ends_with('/')) path.remove_suffix(1);
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return !((name.starts_with('.') && name != "." && name != "..") || name.starts_with('_') ||
+           name.ends_with(".proto") || name.ends_with(".prototxt") || name.ends_with(".crc") ||
+           name.ends_with(".troupe-rows"));
+}
+
+std::vector<DataFile> find_data_files(Disk& disk, const std::string& path) {
+  std::vector<DataFile> files;
+  if (disk.info(path)) {
+    collect(disk, path, 0, files);
+    if (files.empty()) throw Error("{}: the folder holds no data files", path);
+    return files;
+  }
+  for (const std::string& match : disk.glob(path)) {
+    if (is_data(match)) collect(disk, match, 0, files);
+  }
+  if (files.empty()) {
+    const bool pattern = path.find_first_of("*?[{") != std::string::npos;
+    throw Error("{}: {}", path, pattern ? "no data file matches" : "no such file or folder");
+  }
+  return files;
+}
+
+}  // namespace troupe

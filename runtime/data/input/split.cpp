@@ -1,0 +1,119 @@
+#include "runtime/data/input/split.hpp"
+
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+
+#include <set>
+
+#include "runtime/base/error.hpp"
+#include "runtime/data/codecs/decompress.hpp"
+#include "runtime/data/input/files.hpp"
+#include "runtime/data/input/remote_files.hpp"
+#include "runtime/data/input/task_reader.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr uint64_t kMaxTasks = 10'000'000;
+
+pb::Task whole(const DataFile& file) {
+  pb::Task task;
+  task.set_path(file.path);
+  task.set_file_bytes(file.info.bytes);
+  return task;
+}
+
+void add_task(const pb::Task& task, Tasks& tasks) {
+  if (std::cmp_equal(tasks.size(), kMaxTasks)) {
+    throw Error("the input makes more than {} tasks\n  raise task_bytes or task_chunks", kMaxTasks);
+  }
+  *tasks.Add() = task;
+}
+
+void split_file(const Host& host, const pb::Job& job, pb::Task file, Tasks& tasks) {
+  Disk& disk = host.disk;
+  // What a command will make of a file is not known before it runs.
+  const bool opaque = !job.input().pipe().empty() || file.remote();
+  const auto first = opaque ? std::nullopt : first_records(host, job.input(), file);
+  if (opaque ? file.has_file_bytes() && file.file_bytes() == 0 : !first) {
+    return spdlog::warn("{}: the file is empty, and is skipped", file.path());
+  }
+  if (!first) return add_task(file, tasks);
+  const std::string start = disk.open(file.path(), 0)->read_up_to(kRecordIoMagic.size());
+  const bool has_header = !first->header.empty();
+  if (start == kRecordIoMagic && !has_header) {
+    return split_chunks(disk, file, job.task_chunks(), job.task_bytes(), tasks);
+  }
+  if (has_header || is_compressed(start) || file.file_bytes() <= job.task_bytes()) {
+    return add_task(file, tasks);
+  }
+  const uint64_t count = (file.file_bytes() - 1) / job.task_bytes() + 1;
+  const uint64_t size = (file.file_bytes() + count - 1) / count;
+  for (uint64_t piece = 0; piece < count; ++piece) {
+    file.set_begin(std::min(piece * size, file.file_bytes()));
+    file.set_end(std::min((piece + 1) * size, file.file_bytes()));
+    add_task(file, tasks);
+  }
+}
+
+}  // namespace
+
+Tasks whole_files(Disk& disk, const Paths& paths) {
+  Tasks tasks;
+  std::set<std::string> seen;
+  const bool any_data = std::ranges::any_of(paths, is_data);
+  for (const std::string& path : paths) {
+    // The shell expands day/* before we see it.
+    if (any_data && !is_data(path) && disk.info(path)) {
+      spdlog::warn("{}: by its name this is not data, and it is skipped", path);
+      continue;
+    }
+    for (const DataFile& file : find_data_files(disk, path)) {
+      if (!seen.insert(file.path).second)
+        spdlog::warn("{}: listed again, so read again", file.path);
+      *tasks.Add() = whole(file);
+    }
+  }
+  return tasks;
+}
+
+Tasks whole_files(const Host& host, const pb::Input& input, const Paths& paths) {
+  if (!input.has_storage()) return whole_files(host.disk, paths);
+  Tasks tasks;
+  for (const std::string& path : paths) {
+    tasks.MergeFrom(host.disk.info(path) ? whole_files(host.disk, Paths(&path, &path + 1))
+                                         : list_remote(host, input, path));
+  }
+  return tasks;
+}
+
+void split_chunks(Disk& disk, pb::Task file, uint32_t chunks, uint64_t bytes, Tasks& tasks) {
+  const RecordIoIndex index(disk, file.path());
+  for (size_t first = 0, end = 1; first < index.chunks(); first = end++) {
+    while (end < index.chunks() &&
+           (chunks > 0 ? end - first < chunks
+                       : index[end + 1].offset - index[first].offset <= bytes)) {
+      ++end;
+    }
+    file.set_begin(index[first].offset);
+    file.set_end(index[end].offset);
+    file.set_first_record(index[first].first_record);
+    add_task(file, tasks);
+  }
+}
+
+Tasks split_into_tasks(const Host& host, const pb::Job& job, const Paths& paths) {
+  Tasks tasks;
+  for (const pb::Task& file : whole_files(host, job.input(), paths)) {
+    if (const auto info = host.disk.info(file.path());
+        info && info->kind == FileInfo::Kind::kStream) {
+      throw Error("{}: a cluster's nodes cannot read a stream\n  write it to a file that they see",
+                  file.path());
+    }
+    split_file(host, job, file, tasks);
+  }
+  if (tasks.empty()) throw Error("{}: no records, only empty files", fmt::join(paths, ", "));
+  return tasks;
+}
+
+}  // namespace troupe

@@ -1,0 +1,54 @@
+#include "runtime/data/records/schema.hpp"
+
+#include <fnmatch.h>
+
+#include "runtime/base/error.hpp"
+
+namespace troupe {
+
+size_t Schema::floats_per_record() const {
+  size_t total = 0;
+  for (const FloatSlot& slot : float_slots) total += slot.width;
+  return total;
+}
+
+bool slot_matches(const std::string& pattern, const std::string& slot) {
+  if (pattern == slot) return true;
+  return pattern.find_first_of("*?[") != std::string::npos &&
+         ::fnmatch(pattern.c_str(), slot.c_str(), 0) == 0;
+}
+
+std::vector<size_t> id_slots_named(const Schema& schema, const std::string& input) {
+  std::vector<size_t> slots;
+  for (size_t slot = 0; slot < schema.id_slots.size(); ++slot) {
+    const char* half = 2 * slot < schema.id_slots.size() ? "@first_half" : "@second_half";
+    if (input == "@ids" || input == half || input == fmt::format("@{}", slot + 1) ||
+        slot_matches(input, schema.id_slots[slot])) {
+      slots.push_back(slot);
+    }
+  }
+  return slots;
+}
+
+std::vector<size_t> columns_named(const Schema& schema, const std::string& input) {
+  std::vector<size_t> columns;
+  size_t offset = 0;
+  for (const FloatSlot& slot : schema.float_slots) {
+    if (input == "@floats" || slot_matches(input, slot.name)) {
+      for (size_t i = 0; i < slot.width; ++i) columns.push_back(offset + i);
+    }
+    offset += slot.width;
+  }
+  return columns;
+}
+
+std::string list_names(const std::vector<std::string>& names, size_t shown) {
+  std::string text;
+  for (size_t i = 0; i < std::min(names.size(), shown); ++i) {
+    text += (i > 0 ? ", " : "") + quote(names[i]);
+  }
+  if (names.size() > shown) text += fmt::format(" and {} more", names.size() - shown);
+  return names.empty() ? "none" : text;
+}
+
+}  // namespace troupe

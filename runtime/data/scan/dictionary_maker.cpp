@@ -1,0 +1,121 @@
+#include "runtime/data/scan/dictionary_maker.hpp"
+
+#include "runtime/base/error.hpp"
+#include "runtime/base/hash.hpp"
+#include "runtime/data/formats/format.hpp"
+#include "runtime/data/records/loss_needs.hpp"
+
+namespace troupe {
+namespace {
+
+std::vector<size_t> slots_of_inputs(const Schema& schema, const std::vector<std::string>& inputs) {
+  std::vector<size_t> slots;
+  for (const std::string& input : inputs) {
+    std::ranges::copy(id_slots_named(schema, input), std::back_inserter(slots));
+  }
+  return slots;
+}
+
+std::span<const uint64_t> ids_in_slot(const Record& record, size_t slot) {
+  const uint32_t begin = slot == 0 ? 0 : record.ends[slot - 1];
+  return std::span(record.ids).subspan(begin, record.ends[slot] - begin);
+}
+
+void sort_distinct(std::vector<uint64_t>& values) {
+  std::ranges::sort(values);
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+}
+
+}  // namespace
+
+DictionaryMaker::DictionaryMaker(const pb::Job& job)
+    : wants_names_(find_format(job.input().format()).has_names && !job.output().empty()) {
+  const Schema schema = schema_of(job.input());
+  Objective objective(job.graph());
+  if (objective.drawn_from.empty() && (job.min_count() > 1 || !job.dictionary().ids().empty())) {
+    objective.drawn_from = {"@ids"};
+  }
+  counted_slots_ = slots_of_inputs(schema, objective.drawn_from);
+  triple_slots_ = slots_of_inputs(schema, objective.triple);
+}
+
+void DictionaryMaker::count(uint64_t id, uint64_t occurrences) {
+  counts_[id] += occurrences;
+  if (counts_.size() <= kMaxIds) return;
+  throw Error(
+      "the data has more than {} different words or ids to count\n  --lowercase and "
+      "--split-punctuation leave fewer words, and so does a lower --ngrams",
+      kMaxIds);
+}
+
+void DictionaryMaker::add_triple(uint64_t hash) {
+  too_many_triples_ = too_many_triples_ || triples_.size() == kMaxTriples;
+  too_many_triples_ ? void(std::exchange(triples_, {})) : triples_.push_back(hash);
+}
+
+void DictionaryMaker::add(const Record& record) {
+  for (const size_t slot : counted_slots_) {
+    for (const uint64_t id : ids_in_slot(record, slot)) count(id, 1);
+  }
+  if (triple_slots_.size() != 3) return;
+  const auto only = [&](size_t part) {
+    const auto ids = ids_in_slot(record, triple_slots_[part]);
+    return ids.empty() ? 0 : ids[0];
+  };
+  add_triple(hash_of_triple(only(0), only(1), only(2)));
+}
+
+pb::Dictionary DictionaryMaker::findings() const {
+  pb::Dictionary found;
+  found.set_names(names_.text());
+  for (const auto& [id, occurrences] : counts_) {
+    found.add_ids(id);
+    found.add_counts(occurrences);
+  }
+  found.mutable_triples()->Assign(triples_.begin(), triples_.end());
+  found.set_too_many_triples(too_many_triples_);
+  return found;
+}
+
+void DictionaryMaker::add(const pb::Dictionary& findings, bool trained) {
+  names_.add_all(findings.names());
+  for (int i = 0; i < std::min(findings.ids_size(), findings.counts_size()); ++i) {
+    count(findings.ids(i), trained ? findings.counts(i) : 0);
+  }
+  too_many_triples_ = too_many_triples_ || findings.too_many_triples();
+  for (const uint64_t hash : findings.triples()) add_triple(hash);
+}
+
+pb::Dictionary DictionaryMaker::freeze(const pb::Job& job) {
+  // An id that an earlier job admitted stays, whatever this one's minimum is.
+  const absl::flat_hash_set<uint64_t> admitted(job.dictionary().ids().begin(),
+                                               job.dictionary().ids().end());
+  add(job.dictionary(), true);
+  absl::erase_if(counts_, [&](const auto& entry) {
+    return triple_slots_.empty() && entry.second < job.min_count() &&
+           !admitted.contains(entry.first);
+  });
+  if (counts_.empty() && !counted_slots_.empty()) {
+    throw Error("no word or id occurs {} times or more\n  pass a lower --min-count",
+                job.min_count());
+  }
+  std::vector<std::pair<uint64_t, uint64_t>> sorted(counts_.begin(), counts_.end());
+  std::ranges::sort(sorted, {},
+                    [](const auto& entry) { return std::pair(~entry.second, entry.first); });
+  pb::Dictionary made;
+  for (const auto& [id, occurrences] : sorted) {
+    made.add_ids(id);
+    made.add_counts(occurrences);
+  }
+  const bool counts_all = counted_slots_.size() == schema_of(job.input()).id_slots.size();
+  for_each_name(names_.text(), [&](std::string_view name) {
+    if (!counts_all || counts_.contains(stable_hash(name)))
+      made.mutable_names()->append(name) += '\n';
+  });
+  sort_distinct(triples_);
+  too_many_triples_ ? made.set_too_many_triples(true)
+                    : made.mutable_triples()->Assign(triples_.begin(), triples_.end());
+  return made;
+}
+
+}  // namespace troupe

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include "messages/job.pb.h"
+#include "runtime/data/records/id_names.hpp"
+#include "runtime/data/records/record.hpp"
+
+namespace troupe {
+
+/// The part of a scan that collects names, counts ids and lists triples. Not thread-safe.
+class DictionaryMaker {
+ public:
+  static constexpr size_t kMaxIds = size_t{1} << 24;
+  static constexpr size_t kMaxTriples = size_t{1} << 25;
+
+  explicit DictionaryMaker(const pb::Job& job);
+
+  bool is_wanted() const { return wants_names_ || !counted_slots_.empty(); }
+  /// For the parser to fill. Null if the job keeps none.
+  Names* names() { return wants_names_ ? &names_ : nullptr; }
+  /// Throws if there are too many ids.
+  void add(const Record& record);
+
+  pb::Dictionary findings() const;
+  /// The ids of data that is not `trained` on become known, and keep their counts.
+  void add(const pb::Dictionary& findings, bool trained);
+  /// The job's dictionary with the findings added. Throws if no id is common enough.
+  pb::Dictionary freeze(const pb::Job& job);
+
+ private:
+  void count(uint64_t id, uint64_t occurrences);
+  void add_triple(uint64_t hash);
+
+  bool wants_names_;
+  std::vector<size_t> counted_slots_;
+  std::vector<size_t> triple_slots_;
+  Names names_;
+  absl::flat_hash_map<uint64_t, uint64_t> counts_;
+  std::vector<uint64_t> triples_;
+  bool too_many_triples_ = false;
+};
+
+}  // namespace troupe

@@ -1,0 +1,137 @@
+#include "runtime/data/scan/scan.hpp"
+
+#include "runtime/base/error.hpp"
+#include "runtime/data/formats/paddle_feed.hpp"
+#include "runtime/data/input/line_locator.hpp"
+#include "runtime/data/input/task_reader.hpp"
+#include "runtime/data/records/labels.hpp"
+#include "runtime/data/records/loss_needs.hpp"
+#include "runtime/job/stages/rate_schedule.hpp"
+
+namespace troupe {
+namespace {
+
+bool needs_classes(const pb::Job& job) {
+  const Objective objective(job.graph());
+  return objective.label_kind == pb::Input::CLASS &&
+         (objective.has_classes || find_format(job.input().format()).named_labels);
+}
+
+}  // namespace
+
+Survey::Survey(const pb::Job& job)
+    : input_(job.input()),
+      dictionary_(job),
+      wants_rows_(has_schedule(job)),
+      wants_classes_(input_.classes().empty() && needs_classes(job)) {
+  for (const FloatSlot& slot : schema_of(input_).float_slots) {
+    widths_.push_back(static_cast<uint32_t>(slot.width));
+  }
+}
+
+bool Survey::wants_shape() const { return wants_classes_ || std::ranges::count(widths_, 0U) > 0; }
+
+bool Survey::wants_more() const { return wants_shape() || wants_rows_ || dictionary_.is_wanted(); }
+
+template <class Counts>
+void Survey::note_widths(const Counts& counts) {
+  auto width = widths_.begin();
+  for (const uint32_t count : counts) {
+    if (*width == 0) *width = count;
+    ++width;
+  }
+}
+
+void Survey::note_label(const std::string& label) {
+  labels_.insert(label);
+  if (labels_.size() > kMaxClasses) {
+    throw Error(
+        "the data has more than {} different labels, such as {}\n  is that really the label?",
+        kMaxClasses, quote(label));
+  }
+}
+
+void Survey::look(Disk& disk, const Window& window) {
+  const Format& format = find_format(input_.format());
+  rows_ += window.lines.size();
+  if (!wants_shape() && !dictionary_.is_wanted()) return;
+  if (!parser_) parser_.emplace(input_, Labels::kRequired).collect(names());
+  parser_->use(window);
+  Record record;
+  for (const Line& line : window.lines) {
+    std::string label;
+    try {
+      dictionary_.is_wanted() ? parser_->parse(line.text, record)
+                              : parser_->scan(line.text, record);
+      const bool named =
+          input_.label_kind() == pb::Input::NONE || is_named_label(format, record.label);
+      label = named ? record.label : canonical_label(record.label);
+    } catch (const Error& error) {
+      if (!first_bad_row_.empty()) continue;
+      first_bad_row_ = fmt::format("{}: {}", LineLocator(disk).locate(window, line), error.what());
+      continue;
+    }
+    note_widths(record.float_counts);
+    if (wants_classes_)
+      for_each_label(label, [this](std::string_view one) { note_label(std::string(one)); });
+    dictionary_.add(record);
+  }
+}
+
+pb::Scan Survey::findings() const {
+  pb::Scan scan;
+  scan.mutable_labels()->Assign(labels_.begin(), labels_.end());
+  scan.mutable_float_widths()->Assign(widths_.begin(), widths_.end());
+  if (!first_bad_row_.empty()) scan.set_first_bad_row(first_bad_row_);
+  scan.set_rows(rows_);
+  if (dictionary_.is_wanted()) *scan.mutable_dictionary() = dictionary_.findings();
+  return scan;
+}
+
+void Survey::add(const pb::Scan& scan, bool trained) {
+  dictionary_.add(scan.dictionary(), trained);
+  if (!trained) return;
+  for (const std::string& label : scan.labels()) note_label(label);
+  note_widths(scan.float_widths());
+  if (first_bad_row_.empty()) first_bad_row_ = scan.first_bad_row();
+}
+
+void Survey::freeze(pb::Job& job) {
+  pb::Input& input = *job.mutable_input();
+  if (dictionary_.is_wanted()) {
+    try {
+      *job.mutable_dictionary() = std::exchange(dictionary_, DictionaryMaker(job)).freeze(job);
+    } catch (const Error& error) {
+      throw Error("{}{}{}", first_bad_row_, first_bad_row_.empty() ? "" : "\n  ", error.what());
+    }
+  }
+  if (input.has_feed()) set_float_widths(input, widths_);
+  if (!wants_classes_) return;
+
+  std::vector<std::string> classes(labels_.begin(), labels_.end());
+  if (classes.size() < 2) {
+    throw Error(
+        "{}{}a classifier needs at least two different labels, and the training data has {}",
+        first_bad_row_, first_bad_row_.empty() ? "" : "\n  ",
+        classes.empty() ? "no usable row" : "only " + quote(classes[0]));
+  }
+  sort_classes(classes);
+  input.mutable_classes()->Assign(classes.begin(), classes.end());
+}
+
+pb::Input scanned_input(const Host& host, pb::Job job, const Tasks& tasks) {
+  job.clear_output();
+  job.clear_min_count();
+  Survey survey(job);
+  for (const pb::Task& task : tasks) {
+    if (!survey.wants_more()) break;
+    TaskReader reader(host, job.input(), task, Labels::kRequired, Survey::kBatching);
+    for (std::optional<Window> window; survey.wants_more() && (window = reader.next());) {
+      survey.look(host.disk, *window);
+    }
+  }
+  survey.freeze(job);
+  return job.input();
+}
+
+}  // namespace troupe

@@ -1,0 +1,76 @@
+#include "runtime/feeder/run_dealer.hpp"
+
+#include <algorithm>
+
+#include "runtime/job/stages/stages.hpp"
+
+namespace troupe {
+namespace {
+
+/// An adaptive optimiser's first steps are its largest, and several taken from the same weights
+/// overshoot together. So a job starts with one parcel out, and gains one for this many reports.
+constexpr uint64_t kReportsForOneMore = 2;
+
+bool is_training(const Slice& slice) { return slice.lease.stage().kind() == pb::Stage::TRAIN; }
+
+}  // namespace
+
+Dealer::Dealer(const pb::Job& job)
+    : batches_in_run_(job.push_every()),
+      batches_in_step_(job.mode() == "sync" ? batches_together(job) : 0) {}
+
+void Dealer::add(Slice window) {
+  const auto done = std::move(*window.lease.mutable_done());
+  window.lease.clear_done();
+  const auto take_up_to = [&](uint32_t batch) {
+    return window.take(std::max(batch, window.first_batch()) - window.first_batch());
+  };
+  for (int i = 0; i + 1 < done.size(); i += 2) {
+    if (Slice open = take_up_to(done[i]); open.count > 0) waiting_.push_back(std::move(open));
+    take_up_to(done[i + 1]);
+  }
+  if (window.count > 0) waiting_.push_back(std::move(window));
+}
+
+bool Dealer::has_runs() const {
+  if (waiting_.empty()) return false;
+  const Slice& next = waiting_.front();
+  if (!is_training(next) || dealt_.empty()) return true;
+  if (batches_in_step_ == 0) return dealt_.size() * kReportsForOneMore <= reports_;
+  // The master leases one task at a time in this mode.
+  return dealt_.front().slice.first_batch() / batches_in_step_ ==
+         next.first_batch() / batches_in_step_;
+}
+
+std::optional<Slice> Dealer::deal(Trainer trainer, uint32_t runs) {
+  if (!has_runs()) return std::nullopt;
+  Slice& next = waiting_.front();
+  const bool training = is_training(next);
+  runs = std::clamp(runs, 1U, training && batches_in_step_ > 0 ? 1 : next.count);
+  dealt_.push_back({trainer, next.take(training ? runs * batches_in_run_ : runs)});
+  if (next.count == 0) waiting_.pop_front();
+  return dealt_.back().slice;
+}
+
+bool Dealer::settle(Trainer trainer, const pb::Report& report) {
+  const auto found = std::ranges::find_if(dealt_, [&](const Dealt& dealt) {
+    const Slice& slice = dealt.slice;
+    return dealt.trainer == trainer && slice.lease.stage().number() == report.stage() &&
+           slice.lease.task() == report.task() &&
+           std::cmp_equal(slice.count, report.tallies_size()) &&
+           slice.first_batch() == report.tallies(0).batch();
+  });
+  if (found == dealt_.end()) return false;
+  dealt_.erase(found);
+  ++reports_;
+  return true;
+}
+
+void Dealer::take_back(Trainer trainer) {
+  for (const Dealt& dealt : dealt_) {
+    if (dealt.trainer == trainer) waiting_.push_front(dealt.slice);
+  }
+  std::erase_if(dealt_, [&](const Dealt& dealt) { return dealt.trainer == trainer; });
+}
+
+}  // namespace troupe

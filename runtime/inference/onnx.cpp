@@ -1,0 +1,287 @@
+#include "runtime/inference/onnx.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <cfloat>
+#include <map>
+
+#include "runtime/base/error.hpp"
+#include "runtime/data/formats/format.hpp"
+#include "runtime/inference/onnx_graph.hpp"
+#include "runtime/inference/table_rows.hpp"
+
+namespace troupe {
+namespace {
+
+class OnnxWriter {
+ public:
+  OnnxWriter(const pb::Job& job, Store& store)
+      : job_(job), schema_(schema_of(job.input())), store_(store), graph_(job.graph().name()) {}
+
+  std::string write() {
+    declare_inputs();
+    for (const pb::Layer& layer : job_.graph().layer()) {
+      try {
+        layer.has_embedding() ? void(lists_[layer.name()] = look_up(layer))
+                              : void(vectors_[layer.name()] = translate(layer));
+      } catch (const Error& error) {
+        throw Error("layer {} cannot be written as ONNX: {}\n  export the model --to serving",
+                    quote(layer.name()), error.what());
+      }
+    }
+    const pb::Layer& loss = *job_.graph().layer().rbegin();
+    graph_.add_output(
+        "scores", vectors_.at(loss.name()),
+        {"records", std::to_string(loss.has_softmax_cross_entropy() ? schema_.classes.size() : 1)});
+    return graph_.bytes();
+  }
+
+ private:
+  /// An embedding layer's output. Both are empty if it reads no slot.
+  struct Lists {
+    /// [records, slots, ids, width], already times their weights.
+    std::string rows;
+    /// [records, slots, ids, 1]: 1 for an id, and 0 for padding.
+    std::string present;
+  };
+
+  void declare_inputs() {
+    const OnnxGraph::Dimensions lists{"records", std::to_string(schema_.id_slots.size()), "ids"};
+    if (!schema_.id_slots.empty()) {
+      graph_.add_input("ids", onnx::TensorProto::INT64, lists);
+      graph_.add_input("weights", onnx::TensorProto::FLOAT, lists);
+    }
+    if (!schema_.float_slots.empty()) {
+      graph_.add_input("floats", onnx::TensorProto::FLOAT,
+                       {"records", std::to_string(schema_.floats_per_record())});
+    }
+    std::vector<std::string> floats;
+    for (const FloatSlot& slot : schema_.float_slots) floats.push_back(slot.name);
+    graph_.add_property("id_slots", fmt::to_string(fmt::join(schema_.id_slots, "\n")));
+    graph_.add_property("float_slots", fmt::to_string(fmt::join(floats, "\n")));
+    graph_.add_property("lowercase", fmt::to_string(job_.input().lowercase()));
+    graph_.add_property("split_punctuation", fmt::to_string(job_.input().split_punctuation()));
+    graph_.add_property("ngrams", fmt::to_string(job_.input().ngrams()));
+    graph_.add_property("classes", fmt::to_string(fmt::join(schema_.classes, "\n")));
+  }
+
+  size_t table_named(const std::string& name) const {
+    const auto& all = store_.tables().all;
+    return static_cast<size_t>(
+        std::ranges::find(all, name, [](const Table& table) { return table.spec.name(); }) -
+        all.begin());
+  }
+
+  std::string dense(const std::string& name) {
+    const Table& table = store_.tables().all.at(table_named(name));
+    return graph_.floats({table.matrix.weights(), table.matrix.size},
+                         {table.spec.rows(), table.spec.width()});
+  }
+
+  std::string as_floats(const std::string& value) {
+    return graph_.node("Cast", {value}, {{"to", onnx::TensorProto::FLOAT}});
+  }
+  std::string unsqueeze(const std::string& value, int64_t axis) {
+    return graph_.node("Unsqueeze", {value, graph_.integers({axis})});
+  }
+  std::string sum(const std::string& value, const OnnxGraph::Shape& axes, bool keep = false) {
+    return graph_.node("ReduceSum", {value, graph_.integers(axes)}, {{"keepdims", keep}});
+  }
+  std::string pick(const std::string& value, const std::vector<size_t>& places) {
+    return graph_.node("Gather", {value, graph_.integers({places.begin(), places.end()})},
+                       {{"axis", 1}});
+  }
+
+  /// Row 0 is zeros, for the ids that the table lacks.
+  std::string rows_of(const std::string& name, const std::string& ids) {
+    const size_t table = table_named(name);
+    const int64_t width = store_.tables().all[table].spec.width();
+    OnnxGraph::Shape keys;
+    std::vector<float> values(static_cast<size_t>(width));
+    for (const RowView& row : rows_in_key_order(store_, table)) {
+      keys.push_back(std::bit_cast<int64_t>(row.key));
+      if (!tables_.contains(name))
+        values.insert(values.end(), row.weights.begin(), row.weights.end());
+    }
+    if (!tables_.contains(name))
+      tables_[name] = graph_.floats(values, {std::ssize(keys) + 1, width});
+    return graph_.node("Gather", {tables_[name], graph_.find(ids, keys)});
+  }
+
+  /// A bucket is the top 11 bits of a float, and so the number of lower edges that it has reached.
+  std::string bucket_keys(const std::vector<size_t>& columns) {
+    std::vector<float> edges;
+    for (uint32_t bucket = 1; bucket < 1020; ++bucket)
+      edges.push_back(std::max(std::bit_cast<float>(bucket << 21), FLT_MIN));
+    const std::string values = unsqueeze(pick("floats", columns), 2);
+    const std::string reached =
+        graph_.node("GreaterOrEqual",
+                    {graph_.node("Abs", {values}), graph_.floats(edges, {std::ssize(edges)})});
+    const std::string sign = graph_.node(
+        "Mul", {as_floats(graph_.node("LessOrEqual", {values, graph_.scalar(-FLT_MIN)})),
+                graph_.scalar(1024)});
+    const std::string buckets = graph_.node("Add", {sum(as_floats(reached), {2}, true), sign});
+    OnnxGraph::Shape high;
+    for (const size_t column : columns) high.push_back(static_cast<int64_t>(column << 32));
+    return graph_.node("Add", {graph_.node("Cast", {buckets}, {{"to", onnx::TensorProto::INT64}}),
+                               unsqueeze(graph_.integers(high), 1)});
+  }
+
+  Lists look_up(const pb::Layer& layer) {
+    const pb::Embedding& settings = layer.embedding();
+    if (settings.separate_slots()) throw Error("it has separate_slots");
+    std::vector<size_t> places;
+    for (const std::string& input : layer.input()) {
+      std::ranges::copy(
+          settings.bucket_floats() ? columns_named(schema_, input) : id_slots_named(schema_, input),
+          std::back_inserter(places));
+    }
+    widths_[layer.name()] = store_.tables().all[table_named(settings.table())].spec.width();
+    if (places.empty()) return {};
+    if (settings.bucket_floats()) {
+      const std::string keys = bucket_keys(places);
+      return {rows_of(settings.table(), keys),
+              unsqueeze(as_floats(graph_.node("Equal", {keys, keys})), 3)};
+    }
+    const std::string ids = pick("ids", places);
+    const std::string weights = unsqueeze(pick("weights", places), 3);
+    std::string present = graph_.node("Sign", {graph_.node("Abs", {weights})});
+    if (const auto& admitted = job_.dictionary().ids(); !admitted.empty()) {
+      const std::string known = as_floats(graph_.find(ids, {admitted.begin(), admitted.end()}));
+      present = graph_.node("Mul", {present, unsqueeze(graph_.node("Sign", {known}), 3)});
+    }
+    return {graph_.node("Mul", {rows_of(settings.table(), ids), weights}), present};
+  }
+
+  std::string zeros(int64_t width) {
+    const std::string any = schema_.id_slots.empty() ? sum("floats", {1}) : sum("weights", {1, 2});
+    return graph_.node("Mul",
+                       {unsqueeze(any, 1),
+                        graph_.floats(std::vector<float>(static_cast<size_t>(width)), {width})});
+  }
+
+  std::string pool(const pb::Layer& layer) {
+    const pb::Pool& settings = layer.pool();
+    if (!lists_.contains(layer.input(0)) || settings.kind() > pb::Pool::MEAN)
+      throw Error("it reads a sequence");
+    const Lists& lists = lists_.at(layer.input(0));
+    if (lists.rows.empty()) return settings.per_slot() ? "" : zeros(widths_.at(layer.input(0)));
+    const auto axes = settings.per_slot() ? OnnxGraph::Shape{2} : OnnxGraph::Shape{1, 2};
+    std::string pooled = sum(lists.rows, axes);
+    if (settings.kind() == pb::Pool::MEAN) {
+      pooled = graph_.node(
+          "Div", {pooled, graph_.node("Max", {sum(lists.present, axes), graph_.scalar(1)})});
+    }
+    return graph_.node("Flatten", {pooled});
+  }
+
+  std::string interaction(const pb::Layer& layer) {
+    std::vector<std::string> sums{zeros(widths_.at(layer.input(0)))};
+    std::vector<std::string> squares = sums;
+    for (const std::string& input : layer.input()) {
+      const std::string& rows = lists_.at(input).rows;
+      if (rows.empty()) continue;
+      sums.push_back(sum(rows, {1, 2}));
+      squares.push_back(sum(graph_.node("Mul", {rows, rows}), {1, 2}));
+    }
+    const std::string total = graph_.node("Sum", sums);
+    const std::string twice =
+        graph_.node("Sub", {graph_.node("Mul", {total, total}), graph_.node("Sum", squares)});
+    return graph_.node("Mul", {sum(twice, {1}, true), graph_.scalar(0.5F)});
+  }
+
+  std::string activate(pb::Function function, const std::string& value) {
+    constexpr std::array kTypes{"Identity", "Relu", "Tanh", "Sigmoid", "Softsign"};
+    return graph_.node(kTypes.at(function), {value});
+  }
+
+  std::string fully_connected(const pb::Layer& layer, std::string value) {
+    const int count = std::max(layer.fully_connected().width_size(), 1);
+    for (int i = 1; i <= count; ++i) {
+      const std::string prefix = (layer.has_shares() ? layer.shares() : layer.name()) +
+                                 (count == 1 ? "." : fmt::format(".{}.", i));
+      const std::string product =
+          value.empty() ? zeros(1) : graph_.node("MatMul", {value, dense(prefix + "weights")});
+      value = activate(layer.fully_connected().activation(),
+                       graph_.node("Add", {product, dense(prefix + "bias")}));
+    }
+    return value;
+  }
+
+  std::string product_of(const std::string& a, const std::string& b) {
+    return sum(graph_.node("Mul", {a, b}), {1}, true);
+  }
+
+  std::string cosine(const std::string& a, const std::string& b) {
+    const std::string lengths =
+        graph_.node("Sqrt", {graph_.node("Mul", {product_of(a, a), product_of(b, b)})});
+    return graph_.node("Div",
+                       {product_of(a, b), graph_.node("Max", {lengths, graph_.scalar(1e-16F)})});
+  }
+
+  /// An input of width 0 has an empty name.
+  std::vector<std::string> inputs_of(const pb::Layer& layer) {
+    std::vector<std::string> values;
+    for (const std::string& input : layer.input()) {
+      if (lists_.contains(input)) throw Error("it reads a sequence");
+      const std::vector<size_t> columns = columns_named(schema_, input);
+      values.push_back(vectors_.contains(input) ? vectors_.at(input)
+                       : columns.empty()        ? ""
+                                                : pick("floats", columns));
+    }
+    return values;
+  }
+
+  std::string translate(const pb::Layer& layer) {
+    if (layer.has_pool()) return pool(layer);
+    if (layer.has_interaction()) return interaction(layer);
+    std::vector<std::string> in = inputs_of(layer);
+    // clang-format off
+    switch (layer.kind_case()) {
+      case pb::Layer::kConcat:              return concat(in);
+      case pb::Layer::kAdd:                 return graph_.node("Sum", in);
+      case pb::Layer::kSubtract:            return graph_.node("Sub", in);
+      case pb::Layer::kMultiply:            return graph_.node("Mul", in);
+      case pb::Layer::kDivide:              return graph_.node("Div", in);
+      case pb::Layer::kScale:               return scale(layer.scale(), in[0]);
+      case pb::Layer::kFullyConnected:      return fully_connected(layer, in[0]);
+      case pb::Layer::kActivation:          return activate(layer.activation().function(), in[0]);
+      case pb::Layer::kDot:                 return product_of(in[0], in[1]);
+      case pb::Layer::kCosine:              return cosine(in[0], in[1]);
+      case pb::Layer::kSigmoidCrossEntropy: return graph_.node("Sigmoid", in);
+      case pb::Layer::kSoftmaxCrossEntropy: return graph_.node("Softmax", in);
+      case pb::Layer::kDropout:
+      case pb::Layer::kSquaredError:
+      case pb::Layer::kHinge:               return in[0];
+      default:                              throw Error("its kind has no translation");
+    }
+    // clang-format on
+  }
+
+  std::string concat(std::vector<std::string> values) {
+    std::erase(values, "");
+    return values.empty() ? "" : graph_.node("Concat", values, {{"axis", 1}});
+  }
+
+  std::string scale(const pb::Scale& settings, const std::string& value) {
+    return graph_.node("Add", {graph_.node("Mul", {value, graph_.scalar(settings.factor())}),
+                               graph_.scalar(settings.offset())});
+  }
+
+  const pb::Job& job_;
+  Schema schema_;
+  Store& store_;
+  OnnxGraph graph_;
+  /// By the name of the layer, or of the table.
+  std::map<std::string, Lists> lists_;
+  std::map<std::string, int64_t> widths_;
+  std::map<std::string, std::string> vectors_;
+  std::map<std::string, std::string> tables_;
+};
+
+}  // namespace
+
+std::string to_onnx(const pb::Job& job, Store& store) { return OnnxWriter(job, store).write(); }
+
+}  // namespace troupe

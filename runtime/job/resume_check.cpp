@@ -1,0 +1,125 @@
+#include "runtime/job/resume_check.hpp"
+
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+#include <google/protobuf/util/message_differencer.h>
+
+#include <set>
+
+#include "runtime/base/checksum.hpp"
+#include "runtime/base/random.hpp"
+#include "runtime/data/input/split.hpp"
+
+namespace troupe {
+namespace {
+
+uint64_t hash_of_file(Disk& disk, const std::string& path) {
+  const auto file = disk.open(path, 0);
+  Checksum checksum;
+  std::vector<char> buffer(256 << 10);
+  while (const size_t count = file->read(buffer)) checksum.add({buffer.data(), count});
+  return checksum.value();
+}
+
+pb::Job essence_of(pb::Job job) {
+  if (job.valid().empty()) job.clear_output();  // Otherwise it may hold the best pass already.
+  for (const char* name :
+       {"train", "test", "valid", "dictionary", "threads", "workers", "staleness", "fetch",
+        "fetch_every", "profile", "max_bad_rows", "checkpoint_seconds", "recovery_seconds",
+        "task_attempts", "max_failed_tasks"}) {
+    pb::Job::GetReflection()->ClearField(&job, pb::Job::GetDescriptor()->FindFieldByName(name));
+  }
+  job.mutable_input()->clear_pipe_timeout_seconds();
+  if (job.input().pipe().empty()) job.clear_cache();  // Otherwise it decides the records' hashes.
+  // Such a job may since have been resolved against its own result.
+  if (job.from_last_job() || job.has_init_from()) {
+    job.clear_partitions();
+    job.mutable_input()->clear_classes();
+  }
+  return job;
+}
+
+std::optional<std::string> difference_of_jobs(const pb::Job& before, const pb::Job& now) {
+  using google::protobuf::util::MessageDifferencer;
+  std::string report;
+  {
+    MessageDifferencer differencer;
+    differencer.set_message_field_comparison(MessageDifferencer::EQUIVALENT);
+    differencer.ReportDifferencesToString(&report);
+    if (differencer.Compare(essence_of(before), essence_of(now))) return std::nullopt;
+  }
+  constexpr size_t kMaxNamed = 6;
+  std::vector<std::string> lines =
+      absl::StrSplit(absl::StrReplaceAll(report, {{"modified: ", ""}}), '\n', absl::SkipEmpty());
+  if (lines.size() > kMaxNamed) {
+    lines.resize(kMaxNamed);
+    lines.emplace_back("...");
+  }
+  return fmt::format("its settings differ: {}", fmt::join(lines, "; "));
+}
+
+std::optional<std::string> path_not_in(const Tasks& tasks, const Tasks& others) {
+  std::set<std::string_view> known;
+  for (const pb::Task& task : others) known.insert(task.path());
+  for (const pb::Task& task : tasks) {
+    if (!known.contains(task.path())) return task.path();
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> difference_of_files(const Tasks& before, const Tasks& now) {
+  const auto same = [](const pb::Task& a, const pb::Task& b) {
+    const bool same_file = a.has_stamp() && b.has_stamp() ? a.stamp() == b.stamp()
+                                                          : a.begin() > 0 || a.path() == b.path();
+    return same_file && a.file_bytes() == b.file_bytes() && a.begin() == b.begin();
+  };
+  const auto [was, is] = std::mismatch(before.begin(), before.end(), now.begin(), now.end(), same);
+  if (was == before.end() && is == now.end()) return std::nullopt;
+  if (was != before.end() && is != now.end() && was->path() == is->path()) {
+    if (was->file_bytes() == is->file_bytes()) return is->path() + " has changed";
+    return fmt::format("{} has changed: it had {} bytes, and now has {}", is->path(),
+                       was->file_bytes(), is->file_bytes());
+  }
+  const auto added = path_not_in(now, before);
+  const auto gone = path_not_in(before, now);
+  if (added && gone) return fmt::format("its input had {}, and not {}", *gone, *added);
+  if (added) return *added + " was not part of its input";
+  return gone ? "its input also had " + *gone : "its files came in another order";
+}
+
+}  // namespace
+
+void stamp_files(Disk& disk, pb::Plan& plan) {
+  const pb::Job& job = plan.job();
+  const bool replaced = !job.output().empty() &&
+                        join_path(job.init_from(), "").starts_with(join_path(job.output(), ""));
+  if (job.has_init_from() && !replaced) {
+    plan.set_parent_stamp(hash_of_file(disk, join_path(job.init_from(), "__model__")));
+  }
+  uint64_t budget = kMaxStampedBytes;
+  for (Tasks* tasks : {plan.mutable_test(), plan.mutable_valid(), plan.mutable_train()}) {
+    for (pb::Task& task : *tasks) {
+      if (task.begin() > 0 || task.remote()) continue;
+      if (task.file_bytes() <= budget) {
+        budget -= task.file_bytes();
+        task.set_stamp(hash_of_file(disk, task.path()));
+      } else if (const auto info = disk.info(task.path())) {
+        task.set_stamp(mix(info->changed));
+      }
+    }
+  }
+}
+
+std::optional<std::string> difference(const pb::Plan& before, const pb::Plan& now) {
+  if (auto settings = difference_of_jobs(before.job(), now.job())) return settings;
+  if (before.has_parent_stamp() && now.has_parent_stamp() &&
+      before.parent_stamp() != now.parent_stamp()) {
+    return fmt::format("the model in {} has changed", now.job().init_from());
+  }
+  if (auto train = difference_of_files(before.train(), now.train())) return train;
+  if (auto valid = difference_of_files(before.valid(), now.valid())) return valid;
+  return difference_of_files(before.test(), now.test());
+}
+
+}  // namespace troupe

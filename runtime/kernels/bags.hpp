@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "runtime/base/aligned_vector.hpp"
+
+namespace troupe {
+
+/// Lists of row numbers, one after another. Bag b is members[ends[b - 1], ends[b]).
+struct Bags {
+  std::span<const uint32_t> ends;
+  const uint32_t* members;
+  /// One for each member, or null if all are 1.
+  const float* weights;
+  size_t width;
+  /// Whether each bag's sum is divided by its size.
+  bool mean;
+};
+
+/// Writes the weighted sum of each bag's rows. An empty bag gives zeros.
+void sum_bags(const Bags& bags, const float* const* rows, float* sums);
+
+/// The way back: gives each bag's gradient to its rows, whose gradients lie one after another.
+void spread_over_bags(const Bags& bags, const float* sum_gradients, std::span<float> row_gradients,
+                      Write write);
+
+/// The same bags, listed by row. A batch's wide rows do not fit in the cache while its sums do, so
+/// it is quicker to visit each row once and the sums many times.
+struct BagsByRow {
+  struct Use {
+    /// Where the bag's sum starts.
+    uint32_t offset;
+    float weight;
+  };
+  static bool suits(const Bags& bags) {
+    return bags.width >= 64 && bags.ends.size() * bags.width <= 131072;
+  }
+
+  size_t width = 0;
+  /// Row r's uses are uses[starts[r], starts[r + 1]).
+  std::vector<uint32_t> starts;
+  std::vector<Use> uses;
+};
+
+void list_by_row(const Bags& bags, size_t rows, BagsByRow& by_row);
+void sum_bags(const BagsByRow& bags, std::span<const float* const> rows, std::span<float> sums);
+void spread_over_bags(const BagsByRow& bags, const float* sum_gradients,
+                      std::span<float> row_gradients, Write write);
+
+}  // namespace troupe

@@ -1,0 +1,69 @@
+#include "runtime/kernels/products.hpp"
+
+#include <omp.h>
+#include <oneapi/dnnl/dnnl.h>
+
+#include "runtime/base/error.hpp"
+#include "runtime/kernels/sparse_product.hpp"
+
+namespace troupe {
+namespace {
+
+/// Above this share of non-zeros, or with fewer columns to spread them over, oneDNN is quicker.
+constexpr double kSparseDensity = 0.6;
+constexpr size_t kSparseColumns = 64;
+/// Skipping the zeros of `b` means transposing the result, which only long sums repay.
+constexpr size_t kTransposedDepth = 256;
+
+/// The share of non-zeros in a few stretches of the matrix. 1 if skipping zeros would not pay.
+double density(InputView matrix, size_t result_columns) {
+  if (result_columns < kSparseColumns) return 1;
+  if (matrix.transposed) matrix = matrix.transpose();
+  size_t seen = 0;
+  size_t zeros = 0;
+  for (size_t row = 0; row < matrix.rows; row += (matrix.rows + 2) / 3) {
+    const size_t count = std::min<size_t>(matrix.columns, 48);
+    const float* first = &matrix.at(row, (matrix.columns - count) * row / matrix.rows);
+    for (size_t i = 0; i < count; ++i) zeros += first[i] == 0 ? 1 : 0;
+    seen += count;
+  }
+  return 1 - static_cast<double>(zeros) / static_cast<double>(seen);
+}
+
+void dense_product(InputView a, InputView b, OutputView c, Write write) {
+  // Trainers already take every core. The thread may be one that PyTorch uses too.
+  const int threads = omp_get_max_threads();
+  omp_set_num_threads(1);
+  const auto dim = [](size_t size) { return static_cast<dnnl_dim_t>(size); };
+  const dnnl_status_t status =
+      dnnl_sgemm(a.transposed ? 'T' : 'N', b.transposed ? 'T' : 'N', dim(c.rows), dim(c.columns),
+                 dim(a.columns), 1, a.data, dim(a.stride), b.data, dim(b.stride),
+                 write == Write::kAdd ? 1 : 0, c.data, dim(c.stride));
+  omp_set_num_threads(threads);
+  if (status != dnnl_success) {
+    throw Error("a matrix product failed with oneDNN status {}", static_cast<int>(status));
+  }
+}
+
+}  // namespace
+
+void multiply(InputView a, InputView b, OutputView c, Write write) {
+  if (c.rows == 0 || c.columns == 0) return;
+  if (a.columns == 0) {
+    for (size_t row = 0; row < c.rows && write == Write::kOver; ++row) {
+      std::fill_n(&c.at(row, 0), c.columns, 0.0F);
+    }
+    return;
+  }
+  const double left = density(a, c.columns);
+  const double right = a.columns >= kTransposedDepth ? density(b, c.rows) : 1;
+  if (std::min(left, right) > kSparseDensity) {
+    dense_product(a, b, c, write);
+  } else if (left <= kSparseDensity) {
+    sparse_product(a, b, c, write);
+  } else {
+    sparse_product(b.transpose(), a.transpose(), c.transpose(), write);
+  }
+}
+
+}  // namespace troupe

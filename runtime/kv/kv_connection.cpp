@@ -1,0 +1,78 @@
+#include "runtime/kv/kv_connection.hpp"
+
+#include "runtime/kv/kv_tables.hpp"
+
+namespace troupe {
+namespace {
+
+const WireMessage& message_of(const KvLine::Request& request) {
+  return std::visit([](const auto& some) -> const WireMessage& { return some; }, request);
+}
+
+}  // namespace
+
+void KvLine::call(Request request, Link::Handler on_reply) {
+  const std::lock_guard lock(mutex_);
+  if (!client_) return link_->call(message_of(request), std::move(on_reply));
+  if (auto* push = std::get_if<pb::KvPush>(&request); push != nullptr && !push->has_client()) {
+    push->set_client(*client_);
+    push->set_sequence(++pushes_);
+  }
+  const Open& open = open_[++requests_] = {std::move(request), std::move(on_reply)};
+  if (!breakage_) send(requests_, open.request);
+}
+
+void KvLine::send(uint64_t number, const Request& request) {
+  link_->call(message_of(request),
+              [self = shared_from_this(), number, round = round_](const Arrival& arrival) {
+                self->answered(number, round, arrival);
+              });
+}
+
+void KvLine::answered(uint64_t number, uint64_t round, const Arrival& arrival) {
+  std::unique_lock lock(mutex_);
+  if (round != round_) return;
+  if (arrival.hangup || arrival.refusal == kSendAgain) {
+    ++round_;
+    breakage_ = arrival.hangup.value_or(Hangup{kSendAgain});
+    return link_->connection().close();
+  }
+  const auto open = open_.extract(number);
+  lock.unlock();
+  open.mapped().on_reply(arrival);
+}
+
+std::optional<Hangup> KvLine::breakage() const {
+  const std::lock_guard lock(mutex_);
+  return breakage_;
+}
+
+void KvLine::mend(std::shared_ptr<Link> link) {
+  const std::lock_guard lock(mutex_);
+  link_ = std::move(link);
+  breakage_.reset();
+  bool oldest = true;
+  for (auto next = open_.begin(); next != open_.end() && !breakage_;) {
+    auto& [number, open] = *next++;
+    if (auto* push = std::get_if<pb::KvPush>(&open.request);
+        push != nullptr && push->client() == client_) {
+      push->set_oldest(std::exchange(oldest, false));
+    }
+    send(number, open.request);
+  }
+}
+
+void KvLine::give_up(const Hangup& hangup) {
+  std::unique_lock lock(mutex_);
+  ++round_;
+  client_.reset();
+  breakage_.reset();
+  link_->connection().close();
+  const auto failed = std::exchange(open_, {});
+  lock.unlock();
+  Arrival arrival;
+  arrival.hangup = hangup;
+  for (const auto& [number, open] : failed) open.on_reply(arrival);
+}
+
+}  // namespace troupe

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "messages/state.pb.h"
+#include "runtime/host/clock.hpp"
+#include "runtime/master/cluster/roster.hpp"
+
+namespace troupe {
+
+/// What a master has heard of its nodes' load, their restarts and their comings and goings. Nothing
+/// depends on it but what people are shown. Not thread-safe.
+class Health {
+ public:
+  static constexpr size_t kMaxDepartures = 32;
+
+  explicit Health(const Clock& clock) : clock_(clock) {}
+
+  void hear(NodeId node, pb::Vitals vitals) { vitals_[node] = std::move(vitals); }
+  void hear(const pb::Launched& launched);
+  void note_departure(const pb::NodeInfo& node, const std::string& reason);
+  void note_checkpoint(const pb::Checkpoint& checkpoint);
+  void note_report() { ++reports_; }
+
+  /// Adds to a status that has its job and its nodes.
+  void describe(pb::ClusterStatus& status) const;
+
+ private:
+  template <class What>
+  struct Dated {
+    What what;
+    Time time;
+  };
+
+  const Clock& clock_;
+  std::map<NodeId, pb::Vitals> vitals_;
+  std::map<std::string, pb::Supervised> processes_;
+  std::deque<Dated<pb::ClusterStatus::Departure>> departures_;
+  uint64_t departed_ = 0;
+  std::optional<Dated<pb::ClusterStatus::LastCheckpoint>> checkpoint_;
+  uint64_t reports_ = 0;
+};
+
+}  // namespace troupe

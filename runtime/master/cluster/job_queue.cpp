@@ -1,0 +1,150 @@
+#include "runtime/master/cluster/job_queue.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
+#include "messages/state.pb.h"
+#include "runtime/base/error.hpp"
+#include "runtime/base/hash.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr const char* kQueueKey = "queue";
+
+std::string key_of_plan(uint64_t number) { return fmt::format("queue/{}", number); }
+
+JobQueue::Job job_for(const pb::Plan& plan, JobQueue::Token client) {
+  // When its client comes back, a job that goes on from another may be resolved against itself. So
+  // what running it fills in does not count.
+  pb::Plan bare = plan;
+  pb::Job& job = *bare.mutable_job();
+  if (job.from_last_job() || job.has_init_from()) {
+    job.clear_partitions();
+    job.mutable_input()->clear_classes();
+  }
+  return {0,
+          plan,
+          stable_hash(job.SerializeAsString()),
+          stable_hash(bare.SerializeAsString()),
+          {client}};
+}
+
+}  // namespace
+
+JobQueue::JobQueue(Ledger* ledger, bool keeps_jobs) : ledger_(ledger), keeps_jobs_(keeps_jobs) {
+  pb::JobList list;
+  if (ledger == nullptr || !ledger->get(kQueueKey, list)) return;
+  last_number_ = list.last_number();
+  for (const pb::JobList::Entry& entry : list.entries()) {
+    Job job{entry.number(),
+            {},
+            entry.command(),
+            entry.work(),
+            {entry.followers().begin(), entry.followers().end()}};
+    if (entry.has_summary()) {
+      results_.push_back({std::move(job), entry.summary(), entry.collected() || !keeps_jobs});
+    } else if (keeps_jobs && ledger->get(key_of_plan(job.number), job.plan)) {
+      detached_.insert(job.followers.begin(), job.followers.end());
+      jobs_.push_back(std::move(job));
+    }
+  }
+}
+
+void JobQueue::save() {
+  if (ledger_ == nullptr) return;
+  pb::JobList list;
+  list.set_last_number(last_number_);
+  const auto add_entry = [&](const Job& job) -> pb::JobList::Entry& {
+    pb::JobList::Entry& entry = *list.add_entries();
+    entry.set_number(job.number);
+    entry.set_command(job.command);
+    entry.set_work(job.work);
+    entry.mutable_followers()->Add(job.followers.begin(), job.followers.end());
+    return entry;
+  };
+  for (const Job& job : jobs_) add_entry(job);
+  for (const Result& result : results_) {
+    pb::JobList::Entry& entry = add_entry(result.job);
+    *entry.mutable_summary() = result.summary;
+    entry.set_collected(result.collected);
+  }
+  ledger_->put(kQueueKey, list);
+}
+
+std::optional<pb::Summary> JobQueue::submit(
+    Token client, const pb::Plan& plan,
+    const std::function<bool(const pb::Summary&)>& still_holds) {
+  Job asked = job_for(plan, client);
+  auto result = find_result(asked, client, still_holds);
+  if (!result) add(std::move(asked), client);
+  save();
+  return result;
+}
+
+std::optional<pb::Summary> JobQueue::find_result(
+    const Job& asked, Token client, const std::function<bool(const pb::Summary&)>& still_holds) {
+  for (Result& result : results_) {
+    if (result.job.followers.contains(client)) {
+      result.collected = true;
+      return result.summary;
+    }
+    if (result.job.command != asked.command || std::exchange(result.collected, true)) continue;
+    const bool stands = result.job.work == asked.work && still_holds(result.summary);
+    spdlog::warn("job {} was the same command, and finished while nobody followed it; {}",
+                 result.job.number,
+                 stands ? "this is its result, and nothing is trained now"
+                        : "its files or its model have changed since, so this is a new job");
+    if (stands) return result.summary;
+  }
+  return std::nullopt;
+}
+
+void JobQueue::add(Job asked, Token client) {
+  const auto same = std::ranges::find_if(jobs_, [&](const Job& job) {
+    return job.work == asked.work || (job.command == asked.command && !is_followed(job));
+  });
+  detached_.erase(client);
+  if (same != jobs_.end()) {
+    if (same->work != asked.work) {
+      spdlog::warn("job {} goes on with the files that it started with, which have changed",
+                   same->number);
+    }
+    same->followers.insert(client);
+  } else if (jobs_.size() < kMaxJobs) {
+    asked.number = ++last_number_;
+    if (ledger_ != nullptr && keeps_jobs_) ledger_->put(key_of_plan(asked.number), asked.plan);
+    jobs_.push_back(std::move(asked));
+  } else {
+    throw Error("{} jobs are waiting on this cluster\n  submit it when one has ended", kMaxJobs);
+  }
+}
+
+bool JobQueue::is_followed(const Job& job) const {
+  return !std::ranges::includes(detached_, job.followers);
+}
+
+size_t JobQueue::place_of(Token client) const {
+  const auto job =
+      std::ranges::find_if(jobs_, [&](const Job& some) { return some.followers.contains(client); });
+  return job == jobs_.end() ? 0 : static_cast<size_t>(job - jobs_.begin());
+}
+
+std::set<JobQueue::Token> JobQueue::finish(size_t place, const pb::Summary& summary) {
+  Job job = std::move(jobs_[place]);
+  jobs_.erase(jobs_.begin() + static_cast<std::ptrdiff_t>(place));
+  job.plan = {};
+  if (ledger_ != nullptr) ledger_->erase(key_of_plan(job.number));
+  std::set<Token> attached;
+  for (const Token client : job.followers) {
+    if (detached_.erase(client) == 0) attached.insert(client);
+  }
+  // The same command after a failure means another try.
+  results_.push_back({std::move(job), summary, !attached.empty() || summary.has_failure()});
+  if (results_.size() > kMaxJobs) results_.pop_front();
+  save();
+  return attached;
+}
+
+}  // namespace troupe

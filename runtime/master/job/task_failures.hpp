@@ -1,0 +1,19 @@
+#pragma once
+
+// Tasks that cannot be read, or not the same way twice.
+
+#include "runtime/master/job/task_queue.hpp"
+
+namespace troupe {
+
+/// A task whose feeder is lost this often, with no batch reported between, fails the job.
+inline constexpr uint32_t kMaxLosses = 25;
+
+/// What becomes of a task whose reading has failed. A skipped one is noted in the summary. Throws
+/// if the job must fail.
+TaskQueue::Ending judge_failure(const pb::Job& job, const pb::TaskRead& read, pb::Summary& summary);
+
+/// Warns, and notes in the summary, that a pipe command printed other records on a second run.
+void note_changed(const pb::Task& task, const pb::Stage& stage, pb::Summary& summary);
+
+}  // namespace troupe

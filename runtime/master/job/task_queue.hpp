@@ -1,0 +1,75 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "messages/state.pb.h"
+#include "runtime/base/ids.hpp"
+#include "runtime/base/interval_set.hpp"
+
+namespace troupe {
+
+/// The tasks of one stage. A task is leased, read to its end, and finished when each of its batches
+/// has been reported; those last two may come in either order. Not thread-safe.
+class TaskQueue {
+ public:
+  /// What becomes of a task once the batches that were read are reported.
+  enum class Ending { kFinished, kTryAgain, kSkipped };
+
+  struct Progress {
+    IntervalSet reported;
+    /// Set when reading has ended.
+    std::optional<uint32_t> batches;
+    uint64_t hash = 0;
+    Ending ending = Ending::kFinished;
+    uint32_t failures = 0;
+    /// Leases that were taken back since a batch was last reported.
+    uint32_t losses = 0;
+  };
+
+  TaskQueue() = default;
+  /// `order` holds each of the ids from 0 once. With `one_at_a_time`, a task is leased only when
+  /// all before it are finished.
+  explicit TaskQueue(const std::vector<TaskId>& order, bool one_at_a_time = false);
+
+  void save(pb::Progress& saved) const;
+  /// For a new queue. Tasks that were begun are first in line.
+  void restore(const pb::Progress& saved);
+
+  /// Adds tasks at the end, until there are `count`.
+  void grow(size_t count);
+  /// Finishes the free tasks that `which` picks, with no batches.
+  void pass_over(const std::function<bool(TaskId)>& which);
+  /// The first free task that `may_take` allows.
+  std::optional<TaskId> lease(NodeId holder, const std::function<bool(TaskId)>& may_take = {});
+  /// Puts the holder's unfinished tasks first in line again, and returns them.
+  std::vector<TaskId> take_back(NodeId holder);
+  /// Returns false if more than `batches` were reported, under this lease or an earlier one.
+  [[nodiscard]] bool finish_reading(TaskId task, uint32_t batches, uint64_t hash = 0);
+  void fail_reading(TaskId task, uint32_t batches, Ending ending);
+  /// Returns false for a repeat, which must not be counted.
+  [[nodiscard]] bool finish_batch(TaskId task, uint32_t batch);
+
+  bool has_free() const { return !free_.empty() && (!one_at_a_time_ || open_.empty()); }
+  bool is_finished() const { return free_.empty() && open_.empty(); }
+  /// Leased and not finished.
+  const std::map<TaskId, NodeId>& open() const { return open_; }
+  const std::deque<TaskId>& free() const { return free_; }
+  /// By task.
+  const std::vector<Progress>& progress() const { return progress_; }
+  const Progress& of(TaskId task) const { return progress_.at(number(task)); }
+
+ private:
+  void close_if_done(TaskId task);
+  void reopen(TaskId task);
+
+  bool one_at_a_time_ = false;
+  std::deque<TaskId> free_;
+  std::map<TaskId, NodeId> open_;
+  std::vector<Progress> progress_;
+};
+
+}  // namespace troupe

@@ -1,0 +1,157 @@
+#include "runtime/metrics/metrics.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace troupe {
+namespace {
+
+/// Multiples of 2^-20 add exactly, and so in any order, up to 2^33.
+double on_grid(double value) { return std::round(value * 0x1p20) * 0x1p-20; }
+
+void add_ranks(const pb::Ranks& more, pb::Ranks& sums) {
+  sums.set_count(sums.count() + more.count());
+  sums.set_reciprocals(sums.reciprocals() + on_grid(more.reciprocals()));
+  sums.set_sum(sums.sum() + more.sum());
+  sums.set_within_1(sums.within_1() + more.within_1());
+  sums.set_within_3(sums.within_3() + more.within_3());
+  sums.set_within_10(sums.within_10() + more.within_10());
+}
+
+void score_ranks(const pb::Ranks& ranks, pb::Scores& scores) {
+  const auto mean = [&](auto sum) {
+    return static_cast<double>(sum) / static_cast<double>(ranks.count());
+  };
+  scores.set_mrr(mean(ranks.reciprocals()));
+  scores.set_mean_rank(mean(ranks.sum()));
+  scores.set_hits_at_1(mean(ranks.within_1()));
+  scores.set_hits_at_3(mean(ranks.within_3()));
+  scores.set_hits_at_10(mean(ranks.within_10()));
+}
+
+}  // namespace
+
+pb::Tally tally(const pb::Batch& batch, const Outcome& outcome) {
+  pb::Tally tally = outcome.counts;
+  tally.set_batch(batch.index());
+  tally.set_records(batch.records());
+  tally.set_loss(outcome.loss);
+  *tally.mutable_bad_rows() = batch.bad_rows();
+  if (batch.labels().empty()) return tally;
+
+  const size_t width = outcome.predictions.width;
+  const float* row = outcome.predictions.values.data();
+  uint32_t correct = 0;
+  const auto& more = batch.more_labels();
+  int next = 0;
+  for (uint32_t record = 0; const uint32_t label : batch.labels()) {
+    const auto guess =
+        width == 1 ? (*row > 0.5F ? 1 : 0) : std::max_element(row, row + width) - row;
+    correct += guess == label ? 1 : 0;
+    for (; next < more.size() && more[next] == record; next += 2)
+      correct += guess == more[next + 1] ? 1 : 0;
+    ++record;
+    if (width <= 2) {
+      (label == 1 ? tally.mutable_positive_scores() : tally.mutable_negative_scores())
+          ->Add(row[width - 1]);
+    }
+    row += width;
+  }
+  tally.set_correct(correct);
+  const auto& labels = batch.labels();
+  if (std::count(labels.begin(), labels.end(), labels[0]) == labels.size()) {
+    tally.set_only_label(labels[0]);
+  }
+  return tally;
+}
+
+void Metrics::add(const pb::Tally& tally) {
+  double predictions = 0;
+  for (const bool positive : {false, true}) {
+    const auto& scores = positive ? tally.positive_scores() : tally.negative_scores();
+    for (const float score : scores) {
+      auc_.add(score, positive);
+      predictions += score;
+    }
+    scored_ += static_cast<uint64_t>(scores.size());
+  }
+  records_ += tally.records();
+  examples_ += tally.has_examples() ? tally.examples() : tally.records();
+  words_ += tally.words();
+  if (tally.has_ranks()) add_ranks(tally.ranks(), ranks_);
+  lacks_accuracy_ = lacks_accuracy_ || (tally.records() > 0 && !tally.has_correct());
+  correct_ += tally.correct();
+  positives_ += static_cast<uint64_t>(tally.positive_scores_size());
+  loss_ += on_grid(tally.loss());
+  predictions_ += on_grid(predictions);
+}
+
+pb::Scores Metrics::scores() const {
+  pb::Scores scores;
+  scores.set_records(records_);
+  if (records_ == 0) return scores;
+  const auto records = static_cast<double>(records_);
+  scores.set_loss(loss_ / static_cast<double>(std::max<uint64_t>(examples_, 1)));
+  if (words_ > 0) scores.set_words(words_);
+  if (ranks_.count() > 0) score_ranks(ranks_, scores);
+  if (!lacks_accuracy_) scores.set_accuracy(static_cast<double>(correct_) / records);
+  if (scored_ == 0) return scores;
+  if (const auto auc = auc_.value()) scores.set_auc(*auc);
+  scores.set_mean_prediction(predictions_ / records);
+  scores.set_mean_label(static_cast<double>(positives_) / records);
+  return scores;
+}
+
+pb::MetricSums Metrics::save() const {
+  pb::MetricSums sums;
+  sums.set_records(records_);
+  sums.set_examples(examples_);
+  sums.set_words(words_);
+  *sums.mutable_ranks() = ranks_;
+  sums.set_lacks_accuracy(lacks_accuracy_);
+  sums.set_correct(correct_);
+  sums.set_scored(scored_);
+  sums.set_positives(positives_);
+  sums.set_loss(loss_);
+  sums.set_predictions(predictions_);
+  auc_.save(sums);
+  return sums;
+}
+
+void Metrics::restore(const pb::MetricSums& sums) {
+  records_ = sums.records();
+  examples_ = sums.has_examples() ? sums.examples() : records_;
+  words_ = sums.words();
+  ranks_ = sums.ranks();
+  lacks_accuracy_ = sums.lacks_accuracy();
+  correct_ = sums.correct();
+  scored_ = sums.scored();
+  positives_ = sums.positives();
+  loss_ = sums.loss();
+  predictions_ = sums.predictions();
+  auc_.restore(sums);
+}
+
+bool is_better(const pb::Scores& scores, const pb::Scores& than) {
+  const auto merit = [](const pb::Scores& of) {
+    return std::pair(of.has_mrr() ? of.mrr() : of.has_auc() ? of.auc() : of.accuracy(), -of.loss());
+  };
+  return merit(scores) > merit(than);
+}
+
+std::string describe(const pb::Scores& scores) {
+  std::string text = fmt::format("loss {:.4f}", scores.loss());
+  if (scores.has_auc()) {
+    text += fmt::format("  auc {:.4f}", scores.auc());
+  } else if (scores.has_mean_label()) {
+    text += "  auc undefined (one class only)";
+  }
+  if (scores.has_accuracy()) text += fmt::format("  accuracy {:.4f}", scores.accuracy());
+  if (!scores.has_mrr()) return text;
+  return fmt::format("{}  mrr {:.4f}  hits@1 {:.4f}  hits@3 {:.4f}  hits@10 {:.4f}", text,
+                     scores.mrr(), scores.hits_at_1(), scores.hits_at_3(), scores.hits_at_10());
+}
+
+}  // namespace troupe

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/params/exchange/exchange.hpp"
+
+namespace troupe {
+
+/// Dense parameters are cut into blocks of this size. Stored models hold them: never change it.
+inline constexpr size_t kBlockFloats = 8192;
+
+/// The partitions of shard `rank` of `shards`.
+struct Share {
+  uint32_t rank = 0;
+  uint32_t shards = 1;
+
+  bool has(PartitionId id) const { return number(id) % shards == rank; }
+};
+
+struct Block {
+  uint64_t number;
+  size_t floats;
+  PartitionId owner;
+
+  /// Where it lies in the whole matrix.
+  size_t begin() const { return number * kBlockFloats; }
+};
+
+/// The size of a dense parameter's block, or 0 past its last.
+size_t block_floats(const pb::TableSpec& spec, uint64_t number);
+
+/// For each table, its blocks that are in `share`, as the job's dispatcher places them. A sparse
+/// table has none: its keys go by `partition_of`.
+std::vector<std::vector<Block>> place_blocks(const TableSpecs& specs, const pb::Job& job,
+                                             Share share);
+
+}  // namespace troupe

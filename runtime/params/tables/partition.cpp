@@ -1,0 +1,234 @@
+#include "runtime/params/tables/partition.hpp"
+
+namespace troupe {
+
+namespace {
+
+uint32_t clicks_of(const TableExchange& exchange, uint32_t number) {
+  return exchange.clicks.empty() ? 0 : exchange.clicks[number];
+}
+
+}  // namespace
+
+Partition::Partition(PartitionId id, const Tables& tables)
+    : id_(id), tables_(tables), sparse_(tables.all.size()) {
+  for (const Table& table : tables.all) {
+    Sparse& sparse = sparse_[blocks_.size()];
+    const auto shelf = static_cast<uint32_t>(4 * (number(id) * sparse_.size() + blocks_.size()));
+    if (!is_dense(table.spec)) {
+      sparse.rows.emplace(tables, id, clock_, shelf,
+                          table.spec.width() * (tables.optimizer.planes + 1));
+      if (tables.admit_after > 1) sparse.waiting.emplace(tables, id, clock_, shelf + 2, 0);
+    }
+    auto& blocks = blocks_.emplace_back();
+    for (const Block& block : table.matrix.blocks) {
+      if (block.owner == id) blocks.push_back(&block);
+    }
+  }
+}
+
+void Partition::look_up(Exchange& exchange, std::vector<ColdRead>& reads) {
+  for (size_t table = 0; table < sparse_.size(); ++table) {
+    auto& rows = sparse_[table].rows;
+    if (rows) rows->look_up(exchange[table].keys, exchange[table].stored.data(), reads);
+  }
+}
+
+void Partition::apply(std::span<const RunId> runs, const Exchange& exchange) {
+  for (const RunId run : runs) {
+    if (!applied_.insert(run)) return;
+  }
+  for (const RunId run : runs) clock_ += run.records;
+  update(exchange);
+}
+
+std::optional<std::vector<TaskId>> Partition::close_pass(const pb::ClosePass& pass) {
+  changed_ = true;
+  return applied_.close_pass(pass);
+}
+
+void Partition::forget_runs() {
+  changed_ = true;
+  applied_ = {};
+}
+
+float* Partition::find_or_add(size_t table, uint64_t key) {
+  TieredTable& rows = *sparse_[table].rows;
+  float* row = rows.find(key);
+  if (row == nullptr) tables_.fill_new_row(table, key, row = rows.add(key));
+  return row;
+}
+
+float* Partition::admit(size_t table, const TableExchange& exchange, uint32_t number) {
+  const uint64_t key = exchange.keys.key(number);
+  auto& [rows, waiting] = sparse_[table];
+  if (!waiting) return find_or_add(table, key);
+  if (float* row = rows->find(key)) return row;
+  const uint32_t occurrences = exchange.keys.occurrences(number);
+  float* before = waiting->find(key);
+  const uint64_t count = before != nullptr ? SparseTable::count_of(before) : 0;
+  if (count + occurrences < tables_.admit_after) {
+    waiting->count(key, before != nullptr ? before : waiting->add(key), occurrences,
+                   clicks_of(exchange, number));
+    return nullptr;
+  }
+  float* row = find_or_add(table, key);
+  SparseTable::set_count(row, count);
+  if (before != nullptr && tables_.expiry.is_on()) {
+    TieredTable::set_standing(row, TieredTable::standing_of(before));
+  }
+  return row;
+}
+
+void Partition::update(const Exchange& exchange) {
+  ++steps_;
+  changed_ = true;
+  for (size_t table = 0; table < sparse_.size(); ++table) {
+    if (sparse_[table].rows) {
+      apply_sparse(table, exchange[table]);
+    } else {
+      apply_dense(table, exchange[table]);
+    }
+  }
+}
+
+void Partition::apply_sparse(size_t table, const TableExchange& exchange) {
+  TieredTable& rows = *sparse_[table].rows;
+  const size_t width = tables_.all[table].spec.width();
+  const std::span<const uint32_t> own = exchange.keys.in(id_);
+  for (const uint32_t i : own) {
+    if (exchange.stored[i] == nullptr) rows.expect(exchange.keys.key(i));
+  }
+  numbers_.clear();
+  rows_.clear();
+  gradients_.clear();
+  for (const uint32_t i : own) {
+    // Another trainer may have added the row since the pull.
+    float* row = exchange.stored[i] != nullptr ? exchange.stored[i] : admit(table, exchange, i);
+    if (row == nullptr) continue;
+    numbers_.push_back(i);
+    rows_.push_back(row);
+    gradients_.push_back(&exchange.gradients[i * width]);
+  }
+  const Optimizer& optimizer = tables_.optimizer;
+  const float rate_factor = tables_.all[table].spec.rate_factor() * exchange.rate_factor;
+  if (optimizer.update_shown == nullptr) {
+    optimizer.update(tables_.settings, steps_, {rows_, gradients_, width, width, rate_factor});
+  }
+  // Last, when the rows are in the cache.
+  for (size_t i = 0; i < rows_.size(); ++i) {
+    const uint64_t key = exchange.keys.key(numbers_[i]);
+    const uint32_t shows = exchange.keys.occurrences(numbers_[i]);
+    const uint32_t clicks = clicks_of(exchange, numbers_[i]);
+    rows.count(key, rows_[i], shows, clicks);
+    if (optimizer.update_shown == nullptr) continue;
+    optimizer.update_shown(tables_.settings, {.key = key,
+                                              .weights = {rows_[i], width},
+                                              .first_value = tables_.all[table].first_value,
+                                              .gradient = gradients_[i],
+                                              .batch_size = tables_.batch_size,
+                                              .shows = shows,
+                                              .clicks = clicks,
+                                              .all_shows = SparseTable::count_of(rows_[i]),
+                                              .rate_factor = rate_factor});
+  }
+}
+
+void Partition::apply_dense(size_t table, const TableExchange& exchange) {
+  const DenseMatrix& matrix = tables_.all[table].matrix;
+  const float rate_factor = tables_.all[table].spec.rate_factor() * exchange.rate_factor;
+  for (const Block* block : blocks_[table]) {
+    float* weights = matrix.floats_of(*block).data();
+    const float* gradient = exchange.gradients.data() + (weights - matrix.weights());
+    tables_.optimizer.update(
+        tables_.settings, steps_,
+        {{&weights, 1}, {&gradient, 1}, block->floats, matrix.plane_stride, rate_factor});
+  }
+}
+
+RowView Partition::view_of_row(size_t width, uint64_t key, const float* row) const {
+  RowView view{key, SparseTable::count_of(row), {row, width}, width};
+  if (tables_.expiry.is_on()) view.standing = TieredTable::standing_of(row);
+  return view;
+}
+
+void Partition::require_sound() const {
+  if (tables_.cold) tables_.cold->require_sound();
+}
+
+void Partition::for_each_row(size_t table, const Visit& visit) const {
+  require_sound();
+  const Table& own = tables_.all[table];
+  if (const auto& rows = sparse_[table].rows) {
+    rows->for_each(
+        [&](uint64_t key, float* row) { visit(view_of_row(own.spec.width(), key, row)); });
+  }
+  for (const Block* block : blocks_[table]) {
+    visit({block->number, 0, own.matrix.floats_of(*block), own.matrix.plane_stride});
+  }
+}
+
+void Partition::for_each_waiting(size_t table, const Visit& visit) const {
+  if (const auto& waiting = sparse_[table].waiting) {
+    waiting->for_each([&](uint64_t key, float* row) { visit(view_of_row(0, key, row)); });
+  }
+}
+
+void Partition::restore(size_t table, const RowView& saved, size_t planes) {
+  const auto copy_to = [&](float* row, size_t plane_stride) {
+    for (size_t plane = 0; plane <= planes; ++plane) {
+      std::ranges::copy(saved.plane(plane), row + plane * plane_stride);
+    }
+  };
+  if (const DenseMatrix& matrix = tables_.all[table].matrix; !sparse_[table].rows) {
+    return copy_to(matrix.floats_of(*matrix.find(saved.key)).data(), matrix.plane_stride);
+  }
+  auto& rows = saved.weights.empty() ? sparse_[table].waiting : sparse_[table].rows;
+  if (!rows) return;
+  float* row = rows->restore(saved.key);
+  copy_to(row, saved.weights.size());
+  SparseTable::set_count(row, saved.count);
+  if (!tables_.expiry.is_on()) return;
+  // A model that was trained with no expiry: its rows count as just updated, with all their shows.
+  const bool has_clicks =
+      tables_.optimizer.update_shown != nullptr && planes > 0 && !saved.weights.empty();
+  TieredTable::set_standing(row, saved.standing.value_or(tables_.expiry.after_update(
+                                     {clock_}, clock_, static_cast<float>(saved.count),
+                                     has_clicks ? saved.plane(1)[0] : 0)));
+}
+
+pb::Applied Partition::take_changes(bool all,
+                                    const std::function<void(size_t, const RowView&)>& visit) {
+  require_sound();
+  for (size_t table = 0; table < sparse_.size(); ++table) {
+    const auto take = [&](std::optional<TieredTable>& rows, size_t width) {
+      if (!rows) return;
+      const auto each = [&](uint64_t key, float* row) {
+        visit(table, view_of_row(width, key, row));
+      };
+      all ? rows->for_each(each) : rows->take_changed(each);
+      if (all) rows->mark_all_saved();
+    };
+    take(sparse_[table].rows, tables_.all[table].spec.width());
+    take(sparse_[table].waiting, 0);
+    if (!sparse_[table].rows) for_each_row(table, [&](const RowView& row) { visit(table, row); });
+  }
+  changed_ = false;
+  pb::Applied applied = applied_.save();
+  applied.set_steps(steps_);
+  applied.set_clock(clock_);
+  return applied;
+}
+
+void Partition::resume(const pb::Applied& applied) {
+  applied_ = AppliedSet(applied);
+  steps_ = applied.steps();
+  clock_ = applied.clock();
+  for (auto& [rows, waiting] : sparse_) {
+    if (rows) rows->mark_all_saved();
+    if (waiting) waiting->mark_all_saved();
+  }
+  changed_ = false;
+}
+
+}  // namespace troupe

@@ -1,0 +1,97 @@
+#include "runtime/shard/shard_tables.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "runtime/base/error.hpp"
+#include "runtime/nn/network.hpp"
+#include "runtime/storage/saved_model.hpp"
+
+namespace troupe {
+
+pb::Prepared ShardTables::prepare(const pb::Prepare& prepare) {
+  const pb::Job& job = prepare.job();
+  const Share share{rank_, static_cast<uint32_t>(prepare.shards_size())};
+  state_ = own_state_.empty() ? prepare.state() : own_state_;
+  writer_.reset();
+  last_prune_.reset();
+  if (store_ && store_->tables().cold && !store_->tables().cold->is_sound()) drop();
+  pb::Prepared prepared;
+  if (prepare.has_tables() && !can_keep(prepare, share)) {
+    make_store(job, share);
+    try {
+      load_checkpoint(disk_, state_, prepare.tables(), *store_);
+    } catch (const ColdFailure&) {
+      throw;
+    } catch (const Error& error) {
+      store_ = nullptr;
+      prepared.set_damage(error.what());
+      return prepared;
+    }
+    covered_ = {*(saved_as_ = prepare.tables().name())};
+  } else if (!prepare.has_tables() && !job.from_last_job()) {
+    make_store(job, share);
+    if (job.has_init_from()) {
+      load_parameters(disk_, job.init_from(), read_model(disk_, job.init_from()), *store_);
+    }
+  }
+  if (!store_) throw Error("--continue: a shard no longer has the last job's tables");
+  store_->begin_epoch(prepare.epoch());
+  if (job.from_last_job() && !prepare.resumes()) store_->begin_job(job);
+  prepared.set_closed_passes(store_->closed_passes());
+  return prepared;
+}
+
+bool ShardTables::can_keep(const pb::Prepare& prepare, Share share) const {
+  return prepare.may_keep() && store_ && store_->tables().share.shards == share.shards &&
+         std::ranges::any_of(
+             covered_, [&](const auto& name) { return is_same(name, prepare.tables().name()); });
+}
+
+void ShardTables::drop() {
+  covered_.clear();
+  saved_as_.reset();
+  writer_.reset();
+  store_ = nullptr;
+}
+
+void ShardTables::make_store(const pb::Job& job, Share share) {
+  drop();  // Two may not fit in memory.
+  store_ = std::make_shared<Store>(tables_of(job), job, share, budget_);
+}
+
+template <class Step>
+auto ShardTables::write(Step step) {
+  try {
+    return step(writer_.value());
+  } catch (const Error& error) {
+    writer_.reset();
+    if (last_prune_) prune(*last_prune_);
+    throw Error("a checkpoint failed: {}\n  once that is mended, the same command resumes the job",
+                error.what());
+  }
+}
+
+void ShardTables::begin_checkpoint(const pb::Capture& capture) {
+  const bool deltas = capture.has_last() && saved_as_ && is_same(*saved_as_, capture.last().name());
+  saved_as_ = capture.name();
+  covered_ = {capture.last().name(), capture.name()};
+  writer_.emplace(disk_, state_, store_, capture, deltas);
+  if (capture.has_steps()) write([](CheckpointWriter& writer) { writer.copy_all(); });
+}
+
+pb::TableFiles ShardTables::finish_checkpoint() {
+  pb::TableFiles files = write([](CheckpointWriter& writer) { return writer.finish(); });
+  writer_.reset();
+  return files;
+}
+
+void ShardTables::prune(pb::Prune prune) {
+  try {
+    if (store_) prune_checkpoints(disk_, state_, store_->tables().share, prune);
+  } catch (const Error& error) {
+    spdlog::warn("an old checkpoint stays: {}", error.what());
+  }
+  last_prune_ = std::move(prune);
+}
+
+}  // namespace troupe

@@ -1,0 +1,140 @@
+#include "runtime/trainer/training_loop.hpp"
+
+#include <cmath>
+
+#include "runtime/base/error.hpp"
+#include "runtime/kernels/denormals.hpp"
+#include "runtime/metrics/metrics.hpp"
+#include "runtime/params/exchange/hogwild.hpp"
+
+namespace troupe {
+
+Learner::Learner(const pb::Job& job, const Clock& clock,
+                 std::shared_ptr<const Vocabulary> vocabulary)
+    : clock_(clock),
+      network_(job, std::move(vocabulary)),
+      fetch_(job),
+      push_every_(job.push_every()),
+      counts_clicks_(find_optimizer(job.optimizer().name()).update_shown != nullptr),
+      profile_(job.profile()),
+      learning_rate_(job.optimizer().learning_rate()) {
+  if (push_every_ > 1 || job.mode() == "geo") merged_.emplace(network_.tables(), job);
+}
+
+pb::Report Learner::process(pb::Parcel parcel, Store& store) {
+  [[maybe_unused]] const FlushDenormals flush;
+  for (take(std::move(parcel)); has_run(); end_run()) {
+    const std::optional<RunId> name = run();
+    Exchange& exchange = begin_run();
+    if (name) store.open(*name);
+    const Pins::Pin pin = store.pin();
+    store.pull(exchange, name ? Unseen::kFirstValue : Unseen::kZeros);
+    compute();
+    if (name) store.push(*name, exchange);
+  }
+  return finish();
+}
+
+void Learner::fetch_ahead(const pb::Parcel& parcel, Store& store) {
+  const bool training = parcel.lease().stage().kind() == pb::Stage::TRAIN;
+  Stopwatch no_watch;
+  for (const pb::Batch& batch : parcel.batches()) {
+    store.look_up(network_.bind(batch, training ? Purpose::kTrain : Purpose::kTest, no_watch));
+  }
+}
+
+void Learner::take(pb::Parcel parcel) {
+  parcel_ = std::move(parcel);
+  first_ = 0;
+  started_ = clock_.now();
+  report_.Clear();
+  report_.set_stage(parcel_.lease().stage().number());
+  report_.set_task(parcel_.lease().task());
+  report_.set_bytes(parcel_.bytes());
+  *report_.mutable_timings() = parcel_.timings();
+  if (last_stage_ == report_.stage()) {
+    report_.set_idle_seconds(Seconds(started_ - last_finished_).count());
+  }
+  watch_ = profile_ ? Stopwatch(clock_, *report_.mutable_timings()) : Stopwatch();
+}
+
+std::optional<RunId> Learner::run() const {
+  if (!is_training()) return std::nullopt;
+  const pb::Lease& lease = parcel_.lease();
+  RunId run{lease.stage().pass(), TaskId{lease.task()},
+            parcel_.batches(first_).index() / push_every_};
+  for (int i = first_; i < end_of_run(); ++i) {
+    run.hash += parcel_.batches(i).hash();
+    run.records += parcel_.batches(i).records();
+  }
+  return run;
+}
+
+int Learner::end_of_run() const {
+  return std::min(first_ + static_cast<int>(is_training() ? push_every_ : 1),
+                  parcel_.batches_size());
+}
+
+Exchange& Learner::bind(int batch) {
+  return network_.bind(parcel_.batches(batch), is_training() ? Purpose::kTrain : Purpose::kTest,
+                       watch_);
+}
+
+Exchange& Learner::begin_run() {
+  if (!is_merging()) return bind(first_);
+  ExchangeSum& sum = merged_->sum();
+  sum.clear();
+  for (int i = first_; i < end_of_run(); ++i) sum.list(bind(i));
+  return sum.unite();
+}
+
+void Learner::compute() {
+  [[maybe_unused]] const FlushDenormals flush;
+  [[maybe_unused]] const HogwildReads racing;
+  watch_.lap("pull");
+  if (!is_merging()) return step(parcel_.batches(first_));
+  merged_->begin();
+  for (int i = first_; i < end_of_run(); ++i) {
+    const auto part = static_cast<size_t>(i - first_);
+    Exchange& exchange = bind(i);
+    merged_->lend(part, exchange);
+    step(parcel_.batches(i));
+    merged_->take(part, exchange);
+    watch_.lap("merge");
+  }
+}
+
+void Learner::end_run() {
+  first_ = end_of_run();
+  watch_.lap("push");
+}
+
+pb::Report Learner::finish() {
+  last_stage_ = report_.stage();
+  last_finished_ = clock_.now();
+  report_.set_busy_seconds(Seconds(last_finished_ - started_).count());
+  parcel_ = {};
+  return std::move(report_);
+}
+
+void Learner::step(const pb::Batch& batch) {
+  const Outcome& outcome = network_.forward(watch_);
+  if (!std::isfinite(outcome.loss)) fail_on_loss(batch, outcome.loss);
+  pb::Tally& result = *report_.add_tallies() = tally(batch, outcome);
+  if (!is_training()) return;
+  if (fetch_.is_due(batch.index())) result.set_fetched(fetch_.describe(network_, outcome, result));
+  network_.backward(watch_);
+  if (counts_clicks_) network_.count_clicks();
+}
+
+void Learner::fail_on_loss(const pb::Batch& batch, double loss) const {
+  const pb::Lease& lease = parcel_.lease();
+  throw Error(
+      "the loss became {} in {}, task {} ({}), batch {}\n  try a lower --learning-rate than {:g}, "
+      "or scale down large input values",
+      std::isnan(loss) ? "NaN" : "infinite",
+      is_training() ? fmt::format("pass {}", lease.stage().pass()) : "the test", lease.task(),
+      lease.input().path(), batch.index(), learning_rate_);
+}
+
+}  // namespace troupe

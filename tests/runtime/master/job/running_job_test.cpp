@@ -1,0 +1,92 @@
+#include "runtime/master/job/running_job.hpp"
+
+#include "runtime/job/plan.hpp"
+#include "runtime/job/stages/stages.hpp"
+#include "tests/fixtures/checks.hpp"
+#include "tests/fixtures/fake_host.hpp"
+#include "tests/fixtures/samples.hpp"
+
+namespace troupe::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr NodeId kNode{1};
+
+struct TwoFiles : FakeHost {
+  pb::Plan plan(const std::string& more = "") {
+    disk.files = {{"data/a", libsvm_rows(10)}, {"data/b", libsvm_rows(10)}};
+    return make_plan(host, job(R"(model: "lr" train: "data" input { format: "libsvm" } )" + more));
+  }
+};
+
+pb::Report report_of(const pb::Lease& lease, uint32_t batch) {
+  pb::Report report;
+  report.set_stage(lease.stage().number());
+  report.set_task(lease.task());
+  report.add_tallies()->set_batch(batch);
+  report.mutable_tallies(0)->set_records(10);
+  return report;
+}
+
+}  // namespace
+
+TEST_CASE("a task is finished once it is read and all its batches are reported in any order") {
+  TaskQueue queue({TaskId{1}, TaskId{0}});
+  CHECK(queue.lease(kNode) == TaskId{1});
+  CHECK(queue.lease(kNode) == TaskId{0});
+  CHECK_FALSE(queue.lease(kNode));
+  CHECK(queue.finish_reading(TaskId{0}, 0));
+  CHECK(queue.finish_batch(TaskId{1}, 1));
+  CHECK(queue.finish_reading(TaskId{1}, 2));
+  CHECK_FALSE(queue.finish_batch(TaskId{1}, 1));
+  CHECK_FALSE(queue.is_finished());
+  CHECK(queue.finish_batch(TaskId{1}, 0));
+  CHECK(queue.is_finished());
+}
+
+TEST_CASE_FIXTURE(TwoFiles, "a job's stages come in order") {
+  const pb::Plan full = plan(R"(passes: 2 test: "data/a" output: "out" save_every_pass: true)");
+  std::string stages;
+  for (std::optional stage = first_stage(full, true); stage; stage = next_stage(full, *stage, 0)) {
+    stages += stage_name(*stage) + stage->folder() + "|";
+  }
+  CHECK(stages == "scan|pass 1|saveout/pass-1|pass 2|saveout/pass-2|test|saveout|");
+}
+
+TEST_CASE_FIXTURE(TwoFiles, "a batch that is reported twice or for another stage is counted once") {
+  JobRun run(plan(), host);
+  run.begin_stage();
+  pb::Lease lease = run.lease(kNode).value();
+  run.report(report_of(lease, 0));
+  run.report(report_of(lease, 0));
+  lease.mutable_stage()->set_number(9);
+  run.report(report_of(lease, 1));
+  CHECK(run.status().scores().records() == 10);
+}
+
+TEST_CASE_FIXTURE(TwoFiles, "the status gives speed and time left and what holds the job back") {
+  JobRun run(plan("passes: 2"), host);
+  run.begin_stage();
+  const pb::Lease lease = run.lease(kNode).value();
+  pb::Report report = report_of(lease, 0);
+  report.set_bytes(static_cast<double>(lease.input().file_bytes()));
+  report.set_busy_seconds(1.9);
+  clock.advance(2s);
+  run.report(report);
+  CHECK(run.status().records_per_second() == 5);
+  CHECK(run.status().fraction_done() == 0.25);
+  CHECK(run.status().seconds_left() == 6);
+  CHECK(run.status().bottleneck() == "trainer");
+  report.set_busy_seconds(0.1);
+  report.set_shard_seconds(1.1);
+  run.report(report);
+  CHECK(run.status().bottleneck() == "shard");
+
+  clock.advance(60s);
+  CHECK(run.status().bottleneck() == "feeder");
+  CHECK(run.silence() == 60s);
+  CHECK(run.status().doing() == Has{lease.input().path()});
+}
+
+}  // namespace troupe::test

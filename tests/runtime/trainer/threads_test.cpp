@@ -1,0 +1,110 @@
+// The classes that threads share, used as a node uses them. `./run sanitize` looks for races here.
+
+#include <thread>
+
+#include "messages/state.pb.h"
+#include "runtime/feeder/leased_task.hpp"
+#include "runtime/job/plan.hpp"
+#include "runtime/params/remote/shard_server.hpp"
+#include "runtime/storage/checkpoint.hpp"
+#include "runtime/storage/ledger.hpp"
+#include "runtime/trainer/remote_training_loop.hpp"
+#include "tests/fixtures/checks.hpp"
+#include "tests/fixtures/fake_host.hpp"
+#include "tests/fixtures/samples.hpp"
+
+namespace troupe::test {
+namespace {
+
+void on_threads(size_t count, const std::function<void(size_t)>& work) {
+  std::vector<std::jthread> threads(count);
+  for (size_t i = 0; i < count; ++i) threads[i] = std::jthread(work, i);
+}
+
+struct SharedStore : FakeHost {
+  explicit SharedStore(const std::string& settings) {
+    disk.files = {{"feed", kWordsFeed}, {"train", rows.text}};
+    plan = make_plan(host, job(R"(model: "ctr-dnn" hidden: 8 train: "train" batch_size: 8
+                                  input { feed_file: "feed" } )" +
+                               settings));
+    store = std::make_shared<Store>(tables_of(plan.job()), plan.job());
+    pb::Lease lease;
+    lease.mutable_stage()->set_kind(pb::Stage::TRAIN);
+    lease.mutable_stage()->set_pass(1);
+    *lease.mutable_input() = plan.train(0);
+    LeasedTask task(host, std::make_shared<pb::Job>(plan.job()), lease, {});
+    for (Slice window = std::get<Slice>(task.read()); window.count > 0;) {
+      slices.push_back(window.take(plan.job().push_every()));
+    }
+  }
+
+  /// As a trainer in the shard's process does, or else as a remote one and a shard's thread do.
+  void train(bool direct) {
+    Packer packer(host, plan.job());
+    Learner learner(plan.job(), clock, std::make_shared<Vocabulary>());
+    Lane lane(plan.job(), clock, std::make_shared<Vocabulary>(), 1, 0);
+    Server server(store);
+    for (size_t i = next++; i < slices.size(); i = next++) {
+      if (direct) {
+        const auto in_epoch = store->enter(0);
+        learner.process(packer.pack(slices[i]), *store);
+        continue;
+      }
+      const auto pulls = std::get<std::vector<pb::Pull>>(lane.take(packer.pack(slices[i])));
+      server.push(std::get<std::vector<pb::Push>>(lane.pulled({server.pull(pulls[0])}))[0]);
+      lane.pushed();
+    }
+  }
+
+  void checkpoint() {
+    pb::Capture request;
+    request.mutable_name()->set_number(++taken);
+    *request.mutable_last() = last;
+    last = CheckpointWriter(disk, "state", store, request, taken > 1).finish();
+  }
+
+  WordRows rows{4000};
+  pb::Plan plan;
+  std::shared_ptr<Store> store;
+  std::vector<Slice> slices;
+  std::atomic<size_t> next = 0;
+  pb::TableFiles last;
+  uint32_t taken = 0;
+};
+
+}  // namespace
+
+TEST_CASE("checkpoints that are taken while threads train miss no update") {
+  for (const std::string settings : {R"(optimizer { name: "adam" })", R"(mode: "geo")",
+                                     R"(optimizer { name: "downpour" } push_every: 2)"}) {
+    SharedStore shared(settings);
+    on_threads(5, [&](size_t thread) {
+      if (thread > 0) return shared.train(thread % 2 == 0);
+      while (shared.next < shared.slices.size()) shared.checkpoint();
+    });
+    shared.checkpoint();
+    Store loaded(tables_of(shared.plan.job()), shared.plan.job());
+    load_checkpoint(shared.disk, "state", shared.last, loaded);
+    Counts counts;
+    loaded.with_each([&](const Partition& partition) {
+      partition.for_each_row(0, [&](const RowView& row) { counts[row.key] = row.count; });
+    });
+    CHECK(counts == shared.rows.times(1));
+  }
+}
+
+TEST_CASE("threads that share a ledger lose no change") {
+  MemoryDisk disk;
+  {
+    Ledger ledger(disk, "state", 0);
+    on_threads(4, [&](size_t /*thread*/) {
+      for (int i = 0; i < 100; ++i) {
+        ledger.put(fmt::format("epoch/{}", ledger.raise_epoch()), pb::JobRecord());
+        ledger.commit();
+      }
+    });
+  }
+  CHECK(Ledger(disk, "state", 0).keys("epoch/").size() == 400);
+}
+
+}  // namespace troupe::test
