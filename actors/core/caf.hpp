@@ -70,20 +70,22 @@ Promise<Reply> promise_of(Self* self) {
   return promise;
 }
 
-/// `lasting` says that asking again cannot help.
-inline caf::error to_error(std::string message, bool lasting = false) {
-  return make_error(lasting ? caf::sec::incompatible_versions : caf::sec::runtime_error,
+/// `permanent` says that asking again cannot help.
+inline caf::error to_error(std::string message, bool permanent = false) {
+  return make_error(permanent ? caf::sec::incompatible_versions : caf::sec::runtime_error,
                     std::move(message));
 }
 
-inline bool is_lasting(const caf::error& error) { return error == caf::sec::incompatible_versions; }
+inline bool is_permanent(const caf::error& error) {
+  return error == caf::sec::incompatible_versions;
+}
 
 /// The answer to a request whose actor has ended.
 inline constexpr const char* kRoleIsDown = "the role that takes it has ended";
 
 inline std::string to_message(const caf::actor_system& system, const caf::error& error) {
   if (error == caf::sec::request_receiver_down) return kRoleIsDown;
-  const bool ours = (error == caf::sec::runtime_error || is_lasting(error)) &&
+  const bool ours = (error == caf::sec::runtime_error || is_permanent(error)) &&
                     error.context().match_elements<std::string>();
   return ours ? error.context().get_as<std::string>(0) : system.render(error);
 }

@@ -15,7 +15,7 @@
 namespace troupe {
 
 class Ledger;
-class Store;
+class ParameterStore;
 
 /// What the roles of one process share.
 struct Node {
@@ -25,11 +25,11 @@ struct Node {
   NodeSettings settings;
   Switchboard board;
   /// The shard sets it as it prepares, and the master prepares the trainer after that.
-  std::atomic<std::weak_ptr<Store>> store = {};
+  std::atomic<std::weak_ptr<ParameterStore>> store = {};
   std::atomic<uint64_t> feeders_started = 0;
   /// On the master's node: the ledger, if it keeps one, and who writes it and commits saved models.
   std::shared_ptr<Ledger> ledger = {};
-  Worker scribe = {};
+  Worker ledger_writer = {};
   std::shared_ptr<TreeLog> tree = std::make_shared<TreeLog>();
 
   /// So that the status shows it.
@@ -93,13 +93,13 @@ auto fail_job(Self* self, const Assignment& job, std::optional<uint32_t> stage =
 }
 
 /// Has the scribe do `work`, if any, and commit the ledger, if there is one.
-Chore scribe_chore(const Node& node, std::function<void()> work);
+Chore ledger_chore(const Node& node, std::function<void()> work);
 
 /// Then calls `then()` or `fail(message)`. Calls end in the order they were made.
 template <class Self, class Then, class Fail>
 void commit(Self* self, const Node& node, std::function<void()> work, Then then, Fail fail) {
   ask(
-      self, node.scribe, scribe_chore(node, std::move(work)),
+      self, node.ledger_writer, ledger_chore(node, std::move(work)),
       [then = std::move(then)](const pb::Ready&) { then(); }, std::move(fail));
 }
 

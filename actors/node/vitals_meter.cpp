@@ -5,7 +5,7 @@
 
 namespace troupe {
 
-pb::Vitals Pulse::take(const Node& node) {
+pb::Vitals VitalsMeter::take(const Node& node) {
   pb::Vitals vitals;
   const Time now = node.host.clock.now();
   vitals.set_cpu_seconds(cpu_seconds());

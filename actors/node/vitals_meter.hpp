@@ -5,7 +5,7 @@
 namespace troupe {
 
 /// Measures a node's process.
-class Pulse {
+class VitalsMeter {
  public:
   static constexpr std::chrono::seconds kInterval{1};
 

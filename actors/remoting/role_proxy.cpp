@@ -8,9 +8,9 @@
 namespace troupe {
 namespace {
 
-class Warden final : public Proxy {
+class RoleProxy final : public Proxy {
  public:
-  Warden(caf::actor_config& config, const std::string& name, caf::actor role)
+  RoleProxy(caf::actor_config& config, const std::string& name, caf::actor role)
       : Proxy(config),
         role_(std::move(role)),
         ending_(fmt::format("role {} has ended", quote(name))) {}
@@ -78,15 +78,15 @@ class Warden final : public Proxy {
 
 }  // namespace
 
-caf::actor make_warden(const std::string& name, const caf::actor& role) {
-  caf::actor warden = make_proxy<Warden>(role->home_system(), name, role);
+caf::actor make_role_proxy(const std::string& name, const caf::actor& role) {
+  caf::actor proxy = make_proxy<RoleProxy>(role->home_system(), name, role);
   role->attach_functor(
-      [warden](const caf::error& reason) { as<Warden>(warden)->role_has_ended(reason); });
-  return warden;
+      [proxy](const caf::error& reason) { as<RoleProxy>(proxy)->role_has_ended(reason); });
+  return proxy;
 }
 
-caf::actor ward_of(const caf::actor& warden) {
-  return warden ? as<Warden>(warden)->role() : nullptr;
+caf::actor role_behind(const caf::actor& proxy) {
+  return proxy ? as<RoleProxy>(proxy)->role() : nullptr;
 }
 
 }  // namespace troupe

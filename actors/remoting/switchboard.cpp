@@ -8,7 +8,7 @@ namespace {
 
 caf::message to_reply(const Arrival& arrival) {
   if (const auto& hangup = arrival.hangup) {
-    return caf::make_message(to_error(hangup->reason, hangup->lasting));
+    return caf::make_message(to_error(hangup->reason, hangup->permanent));
   }
   try {
     if (const WireType* type = find_wire_type(arrival.type)) return type->parse(arrival);
@@ -19,9 +19,9 @@ caf::message to_reply(const Arrival& arrival) {
 }
 
 /// Another node, over one link.
-class Remote final : public Proxy {
+class RemoteNodeProxy final : public Proxy {
  public:
-  Remote(caf::actor_config& config, std::shared_ptr<Link> link)
+  RemoteNodeProxy(caf::actor_config& config, std::shared_ptr<Link> link)
       : Proxy(config), link_(std::move(link)) {}
 
   Link& link() const { return *link_; }
@@ -49,7 +49,7 @@ class Remote final : public Proxy {
     }
   }
 
-  void receive(const Arrival& arrival, const caf::actor& door) {
+  void receive(const Arrival& arrival, const caf::actor& local_node) {
     if (arrival.hangup) return kill_proxy(nullptr, to_error(arrival.hangup->reason));
     const WireType* type = find_wire_type(arrival.type);
     if (type == nullptr && arrival.call != 0)
@@ -57,7 +57,7 @@ class Remote final : public Proxy {
                            "the program there has no role that takes " + quote(arrival.type));
     if (type == nullptr) return;  // It may be for a role that this program has not added.
     const auto id = caf::make_message_id(arrival.call & caf::message_id::request_id_mask);
-    door->enqueue(caf::strong_actor_ptr(ctrl()), id, type->parse(arrival), nullptr);
+    local_node->enqueue(caf::strong_actor_ptr(ctrl()), id, type->parse(arrival), nullptr);
   }
 
  private:
@@ -65,7 +65,7 @@ class Remote final : public Proxy {
 };
 
 /// This node.
-class Door final : public Proxy {
+class LocalNodeProxy final : public Proxy {
  public:
   using Proxy::Proxy;
 
@@ -100,14 +100,14 @@ class Door final : public Proxy {
 }  // namespace
 
 /// The open connections. The transport's callbacks share it.
-struct Switchboard::Lines {
+struct Switchboard::Connections {
   /// The caller and the address. Both are empty for a connection that was accepted.
   using Name = std::pair<caf::actor_id, std::string>;
 
-  caf::actor open(const caf::actor& door, const std::shared_ptr<Connection>& connection,
-                  const Name& name, Shortcut shortcut = {}) {
-    const auto has_ended = [](const auto& line) {
-      return as<Remote>(line.second)->link().has_ended();
+  caf::actor open(const caf::actor& local_node, const std::shared_ptr<Connection>& connection,
+                  const Name& name, InlineHandler inline_handler = {}) {
+    const auto has_ended = [](const auto& entry) {
+      return as<RemoteNodeProxy>(entry.second)->link().has_ended();
     };
     // Few enough that dead ones hold little, and seldom enough that a line costs the same among
     // many.
@@ -117,10 +117,13 @@ struct Switchboard::Lines {
     }
     if (!name.second.empty()) all.erase(name);
     const auto link = std::make_shared<Link>(connection);
-    caf::actor remote = make_proxy<Remote>(door->home_system(), link);
-    Link::start(link, [remote, door, shortcut = std::move(shortcut)](const Arrival& arrival) {
-      if (arrival.call != 0 && shortcut && shortcut(arrival, as<Remote>(remote)->link())) return;
-      as<Remote>(remote)->receive(arrival, door);
+    caf::actor remote = make_proxy<RemoteNodeProxy>(local_node->home_system(), link);
+    Link::start(link, [remote, local_node,
+                       inline_handler = std::move(inline_handler)](const Arrival& arrival) {
+      if (arrival.call != 0 && inline_handler &&
+          inline_handler(arrival, as<RemoteNodeProxy>(remote)->link()))
+        return;
+      as<RemoteNodeProxy>(remote)->receive(arrival, local_node);
     });
     all.emplace(name, remote);
     return remote;
@@ -129,9 +132,9 @@ struct Switchboard::Lines {
   template <class Which>
   void hang_up(Which which) {
     const std::lock_guard lock(mutex);
-    std::erase_if(all, [&](const auto& line) {
-      if (which(line.first)) as<Remote>(line.second)->link().connection().close();
-      return which(line.first);
+    std::erase_if(all, [&](const auto& entry) {
+      if (which(entry.first)) as<RemoteNodeProxy>(entry.second)->link().connection().close();
+      return which(entry.first);
     });
   }
 
@@ -145,55 +148,56 @@ Switchboard::Switchboard(caf::actor_system& system, Transport* transport, uint64
     : transport_(transport),
       own_id_(own_id),
       master_(std::move(master)),
-      door_(make_proxy<Door>(system)),
-      lines_(std::make_shared<Lines>()) {}
+      local_node_(make_proxy<LocalNodeProxy>(system)),
+      connections_(std::make_shared<Connections>()) {}
 
 Switchboard::~Switchboard() = default;
 
 void Switchboard::install(std::type_index role, caf::actor handle) {
-  as<Door>(door_)->install(role, std::move(handle));
+  as<LocalNodeProxy>(local_node_)->install(role, std::move(handle));
 }
 
 caf::actor Switchboard::installed(std::type_index role) const {
-  return as<Door>(door_)->installed(role);
+  return as<LocalNodeProxy>(local_node_)->installed(role);
 }
 
-void Switchboard::serve(Shortcut shortcut) {
-  transport_->serve([lines = lines_, door = door_, shortcut = std::move(shortcut)](
-                        const std::shared_ptr<Connection>& connection) {
-    const std::lock_guard lock(lines->mutex);
-    lines->open(door, connection, {}, shortcut);
-  });
+void Switchboard::serve(InlineHandler inline_handler) {
+  transport_->serve(
+      [connections = connections_, local_node = local_node_,
+       inline_handler = std::move(inline_handler)](const std::shared_ptr<Connection>& connection) {
+        const std::lock_guard lock(connections->mutex);
+        connections->open(local_node, connection, {}, inline_handler);
+      });
 }
 
 caf::actor Switchboard::dial(const Address& address, caf::actor_id caller) {
-  const Lines::Name name(caller, address.text());
-  const std::lock_guard lock(lines_->mutex);
-  const auto line = lines_->all.find(name);
-  if (line != lines_->all.end() && !as<Remote>(line->second)->link().has_ended()) {
-    return line->second;
+  const Connections::Name name(caller, address.text());
+  const std::lock_guard lock(connections_->mutex);
+  const auto entry = connections_->all.find(name);
+  if (entry != connections_->all.end() && !as<RemoteNodeProxy>(entry->second)->link().has_ended()) {
+    return entry->second;
   }
-  return lines_->open(door_, transport_->connect(address), name);
+  return connections_->open(local_node_, transport_->connect(address), name);
 }
 
 caf::actor Switchboard::reach(const pb::NodeInfo& node, caf::actor_id caller) {
-  if (node.id() == own_id_) return door_;
+  if (node.id() == own_id_) return local_node_;
   return dial(Address::parse(node.address()).seen_by(master_), caller);
 }
 
-caf::actor Switchboard::reach_master() { return master_ ? dial(*master_, 0) : door_; }
+caf::actor Switchboard::reach_master() { return master_ ? dial(*master_, 0) : local_node_; }
 
 caf::actor Switchboard::node_of(const caf::strong_actor_ptr& sender) const {
   auto handle = caf::actor_cast<caf::actor>(sender);
-  return as<Remote>(handle) != nullptr ? handle : door_;
+  return as<RemoteNodeProxy>(handle) != nullptr ? handle : local_node_;
 }
 
 void Switchboard::hang_up(caf::actor_id caller) {
-  lines_->hang_up([&](const Lines::Name& name) { return name.first == caller; });
+  connections_->hang_up([&](const Connections::Name& name) { return name.first == caller; });
 }
 
 void Switchboard::hang_up_on_all() {
-  lines_->hang_up([](const Lines::Name&) { return true; });
+  connections_->hang_up([](const Connections::Name&) { return true; });
 }
 
 }  // namespace troupe

@@ -36,9 +36,9 @@ class Switchboard {
   caf::actor installed(std::type_index role) const;
 
   /// It sees each request first, on the transport's thread, and returns whether it has answered.
-  using Shortcut = std::function<bool(const Arrival&, Link&)>;
+  using InlineHandler = std::function<bool(const Arrival&, Link&)>;
   /// Lets other nodes in.
-  void serve(Shortcut shortcut);
+  void serve(InlineHandler inline_handler);
 
   /// These connect anew if the last connection has ended. A `caller` other than 0 gets connections
   /// of its own.
@@ -52,15 +52,15 @@ class Switchboard {
   void hang_up_on_all();
 
  private:
-  struct Lines;
+  struct Connections;
 
   caf::actor dial(const Address& address, caf::actor_id caller);
 
   Transport* transport_;
   uint64_t own_id_;
   std::optional<Address> master_;
-  caf::actor door_;
-  std::shared_ptr<Lines> lines_;
+  caf::actor local_node_;
+  std::shared_ptr<Connections> connections_;
 };
 
 }  // namespace troupe

@@ -60,7 +60,7 @@ class FeederState {
     }
     for (Parser& parser : parsers_) {
       if (!parser.worker) parser.worker = node_.spawn_worker();
-      parser.packer = std::make_shared<Packer>(node_.host, job);
+      parser.parcel_maker = std::make_shared<ParcelMaker>(node_.host, job);
     }
     pump();
     auto prepared = promise_of<pb::Prepared>(self_);
@@ -137,7 +137,7 @@ class FeederState {
   };
   struct Parser {
     Worker worker;
-    std::shared_ptr<Packer> packer;
+    std::shared_ptr<ParcelMaker> parcel_maker;
     /// Set while it is busy.
     std::optional<Promise<pb::Parcel>> parcel;
   };
@@ -251,7 +251,7 @@ class FeederState {
     orders_.pop_front();
     offload(
         self_, parser.worker,
-        [packer = parser.packer, slice = slice] { return packer->pack(slice); },
+        [parcel_maker = parser.parcel_maker, slice = slice] { return parcel_maker->pack(slice); },
         [this, &parser](pb::Parcel parcel) {
           std::exchange(parser.parcel, std::nullopt)->deliver(std::move(parcel));
           pump();
@@ -268,7 +268,7 @@ class FeederState {
   std::stop_source stop_;
   std::vector<Reader> readers_;
   std::vector<Parser> parsers_;
-  std::optional<Dealer> dealer_;
+  std::optional<RunDealer> dealer_;
   size_t reading_ = 0;
   /// Those being read count too.
   size_t max_windows_ = 0;
@@ -277,7 +277,7 @@ class FeederState {
   std::deque<Order> orders_;
   std::vector<Promise<pb::Ready>> watches_;
   /// Those that are monitored.
-  std::set<Dealer::Trainer> trainers_;
+  std::set<RunDealer::Trainer> trainers_;
 };
 
 Feeder::behavior_type feeder_behavior(Feeder::pointer self, const Assignment& assignment,

@@ -158,8 +158,8 @@ class MemberState {
   }
 
   void beat() {
-    after(self_, Pulse::kInterval, [this] { beat(); });
-    if (master_) tell(self_, master_, pulse_.take(*node_));
+    after(self_, VitalsMeter::kInterval, [this] { beat(); });
+    if (master_) tell(self_, master_, vitals_meter_.take(*node_));
   }
 
   void join() {
@@ -171,7 +171,7 @@ class MemberState {
         [this](const pb::Welcome& welcome) {
           if (welcome.has_refusal()) return give_up("refuses this node", welcome.refusal());
           tell_store(true, welcome.state());
-          if (settings_.has_vitals && master_) tell(self_, master_, Pulse().take(*node_));
+          if (settings_.has_vitals && master_) tell(self_, master_, VitalsMeter().take(*node_));
           if (!settings_.master) return;
           self_->monitor(master_);
           back_off_ = {};
@@ -180,7 +180,7 @@ class MemberState {
         [this](const caf::error& error) {
           const std::string reason = to_message(self_->system(), error);
           if (!settings_.master) return;  // It has died, and this actor starts again with it.
-          if (is_lasting(error)) return give_up("cannot be joined", reason);
+          if (is_permanent(error)) return give_up("cannot be joined", reason);
           if (back_off_.is_time_to_say()) {
             spdlog::info("waiting for the master at {}: {}", settings_.master->text(), reason);
           }
@@ -213,7 +213,7 @@ class MemberState {
   const NodeSettings& settings_;
   Master master_;
   BackOff back_off_;
-  Pulse pulse_;
+  VitalsMeter vitals_meter_;
   uint64_t epoch_ = 0;
   /// The supervisor of this epoch's feeder and trainer, and what they have been told.
   caf::actor work_;

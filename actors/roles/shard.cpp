@@ -18,7 +18,7 @@ class ShardState {
   ShardState(Shard::pointer self, std::shared_ptr<Node> node)
       : self_(self),
         node_(std::move(node)),
-        keeper_(node_->spawn_worker()),
+        table_loader_(node_->spawn_worker()),
         tables_(std::make_shared<ShardTables>(node_->host, node_->settings.info.rank(),
                                               node_->settings.state)) {}
 
@@ -34,19 +34,20 @@ class ShardState {
 
   Promise<pb::Rows> pull(pb::Pull pull) {
     const uint64_t epoch = pull.epoch();
-    return serve<pb::Rows>(epoch, [pull = std::move(pull)](Server& own) { return own.pull(pull); });
+    return serve<pb::Rows>(epoch,
+                           [pull = std::move(pull)](ShardServer& own) { return own.pull(pull); });
   }
 
   Promise<pb::Ready> push(pb::Push push) {
     const uint64_t epoch = push.epoch();
-    return serve<pb::Ready>(epoch, [push = std::move(push)](Server& own) {
+    return serve<pb::Ready>(epoch, [push = std::move(push)](ShardServer& own) {
       own.push(push);
       return pb::Ready();
     });
   }
 
   Promise<pb::PassClosed> close_pass(const pb::ClosePass& pass) {
-    return serve<pb::PassClosed>(pass.epoch(), [store = store_, pass](Server&) {
+    return serve<pb::PassClosed>(pass.epoch(), [store = store_, pass](ShardServer&) {
       pb::PassClosed closed;
       for (const TaskId task : store->close_pass(pass)) closed.add_changed(number(task));
       return closed;
@@ -63,7 +64,8 @@ class ShardState {
           store->settle(hold.has_whole() ? std::optional(run_of(hold.whole())) : std::nullopt));
       return answer;
     };
-    when_idle(held, [=, this] { offload(self_, keeper_, settle, deliver(held), refuse(held)); });
+    when_idle(held,
+              [=, this] { offload(self_, table_loader_, settle, deliver(held), refuse(held)); });
     return held;
   }
 
@@ -71,12 +73,13 @@ class ShardState {
     auto files = promise_of<pb::TableFiles>(self_);
     if (!accepts(capture.name().epoch(), files)) return files;
     ask(
-        self_, keeper_, Chore{[tables = tables_, capture] { tables->begin_checkpoint(capture); }},
+        self_, table_loader_,
+        Chore{[tables = tables_, capture] { tables->begin_checkpoint(capture); }},
         [this, files, epoch = epoch_](const pb::Ready&) {
           if (!accepts(epoch, files)) return;
           release();
           offload(
-              self_, keeper_, [tables = tables_] { return tables->finish_checkpoint(); },
+              self_, table_loader_, [tables = tables_] { return tables->finish_checkpoint(); },
               deliver(files), refuse(files));
         },
         refuse(files));
@@ -86,14 +89,14 @@ class ShardState {
   void prune(const pb::Prune& prune) {
     if (prune.epoch() != epoch_) return;
     ask(
-        self_, keeper_, Chore{[tables = tables_, prune] { tables->prune(prune); }},
+        self_, table_loader_, Chore{[tables = tables_, prune] { tables->prune(prune); }},
         [](const pb::Ready&) {}, [](const std::string&) {});
   }
 
   Promise<pb::Ready> check_folder(const pb::CheckFolder& check) {
     auto checked = promise_of<pb::Ready>(self_);
     const std::string& own = node_->settings.state;
-    ask(self_, keeper_,
+    ask(self_, table_loader_,
         Chore{[&disk = node_->host.disk, folder = own.empty() ? check.state() : own, check] {
           if (has_mark(disk, folder, check.mark())) return;
           throw Error(
@@ -108,13 +111,13 @@ class ShardState {
   void drop_tables() {
     leave_epoch(0);
     ask(
-        self_, keeper_, Chore{[tables = tables_] { tables->drop(); }}, [](const pb::Ready&) {},
-        [](const std::string&) {});
+        self_, table_loader_, Chore{[tables = tables_] { tables->drop(); }},
+        [](const pb::Ready&) {}, [](const std::string&) {});
   }
 
   Promise<pb::SavedPartition> save(const pb::Save& save) {
     return serve<pb::SavedPartition>(
-        save.epoch(), [host = node_->host, store = store_, save](Server&) {
+        save.epoch(), [host = node_->host, store = store_, save](ShardServer&) {
           const std::string& folder = save.lease().stage().folder();
           if (!folder.empty()) host.disk.make_folder(folder);
           return save_partition(host.disk, folder, *store, PartitionId{save.lease().task()},
@@ -135,7 +138,7 @@ class ShardState {
  private:
   struct Thread {
     Worker worker;
-    std::shared_ptr<Server> server = {};
+    std::shared_ptr<ShardServer> server = {};
     size_t requests = 0;
   };
 
@@ -161,7 +164,7 @@ class ShardState {
   void take_tables(const pb::Prepare& prepare, const Promise<pb::Prepared>& prepared) {
     const bool marked = node_->settings.master && !prepare.job().output().empty();
     offload(
-        self_, keeper_,
+        self_, table_loader_,
         [=, host = node_->host, tables = tables_] {
           if (marked) require_mark(host.disk, prepare.job().output(), prepare.epoch());
           pb::Prepared answer = tables->prepare(prepare);
@@ -171,7 +174,7 @@ class ShardState {
           if (epoch != epoch_) return refuse(prepared)(kOtherEpoch);
           node_->store = store_ = result.second;
           for (Thread& thread : threads_) {
-            if (store_) thread.server = std::make_shared<Server>(store_);
+            if (store_) thread.server = std::make_shared<ShardServer>(store_);
           }
           deliver(prepared)(result.first);
         },
@@ -192,7 +195,7 @@ class ShardState {
 
   /// Trainers wait for each answer, so the queues here are no longer than they have slots.
   template <class Reply>
-  Promise<Reply> serve(uint64_t epoch, std::function<Reply(Server&)> work) {
+  Promise<Reply> serve(uint64_t epoch, std::function<Reply(ShardServer&)> work) {
     auto promise = promise_of<Reply>(self_);
     if (holding_ && epoch == epoch_) {
       held_back_.emplace_back(
@@ -204,7 +207,8 @@ class ShardState {
   }
 
   template <class Reply>
-  void dispatch(uint64_t epoch, std::function<Reply(Server&)> work, const Promise<Reply>& promise) {
+  void dispatch(uint64_t epoch, std::function<Reply(ShardServer&)> work,
+                const Promise<Reply>& promise) {
     if (!accepts(epoch, promise)) return;
     Thread& thread = *std::ranges::min_element(threads_, {}, &Thread::requests);
     ++thread.requests;
@@ -226,12 +230,12 @@ class ShardState {
 
   Shard::pointer self_;
   std::shared_ptr<Node> node_;
-  Worker keeper_;
+  Worker table_loader_;
   /// Only the keeper uses it.
   std::shared_ptr<ShardTables> tables_;
   uint64_t epoch_ = 0;
   std::deque<Thread> threads_;
-  std::shared_ptr<Store> store_;
+  std::shared_ptr<ParameterStore> store_;
   /// From Hold until the partitions are copied.
   bool holding_ = false;
   std::vector<std::function<void()>> held_back_;

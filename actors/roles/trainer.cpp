@@ -62,16 +62,16 @@ class TrainerState {
  private:
   struct Thread {
     Worker worker;
-    std::shared_ptr<Learner> learner;
+    std::shared_ptr<TrainingLoop> loop;
     size_t parcels = 0;
     /// Under a budget: these fetch a parcel's cold rows while the one before it is trained.
-    Worker scout_worker = {};
-    std::shared_ptr<Learner> scout = {};
+    Worker prefetcher_worker = {};
+    std::shared_ptr<TrainingLoop> prefetcher = {};
   };
   /// Room for one parcel. The number of slots bounds what is in flight.
   struct Slot {
     Thread* thread;
-    std::shared_ptr<Lane> lane;
+    std::shared_ptr<RemoteTrainingLoop> remote_loop;
     /// Empty while the slot is free.
     Feeder feeder = {};
     uint32_t stage = 0;
@@ -94,16 +94,16 @@ class TrainerState {
     const Clock& clock = node_.host.clock;
     Thread& thread = threads_.emplace_back(
         Thread{node_.spawn_worker(),
-               store_ ? std::make_shared<Learner>(job, clock, vocabulary) : nullptr});
+               store_ ? std::make_shared<TrainingLoop>(job, clock, vocabulary) : nullptr});
     if (store_ && store_->tables().cold) {
-      thread.scout_worker = node_.spawn_worker();
-      thread.scout = std::make_shared<Learner>(job, clock, vocabulary);
+      thread.prefetcher_worker = node_.spawn_worker();
+      thread.prefetcher = std::make_shared<TrainingLoop>(job, clock, vocabulary);
     }
     const auto shards = static_cast<uint32_t>(shards_.size());
     for (uint32_t i = 0; i < slots; ++i) {
       slots_.push_back({&thread, store_ ? nullptr
-                                        : std::make_shared<Lane>(job, clock, vocabulary, shards,
-                                                                 assignment_.epoch)});
+                                        : std::make_shared<RemoteTrainingLoop>(
+                                              job, clock, vocabulary, shards, assignment_.epoch)});
     }
   }
 
@@ -176,11 +176,11 @@ class TrainerState {
     slot.waited_for_shards = {};
     if (!store_ || !store_->has_cold_rows()) return train(slot, std::move(parcel));
     offload(
-        self_, slot.thread->scout_worker,
-        [scout = slot.thread->scout, store = store_, epoch = assignment_.epoch,
+        self_, slot.thread->prefetcher_worker,
+        [prefetcher = slot.thread->prefetcher, store = store_, epoch = assignment_.epoch,
          parcel = std::move(parcel)]() mutable {
           const auto in_epoch = store->enter(epoch);
-          scout->fetch_ahead(parcel, *store);
+          prefetcher->fetch_ahead(parcel, *store);
           return std::move(parcel);
         },
         [this, &slot](pb::Parcel fetched) { train(slot, std::move(fetched)); },
@@ -189,32 +189,35 @@ class TrainerState {
 
   void train(Slot& slot, pb::Parcel parcel) {
     work(slot,
-         [learner = slot.thread->learner, store = store_, lane = slot.lane,
-          epoch = assignment_.epoch, parcel = std::move(parcel)]() mutable -> Lane::Next {
-           if (lane) return lane->take(std::move(parcel));
+         [loop = slot.thread->loop, store = store_, remote_loop = slot.remote_loop,
+          epoch = assignment_.epoch,
+          parcel = std::move(parcel)]() mutable -> RemoteTrainingLoop::Next {
+           if (remote_loop) return remote_loop->take(std::move(parcel));
            const auto in_epoch = store->enter(epoch);
-           return learner->process(std::move(parcel), *store);
+           return loop->process(std::move(parcel), *store);
          });
   }
 
-  void work(Slot& slot, std::function<Lane::Next()> step) {
+  void work(Slot& slot, std::function<RemoteTrainingLoop::Next()> step) {
     offload(
         self_, slot.thread->worker, std::move(step),
-        [this, &slot](Lane::Next next) {
+        [this, &slot](RemoteTrainingLoop::Next next) {
           std::visit([this, &slot](auto& what) { this->send(slot, std::move(what)); }, next);
         },
         fail_job(self_, assignment_, slot.stage));
   }
 
   void send(Slot& slot, std::vector<pb::Pull> pulls) {
-    ask_shards<pb::Rows>(slot, std::move(pulls), [lane = slot.lane](std::vector<pb::Rows> rows) {
-      return lane->pulled(std::move(rows));
-    });
+    ask_shards<pb::Rows>(slot, std::move(pulls),
+                         [remote_loop = slot.remote_loop](std::vector<pb::Rows> rows) {
+                           return remote_loop->pulled(std::move(rows));
+                         });
   }
 
   void send(Slot& slot, std::vector<pb::Push> pushes) {
-    ask_shards<pb::Ready>(slot, std::move(pushes),
-                          [lane = slot.lane](const auto& /*acks*/) { return lane->pushed(); });
+    ask_shards<pb::Ready>(
+        slot, std::move(pushes),
+        [remote_loop = slot.remote_loop](const auto& /*acks*/) { return remote_loop->pushed(); });
   }
 
   void send(Slot& slot, pb::Report report) {
@@ -223,7 +226,7 @@ class TrainerState {
     const double runs =
         kParcelSeconds * report.tallies_size() / push_every_ / report.busy_seconds();
     credit_.set_runs(static_cast<uint32_t>(std::clamp(runs, 1.0, kMaxRuns)));
-    if (slot.lane) report.set_shard_seconds(slot.waited_for_shards.count());
+    if (slot.remote_loop) report.set_shard_seconds(slot.waited_for_shards.count());
     tell(self_, std::exchange(slot.feeder, nullptr), std::move(report));
     pump();
   }
@@ -254,8 +257,9 @@ class TrainerState {
           node_name(shards_[rank]), reason));
       tell(self_, assignment_.master, std::move(complaint));
     }
-    after(self_, slot.back_off.next(),
-          [this, &slot] { work(slot, [lane = slot.lane] { return lane->again(); }); });
+    after(self_, slot.back_off.next(), [this, &slot] {
+      work(slot, [remote_loop = slot.remote_loop] { return remote_loop->again(); });
+    });
   }
 
   Trainer::pointer self_;
@@ -264,7 +268,7 @@ class TrainerState {
   Node& node_;
   std::vector<pb::NodeInfo> shards_;
   /// Set if every partition is in this process.
-  std::shared_ptr<Store> store_;
+  std::shared_ptr<ParameterStore> store_;
   uint32_t push_every_ = 1;
   std::deque<Thread> threads_;
   std::deque<Slot> slots_;

@@ -9,9 +9,9 @@ using Aimed = std::string (*)(SimProcesses&, SimProcess&);
 
 /// As often shorter than a peer's patience as longer.
 Seconds outage(World& world) {
-  const double patience = Seconds(SimNetwork::kPatience).count();
-  return world.chance(0.5) ? world.some_time(1e-3, patience)
-                           : world.some_time(patience, 5 * patience);
+  const double peer_timeout = Seconds(SimNetwork::kPeerTimeout).count();
+  return world.chance(0.5) ? world.some_time(1e-3, peer_timeout)
+                           : world.some_time(peer_timeout, 5 * peer_timeout);
 }
 
 std::string crash(SimProcess& victim, bool powerless) {
@@ -30,7 +30,7 @@ std::string freeze(SimProcesses& all, SimProcess& victim) {
 /// It is frozen or cut off, and comes back to find another in its place.
 std::string replace(SimProcesses& all, SimProcess& victim) {
   if (!victim.program.movable || victim.life->frozen) return "";
-  const Seconds time = SimNetwork::kPatience + all.world.some_time(0.3, 3);
+  const Seconds time = SimNetwork::kPeerTimeout + all.world.some_time(0.3, 3);
   victim.life->frozen = true;
   all.world.after(time, [life = victim.life] { life->frozen = false; });
   all.start(victim.program);

@@ -45,14 +45,14 @@ void KvWorkload::create_table() {
     open.set_name(kSumsTable);
     ask_master<pb::KvTableSpec>(open, [this](const pb::KvTableSpec& table) {
       generation_ = table.generation();
-      mend_lines();
+      reconnect_all();
     });
   });
 }
 
-void KvWorkload::mend_lines() {
+void KvWorkload::reconnect_all() {
   const auto is_broken = [](const auto& line) { return line->breakage().has_value(); };
-  const auto look_again = [this] { machine_->after(Seconds(0.1), [this] { mend_lines(); }); };
+  const auto look_again = [this] { machine_->after(Seconds(0.1), [this] { reconnect_all(); }); };
   if (is_done()) return;
   if (!lines_.empty() && std::ranges::none_of(lines_, is_broken)) return look_again();
   ask_master<pb::KvServers>(pb::KvHello(), [=, this](const pb::KvServers& servers) {
@@ -61,7 +61,7 @@ void KvWorkload::mend_lines() {
         return Link::dial(machine_->transport, Address::parse(server.address()));
       };
       if (server.rank() == lines_.size()) {
-        lines_.push_back(std::make_shared<KvLine>(dial(), machine_->id));
+        lines_.push_back(std::make_shared<KvConnection>(dial(), machine_->id));
       } else if (is_broken(lines_.at(server.rank()))) {
         lines_[server.rank()]->mend(dial());
       }

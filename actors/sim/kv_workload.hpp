@@ -20,7 +20,7 @@ class KvWorkload : public std::enable_shared_from_this<KvWorkload> {
   template <class Reply>
   void ask_master(const WireMessage& request, std::function<void(const Reply&)> then);
   void create_table();
-  void mend_lines();
+  void reconnect_all();
   void push();
   void read_back(size_t server);
 
@@ -28,7 +28,7 @@ class KvWorkload : public std::enable_shared_from_this<KvWorkload> {
   Address master_;
   std::optional<Machine> machine_;
   uint64_t generation_ = 0;
-  std::vector<std::shared_ptr<KvLine>> lines_;
+  std::vector<std::shared_ptr<KvConnection>> lines_;
   /// Row i is on server i modulo their number.
   std::vector<bool> acknowledged_;
   size_t answered_ = 0;

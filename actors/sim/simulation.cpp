@@ -129,7 +129,7 @@ void Simulation::run(const std::function<bool()>& done) {
     return true;
   });
   // The last faults run their course.
-  const Time until = world.now() + 6 * SimNetwork::kPatience;
+  const Time until = world.now() + 6 * SimNetwork::kPeerTimeout;
   parts_.run(done, [&] { return world.now() < until; });
   parts_.processes.heal();
   note("everything is healed");

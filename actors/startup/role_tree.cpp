@@ -26,7 +26,8 @@ ChildSpec own_subtree(const std::shared_ptr<Node>& node) {
     if (std::ranges::count(node->settings.info.own_roles(), own.name) == 0) continue;
     tree.children.push_back({own.name, [own, node] {
                                caf::actor started = own.spawn(RoleContext(node));
-                               node->board.install(own.protocol, make_warden(own.name, started));
+                               node->board.install(own.protocol,
+                                                   make_role_proxy(own.name, started));
                                return started;
                              }});
   }
@@ -79,7 +80,7 @@ Roles::Roles(caf::actor_system& system, const Host& host, Threads threads,
     if (!settings.state.empty()) {
       node_->ledger = std::make_shared<Ledger>(host.disk, settings.state, settings.info.id());
     }
-    node_->scribe = node_->spawn_worker();
+    node_->ledger_writer = node_->spawn_worker();
   }
   root_ = supervise(system, node_->shown(tree_of(node_)));
   root_->attach_functor([&system, on_exit = settings.on_exit](const caf::error& reason) {
@@ -97,13 +98,14 @@ std::vector<caf::actor> Roles::actors() const {
       std::apply([this]<class... Role>(
                      const Role&...) { return std::vector{board().installed(typeid(Role))...}; },
                  Protocols());
-  for (const OwnRole& own : own_roles()) actors.push_back(ward_of(board().installed(own.protocol)));
+  for (const OwnRole& own : own_roles())
+    actors.push_back(role_behind(board().installed(own.protocol)));
   return actors;
 }
 
 Roles::~Roles() { shut_down(root_); }
 
-Chore scribe_chore(const Node& node, std::function<void()> work) {
+Chore ledger_chore(const Node& node, std::function<void()> work) {
   return {[work = std::move(work), ledger = node.ledger] {
     if (work) work();
     if (ledger) ledger->commit();

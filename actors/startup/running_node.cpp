@@ -85,7 +85,7 @@ struct RunningNode::Parts {
 RunningNode::RunningNode(const Host& host, NodeOptions options, const std::function<void()>& check)
     : parts_(std::make_unique<Parts>()) {
   Parts& parts = *parts_;
-  TcpTransport& transport = parts.transport.emplace(options.security, options.patience);
+  TcpTransport& transport = parts.transport.emplace(options.security, options.peer_timeout);
   parts.address = take_address(transport, options, check);
 
   NodeSettings& settings = options.settings;

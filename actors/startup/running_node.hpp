@@ -17,7 +17,7 @@ struct NodeOptions {
   /// Port 0 stands for the one that it listens on.
   std::optional<Address> advertise;
   Security security;
-  std::chrono::seconds patience = TcpTransport::kDefaultPatience;
+  std::chrono::seconds peer_timeout = TcpTransport::kDefaultPeerTimeout;
 
   /// Makes it the file's server `rank`. Server 0 also hosts the master.
   void serve_as(const IpConfig& config, uint32_t rank);

@@ -8,19 +8,19 @@ namespace troupe {
 
 /// Aligns to a cache line, and leaves new elements unset.
 template <class T>
-struct LineAllocator {
+struct AlignedAllocator {
   using value_type = T;
   static constexpr std::align_val_t kLine{64};
 
   T* allocate(size_t count) { return static_cast<T*>(::operator new(count * sizeof(T), kLine)); }
   void deallocate(T* memory, size_t /*count*/) { ::operator delete(memory, kLine); }
   void construct(T* /*element*/) {}
-  bool operator==(const LineAllocator&) const = default;
+  bool operator==(const AlignedAllocator&) const = default;
 };
 
 /// A buffer for kernels. Resizing keeps its memory, so a step allocates nothing once the largest
 /// batch has been seen.
-using Floats = std::vector<float, LineAllocator<float>>;
+using Floats = std::vector<float, AlignedAllocator<float>>;
 
 /// What a kernel does with the floats that are already in its output.
 enum class Write { kOver, kAdd };

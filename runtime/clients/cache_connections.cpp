@@ -8,31 +8,31 @@
 namespace troupe {
 
 // The minute is for a node that is alive, but whose disk does not answer.
-CacheLines::CacheLines(std::vector<std::string> addresses, const Security& security,
-                       std::function<void()> check)
-    : patience_{Seconds(60), std::move(check)},
-      transport_(security, TcpTransport::kDefaultPatience, TcpTransport::Driver::kCallers) {
+CacheConnections::CacheConnections(std::vector<std::string> addresses, const Security& security,
+                                   std::function<void()> check)
+    : wait_limit_{Seconds(60), std::move(check)},
+      transport_(security, TcpTransport::kDefaultPeerTimeout, TcpTransport::Driver::kCallers) {
   for (std::string& address : addresses) {
     ids_.push_back(stable_hash(address));
-    dial(lines_.emplace_back(Line{std::move(address)}));
+    dial(connections_.emplace_back(NodeConnection{std::move(address)}));
   }
-  for (size_t line = 0; line < size(); ++line) link(line, true);
+  for (size_t node = 0; node < size(); ++node) link(node, true);
 }
 
-size_t CacheLines::line_for(std::string_view key) const {
-  return cache_for(key, ids_.size(), [this](size_t line) { return ids_[line]; });
+size_t CacheConnections::node_for(std::string_view key) const {
+  return cache_for(key, ids_.size(), [this](size_t node) { return ids_[node]; });
 }
 
-void CacheLines::dial(Line& line) {
-  line.link = Link::dial(transport_, Address::parse(line.address));
-  line.greeting = line.link->ask<pb::CacheContent>(pb::CacheCount());
-  line.dialled = clock_.now();
+void CacheConnections::dial(NodeConnection& node) {
+  node.link = Link::dial(transport_, Address::parse(node.address));
+  node.greeting = node.link->ask<pb::CacheContent>(pb::CacheCount());
+  node.dialled = clock_.now();
 }
 
-std::shared_ptr<Link> CacheLines::link(size_t line, bool patient) {
+std::shared_ptr<Link> CacheConnections::link(size_t node, bool patient) {
   using namespace std::chrono_literals;
   const std::lock_guard lock(mutex_);
-  Line& own = lines_[line];
+  NodeConnection& own = connections_[node];
   const bool broken = !own.link || (!own.greeting.valid() && own.link->has_ended());
   if (broken && !patient && clock_.now() - own.dialled < 1s) return nullptr;
   if (broken) dial(own);

@@ -9,28 +9,28 @@ namespace troupe {
 
 /// A client's connections to cache nodes. One that is down is dialled again once a second, and no
 /// call waits for that. Thread-safe.
-class CacheLines {
+class CacheConnections {
  public:
   /// Returns once each node has answered or failed.
-  CacheLines(std::vector<std::string> addresses, const Security& security,
-             std::function<void()> check);
+  CacheConnections(std::vector<std::string> addresses, const Security& security,
+                   std::function<void()> check);
 
-  size_t size() const { return lines_.size(); }
-  size_t line_for(std::string_view key) const;
-  const std::string& address(size_t line) const { return lines_[line].address; }
+  size_t size() const { return connections_.size(); }
+  size_t node_for(std::string_view key) const;
+  const std::string& address(size_t node) const { return connections_[node].address; }
   /// Null while the node is down. Unless it is `patient`, that includes one that is just back.
-  std::shared_ptr<Link> link(size_t line, bool patient = false);
+  std::shared_ptr<Link> link(size_t node, bool patient = false);
   /// Throws if there is none, or it does not come.
   template <class Reply>
   Reply await(std::future<Reply> reply) {
     if (!reply.valid()) throw Error("it is down");
-    if (!patience_.until([&](auto pause) { return transport_.await(reply, pause); }))
+    if (!wait_limit_.until([&](auto pause) { return transport_.await(reply, pause); }))
       throw Error("it gives no answer");
     return reply.get();
   }
 
  private:
-  struct Line {
+  struct NodeConnection {
     std::string address;
     std::shared_ptr<Link> link = {};
     /// Valid until the node has answered on this link.
@@ -39,13 +39,13 @@ class CacheLines {
     bool is_up = true;
   };
 
-  void dial(Line& line);
+  void dial(NodeConnection& node);
 
-  Patience patience_;
+  WaitLimit wait_limit_;
   SteadyClock clock_;
   TcpTransport transport_;
   std::mutex mutex_;
-  std::vector<Line> lines_;
+  std::vector<NodeConnection> connections_;
   std::vector<uint64_t> ids_;
 };
 

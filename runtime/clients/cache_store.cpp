@@ -41,7 +41,7 @@ class CacheStore::Parts {
     if (options.nodes.empty()) {
       local_ = shared_cache(options.folder, options.capacity);
     } else if (options.folder.empty()) {
-      lines_.emplace(options.nodes, options.security, options.check);
+      connections_.emplace(options.nodes, options.security, options.check);
     } else {
       throw UsageError("a CacheStore has either `nodes` or a `folder`");
     }
@@ -49,7 +49,7 @@ class CacheStore::Parts {
 
   std::vector<Value> get(const std::vector<std::string>& keys) {
     std::vector<Value> values(keys.size());
-    if (lines_) {
+    if (connections_) {
       get_remote(keys, values);
     } else if (const auto cache = local_.load()) {
       const std::vector<std::string_view> views(keys.begin(), keys.end());
@@ -73,14 +73,14 @@ class CacheStore::Parts {
     }
     std::vector<std::pair<pb::CacheSet, size_t>> requests(size());
     for (auto& [key, value] : entries) {
-      const size_t line = lines_ ? lines_->line_for(key) : 0;
-      auto& [request, bytes] = requests[line];
+      const size_t node = connections_ ? connections_->node_for(key) : 0;
+      auto& [request, bytes] = requests[node];
       bytes += key.size() + value.size();
       request.add_keys(key);
       request.add_values(std::move(value));
-      if (bytes > kRequestBytes) send(line, std::exchange(requests[line], {}).first);
+      if (bytes > kRequestBytes) send(node, std::exchange(requests[node], {}).first);
     }
-    for (size_t line = 0; line < size(); ++line) send(line, std::move(requests[line].first));
+    for (size_t node = 0; node < size(); ++node) send(node, std::move(requests[node].first));
   }
 
   /// Returns the keys, and what is wrong with a node that is down.
@@ -89,14 +89,14 @@ class CacheStore::Parts {
     request.set_dataset(dataset_);
     request.set_clear_first(clear_first);
     std::pair<uint64_t, std::optional<std::string>> result;
-    for (size_t line = 0; line < size(); ++line) {
+    for (size_t node = 0; node < size(); ++node) {
       try {
-        result.first +=
-            (lines_ ? lines_->await(ask_cache<pb::CacheContent>(lines_->link(line, true), request))
-                    : local()->count(request))
-                .keys();
+        result.first += (connections_ ? connections_->await(ask_cache<pb::CacheContent>(
+                                            connections_->link(node, true), request))
+                                      : local()->count(request))
+                            .keys();
       } catch (const Error& error) {
-        result.second = fmt::format("{}: {}", name(line), error.what());
+        result.second = fmt::format("{}: {}", name(node), error.what());
       }
     }
     return result;
@@ -104,17 +104,17 @@ class CacheStore::Parts {
 
   void shutdown() {
     local_.store(nullptr);
-    for (size_t line = 0; lines_ && line < size(); ++line) {
-      if (const auto link = lines_->link(line, true)) link->tell(pb::Exit());
+    for (size_t node = 0; connections_ && node < size(); ++node) {
+      if (const auto link = connections_->link(node, true)) link->tell(pb::Exit());
     }
   }
 
   CacheCounts counts() const { return {hits_, misses_, failed_reads_, failed_writes_}; }
 
  private:
-  size_t size() const { return lines_ ? lines_->size() : 1; }
-  std::string name(size_t line) const {
-    return lines_ ? "the cache at " + lines_->address(line) : "the cache";
+  size_t size() const { return connections_ ? connections_->size() : 1; }
+  std::string name(size_t node) const {
+    return connections_ ? "the cache at " + connections_->address(node) : "the cache";
   }
 
   std::shared_ptr<Cache> local() const {
@@ -122,21 +122,22 @@ class CacheStore::Parts {
     throw Error("it was shut down");
   }
 
-  void send(size_t line, pb::CacheSet request) {
+  void send(size_t node, pb::CacheSet request) {
     if (request.keys().empty()) return;
     request.set_dataset(dataset_);
     try {
-      lines_ ? void(lines_->await(ask_cache<pb::CacheValues>(lines_->link(line), request)))
-             : local()->set(request);
+      connections_
+          ? void(connections_->await(ask_cache<pb::CacheValues>(connections_->link(node), request)))
+          : local()->set(request);
     } catch (const Error& error) {
       if (failed_writes_.fetch_add(static_cast<uint64_t>(request.keys_size())) > 0) return;
-      spdlog::warn("{} drops writes: {}", name(line), error.what());
+      spdlog::warn("{} drops writes: {}", name(node), error.what());
     }
   }
 
   /// Keys to ask one node for, by their places from last to first.
   struct Errand {
-    size_t line = 0;
+    size_t node = 0;
     std::vector<size_t> places = {};
     size_t keys_at_once = kRequestKeys;
     std::future<pb::CacheValues> reply = {};
@@ -145,8 +146,8 @@ class CacheStore::Parts {
   /// Asks all nodes at once. Keys that an answer had no room for are asked in two halves, in turn,
   /// so that the node makes one answer while the other is read.
   void get_remote(const std::vector<std::string>& keys, std::vector<Value>& values) {
-    std::vector<std::vector<size_t>> by_line(size());
-    for (size_t i = keys.size(); i-- > 0;) by_line[lines_->line_for(keys[i])].push_back(i);
+    std::vector<std::vector<size_t>> by_node(size());
+    for (size_t i = keys.size(); i-- > 0;) by_node[connections_->node_for(keys[i])].push_back(i);
     std::deque<Errand> open;
     const auto ask_for = [&](Errand errand) {
       if (errand.places.empty()) return;
@@ -155,10 +156,10 @@ class CacheStore::Parts {
       request.set_dataset(dataset_);
       for (size_t i = 1; i <= std::min(errand.places.size(), errand.keys_at_once); ++i)
         request.add_keys(keys[errand.places[errand.places.size() - i]]);
-      errand.reply = ask_cache<pb::CacheValues>(lines_->link(errand.line), request);
+      errand.reply = ask_cache<pb::CacheValues>(connections_->link(errand.node), request);
       open.push_back(std::move(errand));
     };
-    for (size_t line = 0; line < size(); ++line) ask_for({line, std::move(by_line[line])});
+    for (size_t node = 0; node < size(); ++node) ask_for({node, std::move(by_node[node])});
     for (size_t taken = 0; !open.empty(); ++taken) {
       Errand errand = std::move(open.front());
       open.pop_front();
@@ -168,7 +169,7 @@ class CacheStore::Parts {
       errand.keys_at_once = std::min(2 * (before - places.size()), kRequestKeys);
       if (taken < size()) {
         const auto middle = places.begin() + std::ssize(places) / 2;
-        ask_for({errand.line, {middle, places.end()}, errand.keys_at_once});
+        ask_for({errand.node, {middle, places.end()}, errand.keys_at_once});
         places.erase(middle, places.end());
       }
       ask_for(std::move(errand));
@@ -178,7 +179,7 @@ class CacheStore::Parts {
   void take(std::future<pb::CacheValues> reply, std::vector<size_t>& places,
             std::vector<Value>& values) {
     try {
-      pb::CacheValues answer = lines_->await(std::move(reply));
+      pb::CacheValues answer = connections_->await(std::move(reply));
       if (answer.found().empty() || std::cmp_greater(answer.found_size(), places.size()) ||
           std::ranges::count(answer.found(), true) != answer.values_size()) {
         throw Error("its answer does not fit");
@@ -195,7 +196,7 @@ class CacheStore::Parts {
   std::string dataset_;
   /// One of these is set.
   std::atomic<std::shared_ptr<Cache>> local_;
-  std::optional<CacheLines> lines_;
+  std::optional<CacheConnections> connections_;
   std::atomic<uint64_t> hits_ = 0;
   std::atomic<uint64_t> misses_ = 0;
   std::atomic<uint64_t> failed_reads_ = 0;

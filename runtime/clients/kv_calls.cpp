@@ -67,12 +67,12 @@ struct CallResult {
 }  // namespace
 
 KvCalls::KvCalls(Transport& transport, const Address& master, const pb::KvServers& servers,
-                 Patience patience)
-    : servers_(servers), placement_(servers), patience_(std::move(patience)) {
+                 WaitLimit wait_limit)
+    : servers_(servers), placement_(servers), wait_limit_(std::move(wait_limit)) {
   const auto client = servers.durable() ? std::optional(fresh_id()) : std::nullopt;
   for (const pb::NodeInfo& server : servers.nodes()) {
     links_.push_back(Link::dial(transport, Address::parse(server.address()).seen_by(master)));
-    lines_.push_back(std::make_shared<KvLine>(links_.back(), client));
+    connections_.push_back(std::make_shared<KvConnection>(links_.back(), client));
   }
 }
 
@@ -90,15 +90,15 @@ std::vector<uint32_t> KvCalls::greet() {
   return {machines.begin(), machines.end()};
 }
 
-void KvCalls::send(uint32_t server, KvLine::Request request, size_t bytes, Link::Handler done,
+void KvCalls::send(uint32_t server, KvConnection::Request request, size_t bytes, Link::Handler done,
                    std::function<void(const Error&)> fail) {
   {
     std::unique_lock lock(mutex_);
     await_room(lock, kMaxBytesInFlight - 1);
     bytes_in_flight_ += bytes;
   }
-  lines_[server]->call(std::move(request), [=, this, done = std::move(done),
-                                            fail = std::move(fail)](const Arrival& reply) {
+  connections_[server]->call(std::move(request), [=, this, done = std::move(done),
+                                                  fail = std::move(fail)](const Arrival& reply) {
     try {
       done(reply);
     } catch (const Error& error) {
@@ -184,12 +184,12 @@ void KvCalls::drain() {
 
 void KvCalls::await_room(std::unique_lock<std::mutex>& lock, size_t most_in_flight) {
   const auto has_room = [&] { return bytes_in_flight_ <= most_in_flight; };
-  if (!patience_.until([&](auto pause) { return room_.wait_for(lock, pause, has_room); }))
+  if (!wait_limit_.until([&](auto pause) { return room_.wait_for(lock, pause, has_room); }))
     time_out();
 }
 
 void KvCalls::time_out() const {
-  throw Error("a server has not answered in {:g} s", patience_.time.count());
+  throw Error("a server has not answered in {:g} s", wait_limit_.time.count());
 }
 
 }  // namespace troupe

@@ -17,11 +17,11 @@ class KvCalls {
   enum class Push { kBlocking, kAsync, kInitial };
 
   KvCalls(Transport& transport, const Address& master, const pb::KvServers& servers,
-          Patience patience);
+          WaitLimit wait_limit);
 
   const KvPlacement& placement() const { return placement_; }
   /// By rank.
-  const std::vector<std::shared_ptr<KvLine>>& lines() const { return lines_; }
+  const std::vector<std::shared_ptr<KvConnection>>& connections() const { return connections_; }
   /// Waits for every server to answer, and returns the machines that are on this host.
   std::vector<uint32_t> greet();
 
@@ -34,23 +34,23 @@ class KvCalls {
 
   template <class Result>
   Result await(std::future<Result> result) const {
-    if (!patience_.until_ready(result)) time_out();
+    if (!wait_limit_.until_ready(result)) time_out();
     return result.get();
   }
 
  private:
   /// `done` gets the reply, and `fail` what that throws.
-  void send(uint32_t server, KvLine::Request request, size_t bytes, Link::Handler done,
+  void send(uint32_t server, KvConnection::Request request, size_t bytes, Link::Handler done,
             std::function<void(const Error&)> fail);
   void await_room(std::unique_lock<std::mutex>& lock, size_t most_in_flight);
   [[noreturn]] void time_out() const;
 
   pb::KvServers servers_;
   KvPlacement placement_;
-  Patience patience_;
+  WaitLimit wait_limit_;
   /// The lines' first connections.
   std::vector<std::shared_ptr<Link>> links_;
-  std::vector<std::shared_ptr<KvLine>> lines_;
+  std::vector<std::shared_ptr<KvConnection>> connections_;
   std::mutex mutex_;
   std::condition_variable room_;
   size_t bytes_in_flight_ = 0;

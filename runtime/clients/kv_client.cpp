@@ -18,7 +18,7 @@ namespace troupe {
 
 class KvClient::Parts {
  public:
-  explicit Parts(const KvOptions& options) : patience_(options.timeout), check_(options.check) {
+  explicit Parts(const KvOptions& options) : wait_limit_(options.timeout), check_(options.check) {
     if (options.master.empty() == options.ip_config.empty()) {
       throw UsageError("a KvClient needs either `master` or `ip_config`");
     }
@@ -26,18 +26,19 @@ class KvClient::Parts {
     const IpConfig config =
         options.master.empty() ? read_ip_config(disk, options.ip_config) : IpConfig();
     address_ = options.master.empty() ? config.servers[0].address : Address::parse(options.master);
-    MasterCaller master(transport_.emplace(options.security), address_, patience_, check_);
+    MasterCaller master(transport_.emplace(options.security), address_, wait_limit_, check_);
     master.ask<pb::ClusterStatus>(pb::StatusRequest());
     master_ = master.link();
     const pb::KvServers servers = await_servers(master);
-    calls_.emplace(*transport_, address_, servers, Patience{patience_, check_});
-    if (servers.durable()) mender_.emplace(*transport_, address_, calls_->lines(), patience_);
+    calls_.emplace(*transport_, address_, servers, WaitLimit{wait_limit_, check_});
+    if (servers.durable())
+      reconnector_.emplace(*transport_, address_, calls_->connections(), wait_limit_);
 
     pb::KvJoin join;
     join.set_clients(options.clients > 0 ? options.clients : std::max(config.clients, 1U));
     alone_ = join.clients() == 1;
     join.set_name(fmt::format("pid {} on {}", ::getpid(), host_name()));
-    join.set_seconds(patience_.count());
+    join.set_seconds(wait_limit_.count());
     const std::vector<uint32_t> here = calls_->greet();
     if (options.machine) calls_->placement().check_machine(*options.machine);
     for (const uint32_t machine : options.machine ? std::vector{*options.machine} : here) {
@@ -56,7 +57,7 @@ class KvClient::Parts {
     constexpr Seconds kGrace{5};
     try {
       auto reply = master_->ask<Reply>(request);
-      if (Patience{patience_ + kGrace, check_}.until_ready(reply)) return reply.get();
+      if (WaitLimit{wait_limit_ + kGrace, check_}.until_ready(reply)) return reply.get();
       throw LinkError({"it gives no answer"});
     } catch (const LinkError& error) {
       throw Error("lost the master at {}: {}", address_.text(), error.what());
@@ -66,8 +67,8 @@ class KvClient::Parts {
   /// For what any connection may ask. A master that keeps state is waited for.
   template <class Reply>
   Reply ask_anew(const WireMessage& request) {
-    if (!mender_ || !master_->has_ended()) return ask<Reply>(request);
-    MasterCaller master(*transport_, address_, patience_, check_);
+    if (!reconnector_ || !master_->has_ended()) return ask<Reply>(request);
+    MasterCaller master(*transport_, address_, wait_limit_, check_);
     master.ask<pb::KvServers>(pb::KvHello());
     auto reply = master.ask<Reply>(request);
     master.link()->connection().close();
@@ -87,9 +88,9 @@ class KvClient::Parts {
   void barrier() {
     const std::lock_guard lock(barrier_mutex_);
     calls_->drain();
-    if (alone_ && mender_) return;
+    if (alone_ && reconnector_) return;
     pb::KvBarrier request;
-    request.set_seconds(patience_.count());
+    request.set_seconds(wait_limit_.count());
     try {
       ask<pb::KvSeat>(request);
     } catch (const Error&) {
@@ -103,18 +104,18 @@ class KvClient::Parts {
  private:
   pb::KvServers await_servers(MasterCaller& master) {
     auto servers = master_->ask<pb::KvServers>(pb::KvHello());
-    if (Patience{patience_, check_}.until_ready(servers)) return servers.get();
-    throw Error("after {:g} s the master at {} is still {}", patience_.count(), address_.text(),
+    if (WaitLimit{wait_limit_, check_}.until_ready(servers)) return servers.get();
+    throw Error("after {:g} s the master at {} is still {}", wait_limit_.count(), address_.text(),
                 master.ask<pb::ClusterStatus>(pb::StatusRequest()).job().doing());
   }
 
-  Seconds patience_;
+  Seconds wait_limit_;
   std::function<void()> check_;
   Address address_;
   std::optional<KvCalls> calls_;
   /// After `calls_`, so that its last callbacks find that.
   std::optional<TcpTransport> transport_;
-  std::optional<KvMender> mender_;
+  std::optional<KvReconnector> reconnector_;
   std::shared_ptr<Link> master_;
   bool alone_ = false;
   pb::KvSeat seat_;

@@ -11,34 +11,36 @@ constexpr std::chrono::milliseconds kLookEvery{50};
 
 }  // namespace
 
-KvMender::KvMender(Transport& transport, Address master, std::vector<std::shared_ptr<KvLine>> lines,
-                   Seconds patience)
+KvReconnector::KvReconnector(Transport& transport, Address master,
+                             std::vector<std::shared_ptr<KvConnection>> connections,
+                             Seconds wait_limit)
     : transport_(transport),
       master_(std::move(master)),
-      lines_(std::move(lines)),
-      patience_(patience),
+      connections_(std::move(connections)),
+      wait_limit_(wait_limit),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
-KvMender::~KvMender() {
+KvReconnector::~KvReconnector() {
   thread_ = {};
-  for (const auto& line : lines_) line->give_up({"the client was closed"});
+  for (const auto& connection : connections_) connection->give_up({"the client was closed"});
 }
 
-bool KvMender::any_is_broken() const {
-  return std::ranges::any_of(lines_, [](const auto& line) { return line->breakage().has_value(); });
+bool KvReconnector::any_is_broken() const {
+  return std::ranges::any_of(
+      connections_, [](const auto& connection) { return connection->breakage().has_value(); });
 }
 
-void KvMender::run(const std::stop_token& stop) {
+void KvReconnector::run(const std::stop_token& stop) {
   for (; !stop.stop_requested(); std::this_thread::sleep_for(kLookEvery)) {
-    const Time deadline = clock_.now() + std::chrono::ceil<Time::duration>(patience_);
+    const Time deadline = clock_.now() + std::chrono::ceil<Time::duration>(wait_limit_);
     for (BackOff back_off; any_is_broken() && !stop.stop_requested();) {
-      mend(stop, deadline);
+      reconnect(stop, deadline);
       std::this_thread::sleep_for(back_off.next());
     }
   }
 }
 
-void KvMender::mend(const std::stop_token& stop, Time deadline) {
+void KvReconnector::reconnect(const std::stop_token& stop, Time deadline) {
   const auto master = Link::dial(transport_, master_);
   auto answer = master->ask<pb::KvServers>(pb::KvHello());
   const auto has_answer = [&] { return answer.wait_for(kLookEvery) == std::future_status::ready; };
@@ -51,15 +53,15 @@ void KvMender::mend(const std::stop_token& stop, Time deadline) {
     // The master may be starting again too.
   }
   master->connection().close();
-  const bool found = std::cmp_equal(servers.nodes_size(), lines_.size());
-  for (size_t rank = 0; rank < lines_.size(); ++rank) {
-    const auto breakage = lines_[rank]->breakage();
+  const bool found = std::cmp_equal(servers.nodes_size(), connections_.size());
+  for (size_t rank = 0; rank < connections_.size(); ++rank) {
+    const auto breakage = connections_[rank]->breakage();
     if (breakage && clock_.now() >= deadline) {
-      lines_[rank]->give_up(
-          {fmt::format("{}, and was not back in {:g} s", breakage->reason, patience_.count())});
+      connections_[rank]->give_up(
+          {fmt::format("{}, and was not back in {:g} s", breakage->reason, wait_limit_.count())});
     } else if (breakage && found) {
       const Address address = Address::parse(servers.nodes(static_cast<int>(rank)).address());
-      lines_[rank]->mend(Link::dial(transport_, address.seen_by(master_)));
+      connections_[rank]->reconnect(Link::dial(transport_, address.seen_by(master_)));
     }
   }
 }

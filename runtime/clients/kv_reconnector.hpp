@@ -8,24 +8,24 @@
 namespace troupe {
 
 /// On a thread of its own, finds the servers of a client's broken lines again. It gives a line up
-/// after `patience`, and all of them when it is destroyed.
-class KvMender {
+/// after `wait_limit`, and all of them when it is destroyed.
+class KvReconnector {
  public:
-  KvMender(Transport& transport, Address master, std::vector<std::shared_ptr<KvLine>> lines,
-           Seconds patience);
-  KvMender(const KvMender&) = delete;
-  KvMender& operator=(const KvMender&) = delete;
-  ~KvMender();
+  KvReconnector(Transport& transport, Address master,
+                std::vector<std::shared_ptr<KvConnection>> connections, Seconds wait_limit);
+  KvReconnector(const KvReconnector&) = delete;
+  KvReconnector& operator=(const KvReconnector&) = delete;
+  ~KvReconnector();
 
  private:
   void run(const std::stop_token& stop);
   bool any_is_broken() const;
-  void mend(const std::stop_token& stop, Time deadline);
+  void reconnect(const std::stop_token& stop, Time deadline);
 
   Transport& transport_;
   Address master_;
-  std::vector<std::shared_ptr<KvLine>> lines_;
-  Seconds patience_;
+  std::vector<std::shared_ptr<KvConnection>> connections_;
+  Seconds wait_limit_;
   SteadyClock clock_;
   std::jthread thread_;
 };

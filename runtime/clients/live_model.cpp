@@ -12,9 +12,9 @@ namespace troupe {
 /// The model of one epoch.
 class LiveEpoch {
  public:
-  LiveEpoch(Transport& transport, const Address& master, const pb::Live& live, Patience patience)
+  LiveEpoch(Transport& transport, const Address& master, const pb::Live& live, WaitLimit wait_limit)
       : input_(live.job().input()),
-        patience_(std::move(patience)),
+        wait_limit_(std::move(wait_limit)),
         predictor_(
             live.job(), [this](Exchange& exchange) { pull(exchange); }, 1),
         router_(predictor_.network().tables(), live.job(), live.shards_size(), live.epoch()) {
@@ -43,7 +43,7 @@ class LiveEpoch {
     std::vector<pb::Rows> replies;
     try {
       for (auto& reply : asked) {
-        if (!patience_.until_ready(reply)) throw Error("it gives no answer");
+        if (!wait_limit_.until_ready(reply)) throw Error("it gives no answer");
         replies.push_back(reply.get());
       }
     } catch (const Error& error) {
@@ -53,16 +53,16 @@ class LiveEpoch {
   }
 
   pb::Input input_;
-  Patience patience_;
+  WaitLimit wait_limit_;
   Predictor predictor_;
-  Router router_;
+  ShardRouter router_;
   std::vector<std::shared_ptr<Link>> links_;
 };
 
 class LiveModel::Parts {
  public:
   explicit Parts(const ClusterOptions& options)
-      : patience_{options.timeout},
+      : wait_limit_{options.timeout},
         address_(Address::parse(options.master)),
         transport_(options.security),
         master_(transport_, address_, options.timeout) {}
@@ -73,12 +73,12 @@ class LiveModel::Parts {
     } catch (const Error&) {
       epoch_.reset();  // A bad row too may be meant for a later job.
     }
-    epoch_.emplace(transport_, address_, master_.ask<pb::Live>(pb::LiveRequest()), patience_);
+    epoch_.emplace(transport_, address_, master_.ask<pb::Live>(pb::LiveRequest()), wait_limit_);
     return epoch_->predict(text);
   }
 
  private:
-  Patience patience_;
+  WaitLimit wait_limit_;
   Address address_;
   TcpTransport transport_;
   MasterCaller master_;

@@ -9,11 +9,11 @@
 
 namespace troupe {
 
-MasterCaller::MasterCaller(Transport& transport, Address master, Seconds patience,
+MasterCaller::MasterCaller(Transport& transport, Address master, Seconds wait_limit,
                            std::function<void()> check)
     : transport_(transport),
       master_(std::move(master)),
-      patience_(patience),
+      wait_limit_(wait_limit),
       check_(check ? std::move(check) : [] {}) {}
 
 void MasterCaller::until_reached(const std::function<void()>& attempt) {
@@ -25,11 +25,11 @@ void MasterCaller::until_reached(const std::function<void()>& attempt) {
     try {
       return attempt();
     } catch (const LinkError& error) {
-      if (error.lasting || clock.now() - start >= patience_) {
+      if (error.permanent || clock.now() - start >= wait_limit_) {
         throw Error("cannot reach the master at {}: {}", master_.text(), error.what());
       }
       if (back_off.is_time_to_say()) {
-        spdlog::info("waiting up to {:g} s for the master at {}: {}", patience_.count(),
+        spdlog::info("waiting up to {:g} s for the master at {}: {}", wait_limit_.count(),
                      master_.text(), error.what());
       }
     }

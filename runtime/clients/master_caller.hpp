@@ -12,9 +12,9 @@ class MasterCaller {
  public:
   using Watch = std::function<void(const pb::ClusterStatus&)>;
 
-  /// A call tries for `patience` to reach the master, and waits that long for an answer. Ten times
-  /// a second it calls `check`, which may throw.
-  MasterCaller(Transport& transport, Address master, Seconds patience,
+  /// A call tries for `wait_limit` to reach the master, and waits that long for an answer. Ten
+  /// times a second it calls `check`, which may throw.
+  MasterCaller(Transport& transport, Address master, Seconds wait_limit,
                std::function<void()> check = {});
 
   /// It may be sent again if the connection breaks.
@@ -41,7 +41,7 @@ class MasterCaller {
   Reply await(std::future<Reply> reply) {
     for (Seconds waited{0}; reply.wait_for(kPoll) != std::future_status::ready; waited += kPoll) {
       check_();
-      if (waited > patience_) throw LinkError({"it gives no answer", true});
+      if (waited > wait_limit_) throw LinkError({"it gives no answer", true});
     }
     return reply.get();
   }
@@ -50,7 +50,7 @@ class MasterCaller {
 
   Transport& transport_;
   Address master_;
-  Seconds patience_;
+  Seconds wait_limit_;
   std::function<void()> check_;
   std::shared_ptr<Link> link_;
   std::optional<uint64_t> job_number_;

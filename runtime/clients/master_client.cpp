@@ -90,7 +90,8 @@ class MasterClient::Parts {
       if (failure_) throw Error("{}", *failure_);
       const uint64_t seen = progress_;
       const auto has_news = [&] { return progress_ != seen || buffer_.size() > 0; };
-      if (!patience_.until([&](auto pause) { return changed_.wait_for(lock, pause, has_news); })) {
+      if (!wait_limit_.until(
+              [&](auto pause) { return changed_.wait_for(lock, pause, has_news); })) {
         throw Error("no client has finished a task of pass {} for {} s", dataset_.pass(),
                     options_.timeout.count());
       }
@@ -217,7 +218,7 @@ class MasterClient::Parts {
   }
 
   MasterOptions options_;
-  Patience patience_{options_.timeout, options_.check};
+  WaitLimit wait_limit_{options_.timeout, options_.check};
   PosixDisk disk_;
   std::atomic<bool> closing_ = false;
   /// From then on only the thread uses `caller_`.

@@ -14,7 +14,7 @@ class RoleClient::Parts {
  public:
   Parts(const ClusterOptions& options, std::string role)
       : role_(std::move(role)),
-        patience_{options.timeout},
+        wait_limit_{options.timeout},
         address_(Address::parse(options.master)),
         transport_(options.security),
         master_(transport_, address_, options.timeout) {}
@@ -34,8 +34,8 @@ class RoleClient::Parts {
         promise->set_exception(std::current_exception());
       }
     });
-    if (!patience_.until_ready(answer))
-      throw Error("role {} has not answered in {:g} s", quote(role_), patience_.time.count());
+    if (!wait_limit_.until_ready(answer))
+      throw Error("role {} has not answered in {:g} s", quote(role_), wait_limit_.time.count());
     try {
       reply.CheckTypeAndMergeFrom(*answer.get());
     } catch (const LinkError& error) {
@@ -46,14 +46,14 @@ class RoleClient::Parts {
  private:
   void dial() {
     std::vector<pb::NodeInfo> nodes;
-    const bool found = patience_.until([&](auto pause) {
+    const bool found = wait_limit_.until([&](auto pause) {
       nodes = nodes_with(role_, master_.ask<pb::ClusterStatus>(request_for_nodes()));
       if (nodes.empty()) std::this_thread::sleep_for(pause);
       return !nodes.empty();
     });
     if (!found) {
       throw Error("after {:g} s no node of the master at {} has the role {}",
-                  patience_.time.count(), address_.text(), quote(role_));
+                  wait_limit_.time.count(), address_.text(), quote(role_));
     }
     const pb::NodeInfo& any = nodes[fresh_id() % nodes.size()];
     node_ = Address::parse(any.address()).seen_by(address_);
@@ -61,7 +61,7 @@ class RoleClient::Parts {
   }
 
   std::string role_;
-  Patience patience_;
+  WaitLimit wait_limit_;
   Address address_;
   TcpTransport transport_;
   MasterCaller master_;

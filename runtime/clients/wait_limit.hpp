@@ -8,7 +8,7 @@
 namespace troupe {
 
 /// How long a client's call may wait, and what it does meanwhile.
-struct Patience {
+struct WaitLimit {
   Seconds time;
   /// If set, it is called ten times a second, and may throw.
   std::function<void()> check = {};

@@ -14,8 +14,8 @@ LeasedTask::LeasedTask(const Host& host, std::shared_ptr<const pb::Job> job, pb:
 }
 
 void LeasedTask::open() {
-  if (lease_.stage().kind() == pb::Stage::SCAN) survey_.emplace(*job_);
-  const Batching batching = survey_ ? Survey::kBatching : batching_of(*job_, lease_);
+  if (lease_.stage().kind() == pb::Stage::SCAN) scanner_.emplace(*job_);
+  const Batching batching = scanner_ ? Scanner::kBatching : batching_of(*job_, lease_);
   const auto key =
       job_->cache() ? cache_key(host_.disk, job_->input(), lease_.input()) : std::nullopt;
   if (!key) {
@@ -24,7 +24,7 @@ void LeasedTask::open() {
   }
   // Even with no cache at hand, so that a task's hash does not depend on who reads it.
   cached_.emplace(host_, job_->input(), lease_.input(), *key, batching, stop_);
-  if (survey_) cached_->collect(survey_->names());
+  if (scanner_) cached_->collect(scanner_->names());
   if (caches_.empty()) return;
   const auto id_of = [&](size_t i) { return caches_[static_cast<int>(i)].id(); };
   cache_ = caches_[static_cast<int>(cache_for(*key, static_cast<size_t>(caches_.size()), id_of))];
@@ -35,7 +35,7 @@ LeasedTask::Next LeasedTask::read() {
     if (!began_) began_ = host_.clock.now();
     if (!reader_ && !cached_) open();
     if (auto next = read_on()) return std::move(*next);
-    if (survey_) *end_.mutable_scan() = survey_->findings();
+    if (scanner_) *end_.mutable_scan() = scanner_->findings();
     if (job_->cache()) end_.set_cache_hit(cached_ && cached_->is_hit());
   } catch (const Error& error) {
     end_.set_failure(error.what());
@@ -48,12 +48,12 @@ LeasedTask::Next LeasedTask::read() {
 }
 
 std::optional<LeasedTask::Next> LeasedTask::read_on() {
-  while (!survey_ || survey_->wants_more()) {
+  while (!scanner_ || scanner_->wants_more()) {
     CachedReader::Next next = cached_ ? cached_->next() : reader_->next();
     if (auto* window = std::get_if<std::optional<Window>>(&next)) {
       if (!*window) break;
-      if (survey_) {
-        survey_->look(host_.disk, **window);
+      if (scanner_) {
+        scanner_->look(host_.disk, **window);
         continue;
       }
       return slice_of(std::move(**window),

@@ -37,7 +37,7 @@ class LeasedTask {
   pb::Lease lease_;
   std::stop_token stop_;
   pb::CacheAddress cache_;
-  std::optional<Survey> survey_;
+  std::optional<Scanner> scanner_;
   /// One of these is set.
   std::optional<TaskReader> reader_;
   std::optional<CachedReader> cached_;

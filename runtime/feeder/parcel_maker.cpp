@@ -17,14 +17,14 @@ Slice Slice::take(uint32_t batches) {
   return front;
 }
 
-Packer::Packer(const Host& host, const pb::Job& job)
+ParcelMaker::ParcelMaker(const Host& host, const pb::Job& job)
     : clock_(host.clock),
       maker_(host.disk, job.input(), Labels::kRequired, bad_row_policy(job)),
       job_(job) {
   job_.clear_dictionary();
 }
 
-pb::Parcel Packer::pack(const Slice& slice) {
+pb::Parcel ParcelMaker::pack(const Slice& slice) {
   const Window& window = *slice.window;
   const double share = static_cast<double>(slice.count) / window.batches();
   pb::Parcel parcel;

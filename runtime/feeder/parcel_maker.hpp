@@ -26,9 +26,9 @@ struct Slice {
 };
 
 /// Not thread-safe.
-class Packer {
+class ParcelMaker {
  public:
-  Packer(const Host& host, const pb::Job& job);
+  ParcelMaker(const Host& host, const pb::Job& job);
   pb::Parcel pack(const Slice& slice);
 
  private:

@@ -15,11 +15,11 @@ bool is_training(const Slice& slice) { return slice.lease.stage().kind() == pb::
 
 }  // namespace
 
-Dealer::Dealer(const pb::Job& job)
+RunDealer::RunDealer(const pb::Job& job)
     : batches_in_run_(job.push_every()),
       batches_in_step_(job.mode() == "sync" ? batches_together(job) : 0) {}
 
-void Dealer::add(Slice window) {
+void RunDealer::add(Slice window) {
   const auto done = std::move(*window.lease.mutable_done());
   window.lease.clear_done();
   const auto take_up_to = [&](uint32_t batch) {
@@ -32,7 +32,7 @@ void Dealer::add(Slice window) {
   if (window.count > 0) waiting_.push_back(std::move(window));
 }
 
-bool Dealer::has_runs() const {
+bool RunDealer::has_runs() const {
   if (waiting_.empty()) return false;
   const Slice& next = waiting_.front();
   if (!is_training(next) || dealt_.empty()) return true;
@@ -42,7 +42,7 @@ bool Dealer::has_runs() const {
          next.first_batch() / batches_in_step_;
 }
 
-std::optional<Slice> Dealer::deal(Trainer trainer, uint32_t runs) {
+std::optional<Slice> RunDealer::deal(Trainer trainer, uint32_t runs) {
   if (!has_runs()) return std::nullopt;
   Slice& next = waiting_.front();
   const bool training = is_training(next);
@@ -52,7 +52,7 @@ std::optional<Slice> Dealer::deal(Trainer trainer, uint32_t runs) {
   return dealt_.back().slice;
 }
 
-bool Dealer::settle(Trainer trainer, const pb::Report& report) {
+bool RunDealer::settle(Trainer trainer, const pb::Report& report) {
   const auto found = std::ranges::find_if(dealt_, [&](const Dealt& dealt) {
     const Slice& slice = dealt.slice;
     return dealt.trainer == trainer && slice.lease.stage().number() == report.stage() &&
@@ -66,7 +66,7 @@ bool Dealer::settle(Trainer trainer, const pb::Report& report) {
   return true;
 }
 
-void Dealer::take_back(Trainer trainer) {
+void RunDealer::take_back(Trainer trainer) {
   for (const Dealt& dealt : dealt_) {
     if (dealt.trainer == trainer) waiting_.push_front(dealt.slice);
   }

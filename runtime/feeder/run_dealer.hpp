@@ -11,11 +11,11 @@ namespace troupe {
 /// A feeder's runs, from when they are read until a trainer reports them. A lost trainer's are
 /// dealt again. In sync mode a step is dealt only when the one before is all reported. Not
 /// thread-safe.
-class Dealer {
+class RunDealer {
  public:
   using Trainer = uint64_t;
 
-  explicit Dealer(const pb::Job& job);
+  explicit RunDealer(const pb::Job& job);
 
   /// Leaves out what the window's lease says is done.
   void add(Slice window);

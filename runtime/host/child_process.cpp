@@ -42,10 +42,10 @@ void ChildProcess::kill() const {
   if (!fate_) ::kill(pid_, SIGKILL);
 }
 
-std::optional<std::string> ChildProcess::first_line(std::chrono::seconds patience) {
+std::optional<std::string> ChildProcess::first_line(std::chrono::seconds wait_limit) {
   std::string line;
   pollfd waiting{output_.get(), POLLIN, 0};
-  const auto milliseconds = static_cast<int>(std::chrono::milliseconds(patience).count());
+  const auto milliseconds = static_cast<int>(std::chrono::milliseconds(wait_limit).count());
   for (char next = 0;
        ::poll(&waiting, 1, milliseconds) == 1 && ::read(waiting.fd, &next, 1) == 1;) {
     if (next == '\n') return line;

@@ -21,7 +21,7 @@ class ChildProcess {
   ~ChildProcess();
 
   /// The first line of its stdout. Empty if it ends or the time does first.
-  std::optional<std::string> first_line(std::chrono::seconds patience);
+  std::optional<std::string> first_line(std::chrono::seconds wait_limit);
   void kill() const;
   /// Once it has ended: how, such as "was killed by signal 9".
   const std::optional<std::string>& fate();

@@ -16,7 +16,7 @@ namespace {
 
 class OnnxWriter {
  public:
-  OnnxWriter(const pb::Job& job, Store& store)
+  OnnxWriter(const pb::Job& job, ParameterStore& store)
       : job_(job), schema_(schema_of(job.input())), store_(store), graph_(job.graph().name()) {}
 
   std::string write() {
@@ -271,7 +271,7 @@ class OnnxWriter {
 
   const pb::Job& job_;
   Schema schema_;
-  Store& store_;
+  ParameterStore& store_;
   OnnxGraph graph_;
   /// By the name of the layer, or of the table.
   std::map<std::string, Lists> lists_;
@@ -282,6 +282,8 @@ class OnnxWriter {
 
 }  // namespace
 
-std::string to_onnx(const pb::Job& job, Store& store) { return OnnxWriter(job, store).write(); }
+std::string to_onnx(const pb::Job& job, ParameterStore& store) {
+  return OnnxWriter(job, store).write();
+}
 
 }  // namespace troupe

@@ -11,7 +11,7 @@
 
 namespace troupe {
 
-Predictor::Predictor(const pb::Job& job, Store& store, size_t top_k)
+Predictor::Predictor(const pb::Job& job, ParameterStore& store, size_t top_k)
     : Predictor(
           job, [&store](Exchange& exchange) { store.pull(exchange, Unseen::kZeros); }, top_k) {}
 

@@ -16,7 +16,7 @@ class Predictor {
 
   /// A classifier shows its `top_k` likeliest labels.
   Predictor(const pb::Job& job, Fill fill, size_t top_k);
-  Predictor(const pb::Job& job, Store& store, size_t top_k);
+  Predictor(const pb::Job& job, ParameterStore& store, size_t top_k);
 
   /// It holds each layer's values for the last batch.
   const Network& network() const { return network_; }

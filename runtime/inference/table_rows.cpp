@@ -29,7 +29,7 @@ std::string as_utf8(std::string_view bytes) {
 
 }  // namespace
 
-std::vector<RowView> rows_in_key_order(Store& store, size_t table) {
+std::vector<RowView> rows_in_key_order(ParameterStore& store, size_t table) {
   const Table& own = store.tables().all[table];
   const size_t width = own.spec.width();
   std::vector<RowView> rows;
@@ -46,7 +46,8 @@ std::vector<RowView> rows_in_key_order(Store& store, size_t table) {
   return rows;
 }
 
-SortedRows::SortedRows(Store& store, size_t table, const Budget* budget, const PlaceOf& place_of) {
+SortedRows::SortedRows(ParameterStore& store, size_t table, const Budget* budget,
+                       const PlaceOf& place_of) {
   if (budget == nullptr || is_dense(store.tables().all[table].spec)) {
     rows_ = rows_in_key_order(store, table);
     if (place_of) {

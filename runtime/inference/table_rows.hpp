@@ -11,7 +11,7 @@ namespace troupe {
 
 /// In order of key. A dense table's rows are those of its matrix, numbered from 0. The store must
 /// have no budget.
-std::vector<RowView> rows_in_key_order(Store& store, size_t table);
+std::vector<RowView> rows_in_key_order(ParameterStore& store, size_t table);
 
 /// The same rows in any order. Under a budget they are sorted on disk.
 class SortedRows {
@@ -20,7 +20,8 @@ class SortedRows {
   using Place = std::optional<std::pair<uint64_t, uint64_t>>;
   using PlaceOf = std::function<Place(const RowView&)>;
 
-  SortedRows(Store& store, size_t table, const Budget* budget, const PlaceOf& place_of = {});
+  SortedRows(ParameterStore& store, size_t table, const Budget* budget,
+             const PlaceOf& place_of = {});
 
   size_t size() const { return size_; }
   void for_each(const Partition::Visit& visit) const;

@@ -43,7 +43,7 @@ void warn_of_earlier_passes(Disk& disk, const pb::Job& job) {
 }  // namespace
 
 pb::Plan make_plan(const Host& host, const pb::Job& job) {
-  if (!Survey(job).wants_shape()) tables_of(job);
+  if (!Scanner(job).wants_shape()) tables_of(job);
   pb::Plan plan;
   *plan.mutable_job() = job;
   plan.set_only_test(job.train().empty());

@@ -107,7 +107,7 @@ void read_feed(Disk& disk, pb::Job& job) {
 /// A saved model or `converted` records have settled the words' ids.
 void fit_input_to_graph(pb::Job& job, bool converted) {
   pb::Input& input = *job.mutable_input();
-  const pb::Input::LabelKind kind = Objective(job.graph()).label_kind;
+  const pb::Input::LabelKind kind = LossNeeds(job.graph()).label_kind;
   kind == pb::Input::CLASS ? input.clear_label_kind() : input.set_label_kind(kind);
   if (job.has_init_from() || job.from_last_job() ||
       !takes_option(find_format(input.format()), "lowercase"))

@@ -20,18 +20,18 @@ void validate_input(const pb::Input& input) {
   }
 }
 
-void validate_objective(const pb::Job& job) {
-  const Objective objective(job.graph());
+void validate_loss_needs(const pb::Job& job) {
+  const LossNeeds needs(job.graph());
   const Format& format = find_format(job.input().format());
-  if (objective.label_kind != pb::Input::NONE && !format.has_labels) {
+  if (needs.label_kind != pb::Input::NONE && !format.has_labels) {
     throw UsageError("model {} needs labels, and {} files have none\n  try --model {}",
                      quote(job.graph().name()), format.name, format.usual_model);
   }
-  if (objective.label_kind != pb::Input::CLASS && job.optimizer().name() == "downpour") {
+  if (needs.label_kind != pb::Input::CLASS && job.optimizer().name() == "downpour") {
     throw UsageError("the optimizer downpour counts clicks, and model {} has none",
                      quote(job.graph().name()));
   }
-  if (!objective.triple.empty() && job.min_count() > 1)
+  if (!needs.triple.empty() && job.min_count() > 1)
     throw UsageError("--min-count does not apply to triples");
   const auto reads_in_order = [](const pb::Layer& layer) {
     return layer.has_convolution() || layer.has_lstm() || layer.has_gru() || layer.has_skip_gram();
@@ -118,7 +118,7 @@ void validate(const pb::Job& job) {
   make_dispatcher(job.dispatcher(), job.partitions());
   validate_mode(job);
   validate_schedule(job);
-  validate_objective(job);
+  validate_loss_needs(job);
   validate_optimizer(job.optimizer());
   validate_input(job.input());
   Fetch{job};

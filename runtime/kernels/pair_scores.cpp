@@ -27,18 +27,18 @@ HWY_INLINE V modulus(D d, V real, V imaginary) {
       hn::MulAdd(real, real, hn::MulAdd(imaginary, imaginary, hn::Set(d, kLeastSquare))));
 }
 
-HWY_INLINE float score_pair(Likeness likeness, const float* a, const float* b, size_t width) {
-  switch (likeness) {
-    case Likeness::kDot:
+HWY_INLINE float score_pair(Similarity similarity, const float* a, const float* b, size_t width) {
+  switch (similarity) {
+    case Similarity::kDot:
       return dot_of(a, b, width);
-    case Likeness::kL1:
+    case Similarity::kL1:
       return -sum_of(width,
                      [=](auto d, size_t at) HWY_ATTR { return hn::Abs(gap_at(d, a, b, at)); });
-    case Likeness::kL2:
+    case Similarity::kL2:
       return -std::sqrt(kLeastSquare + sum_of(width, [=](auto d, size_t at) HWY_ATTR {
                           return hn::Mul(gap_at(d, a, b, at), gap_at(d, a, b, at));
                         }));
-    case Likeness::kComplex:
+    case Similarity::kComplex:
       break;
   }
   return -sum_of(width / 2, [=](auto d, size_t at) HWY_ATTR {
@@ -46,27 +46,27 @@ HWY_INLINE float score_pair(Likeness likeness, const float* a, const float* b, s
   });
 }
 
-HWY_INLINE void pair_backward(Likeness likeness, const float* a, const float* b, size_t width,
+HWY_INLINE void pair_backward(Similarity similarity, const float* a, const float* b, size_t width,
                               float gradient, float* to_a, float* to_b) {
   const auto pull_together = [=](auto d, size_t at, auto slope) HWY_ATTR {
     add_at(d, hn::Neg(slope), to_a + at);
     add_at(d, slope, to_b + at);
   };
-  switch (likeness) {
-    case Likeness::kDot:
+  switch (similarity) {
+    case Similarity::kDot:
       add_to(b, gradient, to_a, width);
       return add_to(a, gradient, to_b, width);
-    case Likeness::kL1:
+    case Similarity::kL1:
       return for_each_vector(0, width, [=](auto d, size_t at) HWY_ATTR {
         pull_together(
             d, at, hn::Mul(hn::CopySign(hn::Set(d, 1), gap_at(d, a, b, at)), hn::Set(d, gradient)));
       });
-    case Likeness::kL2:
+    case Similarity::kL2:
       return for_each_vector(
           0, width,
-          [=, scale = -gradient / score_pair(likeness, a, b, width)](auto d, size_t at)
+          [=, scale = -gradient / score_pair(similarity, a, b, width)](auto d, size_t at)
               HWY_ATTR { pull_together(d, at, hn::Mul(gap_at(d, a, b, at), hn::Set(d, scale))); });
-    case Likeness::kComplex:
+    case Similarity::kComplex:
       break;
   }
   for_each_vector(0, width / 2, [=](auto d, size_t at) HWY_ATTR {
@@ -89,17 +89,17 @@ HWY_INLINE void for_each_pair(size_t queries, size_t candidates, Visit visit) {
   }
 }
 
-void score_each(Likeness likeness, InputView a, InputView b, OutputView scores) {
+void score_each(Similarity similarity, InputView a, InputView b, OutputView scores) {
   for_each_pair(a.rows, b.rows, [&](size_t i, size_t j) HWY_ATTR {
-    scores.at(i, j) = score_pair(likeness, &a.at(i, 0), &b.at(j, 0), a.columns);
+    scores.at(i, j) = score_pair(similarity, &a.at(i, 0), &b.at(j, 0), a.columns);
   });
 }
 
-void each_backward(Likeness likeness, InputView a, InputView b, InputView gradients,
+void each_backward(Similarity similarity, InputView a, InputView b, InputView gradients,
                    OutputView to_a, OutputView to_b) {
   for_each_pair(a.rows, b.rows, [&](size_t i, size_t j) HWY_ATTR {
-    pair_backward(likeness, &a.at(i, 0), &b.at(j, 0), a.columns, gradients.at(i, j), &to_a.at(i, 0),
-                  &to_b.at(j, 0));
+    pair_backward(similarity, &a.at(i, 0), &b.at(j, 0), a.columns, gradients.at(i, j),
+                  &to_a.at(i, 0), &to_b.at(j, 0));
   });
 }
 
@@ -112,21 +112,22 @@ namespace troupe {
 HWY_EXPORT(score_each);
 HWY_EXPORT(each_backward);
 
-void score_pairs(Likeness likeness, InputView queries, InputView candidates, OutputView scores) {
-  if (likeness == Likeness::kDot && queries.rows > 1)
+void score_pairs(Similarity similarity, InputView queries, InputView candidates,
+                 OutputView scores) {
+  if (similarity == Similarity::kDot && queries.rows > 1)
     return multiply(queries, candidates.transpose(), scores, Write::kOver);
-  HWY_DYNAMIC_DISPATCH(score_each)(likeness, queries, candidates, scores);
+  HWY_DYNAMIC_DISPATCH(score_each)(similarity, queries, candidates, scores);
 }
 
-void score_pairs_backward(Likeness likeness, InputView queries, InputView candidates,
+void score_pairs_backward(Similarity similarity, InputView queries, InputView candidates,
                           InputView score_gradients, OutputView query_gradients,
                           OutputView candidate_gradients) {
-  if (likeness == Likeness::kDot && queries.rows > 1) {
+  if (similarity == Similarity::kDot && queries.rows > 1) {
     multiply(score_gradients, candidates, query_gradients, Write::kAdd);
     return multiply(score_gradients.transpose(), queries, candidate_gradients, Write::kAdd);
   }
   HWY_DYNAMIC_DISPATCH(each_backward)
-  (likeness, queries, candidates, score_gradients, query_gradients, candidate_gradients);
+  (similarity, queries, candidates, score_gradients, query_gradients, candidate_gradients);
 }
 
 }  // namespace troupe

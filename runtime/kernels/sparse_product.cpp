@@ -46,7 +46,7 @@ struct Workspace {
   Floats c;
   std::vector<uint32_t> order;
   std::vector<Tile> tiles;
-  std::vector<int32_t, LineAllocator<int32_t>> used;
+  std::vector<int32_t, AlignedAllocator<int32_t>> used;
 };
 
 /// Not transposed, and with rows that are padded to whole vectors.

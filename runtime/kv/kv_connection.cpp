@@ -5,13 +5,13 @@
 namespace troupe {
 namespace {
 
-const WireMessage& message_of(const KvLine::Request& request) {
+const WireMessage& message_of(const KvConnection::Request& request) {
   return std::visit([](const auto& some) -> const WireMessage& { return some; }, request);
 }
 
 }  // namespace
 
-void KvLine::call(Request request, Link::Handler on_reply) {
+void KvConnection::call(Request request, Link::Handler on_reply) {
   const std::lock_guard lock(mutex_);
   if (!client_) return link_->call(message_of(request), std::move(on_reply));
   if (auto* push = std::get_if<pb::KvPush>(&request); push != nullptr && !push->has_client()) {
@@ -22,14 +22,14 @@ void KvLine::call(Request request, Link::Handler on_reply) {
   if (!breakage_) send(requests_, open.request);
 }
 
-void KvLine::send(uint64_t number, const Request& request) {
+void KvConnection::send(uint64_t number, const Request& request) {
   link_->call(message_of(request),
               [self = shared_from_this(), number, round = round_](const Arrival& arrival) {
                 self->answered(number, round, arrival);
               });
 }
 
-void KvLine::answered(uint64_t number, uint64_t round, const Arrival& arrival) {
+void KvConnection::answered(uint64_t number, uint64_t round, const Arrival& arrival) {
   std::unique_lock lock(mutex_);
   if (round != round_) return;
   if (arrival.hangup || arrival.refusal == kSendAgain) {
@@ -42,12 +42,12 @@ void KvLine::answered(uint64_t number, uint64_t round, const Arrival& arrival) {
   open.mapped().on_reply(arrival);
 }
 
-std::optional<Hangup> KvLine::breakage() const {
+std::optional<Hangup> KvConnection::breakage() const {
   const std::lock_guard lock(mutex_);
   return breakage_;
 }
 
-void KvLine::mend(std::shared_ptr<Link> link) {
+void KvConnection::reconnect(std::shared_ptr<Link> link) {
   const std::lock_guard lock(mutex_);
   link_ = std::move(link);
   breakage_.reset();
@@ -62,7 +62,7 @@ void KvLine::mend(std::shared_ptr<Link> link) {
   }
 }
 
-void KvLine::give_up(const Hangup& hangup) {
+void KvConnection::give_up(const Hangup& hangup) {
   std::unique_lock lock(mutex_);
   ++round_;
   client_.reset();

@@ -9,12 +9,12 @@ namespace troupe {
 
 /// A client's requests to one server. If the store is durable they outlive a connection: those that
 /// have no answer are sent again, in order, when the line is mended. Thread-safe.
-class KvLine : public std::enable_shared_from_this<KvLine> {
+class KvConnection : public std::enable_shared_from_this<KvConnection> {
  public:
   using Request = std::variant<pb::KvPull, pb::KvPush>;
 
   /// `client` is set if the store is durable, and is this client's own number.
-  KvLine(std::shared_ptr<Link> link, std::optional<uint64_t> client)
+  KvConnection(std::shared_ptr<Link> link, std::optional<uint64_t> client)
       : link_(std::move(link)), client_(client) {}
 
   /// A push that names a client keeps its own sequence.
@@ -22,7 +22,7 @@ class KvLine : public std::enable_shared_from_this<KvLine> {
 
   /// Why, if it is broken.
   std::optional<Hangup> breakage() const;
-  void mend(std::shared_ptr<Link> link);
+  void reconnect(std::shared_ptr<Link> link);
   /// Fails what has no answer. Nothing is sent again from now on.
   void give_up(const Hangup& hangup);
 

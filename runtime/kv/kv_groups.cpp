@@ -10,8 +10,8 @@ namespace {
 
 Time deadline_after(Time now, double seconds) {
   constexpr double kTenYears = 3e8;
-  const Seconds patience(seconds < kTenYears ? std::max(seconds, 0.0) : kTenYears);
-  return now + std::chrono::duration_cast<Time::duration>(patience);
+  const Seconds wait_limit(seconds < kTenYears ? std::max(seconds, 0.0) : kTenYears);
+  return now + std::chrono::duration_cast<Time::duration>(wait_limit);
 }
 
 }  // namespace
@@ -53,7 +53,7 @@ void KvGroups::give_ids(Group& group) {
   for (uint32_t id = 0; Seat & seat : group.seats) seat.place.set_id(id++);
 }
 
-void KvGroups::wait(Client client, Seconds patience, Time now) {
+void KvGroups::wait(Client client, Seconds wait_limit, Time now) {
   const auto found = groups_.find(client);
   if (found == groups_.end() || !found->second->is_whole()) {
     answers_.push_back({client, {}, "this client has not joined"});
@@ -61,7 +61,7 @@ void KvGroups::wait(Client client, Seconds patience, Time now) {
   }
   Group& group = *found->second;
   auto& deadline = std::ranges::find(group.seats, client, &Seat::client)->deadline;
-  if (!std::exchange(deadline, deadline_after(now, patience.count()))) ++group.waiting;
+  if (!std::exchange(deadline, deadline_after(now, wait_limit.count()))) ++group.waiting;
   if (group.broken || group.waiting == group.seats.size()) answer_all(group, group.broken);
 }
 

@@ -27,7 +27,7 @@ class KvGroups {
 
   void join(Client client, const pb::KvJoin& request, Time now);
   /// At the barrier.
-  void wait(Client client, Seconds patience, Time now);
+  void wait(Client client, Seconds wait_limit, Time now);
   /// Fails its group's barriers from now on.
   void leave(Client client, const std::string& reason);
   /// Refuses those who have waited too long.

@@ -15,8 +15,9 @@ using WireMessage = google::protobuf::MessageLite;
 
 /// A request failed because its connection ended, and not because the peer refused it.
 struct LinkError : Error {
-  explicit LinkError(const Hangup& hangup) : Error("{}", hangup.reason), lasting(hangup.lasting) {}
-  bool lasting;
+  explicit LinkError(const Hangup& hangup)
+      : Error("{}", hangup.reason), permanent(hangup.permanent) {}
+  bool permanent;
 };
 
 /// What came over a link. The views live as long as the call that is given them.

@@ -29,10 +29,10 @@ bool speaks_no_tls(const error_code& error) {
 }
 
 /// A port scan must not fill the log.
-void log_stranger(const Address& from, const std::string& reason) {
+void log_unverified(const Address& from, const std::string& reason) {
   constexpr uint64_t kAlwaysLogged = 10;
-  static std::atomic<uint64_t> strangers = 0;
-  const uint64_t count = ++strangers;
+  static std::atomic<uint64_t> unverified = 0;
+  const uint64_t count = ++unverified;
   const bool shown = count <= kAlwaysLogged || (count & (count - 1)) == 0;
   spdlog::log(shown ? spdlog::level::warn : spdlog::level::debug, "turned away {} ({} so far): {}",
               from.text(), count, reason);
@@ -85,9 +85,9 @@ void TcpConnection::shake_hands() {
   local_ = peer.address().is_loopback() || peer.address() == own.address();
   if (!tls_) return greet();
   using Side = asio::ssl::stream_base;
-  tls_->async_handshake(is_stranger() ? Side::server : Side::client,
+  tls_->async_handshake(is_unverified() ? Side::server : Side::client,
                         [this, self = shared_from_this()](error_code error) {
-                          if (is_stranger() && speaks_no_tls(error)) {
+                          if (is_unverified() && speaks_no_tls(error)) {
                             error_code unheard;
                             socket_.write_some(asio::buffer(demand_for_tls()), unheard);
                           }
@@ -125,7 +125,7 @@ void TcpConnection::take(size_t bytes) {
   if (const auto hangup = reader_.add(bytes)) return end(*hangup);
   if (!reader_.is_greeted()) return;
   silent_ticks_ = 0;
-  if (is_stranger()) std::exchange(accept_, nullptr)(shared_from_this());
+  if (is_unverified()) std::exchange(accept_, nullptr)(shared_from_this());
   write();
   while (const auto frame = receiver_ ? reader_.next() : std::nullopt) receiver_->receive(*frame);
 }
@@ -179,8 +179,8 @@ void TcpConnection::close() {
   });
 }
 
-void TcpConnection::tick(size_t patience_ticks) {
-  if (++silent_ticks_ > patience_ticks) {
+void TcpConnection::tick(size_t timeout_ticks) {
+  if (++silent_ticks_ > timeout_ticks) {
     return end({reader_.is_greeted() ? "it has fallen silent" : "it does not answer", false, true});
   }
   if (!reader_.is_greeted() || !outgoing_.empty()) return;
@@ -208,7 +208,7 @@ void TcpConnection::end(const Hangup& hangup) {
   error_code ignored;
   socket_.close(ignored);
   // Health checks connect and leave, and are no news.
-  if (std::exchange(accept_, nullptr) && hangup.lasting) log_stranger(address_, hangup.reason);
+  if (std::exchange(accept_, nullptr) && hangup.permanent) log_unverified(address_, hangup.reason);
   if (const auto receiver = std::exchange(receiver_, nullptr)) receiver->closed(hangup);
 }
 

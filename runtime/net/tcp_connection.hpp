@@ -30,10 +30,10 @@ class TcpConnection final : public Connection, public std::enable_shared_from_th
 
   /// Sends a heartbeat, and drops a silent peer. Ticks are counted, not time, so a process that was
   /// stopped does not blame its peers when it wakes.
-  void tick(size_t patience_ticks);
+  void tick(size_t timeout_ticks);
   void end(const Hangup& hangup);
   bool has_ended() const { return ended_; }
-  bool is_stranger() const { return accept_ != nullptr; }
+  bool is_unverified() const { return accept_ != nullptr; }
 
  private:
   struct Outgoing {

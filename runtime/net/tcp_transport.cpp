@@ -23,15 +23,15 @@ constexpr std::chrono::milliseconds kPollWhenIdle{20};
 constexpr size_t kTicksToClose = 500;
 /// Connections that have not greeted. One more pushes out the oldest, so strangers can neither use
 /// up the descriptors nor keep a node out.
-constexpr std::ptrdiff_t kMaxStrangers = 256;
+constexpr std::ptrdiff_t kMaxUnverified = 256;
 
 }  // namespace
 
 class TcpTransport::Loop {
  public:
-  Loop(const Security& security, std::chrono::seconds patience, Driver driver)
+  Loop(const Security& security, std::chrono::seconds peer_timeout, Driver driver)
       : may_leave_loopback_(security.insecure),
-        patience_ticks_(static_cast<size_t>(patience / kTick)) {
+        timeout_ticks_(static_cast<size_t>(peer_timeout / kTick)) {
     if (TlsContext context = make_tls_context(security)) {
       tls_.emplace(context.release());
       may_leave_loopback_ = true;
@@ -133,9 +133,10 @@ class TcpTransport::Loop {
       accepting_ = false;
       if (error || ticks_to_close_) return;
       forget_ended();
-      const auto is_stranger = [](const auto& connection) { return connection->is_stranger(); };
-      if (std::ranges::count_if(connections_, is_stranger) >= kMaxStrangers) {
-        (*std::ranges::find_if(connections_, is_stranger))->end({"too many are waiting to greet"});
+      const auto is_unverified = [](const auto& connection) { return connection->is_unverified(); };
+      if (std::ranges::count_if(connections_, is_unverified) >= kMaxUnverified) {
+        (*std::ranges::find_if(connections_, is_unverified))
+            ->end({"too many are waiting to greet"});
       }
       connections_.emplace_back(make_connection(std::move(socket)))->welcome(accept_);
       accept_next();
@@ -145,7 +146,7 @@ class TcpTransport::Loop {
   void tick() {
     forget_ended();
     if (!ticks_to_close_) {
-      for (const auto& connection : connections_) connection->tick(patience_ticks_);
+      for (const auto& connection : connections_) connection->tick(timeout_ticks_);
       if (accept_ && !accepting_) accept_next();
     } else if (connections_.empty() || --*ticks_to_close_ == 0) {
       for (const auto& connection : connections_) connection->end({"this process is ending"});
@@ -158,7 +159,7 @@ class TcpTransport::Loop {
   std::shared_ptr<asio::io_context> io_ = std::make_shared<asio::io_context>(1);
   std::optional<asio::ssl::context> tls_;
   bool may_leave_loopback_;
-  size_t patience_ticks_;
+  size_t timeout_ticks_;
   tcp::acceptor acceptor_{*io_};
   Accept accept_;
   bool accepting_ = false;
@@ -171,8 +172,9 @@ class TcpTransport::Loop {
   std::jthread thread_;
 };
 
-TcpTransport::TcpTransport(const Security& security, std::chrono::seconds patience, Driver driver)
-    : loop_(std::make_unique<Loop>(security, patience, driver)) {}
+TcpTransport::TcpTransport(const Security& security, std::chrono::seconds peer_timeout,
+                           Driver driver)
+    : loop_(std::make_unique<Loop>(security, peer_timeout, driver)) {}
 
 bool TcpTransport::drive(std::chrono::milliseconds time, const Wait& wait) {
   return loop_->drive(time, wait);

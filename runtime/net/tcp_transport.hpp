@@ -13,15 +13,16 @@ namespace troupe {
 /// up to a second, and closes every connection.
 class TcpTransport final : public Transport {
  public:
-  static constexpr std::chrono::seconds kDefaultPatience{10};
+  static constexpr std::chrono::seconds kDefaultPeerTimeout{10};
 
   /// With `kCallers` bytes move inside `await`, which saves two wake-ups for each request, and
   /// otherwise only fifty times a second.
   enum class Driver { kOwnThread, kCallers };
 
-  /// A peer that is silent for `patience`, or takes that long to greet, is dropped. Throws if the
-  /// TLS files cannot be used.
-  explicit TcpTransport(const Security& security, std::chrono::seconds patience = kDefaultPatience,
+  /// A peer that is silent for `peer_timeout`, or takes that long to greet, is dropped. Throws if
+  /// the TLS files cannot be used.
+  explicit TcpTransport(const Security& security,
+                        std::chrono::seconds peer_timeout = kDefaultPeerTimeout,
                         Driver driver = Driver::kOwnThread);
   TcpTransport(const TcpTransport&) = delete;
   TcpTransport& operator=(const TcpTransport&) = delete;

@@ -11,13 +11,13 @@
 namespace troupe {
 
 /// Resizing it does not write to it.
-using Bytes = std::vector<char, LineAllocator<char>>;
+using Bytes = std::vector<char, AlignedAllocator<char>>;
 
 /// Why a connection ended, or was never made.
 struct Hangup {
   std::string reason;
   /// Trying again cannot help: the two differ in version or security.
-  bool lasting = false;
+  bool permanent = false;
   /// The peer neither closed it nor answered.
   bool silent = false;
 };

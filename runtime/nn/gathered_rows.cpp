@@ -5,12 +5,12 @@
 
 namespace troupe {
 
-void LookedUp::collect(const Step& step) {
+void GatheredRows::collect(const Step& step) {
   numbers.resize(ids.size());
   step.exchange[table].keys.add(ids, numbers.data());
 }
 
-void LookedUp::gather(const Step& step) {
+void GatheredRows::gather(const Step& step) {
   constexpr size_t kAhead = 4;
   const auto& rows = step.exchange[table].rows;
   start_forward(numbers.size());
@@ -20,7 +20,7 @@ void LookedUp::gather(const Step& step) {
   }
 }
 
-void LookedUp::scatter(const Step& step) {
+void GatheredRows::scatter(const Step& step) {
   float* sums = step.exchange[table].gradient_sums();
   for (size_t i = 0; i < records; ++i)
     add_scaled(gradient_row(i), 1, {sums + numbers[i] * width, width});

@@ -16,8 +16,8 @@ inline std::span<const uint64_t> ids_in(const pb::Batch& batch, size_t slots, si
 }
 
 /// Rows that a loss looks up for itself, copied into a matrix.
-struct LookedUp : Matrix {
-  LookedUp(size_t place, size_t columns) : table(place) { width = columns; }
+struct GatheredRows : Matrix {
+  GatheredRows(size_t place, size_t columns) : table(place) { width = columns; }
 
   /// Before the pull, once `ids` is filled.
   void collect(const Step& step);

@@ -12,11 +12,11 @@ Network::Network(const pb::Graph& graph, const Schema& schema,
                  std::shared_ptr<const Vocabulary> vocabulary)
     : vocabulary_(std::move(vocabulary)) {
   try {
-    circuit_ = wire(graph, schema, *vocabulary_);
+    built_ = wire(graph, schema, *vocabulary_);
   } catch (const Error& error) {
     throw Error("model {}: {}", quote(graph.name()), error.what());
   }
-  exchange_.resize(circuit_.tables.size());
+  exchange_.resize(built_.tables.size());
 }
 
 Network::Network(const pb::Job& job, std::shared_ptr<const Vocabulary> vocabulary)
@@ -31,8 +31,8 @@ Step Network::step() {
 }
 
 const Value* Network::find(const std::string& name) const {
-  const auto found = circuit_.values.find(name);
-  return found == circuit_.values.end() ? nullptr : &found->second;
+  const auto found = built_.values.find(name);
+  return found == built_.values.end() ? nullptr : &found->second;
 }
 
 Exchange& Network::bind(const pb::Batch& batch, Purpose purpose, Stopwatch& watch) {
@@ -42,29 +42,29 @@ Exchange& Network::bind(const pb::Batch& batch, Purpose purpose, Stopwatch& watc
     table.keys.clear();
     table.rate_factor = batch.rate_factor();
   }
-  for (const auto& named : circuit_.layers) named.layer->collect_keys(step());
+  for (const auto& named : built_.layers) named.layer->collect_keys(step());
   watch.lap("collect keys");
   return exchange_;
 }
 
 const Outcome& Network::forward(Stopwatch& watch) {
   for (size_t i = 0; i < exchange_.size() && purpose_ == Purpose::kTrain; ++i) {
-    const pb::TableSpec& table = circuit_.tables[i];
+    const pb::TableSpec& table = built_.tables[i];
     exchange_[i].gradients.resize((is_dense(table) ? table.rows() : exchange_[i].keys.size()) *
                                   table.width());
     exchange_[i].has_gradients = false;
   }
-  for (const auto& [name, layer] : circuit_.layers) {
+  for (const auto& [name, layer] : built_.layers) {
     layer->forward(step());
     watch.lap("forward ", name);
   }
-  return *circuit_.outcome;
+  return *built_.outcome;
 }
 
 void Network::backward(Stopwatch& watch) {
-  for (size_t i = circuit_.layers.size(); batch_->records() > 0 && i-- > 0;) {
-    circuit_.layers[i].layer->backward(step());
-    watch.lap("backward ", circuit_.layers[i].name);
+  for (size_t i = built_.layers.size(); batch_->records() > 0 && i-- > 0;) {
+    built_.layers[i].layer->backward(step());
+    watch.lap("backward ", built_.layers[i].name);
   }
   for (TableExchange& table : exchange_) table.gradient_sums();  // Zeros, where no layer gave any.
   add_penalties();
@@ -73,7 +73,7 @@ void Network::backward(Stopwatch& watch) {
 
 void Network::add_penalties() {
   for (size_t i = 0; i < exchange_.size(); ++i) {
-    const pb::TableSpec& spec = circuit_.tables[i];
+    const pb::TableSpec& spec = built_.tables[i];
     if (spec.l2() == 0) continue;
     const std::span<float> gradients = exchange_[i].gradients;
     if (is_dense(spec)) add_scaled(exchange_[i].matrix, spec.l2(), gradients);
@@ -98,7 +98,7 @@ void Network::clip() {
 
 void Network::count_clicks() {
   for (TableExchange& table : exchange_) table.clicks.assign(table.keys.size(), 0);
-  for (const Embedded& lookup : circuit_.embeddings) {
+  for (const Embedded& lookup : built_.embeddings) {
     uint32_t at = 0;
     for (size_t list = 0; const uint32_t end : lookup.ends) {
       const bool clicked = batch_->labels().data()[list++ / lookup.slots] == 1;

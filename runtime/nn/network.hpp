@@ -17,7 +17,7 @@ class Network {
   /// With the job's input, clipping and rate.
   Network(const pb::Job& job, std::shared_ptr<const Vocabulary> vocabulary);
 
-  const TableSpecs& tables() const { return circuit_.tables; }
+  const TableSpecs& tables() const { return built_.tables; }
   /// Null if no layer has this name.
   const Value* find(const std::string& name) const;
 
@@ -36,7 +36,7 @@ class Network {
   std::shared_ptr<const Vocabulary> vocabulary_;
   float clip_norm_ = 0;
   float sgd_rate_ = 0;
-  Circuit circuit_;
+  BuiltGraph built_;
   Exchange exchange_;
   const pb::Batch* batch_ = nullptr;
   Purpose purpose_ = Purpose::kTrain;

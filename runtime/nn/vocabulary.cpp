@@ -11,14 +11,14 @@ Vocabulary::Vocabulary(const pb::Job& job)
     : ids_(job.dictionary().ids().begin(), job.dictionary().ids().end()),
       triples_(job.dictionary().triples().begin(), job.dictionary().triples().end()),
       triple_starts_(triples_.size() / 4 + 2) {
-  const Objective objective(job.graph());
-  filters_ = !ids_.empty() && objective.drawn_from.empty();
+  const LossNeeds needs(job.graph());
+  filters_ = !ids_.empty() && needs.drawn_from.empty();
   numbers_.reserve(ids_.size());
   for (const uint64_t id : ids_) numbers_.emplace(id, static_cast<uint32_t>(numbers_.size()));
 
   const auto& counts = job.dictionary().counts();
   const auto weight = [&](uint64_t count) {
-    return count == 0 ? 0 : std::pow(static_cast<double>(count), objective.power);
+    return count == 0 ? 0 : std::pow(static_cast<double>(count), needs.power);
   };
   const auto total =
       static_cast<double>(std::accumulate(counts.begin(), counts.end(), uint64_t{0}));

@@ -59,19 +59,18 @@ void for_each_named(std::string_view kind, const Parts& parts, Check check) {
 
 }  // namespace
 
-Circuit wire(const pb::Graph& graph, const Schema& schema, const Vocabulary& vocabulary) {
+BuiltGraph wire(const pb::Graph& graph, const Schema& schema, const Vocabulary& vocabulary) {
   if (graph.layer().empty()) throw Error("the graph has no layers");
-  Circuit circuit;
-  Wiring wiring(schema, vocabulary, circuit);
+  BuiltGraph built;
+  Wiring wiring(schema, vocabulary, built);
   for_each_named("table", graph.table(), [&](const pb::Table& table, int) {
-    take_settings(table,
-                  add_table(circuit.tables, table.name(), table.width(), table.init_range()));
+    take_settings(table, add_table(built.tables, table.name(), table.width(), table.init_range()));
   });
   const int last = graph.layer_size() - 1;
   for_each_named("layer", graph.layer(), [&](const pb::Layer& layer, int index) {
     wiring.wire_layer(layer);
-    if (circuit.outcome && index < last) throw Error("a loss must be the last layer");
-    if (!circuit.outcome && index == last) {
+    if (built.outcome && index < last) throw Error("a loss must be the last layer");
+    if (!built.outcome && index == last) {
       throw Error("the last layer must be a loss, such as sigmoid_cross_entropy");
     }
   });
@@ -85,13 +84,13 @@ Circuit wire(const pb::Graph& graph, const Schema& schema, const Vocabulary& voc
       throw Error("no layer reads it");
     }
   });
-  return circuit;
+  return built;
 }
 
 void Wiring::wire_layer(const pb::Layer& layer) {
   layer_ = &layer;
   if (layer.name().empty()) throw Error("it needs a name");
-  if (circuit_.values.contains(layer.name())) throw Error("an earlier layer has the same name");
+  if (built_.values.contains(layer.name())) throw Error("an earlier layer has the same name");
   if (layer.input().empty()) throw Error("it has no input");
   made_dense_ = false;
   wire_by_kind(*this);
@@ -99,7 +98,7 @@ void Wiring::wire_layer(const pb::Layer& layer) {
     throw Error("shared parameters take the settings of their own layer");
   if ((layer.has_weights() || layer.has_bias() || layer.has_shares()) && !made_dense_)
     throw Error("it has no weights or bias");
-  circuit_.values[layer.name()] = made_;
+  built_.values[layer.name()] = made_;
 }
 
 void Wiring::require_inputs(int count) const {
@@ -109,8 +108,8 @@ void Wiring::require_inputs(int count) const {
 }
 
 const Value* Wiring::find_layer(const std::string& name) {
-  const auto found = circuit_.values.find(name);
-  if (found == circuit_.values.end()) return nullptr;
+  const auto found = built_.values.find(name);
+  if (found == built_.values.end()) return nullptr;
   layers_read_.insert(name);
   return &found->second;
 }
@@ -217,7 +216,7 @@ Columns Wiring::float_slot_inputs() const {
 }
 
 Matrix& Wiring::make_matrix(size_t width, bool wants_gradient) {
-  Matrix& matrix = circuit_.matrices.emplace_back();
+  Matrix& matrix = built_.matrices.emplace_back();
   matrix.width = width;
   matrix.wants_gradient = wants_gradient;
   made_ = &matrix;
@@ -231,31 +230,31 @@ Matrix& Wiring::make_like(const Matrix& input, size_t width, bool wants_gradient
 }
 
 size_t Wiring::use_table(const std::string& name) {
-  const auto found = std::ranges::find(circuit_.tables, name, &pb::TableSpec::name);
-  if (found == circuit_.tables.end() || is_dense(*found)) {
+  const auto found = std::ranges::find(built_.tables, name, &pb::TableSpec::name);
+  if (found == built_.tables.end() || is_dense(*found)) {
     throw Error("the graph declares no table {}", quote(name));
   }
-  return *tables_read_.insert(static_cast<size_t>(found - circuit_.tables.begin())).first;
+  return *tables_read_.insert(static_cast<size_t>(found - built_.tables.begin())).first;
 }
 
 Embedded& Wiring::make_embedded(const std::string& table, size_t slots) {
-  Embedded& embedded = circuit_.embeddings.emplace_back();
+  Embedded& embedded = built_.embeddings.emplace_back();
   embedded.table = use_table(table);
-  embedded.width = circuit_.tables[embedded.table].width();
+  embedded.width = built_.tables[embedded.table].width();
   embedded.slots = slots;
   made_ = &embedded;
   return embedded;
 }
 
 Outcome& Wiring::make_outcome(size_t width) {
-  circuit_.outcome = std::make_unique<Outcome>();
-  circuit_.outcome->predictions.width = width;
-  made_ = circuit_.outcome.get();
-  return *circuit_.outcome;
+  built_.outcome = std::make_unique<Outcome>();
+  built_.outcome->predictions.width = width;
+  made_ = built_.outcome.get();
+  return *built_.outcome;
 }
 
 size_t Wiring::make_dense(const std::string& name, size_t rows, size_t width, float init_range) {
-  TableSpecs& tables = circuit_.tables;
+  TableSpecs& tables = built_.tables;
   made_dense_ = true;
   if (layer_->has_shares()) {
     const auto found =

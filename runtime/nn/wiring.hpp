@@ -18,7 +18,7 @@ namespace troupe {
 using Value = std::variant<Matrix*, Embedded*, Outcome*>;
 
 /// A graph made ready to run. Values never move, because layers refer to them.
-struct Circuit {
+struct BuiltGraph {
   struct NamedLayer {
     std::string name;
     std::unique_ptr<Layer> layer;
@@ -33,7 +33,7 @@ struct Circuit {
 
 /// Checks a graph against a schema and plans its buffers. An Error names the layer or table.
 /// The vocabulary must outlive the result.
-Circuit wire(const pb::Graph& graph, const Schema& schema, const Vocabulary& vocabulary);
+BuiltGraph wire(const pb::Graph& graph, const Schema& schema, const Vocabulary& vocabulary);
 
 /// Where float slots lie in a record's floats.
 using Columns = std::vector<size_t>;
@@ -45,8 +45,8 @@ class Wiring {
   static constexpr size_t kMaxWidth = 65536;
   static constexpr size_t kMaxDenseFloats = size_t{1} << 30;
 
-  Wiring(const Schema& schema, const Vocabulary& vocabulary, Circuit& circuit)
-      : schema_(schema), vocabulary_(vocabulary), circuit_(circuit) {}
+  Wiring(const Schema& schema, const Vocabulary& vocabulary, BuiltGraph& built)
+      : schema_(schema), vocabulary_(vocabulary), built_(built) {}
   void wire_layer(const pb::Layer& layer);
   /// The layers and tables that something has read.
   const std::set<std::string>& layers_read() const { return layers_read_; }
@@ -83,7 +83,7 @@ class Wiring {
   Outcome& make_outcome(size_t width);
   /// A sparse table's place in the exchange.
   size_t use_table(const std::string& name);
-  const pb::TableSpec& table(size_t place) const { return circuit_.tables[place]; }
+  const pb::TableSpec& table(size_t place) const { return built_.tables[place]; }
   /// Adds a dense parameter called LAYER.`name`, or finds the one that the layer shares, and
   /// returns its place. The layer's `bias` settings apply if the name ends so, and otherwise its
   /// `weights`.
@@ -91,7 +91,7 @@ class Wiring {
 
   template <class L, class... Args>
   void add(Args&&... args) {
-    circuit_.layers.push_back({layer_->name(), std::make_unique<L>(std::forward<Args>(args)...)});
+    built_.layers.push_back({layer_->name(), std::make_unique<L>(std::forward<Args>(args)...)});
   }
 
  private:
@@ -101,7 +101,7 @@ class Wiring {
 
   const Schema& schema_;
   const Vocabulary& vocabulary_;
-  Circuit& circuit_;
+  BuiltGraph& built_;
   const pb::Layer* layer_ = nullptr;
   Value made_;
   bool made_dense_ = false;

@@ -10,14 +10,14 @@ namespace troupe {
 
 pb::Prepared ShardTables::prepare(const pb::Prepare& prepare) {
   const pb::Job& job = prepare.job();
-  const Share share{rank_, static_cast<uint32_t>(prepare.shards_size())};
+  const OwnedPartitions owned{rank_, static_cast<uint32_t>(prepare.shards_size())};
   state_ = own_state_.empty() ? prepare.state() : own_state_;
   writer_.reset();
   last_prune_.reset();
   if (store_ && store_->tables().cold && !store_->tables().cold->is_sound()) drop();
   pb::Prepared prepared;
-  if (prepare.has_tables() && !can_keep(prepare, share)) {
-    make_store(job, share);
+  if (prepare.has_tables() && !can_keep(prepare, owned)) {
+    make_store(job, owned);
     try {
       load_checkpoint(disk_, state_, prepare.tables(), *store_);
     } catch (const ColdFailure&) {
@@ -29,7 +29,7 @@ pb::Prepared ShardTables::prepare(const pb::Prepare& prepare) {
     }
     covered_ = {*(saved_as_ = prepare.tables().name())};
   } else if (!prepare.has_tables() && !job.from_last_job()) {
-    make_store(job, share);
+    make_store(job, owned);
     if (job.has_init_from()) {
       load_parameters(disk_, job.init_from(), read_model(disk_, job.init_from()), *store_);
     }
@@ -41,8 +41,8 @@ pb::Prepared ShardTables::prepare(const pb::Prepare& prepare) {
   return prepared;
 }
 
-bool ShardTables::can_keep(const pb::Prepare& prepare, Share share) const {
-  return prepare.may_keep() && store_ && store_->tables().share.shards == share.shards &&
+bool ShardTables::can_keep(const pb::Prepare& prepare, OwnedPartitions owned) const {
+  return prepare.may_keep() && store_ && store_->tables().owned.shards == owned.shards &&
          std::ranges::any_of(
              covered_, [&](const auto& name) { return is_same(name, prepare.tables().name()); });
 }
@@ -54,9 +54,9 @@ void ShardTables::drop() {
   store_ = nullptr;
 }
 
-void ShardTables::make_store(const pb::Job& job, Share share) {
+void ShardTables::make_store(const pb::Job& job, OwnedPartitions owned) {
   drop();  // Two may not fit in memory.
-  store_ = std::make_shared<Store>(tables_of(job), job, share, budget_);
+  store_ = std::make_shared<ParameterStore>(tables_of(job), job, owned, budget_);
 }
 
 template <class Step>
@@ -87,7 +87,7 @@ pb::TableFiles ShardTables::finish_checkpoint() {
 
 void ShardTables::prune(pb::Prune prune) {
   try {
-    if (store_) prune_checkpoints(disk_, state_, store_->tables().share, prune);
+    if (store_) prune_checkpoints(disk_, state_, store_->tables().owned, prune);
   } catch (const Error& error) {
     spdlog::warn("an old checkpoint stays: {}", error.what());
   }

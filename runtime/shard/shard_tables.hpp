@@ -16,7 +16,7 @@ class ShardTables {
   /// Makes, keeps or loads the store that a new epoch needs. There is none if the reply has
   /// `damage`.
   pb::Prepared prepare(const pb::Prepare& prepare);
-  const std::shared_ptr<Store>& store() const { return store_; }
+  const std::shared_ptr<ParameterStore>& store() const { return store_; }
   void drop();
 
   /// In sync mode, training must wait for the first of these. It may go on during the second.
@@ -26,8 +26,8 @@ class ShardTables {
   void prune(pb::Prune prune);
 
  private:
-  bool can_keep(const pb::Prepare& prepare, Share share) const;
-  void make_store(const pb::Job& job, Share share);
+  bool can_keep(const pb::Prepare& prepare, OwnedPartitions owned) const;
+  void make_store(const pb::Job& job, OwnedPartitions owned);
   template <class Step>
   auto write(Step step);
 
@@ -36,7 +36,7 @@ class ShardTables {
   uint32_t rank_;
   std::string own_state_;
   std::string state_;
-  std::shared_ptr<Store> store_;
+  std::shared_ptr<ParameterStore> store_;
   /// Checkpoints whose runs the store is known to have applied. A shard that was replaced for a
   /// while lacks those of the checkpoints since.
   std::vector<pb::CheckpointName> covered_;

@@ -157,7 +157,7 @@ void SimNetwork::tick() {
       if (own.ended || !own.life || !own.life->runs()) continue;
       const bool heard = peer.life && peer.life->runs() && !peer.ended && is_open(*wire);
       own.silence = heard ? Seconds() : own.silence + Seconds(kHeartbeat);
-      if (own.silence <= kPatience) continue;
+      if (own.silence <= kPeerTimeout) continue;
       send(wire, 1 - side, {});
       end(own, {"it has fallen silent", false, true});
     }

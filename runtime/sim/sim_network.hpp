@@ -12,7 +12,7 @@ namespace troupe {
 /// been silent for too long. A host has one listener, whatever the port. Not thread-safe.
 class SimNetwork {
  public:
-  static constexpr std::chrono::seconds kPatience{2};
+  static constexpr std::chrono::seconds kPeerTimeout{2};
   using Frames = std::function<bool(std::string_view)>;
 
   explicit SimNetwork(World& world);

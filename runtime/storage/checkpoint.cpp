@@ -24,14 +24,15 @@ bool has_room_for_delta(const pb::TableFiles::Chain& chain) {
 }  // namespace
 
 CheckpointWriter::CheckpointWriter(Disk& disk, const std::string& state,
-                                   std::shared_ptr<Store> store, pb::Capture request, bool deltas)
+                                   std::shared_ptr<ParameterStore> store, pb::Capture request,
+                                   bool deltas)
     : disk_(disk),
       folder_(checkpoint_folder(state)),
       store_(std::move(store)),
       request_(std::move(request)),
       deltas_(deltas),
       streams_(store_->tables().cold != nullptr),
-      next_(store_->tables().share.rank) {}
+      next_(store_->tables().owned.rank) {}
 
 void CheckpointWriter::copy_all() {
   store_->at_step(request_.steps(), [this] {
@@ -52,7 +53,7 @@ void CheckpointWriter::copy_next() {
   const Tables& tables = store_->tables();
   Copy& copy = copies_.emplace_back(Copy{PartitionId{next_}});
   if (deltas_) copy.chain = request_.last().chains(static_cast<int>(next_));
-  next_ += tables.share.shards;
+  next_ += tables.owned.shards;
   RowPacker packer(tables, [&](pb::RowChunk& chunk) {
     if (streams_) return write(copy, chunk);
     copy.bytes += chunk.SpaceUsedLong();
@@ -94,9 +95,9 @@ void CheckpointWriter::write_first() {
 }
 
 void load_checkpoint(Disk& disk, const std::string& state, const pb::TableFiles& files,
-                     Store& store) {
+                     ParameterStore& store) {
   const Tables& tables = store.tables();
-  for (uint32_t id = tables.share.rank; id < tables.partitions; id += tables.share.shards) {
+  for (uint32_t id = tables.owned.rank; id < tables.partitions; id += tables.owned.shards) {
     store.with(PartitionId{id}, [&](Partition& partition) {
       pb::Applied applied;
       const auto load = [&](const pb::RowChunk& chunk) {
@@ -116,7 +117,8 @@ void load_checkpoint(Disk& disk, const std::string& state, const pb::TableFiles&
   }
 }
 
-void prune_checkpoints(Disk& disk, const std::string& state, Share share, const pb::Prune& prune) {
+void prune_checkpoints(Disk& disk, const std::string& state, OwnedPartitions owned,
+                       const pb::Prune& prune) {
   const std::string folder = checkpoint_folder(state);
   if (!disk.info(folder)) return;
   std::set<std::string> kept;
@@ -131,7 +133,7 @@ void prune_checkpoints(Disk& disk, const std::string& state, Share share, const 
     uint32_t partition = 0;
     const bool ours = is_partition_file(name) && parts.size() > 2 &&
                       absl::SimpleHexAtoi(parts[0], &epoch) &&
-                      absl::SimpleAtoi(parts[1], &partition) && share.has(PartitionId{partition});
+                      absl::SimpleAtoi(parts[1], &partition) && owned.has(PartitionId{partition});
     if (ours && is_earlier_epoch(epoch, prune.epoch() + 1) && !kept.contains(name))
       disk.remove(join_path(folder, name));
   }

@@ -23,7 +23,7 @@ class CheckpointWriter {
   static constexpr size_t kMaxCopiedBytes = size_t{256} << 20;
 
   /// `deltas` says that the store was last written to, or loaded from, the request's `last`.
-  CheckpointWriter(Disk& disk, const std::string& state, std::shared_ptr<Store> store,
+  CheckpointWriter(Disk& disk, const std::string& state, std::shared_ptr<ParameterStore> store,
                    pb::Capture request, bool deltas);
 
   /// In sync mode: copies every partition at the request's step.
@@ -49,7 +49,7 @@ class CheckpointWriter {
 
   Disk& disk_;
   std::string folder_;
-  std::shared_ptr<Store> store_;
+  std::shared_ptr<ParameterStore> store_;
   pb::Capture request_;
   bool deltas_;
   bool streams_;
@@ -61,10 +61,11 @@ class CheckpointWriter {
 
 /// Fills a new store with its share of a checkpoint. Throws if a file is missing or damaged.
 void load_checkpoint(Disk& disk, const std::string& state, const pb::TableFiles& files,
-                     Store& store);
+                     ParameterStore& store);
 
 /// Removes the files of the share's partitions that no kept checkpoint names. Those of a later
 /// epoch or another ledger stay, so a shard that has been replaced does no harm.
-void prune_checkpoints(Disk& disk, const std::string& state, Share share, const pb::Prune& prune);
+void prune_checkpoints(Disk& disk, const std::string& state, OwnedPartitions owned,
+                       const pb::Prune& prune);
 
 }  // namespace troupe

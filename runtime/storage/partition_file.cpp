@@ -30,7 +30,7 @@ void ChunkWriter::finish(pb::SavedPartition& file) {
   file.set_checksum(checksum_.value());
 }
 
-pb::SavedPartition save_partition(Disk& disk, const std::string& folder, Store& store,
+pb::SavedPartition save_partition(Disk& disk, const std::string& folder, ParameterStore& store,
                                   PartitionId id, uint64_t epoch) {
   const Tables& tables = store.tables();
   const std::string draft =

@@ -32,7 +32,7 @@ class ChunkWriter {
 /// is named after its content, so it never replaces one that an earlier model needs, and its draft
 /// after the epoch, so that a replaced shard writes into none of its successor's. Throws if a
 /// weight is not finite.
-pb::SavedPartition save_partition(Disk& disk, const std::string& folder, Store& store,
+pb::SavedPartition save_partition(Disk& disk, const std::string& folder, ParameterStore& store,
                                   PartitionId id, uint64_t epoch = 0);
 
 /// Visits the chunks of a partition's file. It throws if the file is damaged, but perhaps only

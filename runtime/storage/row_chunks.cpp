@@ -19,9 +19,9 @@ void RowPacker::add(size_t table, const RowView& row) {
   if (waiting) chunk_.set_waiting(true);
   chunk_.add_keys(row.key);
   chunk_.add_counts(row.count);
-  if (row.standing) {
-    chunk_.add_updated(row.standing->updated);
-    chunk_.add_scores(row.standing->score);
+  if (row.activity) {
+    chunk_.add_updated(row.activity->updated);
+    chunk_.add_scores(row.activity->score);
   }
   for (size_t plane = 0; plane <= planes_; ++plane) {
     std::ranges::copy(row.plane(plane), extend(*chunk_.mutable_values(), row.weights.size()));
@@ -35,9 +35,9 @@ void RowPacker::flush() {
 
 void unpack_rows(const pb::RowChunk& chunk, const Tables& tables, size_t planes,
                  const Partition::Visit& visit) {
-  const int standings = chunk.updated().empty() ? 0 : chunk.keys_size();
+  const int activities = chunk.updated().empty() ? 0 : chunk.keys_size();
   if (chunk.table() >= tables.all.size() || chunk.counts_size() != chunk.keys_size() ||
-      chunk.updated_size() != standings || chunk.scores_size() != standings) {
+      chunk.updated_size() != activities || chunk.scores_size() != activities) {
     throw Error("a chunk belongs to no table");
   }
   std::span<const float> values = view(chunk.values());
@@ -50,7 +50,7 @@ void unpack_rows(const pb::RowChunk& chunk, const Tables& tables, size_t planes,
       throw Error("table {} has no block {}", quote(table.name()), key);
     if (values.size() < (planes + 1) * width) throw Error("a chunk lacks values");
     RowView row{key, chunk.counts(i), values.first(width), width};
-    if (standings > 0) row.standing = Standing{chunk.updated(i), chunk.scores(i)};
+    if (activities > 0) row.activity = RowActivity{chunk.updated(i), chunk.scores(i)};
     visit(row);
     values = values.subspan((planes + 1) * width);
   }

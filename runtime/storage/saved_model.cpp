@@ -44,7 +44,7 @@ void require_same_tables(const std::string& folder, const pb::SavedModel& model,
   }
 }
 
-void load_chunk(const pb::RowChunk& chunk, size_t planes, bool with_state, Store& store) {
+void load_chunk(const pb::RowChunk& chunk, size_t planes, bool with_state, ParameterStore& store) {
   unpack_rows(chunk, store.tables(), planes, [&](const RowView& row) {
     const auto owner = store.owner(chunk.table(), row.key);
     if (!owner) return;
@@ -144,7 +144,7 @@ pb::SavedModel read_model(Disk& disk, const std::string& folder) {
 }
 
 void load_parameters(Disk& disk, const std::string& folder, const pb::SavedModel& model,
-                     Store& store) {
+                     ParameterStore& store) {
   const Tables& tables = store.tables();
   require_same_tables(folder, model, tables.all);
   const Optimizer& saved = find_optimizer(model.job().optimizer().name());
@@ -157,7 +157,7 @@ void load_parameters(Disk& disk, const std::string& folder, const pb::SavedModel
     if (same_optimizer) own.set_steps(model.partitions(0).steps());
   });
   for (const pb::SavedPartition& partition : model.partitions()) {
-    if (same_placement && !tables.share.has(PartitionId{partition.partition()})) continue;
+    if (same_placement && !tables.owned.has(PartitionId{partition.partition()})) continue;
     read_partition(disk, folder, partition, [&](const pb::RowChunk& chunk) {
       load_chunk(chunk, saved.planes, same_optimizer, store);
     });
@@ -172,10 +172,11 @@ pb::Job without_optimizer_state(pb::Job job) {
   return job;
 }
 
-std::unique_ptr<Store> load_weights(Disk& disk, const std::string& folder,
-                                    const pb::SavedModel& model, const Budget* budget) {
-  auto store = std::make_unique<Store>(TableSpecs(model.tables().begin(), model.tables().end()),
-                                       without_optimizer_state(model.job()), Share(), budget);
+std::unique_ptr<ParameterStore> load_weights(Disk& disk, const std::string& folder,
+                                             const pb::SavedModel& model, const Budget* budget) {
+  auto store = std::make_unique<ParameterStore>(
+      TableSpecs(model.tables().begin(), model.tables().end()),
+      without_optimizer_state(model.job()), OwnedPartitions(), budget);
   load_parameters(disk, folder, model, *store);
   return store;
 }

@@ -32,14 +32,15 @@ pb::SavedModel read_model(Disk& disk, const std::string& folder);
 /// Fills a new store with its share of a saved model, whose tables must have the same shapes. The
 /// placement may differ. Optimiser state is loaded only if the optimiser is the same.
 void load_parameters(Disk& disk, const std::string& folder, const pb::SavedModel& model,
-                     Store& store);
+                     ParameterStore& store);
 
 /// `job` for a store that is only read, and so takes no more memory than its weights.
 pb::Job without_optimizer_state(pb::Job job);
 
 /// A saved model's weights, without optimiser state.
-std::unique_ptr<Store> load_weights(Disk& disk, const std::string& folder,
-                                    const pb::SavedModel& model, const Budget* budget = nullptr);
+std::unique_ptr<ParameterStore> load_weights(Disk& disk, const std::string& folder,
+                                             const pb::SavedModel& model,
+                                             const Budget* budget = nullptr);
 
 /// A hash of all weights, each with its table and key.
 std::string model_digest(const pb::SavedModel& model);

@@ -2,35 +2,35 @@
 
 namespace troupe {
 
-Lane::Next Lane::take(pb::Parcel parcel) {
+RemoteTrainingLoop::Next RemoteTrainingLoop::take(pb::Parcel parcel) {
   const uint32_t stage = parcel.lease().stage().number();
   if (std::exchange(stage_, stage) != stage) router_.begin_stage();
-  learner_.take(std::move(parcel));
+  loop_.take(std::move(parcel));
   return begin_run();
 }
 
-Lane::Next Lane::begin_run() {
-  if (!learner_.has_run()) return learner_.finish();
-  exchange_ = &learner_.begin_run();
+RemoteTrainingLoop::Next RemoteTrainingLoop::begin_run() {
+  if (!loop_.has_run()) return loop_.finish();
+  exchange_ = &loop_.begin_run();
   pushing_ = false;
   return again();
 }
 
-Lane::Next Lane::pulled(std::vector<pb::Rows> replies) {
+RemoteTrainingLoop::Next RemoteTrainingLoop::pulled(std::vector<pb::Rows> replies) {
   router_.take(std::move(replies), *exchange_);
-  learner_.compute();
-  pushing_ = learner_.run().has_value();
+  loop_.compute();
+  pushing_ = loop_.run().has_value();
   return pushing_ ? again() : pushed();
 }
 
-Lane::Next Lane::pushed() {
-  learner_.end_run();
+RemoteTrainingLoop::Next RemoteTrainingLoop::pushed() {
+  loop_.end_run();
   return begin_run();
 }
 
-Lane::Next Lane::again() {
-  if (pushing_) return router_.pushes(*exchange_, learner_.run().value());
-  return router_.pulls(*exchange_, learner_.run());
+RemoteTrainingLoop::Next RemoteTrainingLoop::again() {
+  if (pushing_) return router_.pushes(*exchange_, loop_.run().value());
+  return router_.pulls(*exchange_, loop_.run());
 }
 
 }  // namespace troupe

@@ -7,18 +7,17 @@
 
 namespace troupe {
 
-/// A Learner whose parameters are on other nodes. Each call does what it can, and returns what must
-/// be sent next. A thread has several lanes, and computes on one while the others wait. Not
+/// A TrainingLoop whose parameters are on other nodes. Each call does what it can, and returns what
+/// must be sent next. A thread has several lanes, and computes on one while the others wait. Not
 /// thread-safe.
-class Lane {
+class RemoteTrainingLoop {
  public:
   /// A message for each shard, by rank, or at the parcel's end its report.
   using Next = std::variant<std::vector<pb::Pull>, std::vector<pb::Push>, pb::Report>;
 
-  Lane(const pb::Job& job, const Clock& clock, std::shared_ptr<const Vocabulary> vocabulary,
-       uint32_t shards, uint64_t epoch)
-      : learner_(job, clock, std::move(vocabulary)),
-        router_(learner_.tables(), job, shards, epoch) {}
+  RemoteTrainingLoop(const pb::Job& job, const Clock& clock,
+                     std::shared_ptr<const Vocabulary> vocabulary, uint32_t shards, uint64_t epoch)
+      : loop_(job, clock, std::move(vocabulary)), router_(loop_.tables(), job, shards, epoch) {}
 
   Next take(pb::Parcel parcel);
   Next pulled(std::vector<pb::Rows> replies);
@@ -29,8 +28,8 @@ class Lane {
  private:
   Next begin_run();
 
-  Learner learner_;
-  Router router_;
+  TrainingLoop loop_;
+  ShardRouter router_;
   Exchange* exchange_ = nullptr;
   uint32_t stage_ = 0;
   bool pushing_ = false;

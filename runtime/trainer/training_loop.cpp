@@ -9,8 +9,8 @@
 
 namespace troupe {
 
-Learner::Learner(const pb::Job& job, const Clock& clock,
-                 std::shared_ptr<const Vocabulary> vocabulary)
+TrainingLoop::TrainingLoop(const pb::Job& job, const Clock& clock,
+                           std::shared_ptr<const Vocabulary> vocabulary)
     : clock_(clock),
       network_(job, std::move(vocabulary)),
       fetch_(job),
@@ -21,21 +21,21 @@ Learner::Learner(const pb::Job& job, const Clock& clock,
   if (push_every_ > 1 || job.mode() == "geo") merged_.emplace(network_.tables(), job);
 }
 
-pb::Report Learner::process(pb::Parcel parcel, Store& store) {
+pb::Report TrainingLoop::process(pb::Parcel parcel, ParameterStore& store) {
   [[maybe_unused]] const FlushDenormals flush;
   for (take(std::move(parcel)); has_run(); end_run()) {
     const std::optional<RunId> name = run();
     Exchange& exchange = begin_run();
     if (name) store.open(*name);
-    const Pins::Pin pin = store.pin();
-    store.pull(exchange, name ? Unseen::kFirstValue : Unseen::kZeros);
+    const RowPins::Pin pin = store.pin();
+    store.pull(exchange, name ? Unseen::kInitialValue : Unseen::kZeros);
     compute();
     if (name) store.push(*name, exchange);
   }
   return finish();
 }
 
-void Learner::fetch_ahead(const pb::Parcel& parcel, Store& store) {
+void TrainingLoop::fetch_ahead(const pb::Parcel& parcel, ParameterStore& store) {
   const bool training = parcel.lease().stage().kind() == pb::Stage::TRAIN;
   Stopwatch no_watch;
   for (const pb::Batch& batch : parcel.batches()) {
@@ -43,7 +43,7 @@ void Learner::fetch_ahead(const pb::Parcel& parcel, Store& store) {
   }
 }
 
-void Learner::take(pb::Parcel parcel) {
+void TrainingLoop::take(pb::Parcel parcel) {
   parcel_ = std::move(parcel);
   first_ = 0;
   started_ = clock_.now();
@@ -58,7 +58,7 @@ void Learner::take(pb::Parcel parcel) {
   watch_ = profile_ ? Stopwatch(clock_, *report_.mutable_timings()) : Stopwatch();
 }
 
-std::optional<RunId> Learner::run() const {
+std::optional<RunId> TrainingLoop::run() const {
   if (!is_training()) return std::nullopt;
   const pb::Lease& lease = parcel_.lease();
   RunId run{lease.stage().pass(), TaskId{lease.task()},
@@ -70,17 +70,17 @@ std::optional<RunId> Learner::run() const {
   return run;
 }
 
-int Learner::end_of_run() const {
+int TrainingLoop::end_of_run() const {
   return std::min(first_ + static_cast<int>(is_training() ? push_every_ : 1),
                   parcel_.batches_size());
 }
 
-Exchange& Learner::bind(int batch) {
+Exchange& TrainingLoop::bind(int batch) {
   return network_.bind(parcel_.batches(batch), is_training() ? Purpose::kTrain : Purpose::kTest,
                        watch_);
 }
 
-Exchange& Learner::begin_run() {
+Exchange& TrainingLoop::begin_run() {
   if (!is_merging()) return bind(first_);
   ExchangeSum& sum = merged_->sum();
   sum.clear();
@@ -88,7 +88,7 @@ Exchange& Learner::begin_run() {
   return sum.unite();
 }
 
-void Learner::compute() {
+void TrainingLoop::compute() {
   [[maybe_unused]] const FlushDenormals flush;
   [[maybe_unused]] const HogwildReads racing;
   watch_.lap("pull");
@@ -104,12 +104,12 @@ void Learner::compute() {
   }
 }
 
-void Learner::end_run() {
+void TrainingLoop::end_run() {
   first_ = end_of_run();
   watch_.lap("push");
 }
 
-pb::Report Learner::finish() {
+pb::Report TrainingLoop::finish() {
   last_stage_ = report_.stage();
   last_finished_ = clock_.now();
   report_.set_busy_seconds(Seconds(last_finished_ - started_).count());
@@ -117,7 +117,7 @@ pb::Report Learner::finish() {
   return std::move(report_);
 }
 
-void Learner::step(const pb::Batch& batch) {
+void TrainingLoop::step(const pb::Batch& batch) {
   const Outcome& outcome = network_.forward(watch_);
   if (!std::isfinite(outcome.loss)) fail_on_loss(batch, outcome.loss);
   pb::Tally& result = *report_.add_tallies() = tally(batch, outcome);
@@ -127,7 +127,7 @@ void Learner::step(const pb::Batch& batch) {
   if (counts_clicks_) network_.count_clicks();
 }
 
-void Learner::fail_on_loss(const pb::Batch& batch, double loss) const {
+void TrainingLoop::fail_on_loss(const pb::Batch& batch, double loss) const {
   const pb::Lease& lease = parcel_.lease();
   throw Error(
       "the loss became {} in {}, task {} ({}), batch {}\n  try a lower --learning-rate than {:g}, "

@@ -11,15 +11,16 @@ namespace troupe {
 
 /// The training loop: take a parcel, and for each of its runs list the keys, pull, compute and
 /// push. It keeps nothing that must survive it. Not thread-safe.
-class Learner {
+class TrainingLoop {
  public:
   /// The job's input must be frozen.
-  Learner(const pb::Job& job, const Clock& clock, std::shared_ptr<const Vocabulary> vocabulary);
+  TrainingLoop(const pb::Job& job, const Clock& clock,
+               std::shared_ptr<const Vocabulary> vocabulary);
 
   /// The whole loop, on partitions in this process.
-  pb::Report process(pb::Parcel parcel, Store& store);
-  /// Only brings the parcel's cold rows into memory, for another Learner to find there.
-  void fetch_ahead(const pb::Parcel& parcel, Store& store);
+  pb::Report process(pb::Parcel parcel, ParameterStore& store);
+  /// Only brings the parcel's cold rows into memory, for another TrainingLoop to find there.
+  void fetch_ahead(const pb::Parcel& parcel, ParameterStore& store);
 
   // The same loop in steps, for a caller that must wait for messages between them.
 

@@ -47,7 +47,7 @@ class SlowShard {
   void answer(Link& link, const Arrival& arrival) {
     if (pb::Prepare prepare; arrival.type == prepare.GetTypeName()) {
       arrival.parse(prepare);
-      server_.emplace(std::make_shared<Store>(tables_of(prepare.job()), prepare.job()));
+      server_.emplace(std::make_shared<ParameterStore>(tables_of(prepare.job()), prepare.job()));
       link.reply(arrival.call, pb::Prepared());
     } else if (pb::Pull pull; arrival.type == pull.GetTypeName()) {
       arrival.parse(pull);
@@ -61,7 +61,7 @@ class SlowShard {
   }
 
   pb::Join join_;
-  std::optional<Server> server_;
+  std::optional<ShardServer> server_;
   TcpTransport transport_{{}};
 };
 

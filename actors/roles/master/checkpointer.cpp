@@ -7,7 +7,7 @@
 
 namespace troupe {
 
-Checkpointer::Checkpointer(Epoch& epoch, JobRun& run, JobRecord& record)
+Checkpointer::Checkpointer(Epoch& epoch, RunningJob& run, JobRecord& record)
     : epoch_(epoch),
       run_(run),
       record_(record),

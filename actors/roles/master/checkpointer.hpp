@@ -12,7 +12,7 @@ namespace troupe {
 class Checkpointer {
  public:
   /// Call it when the shards have their tables.
-  Checkpointer(Epoch& epoch, JobRun& run, JobRecord& record);
+  Checkpointer(Epoch& epoch, RunningJob& run, JobRecord& record);
 
   /// Calls `then` once a committed checkpoint has all that is counted now.
   void demand(Epoch::Change then);
@@ -26,7 +26,7 @@ class Checkpointer {
   void prune();
 
   Epoch& epoch_;
-  JobRun& run_;
+  RunningJob& run_;
   JobRecord& record_;
   /// Until the next. It is short after a recovery, so that a job gets on between frequent faults.
   Seconds interval_;

@@ -13,7 +13,7 @@ struct Epoch {
 
   Master::pointer self;
   Node& node;
-  Cluster& cluster;
+  Membership& cluster;
   uint64_t number;
   /// By rank, once they are all there.
   std::vector<pb::NodeInfo> shards = {};

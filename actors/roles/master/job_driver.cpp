@@ -9,11 +9,11 @@
 namespace troupe {
 namespace {
 
-const pb::Checkpoint* checkpoint_of(const Cluster& cluster) {
+const pb::Checkpoint* checkpoint_of(const Membership& cluster) {
   return cluster.record ? cluster.record->checkpoint() : nullptr;
 }
 
-pb::Plan fit_to_cluster(pb::Plan plan, const Cluster& cluster) {
+pb::Plan fit_to_cluster(pb::Plan plan, const Membership& cluster) {
   const uint32_t shards = cluster.roster().shard_count();
   if (shards == 0) throw Error("the master was started with --shards 0, so it cannot train");
   if (const pb::Checkpoint* checkpoint = checkpoint_of(cluster)) {
@@ -42,7 +42,7 @@ JobDriver::JobDriver(const Epoch& epoch, pb::Plan plan, Done done)
       wants_checkpoint_(!resumed_) {
   if (!resumed_) return;
   run_.resume(record_->checkpoint()->progress());
-  crew_.begun = true;
+  workers_.begun = true;
   spdlog::info("resuming from a checkpoint: {}", describe(record_->checkpoint()->progress()));
 }
 
@@ -71,13 +71,13 @@ void JobDriver::update(const Epoch::Change& change) {
 }
 
 void JobDriver::look_around() {
-  update([this] { crew_.look_around(); });
+  update([this] { workers_.look_around(); });
 }
 
 void JobDriver::lose(const pb::NodeInfo& node, const std::string& reason) {
   update([&] {
     if (!epoch_.cluster.roster().holds_partitions(node) || tables_ == Readiness::kNeeded)
-      return crew_.lose(node);
+      return workers_.lose(node);
     if (record_) return finish(std::nullopt);
     abort(fmt::format(
         "{} is lost, and its part of the model with it: {}\n  the job must start again; with "
@@ -87,7 +87,7 @@ void JobDriver::lose(const pb::NodeInfo& node, const std::string& reason) {
 }
 
 void JobDriver::want_task(NodeId node, uint64_t feeder, const Promise<pb::Lease>& lease) {
-  update([&] { crew_.want_task(node, feeder, lease); });
+  update([&] { workers_.want_task(node, feeder, lease); });
 }
 
 void JobDriver::task_read(NodeId node, const pb::TaskRead& read) {
@@ -143,9 +143,9 @@ std::string JobDriver::missing() const {
 }
 
 std::string JobDriver::state_of(NodeId node) const {
-  if (crew_.is_left_out(node)) return "left out";
-  return crew_.begun && (tables_ == Readiness::kDone || phase_ == Phase::kOpen) ? "working"
-                                                                                : "waiting";
+  if (workers_.is_left_out(node)) return "left out";
+  return workers_.begun && (tables_ == Readiness::kDone || phase_ == Phase::kOpen) ? "working"
+                                                                                   : "waiting";
 }
 
 void JobDriver::proceed() {
@@ -155,7 +155,7 @@ void JobDriver::proceed() {
   // A new job's feeders come before the shards, so that one that they refuse leaves the last job's
   // tables alone. A resumed one has no need to wait for any.
   const bool has_tables = tables_ == Readiness::kDone;
-  const bool prepared = ((has_tables || !resumed_) && crew_.prepare(has_tables)) || resumed_;
+  const bool prepared = ((has_tables || !resumed_) && workers_.prepare(has_tables)) || resumed_;
   if (phase_ == Phase::kWaiting && prepared && run_.has_input()) {
     if (run_.stage().kind() == pb::Stage::SCAN || has_tables) {
       begin_stage();
@@ -169,13 +169,13 @@ void JobDriver::proceed() {
   }
   if (checkpointer_ && phase_ != Phase::kClosing && !run_.has_failed()) checkpointer_->proceed();
   if (!done_ || phase_ != Phase::kOpen) return;
-  if (run_.stage().kind() != pb::Stage::SAVE) return crew_.hand_out_tasks();
+  if (run_.stage().kind() != pb::Stage::SAVE) return workers_.hand_out_tasks();
   while (auto lease = run_.lease(NodeId{})) save_partition(std::move(*lease));
 }
 
 void JobDriver::prepare_shards() {
   const pb::Job& job = run_.job();
-  Cluster& cluster = epoch_.cluster;
+  Membership& cluster = epoch_.cluster;
   if (job.from_last_job() && !resumed_) require_continuable(job, cluster.last_job());
   const bool shared = !job.output().empty() && cluster.roster().nodes().size() > 1;
   const auto mark = shared ? mark_folder(epoch_.node.host.disk, job.output(), epoch()) : nullptr;
@@ -201,7 +201,7 @@ void JobDriver::prepare_shards() {
 
 void JobDriver::shards_prepared(const std::vector<pb::Prepared>& replies) {
   for (size_t rank = 0; rank < replies.size(); ++rank) {
-    crew_.closed_passes = std::max(crew_.closed_passes, replies[rank].closed_passes());
+    workers_.closed_passes = std::max(workers_.closed_passes, replies[rank].closed_passes());
     if (!replies[rank].has_damage()) continue;
     const std::string damage = with_origin(replies[rank].damage(), epoch_.shards[rank]);
     if (!resumed_ || !record_->fall_back()) {
@@ -219,7 +219,7 @@ void JobDriver::shards_prepared(const std::vector<pb::Prepared>& replies) {
   live.set_epoch(epoch());
   live.mutable_job()->Swap(prepared.mutable_job());
   live.mutable_shards()->Swap(prepared.mutable_shards());
-  crew_.look_around();
+  workers_.look_around();
   if (record_) checkpointer_.emplace(epoch_, run_, *record_);
   if (awaiting_tables_) std::exchange(awaiting_tables_, nullptr)();
 }
@@ -227,7 +227,7 @@ void JobDriver::shards_prepared(const std::vector<pb::Prepared>& replies) {
 void JobDriver::begin_stage() {
   const auto open = [this] {
     phase_ = Phase::kOpen;
-    crew_.begun = true;
+    workers_.begun = true;
     run_.begin_stage();
   };
   if (!checkpointer_ || run_.has_failed() || !std::exchange(wants_checkpoint_, false))
@@ -272,7 +272,7 @@ void JobDriver::advance() {
     if (!run_.has_failed() && !record_) epoch_.cluster.tables = run_.job();
     return finish(run_.summary());
   }
-  if (last == pb::Stage::SCAN) crew_.scan_ended();
+  if (last == pb::Stage::SCAN) workers_.scan_ended();
   // A pass can be replayed to shards that are past it. A test or a save cannot.
   wants_checkpoint_ = last != pb::Stage::TRAIN || run_.stage().kind() != pb::Stage::TRAIN;
   phase_ = Phase::kWaiting;
@@ -287,7 +287,7 @@ void JobDriver::fail(const std::string& message) {
 
 void JobDriver::finish(const std::optional<pb::Summary>& summary) {
   if (!done_) return;
-  crew_.dismiss();
+  workers_.dismiss();
   const auto waiters = std::exchange(awaiting_checkpoint_, {});
   if (awaiting_tables_) std::exchange(awaiting_tables_, nullptr)();
   std::exchange(done_, nullptr)(summary);

@@ -5,7 +5,7 @@
 
 namespace troupe {
 
-/// The master's side of one epoch of a job: it sends what its JobRun calls for. It runs in the
+/// The master's side of one epoch of a job: it sends what its RunningJob calls for. It runs in the
 /// master's turns, and replies that come after it is destroyed are dropped.
 ///
 /// There is one way to recover, whatever was lost: another driver goes on from the last checkpoint.
@@ -35,7 +35,7 @@ class JobDriver : public std::enable_shared_from_this<JobDriver> {
   void abort(const std::string& why);
 
   uint64_t epoch() const { return epoch_.number; }
-  const JobRun& run() const { return run_; }
+  const RunningJob& run() const { return run_; }
   /// The nodes or files that the job lacks, in words. Empty if none.
   std::string missing() const;
   /// Such as "working".
@@ -59,8 +59,8 @@ class JobDriver : public std::enable_shared_from_this<JobDriver> {
   std::optional<JobRecord>& record_;
   Done done_;
   bool resumed_;
-  JobRun run_;
-  Crew crew_{epoch_, run_};
+  RunningJob run_;
+  WorkerPool workers_{epoch_, run_};
   std::optional<Checkpointer> checkpointer_;
   std::deque<std::function<void(bool)>> awaiting_checkpoint_;
   std::function<void()> awaiting_tables_;

@@ -13,14 +13,14 @@ constexpr const char* kClusterStopped = "the cluster was stopped";
 
 }  // namespace
 
-JobDesk::JobDesk(Master::pointer self, std::shared_ptr<Node> node, Cluster& cluster,
-                 spdlog::level::level_enum news)
-    : self_(self), node_(std::move(node)), cluster_(cluster), news_(news) {
+JobScheduler::JobScheduler(Master::pointer self, std::shared_ptr<Node> node, Membership& cluster,
+                           spdlog::level::level_enum news)
+    : self_(self), node_(std::move(node)), membership_(cluster), news_(news) {
   last_job_.set_doing("no job has run since the master started");
   start_next();
 }
 
-Promise<pb::Summary> JobDesk::submit(const pb::Submit& submit) {
+Promise<pb::Summary> JobScheduler::submit(const pb::Submit& submit) {
   auto summary = promise_of<pb::Summary>(self_);
   try {
     const auto still_holds = [&](const pb::Summary& old) {
@@ -43,17 +43,17 @@ Promise<pb::Summary> JobDesk::submit(const pb::Submit& submit) {
   return summary;
 }
 
-caf::result<pb::LastJob> JobDesk::last_job() const {
+caf::result<pb::LastJob> JobScheduler::last_job() const {
   const std::optional<pb::Job> job = jobs_.jobs().size() > 1 ? jobs_.jobs().back().plan.job()
                                      : driver_               ? driver_->run().job()
-                                                             : cluster_.parent_job();
+                                                             : membership_.parent_job();
   if (!job) return to_error(kNoLastJob);
   pb::LastJob last;
   *last.mutable_job() = *job;
   return last;
 }
 
-pb::Cancelled JobDesk::cancel(const pb::Cancel& request) {
+pb::Cancelled JobScheduler::cancel(const pb::Cancel& request) {
   const auto& jobs = jobs_.jobs();
   const auto job = request.has_job_number()
                        ? std::ranges::find(jobs, request.job_number(), &JobQueue::Job::number)
@@ -72,24 +72,24 @@ pb::Cancelled JobDesk::cancel(const pb::Cancel& request) {
   return cancelled;
 }
 
-void JobDesk::checkpoint(const std::function<void(bool)>& then) {
+void JobScheduler::checkpoint(const std::function<void(bool)>& then) {
   driver_ ? driver_->checkpoint(then) : then(false);
 }
 
-void JobDesk::lose_client(const caf::actor_addr& who) {
+void JobScheduler::lose_client(const caf::actor_addr& who) {
   std::erase_if(followers_, [&](const auto& follower) {
     if (follower.second.client == who) jobs_.detach(follower.first);
     return follower.second.client == who;
   });
 }
 
-Promise<pb::Resized> JobDesk::resize(uint32_t shards) {
+Promise<pb::Resized> JobScheduler::resize(uint32_t shards) {
   auto resized = promise_of<pb::Resized>(self_);
   resizer_.resize(shards, resized);
   return resized;
 }
 
-void JobDesk::stop(const std::function<void()>& then) {
+void JobScheduler::stop(const std::function<void()>& then) {
   stopping_ = true;
   checkpoint([this, then](bool /*taken*/) {
     if (keeps_jobs()) suspend_jobs();
@@ -98,11 +98,11 @@ void JobDesk::stop(const std::function<void()>& then) {
   });
 }
 
-std::string JobDesk::missing() const {
-  return driver_ ? driver_->missing() : cluster_.roster().missing(0);
+std::string JobScheduler::missing() const {
+  return driver_ ? driver_->missing() : membership_.roster().missing(0);
 }
 
-pb::ClusterStatus JobDesk::status(JobQueue::Token token) const {
+pb::ClusterStatus JobScheduler::status(JobQueue::Token token) const {
   pb::ClusterStatus status;
   pb::Status& job = *status.mutable_job() = driver_ ? driver_->run().status() : last_job_;
   const std::string missing = this->missing();
@@ -119,7 +119,7 @@ pb::ClusterStatus JobDesk::status(JobQueue::Token token) const {
   return status;
 }
 
-void JobDesk::suspend_jobs() {
+void JobScheduler::suspend_jobs() {
   pb::Summary summary;
   summary.set_failure(
       fmt::format("{}\n  the job goes on when the cluster is started again", kClusterStopped));
@@ -127,14 +127,14 @@ void JobDesk::suspend_jobs() {
   driver_ = nullptr;
 }
 
-void JobDesk::save(const std::function<void()>& then) {
+void JobScheduler::save(const std::function<void()>& then) {
   commit(self_, *node_, {}, then, [then](const std::string& reason) {
     spdlog::warn(reason);
     then();
   });
 }
 
-void JobDesk::start_next() {
+void JobScheduler::start_next() {
   while (!driver_ && !jobs_.jobs().empty() && !(stopping_ && keeps_jobs())) {
     const pb::Plan& plan = jobs_.jobs().front().plan;
     begin_epoch([&] {
@@ -144,14 +144,14 @@ void JobDesk::start_next() {
       if (!output.empty()) output_claim_ = claim_folder(node_->host.disk, output);
       spdlog::log(news_, "job {} starts, with model {}", jobs_.jobs().front().number,
                   plan.job().graph().name());
-      recorded_ = cluster_.record.has_value();
-      if (recorded_) cluster_.record->begin(plan);
+      recorded_ = membership_.record.has_value();
+      if (recorded_) membership_.record->begin(plan);
     });
   }
 }
 
-void JobDesk::refuse_to_drop_work(const pb::Plan& plan) const {
-  const auto objection = cluster_.record ? cluster_.record->objection(plan) : std::nullopt;
+void JobScheduler::refuse_to_drop_work(const pb::Plan& plan) const {
+  const auto objection = membership_.record ? membership_.record->objection(plan) : std::nullopt;
   if (!objection) return;
   if (!node_->settings.one_job) {
     return spdlog::warn("the last job can no longer be resumed, since this is another: {}",
@@ -163,16 +163,16 @@ void JobDesk::refuse_to_drop_work(const pb::Plan& plan) const {
       node_->settings.state, *objection);
 }
 
-void JobDesk::begin_epoch(const std::function<void()>& first) {
+void JobScheduler::begin_epoch(const std::function<void()>& first) {
   try {
     first();
     const uint64_t epoch = node_->ledger ? node_->ledger->raise_epoch() : ++epoch_;
-    driver_ = std::make_shared<JobDriver>(Epoch{self_, *node_, cluster_, epoch},
+    driver_ = std::make_shared<JobDriver>(Epoch{self_, *node_, membership_, epoch},
                                           jobs_.jobs().front().plan,
                                           [this](const std::optional<pb::Summary>& summary) {
                                             summary ? end_job(*summary) : begin_epoch([this] {
                                               if (!resizer_.is_moving())
-                                                cluster_.record->note_recovery();
+                                                membership_.record->note_recovery();
                                             });
                                             start_next();
                                           });
@@ -184,7 +184,7 @@ void JobDesk::begin_epoch(const std::function<void()>& first) {
   }
 }
 
-void JobDesk::end_job(pb::Summary summary) {
+void JobScheduler::end_job(pb::Summary summary) {
   last_job_.set_records_trained(driver_ ? driver_->run().status().records_trained() : 0);
   last_job_failed_ = summary.has_failure();
   const std::string cause = summary.failure().substr(0, summary.failure().find('\n'));
@@ -200,7 +200,7 @@ void JobDesk::end_job(pb::Summary summary) {
   if (!std::exchange(recorded_, false)) return tell_followers(0, summary);
 
   const auto lock = node_->ledger->together();
-  JobRecord& record = *cluster_.record;
+  JobRecord& record = *membership_.record;
   summary.set_recoveries(record.recoveries());
   if (summary.has_failure() || !node_->settings.one_job) record.end(summary.has_failure());
   if (cancelled) {
@@ -210,18 +210,19 @@ void JobDesk::end_job(pb::Summary summary) {
   tell_followers(0, summary);
 }
 
-void JobDesk::leave_history(const std::string& folder) {
+void JobScheduler::leave_history(const std::string& folder) {
   if (folder.empty() || last_history_.empty()) return;
   ask(
-      self_, node_->scribe, Chore{[&disk = node_->host.disk, folder, samples = last_history_] {
+      self_, node_->ledger_writer,
+      Chore{[&disk = node_->host.disk, folder, samples = last_history_] {
         write_history(disk, folder, samples);
       }},
       [](const pb::Ready&) {},
       [](const std::string& reason) { spdlog::warn("the model has no history: {}", reason); });
 }
 
-void JobDesk::remove_checkpoints(uint64_t epoch) {
-  pb::Prune prune = cluster_.record->kept();
+void JobScheduler::remove_checkpoints(uint64_t epoch) {
+  pb::Prune prune = membership_.record->kept();
   prune.set_epoch(epoch);
   commit(
       self_, *node_,
@@ -230,14 +231,14 @@ void JobDesk::remove_checkpoints(uint64_t epoch) {
         prune_checkpoints(host.disk, state, {}, prune);
       },
       [this, prune] {
-        for (const pb::NodeInfo& shard : cluster_.roster().with(pb::SHARD)) {
-          tell(self_, cluster_.reach<Shard>(id_of(shard)), prune);
+        for (const pb::NodeInfo& shard : membership_.roster().with(pb::SHARD)) {
+          tell(self_, membership_.reach<Shard>(id_of(shard)), prune);
         }
       },
       [](const std::string& reason) { spdlog::warn("checkpoints stay: {}", reason); });
 }
 
-void JobDesk::tell_followers(size_t place, const pb::Summary& summary) {
+void JobScheduler::tell_followers(size_t place, const pb::Summary& summary) {
   save([this, summary, tokens = jobs_.finish(place, summary)] {
     for (const JobQueue::Token token : tokens) {
       if (auto follower = followers_.extract(token)) follower.mapped().summary.deliver(summary);

@@ -9,10 +9,10 @@ namespace troupe {
 
 /// The master's jobs, from when they are submitted until their clients have the result. It gives
 /// the first of them a JobDriver for each epoch. It runs in the master's turns.
-class JobDesk {
+class JobScheduler {
  public:
-  JobDesk(Master::pointer self, std::shared_ptr<Node> node, Cluster& cluster,
-          spdlog::level::level_enum news);
+  JobScheduler(Master::pointer self, std::shared_ptr<Node> node, Membership& cluster,
+               spdlog::level::level_enum news);
 
   Promise<pb::Summary> submit(const pb::Submit& submit);
   /// Call it for each monitored actor that ends.
@@ -56,14 +56,14 @@ class JobDesk {
 
   Master::pointer self_;
   std::shared_ptr<Node> node_;
-  Cluster& cluster_;
+  Membership& membership_;
   spdlog::level::level_enum news_;
   /// With no ledger. It starts from the node's random id, so that no earlier master has had it.
   uint64_t epoch_ = node_->settings.info.id();
   JobQueue jobs_{node_->ledger.get(), !node_->settings.one_job};
   std::map<JobQueue::Token, Follower> followers_;
   std::shared_ptr<JobDriver> driver_;
-  Resizer resizer_{self_, *node_, cluster_, driver_};
+  Resizer resizer_{self_, *node_, membership_, driver_};
   std::shared_ptr<void> output_claim_;
   /// Whether the ledger's record is of the running job.
   bool recorded_ = false;

@@ -8,45 +8,45 @@ namespace troupe {
 namespace {
 
 /// After this long with no news, and then as often, the master says what everyone is waiting for.
-constexpr std::chrono::seconds kPatience{30};
+constexpr std::chrono::seconds kStallWarning{30};
 
 class MasterState {
  public:
   MasterState(Master::pointer self, std::shared_ptr<Node> node)
       : self_(self),
         node_(std::move(node)),
-        cluster_(self, *node_,
-                 {[this](const auto& who) { joined(who); },
-                  [this](const auto& who, const auto& reason) { left(who, reason); }}),
+        membership_(self, *node_,
+                    {[this](const auto& who) { joined(who); },
+                     [this](const auto& who, const auto& reason) { left(who, reason); }}),
         news_(node_->settings.info.address().empty() ? spdlog::level::debug : spdlog::level::info) {
     on_down(self, [this](const caf::actor_addr& who, const std::string& reason) {
       jobs_.lose_client(who);
       launchers_.erase(who.id());
-      if (const auto id = cluster_.find(who)) cluster_.remove(*id, reason);
+      if (const auto id = membership_.find(who)) membership_.remove(*id, reason);
     });
-    after(self_, kPatience, [this] { tick(); });
+    after(self_, kStallWarning, [this] { tick(); });
   }
 
-  JobDesk& jobs() { return jobs_; }
+  JobScheduler& jobs() { return jobs_; }
 
   Promise<pb::Welcome> join(const pb::NodeInfo& node) {
     auto welcome = promise_of<pb::Welcome>(self_);
-    cluster_.admit(node, sender(), welcome);
+    membership_.admit(node, sender(), welcome);
     return welcome;
   }
 
   caf::result<pb::Live> live() const {
-    if (!cluster_.live) return to_error("the shards hold no model now");
-    return *cluster_.live;
+    if (!membership_.live) return to_error("the shards hold no model now");
+    return *membership_.live;
   }
 
   pb::ClusterStatus status(const pb::StatusRequest& request) const {
     pb::ClusterStatus status = jobs_.status(request.token());
-    for (const auto& [id, info] : cluster_.roster().nodes()) {
+    for (const auto& [id, info] : membership_.roster().nodes()) {
       if (!request.with_nodes()) break;
       auto& node = *status.add_nodes();
       *node.mutable_info() = info;
-      const bool spare = cluster_.roster().is_spare(info) && info.roles_size() == 1;
+      const bool spare = membership_.roster().is_spare(info) && info.roles_size() == 1;
       node.set_state(spare ? "spare" : driver() != nullptr ? driver()->state_of(id) : "idle");
     }
     if (request.with_health()) add_health(status);
@@ -55,12 +55,12 @@ class MasterState {
   }
 
   void hear(pb::Vitals vitals) {
-    if (const auto node = cluster_.find(sender().address()))
-      cluster_.health.hear(*node, std::move(vitals));
+    if (const auto node = membership_.find(sender().address()))
+      membership_.health.hear(*node, std::move(vitals));
   }
 
   pb::Ready hear(const pb::Launched& launched) {
-    cluster_.health.hear(launched);
+    membership_.health.hear(launched);
     if (launchers_.emplace(sender().id(), sender()).second) self_->monitor(sender());
     return {};
   }
@@ -82,8 +82,9 @@ class MasterState {
       for (const auto& [id, launcher] : launchers_)
         tell(self_, caf::actor_cast<Member>(launcher), pb::Exit());
       // This node is last: when it ends, nothing more is sent.
-      for (const auto& [id, node] : cluster_.roster().nodes()) {
-        if (id != id_of(node_->settings.info)) tell(self_, cluster_.reach<Member>(id), pb::Exit());
+      for (const auto& [id, node] : membership_.roster().nodes()) {
+        if (id != id_of(node_->settings.info))
+          tell(self_, membership_.reach<Member>(id), pb::Exit());
       }
       tell(self_, node_->reach<Member>(node_->settings.info), pb::Exit());
     });
@@ -105,14 +106,14 @@ class MasterState {
   }
 
   void finished(const pb::Finished& finished) {
-    cluster_.health.note_report();
+    membership_.health.note_report();
     if (is_running(finished.epoch())) driver()->report(finished.report());
   }
 
   void failure(pb::Failure failure) {
     const auto node = sender_in(failure.epoch());
     if (!node) return;
-    failure.set_message(with_origin(failure.message(), cluster_.roster().nodes().at(*node)));
+    failure.set_message(with_origin(failure.message(), membership_.roster().nodes().at(*node)));
     driver()->failure(failure);
   }
 
@@ -123,15 +124,15 @@ class MasterState {
     return driver() != nullptr && epoch == driver()->epoch();
   }
   std::optional<NodeId> sender_in(uint64_t epoch) const {
-    return is_running(epoch) ? cluster_.find(sender().address()) : std::nullopt;
+    return is_running(epoch) ? membership_.find(sender().address()) : std::nullopt;
   }
 
   void add_health(pb::ClusterStatus& status) const {
     constexpr size_t kMaxSlots = 256;
-    cluster_.health.describe(status);
-    status.set_shards(cluster_.roster().shard_count());
+    membership_.health.describe(status);
+    status.set_shards(membership_.roster().shard_count());
     *status.mutable_history() = jobs_.history();
-    if (cluster_.record) status.set_recoveries(cluster_.record->recoveries());
+    if (membership_.record) status.set_recoveries(membership_.record->recoveries());
     if (driver() == nullptr) return;
     status.set_model(driver()->run().job().graph().name());
     Schema schema = schema_of(driver()->run().job().input());
@@ -147,8 +148,8 @@ class MasterState {
   }
 
   void left(const pb::NodeInfo& node, const std::string& reason) {
-    const bool is_loss = cluster_.roster().holds_partitions(node) ||
-                         (driver() != nullptr && !cluster_.roster().is_spare(node));
+    const bool is_loss = membership_.roster().holds_partitions(node) ||
+                         (driver() != nullptr && !membership_.roster().is_spare(node));
     if (!jobs_.is_stopping())
       spdlog::log(is_loss ? spdlog::level::warn : news_, "{} has left: {}", node_name(node),
                   reason);
@@ -156,15 +157,15 @@ class MasterState {
   }
 
   void tick() {
-    after(self_, kPatience, [this] { tick(); });
+    after(self_, kStallWarning, [this] { tick(); });
     const pb::ClusterStatus now = status({});
     if (now.state() == "waiting") return spdlog::info(now.job().doing());
-    if (driver() == nullptr || driver()->run().silence() < kPatience) return;
+    if (driver() == nullptr || driver()->run().silence() < kStallWarning) return;
     spdlog::warn("no progress for {:.0f} s: {}", driver()->run().silence().count(),
                  now.job().doing());
-    for (const auto& [id, node] : cluster_.roster().nodes()) {
+    for (const auto& [id, node] : membership_.roster().nodes()) {
       ask(
-          self_, cluster_.reach<Member>(id), pb::Describe(),
+          self_, membership_.reach<Member>(id), pb::Describe(),
           [name = node_name(node)](const pb::Doing& it) {
             spdlog::warn("{}: {}", name, it.what());
           },
@@ -174,10 +175,10 @@ class MasterState {
 
   Master::pointer self_;
   std::shared_ptr<Node> node_;
-  Cluster cluster_;
+  Membership membership_;
   /// Comings and goings are no news in a process that is alone.
   spdlog::level::level_enum news_;
-  JobDesk jobs_{self_, node_, cluster_, news_};
+  JobScheduler jobs_{self_, node_, membership_, news_};
   std::map<caf::actor_id, caf::actor> launchers_;
 };
 

@@ -13,7 +13,7 @@ std::string with_origin(const std::string& message, const pb::NodeInfo& node) {
   return node.address().empty() ? message : fmt::format("{}\n  from {}", message, node_name(node));
 }
 
-Cluster::Cluster(Master::pointer self, Node& node, News news)
+Membership::Membership(Master::pointer self, Node& node, News news)
     : health(node.host.clock),
       self_(self),
       node_(node),
@@ -27,8 +27,8 @@ Cluster::Cluster(Master::pointer self, Node& node, News news)
   list_servers();  // After a restart of this actor alone, the directory has the last one's.
 }
 
-void Cluster::admit(const pb::NodeInfo& node, const caf::actor& handle,
-                    Promise<pb::Welcome> welcome) {
+void Membership::admit(const pb::NodeInfo& node, const caf::actor& handle,
+                       Promise<pb::Welcome> welcome) {
   const auto turn_away = [=](const std::string& why) {
     spdlog::warn("refused {}: {}", node_name(node), why);
     pb::Welcome refusal;
@@ -66,7 +66,7 @@ void Cluster::admit(const pb::NodeInfo& node, const caf::actor& handle,
   news_.joined(node);
 }
 
-void Cluster::remove(NodeId id, const std::string& reason) {
+void Membership::remove(NodeId id, const std::string& reason) {
   const auto handle = handles_.extract(id);
   if (!handle) return;
   ids_.erase(handle.mapped().id());
@@ -82,12 +82,12 @@ void Cluster::remove(NodeId id, const std::string& reason) {
   news_.left(node, reason);
 }
 
-std::optional<NodeId> Cluster::find(const caf::actor_addr& handle) const {
+std::optional<NodeId> Membership::find(const caf::actor_addr& handle) const {
   const auto found = ids_.find(handle.id());
   return found == ids_.end() ? std::nullopt : std::optional(found->second);
 }
 
-void Cluster::set_shard_count(uint32_t shards) {
+void Membership::set_shard_count(uint32_t shards) {
   for (const pb::NodeInfo& shard : roster_.with(pb::SHARD)) {
     if (shard.rank() >= shards) tell(self_, reach<Shard>(id_of(shard)), pb::DropTables());
   }
@@ -100,18 +100,18 @@ void Cluster::set_shard_count(uint32_t shards) {
   list_servers();
 }
 
-std::optional<pb::Job> Cluster::last_job() const {
+std::optional<pb::Job> Membership::last_job() const {
   if (!record || record->finished() == nullptr) return tables;
   return record->job_of(*record->finished());
 }
 
-std::optional<pb::Job> Cluster::parent_job() const {
+std::optional<pb::Job> Membership::parent_job() const {
   const pb::Checkpoint* checkpoint = record ? record->checkpoint() : nullptr;
   if (checkpoint == nullptr || !checkpoint->progress().job().from_last_job()) return last_job();
   return record->job_of(*checkpoint);
 }
 
-void Cluster::list_caches() {
+void Membership::list_caches() {
   caches_.Clear();
   for (const pb::NodeInfo& node : roster_.with(pb::CACHE)) {
     pb::CacheAddress& cache = *caches_.Add();
@@ -121,7 +121,7 @@ void Cluster::list_caches() {
   }
 }
 
-void Cluster::list_servers() {
+void Membership::list_servers() {
   pb::KvServers servers;
   servers.set_durable(record.has_value());
   servers.set_count(roster_.shard_count());

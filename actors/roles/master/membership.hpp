@@ -12,14 +12,14 @@ std::string with_origin(const std::string& message, const pb::NodeInfo& node);
 
 /// What a master keeps from one job to the next: who its nodes are, and what its shards hold. It
 /// runs in the master's turns.
-class Cluster {
+class Membership {
  public:
   struct News {
     std::function<void(const pb::NodeInfo&)> joined;
     std::function<void(const pb::NodeInfo&, const std::string& reason)> left;
   };
 
-  Cluster(Master::pointer self, Node& node, News news);
+  Membership(Master::pointer self, Node& node, News news);
 
   void admit(const pb::NodeInfo& node, const caf::actor& handle, Promise<pb::Welcome> welcome);
   void remove(NodeId id, const std::string& reason);

@@ -21,13 +21,13 @@ void Resizer::resize(uint32_t shards, const Promise<pb::Resized>& promise) {
     return fail(error.what());
   }
   std::vector<pb::NodeInfo> concerned;
-  for (const auto& [id, node] : cluster_.roster().nodes()) {
+  for (const auto& [id, node] : membership_.roster().nodes()) {
     if (has_role(node, pb::SHARD) &&
-        node.rank() < std::max(shards, cluster_.roster().shard_count()))
+        node.rank() < std::max(shards, membership_.roster().shard_count()))
       concerned.push_back(node);
   }
   gather<pb::Ready>(
-      self_, [&](size_t i) { return cluster_.reach<Shard>(id_of(concerned[i])); },
+      self_, [&](size_t i) { return membership_.reach<Shard>(id_of(concerned[i])); },
       std::vector(concerned.size(), check),
       [this](const auto& /*replies*/) {
         // In a turn of its own: the driver cannot end inside its checkpointer.
@@ -40,8 +40,8 @@ void Resizer::resize(uint32_t shards, const Promise<pb::Resized>& promise) {
 }
 
 bool Resizer::may_go_on() {
-  const std::string missing = cluster_.roster().missing(0, wanted_);
-  if (wanted_ == cluster_.roster().shard_count()) {
+  const std::string missing = membership_.roster().missing(0, wanted_);
+  if (wanted_ == membership_.roster().shard_count()) {
     pb::Resized same;
     same.set_before(wanted_);
     deliver (*std::exchange(promise_, std::nullopt))(same);
@@ -68,9 +68,9 @@ void Resizer::move() {
   mark_ = nullptr;
   if (!may_go_on()) return;
   pb::Resized resized;
-  resized.set_before(cluster_.roster().shard_count());
+  resized.set_before(membership_.roster().shard_count());
   const Time paused = node_.host.clock.now();
-  cluster_.set_shard_count(wanted_);
+  membership_.set_shard_count(wanted_);
   moving_ = true;
   if (driver_) driver_->end_epoch();
   moving_ = false;

@@ -11,9 +11,9 @@ namespace troupe {
 class Resizer {
  public:
   /// `driver` is the running job's, whichever that is at the time.
-  Resizer(Master::pointer self, Node& node, Cluster& cluster,
+  Resizer(Master::pointer self, Node& node, Membership& cluster,
           const std::shared_ptr<JobDriver>& driver)
-      : self_(self), node_(node), cluster_(cluster), driver_(driver) {}
+      : self_(self), node_(node), membership_(cluster), driver_(driver) {}
 
   void resize(uint32_t shards, const Promise<pb::Resized>& promise);
   /// Whether the epoch that is ending ends for this, and so is no recovery.
@@ -27,7 +27,7 @@ class Resizer {
 
   Master::pointer self_;
   Node& node_;
-  Cluster& cluster_;
+  Membership& membership_;
   const std::shared_ptr<JobDriver>& driver_;
   /// Set while there is a request.
   std::optional<Promise<pb::Resized>> promise_;

@@ -15,102 +15,106 @@ pb::Prepare preparation(const Epoch& epoch, const pb::Job& job, pb::Role role) {
   return prepare;
 }
 
-bool Crew::prepare(bool trainers_too) {
+bool WorkerPool::prepare(bool trainers_too) {
   if (!std::exchange(stale_, false)) return all_prepared_;
   bool all = true;
   for (const auto& [id, node] : epoch_.cluster.roster().nodes()) {
-    auto& hand = hands_[id];
-    if (!hand) hand = std::make_shared<Hand>();
-    if (has_role(node, pb::FEEDER) && hand->feeder == Readiness::kNeeded) {
+    auto& worker = workers_[id];
+    if (!worker) worker = std::make_shared<WorkerState>();
+    if (has_role(node, pb::FEEDER) && worker->feeder == Readiness::kNeeded) {
       prepare_worker(node, pb::FEEDER);
     }
-    if (has_role(node, pb::TRAINER) && hand->trainer == Readiness::kNeeded && trainers_too) {
+    if (has_role(node, pb::TRAINER) && worker->trainer == Readiness::kNeeded && trainers_too) {
       prepare_worker(node, pb::TRAINER);
     }
-    if (!hand->refusing.empty()) continue;
-    all = all && hand->feeder != Readiness::kAsked && hand->trainer != Readiness::kAsked;
+    if (!worker->refusing.empty()) continue;
+    all = all && worker->feeder != Readiness::kAsked && worker->trainer != Readiness::kAsked;
   }
   return all_prepared_ = all;
 }
 
-void Crew::prepare_worker(const pb::NodeInfo& node, pb::Role role) {
-  Hand& own = *hands_.at(id_of(node));
-  const auto step = role == pb::FEEDER ? &Hand::feeder : &Hand::trainer;
+void WorkerPool::prepare_worker(const pb::NodeInfo& node, pb::Role role) {
+  WorkerState& own = *workers_.at(id_of(node));
+  const auto step = role == pb::FEEDER ? &WorkerState::feeder : &WorkerState::trainer;
   own.*step = Readiness::kAsked;
   pb::Prepare request = preparation(epoch_, run_.job(), role);
   request.set_bring_files(!own.listed);
 
   // The node may have left by the time of an answer.
-  const auto with_hand =
-      [this, update = epoch_.update,
-       weak = std::weak_ptr(hands_.at(id_of(node)))](const std::function<void(Hand&)>& change) {
-        update([&] {
-          stale_ = true;
-          if (const auto hand = weak.lock()) change(*hand);
-        });
-      };
+  const auto with_worker = [this, update = epoch_.update,
+                            weak = std::weak_ptr(workers_.at(id_of(node)))](
+                               const std::function<void(WorkerState&)>& change) {
+    update([&] {
+      stale_ = true;
+      if (const auto worker = weak.lock()) change(*worker);
+    });
+  };
   const auto prepared = [=, this, scans = run_.stage().kind() == pb::Stage::SCAN](
-                            Hand& hand, const pb::Prepared& brought) {
-    hand.*step = Readiness::kDone;
-    hand.refusing.erase(role);
+                            WorkerState& worker, const pb::Prepared& brought) {
+    worker.*step = Readiness::kDone;
+    worker.refusing.erase(role);
     if (role == pb::TRAINER) return list_feeders(id_of(node));
-    if (scans && run_.stage().kind() != pb::Stage::SCAN) hand.feeder = Readiness::kNeeded;
-    if (std::exchange(hand.listed, true)) return;
+    if (scans && run_.stage().kind() != pb::Stage::SCAN) worker.feeder = Readiness::kNeeded;
+    if (std::exchange(worker.listed, true)) return;
     run_.add_feeder(node, brought, closed_passes);
     list_feeders();
   };
-  const auto refused = [=, this](Hand& hand, const std::string& reason) {
+  const auto refused = [=, this](WorkerState& worker, const std::string& reason) {
     const bool restarts = reason == kRoleIsDown;
-    if (!restarts && (!begun || hand.listed)) throw Error("{}", with_origin(reason, node));
-    if (!restarts && hand.refusing.insert(role).second) {
+    if (!restarts && (!begun || worker.listed)) throw Error("{}", with_origin(reason, node));
+    if (!restarts && worker.refusing.insert(role).second) {
       spdlog::warn("{} is left out of this job: {}", node_name(node), reason);
     }
     epoch_.wait(Seconds(restarts ? 0.1 : 5),
-                [=] { with_hand([=](Hand& it) { it.*step = Readiness::kNeeded; }); });
+                [=] { with_worker([=](WorkerState& it) { it.*step = Readiness::kNeeded; }); });
   };
   ask(
       epoch_.self, epoch_.cluster.reach<Member>(id_of(node)), std::move(request),
-      [=](const pb::Prepared& brought) { with_hand([&](Hand& hand) { prepared(hand, brought); }); },
-      [=](const std::string& reason) { with_hand([&](Hand& hand) { refused(hand, reason); }); });
+      [=](const pb::Prepared& brought) {
+        with_worker([&](WorkerState& worker) { prepared(worker, brought); });
+      },
+      [=](const std::string& reason) {
+        with_worker([&](WorkerState& worker) { refused(worker, reason); });
+      });
 }
 
-void Crew::list_feeders(std::optional<NodeId> only_for) {
+void WorkerPool::list_feeders(std::optional<NodeId> only_for) {
   pb::Feeders feeders;
-  for (const auto& [id, hand] : hands_) {
-    if (hand->listed) *feeders.add_nodes() = epoch_.cluster.roster().nodes().at(id);
+  for (const auto& [id, worker] : workers_) {
+    if (worker->listed) *feeders.add_nodes() = epoch_.cluster.roster().nodes().at(id);
   }
-  for (const auto& [id, hand] : hands_) {
-    if (hand->trainer != Readiness::kDone || only_for.value_or(id) != id) continue;
+  for (const auto& [id, worker] : workers_) {
+    if (worker->trainer != Readiness::kDone || only_for.value_or(id) != id) continue;
     tell(epoch_.self, epoch_.cluster.reach<Member>(id), feeders);
   }
 }
 
-void Crew::scan_ended() {
+void WorkerPool::scan_ended() {
   stale_ = true;
-  for (const auto& [id, hand] : hands_) {
-    if (hand->feeder == Readiness::kDone) hand->feeder = Readiness::kNeeded;
+  for (const auto& [id, worker] : workers_) {
+    if (worker->feeder == Readiness::kDone) worker->feeder = Readiness::kNeeded;
   }
 }
 
-void Crew::lose(const pb::NodeInfo& node) {
+void WorkerPool::lose(const pb::NodeInfo& node) {
   stale_ = true;
-  hands_.erase(id_of(node));
+  workers_.erase(id_of(node));
   drop_wants(id_of(node));
   run_.lose_feeder(id_of(node));
   if (has_role(node, pb::FEEDER)) list_feeders();
 }
 
-void Crew::drop_wants(NodeId node) {
+void WorkerPool::drop_wants(NodeId node) {
   std::erase_if(wanting_tasks_, [&](const auto& want) { return want.first == node; });
 }
 
-bool Crew::is_left_out(NodeId node) const {
-  return hands_.contains(node) && !hands_.at(node)->refusing.empty();
+bool WorkerPool::is_left_out(NodeId node) const {
+  return workers_.contains(node) && !workers_.at(node)->refusing.empty();
 }
 
-void Crew::want_task(NodeId node, uint64_t feeder, const Promise<pb::Lease>& lease) {
-  const auto found = hands_.find(node);
-  if (found == hands_.end() || feeder < found->second->feeder_number) {
+void WorkerPool::want_task(NodeId node, uint64_t feeder, const Promise<pb::Lease>& lease) {
+  const auto found = workers_.find(node);
+  if (found == workers_.end() || feeder < found->second->feeder_number) {
     return refuse(lease)(kOtherEpoch);
   }
   if (std::exchange(found->second->feeder_number, feeder) < feeder) {
@@ -120,17 +124,17 @@ void Crew::want_task(NodeId node, uint64_t feeder, const Promise<pb::Lease>& lea
   wanting_tasks_.emplace_back(node, lease);
 }
 
-void Crew::hand_out_tasks() {
+void WorkerPool::hand_out_tasks() {
   for (auto want = wanting_tasks_.begin(); want != wanting_tasks_.end() && run_.has_free_task();) {
-    auto lease =
-        hands_.at(want->first)->feeder == Readiness::kDone ? run_.lease(want->first) : std::nullopt;
+    auto lease = workers_.at(want->first)->feeder == Readiness::kDone ? run_.lease(want->first)
+                                                                      : std::nullopt;
     if (lease && run_.job().cache()) *lease->mutable_caches() = epoch_.cluster.caches();
     if (lease) deliver(want->second)(std::move(*lease));
     want = lease ? wanting_tasks_.erase(want) : std::next(want);
   }
 }
 
-void Crew::dismiss() {
+void WorkerPool::dismiss() {
   for (const auto& [id, node] : epoch_.cluster.roster().nodes()) {
     tell(epoch_.self, epoch_.cluster.reach<Member>(id), pb::EndJob());
   }

@@ -11,9 +11,9 @@ namespace troupe {
 enum class Readiness { kNeeded, kAsked, kDone };
 
 /// An epoch's feeders and trainers: it brings each into the job, and gives feeders their leases.
-class Crew {
+class WorkerPool {
  public:
-  Crew(Epoch& epoch, JobRun& run) : epoch_(epoch), run_(run) {}
+  WorkerPool(Epoch& epoch, RunningJob& run) : epoch_(epoch), run_(run) {}
 
   /// Returns whether all are prepared. Trainers come after the tables, which come after a scan.
   bool prepare(bool trainers_too);
@@ -36,7 +36,7 @@ class Crew {
 
  private:
   /// How far a node with a feeder or a trainer has come into the job.
-  struct Hand {
+  struct WorkerState {
     Readiness feeder = Readiness::kNeeded;
     Readiness trainer = Readiness::kNeeded;
     /// Whether trainers have been told of its feeder.
@@ -51,8 +51,8 @@ class Crew {
   void drop_wants(NodeId node);
 
   Epoch& epoch_;
-  JobRun& run_;
-  std::map<NodeId, std::shared_ptr<Hand>> hands_;
+  RunningJob& run_;
+  std::map<NodeId, std::shared_ptr<WorkerState>> workers_;
   /// So that a report costs nothing that grows with the nodes.
   bool stale_ = true;
   bool all_prepared_ = false;

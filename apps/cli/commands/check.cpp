@@ -19,7 +19,7 @@ namespace {
 constexpr size_t kBadRowsShown = 10;
 
 struct Findings {
-  Census census;
+  BatchStats stats;
   uint64_t bad_rows = 0;
   std::vector<std::string> first_bad_rows = {};
   uint64_t model_bytes = 0;
@@ -46,17 +46,17 @@ Findings read_everything(const Host& host, pb::Job job) {
   *job.mutable_input() = scanned_input(host, job, tasks);
   const TableSpecs tables = tables_of(job);
 
-  Findings found{Census(schema_of(job.input()))};
-  if (job.input().label_kind() != pb::Input::CLASS) found.census.labels.clear();
+  Findings found{BatchStats(schema_of(job.input()))};
+  if (job.input().label_kind() != pb::Input::CLASS) found.stats.labels.clear();
   for_each_batch(host, job.input(), tasks, Labels::kRequired, BadRows::kList,
                  [&](const pb::Batch& batch) {
-                   found.census.add(batch);
+                   found.stats.add(batch);
                    for (const pb::BadRow& row : batch.bad_rows()) {
                      if (++found.bad_rows <= kBadRowsShown)
                        found.first_bad_rows.push_back(row.error());
                    }
                  });
-  found.model_bytes = model_bytes(job, tables, found.census.distinct_ids.size());
+  found.model_bytes = model_bytes(job, tables, found.stats.distinct_ids.size());
   return found;
 }
 
@@ -65,25 +65,25 @@ std::string label_name(const Schema& schema, size_t label) {
 }
 
 Json findings_as_json(const pb::Job& job, const Findings& found) {
-  const Census& census = found.census;
-  Json json{{"rows", census.records + found.bad_rows},
-            {"records", census.records},
+  const BatchStats& stats = found.stats;
+  Json json{{"rows", stats.records + found.bad_rows},
+            {"records", stats.records},
             {"bad_rows", found.bad_rows},
             {"first_bad_rows", found.first_bad_rows},
-            {"distinct_ids", census.distinct_ids.size()},
+            {"distinct_ids", stats.distinct_ids.size()},
             {"model", job.graph().name()},
             {"model_bytes", found.model_bytes}};
-  for (size_t i = 0; i < census.labels.size(); ++i) {
-    json["labels"][label_name(census.schema, i)] = census.labels[i];
+  for (size_t i = 0; i < stats.labels.size(); ++i) {
+    json["labels"][label_name(stats.schema, i)] = stats.labels[i];
   }
-  for (size_t i = 0; const Census::IdSlot& slot : census.id_slots) {
-    json["slots"].push_back({{"name", census.schema.id_slots[i++]},
+  for (size_t i = 0; const BatchStats::IdSlot& slot : stats.id_slots) {
+    json["slots"].push_back({{"name", stats.schema.id_slots[i++]},
                              {"ids", slot.ids},
                              {"longest", slot.longest},
                              {"empty_records", slot.empty_records}});
   }
-  for (size_t i = 0; const FloatSlot& slot : census.schema.float_slots) {
-    const Census::FloatRange range = census.float_slots[i++];
+  for (size_t i = 0; const FloatSlot& slot : stats.schema.float_slots) {
+    const BatchStats::FloatRange range = stats.float_slots[i++];
     json["slots"].push_back({{"name", slot.name},
                              {"floats", slot.width},
                              {"lowest", range.lowest},
@@ -93,28 +93,28 @@ Json findings_as_json(const pb::Job& job, const Findings& found) {
 }
 
 std::string findings_as_text(const pb::Job& job, const Findings& found) {
-  const Census& census = found.census;
+  const BatchStats& stats = found.stats;
   const auto per_record = [&](uint64_t count) {
-    return static_cast<double>(count) / static_cast<double>(std::max<uint64_t>(census.records, 1));
+    return static_cast<double>(count) / static_cast<double>(std::max<uint64_t>(stats.records, 1));
   };
   std::string text = fmt::format(
       "rows          {}\nbad rows      {}\ndistinct ids  {}\nmemory        {} to train {} with {}\n"
       "{}",
-      with_commas(census.records + found.bad_rows), with_commas(found.bad_rows),
-      with_commas(census.distinct_ids.size()), as_size(found.model_bytes), job.graph().name(),
-      job.optimizer().name(), census.labels.empty() ? "" : "\nlabels:\n");
-  for (size_t i = 0; i < census.labels.size(); ++i) {
-    text += fmt::format("  {:<16} {:>12} {:6.2f}%\n", label_name(census.schema, i),
-                        with_commas(census.labels[i]), 100 * per_record(census.labels[i]));
+      with_commas(stats.records + found.bad_rows), with_commas(found.bad_rows),
+      with_commas(stats.distinct_ids.size()), as_size(found.model_bytes), job.graph().name(),
+      job.optimizer().name(), stats.labels.empty() ? "" : "\nlabels:\n");
+  for (size_t i = 0; i < stats.labels.size(); ++i) {
+    text += fmt::format("  {:<16} {:>12} {:6.2f}%\n", label_name(stats.schema, i),
+                        with_commas(stats.labels[i]), 100 * per_record(stats.labels[i]));
   }
   text += "\nslots:\n";
-  for (size_t i = 0; const Census::IdSlot& slot : census.id_slots) {
+  for (size_t i = 0; const BatchStats::IdSlot& slot : stats.id_slots) {
     text += fmt::format("  {:<16} {:.2f} ids a record, at most {}; empty in {:.1f}%\n",
-                        census.schema.id_slots[i++], per_record(slot.ids), slot.longest,
+                        stats.schema.id_slots[i++], per_record(slot.ids), slot.longest,
                         100 * per_record(slot.empty_records));
   }
-  for (size_t i = 0; const FloatSlot& slot : census.schema.float_slots) {
-    const Census::FloatRange range = census.float_slots[i++];
+  for (size_t i = 0; const FloatSlot& slot : stats.schema.float_slots) {
+    const BatchStats::FloatRange range = stats.float_slots[i++];
     text += fmt::format("  {:<16} floats of width {}, from {:.4g} to {:.4g}\n", slot.name,
                         slot.width, range.lowest, range.highest);
   }
@@ -134,7 +134,7 @@ void check(const Arguments& arguments, const Host& host) {
     throw Error("bad rows: {}; the first is {}\n  mend them, or train with --max-bad-rows {}",
                 found.bad_rows, found.first_bad_rows[0], found.bad_rows);
   }
-  if (found.census.records == 0) throw Error("the input has no usable records");
+  if (found.stats.records == 0) throw Error("the input has no usable records");
 }
 
 }  // namespace

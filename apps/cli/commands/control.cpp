@@ -12,8 +12,8 @@ namespace {
 constexpr uint32_t kWaitSeconds = 5;
 
 MasterCaller caller_of(const Arguments& arguments, Transport& transport) {
-  const Seconds patience(arguments.count("--wait", kWaitSeconds, 1, UINT32_MAX));
-  return {transport, address_of(arguments, "--master").value(), patience};
+  const Seconds wait_limit(arguments.count("--wait", kWaitSeconds, 1, UINT32_MAX));
+  return {transport, address_of(arguments, "--master").value(), wait_limit};
 }
 
 template <class Reply>

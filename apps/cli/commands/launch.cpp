@@ -20,7 +20,7 @@ namespace {
 
 constexpr uint32_t kMaxProcesses = 256;
 /// Shorter than between machines: here a silent node is a frozen one.
-constexpr std::chrono::seconds kLaunchPatience{5};
+constexpr std::chrono::seconds kLaunchPeerTimeout{5};
 
 using Rank = std::optional<SchedulerRank>;
 
@@ -67,7 +67,7 @@ LocalCluster::Shape shape_of(const Arguments& arguments, const pb::Job& job, con
     flag.value.empty() ? shape.for_all.push_back(flag.name())
                        : add(shape.for_all, flag.name(), arguments.text(flag.name()));
   }
-  add(shape.for_all, "--peer-timeout", patience_of(arguments, kLaunchPatience).count());
+  add(shape.for_all, "--peer-timeout", peer_timeout_of(arguments, kLaunchPeerTimeout).count());
   for (const char* flag : {"--role", "--role-option"}) {
     for (const std::string& value : arguments.all(flag)) add(shape.for_master, flag, value);
   }
@@ -99,7 +99,7 @@ LocalCluster::Shape shape_of(const Arguments& arguments, const pb::Job& job, con
 
 /// Any rank but the first keeps its node running until the master says that the job is over.
 void serve_as_rank(const Arguments& arguments, const Host& host, const LocalCluster::Shape& shape) {
-  TcpTransport transport(security_of(arguments), patience_of(arguments, kLaunchPatience));
+  TcpTransport transport(security_of(arguments), peer_timeout_of(arguments, kLaunchPeerTimeout));
   catch_signals();
   LocalCluster cluster(shape, transport, host.clock);
   for (; !cluster.has_stopped(); std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
@@ -117,7 +117,7 @@ void run_launched(const Arguments& arguments, const Host& host, pb::Job job,
   if (!job.has_staleness() && shape.workers > 2) job.set_staleness(0);
   const pb::Plan plan = plan_for_cluster(host, job, shape.keeps_state);
 
-  TcpTransport transport(security_of(arguments), patience_of(arguments, kLaunchPatience));
+  TcpTransport transport(security_of(arguments), peer_timeout_of(arguments, kLaunchPeerTimeout));
   catch_signals();
   LocalCluster cluster(shape, transport, host.clock);
   spdlog::info("the master is at {}", cluster.master().text());
@@ -170,7 +170,7 @@ Command launch_command() {
               {"--role", "ROLE,ROLE...", "More roles for the master's node"},
               role_option_flag(),
               http_flag(),
-              patience_flag(kLaunchPatience),
+              peer_timeout_flag(kLaunchPeerTimeout),
           })),
           launch};
 }

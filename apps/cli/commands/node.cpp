@@ -68,7 +68,7 @@ NodeOptions options_of(const Arguments& arguments, const Host& host) {
   options.listen = address_of(arguments, "--listen");
   options.advertise = address_of(arguments, "--advertise");
   options.security = security_of(arguments);
-  options.patience = patience_of(arguments, TcpTransport::kDefaultPatience);
+  options.peer_timeout = peer_timeout_of(arguments, TcpTransport::kDefaultPeerTimeout);
 
   NodeSettings& settings = options.settings;
   const uint32_t rank = arguments.count("--rank", 0, 0, 4095);
@@ -157,7 +157,7 @@ Command node_command() {
           memory_flag(),
           http_flag(),
           {"--cluster", "NAME", "Only nodes of the same name join each other"},
-          patience_flag(TcpTransport::kDefaultPatience),
+          peer_timeout_flag(TcpTransport::kDefaultPeerTimeout),
           {"--state", "DIR",
            "A master's ledger; a shard's checkpoints (default: the master's DIR)"},
           {"--checkpoint-every", "SECONDS", "For jobs that do not say (default: 30)",

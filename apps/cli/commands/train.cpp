@@ -30,8 +30,8 @@ void train_on_cluster(const Arguments& arguments, const Host& host, const Addres
     throw UsageError("each node of a cluster keeps its own budget\n  pass --memory to its shards");
   }
   TcpTransport transport(security_of(arguments));
-  const Seconds patience(arguments.count("--wait", kJobWaitSeconds, 1, UINT32_MAX));
-  MasterCaller master(transport, address, patience, check_signals);
+  const Seconds wait_limit(arguments.count("--wait", kJobWaitSeconds, 1, UINT32_MAX));
+  MasterCaller master(transport, address, wait_limit, check_signals);
   const auto job =
       job_of(arguments, host, [&] { return master.ask<pb::LastJob>(pb::LastJobRequest()).job(); });
   if (!job) return;

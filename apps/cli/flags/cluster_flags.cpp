@@ -31,12 +31,12 @@ Flag wait_flag(uint32_t seconds) {
           fmt::format("How long to wait for the master (default: {})", seconds)};
 }
 
-Flag patience_flag(std::chrono::seconds usual) {
+Flag peer_timeout_flag(std::chrono::seconds usual) {
   return {"--peer-timeout", "SECONDS",
           fmt::format("A node that is silent so long is lost (default: {})", usual.count())};
 }
 
-std::chrono::seconds patience_of(const Arguments& arguments, std::chrono::seconds usual) {
+std::chrono::seconds peer_timeout_of(const Arguments& arguments, std::chrono::seconds usual) {
   return std::chrono::seconds(
       arguments.count("--peer-timeout", static_cast<uint32_t>(usual.count()), 2, 86400));
 }

@@ -15,8 +15,8 @@ Flag role_option_flag();
 /// For how long to wait for a master, with its default.
 Flag wait_flag(uint32_t seconds);
 /// For --peer-timeout, with its default.
-Flag patience_flag(std::chrono::seconds usual);
-std::chrono::seconds patience_of(const Arguments& arguments, std::chrono::seconds usual);
+Flag peer_timeout_flag(std::chrono::seconds usual);
+std::chrono::seconds peer_timeout_of(const Arguments& arguments, std::chrono::seconds usual);
 /// Empty if the flag was not given.
 std::optional<Address> address_of(const Arguments& arguments, const std::string& flag);
 

@@ -31,29 +31,29 @@ Json timings_as_json(const Timings& timings) {
   return json;
 }
 
-using Lapses = google::protobuf::RepeatedPtrField<pb::Lapse>;
+using TaskFailures = google::protobuf::RepeatedPtrField<pb::TaskFailure>;
 
-Json lapses_as_json(const Lapses& lapses) {
+Json task_failures_as_json(const TaskFailures& failures) {
   Json json = Json::array();
-  for (const pb::Lapse& lapse : lapses) {
-    const pb::Task& task = lapse.task();
+  for (const pb::TaskFailure& failure : failures) {
+    const pb::Task& task = failure.task();
     json.push_back({{"file", task.path()},
                     {"begin", task.begin()},
                     {"end", task.has_end() ? task.end() : task.file_bytes()},
-                    {"stage", lapse.stage()},
-                    {"cause", lapse.cause()}});
+                    {"stage", failure.stage()},
+                    {"cause", failure.cause()}});
   }
   return json;
 }
 
-std::string lapses_as_text(std::string_view label, const Lapses& lapses) {
+std::string task_failures_as_text(std::string_view label, const TaskFailures& failures) {
   std::string text;
-  for (const pb::Lapse& lapse : lapses) {
-    const pb::Task& task = lapse.task();
+  for (const pb::TaskFailure& failure : failures) {
+    const pb::Task& task = failure.task();
     const std::string part =
         task.has_end() ? fmt::format(", bytes {} to {}", task.begin(), task.end()) : "";
-    text += fmt::format("{:<9}{}{}, first in {}: {}\n", label, task.path(), part, lapse.stage(),
-                        in_one_line(lapse.cause()));
+    text += fmt::format("{:<9}{}{}, first in {}: {}\n", label, task.path(), part, failure.stage(),
+                        in_one_line(failure.cause()));
   }
   return text;
 }
@@ -65,8 +65,8 @@ Json summary_as_json(const pb::Job& job, const pb::Summary& summary, uint32_t re
             {"records_per_second", std::llround(records_per_second(summary))},
             {"restarts", restarts},
             {"bad_rows", summary.bad_rows()},
-            {"skipped_tasks", lapses_as_json(summary.skipped())},
-            {"changed_tasks", lapses_as_json(summary.changed())},
+            {"skipped_tasks", task_failures_as_json(summary.skipped())},
+            {"changed_tasks", task_failures_as_json(summary.changed())},
             {"train", to_json(summary.train())}};
   if (summary.has_words_trained()) json["words_per_second"] = words_per_second(summary);
   if (summary.has_valid())
@@ -103,8 +103,8 @@ std::string summary_as_text(const pb::Job& job, const pb::Summary& summary) {
                         with_commas(words_per_second(summary)));
   }
   if (summary.bad_rows() > 0) text += fmt::format("skipped  {} bad rows\n", summary.bad_rows());
-  text +=
-      lapses_as_text("skipped", summary.skipped()) + lapses_as_text("changed", summary.changed());
+  text += task_failures_as_text("skipped", summary.skipped()) +
+          task_failures_as_text("changed", summary.changed());
   if (job.cache())
     text += fmt::format("cache    {} of {} tasks came from it\n", summary.cache_hits(),
                         summary.cache_hits() + summary.cache_misses());

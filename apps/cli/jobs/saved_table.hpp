@@ -19,7 +19,7 @@ struct SavedTable {
 
   pb::SavedModel model;
   size_t index;
-  std::unique_ptr<Store> store;
+  std::unique_ptr<ParameterStore> store;
   KeyNames names;
   bool only_ids;
 };

@@ -65,7 +65,7 @@ bool printed = false;
 }  // namespace
 
 void print(std::string_view text) {
-  if (Guest::current != nullptr) return Guest::current->print(text);
+  if (EmbeddedCommand::current != nullptr) return EmbeddedCommand::current->print(text);
   printed = true;
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw Error("cannot write to standard output: {}", describe_errno());

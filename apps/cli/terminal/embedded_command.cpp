@@ -34,24 +34,24 @@ Arguments arguments_of(const Command& command, const GivenFlags& given) {
   return arguments;
 }
 
-std::string Guest::run(const std::string& command, const GivenFlags& given,
-                       std::function<void()> check) {
+std::string EmbeddedCommand::run(const std::string& command, const GivenFlags& given,
+                                 std::function<void()> check) {
   const std::vector<Command> commands = all_commands();
   const auto found = std::ranges::find(commands, command, &Command::name);
   if (found == commands.end()) throw UsageError("there is no command {}", quote(command));
-  Guest guest;
-  guest.check_ = std::move(check);
-  const absl::Cleanup leave = [outer = std::exchange(current, &guest)] { current = outer; };
+  EmbeddedCommand embedded;
+  embedded.check_ = std::move(check);
+  const absl::Cleanup leave = [outer = std::exchange(current, &embedded)] { current = outer; };
   try {
     (*found)(arguments_of(*found, given));
   } catch (const Error&) {
-    if (!guest.interruption_) throw;
+    if (!embedded.interruption_) throw;
   }
-  if (guest.interruption_) std::rethrow_exception(guest.interruption_);
-  return std::move(guest.printed_);
+  if (embedded.interruption_) std::rethrow_exception(embedded.interruption_);
+  return std::move(embedded.printed_);
 }
 
-bool Guest::is_interrupted() {
+bool EmbeddedCommand::is_interrupted() {
   try {
     if (!interruption_) check_();
   } catch (const std::exception&) {

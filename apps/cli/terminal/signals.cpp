@@ -15,7 +15,7 @@ pid_t first_parent = 0;
 }  // namespace
 
 void catch_signals() {
-  if (Guest::current != nullptr) return;
+  if (EmbeddedCommand::current != nullptr) return;
   struct sigaction action {};
   action.sa_handler = [](int signal) { caught_signal = signal; };
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
@@ -29,7 +29,8 @@ void notice_orphaning() { first_parent = ::getppid(); }
 bool has_signal() {
   if (caught_signal == 0 && first_parent != 0 && ::getppid() != first_parent)
     caught_signal = SIGTERM;
-  return Guest::current != nullptr ? Guest::current->is_interrupted() : caught_signal != 0;
+  return EmbeddedCommand::current != nullptr ? EmbeddedCommand::current->is_interrupted()
+                                             : caught_signal != 0;
 }
 
 void check_signals() {

@@ -109,7 +109,7 @@ class LoadedModel {
  private:
   RealHost machine_;
   pb::SavedModel model_;
-  std::unique_ptr<Store> store_;
+  std::unique_ptr<ParameterStore> store_;
   std::mutex mutex_;
   std::optional<Predictor> predictor_;
 };
@@ -145,7 +145,8 @@ void bind_model(py::module_& module) {
 void bind_training(py::module_& module) {
   module.def("command", [](const std::string& name, const cli::GivenFlags& flags) {
     cli::keep_freed_memory();
-    return py::bytes(without_gil([&] { return cli::Guest::run(name, flags, check_signals); }));
+    return py::bytes(
+        without_gil([&] { return cli::EmbeddedCommand::run(name, flags, check_signals); }));
   });
   module.def("set_log_level",
              [](const std::string& level) { spdlog::set_level(spdlog::level::from_str(level)); });

@@ -34,7 +34,7 @@ bool is_dressed_number(std::string_view cell) {
 }
 
 /// What the sample has in one column.
-class ColumnSurvey {
+class ColumnStats {
  public:
   void add(std::string_view cell, const pb::Input& input, char delimiter) {
     if (is_missing(cell)) return;
@@ -107,7 +107,7 @@ void find_label(pb::Input& input, const CsvHeader& header) {
 void guess_columns(pb::Input& input, const Window& sample) {
   const CsvHeader header(input, sample.header);
   find_label(input, header);
-  std::vector<ColumnSurvey> surveys(header.names.size());
+  std::vector<ColumnStats> stats(header.names.size());
   CsvCells cells;
   for (const Line& line : sample.lines) {
     try {
@@ -115,22 +115,22 @@ void guess_columns(pb::Input& input, const Window& sample) {
     } catch (const Error&) {
       continue;  // Training reports it.
     }
-    if (cells.size() < surveys.size()) continue;
-    for (size_t i = 0; i < surveys.size(); ++i) surveys[i].add(cells[i], input, header.delimiter);
+    if (cells.size() < stats.size()) continue;
+    for (size_t i = 0; i < stats.size(); ++i) stats[i].add(cells[i], input, header.delimiter);
   }
-  for (size_t i = 0; i < surveys.size(); ++i) {
+  for (size_t i = 0; i < stats.size(); ++i) {
     const std::string& name = header.names[i];
     if (name.empty() || name == input.label() || name == input.weight()) continue;
     pb::Column& column = *input.add_columns();
     column.set_name(name);
-    column.set_kind(surveys[i].kind(name));
+    column.set_kind(stats[i].kind(name));
     if (any_matches(input.categorical(), name) || any_matches(input.ignore(), name)) continue;
-    if (const auto example = surveys[i].spoilt_by()) {
+    if (const auto example = stats[i].spoilt_by()) {
       spdlog::warn(
           "{}: column {} is taken as categories, because {} is no plain number\n  if it holds "
           "quantities, write them without units or separators",
           sample.path, quote(name), quote(*example));
-    } else if (surveys[i].has_running_text()) {
+    } else if (stats[i].has_running_text()) {
       spdlog::warn(
           "{}: column {} holds running text, and each whole cell is taken as one category\n  pass "
           "--list-separator ' ' for its words, or write the file as fasttext",

@@ -94,7 +94,7 @@ class SlotsParser final : public Parser {
 
   void parse(std::string_view line, Record& record) override {
     words_.split_words(line);
-    for (const std::string& name : kept_) record.keep(first_value(name + ':'));
+    for (const std::string& name : kept_) record.keep(initializer(name + ':'));
     ids_.clear();
     for (auto& values : floats_) values.clear();
     for (size_t i = 0; i < words_.size(); ++i) add_word(words_[i], record);
@@ -112,7 +112,7 @@ class SlotsParser final : public Parser {
     size_t index;
   };
 
-  std::string_view first_value(const std::string& prefix) const {
+  std::string_view initializer(const std::string& prefix) const {
     for (size_t i = 0; i < words_.size(); ++i) {
       if (words_[i].starts_with(prefix)) return words_[i].substr(prefix.size());
     }

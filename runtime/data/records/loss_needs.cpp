@@ -4,7 +4,7 @@
 
 namespace troupe {
 
-Objective::Objective(const pb::Graph& graph) {
+LossNeeds::LossNeeds(const pb::Graph& graph) {
   if (graph.layer().empty()) return;
   const pb::Layer& loss = *graph.layer().rbegin();
   const std::vector<std::string> inputs(loss.input().begin(), loss.input().end());

@@ -8,8 +8,8 @@
 namespace troupe {
 
 /// What a graph's loss asks of the data.
-struct Objective {
-  explicit Objective(const pb::Graph& graph);
+struct LossNeeds {
+  explicit LossNeeds(const pb::Graph& graph);
 
   pb::Input::LabelKind label_kind = pb::Input::CLASS;
   /// Whether it tells more classes apart than yes and no.

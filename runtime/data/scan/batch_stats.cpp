@@ -5,13 +5,13 @@
 
 namespace troupe {
 
-Census::Census(Schema of)
+BatchStats::BatchStats(Schema of)
     : schema(std::move(of)),
       labels(std::max<size_t>(schema.classes.size(), 2)),
       id_slots(schema.id_slots.size()),
       float_slots(schema.float_slots.size(), {INFINITY, -INFINITY}) {}
 
-void Census::add(const pb::Batch& batch) {
+void BatchStats::add(const pb::Batch& batch) {
   records += batch.records();
   distinct_ids.insert(batch.ids().begin(), batch.ids().end());
   const uint32_t* end = batch.ends().data();

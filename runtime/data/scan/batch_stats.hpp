@@ -10,7 +10,7 @@
 namespace troupe {
 
 /// Counts what is in some batches. Its memory grows with the distinct ids.
-struct Census {
+struct BatchStats {
   struct IdSlot {
     uint64_t ids = 0;
     uint64_t longest = 0;
@@ -21,7 +21,7 @@ struct Census {
     float highest;
   };
 
-  explicit Census(Schema of);
+  explicit BatchStats(Schema of);
   void add(const pb::Batch& batch);
 
   Schema schema;

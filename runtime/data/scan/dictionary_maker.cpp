@@ -31,12 +31,12 @@ void sort_distinct(std::vector<uint64_t>& values) {
 DictionaryMaker::DictionaryMaker(const pb::Job& job)
     : wants_names_(find_format(job.input().format()).has_names && !job.output().empty()) {
   const Schema schema = schema_of(job.input());
-  Objective objective(job.graph());
-  if (objective.drawn_from.empty() && (job.min_count() > 1 || !job.dictionary().ids().empty())) {
-    objective.drawn_from = {"@ids"};
+  LossNeeds needs(job.graph());
+  if (needs.drawn_from.empty() && (job.min_count() > 1 || !job.dictionary().ids().empty())) {
+    needs.drawn_from = {"@ids"};
   }
-  counted_slots_ = slots_of_inputs(schema, objective.drawn_from);
-  triple_slots_ = slots_of_inputs(schema, objective.triple);
+  counted_slots_ = slots_of_inputs(schema, needs.drawn_from);
+  triple_slots_ = slots_of_inputs(schema, needs.triple);
 }
 
 void DictionaryMaker::count(uint64_t id, uint64_t occurrences) {

@@ -12,14 +12,14 @@ namespace troupe {
 namespace {
 
 bool needs_classes(const pb::Job& job) {
-  const Objective objective(job.graph());
-  return objective.label_kind == pb::Input::CLASS &&
-         (objective.has_classes || find_format(job.input().format()).named_labels);
+  const LossNeeds needs(job.graph());
+  return needs.label_kind == pb::Input::CLASS &&
+         (needs.has_classes || find_format(job.input().format()).named_labels);
 }
 
 }  // namespace
 
-Survey::Survey(const pb::Job& job)
+Scanner::Scanner(const pb::Job& job)
     : input_(job.input()),
       dictionary_(job),
       wants_rows_(has_schedule(job)),
@@ -29,12 +29,12 @@ Survey::Survey(const pb::Job& job)
   }
 }
 
-bool Survey::wants_shape() const { return wants_classes_ || std::ranges::count(widths_, 0U) > 0; }
+bool Scanner::wants_shape() const { return wants_classes_ || std::ranges::count(widths_, 0U) > 0; }
 
-bool Survey::wants_more() const { return wants_shape() || wants_rows_ || dictionary_.is_wanted(); }
+bool Scanner::wants_more() const { return wants_shape() || wants_rows_ || dictionary_.is_wanted(); }
 
 template <class Counts>
-void Survey::note_widths(const Counts& counts) {
+void Scanner::note_widths(const Counts& counts) {
   auto width = widths_.begin();
   for (const uint32_t count : counts) {
     if (*width == 0) *width = count;
@@ -42,7 +42,7 @@ void Survey::note_widths(const Counts& counts) {
   }
 }
 
-void Survey::note_label(const std::string& label) {
+void Scanner::note_label(const std::string& label) {
   labels_.insert(label);
   if (labels_.size() > kMaxClasses) {
     throw Error(
@@ -51,7 +51,7 @@ void Survey::note_label(const std::string& label) {
   }
 }
 
-void Survey::look(Disk& disk, const Window& window) {
+void Scanner::look(Disk& disk, const Window& window) {
   const Format& format = find_format(input_.format());
   rows_ += window.lines.size();
   if (!wants_shape() && !dictionary_.is_wanted()) return;
@@ -78,7 +78,7 @@ void Survey::look(Disk& disk, const Window& window) {
   }
 }
 
-pb::Scan Survey::findings() const {
+pb::Scan Scanner::findings() const {
   pb::Scan scan;
   scan.mutable_labels()->Assign(labels_.begin(), labels_.end());
   scan.mutable_float_widths()->Assign(widths_.begin(), widths_.end());
@@ -88,7 +88,7 @@ pb::Scan Survey::findings() const {
   return scan;
 }
 
-void Survey::add(const pb::Scan& scan, bool trained) {
+void Scanner::add(const pb::Scan& scan, bool trained) {
   dictionary_.add(scan.dictionary(), trained);
   if (!trained) return;
   for (const std::string& label : scan.labels()) note_label(label);
@@ -96,7 +96,7 @@ void Survey::add(const pb::Scan& scan, bool trained) {
   if (first_bad_row_.empty()) first_bad_row_ = scan.first_bad_row();
 }
 
-void Survey::freeze(pb::Job& job) {
+void Scanner::freeze(pb::Job& job) {
   pb::Input& input = *job.mutable_input();
   if (dictionary_.is_wanted()) {
     try {
@@ -122,15 +122,15 @@ void Survey::freeze(pb::Job& job) {
 pb::Input scanned_input(const Host& host, pb::Job job, const Tasks& tasks) {
   job.clear_output();
   job.clear_min_count();
-  Survey survey(job);
+  Scanner scanner(job);
   for (const pb::Task& task : tasks) {
-    if (!survey.wants_more()) break;
-    TaskReader reader(host, job.input(), task, Labels::kRequired, Survey::kBatching);
-    for (std::optional<Window> window; survey.wants_more() && (window = reader.next());) {
-      survey.look(host.disk, *window);
+    if (!scanner.wants_more()) break;
+    TaskReader reader(host, job.input(), task, Labels::kRequired, Scanner::kBatching);
+    for (std::optional<Window> window; scanner.wants_more() && (window = reader.next());) {
+      scanner.look(host.disk, *window);
     }
   }
-  survey.freeze(job);
+  scanner.freeze(job);
   return job.input();
 }
 

@@ -13,12 +13,12 @@ namespace troupe {
 /// What must be learned from the training data before the job's model can be built: its classes,
 /// the widths of float slots that the feed gives no shape, its dictionary, and for a schedule the
 /// number of rows. It must not move once it has looked.
-class Survey {
+class Scanner {
  public:
   static constexpr size_t kMaxClasses = 65536;
   static constexpr Batching kBatching{1, 256, std::nullopt};
 
-  explicit Survey(const pb::Job& job);
+  explicit Scanner(const pb::Job& job);
 
   /// Whether the model's shape is still unknown.
   bool wants_shape() const;

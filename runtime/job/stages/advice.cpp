@@ -81,7 +81,7 @@ std::optional<std::string> advice_on_negatives(const pb::Input& input, const pb:
 std::optional<std::string> advice_on_shared_ids(const pb::Graph& graph, const Schema& schema,
                                                 const pb::Batch& batch) {
   const pb::Layer* layer = find_merging_embedding(graph);
-  if (layer == nullptr || Objective(graph).label_kind == pb::Input::NONE ||
+  if (layer == nullptr || LossNeeds(graph).label_kind == pb::Input::NONE ||
       schema.id_slots.size() < 2)
     return std::nullopt;
   std::map<uint64_t, size_t> slot_of;

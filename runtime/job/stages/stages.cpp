@@ -49,7 +49,7 @@ pb::Stage after_scan(const pb::Plan& plan, const pb::Stage& stage) {
   for (const pb::Stage::Part part : {pb::Stage::VALID, pb::Stage::TEST}) {
     pb::Stage next = reading(stage, pb::Stage::SCAN, part);
     if (part > stage.part() && !inputs_of(plan, next).empty() &&
-        !Objective(plan.job().graph()).triple.empty()) {
+        !LossNeeds(plan.job().graph()).triple.empty()) {
       return next;
     }
   }

@@ -40,7 +40,7 @@ pb::Prepared bring_files(const Host& host, const pb::Job& job, const Paths& trai
   return prepared;
 }
 
-size_t BroughtFiles::add(NodeId node, const Tasks& brought, Tasks& tasks) {
+size_t WorkerFiles::add(NodeId node, const Tasks& brought, Tasks& tasks) {
   if (brought.empty()) return 0;
   std::set<uint64_t> known;
   std::set<std::pair<std::string, uint64_t>> named_by_the_job;
@@ -62,18 +62,18 @@ size_t BroughtFiles::add(NodeId node, const Tasks& brought, Tasks& tasks) {
   return files;
 }
 
-bool BroughtFiles::may_read(NodeId node, const pb::Task& task) const {
+bool WorkerFiles::may_read(NodeId node, const pb::Task& task) const {
   return !task.has_fingerprint() ||
          (held_.contains(node) && held_.at(node).contains(task.fingerprint()));
 }
 
-bool BroughtFiles::has_reader(const pb::Task& task) const {
+bool WorkerFiles::has_reader(const pb::Task& task) const {
   return !task.has_fingerprint() || std::ranges::any_of(held_, [&](const auto& held) {
     return held.second.contains(task.fingerprint());
   });
 }
 
-void BroughtFiles::sort(Tasks& tasks) {
+void WorkerFiles::sort(Tasks& tasks) {
   const auto first = std::find_if(tasks.pointer_begin(), tasks.pointer_end(),
                                   [](const pb::Task* task) { return task->has_fingerprint(); });
   std::stable_sort(first, tasks.pointer_end(), [](const pb::Task* a, const pb::Task* b) {

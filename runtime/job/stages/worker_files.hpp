@@ -18,7 +18,7 @@ pb::Prepared bring_files(const Host& host, const pb::Job& job, const Paths& trai
                          const Paths& test);
 
 /// On the master: who can read which of them. Not thread-safe.
-class BroughtFiles {
+class WorkerFiles {
  public:
   /// Adds to `tasks` those of `brought` that it lacks, and returns how many files that was.
   size_t add(NodeId node, const Tasks& brought, Tasks& tasks);

@@ -1,4 +1,4 @@
-// The part of JobRun that goes into a checkpoint and comes back from one.
+// The part of RunningJob that goes into a checkpoint and comes back from one.
 
 #include <fmt/core.h>
 
@@ -29,7 +29,7 @@ std::string describe(const pb::Progress& progress) {
       progress.summary().records_trained() + (training ? progress.metrics().records() : 0));
 }
 
-pb::Progress JobRun::progress() const {
+pb::Progress RunningJob::progress() const {
   pb::Progress saved;
   *saved.mutable_job() = job();
   for (const pb::Task& task : plan_.train()) {
@@ -52,7 +52,7 @@ pb::Progress JobRun::progress() const {
   return saved;
 }
 
-void JobRun::resume(const pb::Progress& saved) {
+void RunningJob::resume(const pb::Progress& saved) {
   ordered_ = true;
   summary_ = saved.summary();
   history_ = History(saved.history());

@@ -1,4 +1,4 @@
-// The part of JobRun that draws the conclusions of a finished stage.
+// The part of RunningJob that draws the conclusions of a finished stage.
 
 #include <spdlog/spdlog.h>
 
@@ -10,7 +10,7 @@
 
 namespace troupe {
 
-void JobRun::end_stage() {
+void RunningJob::end_stage() {
   open_ = false;
   const bool reads_records =
       stage_.kind() == pb::Stage::TRAIN || stage_.kind() == pb::Stage::EVALUATE;
@@ -43,9 +43,9 @@ void JobRun::end_stage() {
   }
 }
 
-void JobRun::end_scan() {
+void RunningJob::end_scan() {
   if (next_stage(plan_, stage_, 0)->kind() == pb::Stage::SCAN) return;
-  survey_.freeze(*plan_.mutable_job());
+  scanner_.freeze(*plan_.mutable_job());
   if (!job().input().classes().empty()) {
     spdlog::info("classes: {}", list_names(schema_of(job().input()).classes));
   }
@@ -58,7 +58,7 @@ void JobRun::end_scan() {
   }
 }
 
-void JobRun::end_validation() {
+void RunningJob::end_validation() {
   const pb::Scores scores = metrics_.scores();
   history_.add_validation(scores);
   const bool best = !summary_.has_valid() || is_better(scores, summary_.valid());
@@ -70,7 +70,7 @@ void JobRun::end_validation() {
   summary_.clear_test();
 }
 
-void JobRun::end_save() {
+void RunningJob::end_save() {
   *model_.mutable_job() = job();
   model_.mutable_job()->clear_output();
   model_.mutable_job()->clear_from_last_job();
@@ -86,7 +86,7 @@ void JobRun::end_save() {
   summary_.set_model_digest(model_digest(model_));
 }
 
-void JobRun::end_pass() {
+void RunningJob::end_pass() {
   take_sample(true);
   const pb::Status last = status();
   *summary_.mutable_train() = last.scores();

@@ -1,4 +1,4 @@
-// The part of JobRun that says how the job is doing.
+// The part of RunningJob that says how the job is doing.
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 
 namespace troupe {
 
-std::string JobRun::waiting_for() const {
+std::string RunningJob::waiting_for() const {
   const Tasks& inputs = inputs_of(plan_, stage_);
   if (!open_ || inputs.empty() || queue_.is_finished()) return "";
   const bool leased = !queue_.open().empty();
@@ -17,7 +17,7 @@ std::string JobRun::waiting_for() const {
   return fmt::format(", waiting for task {} ({})", task, input.path());
 }
 
-pb::Status JobRun::status() const {
+pb::Status RunningJob::status() const {
   pb::Status status;
   *status.mutable_stage() = stage_;
   status.set_passes(job().passes());
@@ -31,13 +31,13 @@ pb::Status JobRun::status() const {
   return status;
 }
 
-pb::Summary JobRun::summary() const {
+pb::Summary RunningJob::summary() const {
   pb::Summary summary = summary_;
   summary.set_bad_rows(bad_rows_.count());
   return summary;
 }
 
-void JobRun::take_sample(bool ends_pass) {
+void RunningJob::take_sample(bool ends_pass) {
   pb::Sample sample;
   sample.set_seconds(elapsed());
   sample.set_pass(stage_.pass());

@@ -12,28 +12,28 @@
 
 namespace troupe {
 
-JobRun::JobRun(pb::Plan plan, const Host& host)
+RunningJob::RunningJob(pb::Plan plan, const Host& host)
     : plan_(std::move(plan)),
       clock_(host.clock),
-      survey_(job()),
+      scanner_(job()),
       bad_rows_(host.disk, job()),
-      stage_(first_stage(plan_, survey_.wants_more())),
+      stage_(first_stage(plan_, scanner_.wants_more())),
       steps_(batches_together(job())),
       last_news_(clock_.now()) {
   summary_.set_passes(plan_.only_save().passes());
   summary_.set_records_trained(plan_.only_save().records_trained());
 }
 
-const pb::Task& JobRun::input_of(TaskId task) const {
+const pb::Task& RunningJob::input_of(TaskId task) const {
   return inputs_of(plan_, stage_)[static_cast<int>(number(task))];
 }
 
-double JobRun::elapsed() const {
+double RunningJob::elapsed() const {
   return earlier_seconds_ + (first_read_ ? Seconds(clock_.now() - *first_read_).count() : 0);
 }
 
-void JobRun::add_feeder(const pb::NodeInfo& node, const pb::Prepared& brought,
-                        uint32_t closed_passes) {
+void RunningJob::add_feeder(const pb::NodeInfo& node, const pb::Prepared& brought,
+                            uint32_t closed_passes) {
   const int known = plan_.train_size();
   const size_t train = brought_.add(id_of(node), brought.train(), *plan_.mutable_train());
   const size_t test = brought_.add(id_of(node), brought.test(), *plan_.mutable_test());
@@ -50,23 +50,23 @@ void JobRun::add_feeder(const pb::NodeInfo& node, const pb::Prepared& brought,
   pass_over_late_tasks();
 }
 
-void JobRun::pass_over_late_tasks() {
+void RunningJob::pass_over_late_tasks() {
   if (stage_.kind() != pb::Stage::TRAIN) return;
   queue_.pass_over([&](TaskId task) { return input_of(task).first_pass() > stage_.pass(); });
 }
 
-void JobRun::fix_order() {
+void RunningJob::fix_order() {
   if (std::exchange(ordered_, true)) return;
-  BroughtFiles::sort(*plan_.mutable_train());
-  BroughtFiles::sort(*plan_.mutable_test());
+  WorkerFiles::sort(*plan_.mutable_train());
+  WorkerFiles::sort(*plan_.mutable_test());
 }
 
-void JobRun::lose_feeder(NodeId node) {
+void RunningJob::lose_feeder(NodeId node) {
   brought_.forget(node);
   take_back(node);
 }
 
-void JobRun::take_back(NodeId node) {
+void RunningJob::take_back(NodeId node) {
   if (!open_ || stage_.kind() == pb::Stage::SAVE) return;
   for (const TaskId task : queue_.take_back(node)) {
     if (queue_.of(task).losses < kMaxLosses) continue;
@@ -77,7 +77,7 @@ void JobRun::take_back(NodeId node) {
   }
 }
 
-void JobRun::begin_stage() {
+void RunningJob::begin_stage() {
   if (!open_) open_stage();
   last_news_ = clock_.now();
   if (!first_read_) first_read_ = last_news_;
@@ -85,7 +85,7 @@ void JobRun::begin_stage() {
   spdlog::debug("{} begins", stage_name(stage_));
 }
 
-void JobRun::open_stage() {
+void RunningJob::open_stage() {
   fix_order();
   double bytes = 0;
   for (const pb::Task& task : inputs_of(plan_, stage_)) {
@@ -103,7 +103,7 @@ void JobRun::open_stage() {
     rows_before_[number(order[i])] =
         std::exchange(rows_in_pass_, rows_in_pass_ + input_of(order[i]).rows());
   }
-  steps_ = WholeSteps(batches_together(job()));
+  steps_ = SyncSteps(batches_together(job()));
   pass_over_late_tasks();
   if (stage_.kind() == pb::Stage::SAVE) {
     model_.clear_partitions();
@@ -112,7 +112,7 @@ void JobRun::open_stage() {
   open_ = true;
 }
 
-std::optional<pb::Lease> JobRun::lease(NodeId node) {
+std::optional<pb::Lease> RunningJob::lease(NodeId node) {
   const auto may_read = [&](TaskId task) {
     if (stage_.kind() == pb::Stage::TRAIN && number(task) >= trainable_) return false;
     return stage_.kind() == pb::Stage::SAVE || brought_.may_read(node, input_of(task));
@@ -137,7 +137,7 @@ std::optional<pb::Lease> JobRun::lease(NodeId node) {
   return lease;
 }
 
-void JobRun::task_read(NodeId node, const pb::TaskRead& read) {
+void RunningJob::task_read(NodeId node, const pb::TaskRead& read) {
   const pb::Lease& lease = read.lease();
   const TaskId task{lease.task()};
   const auto holder = queue_.open().find(task);
@@ -159,16 +159,16 @@ void JobRun::task_read(NodeId node, const pb::TaskRead& read) {
   if (is_sync()) count_whole_steps(task);
   if (stage_.kind() == pb::Stage::SCAN) {
     const bool trained = stage_.part() == pb::Stage::OWN;
-    survey_.add(read.scan(), trained);
+    scanner_.add(read.scan(), trained);
     if (trained && has_schedule(job()))
       plan_.mutable_train(static_cast<int>(lease.task()))->set_rows(read.scan().rows());
-    if (!survey_.wants_more()) queue_.pass_over([](TaskId) { return true; });
+    if (!scanner_.wants_more()) queue_.pass_over([](TaskId) { return true; });
   } else if (read.batches() == 0 && !job().input().pipe().empty()) {
     spdlog::warn("{}: the pipe command printed no records", lease.input().path());
   }
 }
 
-void JobRun::count_whole_steps(TaskId task) {
+void RunningJob::count_whole_steps(TaskId task) {
   for (auto step = steps_.take(task, queue_.of(task)); !step.empty();
        step = steps_.take(task, queue_.of(task))) {
     last_whole_step_ = RunId{stage_.pass(), task, step[0].batch() / job().push_every()};
@@ -176,7 +176,7 @@ void JobRun::count_whole_steps(TaskId task) {
   }
 }
 
-void JobRun::report(const pb::Report& report) {
+void RunningJob::report(const pb::Report& report) {
   if (!is_current(report.stage())) return;
   last_news_ = clock_.now();
   meter_.add(report);
@@ -191,7 +191,7 @@ void JobRun::report(const pb::Report& report) {
   }
 }
 
-void JobRun::count(const pb::Tally& tally, TaskId task) {
+void RunningJob::count(const pb::Tally& tally, TaskId task) {
   if (!queue_.finish_batch(task, tally.batch())) return;
   ++counted_;
   metrics_.add(tally);
@@ -210,13 +210,13 @@ void JobRun::count(const pb::Tally& tally, TaskId task) {
   }
 }
 
-void JobRun::partition_saved(const pb::SavedPartition& partition) {
+void RunningJob::partition_saved(const pb::SavedPartition& partition) {
   last_news_ = clock_.now();
   model_.mutable_partitions()->at(static_cast<int>(partition.partition())) = partition;
   std::ignore = queue_.finish_reading(TaskId{partition.partition()}, 0);
 }
 
-pb::ClosePass JobRun::runs_of_pass() const {
+pb::ClosePass RunningJob::runs_of_pass() const {
   pb::ClosePass pass;
   pass.set_pass(stage_.pass());
   for (const TaskQueue::Progress& task : queue_.progress()) {
@@ -227,14 +227,14 @@ pb::ClosePass JobRun::runs_of_pass() const {
   return pass;
 }
 
-void JobRun::pass_closed(const std::vector<pb::PassClosed>& replies) {
+void RunningJob::pass_closed(const std::vector<pb::PassClosed>& replies) {
   std::set<uint32_t> changed;
   for (const pb::PassClosed& reply : replies)
     changed.insert(reply.changed().begin(), reply.changed().end());
   for (const uint32_t task : changed) note_changed(input_of(TaskId{task}), stage_, summary_);
 }
 
-bool JobRun::advance() {
+bool RunningJob::advance() {
   if (has_failed()) {
     *summary_.mutable_failure() +=
         fmt::format("\n  the trained model is not lost: it is in {}", stage_.folder());
@@ -250,7 +250,7 @@ bool JobRun::advance() {
   return next.has_value();
 }
 
-bool JobRun::fail(const std::string& message) {
+bool RunningJob::fail(const std::string& message) {
   open_ = false;
   if (has_failed()) return false;
   summary_.set_failure(message);

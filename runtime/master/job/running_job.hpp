@@ -23,9 +23,9 @@ std::string describe(const pb::Progress& progress);
 
 /// All that the master knows about a running job. It is told what happened and asked what comes
 /// next; it sends nothing. Methods throw when the job must fail. Not thread-safe.
-class JobRun {
+class RunningJob {
  public:
-  JobRun(pb::Plan plan, const Host& host);
+  RunningJob(pb::Plan plan, const Host& host);
 
   /// Once the scan is over, its findings are in here.
   const pb::Job& job() const { return plan_.job(); }
@@ -108,8 +108,8 @@ class JobRun {
 
   pb::Plan plan_;
   const Clock& clock_;
-  BroughtFiles brought_;
-  Survey survey_;
+  WorkerFiles brought_;
+  Scanner scanner_;
   BadRowLog bad_rows_;
   uint64_t known_bad_rows_ = 0;
   pb::Stage stage_;
@@ -120,7 +120,7 @@ class JobRun {
   /// With a schedule: for each task, the rows of this pass that come before it.
   std::vector<uint64_t> rows_before_;
   uint64_t rows_in_pass_ = 0;
-  WholeSteps steps_;
+  SyncSteps steps_;
   std::optional<RunId> last_whole_step_;
   uint64_t counted_ = 0;
   Metrics metrics_{Metrics::kCoarse};

@@ -10,9 +10,9 @@ namespace troupe {
 
 /// In sync mode, keeps a task's tallies back until their whole step is reported. What the master
 /// has counted is then always steps that every shard can commit. Not thread-safe.
-class WholeSteps {
+class SyncSteps {
  public:
-  explicit WholeSteps(uint32_t batches_in_step) : batches_in_step_(batches_in_step) {}
+  explicit SyncSteps(uint32_t batches_in_step) : batches_in_step_(batches_in_step) {}
 
   void add(TaskId task, const pb::Tally& tally) { waiting_[task].emplace(tally.batch(), tally); }
 

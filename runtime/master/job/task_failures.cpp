@@ -8,21 +8,21 @@
 namespace troupe {
 namespace {
 
-using Lapses = google::protobuf::RepeatedPtrField<pb::Lapse>;
+using TaskFailures = google::protobuf::RepeatedPtrField<pb::TaskFailure>;
 
-bool is_listed(const Lapses& lapses, const pb::Task& task) {
-  return std::any_of(lapses.begin(), lapses.end(), [&](const pb::Lapse& lapse) {
-    return lapse.task().path() == task.path() && lapse.task().begin() == task.begin();
+bool is_listed(const TaskFailures& failures, const pb::Task& task) {
+  return std::any_of(failures.begin(), failures.end(), [&](const pb::TaskFailure& failure) {
+    return failure.task().path() == task.path() && failure.task().begin() == task.begin();
   });
 }
 
-void list_once(Lapses& lapses, const pb::Task& task, const pb::Stage& stage,
+void list_once(TaskFailures& failures, const pb::Task& task, const pb::Stage& stage,
                const std::string& cause) {
-  if (is_listed(lapses, task)) return;
-  pb::Lapse& lapse = *lapses.Add();
-  *lapse.mutable_task() = task;
-  lapse.set_stage(stage_name(stage));
-  lapse.set_cause(cause);
+  if (is_listed(failures, task)) return;
+  pb::TaskFailure& failure = *failures.Add();
+  *failure.mutable_task() = task;
+  failure.set_stage(stage_name(stage));
+  failure.set_cause(cause);
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ void wire_by_kind(Wiring& wiring) {
     case pb::Layer::kFullyConnected:      return wire_fully_connected(wiring);
     case pb::Layer::kActivation:          return wire_activation(wiring);
     case pb::Layer::kDot:
-    case pb::Layer::kCosine:              return wire_likeness(wiring);
+    case pb::Layer::kCosine:              return wire_similarity(wiring);
     case pb::Layer::kInteraction:         return wire_interaction(wiring);
     case pb::Layer::kDropout:             return wire_dropout(wiring);
     case pb::Layer::kConvolution:         return wire_convolution(wiring);

@@ -15,7 +15,7 @@ void wire_arithmetic(Wiring& wiring);
 void wire_scale(Wiring& wiring);
 void wire_fully_connected(Wiring& wiring);
 void wire_activation(Wiring& wiring);
-void wire_likeness(Wiring& wiring);
+void wire_similarity(Wiring& wiring);
 void wire_interaction(Wiring& wiring);
 void wire_dropout(Wiring& wiring);
 void wire_convolution(Wiring& wiring);

@@ -55,7 +55,7 @@ class DotOrCosine final : public Layer {
 
 }  // namespace
 
-void wire_likeness(Wiring& wiring) {
+void wire_similarity(Wiring& wiring) {
   wiring.require_inputs(2);
   const std::vector<Matrix*> inputs = wiring.alike_inputs();
   wiring.require_same_width(inputs);

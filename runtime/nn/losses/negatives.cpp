@@ -27,7 +27,7 @@ double Contrast::forward(const Step& step, const Matrix& queries) {
         kMaxScores);
   }
   scores_.resize(queries.records * stride_);
-  score_pairs(likeness_, queries.value(), negatives.value(),
+  score_pairs(similarity_, queries.value(), negatives.value(),
               {scores_.data(), queries.records, count, stride_});
   // The answers are mostly not among the negatives, which one look at these bits shows.
   std::vector<bool> drawn(step.exchange[negatives.table].keys.size());
@@ -35,7 +35,7 @@ double Contrast::forward(const Step& step, const Matrix& queries) {
   double loss = 0;
   for (size_t i = 0; i < queries.records; ++i) {
     const std::span scores(&scores_[i * stride_], count + 1);
-    score_pairs(likeness_, row_of(queries.value(), i), row_of(answers.value(), i),
+    score_pairs(similarity_, row_of(queries.value(), i), row_of(answers.value(), i),
                 {&scores[count], 1, 1});
     scores[count] += offsets[i];
     add_scaled(&offsets[queries.records], 1, scores.first(count));
@@ -75,10 +75,10 @@ void Contrast::backward(std::span<const float> shares, Matrix& queries) {
     const float share = shares[i];
 #pragma omp simd
     for (size_t j = 0; j <= count; ++j) slopes[j] *= share;
-    score_pairs_backward(likeness_, row_of(queries.value(), i), row_of(answers.value(), i),
+    score_pairs_backward(similarity_, row_of(queries.value(), i), row_of(answers.value(), i),
                          {slopes + count, 1, 1}, row_of(of_queries, i), row_of(of_answers, i));
   }
-  score_pairs_backward(likeness_, queries.value(), negatives.value(),
+  score_pairs_backward(similarity_, queries.value(), negatives.value(),
                        {scores_.data(), queries.records, count, stride_}, of_queries,
                        negatives.gradient_sums());
 }

@@ -12,11 +12,11 @@ class Contrast {
  public:
   static constexpr size_t kMaxNegatives = 65536;
 
-  Contrast(pb::Contrast kind, Likeness likeness, float temperature, size_t table, size_t width)
+  Contrast(pb::Contrast kind, Similarity similarity, float temperature, size_t table, size_t width)
       : answers(table, width),
         negatives(table, width),
         kind_(kind),
-        likeness_(likeness),
+        similarity_(similarity),
         temperature_(temperature) {}
 
   /// After the pull. Returns the sum of the queries' losses.
@@ -28,8 +28,8 @@ class Contrast {
   float offset_gradient(size_t at) const;
 
   /// The caller lists and collects them: an answer for each query.
-  LookedUp answers;
-  LookedUp negatives;
+  GatheredRows answers;
+  GatheredRows negatives;
   /// Added to the scores: one for each answer, and then one for each negative.
   std::vector<float> offsets;
 
@@ -37,7 +37,7 @@ class Contrast {
   float judge(std::span<float> scores);
 
   pb::Contrast kind_;
-  Likeness likeness_;
+  Similarity similarity_;
   float temperature_;
   /// A row for each query: the negatives' scores and then the answer's, and later their slopes.
   Floats scores_;

@@ -18,23 +18,23 @@ pb::Ranks sums_of(const std::vector<uint64_t>& ranks) {
 
 }  // namespace
 
-pb::Ranks rank_answers(const Step& step, Likeness likeness, const Matrix& queries,
-                       const LookedUp& answers, const LookedUp& candidates,
+pb::Ranks rank_answers(const Step& step, Similarity similarity, const Matrix& queries,
+                       const GatheredRows& answers, const GatheredRows& candidates,
                        const std::function<bool(size_t, uint64_t)>& is_right) {
   constexpr size_t kAtOnce = 512;
   std::vector<float> to_beat(queries.records);
   for (size_t i = 0; i < queries.records; ++i) {
-    score_pairs(likeness, queries.value().part(i, 0, 1, queries.width),
+    score_pairs(similarity, queries.value().part(i, 0, 1, queries.width),
                 answers.value().part(i, 0, 1, queries.width), {&to_beat[i], 1, 1});
   }
   std::vector<uint64_t> ranks(queries.records, 1);
-  LookedUp some(candidates.table, candidates.width);
+  GatheredRows some(candidates.table, candidates.width);
   Floats scores(queries.records * kAtOnce);
   for (size_t first = 0; first < candidates.ids.size(); first += kAtOnce) {
     const size_t count = std::min(kAtOnce, candidates.ids.size() - first);
     some.numbers.assign(&candidates.numbers[first], &candidates.numbers[first] + count);
     some.gather(step);
-    score_pairs(likeness, queries.value(), some.value(), {scores.data(), queries.records, count});
+    score_pairs(similarity, queries.value(), some.value(), {scores.data(), queries.records, count});
     for (size_t i = 0; i < queries.records; ++i) {
       const float* own = &scores[i * count];
       const float bar = to_beat[i];

@@ -17,7 +17,7 @@ class SampledLoss final : public Layer {
         slots_(wiring.schema().id_slots.size()),
         slot_(wiring.id_slot_input(1)),
         input_(input),
-        contrast_(settings_.contrast(), Likeness::kDot, 1, table, input.width),
+        contrast_(settings_.contrast(), Similarity::kDot, 1, table, input.width),
         outcome_(wiring.make_outcome(1)) {
     queries_.width = input.width;
     if (!settings_.has_bias_table()) return;
@@ -86,7 +86,7 @@ class SampledLoss final : public Layer {
 
  private:
   /// NCE and the softmax allow for how often an id is expected among the negatives.
-  void add(uint32_t number, LookedUp& rows) {
+  void add(uint32_t number, GatheredRows& rows) {
     const bool corrects = settings_.contrast() == pb::NCE || settings_.contrast() == pb::SOFTMAX;
     rows.ids.push_back(vocabulary_.ids()[number]);
     contrast_.offsets.push_back(
@@ -101,7 +101,7 @@ class SampledLoss final : public Layer {
   Matrix& input_;
   Contrast contrast_;
   Outcome& outcome_;
-  std::optional<LookedUp> biases_;
+  std::optional<GatheredRows> biases_;
   /// These have an entry for each answer.
   std::vector<size_t> records_;
   Matrix queries_;

@@ -40,7 +40,7 @@ class SkipGram final : public Layer {
 
   /// In training it leaves the gradients too.
   void forward(const Step& step) override {
-    const auto rows = [&](const LookedUp& of, float factor) {
+    const auto rows = [&](const GatheredRows& of, float factor) {
       TableExchange& table = step.exchange[of.table];
       if (step.purpose != Purpose::kTrain) return SteppedRows{table.rows, nullptr, 0};
       table.start_gradients();  // A loss is the first to give any.
@@ -104,8 +104,8 @@ class SkipGram final : public Layer {
   const Vocabulary& vocabulary_;
   size_t all_slots_;
   std::vector<size_t> slots_;
-  LookedUp words_;
-  LookedUp contexts_;
+  GatheredRows words_;
+  GatheredRows contexts_;
   float word_factor_;
   float context_factor_;
   Outcome& outcome_;

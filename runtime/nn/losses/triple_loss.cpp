@@ -12,21 +12,21 @@ namespace {
 /// score.
 class TripleLoss final : public Layer {
  public:
-  TripleLoss(Wiring& wiring, const LookedUp& entities, const LookedUp& relations)
+  TripleLoss(Wiring& wiring, const GatheredRows& entities, const GatheredRows& relations)
       : settings_(wiring.layer().triple_loss()),
         vocabulary_(wiring.vocabulary()),
         all_slots_(wiring.schema().id_slots.size()),
         slots_{wiring.id_slot_input(0), wiring.id_slot_input(1), wiring.id_slot_input(2)},
-        likeness_(TripleQueries::likeness_of(settings_.score())),
+        similarity_(TripleQueries::similarity_of(settings_.score())),
         made_(settings_, entities, relations),
-        contrast_(settings_.contrast(), likeness_, settings_.temperature(), entities.table,
+        contrast_(settings_.contrast(), similarity_, settings_.temperature(), entities.table,
                   entities.width),
         candidates_(entities),
         outcome_(wiring.make_outcome(1)) {}
 
   void collect_keys(const Step& step) override {
     const size_t count = step.records;
-    for (LookedUp* rows : used_rows()) rows->ids.resize(2 * count);
+    for (GatheredRows* rows : used_rows()) rows->ids.resize(2 * count);
     for (size_t i = 0; i < count; ++i) {
       made_.entities.ids[i] = contrast_.answers.ids[count + i] = part_of(step, i, 0);
       made_.entities.ids[count + i] = contrast_.answers.ids[i] = part_of(step, i, 2);
@@ -38,7 +38,7 @@ class TripleLoss final : public Layer {
     contrast_.negatives.ids.resize(step.purpose == Purpose::kPredict ? 1 : settings_.negatives());
     for (uint64_t& id : contrast_.negatives.ids) id = vocabulary_.ids()[vocabulary_.draw(random)];
     contrast_.offsets.assign(2 * count + contrast_.negatives.ids.size(), settings_.gamma());
-    for (LookedUp* rows : used_rows()) rows->collect(step);
+    for (GatheredRows* rows : used_rows()) rows->collect(step);
     contrast_.negatives.collect(step);
     if (step.purpose != Purpose::kTest) return;
     candidates_.ids.assign(vocabulary_.ids().begin(), vocabulary_.ids().end());
@@ -54,8 +54,8 @@ class TripleLoss final : public Layer {
     const size_t width = made_.queries.width;
     const OutputView scores = outcome_.predictions.start_forward(step.records);
     for (size_t i = 0; i < step.records; ++i) {
-      score_pairs(likeness_, {made_.queries.row(i), 1, width}, {contrast_.answers.row(i), 1, width},
-                  scores.part(i, 0, 1, 1));
+      score_pairs(similarity_, {made_.queries.row(i), 1, width},
+                  {contrast_.answers.row(i), 1, width}, scores.part(i, 0, 1, 1));
       scores.at(i, 0) += settings_.gamma();
     }
   }
@@ -66,12 +66,12 @@ class TripleLoss final : public Layer {
     contrast_.backward(shares_, made_.queries);
     made_.backward();
     penalise(true);
-    for (LookedUp* rows : used_rows()) rows->scatter(step);
+    for (GatheredRows* rows : used_rows()) rows->scatter(step);
     contrast_.negatives.scatter(step);
   }
 
  private:
-  std::array<LookedUp*, 3> used_rows() {
+  std::array<GatheredRows*, 3> used_rows() {
     return {&made_.entities, &made_.relations, &contrast_.answers};
   }
 
@@ -88,7 +88,7 @@ class TripleLoss final : public Layer {
   double penalise(bool backward) {
     if (settings_.n3() == 0) return 0;
     double sum = 0;
-    const auto add = [&](LookedUp& rows, float strength) {
+    const auto add = [&](GatheredRows& rows, float strength) {
       for (size_t i = 0; i < rows.records; ++i) {
         sum += strength * cubed_norm({rows.row(i), rows.width},
                                      TripleQueries::is_complex(settings_.score()),
@@ -103,7 +103,7 @@ class TripleLoss final : public Layer {
 
   void rank(const Step& step) {
     *outcome_.counts.mutable_ranks() = rank_answers(
-        step, likeness_, made_.queries, contrast_.answers, candidates_,
+        step, similarity_, made_.queries, contrast_.answers, candidates_,
         [&](size_t query, uint64_t id) {
           const uint64_t given = made_.entities.ids[query];
           return query < step.records
@@ -116,10 +116,10 @@ class TripleLoss final : public Layer {
   const Vocabulary& vocabulary_;
   size_t all_slots_;
   std::array<size_t, 3> slots_;
-  Likeness likeness_;
+  Similarity similarity_;
   TripleQueries made_;
   Contrast contrast_;
-  LookedUp candidates_;
+  GatheredRows candidates_;
   Outcome& outcome_;
   std::vector<float> shares_;
 };
@@ -138,10 +138,10 @@ void wire_triple_loss(Wiring& wiring) {
     throw Error("it needs a table of entities and another of relations");
   const auto rows_of = [&](const std::string& name) {
     const size_t table = wiring.use_table(name);
-    return LookedUp(table, wiring.table(table).width());
+    return GatheredRows(table, wiring.table(table).width());
   };
-  const LookedUp entities = rows_of(settings.entities());
-  const LookedUp relations = rows_of(settings.relations());
+  const GatheredRows entities = rows_of(settings.entities());
+  const GatheredRows relations = rows_of(settings.relations());
   if (TripleQueries::is_complex(settings.score()) && entities.width % 2 != 0) {
     throw Error("complex numbers need an even width, not {}", entities.width);
   }

@@ -25,8 +25,8 @@ void add_complex_products(const float* a, const float* b, float sign, float* to,
 
 }  // namespace
 
-TripleQueries::TripleQueries(const pb::TripleLoss& settings, LookedUp entity_rows,
-                             LookedUp relation_rows)
+TripleQueries::TripleQueries(const pb::TripleLoss& settings, GatheredRows entity_rows,
+                             GatheredRows relation_rows)
     : entities(std::move(entity_rows)),
       relations(std::move(relation_rows)),
       score_(settings.score()),
@@ -34,10 +34,10 @@ TripleQueries::TripleQueries(const pb::TripleLoss& settings, LookedUp entity_row
   queries.width = entities.width;
 }
 
-Likeness TripleQueries::likeness_of(pb::TripleLoss::Score score) {
-  if (score == pb::TripleLoss::TRANSE_L1) return Likeness::kL1;
-  if (score == pb::TripleLoss::TRANSE_L2) return Likeness::kL2;
-  return score == pb::TripleLoss::ROTATE ? Likeness::kComplex : Likeness::kDot;
+Similarity TripleQueries::similarity_of(pb::TripleLoss::Score score) {
+  if (score == pb::TripleLoss::TRANSE_L1) return Similarity::kL1;
+  if (score == pb::TripleLoss::TRANSE_L2) return Similarity::kL2;
+  return score == pb::TripleLoss::ROTATE ? Similarity::kComplex : Similarity::kDot;
 }
 
 const float* TripleQueries::factors(size_t query) {

@@ -15,9 +15,10 @@ class TripleQueries {
   /// it.
   static constexpr uint64_t kInverse = uint64_t{1} << 63;
 
-  TripleQueries(const pb::TripleLoss& settings, LookedUp entity_rows, LookedUp relation_rows);
+  TripleQueries(const pb::TripleLoss& settings, GatheredRows entity_rows,
+                GatheredRows relation_rows);
 
-  static Likeness likeness_of(pb::TripleLoss::Score score);
+  static Similarity similarity_of(pb::TripleLoss::Score score);
   static bool is_complex(pb::TripleLoss::Score score) {
     return score == pb::TripleLoss::COMPLEX || score == pb::TripleLoss::ROTATE;
   }
@@ -28,8 +29,8 @@ class TripleQueries {
   void backward();
 
   /// The caller lists and collects them.
-  LookedUp entities;
-  LookedUp relations;
+  GatheredRows entities;
+  GatheredRows relations;
   Matrix queries;
 
  private:

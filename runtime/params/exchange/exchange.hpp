@@ -51,6 +51,6 @@ struct TableExchange {
 using Exchange = std::vector<TableExchange>;
 
 /// What a key with no row reads as.
-enum class Unseen { kFirstValue, kZeros };
+enum class Unseen { kInitialValue, kZeros };
 
 }  // namespace troupe

@@ -37,13 +37,13 @@ namespace troupe {
 
 HWY_EXPORT(fill_uniform);
 
-FirstValue::FirstValue(uint64_t seed, const pb::TableSpec& table)
+Initializer::Initializer(uint64_t seed, const pb::TableSpec& table)
     : table_seed_(stable_hash(table.name(), seed)),
       range_(table.init_range()),
       stddev_(table.init_stddev()),
       value_(table.init_value()) {}
 
-void FirstValue::fill(uint64_t key, std::span<float> row) const {
+void Initializer::fill(uint64_t key, std::span<float> row) const {
   if (stddev_ != 0) {
     Random random{table_seed_, key};
     for (float& value : row) {  // Box and Muller's transform.

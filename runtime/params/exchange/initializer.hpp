@@ -8,9 +8,9 @@
 namespace troupe {
 
 /// The values that a table's rows start with. They follow from (seed, table name, key) alone.
-class FirstValue {
+class Initializer {
  public:
-  FirstValue(uint64_t seed, const pb::TableSpec& table);
+  Initializer(uint64_t seed, const pb::TableSpec& table);
   void fill(uint64_t key, std::span<float> row) const;
   bool is_zero() const { return range_ == 0 && stddev_ == 0 && value_ == 0; }
 

@@ -22,7 +22,7 @@ size_t block_floats(const pb::TableSpec& spec, uint64_t number) {
 }
 
 std::vector<std::vector<Block>> place_blocks(const TableSpecs& specs, const pb::Job& job,
-                                             Share share) {
+                                             OwnedPartitions owned) {
   const auto dispatcher = make_dispatcher(job.dispatcher(), job.partitions());
   std::vector<std::vector<Block>> tables;
   for (const pb::TableSpec& spec : specs) {
@@ -38,7 +38,7 @@ std::vector<std::vector<Block>> place_blocks(const TableSpecs& specs, const pb::
                   job.partitions());
     }
     for (uint64_t number = 0; const PartitionId owner : owners) {
-      if (share.has(owner)) blocks.push_back({number, block_floats(spec, number), owner});
+      if (owned.has(owner)) blocks.push_back({number, block_floats(spec, number), owner});
       ++number;
     }
   }

@@ -10,7 +10,7 @@ namespace troupe {
 inline constexpr size_t kBlockFloats = 8192;
 
 /// The partitions of shard `rank` of `shards`.
-struct Share {
+struct OwnedPartitions {
   uint32_t rank = 0;
   uint32_t shards = 1;
 
@@ -29,9 +29,9 @@ struct Block {
 /// The size of a dense parameter's block, or 0 past its last.
 size_t block_floats(const pb::TableSpec& spec, uint64_t number);
 
-/// For each table, its blocks that are in `share`, as the job's dispatcher places them. A sparse
+/// For each table, its blocks that are in `owned`, as the job's dispatcher places them. A sparse
 /// table has none: its keys go by `partition_of`.
 std::vector<std::vector<Block>> place_blocks(const TableSpecs& specs, const pb::Job& job,
-                                             Share share);
+                                             OwnedPartitions owned);
 
 }  // namespace troupe

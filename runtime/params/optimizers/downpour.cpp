@@ -66,7 +66,7 @@ void update_shown(const pb::Optimizer& settings, const ShownRow& shown) {
   if (!created) {
     if (score < settings.embedx_threshold()) return;
     const float first = shown.weights[0];
-    shown.first_value.fill(shown.key, shown.weights);
+    shown.initializer.fill(shown.key, shown.weights);
     shown.weights[0] = first;
   }
   step_together(settings, embedx, shown.gradient + 1, scale, shown.rate_factor, state[2]);

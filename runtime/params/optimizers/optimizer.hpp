@@ -25,7 +25,7 @@ struct RowUpdates {
 struct ShownRow {
   uint64_t key;
   std::span<float> weights;
-  const FirstValue& first_value;
+  const Initializer& initializer;
   /// Of the mean loss over `batch_size` records.
   const float* gradient;
   uint32_t batch_size;

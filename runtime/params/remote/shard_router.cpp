@@ -6,7 +6,7 @@
 
 namespace troupe {
 
-Router::Router(TableSpecs specs, const pb::Job& job, uint32_t shards, uint64_t epoch)
+ShardRouter::ShardRouter(TableSpecs specs, const pb::Job& job, uint32_t shards, uint64_t epoch)
     : specs_(std::move(specs)), partitions_(job.partitions()), epoch_(epoch) {
   blocks_.assign(shards, std::vector<std::vector<Block>>(specs_.size()));
   for (size_t table = 0; const auto& blocks : place_blocks(specs_, job, {})) {
@@ -18,17 +18,17 @@ Router::Router(TableSpecs specs, const pb::Job& job, uint32_t shards, uint64_t e
 }
 
 template <class Visit>
-void Router::for_each_key(const KeySet& keys, uint32_t rank, Visit visit) const {
+void ShardRouter::for_each_key(const KeySet& keys, uint32_t rank, Visit visit) const {
   for (uint32_t id = rank; id < partitions_; id += static_cast<uint32_t>(blocks_.size())) {
     for (const uint32_t i : keys.in(PartitionId{id})) visit(i);
   }
 }
 
-void Router::add_keys(const KeySet& keys, uint32_t rank, pb::TablePart& part) const {
+void ShardRouter::add_keys(const KeySet& keys, uint32_t rank, pb::TablePart& part) const {
   for_each_key(keys, rank, [&](uint32_t i) { part.add_keys(keys.key(i)); });
 }
 
-std::vector<pb::Pull> Router::pulls(Exchange& exchange, std::optional<RunId> run) {
+std::vector<pb::Pull> ShardRouter::pulls(Exchange& exchange, std::optional<RunId> run) {
   scoring_ = !run;
   for (TableExchange& table : exchange) table.keys.group(partitions_);
   std::vector<pb::Pull> pulls(blocks_.size());
@@ -42,7 +42,7 @@ std::vector<pb::Pull> Router::pulls(Exchange& exchange, std::optional<RunId> run
   return pulls;
 }
 
-void Router::take(std::vector<pb::Rows> replies, Exchange& exchange) {
+void ShardRouter::take(std::vector<pb::Rows> replies, Exchange& exchange) {
   replies_ = std::move(replies);
   for (size_t table = 0; table < specs_.size(); ++table) {
     exchange[table].matrix = matrices_[table].data();
@@ -58,8 +58,8 @@ void Router::take(std::vector<pb::Rows> replies, Exchange& exchange) {
   matrices_are_final_ = scoring_;
 }
 
-void Router::take_part(const pb::TablePart& part, uint32_t rank, size_t table,
-                       TableExchange& exchange) {
+void ShardRouter::take_part(const pb::TablePart& part, uint32_t rank, size_t table,
+                            TableExchange& exchange) {
   std::span<const float> left = view(part.values());
   const auto next = [&](size_t floats) {
     if (left.size() < floats) throw Error("shard {} sent too few weights", rank);
@@ -72,7 +72,7 @@ void Router::take_part(const pb::TablePart& part, uint32_t rank, size_t table,
   }
 }
 
-std::vector<pb::Push> Router::pushes(const Exchange& exchange, RunId run) const {
+std::vector<pb::Push> ShardRouter::pushes(const Exchange& exchange, RunId run) const {
   std::vector<pb::Push> pushes(blocks_.size());
   for (uint32_t rank = 0; rank < pushes.size(); ++rank) {
     pb::Push& push = pushes[rank];

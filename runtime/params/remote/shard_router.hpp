@@ -10,9 +10,9 @@ namespace troupe {
 
 /// A trainer's way to parameters in other processes: one message to each shard for a pull, and one
 /// for a push. It sends nothing itself. Not thread-safe.
-class Router {
+class ShardRouter {
  public:
-  Router(TableSpecs specs, const pb::Job& job, uint32_t shards, uint64_t epoch);
+  ShardRouter(TableSpecs specs, const pb::Job& job, uint32_t shards, uint64_t epoch);
 
   /// By rank. `run` is empty when scoring.
   std::vector<pb::Pull> pulls(Exchange& exchange, std::optional<RunId> run);

@@ -7,7 +7,7 @@
 
 namespace troupe {
 
-void Server::take_keys(const google::protobuf::RepeatedPtrField<pb::TablePart>& parts) {
+void ShardServer::take_keys(const google::protobuf::RepeatedPtrField<pb::TablePart>& parts) {
   if (std::cmp_not_equal(parts.size(), exchange_.size())) {
     throw Error("a trainer has another model's tables");
   }
@@ -16,11 +16,11 @@ void Server::take_keys(const google::protobuf::RepeatedPtrField<pb::TablePart>& 
   }
 }
 
-pb::Rows Server::pull(const pb::Pull& pull) {
+pb::Rows ShardServer::pull(const pb::Pull& pull) {
   take_keys(pull.tables());
   if (pull.has_run()) store_->open(run_of(pull.run()));
-  const Pins::Pin pin = store_->pin();
-  store_->pull(exchange_, pull.has_run() ? Unseen::kFirstValue : Unseen::kZeros);
+  const RowPins::Pin pin = store_->pin();
+  store_->pull(exchange_, pull.has_run() ? Unseen::kInitialValue : Unseen::kZeros);
   [[maybe_unused]] const HogwildReads racing;
   pb::Rows rows;
   for (size_t i = 0; i < exchange_.size(); ++i) {
@@ -37,7 +37,7 @@ pb::Rows Server::pull(const pb::Pull& pull) {
   return rows;
 }
 
-void Server::push(const pb::Push& push) {
+void ShardServer::push(const pb::Push& push) {
   [[maybe_unused]] const FlushDenormals flush;
   take_keys(push.tables());
   for (size_t i = 0; i < exchange_.size(); ++i) {
@@ -56,7 +56,7 @@ void Server::push(const pb::Push& push) {
     to.gradients.resize(floats);
     std::copy_n(part.values().data(), floats, to.gradients.data());
   }
-  const Pins::Pin pin = store_->pin();
+  const RowPins::Pin pin = store_->pin();
   store_->look_up(exchange_);
   store_->push(run_of(push.run()), exchange_);
 }

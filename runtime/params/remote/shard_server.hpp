@@ -7,11 +7,11 @@
 
 namespace troupe {
 
-/// The other end of a Router: answers its messages from a store. Throws, and changes nothing, if a
-/// message does not fit the tables. Not thread-safe: each of a shard's threads has its own.
-class Server {
+/// The other end of a ShardRouter: answers its messages from a store. Throws, and changes nothing,
+/// if a message does not fit the tables. Not thread-safe: each of a shard's threads has its own.
+class ShardServer {
  public:
-  explicit Server(std::shared_ptr<Store> store)
+  explicit ShardServer(std::shared_ptr<ParameterStore> store)
       : store_(std::move(store)), exchange_(store_->tables().all.size()) {}
 
   pb::Rows pull(const pb::Pull& pull);
@@ -20,7 +20,7 @@ class Server {
  private:
   void take_keys(const google::protobuf::RepeatedPtrField<pb::TablePart>& parts);
 
-  std::shared_ptr<Store> store_;
+  std::shared_ptr<ParameterStore> store_;
   Exchange exchange_;
 };
 

@@ -8,14 +8,14 @@
 namespace troupe {
 namespace {
 
-std::string prefix_of_shelf(uint32_t shelf) {
+std::string prefix_bytes(uint32_t key_prefix) {
   std::string bytes;
-  append_number(bytes, shelf);
+  append_number(bytes, key_prefix);
   return bytes;
 }
 
 std::string bytes_of_key(ColdKey key) {
-  std::string bytes = prefix_of_shelf(key.shelf);
+  std::string bytes = prefix_bytes(key.key_prefix);
   append_number(bytes, __builtin_bswap64(key.key));
   return bytes;
 }
@@ -74,7 +74,7 @@ size_t ColdRows::chunk_floats() const {
 }
 
 std::pair<std::atomic_ref<uint64_t>, uint64_t> ColdRows::bits_of(ColdKey key) const {
-  const uint64_t hash = mix(key.key + mix(key.shelf + 1));
+  const uint64_t hash = mix(key.key + mix(key.key_prefix + 1));
   uint64_t bits = 0;
   for (int shift = 0; shift < 24; shift += 6) bits |= uint64_t{1} << (hash >> shift & 63);
   return {std::atomic_ref(filter_.as<uint64_t>()[scale_down(hash, filter_words_)]), bits};
@@ -93,10 +93,10 @@ std::vector<std::optional<std::string>> ColdRows::read(std::span<const ColdKey> 
 }
 
 // A scan changes nothing, and what `visit` throws is not the disk's fault.
-void ColdRows::scan(uint32_t shelf, const Visit& visit) {
+void ColdRows::scan(uint32_t key_prefix, const Visit& visit) {
   require_sound();
-  disk_->scan(prefix_of_shelf(shelf), [&](std::string_view key, std::string_view bytes) {
-    visit(__builtin_bswap64(load_number<uint64_t>(key.substr(sizeof shelf))), bytes);
+  disk_->scan(prefix_bytes(key_prefix), [&](std::string_view key, std::string_view bytes) {
+    visit(__builtin_bswap64(load_number<uint64_t>(key.substr(sizeof key_prefix))), bytes);
   });
 }
 

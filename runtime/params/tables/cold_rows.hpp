@@ -18,7 +18,7 @@ struct ColdFailure : Error {
 
 /// Each table of each partition has a shelf of its own.
 struct ColdKey {
-  uint32_t shelf;
+  uint32_t key_prefix;
   uint64_t key;
 };
 
@@ -53,7 +53,7 @@ class ColdRows {
   bool may_have(ColdKey key) const;
   std::vector<std::optional<std::string>> read(std::span<const ColdKey> keys);
   /// In the order of the keys.
-  void scan(uint32_t shelf, const Visit& visit);
+  void scan(uint32_t key_prefix, const Visit& visit);
 
   /// After a failure an update may be half made, so nothing more may be saved.
   bool is_sound() const { return !failed_; }

@@ -7,36 +7,36 @@
 namespace troupe {
 
 /// What decides whether a row is still wanted. It changes only when the row is updated.
-struct Standing {
+struct RowActivity {
   /// Its partition's clock then, which counts records.
   uint64_t updated = 0;
   float score = 0;
 };
 
-/// When sparse rows expire. That follows from their Standing and the clock alone, so results do not
-/// depend on when their memory is freed, and a checkpoint need not say which have gone.
+/// When sparse rows expire. That follows from their RowActivity and the clock alone, so results do
+/// not depend on when their memory is freed, and a checkpoint need not say which have gone.
 class Expiry {
  public:
   explicit Expiry(const pb::Job& job) : max_age_(job.evict_after()), downpour_(job.optimizer()) {}
 
   bool is_on() const { return max_age_ > 0 || downpour_.shrink_every() > 0; }
 
-  bool has_expired(Standing row, uint64_t clock) const {
+  bool has_expired(RowActivity row, uint64_t clock) const {
     if (max_age_ > 0 && clock > row.updated && clock - row.updated >= max_age_) return true;
     return shrinks(row, clock) > 0 && score_at(row, clock) < downpour_.delete_threshold();
   }
 
-  Standing after_update(Standing row, uint64_t clock, float shows, float clicks) const {
+  RowActivity after_update(RowActivity row, uint64_t clock, float shows, float clicks) const {
     return {clock, score_at(row, clock) + downpour_.nonclk_coeff() * (shows - clicks) +
                        downpour_.click_coeff() * clicks};
   }
 
  private:
-  uint64_t shrinks(Standing row, uint64_t clock) const {
+  uint64_t shrinks(RowActivity row, uint64_t clock) const {
     const uint64_t every = downpour_.shrink_every();
     return every == 0 || clock < row.updated ? 0 : clock / every - row.updated / every;
   }
-  float score_at(Standing row, uint64_t clock) const {
+  float score_at(RowActivity row, uint64_t clock) const {
     const auto times = static_cast<float>(shrinks(row, clock));
     return times == 0 ? row.score : row.score * std::pow(downpour_.show_click_decay_rate(), times);
   }

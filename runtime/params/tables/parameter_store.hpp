@@ -16,11 +16,11 @@ namespace troupe {
 ///
 /// Finding, adding and updating rows take their partition's lock, so no update is lost. Weights are
 /// then read in place with no lock while others may write them (see HogwildReads).
-class Store {
+class ParameterStore {
  public:
   /// Takes the seed, the optimiser, the mode and the placement from `job`.
-  Store(const TableSpecs& specs, const pb::Job& job, Share share = {},
-        const Budget* budget = nullptr);
+  ParameterStore(const TableSpecs& specs, const pb::Job& job, OwnedPartitions owned = {},
+                 const Budget* budget = nullptr);
 
   /// Goes on with another job, which must have the same tables, optimiser and placement. Nobody may
   /// be using the store.
@@ -35,7 +35,7 @@ class Store {
   /// before.
   void open(RunId run);
   /// Where several threads use the store, each holds one from its pull until its push.
-  Pins::Pin pin() const { return tables_.moves_rows() ? tables_.pins.pin() : nullptr; }
+  RowPins::Pin pin() const { return tables_.moves_rows() ? tables_.pins.pin() : nullptr; }
   /// Fills in `rows` and `matrix`, which stay valid until the next pull. Changes no weight.
   void pull(Exchange& exchange, Unseen unseen);
   /// The part of a pull that a push needs. Throws if a key belongs to another shard.
@@ -63,7 +63,7 @@ class Store {
   /// Calls `use(partition)` under its lock. The partition must be here.
   template <class Use>
   decltype(auto) with(PartitionId id, Use use) {
-    Guarded& guarded = partitions_.at(number(id) / tables_.share.shards);
+    Guarded& guarded = partitions_.at(number(id) / tables_.owned.shards);
     const std::lock_guard lock(guarded.mutex);
     return use(guarded.partition);
   }

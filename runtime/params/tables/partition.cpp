@@ -14,11 +14,12 @@ Partition::Partition(PartitionId id, const Tables& tables)
     : id_(id), tables_(tables), sparse_(tables.all.size()) {
   for (const Table& table : tables.all) {
     Sparse& sparse = sparse_[blocks_.size()];
-    const auto shelf = static_cast<uint32_t>(4 * (number(id) * sparse_.size() + blocks_.size()));
+    const auto key_prefix =
+        static_cast<uint32_t>(4 * (number(id) * sparse_.size() + blocks_.size()));
     if (!is_dense(table.spec)) {
-      sparse.rows.emplace(tables, id, clock_, shelf,
+      sparse.rows.emplace(tables, id, clock_, key_prefix,
                           table.spec.width() * (tables.optimizer.planes + 1));
-      if (tables.admit_after > 1) sparse.waiting.emplace(tables, id, clock_, shelf + 2, 0);
+      if (tables.admit_after > 1) sparse.waiting.emplace(tables, id, clock_, key_prefix + 2, 0);
     }
     auto& blocks = blocks_.emplace_back();
     for (const Block& block : table.matrix.blocks) {
@@ -75,7 +76,7 @@ float* Partition::admit(size_t table, const TableExchange& exchange, uint32_t nu
   float* row = find_or_add(table, key);
   SparseTable::set_count(row, count);
   if (before != nullptr && tables_.expiry.is_on()) {
-    TieredTable::set_standing(row, TieredTable::standing_of(before));
+    TieredTable::set_activity(row, TieredTable::activity_of(before));
   }
   return row;
 }
@@ -124,7 +125,7 @@ void Partition::apply_sparse(size_t table, const TableExchange& exchange) {
     if (optimizer.update_shown == nullptr) continue;
     optimizer.update_shown(tables_.settings, {.key = key,
                                               .weights = {rows_[i], width},
-                                              .first_value = tables_.all[table].first_value,
+                                              .initializer = tables_.all[table].initializer,
                                               .gradient = gradients_[i],
                                               .batch_size = tables_.batch_size,
                                               .shows = shows,
@@ -148,7 +149,7 @@ void Partition::apply_dense(size_t table, const TableExchange& exchange) {
 
 RowView Partition::view_of_row(size_t width, uint64_t key, const float* row) const {
   RowView view{key, SparseTable::count_of(row), {row, width}, width};
-  if (tables_.expiry.is_on()) view.standing = TieredTable::standing_of(row);
+  if (tables_.expiry.is_on()) view.activity = TieredTable::activity_of(row);
   return view;
 }
 
@@ -192,7 +193,7 @@ void Partition::restore(size_t table, const RowView& saved, size_t planes) {
   // A model that was trained with no expiry: its rows count as just updated, with all their shows.
   const bool has_clicks =
       tables_.optimizer.update_shown != nullptr && planes > 0 && !saved.weights.empty();
-  TieredTable::set_standing(row, saved.standing.value_or(tables_.expiry.after_update(
+  TieredTable::set_activity(row, saved.activity.value_or(tables_.expiry.after_update(
                                      {clock_}, clock_, static_cast<float>(saved.count),
                                      has_clicks ? saved.plane(1)[0] : 0)));
 }

@@ -16,7 +16,7 @@ struct RowView {
   std::span<const float> weights;
   size_t plane_stride;
   /// Set if it can expire.
-  std::optional<Standing> standing = {};
+  std::optional<RowActivity> activity = {};
 
   /// Plane 0 is the weights; the optimiser's state follows.
   std::span<const float> plane(size_t number) const {

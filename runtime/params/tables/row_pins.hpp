@@ -11,18 +11,18 @@ namespace troupe {
 /// Says which rows somebody may still point to. A row is stamped with `now` when it is looked up,
 /// and stays where it is while a pin that is as old lives. Stamps wrap round, which at worst keeps
 /// a row in memory a little longer. Thread-safe.
-class Pins {
+class RowPins {
  public:
   static constexpr uint32_t kMask = (1U << 31) - 1;
 
   struct Release {
     uint32_t stamp;
-    void operator()(Pins* pins) const {
+    void operator()(RowPins* pins) const {
       const std::lock_guard lock(pins->mutex_);
       pins->held_.erase(std::ranges::find(pins->held_, stamp));
     }
   };
-  using Pin = std::unique_ptr<Pins, Release>;
+  using Pin = std::unique_ptr<RowPins, Release>;
 
   struct Moment {
     uint32_t now;

@@ -11,24 +11,25 @@ const Block* DenseMatrix::find(uint64_t number) const {
   return found != blocks.end() && found->number == number ? &*found : nullptr;
 }
 
-Tables::Tables(const TableSpecs& specs, const pb::Job& job, Share own, const Budget* budget)
+Tables::Tables(const TableSpecs& specs, const pb::Job& job, OwnedPartitions own,
+               const Budget* budget)
     : partitions(job.partitions()),
       dispatcher(job.dispatcher()),
-      share(own),
+      owned(own),
       optimizer(find_optimizer(job.optimizer().name())),
       admit_after(job.admit_after()),
       expiry(job),
       cold(budget != nullptr ? std::make_unique<ColdRows>(*budget) : nullptr) {
-  auto blocks = place_blocks(specs, job, share);
+  auto blocks = place_blocks(specs, job, owned);
   for (const pb::TableSpec& spec : specs) {
-    Table& table = all.emplace_back(Table{spec, FirstValue(job.seed(), spec), {}});
+    Table& table = all.emplace_back(Table{spec, Initializer(job.seed(), spec), {}});
     DenseMatrix& matrix = table.matrix;
     matrix.blocks = std::move(blocks[all.size() - 1]);
     for (const Block& block : matrix.blocks) matrix.size += block.floats;
     matrix.plane_stride = (matrix.size + 15) / 16 * 16;
     matrix.memory = Pages(matrix.plane_stride * (optimizer.planes + 1) * sizeof(float));
     for (const Block& block : matrix.blocks) {
-      table.first_value.fill(block.number, matrix.floats_of(block));
+      table.initializer.fill(block.number, matrix.floats_of(block));
     }
   }
   adopt(job);
@@ -39,13 +40,13 @@ void Tables::adopt(const pb::Job& job) {
   // Its trainers push differences, which hold the penalty already.
   if (job.mode() == "geo") settings.clear_l2();
   batch_size = job.batch_size();
-  for (Table& table : all) table.first_value = FirstValue(job.seed(), table.spec);
+  for (Table& table : all) table.initializer = Initializer(job.seed(), table.spec);
 }
 
 void Tables::fill_new_row(size_t table, uint64_t key, float* row) const {
   const size_t width = all[table].spec.width();
   const size_t born = optimizer.update_shown == nullptr ? width : 1;
-  all[table].first_value.fill(key, {row, born});
+  all[table].initializer.fill(key, {row, born});
   std::fill(row + born, row + width, 0.0F);
 }
 

@@ -33,7 +33,7 @@ struct DenseMatrix {
 
 struct Table {
   pb::TableSpec spec;
-  FirstValue first_value;
+  Initializer initializer;
   /// Empty for a sparse table.
   DenseMatrix matrix;
 };
@@ -41,7 +41,8 @@ struct Table {
 /// What the partitions in one process have in common.
 struct Tables {
   /// Dense parameters get their first values here.
-  Tables(const TableSpecs& specs, const pb::Job& job, Share own, const Budget* budget = nullptr);
+  Tables(const TableSpecs& specs, const pb::Job& job, OwnedPartitions own,
+         const Budget* budget = nullptr);
 
   /// Takes the seed and the optimiser's settings of a job that goes on with these tables.
   void adopt(const pb::Job& job);
@@ -52,7 +53,7 @@ struct Tables {
 
   uint32_t partitions;
   std::string dispatcher;
-  Share share;
+  OwnedPartitions owned;
   const Optimizer& optimizer;
   pb::Optimizer settings;
   uint32_t batch_size = 1;
@@ -61,7 +62,7 @@ struct Tables {
   std::vector<Table> all;
   /// Null if there is no budget.
   std::unique_ptr<ColdRows> cold;
-  mutable Pins pins;
+  mutable RowPins pins;
 };
 
 }  // namespace troupe

@@ -5,12 +5,12 @@
 namespace troupe {
 namespace {
 
-// Before a row's count stands its stamp, and before that its Standing, if it can expire.
+// Before a row's count stands its stamp, and before that its RowActivity, if it can expire.
 constexpr size_t kStampAt = SparseTable::kCountFloats + 1;
 constexpr size_t kUpdatedAt = kStampAt + 2;
 constexpr size_t kScoreAt = kUpdatedAt + 1;
 /// In a stamp: the disk has the row as it is.
-constexpr uint32_t kClean = ~Pins::kMask;
+constexpr uint32_t kClean = ~RowPins::kMask;
 /// Rows that are loaded count as unused for so long.
 constexpr uint32_t kLoadedAge = 1 << 20;
 
@@ -31,12 +31,12 @@ uint32_t stamp_of_row(const float* row) { return note_at<uint32_t>(row, kStampAt
 }  // namespace
 
 TieredTable::TieredTable(const Tables& tables, PartitionId partition, const uint64_t& clock,
-                         uint32_t shelf, size_t floats_per_row)
+                         uint32_t key_prefix, size_t floats_per_row)
     : tables_(tables),
       cold_(tables.cold.get()),
       partition_(partition),
       clock_(clock),
-      shelf_(shelf),
+      key_prefix_(key_prefix),
       floats_(floats_per_row),
       expires_(tables.expiry.is_on()),
       moves_rows_(tables.moves_rows()),
@@ -44,17 +44,17 @@ TieredTable::TieredTable(const Tables& tables, PartitionId partition, const uint
            moves_rows_ ? (expires_ ? kScoreAt : kStampAt) - SparseTable::kCountFloats : 0,
            cold_ != nullptr ? std::optional(cold_->chunk_floats()) : std::nullopt) {}
 
-Standing TieredTable::standing_of(const float* row) {
+RowActivity TieredTable::activity_of(const float* row) {
   return {note_at<uint64_t>(row, kUpdatedAt), note_at<float>(row, kScoreAt)};
 }
 
-void TieredTable::set_standing(float* row, Standing standing) {
-  set_note(row, kUpdatedAt, standing.updated);
-  set_note(row, kScoreAt, standing.score);
+void TieredTable::set_activity(float* row, RowActivity activity) {
+  set_note(row, kUpdatedAt, activity.updated);
+  set_note(row, kScoreAt, activity.score);
 }
 
 bool TieredTable::has_expired(const float* row) const {
-  return expires_ && tables_.expiry.has_expired(standing_of(row), clock_);
+  return expires_ && tables_.expiry.has_expired(activity_of(row), clock_);
 }
 
 float* TieredTable::stamped(float* row) const {
@@ -68,7 +68,7 @@ void TieredTable::look_up(const KeySet& keys, float** rows, std::vector<ColdRead
   if (!moves_rows_) return;
   for (const uint32_t i : keys.in(partition_)) {
     if (rows[i] == nullptr && may_be_cold(keys.key(i))) {
-      reads.push_back({partition_, this, {shelf_, keys.key(i)}, sheddings_, &rows[i]});
+      reads.push_back({partition_, this, {key_prefix_, keys.key(i)}, sheddings_, &rows[i]});
     }
     rows[i] = stamped(rows[i]);
   }
@@ -83,7 +83,7 @@ float* TieredTable::find(uint64_t key) {
   float* row = hot_.find(key);
   if (!moves_rows_) return row;
   if (row != nullptr || !may_be_cold(key)) return stamped(row);
-  return revive(key, cold_->read(std::array{ColdKey{shelf_, key}})[0]);
+  return revive(key, cold_->read(std::array{ColdKey{key_prefix_, key}})[0]);
 }
 
 float* TieredTable::revive(uint64_t key, const std::optional<std::string>& bytes) {
@@ -106,7 +106,7 @@ float* TieredTable::add(uint64_t key) {
     make_room(false);
     row = hot_.add(key);
   }
-  if (expires_) set_standing(row, {clock_});
+  if (expires_) set_activity(row, {clock_});
   set_note(row, kStampAt, tables_.pins.now());
   return row;
 }
@@ -115,15 +115,15 @@ float* TieredTable::restore(uint64_t key) {
   float* row = hot_.find(key);
   if (row == nullptr && moves_rows_) make_room(true);
   if (row == nullptr) row = hot_.add(key);
-  if (moves_rows_) set_note(row, kStampAt, (tables_.pins.now() - kLoadedAge) & Pins::kMask);
+  if (moves_rows_) set_note(row, kStampAt, (tables_.pins.now() - kLoadedAge) & RowPins::kMask);
   return row;
 }
 
 void TieredTable::note_update(float* row, uint32_t occurrences, uint32_t clicks) {
   set_note(row, kStampAt, stamp_of_row(row) & ~kClean);
   if (!expires_) return;
-  set_standing(
-      row, tables_.expiry.after_update(standing_of(row), clock_, static_cast<float>(occurrences),
+  set_activity(
+      row, tables_.expiry.after_update(activity_of(row), clock_, static_cast<float>(occurrences),
                                        static_cast<float>(clicks)));
 }
 
@@ -138,7 +138,7 @@ void TieredTable::make_room(bool loading) {
 void TieredTable::shed() {
   constexpr size_t kSample = 256;
   constexpr uint64_t kCommon = 256;
-  const Pins::Moment moment = tables_.pins.moment();
+  const RowPins::Moment moment = tables_.pins.moment();
   const auto coldness = [&](uint64_t key, const float* row) {
     if (moment.holds(stamp_of_row(row))) return 0.0F;
     const auto lot = static_cast<float>(1024 + (mix(key + sheddings_ + 1) >> 57));
@@ -160,13 +160,14 @@ void TieredTable::shed() {
     if (coldness(key, row) < least) return true;
     leaving.push_back(key);
     if ((stamp_of_row(row) & kClean) == 0)
-      writer.put({shelf_, key}, std::string(hot_.bytes_of(row)));
+      writer.put({key_prefix_, key}, std::string(hot_.bytes_of(row)));
     return true;
   });
   if (hot_.listed() > 0) {
     const std::vector<uint64_t> keys = hot_.take_list();
-    writer.put({shelf_ + 1, cold_lists_++}, std::string(reinterpret_cast<const char*>(keys.data()),
-                                                        std::span(keys).size_bytes()));
+    writer.put(
+        {key_prefix_ + 1, cold_lists_++},
+        std::string(reinterpret_cast<const char*>(keys.data()), std::span(keys).size_bytes()));
   }
   writer.flush();
   for (const uint64_t key : leaving) hot_.erase(key);
@@ -177,7 +178,7 @@ void TieredTable::shed() {
 
 // A copy on disk is never younger than its row, so it has expired if that has.
 void TieredTable::sweep() {
-  const Pins::Moment moment = tables_.pins.moment();
+  const RowPins::Moment moment = tables_.pins.moment();
   std::vector<uint64_t> expired;
   hot_.walk([&](uint64_t key, const float* row) {
     if (has_expired(row) && !moment.holds(stamp_of_row(row))) expired.push_back(key);
@@ -188,10 +189,10 @@ void TieredTable::sweep() {
   births_ = 0;
   if (!has_cold_) return;
   ColdRows::Writer writer(*cold_);
-  cold_->scan(shelf_, [&](uint64_t key, std::string_view bytes) {
+  cold_->scan(key_prefix_, [&](uint64_t key, std::string_view bytes) {
     bool alive = false;
     visit_cold(key, bytes, [&](uint64_t /*key*/, float* /*row*/) { alive = true; });
-    alive ? void(++survivors_) : writer.put({shelf_, key}, std::nullopt);
+    alive ? void(++survivors_) : writer.put({key_prefix_, key}, std::nullopt);
   });
   writer.flush();
 }
@@ -208,7 +209,7 @@ void TieredTable::for_each(const Visit& visit) const {
     if (!has_expired(row)) visit(key, row);
   });
   if (!has_cold_) return;
-  cold_->scan(shelf_, [&](uint64_t key, std::string_view bytes) {
+  cold_->scan(key_prefix_, [&](uint64_t key, std::string_view bytes) {
     if (hot_.find(key) == nullptr) visit_cold(key, bytes, visit);
   });
 }
@@ -226,7 +227,7 @@ void TieredTable::take_changed(const Visit& visit) {
     for (size_t first = 0; first < absent.size() && has_cold_; first += kReadAtOnce) {
       std::vector<ColdKey> keys;
       for (size_t i = first; i < std::min(first + kReadAtOnce, absent.size()); ++i) {
-        keys.push_back({shelf_, absent[i]});
+        keys.push_back({key_prefix_, absent[i]});
       }
       for (size_t i = first; const auto& bytes : cold_->read(keys)) {
         if (bytes) visit_cold(absent[i], *bytes, visit);
@@ -237,7 +238,7 @@ void TieredTable::take_changed(const Visit& visit) {
   take(hot_.take_list());
   for (; cold_lists_ > 0; --cold_lists_) {
     const std::string bytes =
-        cold_->read(std::array{ColdKey{shelf_ + 1, cold_lists_ - 1}})[0].value();
+        cold_->read(std::array{ColdKey{key_prefix_ + 1, cold_lists_ - 1}})[0].value();
     std::vector<uint64_t> listed(bytes.size() / sizeof(uint64_t));
     bytes.copy(reinterpret_cast<char*>(listed.data()), bytes.size());
     take(listed);

@@ -25,12 +25,12 @@ class TieredTable {
  public:
   using Visit = SparseTable::Visit;
 
-  /// `clock` is the partition's. It takes shelves `shelf` and `shelf + 1`.
-  TieredTable(const Tables& tables, PartitionId partition, const uint64_t& clock, uint32_t shelf,
-              size_t floats_per_row);
+  /// `clock` is the partition's. It takes shelves `key_prefix` and `shelf + 1`.
+  TieredTable(const Tables& tables, PartitionId partition, const uint64_t& clock,
+              uint32_t key_prefix, size_t floats_per_row);
 
   /// Sets rows[i] for each key i of the partition: null where it has none, or one of `reads` must
-  /// say. The rows stay where they are as Pins describes.
+  /// say. The rows stay where they are as RowPins describes.
   void look_up(const KeySet& keys, float** rows, std::vector<ColdRead>& reads);
   void finish(const ColdRead& read, const std::optional<std::string>& bytes);
   /// The same for one key, at once.
@@ -47,8 +47,8 @@ class TieredTable {
     if (moves_rows_) note_update(row, occurrences, clicks);
   }
   /// These two are only for rows that can expire.
-  static Standing standing_of(const float* row);
-  static void set_standing(float* row, Standing standing);
+  static RowActivity activity_of(const float* row);
+  static void set_activity(float* row, RowActivity activity);
 
   /// A row from disk lives only while it is visited.
   void for_each(const Visit& visit) const;
@@ -59,7 +59,7 @@ class TieredTable {
 
  private:
   bool has_expired(const float* row) const;
-  bool may_be_cold(uint64_t key) const { return has_cold_ && cold_->may_have({shelf_, key}); }
+  bool may_be_cold(uint64_t key) const { return has_cold_ && cold_->may_have({key_prefix_, key}); }
   /// Null if it has expired.
   float* stamped(float* row) const;
   float* revive(uint64_t key, const std::optional<std::string>& bytes);
@@ -73,7 +73,7 @@ class TieredTable {
   ColdRows* cold_;
   PartitionId partition_;
   const uint64_t& clock_;
-  uint32_t shelf_;
+  uint32_t key_prefix_;
   size_t floats_;
   bool expires_;
   bool moves_rows_;

@@ -9,12 +9,12 @@ struct Chaos : ClusterWorkspace {
   /// Faults come by the records trained, so that a fast machine has as many as a slow one.
   Json train_through_faults(const std::string& mode) {
     output(R"sh(
-      PATIENCE="--peer-timeout 2"
+      TIMEOUT="--peer-timeout 2"
       revive() {
         case $1 in
-          master) master 2 --state state $PATIENCE ;;
-          shard?) shard ${1#shard} $PATIENCE ;;
-          *) worker $1 $PATIENCE ;;
+          master) master 2 --state state $TIMEOUT ;;
+          shard?) shard ${1#shard} $TIMEOUT ;;
+          *) worker $1 $TIMEOUT ;;
         esac
       }
       NODES=(master shard0 shard1 worker0 worker1)

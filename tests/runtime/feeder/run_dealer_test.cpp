@@ -20,7 +20,7 @@ pb::Report report_of(const Slice& slice) {
 }
 
 /// Deals and settles all that is left, as FIRST+COUNT.
-std::string rest(Dealer& dealer, uint32_t runs) {
+std::string rest(RunDealer& dealer, uint32_t runs) {
   std::string dealt;
   while (const auto slice = dealer.deal(1, runs)) {
     dealt += fmt::format("{}+{} ", slice->first, slice->count);
@@ -32,7 +32,7 @@ std::string rest(Dealer& dealer, uint32_t runs) {
 }  // namespace
 
 TEST_CASE("a lost trainer's runs are dealt again, and its late report is ignored") {
-  Dealer dealer{pb::Job()};
+  RunDealer dealer{pb::Job()};
   dealer.add(window(pb::Stage::EVALUATE));
   const Slice lost = dealer.deal(2, 3).value();
   dealer.take_back(2);
@@ -43,13 +43,13 @@ TEST_CASE("a lost trainer's runs are dealt again, and its late report is ignored
 TEST_CASE("runs are dealt whole, less those that an earlier lease finished") {
   pb::Job job;
   job.set_push_every(2);
-  Dealer dealer(job);
+  RunDealer dealer(job);
   dealer.add(window(pb::Stage::TRAIN, {0, 2, 6, 8, 20, 30}));
   CHECK(rest(dealer, 1) == "2+2 4+2 8+2 ");
 }
 
 TEST_CASE("training starts with one parcel out, and gains room as reports come") {
-  Dealer dealer{pb::Job()};
+  RunDealer dealer{pb::Job()};
   dealer.add(window(pb::Stage::TRAIN));
   for (int i = 0; i < 2; ++i) {
     const Slice only = dealer.deal(1, 1).value();
@@ -65,7 +65,7 @@ TEST_CASE("in sync mode a step is dealt only when the one before is all reported
   pb::Job job;
   job.set_mode("sync");
   job.set_sync_batches(2);
-  Dealer dealer(job);
+  RunDealer dealer(job);
   dealer.add(window(pb::Stage::TRAIN));
   const Slice first = dealer.deal(1, 9).value();
   CHECK(dealer.settle(1, report_of(dealer.deal(1, 9).value())));

@@ -22,7 +22,7 @@ struct Checkpoints : SmallStore {
     request.mutable_name()->set_epoch(epoch);
     request.mutable_name()->set_number(++taken);
     *request.mutable_last() = last;
-    const std::shared_ptr<Store> unowned(std::shared_ptr<void>(), &store);
+    const std::shared_ptr<ParameterStore> unowned(std::shared_ptr<void>(), &store);
     last = CheckpointWriter(disk, "state", unowned, request, taken > 1).finish();
   }
 

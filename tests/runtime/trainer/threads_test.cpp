@@ -27,7 +27,7 @@ struct SharedStore : FakeHost {
     plan = make_plan(host, job(R"(model: "ctr-dnn" hidden: 8 train: "train" batch_size: 8
                                   input { feed_file: "feed" } )" +
                                settings));
-    store = std::make_shared<Store>(tables_of(plan.job()), plan.job());
+    store = std::make_shared<ParameterStore>(tables_of(plan.job()), plan.job());
     pb::Lease lease;
     lease.mutable_stage()->set_kind(pb::Stage::TRAIN);
     lease.mutable_stage()->set_pass(1);
@@ -40,19 +40,19 @@ struct SharedStore : FakeHost {
 
   /// As a trainer in the shard's process does, or else as a remote one and a shard's thread do.
   void train(bool direct) {
-    Packer packer(host, plan.job());
-    Learner learner(plan.job(), clock, std::make_shared<Vocabulary>());
-    Lane lane(plan.job(), clock, std::make_shared<Vocabulary>(), 1, 0);
-    Server server(store);
+    ParcelMaker packer(host, plan.job());
+    TrainingLoop loop(plan.job(), clock, std::make_shared<Vocabulary>());
+    RemoteTrainingLoop remote_loop(plan.job(), clock, std::make_shared<Vocabulary>(), 1, 0);
+    ShardServer server(store);
     for (size_t i = next++; i < slices.size(); i = next++) {
       if (direct) {
         const auto in_epoch = store->enter(0);
-        learner.process(packer.pack(slices[i]), *store);
+        loop.process(packer.pack(slices[i]), *store);
         continue;
       }
-      const auto pulls = std::get<std::vector<pb::Pull>>(lane.take(packer.pack(slices[i])));
-      server.push(std::get<std::vector<pb::Push>>(lane.pulled({server.pull(pulls[0])}))[0]);
-      lane.pushed();
+      const auto pulls = std::get<std::vector<pb::Pull>>(remote_loop.take(packer.pack(slices[i])));
+      server.push(std::get<std::vector<pb::Push>>(remote_loop.pulled({server.pull(pulls[0])}))[0]);
+      remote_loop.pushed();
     }
   }
 
@@ -65,7 +65,7 @@ struct SharedStore : FakeHost {
 
   WordRows rows{4000};
   pb::Plan plan;
-  std::shared_ptr<Store> store;
+  std::shared_ptr<ParameterStore> store;
   std::vector<Slice> slices;
   std::atomic<size_t> next = 0;
   pb::TableFiles last;
@@ -83,7 +83,7 @@ TEST_CASE("checkpoints that are taken while threads train miss no update") {
       while (shared.next < shared.slices.size()) shared.checkpoint();
     });
     shared.checkpoint();
-    Store loaded(tables_of(shared.plan.job()), shared.plan.job());
+    ParameterStore loaded(tables_of(shared.plan.job()), shared.plan.job());
     load_checkpoint(shared.disk, "state", shared.last, loaded);
     Counts counts;
     loaded.with_each([&](const Partition& partition) {

@@ -55,7 +55,7 @@ TEST_CASE_FIXTURE(TwoFiles, "a job's stages come in order") {
 }
 
 TEST_CASE_FIXTURE(TwoFiles, "a batch that is reported twice or for another stage is counted once") {
-  JobRun run(plan(), host);
+  RunningJob run(plan(), host);
   run.begin_stage();
   pb::Lease lease = run.lease(kNode).value();
   run.report(report_of(lease, 0));
@@ -66,7 +66,7 @@ TEST_CASE_FIXTURE(TwoFiles, "a batch that is reported twice or for another stage
 }
 
 TEST_CASE_FIXTURE(TwoFiles, "the status gives speed and time left and what holds the job back") {
-  JobRun run(plan("passes: 2"), host);
+  RunningJob run(plan("passes: 2"), host);
   run.begin_stage();
   const pb::Lease lease = run.lease(kNode).value();
   pb::Report report = report_of(lease, 0);

@@ -42,13 +42,13 @@ TEST_CASE("a first value follows from the seed and table and key alone") {
   CHECK(one.weight(98) != first);
 
   std::array<float, 1> other{};
-  FirstValue(2, SmallStore::specs()[0]).fill(99, other);
+  Initializer(2, SmallStore::specs()[0]).fill(99, other);
   CHECK(other[0] != first);
 }
 
 TEST_CASE("first values are uniform in their range") {
   std::vector<float> row(100'000);
-  FirstValue(1, SmallStore::specs()[0]).fill(0, row);
+  Initializer(1, SmallStore::specs()[0]).fill(0, row);
   const double squares = std::inner_product(row.begin(), row.end(), row.begin(), 0.0);
   CHECK(std::ranges::max(row) <= 0.5F);
   CHECK(std::abs(std::accumulate(row.begin(), row.end(), 0.0)) < 300);

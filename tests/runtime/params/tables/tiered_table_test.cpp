@@ -172,7 +172,7 @@ TEST_CASE("threads lose no update while rows move to RocksDB and back") {
   for (uint32_t first = 0; first < 3; ++first) {
     threads.emplace_back([&, first] {
       for (uint32_t run = first; run < kRuns; run += 3) {
-        const Pins::Pin pin = small.store.pin();
+        const RowPins::Pin pin = small.store.pin();
         small.train(run, keys_of_run(run));
       }
     });
