@@ -6,6 +6,7 @@ from typing import Any
 from ..errors import UsageError
 from .data_feed_desc import DataFeedDesc, Slot
 from .lowering import Lowering
+from .optimizer import Optimizer
 from .program import Program, Variable
 
 
@@ -32,7 +33,7 @@ def _slots_of(lowered: Lowering, feed: DataFeedDesc | None) -> list[dict[str, An
 
 def job_of(program: Program, feed: DataFeedDesc | None) -> tuple[dict[str, Any], Lowering]:
     """With no feed, the slots are the program's own."""
-    if program.loss is None or program.optimizer is None:
+    if program.loss is None or not isinstance(program.optimizer, Optimizer):
         raise UsageError("the program trains nothing\n  call an optimizer's minimize first")
     lowered = Lowering(program.loss)
     batch_size = feed.proto_desc.batch_size if feed else 32

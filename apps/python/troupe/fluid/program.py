@@ -4,12 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..errors import UsageError
-
-if TYPE_CHECKING:
-    from .optimizer import Optimizer
 
 
 @dataclass(eq=False, repr=False)
@@ -115,7 +112,8 @@ class Program:
         self.variables: dict[str, Variable] = {}
         self.parameters: dict[str, dict[str, Any]] = {}
         self.loss: Variable | None = None
-        self.optimizer: Optimizer | None = None
+        # The Optimizer whose `minimize` was called, or None. A program only stores it for `job_of`.
+        self.optimizer: object = None
         self._counts: Counter[str] = Counter()
 
     def add(
