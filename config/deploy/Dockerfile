@@ -1,4 +1,5 @@
-# From the root of the checkout: docker build -f config/deploy/Dockerfile -t troupe .
+# This image has troupe's Debian package installed. Build it from the root of the checkout:
+#   docker build -f config/deploy/Dockerfile -t troupe .
 FROM debian:12-slim AS build
 COPY . /troupe
 RUN cd /troupe && ./run build && apt-get install -y --no-install-recommends dpkg-dev file \

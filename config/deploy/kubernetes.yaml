@@ -1,5 +1,6 @@
-# A master, two shards and four workers. It needs the image of the Dockerfile, Kubernetes 1.28 or
-# later, and the certificates:
+# This file runs a cluster of one master, two shards and four workers. It needs Kubernetes 1.28 or
+# later, the image that the Dockerfile in this folder builds, and a secret with the TLS
+# certificates. To create the secret, run:
 #   config/deploy/make-certificates tls
 #   kubectl create secret generic troupe-tls --from-file=tls/ca.pem --from-file=tls/node.pem \
 #     --from-file=tls/node.key
