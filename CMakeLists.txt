@@ -3,7 +3,7 @@ project(troupe VERSION 0.1.0 LANGUAGES CXX)
 
 option(TROUPE_TESTS "Build the tests" OFF)
 option(TROUPE_PYTHON "Build the Python package" OFF)
-set(TROUPE_UNIT_FILES 10 CACHE STRING "How many files make one translation unit; 0 for a whole target")
+set(TROUPE_UNIT_FILES 10 CACHE STRING "At most how many files make one translation unit; 0 for a whole target")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

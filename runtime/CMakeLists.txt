@@ -20,6 +20,7 @@ endforeach()
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/built_in_models.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON)
 troupe_expose_folder(troupe_runtime)
+troupe_group_by_folder(troupe_runtime)
 target_include_directories(troupe_runtime SYSTEM PRIVATE ${ASIO_FOLDER})
 set_source_files_properties(net/framing.cpp PROPERTIES
   COMPILE_DEFINITIONS TROUPE_VERSION="${PROJECT_VERSION}")
