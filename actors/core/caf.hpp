@@ -70,24 +70,58 @@ Promise<Reply> promise_of(Self* self) {
   return promise;
 }
 
-/// `permanent` says that asking again cannot help.
-inline caf::error to_error(std::string message, bool permanent = false) {
-  return make_error(permanent ? caf::sec::incompatible_versions : caf::sec::runtime_error,
-                    std::move(message));
+/// The refusal that a request gets when the actor that it went to has ended.
+inline Refusal role_is_down() {
+  return {"the role that takes it has ended", ErrorCode::kRoleIsDown};
 }
 
-inline bool is_permanent(const caf::error& error) {
-  return error == caf::sec::incompatible_versions;
-}
-
-/// The answer to a request whose actor has ended.
-inline constexpr const char* kRoleIsDown = "the role that takes it has ended";
+/// Wraps a refusal as the error that CAF delivers in place of a reply. `to_refusal` unwraps it.
+caf::error to_error(Refusal refusal);
+/// Wraps a message in the same way. `permanent` says that asking again cannot help.
+caf::error to_error(std::string message, bool permanent = false);
+/// Turns an error into a message and a code, whether it came from `to_error` or from CAF itself.
+Refusal to_refusal(const caf::actor_system& system, const caf::error& error);
 
 inline std::string to_message(const caf::actor_system& system, const caf::error& error) {
-  if (error == caf::sec::request_receiver_down) return kRoleIsDown;
-  const bool ours = (error == caf::sec::runtime_error || is_permanent(error)) &&
-                    error.context().match_elements<std::string>();
-  return ours ? error.context().get_as<std::string>(0) : system.render(error);
+  return to_refusal(system, error).message;
+}
+
+/// A `fail` for `ask` and `offload` that passes a failure on to whoever waits for `promise`. It
+/// keeps the failure's code, and also takes a plain message.
+template <class Reply>
+struct Refuser {
+  Promise<Reply> promise;
+
+  void operator()(Refusal refusal) { promise.deliver(to_error(std::move(refusal))); }
+  void operator()(std::string message) { promise.deliver(to_error(std::move(message))); }
+};
+
+template <class Reply>
+Refuser<Reply> refuse(Promise<Reply> promise) {
+  return {std::move(promise)};
+}
+
+/// A `then` for `ask` and `offload` that passes a reply on to whoever waits for `promise`.
+template <class Reply>
+auto deliver(Promise<Reply> promise) {
+  return [promise](Reply reply) mutable { promise.deliver(std::move(reply)); };
+}
+
+/// Gives `error` to `fail` in the form that it takes: a message, a Refusal or the error itself.
+template <class Fail>
+void pass_failure(Fail& fail, const caf::actor_system& system, caf::error& error) {
+  if constexpr (std::invocable<Fail&, std::string>) {
+    fail(to_message(system, error));
+  } else if constexpr (std::invocable<Fail&, Refusal>) {
+    fail(to_refusal(system, error));
+  } else {
+    fail(error);
+  }
+}
+
+template <class Reply>
+void pass_failure(Refuser<Reply>& fail, const caf::actor_system& system, caf::error& error) {
+  fail(to_refusal(system, error));
 }
 
 template <class Self, class Target, class Message>
@@ -102,20 +136,15 @@ void after(Self* self, std::chrono::milliseconds delay, std::function<void()> ru
 }
 
 /// Calls `then(reply)` or `fail(message)`, while the actor goes on with its other messages. `fail`
-/// may take the caf::error in place of its message.
+/// may take a Refusal or the caf::error in place of the message.
 ///
 /// Many requests are rightly held for long, so the deadline is on the peer and not on each request:
 /// a link fails all of its requests when its peer has been silent. Within a process none is lost.
 template <class Self, class Target, class Request, class Then, class Fail>
 void ask(Self* self, const Target& target, Request request, Then then, Fail fail) {
   self->request(target, caf::infinite, std::move(request))
-      .then(std::move(then), [=](caf::error& error) mutable {
-        if constexpr (std::invocable<Fail&, std::string>) {
-          fail(to_message(self->system(), error));
-        } else {
-          fail(error);
-        }
-      });
+      .then(std::move(then),
+            [=](caf::error& error) mutable { pass_failure(fail, self->system(), error); });
 }
 
 /// Calls `handle(address, reason)` when an actor that `self` monitors has ended. The reason is a

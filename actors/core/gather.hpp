@@ -9,7 +9,7 @@
 namespace troupe {
 
 /// Asks `target_of(i)` for `requests[i]`, of which there is at least one. When all have answered,
-/// it calls `then(replies)`, or `fail(i, message)` for the first that failed.
+/// it calls `then(replies)`, or `fail(i, refusal)` for the first that failed.
 template <class Reply, class Self, class TargetOf, class Request, class Then, class Fail>
 void gather(Self* self, TargetOf target_of, std::vector<Request> requests, Then then, Fail fail) {
   struct Gathering {
@@ -17,7 +17,7 @@ void gather(Self* self, TargetOf target_of, std::vector<Request> requests, Then 
     Fail fail;
     std::vector<Reply> replies;
     size_t left = replies.size();
-    std::optional<std::pair<size_t, std::string>> failure = {};
+    std::optional<std::pair<size_t, Refusal>> failure = {};
 
     void count() {
       if (--left == 0) failure ? fail(failure->first, failure->second) : then(std::move(replies));
@@ -32,8 +32,8 @@ void gather(Self* self, TargetOf target_of, std::vector<Request> requests, Then 
           all->replies[i] = std::move(reply);
           all->count();
         },
-        [all, i](const std::string& message) {
-          if (!all->failure) all->failure = {i, message};
+        [all, i](const Refusal& refusal) {
+          if (!all->failure) all->failure = {i, refusal};
           all->count();
         });
   }

@@ -9,7 +9,7 @@
 #include "actors/remoting/switchboard.hpp"
 #include "actors/supervision/supervisor.hpp"
 #include "runtime/host/host.hpp"
-#include "runtime/master/cluster/roster.hpp"
+#include "runtime/net/node_info.hpp"
 #include "runtime/supervision/tree_log.hpp"
 
 namespace troupe {
@@ -101,16 +101,6 @@ void commit(Self* self, const Node& node, std::function<void()> work, Then then,
   ask(
       self, node.ledger_writer, ledger_chore(node, std::move(work)),
       [then = std::move(then)](const pb::Ready&) { then(); }, std::move(fail));
-}
-
-/// A `then` and a `fail` that pass what they get on to whoever asked.
-template <class Reply>
-auto deliver(Promise<Reply> promise) {
-  return [promise](Reply reply) mutable { promise.deliver(std::move(reply)); };
-}
-template <class Reply>
-auto refuse(Promise<Reply> promise) {
-  return [promise](std::string message) mutable { promise.deliver(to_error(std::move(message))); };
 }
 
 inline constexpr const char* kOtherEpoch = "that job is over, or has gone on from a checkpoint";

@@ -4,7 +4,7 @@
 
 #include "actors/node/custom_roles.hpp"
 #include "runtime/data/cache/cache.hpp"
-#include "runtime/master/cluster/roster.hpp"
+#include "runtime/net/node_info.hpp"
 
 namespace troupe {
 namespace {

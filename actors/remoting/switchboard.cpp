@@ -12,7 +12,8 @@ caf::message to_reply(const Arrival& arrival) {
   }
   try {
     if (const WireType* type = find_wire_type(arrival.type)) return type->parse(arrival);
-    return caf::make_message(to_error(arrival.refusal.value_or("a reply has no known type")));
+    return caf::make_message(
+        to_error(arrival.refusal.value_or(Refusal{"a reply has no known type"})));
   } catch (const Error& error) {
     return caf::make_message(to_error(error.what()));
   }
@@ -34,8 +35,8 @@ class RemoteNodeProxy final : public Proxy {
       const uint64_t call = id.request_id().integer_value();
       if (type != nullptr) return link_->reply(call, type->view(content.get(0)));
       const bool is_error = content.match_elements<caf::error>();
-      const std::string why =
-          is_error ? to_message(home_system(), content.get_as<caf::error>(0)) : "it has no reply";
+      const Refusal why = is_error ? to_refusal(home_system(), content.get_as<caf::error>(0))
+                                   : Refusal{"it has no reply"};
       // Then the caller does what it would if the whole node had died.
       const bool died =
           is_error && content.get_as<caf::error>(0) == caf::sec::request_receiver_down;
@@ -54,7 +55,7 @@ class RemoteNodeProxy final : public Proxy {
     const WireType* type = find_wire_type(arrival.type);
     if (type == nullptr && arrival.call != 0)
       return link_->refuse(arrival.call,
-                           "the program there has no role that takes " + quote(arrival.type));
+                           {"the program there has no role that takes " + quote(arrival.type)});
     if (type == nullptr) return;  // It may be for a role that this program has not added.
     const auto id = caf::make_message_id(arrival.call & caf::message_id::request_id_mask);
     local_node->enqueue(caf::strong_actor_ptr(ctrl()), id, type->parse(arrival), nullptr);
@@ -79,7 +80,7 @@ class LocalNodeProxy final : public Proxy {
       role->enqueue(std::move(element), unit);
     } else if (element->mid.is_request()) {
       answer_request(element->sender, element->mid,
-                     caf::make_message(to_error("the node there does not have that role", true)));
+                     caf::make_message(to_error("the node there does not have that role")));
     }
   }
 

@@ -38,11 +38,11 @@ class FeederState {
   /// CAF would leave those who wait for it waiting.
   ~FeederState() {
     stop_.request_stop();
-    if (preparing_) refuse (*preparing_)(kRoleIsDown);
-    for (const auto& watch : watches_) refuse(watch)(kRoleIsDown);
-    for (const Order& order : orders_) refuse(order.parcel)(kRoleIsDown);
+    if (preparing_) refuse (*preparing_)(role_is_down());
+    for (const auto& watch : watches_) refuse(watch)(role_is_down());
+    for (const Order& order : orders_) refuse(order.parcel)(role_is_down());
     for (const Parser& parser : parsers_) {
-      if (parser.parcel) refuse (*parser.parcel)(kRoleIsDown);
+      if (parser.parcel) refuse (*parser.parcel)(role_is_down());
     }
   }
 

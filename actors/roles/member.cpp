@@ -1,8 +1,8 @@
 #include <spdlog/spdlog.h>
 
 #include "actors/node/vitals_meter.hpp"
-#include "runtime/master/cluster/roster.hpp"
 #include "runtime/net/back_off.hpp"
+#include "runtime/net/node_info.hpp"
 
 namespace troupe {
 namespace {
@@ -139,8 +139,8 @@ class MemberState {
     if (!preparations_.contains(role)) return;
     ask(
         self_, actor, preparations_.at(role), [](const pb::Prepared&) {},
-        [fail = fail_job(self_, assignment())](const std::string& reason) {
-          if (reason != kRoleIsDown) fail(reason);
+        [fail = fail_job(self_, assignment())](const Refusal& refusal) {
+          if (refusal.code != ErrorCode::kRoleIsDown) fail(refusal.message);
         });
     if (role == pb::TRAINER) learn_feeders(feeders_);
   }
@@ -177,10 +177,10 @@ class MemberState {
           back_off_ = {};
           spdlog::info("joined the master at {}", settings_.master->text());
         },
-        [this](const caf::error& error) {
-          const std::string reason = to_message(self_->system(), error);
+        [this](const Refusal& refusal) {
+          const std::string& reason = refusal.message;
           if (!settings_.master) return;  // It has died, and this actor starts again with it.
-          if (is_permanent(error)) return give_up("cannot be joined", reason);
+          if (refusal.code == ErrorCode::kPermanent) return give_up("cannot be joined", reason);
           if (back_off_.is_time_to_say()) {
             spdlog::info("waiting for the master at {}: {}", settings_.master->text(), reason);
           }

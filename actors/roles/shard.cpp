@@ -158,7 +158,7 @@ class ShardState {
         [=, this, epoch = epoch_](const auto& /*replies*/) {
           epoch == epoch_ ? then() : refuse(promise)(kOtherEpoch);
         },
-        [promise](size_t /*i*/, const std::string& reason) { refuse(promise)(reason); });
+        [promise](size_t /*i*/, const Refusal& reason) { refuse(promise)(reason); });
   }
 
   void take_tables(const pb::Prepare& prepare, const Promise<pb::Prepared>& prepared) {

@@ -4,8 +4,9 @@
 
 #include "actors/core/gather.hpp"
 #include "actors/node/node.hpp"
-#include "runtime/master/cluster/roster.hpp"
+#include "runtime/base/mode.hpp"
 #include "runtime/net/back_off.hpp"
+#include "runtime/net/node_info.hpp"
 #include "runtime/trainer/remote_training_loop.hpp"
 
 namespace troupe {
@@ -35,9 +36,11 @@ class TrainerState {
     if (shards_.size() == 1 && is_here(shards_[0])) store_ = node_.store.load().lock();
     push_every_ = job.push_every();
     // With direct memory: one parcel to work on and one at hand, so that no thread waits for one.
-    const uint32_t slots_each = job.mode() == "sync" ? 1 : store_ ? 2 : 1 + job.staleness();
+    const uint32_t slots_each = parse_mode(job.mode()) == Mode::kSync ? 1
+                                : store_                              ? 2
+                                                                      : 1 + job.staleness();
     try {
-      const auto vocabulary = std::make_shared<const Vocabulary>(job);
+      const auto vocabulary = std::make_shared<const Vocabulary>(job.dictionary(), job.graph());
       while (threads_.size() < std::max(job.threads(), 1U)) add_thread(job, vocabulary, slots_each);
     } catch (const Error& error) {
       return to_error(error.what());
@@ -242,7 +245,7 @@ class TrainerState {
           work(slot,
                [step, replies = std::move(replies)]() mutable { return step(std::move(replies)); });
         },
-        [this, &slot](size_t rank, const std::string& reason) { retry(slot, rank, reason); });
+        [this, &slot](size_t rank, const Refusal& refusal) { retry(slot, rank, refusal.message); });
   }
 
   void retry(Slot& slot, size_t rank, const std::string& reason) {

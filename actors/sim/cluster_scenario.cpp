@@ -3,8 +3,8 @@
 #include "actors/sim/job_workload.hpp"
 #include "actors/sim/kv_workload.hpp"
 #include "actors/sim/sim_node.hpp"
-#include "runtime/master/cluster/roster.hpp"
 #include "runtime/net/link.hpp"
+#include "runtime/net/node_info.hpp"
 #include "runtime/sim/no_room.hpp"
 #include "runtime/storage/partition_file.hpp"
 

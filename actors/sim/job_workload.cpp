@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "actors/node/node.hpp"
+#include "runtime/base/mode.hpp"
 #include "runtime/job/plan.hpp"
 #include "runtime/job/resolve.hpp"
 #include "runtime/job/text_format.hpp"
@@ -60,7 +61,7 @@ JobWorkload::JobWorkload(Simulation& simulation, bool may_continue) : simulation
   Random& random = simulation.random();
   for (uint32_t file = 1 + random.below(3); file > 0; --file) add_file(20 + random.below(60));
   pb::Job job = draw_job();
-  brought_ = job.mode() != "sync" && job.valid().empty() && random.below(5) == 0;
+  brought_ = parse_mode(job.mode()) != Mode::kSync && job.valid().empty() && random.below(5) == 0;
   brought_rows_ = draw_rows(20, kFirstBroughtId);
   files_[kBroughtFile] = brought_rows_.text;
   if (job.max_failed_tasks() > 0) files_[kUnreadableFile] = "1 5 1 0\n";
@@ -108,7 +109,8 @@ pb::Job JobWorkload::draw_job() {
              "job", job);
   if (random.below(5) == 0) job.mutable_input()->set_pipe("cat");
   job.set_mode(one_of("async", "async", "sync", "sync", "geo"));
-  if (job.mode() != "geo") job.mutable_optimizer()->set_name(one_of("adam", "adagrad", "ftrl"));
+  if (parse_mode(job.mode()) != Mode::kGeo)
+    job.mutable_optimizer()->set_name(one_of("adam", "adagrad", "ftrl"));
   job.set_passes(1 + random.below(3));
   job.set_batch_size(3 + random.below(4));
   job.set_push_every(one_of(1U, 1U, 2U));
@@ -146,7 +148,7 @@ void JobWorkload::submit(const Machine& machine, const Address& master, uint64_t
     link->connection().close();
     if (!reply.hangup) {
       pb::Summary summary;
-      reply.refusal ? summary.set_failure(*reply.refusal) : reply.parse(summary);
+      reply.refusal ? summary.set_failure(reply.refusal->message) : reply.parse(summary);
       hear(summary);
     }
     machine.after(Seconds(0.05), [=, this, again = reply.hangup.has_value()] {
@@ -213,7 +215,7 @@ void JobWorkload::check() const {
         std::cmp_equal(summary.skipped_size(), job.max_failed_tasks()) && summary.changed().empty(),
         "the summary lists the wrong tasks as skipped or changed");
   }
-  if (given_up_ || plans_[0].job().mode() != "sync") return;
+  if (given_up_ || parse_mode(plans_[0].job().mode()) != Mode::kSync) return;
   simulation_.check(summaries_.back().model_digest() == calm_digest(),
                     "the model differs from that of one process with no faults");
 }

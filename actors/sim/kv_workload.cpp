@@ -63,7 +63,7 @@ void KvWorkload::reconnect_all() {
       if (server.rank() == lines_.size()) {
         lines_.push_back(std::make_shared<KvConnection>(dial(), machine_->id));
       } else if (is_broken(lines_.at(server.rank()))) {
-        lines_[server.rank()]->mend(dial());
+        lines_[server.rank()]->reconnect(dial());
       }
     }
     if (acknowledged_.empty()) push();
@@ -86,8 +86,8 @@ void KvWorkload::push() {
   request.add_values(1);
   lines_[row % lines_.size()]->call(request, [this, row](const Arrival& reply) {
     acknowledged_[row] = !reply.refusal;
-    simulation_.check(!reply.refusal || reply.refusal->find(kInjected) != std::string::npos,
-                      "a push was refused: " + reply.refusal.value_or(""));
+    simulation_.check(!reply.refusal || reply.refusal->message.find(kInjected) != std::string::npos,
+                      "a push was refused: " + reply.refusal.value_or(Refusal()).message);
     if (++answered_ < kPushes) return;
     for (size_t server = 0; server < lines_.size(); ++server) read_back(server);
   });

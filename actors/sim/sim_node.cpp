@@ -3,7 +3,7 @@
 #include "actors/node/node.hpp"
 #include "runtime/base/little_endian.hpp"
 #include "runtime/data/cache/cache.hpp"
-#include "runtime/master/cluster/roster.hpp"
+#include "runtime/net/node_info.hpp"
 
 namespace troupe {
 

@@ -5,7 +5,7 @@
 #include "runtime/data/cache/open_cache.hpp"
 #include "runtime/host/machine.hpp"
 #include "runtime/host/real_host.hpp"
-#include "runtime/master/cluster/roster.hpp"
+#include "runtime/net/node_info.hpp"
 
 namespace troupe {
 

@@ -3,7 +3,7 @@
 #include "actors/node/custom_roles.hpp"
 #include "actors/remoting/role_proxy.hpp"
 #include "runtime/data/cache/cache.hpp"
-#include "runtime/master/cluster/roster.hpp"
+#include "runtime/net/node_info.hpp"
 #include "runtime/storage/ledger.hpp"
 
 namespace troupe {

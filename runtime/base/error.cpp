@@ -18,6 +18,11 @@ std::string explain(const std::exception& exception) {
          "what a model needs";
 }
 
+Refusal refusal_for(const std::exception& exception) {
+  const auto* error = dynamic_cast<const Error*>(&exception);
+  return {explain(exception), error != nullptr ? error->code() : ErrorCode::kOther};
+}
+
 std::string in_one_line(const std::string& message) {
   const std::string first = message.substr(0, message.find('\n'));
   const size_t last = message.rfind("\n  ");

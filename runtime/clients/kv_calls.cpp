@@ -6,7 +6,7 @@
 #include "runtime/base/random.hpp"
 #include "runtime/host/machine.hpp"
 #include "runtime/kv/kv_rows.hpp"
-#include "runtime/master/cluster/roster.hpp"
+#include "runtime/net/node_info.hpp"
 
 namespace troupe {
 namespace {

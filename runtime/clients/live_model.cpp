@@ -17,7 +17,8 @@ class LiveEpoch {
         wait_limit_(std::move(wait_limit)),
         predictor_(
             live.job(), [this](Exchange& exchange) { pull(exchange); }, 1),
-        router_(predictor_.network().tables(), live.job(), live.shards_size(), live.epoch()) {
+        router_(predictor_.network().tables(), Placement::of(live.job()), live.shards_size(),
+                live.epoch()) {
     for (const pb::NodeInfo& shard : live.shards())
       links_.push_back(Link::dial(transport, Address::parse(shard.address()).seen_by(master)));
   }

@@ -5,7 +5,7 @@
 #include "runtime/clients/master_caller.hpp"
 #include "runtime/clients/wait_limit.hpp"
 #include "runtime/host/machine.hpp"
-#include "runtime/master/cluster/roster.hpp"
+#include "runtime/net/node_info.hpp"
 #include "runtime/net/tcp_transport.hpp"
 
 namespace troupe {

@@ -14,7 +14,7 @@ LeasedTask::LeasedTask(const Host& host, std::shared_ptr<const pb::Job> job, pb:
 }
 
 void LeasedTask::open() {
-  if (lease_.stage().kind() == pb::Stage::SCAN) scanner_.emplace(*job_);
+  if (lease_.stage().kind() == pb::Stage::SCAN) scanner_.emplace(scan_settings_of(*job_));
   const Batching batching = scanner_ ? Scanner::kBatching : batching_of(*job_, lease_);
   const auto key =
       job_->cache() ? cache_key(host_.disk, job_->input(), lease_.input()) : std::nullopt;

@@ -3,8 +3,8 @@
 #include <variant>
 
 #include "runtime/data/cache/cached_reader.hpp"
-#include "runtime/data/scan/scan.hpp"
 #include "runtime/feeder/parcel_maker.hpp"
+#include "runtime/job/stages/job_scan.hpp"
 
 namespace troupe {
 

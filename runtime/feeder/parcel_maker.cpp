@@ -19,7 +19,7 @@ Slice Slice::take(uint32_t batches) {
 
 ParcelMaker::ParcelMaker(const Host& host, const pb::Job& job)
     : clock_(host.clock),
-      maker_(host.disk, job.input(), Labels::kRequired, bad_row_policy(job)),
+      maker_(host.disk, job.input(), Labels::kRequired, bad_row_policy(job.max_bad_rows())),
       job_(job) {
   job_.clear_dictionary();
 }

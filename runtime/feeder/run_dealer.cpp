@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/base/mode.hpp"
 #include "runtime/job/stages/stages.hpp"
 
 namespace troupe {
@@ -17,7 +18,7 @@ bool is_training(const Slice& slice) { return slice.lease.stage().kind() == pb::
 
 RunDealer::RunDealer(const pb::Job& job)
     : batches_in_run_(job.push_every()),
-      batches_in_step_(job.mode() == "sync" ? batches_together(job) : 0) {}
+      batches_in_step_(parse_mode(job.mode()) == Mode::kSync ? batches_together(job) : 0) {}
 
 void RunDealer::add(Slice window) {
   const auto done = std::move(*window.lease.mutable_done());

@@ -17,7 +17,7 @@ Predictor::Predictor(const pb::Job& job, ParameterStore& store, size_t top_k)
 
 Predictor::Predictor(const pb::Job& job, Fill fill, size_t top_k)
     : schema_(schema_of(job.input())),
-      network_(job, std::make_shared<Vocabulary>(job)),
+      network_(job.graph(), schema_, std::make_shared<Vocabulary>(job.dictionary(), job.graph())),
       fill_(std::move(fill)),
       top_k_(std::min(top_k, schema_.classes.size())) {
   if (std::get<Outcome*>(*network_.find(job.graph().layer().rbegin()->name()))->predictions.width >

@@ -96,7 +96,9 @@ void require_continuable(const pb::Job& job, const std::optional<pb::Job>& last)
     return a.SerializeAsString() == b.SerializeAsString();
   };
   require(schema_of(job.input()) == schema_of(last->input()), "input description");
-  require(std::ranges::equal(tables_of(job), tables_of(*last), same_table), "model");
+  require(std::ranges::equal(tables_of(job.graph(), job.input()),
+                             tables_of(last->graph(), last->input()), same_table),
+          "model");
   require(job.optimizer().name() == last->optimizer().name(), "optimizer");
   require(job.dispatcher() == last->dispatcher(), "dispatcher");
   const auto lifetime = [](const pb::Job& some) {

@@ -6,7 +6,7 @@
 #include "runtime/data/input/batch_maker.hpp"
 #include "runtime/data/input/split.hpp"
 #include "runtime/data/input/task_reader.hpp"
-#include "runtime/data/scan/scan.hpp"
+#include "runtime/job/stages/job_scan.hpp"
 #include "runtime/job/stages/stages.hpp"
 #include "runtime/nn/network.hpp"
 
@@ -43,13 +43,16 @@ void warn_of_earlier_passes(Disk& disk, const pb::Job& job) {
 }  // namespace
 
 pb::Plan make_plan(const Host& host, const pb::Job& job) {
-  if (!Scanner(job).wants_shape()) tables_of(job);
+  if (!Scanner(scan_settings_of(job)).wants_shape()) tables_of(job.graph(), job.input());
   pb::Plan plan;
   *plan.mutable_job() = job;
   plan.set_only_test(job.train().empty());
-  if (!job.train().empty()) *plan.mutable_train() = split_into_tasks(host, job, job.train());
-  if (!job.test().empty()) *plan.mutable_test() = split_into_tasks(host, job, job.test());
-  if (!job.valid().empty()) *plan.mutable_valid() = split_into_tasks(host, job, job.valid());
+  if (!job.train().empty())
+    *plan.mutable_train() = split_into_tasks(host, job.input(), job.train(), TaskSize::of(job));
+  if (!job.test().empty())
+    *plan.mutable_test() = split_into_tasks(host, job.input(), job.test(), TaskSize::of(job));
+  if (!job.valid().empty())
+    *plan.mutable_valid() = split_into_tasks(host, job.input(), job.valid(), TaskSize::of(job));
   check_first_rows(host, job, plan.train());
   check_first_rows(host, job, plan.valid());
   check_first_rows(host, job, plan.test());

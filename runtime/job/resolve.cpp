@@ -4,6 +4,7 @@
 #include <spdlog/spdlog.h>
 
 #include "runtime/base/error.hpp"
+#include "runtime/base/mode.hpp"
 #include "runtime/data/formats/format.hpp"
 #include "runtime/data/input/remote_files.hpp"
 #include "runtime/data/records/loss_needs.hpp"
@@ -145,7 +146,7 @@ void fill_defaults(pb::Job& job) {
   if (!job.has_clip_norm() && defaults.has_clip_norm()) job.set_clip_norm(defaults.clip_norm());
 
   std::string name = job.optimizer().name();
-  if (job.mode() == "geo") {
+  if (parse_mode(job.mode()) == Mode::kGeo) {
     if (name.empty()) name = "sgd";
     if (!job.has_staleness()) job.set_staleness(0);
     if (!job.has_push_every()) job.set_push_every(kGeoBatches);
@@ -206,7 +207,7 @@ pb::Job resolve_job(const Host& host, pb::Job asked, const std::vector<std::stri
     input.clear_format();
     if (!parent) *job.mutable_input() = converted_input(host, asked);
   }
-  if (asked.mode() == "geo") switch_optimizer(job, "sgd");
+  if (parse_mode(asked.mode()) == Mode::kGeo) switch_optimizer(job, "sgd");
   overlay(job, asked);
 
   if (job.has_model() && job.has_graph())

@@ -1,5 +1,6 @@
 #include "runtime/job/validate.hpp"
 
+#include "runtime/base/mode.hpp"
 #include "runtime/base/require_within.hpp"
 #include "runtime/data/formats/format.hpp"
 #include "runtime/data/records/loss_needs.hpp"
@@ -52,10 +53,7 @@ void validate_schedule(const pb::Job& job) {
 }
 
 void validate_mode(const pb::Job& job) {
-  if (job.mode() != "async" && job.mode() != "sync" && job.mode() != "geo") {
-    throw UsageError("there is no mode {}\n  choose one of async, sync, geo", quote(job.mode()));
-  }
-  if (job.mode() == "geo" && job.optimizer().name() != "sgd") {
+  if (parse_mode(job.mode()) == Mode::kGeo && job.optimizer().name() != "sgd") {
     throw UsageError("--mode geo trains with sgd, not {}\n  leave out --optimizer",
                      job.optimizer().name());
   }
@@ -67,32 +65,6 @@ void validate_mode(const pb::Job& job) {
 }
 
 }  // namespace
-
-void validate_optimizer(const pb::Optimizer& optimizer) {
-  constexpr double kLargest = 3e38;
-  require_within("the learning rate", optimizer.learning_rate(), 0, kLargest);
-  require_within("l1", optimizer.l1(), 0, kLargest);
-  require_within("l2", optimizer.l2(), 0, kLargest);
-  require_within("beta", optimizer.beta(), 0, kLargest);
-  require_within("beta1", optimizer.beta1(), 0, 0.999999);
-  require_within("beta2", optimizer.beta2(), 0, 0.999999);
-  require_within("dense_learning_rate", optimizer.dense_learning_rate(), 0, kLargest);
-  require_within("initial_g2sum", optimizer.initial_g2sum(), 1e-30, kLargest);
-  require_within("weight_bound", optimizer.weight_bound(), 0, kLargest);
-  require_within("show_click_decay_rate", optimizer.show_click_decay_rate(), 0, 1);
-  require_within("delete_threshold", optimizer.delete_threshold(), 0, kLargest);
-  if (optimizer.has_epsilon()) require_within("epsilon", optimizer.epsilon(), 1e-30, kLargest);
-
-  std::vector<const google::protobuf::FieldDescriptor*> given;
-  pb::Optimizer::GetReflection()->ListFields(optimizer, &given);
-  for (const auto* field : given) {
-    const std::string& name = field->name();
-    if (name == "name" || name == "learning_rate" || name == "l2") continue;
-    if (std::ranges::count(find_optimizer(optimizer.name()).own_settings, name) == 0) {
-      throw UsageError("the optimizer {} has no setting {}", optimizer.name(), name);
-    }
-  }
-}
 
 void validate_checkpoint_interval(const pb::Job& job) {
   if (!job.has_checkpoint_seconds()) return;
@@ -121,7 +93,7 @@ void validate(const pb::Job& job) {
   validate_loss_needs(job);
   validate_optimizer(job.optimizer());
   validate_input(job.input());
-  Fetch{job};
+  Fetch{job.fetch(), job.fetch_every(), job.graph()};
 }
 
 }  // namespace troupe

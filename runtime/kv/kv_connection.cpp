@@ -1,7 +1,5 @@
 #include "runtime/kv/kv_connection.hpp"
 
-#include "runtime/kv/kv_tables.hpp"
-
 namespace troupe {
 namespace {
 
@@ -32,9 +30,9 @@ void KvConnection::send(uint64_t number, const Request& request) {
 void KvConnection::answered(uint64_t number, uint64_t round, const Arrival& arrival) {
   std::unique_lock lock(mutex_);
   if (round != round_) return;
-  if (arrival.hangup || arrival.refusal == kSendAgain) {
+  if (arrival.hangup || (arrival.refusal && arrival.refusal->code == ErrorCode::kSendAgain)) {
     ++round_;
-    breakage_ = arrival.hangup.value_or(Hangup{kSendAgain});
+    breakage_ = arrival.hangup ? *arrival.hangup : Hangup{arrival.refusal->message};
     return link_->connection().close();
   }
   const auto open = open_.extract(number);

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "runtime/base/proto_arrays.hpp"
-#include "runtime/job/validate.hpp"
 #include "runtime/kernels/denormals.hpp"
 #include "runtime/kernels/elementwise.hpp"
 #include "runtime/storage/row_chunks.hpp"
@@ -55,7 +54,7 @@ TableSpecs specs_of(const pb::KvTableSpec& spec) {
 }
 
 /// A table is one partition of a model that has nothing else.
-pb::Job job_of(const pb::KvTableSpec& spec, bool optimized) {
+StoreSettings settings_of(const pb::KvTableSpec& spec, bool optimized) {
   const pb::Optimizer& given = spec.settings();
   if (optimized ? given.has_name() && given.name() != spec.rule() : given.ByteSizeLong() > 0) {
     throw Error("`settings` are for the optimizer that `rule` names, and that is {}",
@@ -63,15 +62,12 @@ pb::Job job_of(const pb::KvTableSpec& spec, bool optimized) {
   }
   if (given.has_shrink_every())
     throw Error("key-value tables do not shrink, so they take no shrink_every");
-  pb::Job job;
-  job.set_partitions(1);
-  job.set_batch_size(1);
-  pb::Optimizer& optimizer = *job.mutable_optimizer();
+  pb::Optimizer optimizer;
   optimizer.set_learning_rate(optimized ? find_optimizer(spec.rule()).default_learning_rate : 0);
   optimizer.MergeFrom(spec.settings());
   optimizer.set_name(optimized ? spec.rule() : "sgd");
   validate_optimizer(optimizer);
-  return job;
+  return {.optimizer = optimizer};
 }
 
 }  // namespace
@@ -85,7 +81,7 @@ void require_rows(const std::string& table, size_t width, size_t ids, size_t val
 KvRows::KvRows(const pb::KvTableSpec& spec, const PushRules& own_rules)
     : width_(spec.width()),
       rule_(rule_of(spec, own_rules)),
-      tables_(specs_of(spec), job_of(spec, !rule_), {}) {}
+      tables_(specs_of(spec), settings_of(spec, !rule_), {}) {}
 
 TableExchange& KvRows::look_up() {
   TableExchange& table = exchange_[0];

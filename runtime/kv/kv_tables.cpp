@@ -69,7 +69,7 @@ void KvTables::push(const pb::KvPush& push) {
   if (push.sequence() == last.refused()) throw Error("{}", last.refusal());
   if (push.sequence() <= last.sequence()) return;
   // Taking it would make the one that went missing look like a repeat.
-  if (push.sequence() > last.sequence() + 1 && !push.oldest()) throw Error("{}", kSendAgain);
+  if (push.sequence() > last.sequence() + 1 && !push.oldest()) throw Error(send_again());
   last.set_sequence(push.sequence());
   try {
     apply(push);

@@ -4,12 +4,15 @@
 #include <memory>
 
 #include "messages/state.pb.h"
+#include "runtime/base/error.hpp"
 #include "runtime/kv/kv_rows.hpp"
 
 namespace troupe {
 
 /// A refusal after which a client connects anew, and sends again all that has no answer.
-inline constexpr const char* kSendAgain = "the server asks for the request again";
+inline Refusal send_again() {
+  return {"the server asks for the request again", ErrorCode::kSendAgain};
+}
 
 /// One server's key-value tables. Whatever goes wrong, in a user's rule too, is thrown as an Error.
 /// Not thread-safe.

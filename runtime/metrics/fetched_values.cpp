@@ -26,10 +26,10 @@ std::string describe_matrix(const Matrix& matrix) {
 
 }  // namespace
 
-Fetch::Fetch(const pb::Job& job)
-    : names_(job.fetch().begin(), job.fetch().end()), every_(job.fetch_every()) {
+Fetch::Fetch(const Names& names, uint32_t every, const pb::Graph& graph)
+    : names_(names.begin(), names.end()), every_(every) {
   std::vector<std::string> layers;
-  for (const pb::Layer& layer : job.graph().layer()) {
+  for (const pb::Layer& layer : graph.layer()) {
     if (!layer.has_embedding()) layers.push_back(layer.name());
   }
   for (const std::string& name : names_) {

@@ -11,8 +11,10 @@ namespace troupe {
 /// `loss`, `accuracy` and `auc`.
 class Fetch {
  public:
+  using Names = google::protobuf::RepeatedPtrField<std::string>;
+
   /// Throws a UsageError for a name that is none of those.
-  explicit Fetch(const pb::Job& job);
+  Fetch(const Names& names, uint32_t every, const pb::Graph& graph);
 
   bool is_due(uint32_t batch) const { return !names_.empty() && batch % every_ == 0; }
   /// Call it straight after the forward pass.

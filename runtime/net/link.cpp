@@ -19,9 +19,9 @@ Bytes frame_of(const pb::Envelope& envelope, const WireMessage* message) {
   return frame;
 }
 
-std::string too_long(const WireMessage& message) {
-  return fmt::format("a message ({}) would take more than {} MiB", message.GetTypeName(),
-                     Connection::kMaxFrameBytes >> 20);
+Refusal too_long(const WireMessage& message) {
+  return {fmt::format("a message ({}) would take more than {} MiB", message.GetTypeName(),
+                      Connection::kMaxFrameBytes >> 20)};
 }
 
 Arrival ended(const Hangup& hangup) {
@@ -34,7 +34,7 @@ Arrival ended(const Hangup& hangup) {
 
 void Arrival::parse(WireMessage& message) const {
   if (hangup) throw LinkError(*hangup);
-  if (refusal) throw Error("{}", *refusal);
+  if (refusal) throw Error(*refusal);
   if (type != message.GetTypeName() ||
       !message.ParseFromArray(body.data(), static_cast<int>(body.size()))) {
     throw Error("a message cannot be read as {}", message.GetTypeName());
@@ -82,11 +82,12 @@ void Link::reply(uint64_t call, const WireMessage& reply) {
   if (!send(pb::Envelope::REPLY, call, reply)) refuse(call, too_long(reply));
 }
 
-void Link::refuse(uint64_t call, const std::string& why) {
+void Link::refuse(uint64_t call, const Refusal& refusal) {
   pb::Envelope envelope;
   envelope.set_kind(pb::Envelope::REFUSAL);
   envelope.set_call(call);
-  envelope.set_refusal(why);
+  envelope.set_refusal(refusal.message);
+  envelope.set_refusal_code(static_cast<uint32_t>(refusal.code));
   connection_->send(frame_of(envelope, nullptr));
 }
 
@@ -114,7 +115,9 @@ void Link::receive(std::string_view frame) {
   arrival.type = envelope.type();
   arrival.body = frame.substr(kStart + size);
   if (kind == pb::Envelope::REQUEST) arrival.call = envelope.call();
-  if (kind == pb::Envelope::REFUSAL) arrival.refusal = envelope.refusal();
+  if (kind == pb::Envelope::REFUSAL) {
+    arrival.refusal = Refusal{envelope.refusal(), static_cast<ErrorCode>(envelope.refusal_code())};
+  }
   if (kind == pb::Envelope::REQUEST || kind == pb::Envelope::NOTICE) return handle_(arrival);
   if (const Handler handler = take_handler(envelope.call())) handler(arrival);
 }

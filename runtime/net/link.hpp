@@ -27,7 +27,7 @@ struct Arrival {
   std::string_view type;
   std::string_view body;
   /// In place of a reply.
-  std::optional<std::string> refusal;
+  std::optional<Refusal> refusal;
   std::optional<Hangup> hangup;
 
   /// Throws the refusal, the hangup as a LinkError, or an Error if the body is not such a message.
@@ -51,7 +51,7 @@ class Link final : public Receiver {
   std::future<Reply> ask(const WireMessage& request);
   void tell(const WireMessage& notice) { send(pb::Envelope::NOTICE, 0, notice); }
   void reply(uint64_t call, const WireMessage& reply);
-  void refuse(uint64_t call, const std::string& why);
+  void refuse(uint64_t call, const Refusal& refusal);
 
   Connection& connection() const { return *connection_; }
   bool has_ended() const;

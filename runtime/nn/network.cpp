@@ -9,8 +9,8 @@
 namespace troupe {
 
 Network::Network(const pb::Graph& graph, const Schema& schema,
-                 std::shared_ptr<const Vocabulary> vocabulary)
-    : vocabulary_(std::move(vocabulary)) {
+                 std::shared_ptr<const Vocabulary> vocabulary, GradientSettings settings)
+    : vocabulary_(std::move(vocabulary)), settings_(settings) {
   try {
     built_ = wire(graph, schema, *vocabulary_);
   } catch (const Error& error) {
@@ -19,15 +19,9 @@ Network::Network(const pb::Graph& graph, const Schema& schema,
   exchange_.resize(built_.tables.size());
 }
 
-Network::Network(const pb::Job& job, std::shared_ptr<const Vocabulary> vocabulary)
-    : Network(job.graph(), schema_of(job.input()), std::move(vocabulary)) {
-  clip_norm_ = job.clip_norm();
-  if (job.optimizer().name() == "sgd") sgd_rate_ = job.optimizer().learning_rate();
-}
-
 Step Network::step() {
   return {*batch_, batch_->records(), exchange_, purpose_,
-          purpose_ == Purpose::kTrain ? sgd_rate_ * batch_->rate_factor() : 0};
+          purpose_ == Purpose::kTrain ? settings_.sgd_rate * batch_->rate_factor() : 0};
 }
 
 const Value* Network::find(const std::string& name) const {
@@ -68,7 +62,7 @@ void Network::backward(Stopwatch& watch) {
   }
   for (TableExchange& table : exchange_) table.gradient_sums();  // Zeros, where no layer gave any.
   add_penalties();
-  if (clip_norm_ > 0) clip();
+  if (settings_.clip_norm > 0) clip();
 }
 
 void Network::add_penalties() {
@@ -89,7 +83,7 @@ void Network::clip() {
   for (const TableExchange& table : exchange_) {
     squares += dot(table.gradients.data(), table.gradients.data(), table.gradients.size());
   }
-  const auto scale = static_cast<float>(clip_norm_ / std::sqrt(squares));
+  const auto scale = static_cast<float>(settings_.clip_norm / std::sqrt(squares));
   if (scale >= 1) return;
   for (TableExchange& table : exchange_) {
     for (float& gradient : table.gradients) gradient *= scale;
@@ -107,8 +101,8 @@ void Network::count_clicks() {
   }
 }
 
-TableSpecs tables_of(const pb::Job& job) {
-  return Network(job.graph(), schema_of(job.input())).tables();
+TableSpecs tables_of(const pb::Graph& graph, const pb::Input& input) {
+  return Network(graph, schema_of(input)).tables();
 }
 
 }  // namespace troupe

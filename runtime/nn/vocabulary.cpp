@@ -7,16 +7,16 @@
 
 namespace troupe {
 
-Vocabulary::Vocabulary(const pb::Job& job)
-    : ids_(job.dictionary().ids().begin(), job.dictionary().ids().end()),
-      triples_(job.dictionary().triples().begin(), job.dictionary().triples().end()),
+Vocabulary::Vocabulary(const pb::Dictionary& dictionary, const pb::Graph& graph)
+    : ids_(dictionary.ids().begin(), dictionary.ids().end()),
+      triples_(dictionary.triples().begin(), dictionary.triples().end()),
       triple_starts_(triples_.size() / 4 + 2) {
-  const LossNeeds needs(job.graph());
+  const LossNeeds needs(graph);
   filters_ = !ids_.empty() && needs.drawn_from.empty();
   numbers_.reserve(ids_.size());
   for (const uint64_t id : ids_) numbers_.emplace(id, static_cast<uint32_t>(numbers_.size()));
 
-  const auto& counts = job.dictionary().counts();
+  const auto& counts = dictionary.counts();
   const auto weight = [&](uint64_t count) {
     return count == 0 ? 0 : std::pow(static_cast<double>(count), needs.power);
   };

@@ -15,7 +15,7 @@ namespace troupe {
 class Vocabulary {
  public:
   Vocabulary() = default;
-  explicit Vocabulary(const pb::Job& job);
+  Vocabulary(const pb::Dictionary& dictionary, const pb::Graph& graph);
 
   std::span<const uint64_t> ids() const { return ids_; }
   /// Empty for an id that is not in it.

@@ -36,7 +36,7 @@ pb::Prepared ShardTables::prepare(const pb::Prepare& prepare) {
   }
   if (!store_) throw Error("--continue: a shard no longer has the last job's tables");
   store_->begin_epoch(prepare.epoch());
-  if (job.from_last_job() && !prepare.resumes()) store_->begin_job(job);
+  if (job.from_last_job() && !prepare.resumes()) store_->begin_job(StoreSettings::of(job));
   prepared.set_closed_passes(store_->closed_passes());
   return prepared;
 }
@@ -56,7 +56,8 @@ void ShardTables::drop() {
 
 void ShardTables::make_store(const pb::Job& job, OwnedPartitions owned) {
   drop();  // Two may not fit in memory.
-  store_ = std::make_shared<ParameterStore>(tables_of(job), job, owned, budget_);
+  store_ = std::make_shared<ParameterStore>(tables_of(job.graph(), job.input()),
+                                            StoreSettings::of(job), owned, budget_);
 }
 
 template <class Step>

@@ -176,7 +176,7 @@ std::unique_ptr<ParameterStore> load_weights(Disk& disk, const std::string& fold
                                              const pb::SavedModel& model, const Budget* budget) {
   auto store = std::make_unique<ParameterStore>(
       TableSpecs(model.tables().begin(), model.tables().end()),
-      without_optimizer_state(model.job()), OwnedPartitions(), budget);
+      StoreSettings::of(without_optimizer_state(model.job())), OwnedPartitions(), budget);
   load_parameters(disk, folder, model, *store);
   return store;
 }

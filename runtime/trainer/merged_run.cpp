@@ -1,12 +1,13 @@
 #include "runtime/trainer/merged_run.hpp"
 
+#include "runtime/base/mode.hpp"
 #include "runtime/kernels/elementwise.hpp"
 
 namespace troupe {
 
 MergedRun::MergedRun(const TableSpecs& specs, const pb::Job& job)
     : sum_(specs),
-      geo_(job.mode() == "geo"),
+      geo_(parse_mode(job.mode()) == Mode::kGeo),
       rate_(job.optimizer().learning_rate()),
       l2_(job.optimizer().l2()),
       copies_(specs.size()) {}

@@ -17,7 +17,8 @@ class RemoteTrainingLoop {
 
   RemoteTrainingLoop(const pb::Job& job, const Clock& clock,
                      std::shared_ptr<const Vocabulary> vocabulary, uint32_t shards, uint64_t epoch)
-      : loop_(job, clock, std::move(vocabulary)), router_(loop_.tables(), job, shards, epoch) {}
+      : loop_(job, clock, std::move(vocabulary)),
+        router_(loop_.tables(), Placement::of(job), shards, epoch) {}
 
   Next take(pb::Parcel parcel);
   Next pulled(std::vector<pb::Rows> replies);

@@ -3,22 +3,31 @@
 #include <cmath>
 
 #include "runtime/base/error.hpp"
+#include "runtime/base/mode.hpp"
+#include "runtime/data/formats/format.hpp"
 #include "runtime/kernels/denormals.hpp"
 #include "runtime/metrics/metrics.hpp"
 #include "runtime/params/exchange/hogwild.hpp"
 
 namespace troupe {
 
+GradientSettings gradient_settings_of(const pb::Job& job) {
+  const pb::Optimizer& optimizer = job.optimizer();
+  return {job.clip_norm(), optimizer.name() == "sgd" ? optimizer.learning_rate() : 0};
+}
+
 TrainingLoop::TrainingLoop(const pb::Job& job, const Clock& clock,
                            std::shared_ptr<const Vocabulary> vocabulary)
     : clock_(clock),
-      network_(job, std::move(vocabulary)),
-      fetch_(job),
+      network_(job.graph(), schema_of(job.input()), std::move(vocabulary),
+               gradient_settings_of(job)),
+      fetch_(job.fetch(), job.fetch_every(), job.graph()),
       push_every_(job.push_every()),
       counts_clicks_(find_optimizer(job.optimizer().name()).update_shown != nullptr),
       profile_(job.profile()),
       learning_rate_(job.optimizer().learning_rate()) {
-  if (push_every_ > 1 || job.mode() == "geo") merged_.emplace(network_.tables(), job);
+  if (push_every_ > 1 || parse_mode(job.mode()) == Mode::kGeo)
+    merged_.emplace(network_.tables(), job);
 }
 
 pb::Report TrainingLoop::process(pb::Parcel parcel, ParameterStore& store) {

@@ -9,6 +9,8 @@
 
 namespace troupe {
 
+GradientSettings gradient_settings_of(const pb::Job& job);
+
 /// The training loop: take a parcel, and for each of its runs list the keys, pull, compute and
 /// push. It keeps nothing that must survive it. Not thread-safe.
 class TrainingLoop {

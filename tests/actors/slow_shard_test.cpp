@@ -47,7 +47,9 @@ class SlowShard {
   void answer(Link& link, const Arrival& arrival) {
     if (pb::Prepare prepare; arrival.type == prepare.GetTypeName()) {
       arrival.parse(prepare);
-      server_.emplace(std::make_shared<ParameterStore>(tables_of(prepare.job()), prepare.job()));
+      server_.emplace(
+          std::make_shared<ParameterStore>(tables_of(prepare.job().graph(), prepare.job().input()),
+                                           StoreSettings::of(prepare.job())));
       link.reply(arrival.call, pb::Prepared());
     } else if (pb::Pull pull; arrival.type == pull.GetTypeName()) {
       arrival.parse(pull);

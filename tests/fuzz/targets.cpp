@@ -8,9 +8,9 @@
 #include "runtime/data/codecs/snappy_frames.hpp"
 #include "runtime/data/input/read_batches.hpp"
 #include "runtime/data/input/remote_files.hpp"
-#include "runtime/data/scan/scan.hpp"
 #include "runtime/job/describe_input.hpp"
 #include "runtime/job/set_field.hpp"
+#include "runtime/job/stages/job_scan.hpp"
 #include "runtime/job/text_format.hpp"
 #include "runtime/kv/ip_config.hpp"
 #include "runtime/kv/kv_journal.hpp"
@@ -53,7 +53,7 @@ void read_rows(pb::Input input, const std::string& bytes) {
   job.add_train("f");
   *job.mutable_input() = input.has_format() ? input : converted_input(fake.host, job);
   describe_input(fake.host, job);
-  const Tasks tasks = split_into_tasks(fake.host, job, job.train());
+  const Tasks tasks = split_into_tasks(fake.host, job.input(), job.train(), TaskSize::of(job));
   input = scanned_input(fake.host, job, tasks);
   for (const Labels labels : {Labels::kRequired, Labels::kIgnored}) {
     TaskReader reader(fake.host, input, tasks[0], labels, kInOrder);

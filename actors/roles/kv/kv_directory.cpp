@@ -2,7 +2,7 @@
 #include "actors/node/node.hpp"
 #include "runtime/kv/kv_groups.hpp"
 #include "runtime/kv/kv_placement.hpp"
-#include "runtime/master/cluster/roster.hpp"
+#include "runtime/net/node_info.hpp"
 #include "runtime/storage/ledger.hpp"
 
 namespace troupe {
@@ -148,8 +148,8 @@ class DirectoryState {
             if (node_->ledger) node_->ledger->put(kTablePrefix + table->spec.name(), table->spec);
             commit(self_, *node_, {}, made, fail);
           },
-          [=](size_t rank, const std::string& reason) {
-            fail(fmt::format("{}\n  from {}", reason, node_name(servers[rank])));
+          [=](size_t rank, const Refusal& refusal) {
+            fail(fmt::format("{}\n  from {}", refusal.message, node_name(servers[rank])));
           });
     };
     commit(self_, *node_, {}, ask_servers, fail);  // So that no generation is given twice.

@@ -16,15 +16,15 @@ class KvShardState {
   KvShardState(const KvShardState&) = delete;
   KvShardState& operator=(const KvShardState&) = delete;
   ~KvShardState() {
-    drop(kSendAgain);
-    for (const Early& request : early_) request.refuse(kSendAgain);
+    drop(send_again());
+    for (const Early& request : early_) request.refuse(send_again());
   }
 
   void learn(const pb::KvMembership& membership) {
     sync();
     joined_ = membership.joined();
     // With no state, the master has written the tables off.
-    if (joined_ ? membership.state() != state_ : state_.empty()) drop(kSendAgain);
+    if (joined_ ? membership.state() != state_ : state_.empty()) drop(send_again());
     if (!joined_) return;
     state_ = membership.state();
     for (const Early& request : std::exchange(early_, {})) request.serve();
@@ -46,11 +46,11 @@ class KvShardState {
   /// A request that has come before the master's welcome has.
   struct Early {
     std::function<void()> serve;
-    std::function<void(std::string)> refuse;
+    std::function<void(Refusal)> refuse;
   };
   struct Unsynced {
     Promise<pb::Ready> promise;
-    std::optional<std::string> refusal;
+    std::optional<Refusal> refusal;
   };
 
   template <class Request, class Reply>
@@ -59,7 +59,7 @@ class KvShardState {
       if (!tables_) open();
       serve(std::move(request), promise);
     } catch (const std::exception& exception) {
-      refuse(promise)(explain(exception));
+      refuse(promise)(refusal_for(exception));
     }
   }
 
@@ -76,15 +76,15 @@ class KvShardState {
 
   void serve(const pb::KvPull& pull, const Promise<pb::KvRows>& rows) {
     if (journal_ && !journal_->is_owner()) {
-      drop(kSendAgain);
-      throw Error("{}", kSendAgain);
+      drop(send_again());
+      throw Error(send_again());
     }
     deliver(rows)(tables_->pull(pull));
   }
 
   void serve(const pb::KvMake& make, const Promise<pb::Ready>& made) {
     if (journal_ && !journal_->is_owner()) {
-      drop(kSendAgain);
+      drop(send_again());
       open();
     }
     tables_->make(make.table());
@@ -94,11 +94,11 @@ class KvShardState {
   }
 
   void serve(pb::KvPush push, const Promise<pb::Ready>& pushed) {
-    std::optional<std::string> refusal;
+    std::optional<Refusal> refusal;
     try {
       tables_->push(push);
     } catch (const Error& error) {
-      refusal = error.what();  // It may have changed some rows.
+      refusal = refusal_for(error);  // It may have changed some rows.
     }
     pb::KvEntry entry;
     *entry.mutable_push() = std::move(push);
@@ -120,11 +120,11 @@ class KvShardState {
     try {
       if (journal_ && !unsynced_.empty()) {
         journal_->sync();
-        if (!journal_->is_owner()) return drop(kSendAgain);
+        if (!journal_->is_owner()) return drop(send_again());
       }
     } catch (const std::exception& exception) {
       spdlog::warn("the key-value tables go back to their journal: {}", explain(exception));
-      return drop(explain(exception));
+      return drop(refusal_for(exception));
     }
     for (Unsynced& each : std::exchange(unsynced_, {})) {
       each.refusal ? refuse(each.promise)(*each.refusal) : deliver(each.promise)({});
@@ -132,7 +132,7 @@ class KvShardState {
   }
 
   /// The next request reads the journal again.
-  void drop(const std::string& reason) {
+  void drop(const Refusal& reason) {
     journal_.reset();
     tables_ = nullptr;
     for (const Unsynced& each : std::exchange(unsynced_, {})) refuse(each.promise)(reason);

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "runtime/base/mode.hpp"
 #include "runtime/job/stages/stages.hpp"
 #include "runtime/params/exchange/run_name.hpp"
 
@@ -44,7 +45,7 @@ void Checkpointer::proceed() {
   served_ = std::exchange(waiting_, {});
   revision_ = run_.revision();
   train_tasks_ = run_.train_tasks();
-  if (run_.job().mode() != "sync") return capture(run_.progress(), std::nullopt);
+  if (parse_mode(run_.job().mode()) != Mode::kSync) return capture(run_.progress(), std::nullopt);
   pb::Hold hold;
   hold.set_epoch(epoch_.number);
   if (const auto& run = run_.last_whole_step()) set_name(*run, *hold.mutable_whole());

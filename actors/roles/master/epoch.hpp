@@ -28,10 +28,10 @@ struct Epoch {
         [update = update, then](const std::vector<Reply>& replies) {
           update([&] { then(replies); });
         },
-        [this, update = update, first](size_t i, const std::string& reason) {
+        [this, update = update, first](size_t i, const Refusal& refusal) {
           // Its node then joins anew, which ends the epoch.
-          if (reason == kRoleIsDown) return;
-          update([&] { throw Error("{}", with_origin(reason, shards[first + i])); });
+          if (refusal.code == ErrorCode::kRoleIsDown) return;
+          update([&] { throw Error("{}", with_origin(refusal.message, shards[first + i])); });
         });
   }
   template <class Reply, class Request, class Then>

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "runtime/base/mode.hpp"
 #include "runtime/job/inherit.hpp"
 #include "runtime/job/stages/stages.hpp"
 #include "runtime/storage/saved_model.hpp"
@@ -193,7 +194,8 @@ void JobDriver::prepare_shards() {
     *prepare.mutable_tables() = (resumed_ ? record_->checkpoint() : record_->finished())->tables();
     prepare.set_resumes(resumed_);
     // In sync mode all must be at one step. An older checkpoint may not know all of the tasks.
-    prepare.set_may_keep(!resumed_ || (job.mode() != "sync" && !record_->has_fallen_back()));
+    prepare.set_may_keep(!resumed_ ||
+                         (parse_mode(job.mode()) != Mode::kSync && !record_->has_fallen_back()));
   }
   epoch_.ask_shards<pb::Prepared>(prepare,
                                   [this, mark](const auto& replies) { shards_prepared(replies); });

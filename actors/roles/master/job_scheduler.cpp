@@ -106,14 +106,16 @@ pb::ClusterStatus JobScheduler::status(JobQueue::Token token) const {
   pb::ClusterStatus status;
   pb::Status& job = *status.mutable_job() = driver_ ? driver_->run().status() : last_job_;
   const std::string missing = this->missing();
-  status.set_state(!missing.empty() ? "waiting" : driver_ ? "running" : "idle");
+  status.set_state(!missing.empty() ? pb::ClusterStatus::WAITING
+                   : driver_        ? pb::ClusterStatus::RUNNING
+                                    : pb::ClusterStatus::IDLE);
   if (!missing.empty()) job.set_doing("waiting for " + missing);
   status.set_last_job_failed(last_job_failed_);
   status.set_queued_jobs(static_cast<uint32_t>(jobs_.jobs().size()) - (driver_ ? 1 : 0));
   const size_t before = jobs_.place_of(token);
   if (driver_) status.set_job_number(jobs_.jobs()[before].number);
   if (before > 0) {
-    status.set_state("waiting");
+    status.set_state(pb::ClusterStatus::WAITING);
     job.set_doing(fmt::format("waiting for {} earlier job{}", before, before > 1 ? "s" : ""));
   }
   return status;

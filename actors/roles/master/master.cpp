@@ -159,7 +159,7 @@ class MasterState {
   void tick() {
     after(self_, kStallWarning, [this] { tick(); });
     const pb::ClusterStatus now = status({});
-    if (now.state() == "waiting") return spdlog::info(now.job().doing());
+    if (now.state() == pb::ClusterStatus::WAITING) return spdlog::info(now.job().doing());
     if (driver() == nullptr || driver()->run().silence() < kStallWarning) return;
     spdlog::warn("no progress for {:.0f} s: {}", driver()->run().silence().count(),
                  now.job().doing());

@@ -34,8 +34,8 @@ void Resizer::resize(uint32_t shards, const Promise<pb::Resized>& promise) {
         const auto then = [this](bool /*taken*/) { after(self_, {}, [this] { move(); }); };
         driver_ ? driver_->checkpoint(then) : then(false);
       },
-      [this, concerned](size_t i, const std::string& why) {
-        fail(with_origin(why, concerned[i]));
+      [this, concerned](size_t i, const Refusal& refusal) {
+        fail(with_origin(refusal.message, concerned[i]));
       });
 }
 

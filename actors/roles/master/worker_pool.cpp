@@ -59,8 +59,9 @@ void WorkerPool::prepare_worker(const pb::NodeInfo& node, pb::Role role) {
     run_.add_feeder(node, brought, closed_passes);
     list_feeders();
   };
-  const auto refused = [=, this](WorkerState& worker, const std::string& reason) {
-    const bool restarts = reason == kRoleIsDown;
+  const auto refused = [=, this](WorkerState& worker, const Refusal& refusal) {
+    const bool restarts = refusal.code == ErrorCode::kRoleIsDown;
+    const std::string& reason = refusal.message;
     if (!restarts && (!begun || worker.listed)) throw Error("{}", with_origin(reason, node));
     if (!restarts && worker.refusing.insert(role).second) {
       spdlog::warn("{} is left out of this job: {}", node_name(node), reason);
@@ -73,8 +74,8 @@ void WorkerPool::prepare_worker(const pb::NodeInfo& node, pb::Role role) {
       [=](const pb::Prepared& brought) {
         with_worker([&](WorkerState& worker) { prepared(worker, brought); });
       },
-      [=](const std::string& reason) {
-        with_worker([&](WorkerState& worker) { refused(worker, reason); });
+      [=](const Refusal& refusal) {
+        with_worker([&](WorkerState& worker) { refused(worker, refusal); });
       });
 }
 

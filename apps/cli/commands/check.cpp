@@ -7,8 +7,8 @@
 #include "runtime/base/error.hpp"
 #include "runtime/data/input/read_batches.hpp"
 #include "runtime/data/scan/batch_stats.hpp"
-#include "runtime/data/scan/scan.hpp"
 #include "runtime/job/resolve.hpp"
+#include "runtime/job/stages/job_scan.hpp"
 #include "runtime/nn/network.hpp"
 #include "runtime/params/optimizers/optimizer.hpp"
 #include "runtime/params/tables/sparse_table.hpp"
@@ -42,9 +42,9 @@ uint64_t model_bytes(const pb::Job& job, const TableSpecs& tables, uint64_t dist
 }
 
 Findings read_everything(const Host& host, pb::Job job) {
-  const Tasks tasks = split_into_tasks(host, job, job.train());
+  const Tasks tasks = split_into_tasks(host, job.input(), job.train(), TaskSize::of(job));
   *job.mutable_input() = scanned_input(host, job, tasks);
-  const TableSpecs tables = tables_of(job);
+  const TableSpecs tables = tables_of(job.graph(), job.input());
 
   Findings found{BatchStats(schema_of(job.input()))};
   if (job.input().label_kind() != pb::Input::CLASS) found.stats.labels.clear();

@@ -3,7 +3,7 @@
 #include "apps/cli/flags/cluster_flags.hpp"
 #include "apps/cli/status/views.hpp"
 #include "runtime/clients/master_caller.hpp"
-#include "runtime/master/cluster/roster.hpp"
+#include "runtime/net/node_info.hpp"
 #include "runtime/net/tcp_transport.hpp"
 
 namespace troupe::cli {

@@ -9,9 +9,9 @@
 #include "runtime/data/input/batch_maker.hpp"
 #include "runtime/data/input/files.hpp"
 #include "runtime/data/input/task_reader.hpp"
-#include "runtime/data/scan/scan.hpp"
 #include "runtime/data/writers/converter.hpp"
 #include "runtime/job/resolve.hpp"
+#include "runtime/job/stages/job_scan.hpp"
 #include "runtime/job/text_format.hpp"
 
 namespace troupe::cli {
@@ -118,7 +118,7 @@ void convert(const Arguments& arguments, const Host& host) {
                          arguments.count("--chunk-records", UINT32_MAX, 1, UINT32_MAX));
   Parts parts(host.disk, job.output());
   catch_signals();
-  BadRowLog bad_rows(host.disk, job);
+  BadRowLog bad_rows(host.disk, job.max_bad_rows(), job.output());
   uint64_t records = 0;
   for (int i = 0; i < files.size(); ++i) {
     converter->begin_file(parts.create(fmt::format("part-{:05}{}", i, text ? "" : ".recordio")));

@@ -12,7 +12,7 @@
 #include "runtime/host/machine.hpp"
 #include "runtime/job/validate.hpp"
 #include "runtime/master/cluster/log_tail.hpp"
-#include "runtime/master/cluster/roster.hpp"
+#include "runtime/net/node_info.hpp"
 
 namespace troupe::cli {
 namespace {

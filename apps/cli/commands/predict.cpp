@@ -36,8 +36,8 @@ void predict(const Arguments& arguments, const Host& host) {
   const auto store =
       load_weights(host.disk, job.init_from(), read_model(host.disk, job.init_from()), host.budget);
   Predictor predictor(job, *store, top_k);
-  BadRowLog bad_rows(host.disk, job);
-  for_each_batch(host, job.input(), files, Labels::kIgnored, bad_row_policy(job),
+  BadRowLog bad_rows(host.disk, job.max_bad_rows(), job.output());
+  for_each_batch(host, job.input(), files, Labels::kIgnored, bad_row_policy(job.max_bad_rows()),
                  [&](const pb::Batch& batch) {
                    for (const pb::BadRow& row : batch.bad_rows()) bad_rows.add(row);
                    output.write(predictor.predict(batch));

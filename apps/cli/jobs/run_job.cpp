@@ -61,7 +61,8 @@ pb::Plan plan_for_cluster(const Host& host, pb::Job job, bool resumable) {
 pb::Summary run_on_cluster(const Host& host, const pb::Plan& plan, MasterCaller& master) {
   Progress progress(host.clock);
   return master.run(plan, [&](const pb::ClusterStatus& status) {
-    status.state() == "running" ? progress.show(status.job()) : progress.wait(status.job().doing());
+    status.state() == pb::ClusterStatus::RUNNING ? progress.show(status.job())
+                                                 : progress.wait(status.job().doing());
   });
 }
 

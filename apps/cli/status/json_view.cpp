@@ -1,5 +1,5 @@
 #include "apps/cli/status/views.hpp"
-#include "runtime/master/cluster/roster.hpp"
+#include "runtime/net/node_info.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -45,7 +45,7 @@ Json job_as_json(const pb::ClusterStatus& status) {
             {"passes", job.passes()},
             {"fraction_done", job.fraction_done()},
             {"records_per_second", std::llround(job.records_per_second())},
-            {"bottleneck", job.bottleneck()}};
+            {"bottleneck", bottleneck_name(job)}};
   if (job.has_seconds_left()) json["seconds_left"] = job.seconds_left();
   if (job.has_scores()) json["scores"] = to_json(job.scores());
   return json;
@@ -78,7 +78,7 @@ std::vector<const NodeStatus*> nodes_in_order(const pb::ClusterStatus& status) {
 }
 
 Json status_as_json(const pb::ClusterStatus& status) {
-  Json json{{"state", status.state()},
+  Json json{{"state", state_name(status.state())},
             {"doing", status.job().doing()},
             {"records_trained", status.job().records_trained()},
             {"queued_jobs", status.queued_jobs()},

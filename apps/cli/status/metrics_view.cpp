@@ -3,18 +3,18 @@
 #include <prometheus/text_serializer.h>
 
 #include "apps/cli/status/views.hpp"
-#include "runtime/master/cluster/roster.hpp"
+#include "runtime/net/node_info.hpp"
 
 namespace troupe::cli {
 namespace {
 
-using Labels = std::vector<prometheus::ClientMetric::Label>;
+using MetricLabels = std::vector<prometheus::ClientMetric::Label>;
 
 class Series {
  public:
   /// It is a counter if its name ends as Prometheus wants those to.
   template <class Number>
-  void add(std::string_view name, std::string help, Number value, Labels labels = {}) {
+  void add(std::string_view name, std::string help, Number value, MetricLabels labels = {}) {
     prometheus::MetricFamily& family = families_[name];
     family.name = fmt::format("troupe_{}", name);
     family.help = std::move(help);
@@ -38,9 +38,10 @@ class Series {
 
 void add_job_series(const pb::ClusterStatus& status, Series& series) {
   const pb::Status& job = status.job();
-  for (const char* state : {"idle", "waiting", "running"}) {
+  for (const auto state :
+       {pb::ClusterStatus::IDLE, pb::ClusterStatus::WAITING, pb::ClusterStatus::RUNNING}) {
     series.add("state", "1 for the state that the cluster is in.", status.state() == state,
-               {{"state", state}});
+               {{"state", state_name(state)}});
   }
   series.add("jobs_queued", "Jobs that wait their turn.", status.queued_jobs());
   series.add("last_job_failed", "1 if the job that ended last failed or was cancelled.",
@@ -61,7 +62,7 @@ void add_job_series(const pb::ClusterStatus& status, Series& series) {
                status.checkpoint().seconds_ago());
     series.add("checkpoint_bytes", "The size of its files.", status.checkpoint().bytes());
   }
-  if (status.state() != "running") return;
+  if (status.state() != pb::ClusterStatus::RUNNING) return;
   series.add("job_pass", "The pass, from 1.", job.stage().pass());
   series.add("job_progress_ratio", "Of all passes.", job.fraction_done());
   series.add("job_records_per_second", "Over the pass so far.", job.records_per_second());
@@ -69,16 +70,16 @@ void add_job_series(const pb::ClusterStatus& status, Series& series) {
     series.add("job_remaining_seconds", "An estimate.", job.seconds_left());
   if (job.has_scores()) series.add("job_loss", "Over the pass so far.", job.scores().loss());
   if (job.scores().has_auc()) series.add("job_auc", "Over the pass so far.", job.scores().auc());
-  for (const char* role : {"master", "shard", "feeder", "trainer"}) {
+  for (const pb::Role role : {pb::MASTER, pb::SHARD, pb::FEEDER, pb::TRAINER}) {
     series.add("job_bottleneck", "1 for the role that holds the job back.",
-               job.bottleneck() == role, {{"role", role}});
+               job.has_bottleneck() && job.bottleneck() == role, {{"role", role_name(role)}});
   }
 }
 
 void add_node_series(const NodeStatus& node, Series& series) {
   const pb::Vitals& vitals = node.vitals();
-  const Labels own{{"address", node.info().address()},
-                   {"roles", fmt::to_string(fmt::join(role_names(node.info()), ","))}};
+  const MetricLabels own{{"address", node.info().address()},
+                         {"roles", fmt::to_string(fmt::join(role_names(node.info()), ","))}};
   series.add("node_cpu_seconds_total", "User and system time.", vitals.cpu_seconds(), own);
   series.add("node_resident_bytes", "Resident memory.", vitals.resident_bytes(), own);
   if (vitals.has_budget_bytes()) {

@@ -9,8 +9,8 @@
 #include "apps/cli/status/page.hpp"
 #include "apps/cli/status/views.hpp"
 #include "runtime/host/descriptor.hpp"
-#include "runtime/master/cluster/roster.hpp"
 #include "runtime/net/link.hpp"
+#include "runtime/net/node_info.hpp"
 #include "runtime/net/tcp_transport.hpp"
 #include "runtime/net/tls_context.hpp"
 

@@ -5,7 +5,7 @@
 #include "apps/cli/status/views.hpp"
 #include "apps/cli/terminal/format_numbers.hpp"
 #include "runtime/base/error.hpp"
-#include "runtime/master/cluster/roster.hpp"
+#include "runtime/net/node_info.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -27,16 +27,16 @@ std::string sparkline(std::string_view name, const std::vector<double>& values) 
 
 std::string job_as_text(const pb::ClusterStatus& status) {
   const pb::Status& job = status.job();
-  std::string text = fmt::format("{}: {}\n{} records trained", status.state(), job.doing(),
-                                 with_commas(job.records_trained()));
+  std::string text = fmt::format("{}: {}\n{} records trained", state_name(status.state()),
+                                 job.doing(), with_commas(job.records_trained()));
   if (status.queued_jobs() > 0)
     text += fmt::format("; more jobs waiting: {}", status.queued_jobs());
   text += '\n';
-  if (status.state() == "running") {
+  if (status.state() == pb::ClusterStatus::RUNNING) {
     text += fmt::format(
         "progress    {:.0f}%, {} left, {} records/s\nbottleneck  {}\n", 100 * job.fraction_done(),
         job.has_seconds_left() ? as_clock(job.seconds_left()) : "?",
-        with_commas(static_cast<uint64_t>(job.records_per_second())), job.bottleneck());
+        with_commas(static_cast<uint64_t>(job.records_per_second())), bottleneck_name(job));
   }
   std::vector<double> losses;
   std::vector<double> aucs;

@@ -7,7 +7,7 @@
 
 #include <mutex>
 
-#include "apps/cli/terminal/embedded_command.hpp"
+#include "apps/cli/terminal/embedded_terminal.hpp"
 #include "apps/cli/terminal/json.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/host/descriptor.hpp"
@@ -65,7 +65,7 @@ bool printed = false;
 }  // namespace
 
 void print(std::string_view text) {
-  if (EmbeddedCommand::current != nullptr) return EmbeddedCommand::current->print(text);
+  if (EmbeddedTerminal::current != nullptr) return EmbeddedTerminal::current->print(text);
   printed = true;
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw Error("cannot write to standard output: {}", describe_errno());

@@ -27,9 +27,9 @@ std::string figures(const pb::Status& status) {
       with_commas(static_cast<uint64_t>(status.records_per_second())),
       status.has_seconds_left() ? as_clock(status.seconds_left()) : "?",
       scores.has_auc() ? "auc" : "loss", scores.has_auc() ? scores.auc() : scores.loss(),
-      status.bottleneck() == "feeder"  ? "reading"
-      : status.bottleneck() == "shard" ? "shards"
-                                       : "computing");
+      status.bottleneck() == pb::FEEDER  ? "reading"
+      : status.bottleneck() == pb::SHARD ? "shards"
+                                         : "computing");
 }
 
 }  // namespace

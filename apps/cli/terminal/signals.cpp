@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "apps/cli/terminal/embedded_command.hpp"
+#include "apps/cli/terminal/embedded_terminal.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -15,7 +15,7 @@ pid_t first_parent = 0;
 }  // namespace
 
 void catch_signals() {
-  if (EmbeddedCommand::current != nullptr) return;
+  if (EmbeddedTerminal::current != nullptr) return;
   struct sigaction action {};
   action.sa_handler = [](int signal) { caught_signal = signal; };
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
@@ -29,8 +29,8 @@ void notice_orphaning() { first_parent = ::getppid(); }
 bool has_signal() {
   if (caught_signal == 0 && first_parent != 0 && ::getppid() != first_parent)
     caught_signal = SIGTERM;
-  return EmbeddedCommand::current != nullptr ? EmbeddedCommand::current->is_interrupted()
-                                             : caught_signal != 0;
+  return EmbeddedTerminal::current != nullptr ? EmbeddedTerminal::current->is_interrupted()
+                                              : caught_signal != 0;
 }
 
 void check_signals() {

@@ -2,8 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include "apps/cli/flags/embedded_command.hpp"
 #include "apps/cli/run.hpp"
-#include "apps/cli/terminal/embedded_command.hpp"
 #include "apps/python/native/handle.hpp"
 #include "apps/python/native/proto_json.hpp"
 #include "apps/python/native/session.hpp"
@@ -51,10 +51,10 @@ class LoadedModel {
     const Host& host = machine_.host;
     const pb::Job job = resolve_job(host, arguments_of(cli::predict_command(), flags).job());
     Predictor predictor(job, *store_, 1);
-    BadRowLog bad_rows(host.disk, job);
+    BadRowLog bad_rows(host.disk, job.max_bad_rows(), job.output());
     Rows rows;
     for_each_batch(host, job.input(), whole_files(host, job.input(), job.test()), Labels::kIgnored,
-                   bad_row_policy(job), [&](const pb::Batch& batch) {
+                   bad_row_policy(job.max_bad_rows()), [&](const pb::Batch& batch) {
                      check_signals();
                      const Matrix& scores = predictor.scores(batch);
                      size_t done = 0;
@@ -145,8 +145,7 @@ void bind_model(py::module_& module) {
 void bind_training(py::module_& module) {
   module.def("command", [](const std::string& name, const cli::GivenFlags& flags) {
     cli::keep_freed_memory();
-    return py::bytes(
-        without_gil([&] { return cli::EmbeddedCommand::run(name, flags, check_signals); }));
+    return py::bytes(without_gil([&] { return cli::run_embedded(name, flags, check_signals); }));
   });
   module.def("set_log_level",
              [](const std::string& level) { spdlog::set_level(spdlog::level::from_str(level)); });

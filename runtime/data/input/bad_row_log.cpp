@@ -6,11 +6,11 @@
 
 namespace troupe {
 
-BadRowLog::BadRowLog(Disk& disk, const pb::Job& job)
+BadRowLog::BadRowLog(Disk& disk, uint64_t limit, const std::string& folder)
     : disk_(disk),
-      limit_(job.max_bad_rows()),
+      limit_(limit),
       // The underscore keeps the copy from being read as data with the rest of its folder.
-      path_(join_path(job.output().empty() ? "." : job.output(), "_bad_rows.txt")) {}
+      path_(join_path(folder.empty() ? "." : folder, "_bad_rows.txt")) {}
 
 void BadRowLog::add(const pb::BadRow& row) {
   constexpr uint64_t kLogged = 10;

@@ -12,7 +12,8 @@ namespace troupe {
 /// folder, or else in the current one. Not thread-safe.
 class BadRowLog {
  public:
-  BadRowLog(Disk& disk, const pb::Job& job);
+  /// `limit` is --max-bad-rows, and `folder` is --output, which may be empty.
+  BadRowLog(Disk& disk, uint64_t limit, const std::string& folder);
 
   /// Throws if this row is one too many.
   void add(const pb::BadRow& row);

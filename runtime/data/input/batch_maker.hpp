@@ -15,8 +15,8 @@ enum class BadRows {
   kList
 };
 
-inline BadRows bad_row_policy(const pb::Job& job) {
-  return job.max_bad_rows() == 0 ? BadRows::kFail : BadRows::kList;
+inline BadRows bad_row_policy(uint64_t max_bad_rows) {
+  return max_bad_rows == 0 ? BadRows::kFail : BadRows::kList;
 }
 
 /// Throws the Error for a bad row. If the row is the first, `first_row` is its text, and the

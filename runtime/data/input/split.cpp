@@ -30,11 +30,12 @@ void add_task(const pb::Task& task, Tasks& tasks) {
   *tasks.Add() = task;
 }
 
-void split_file(const Host& host, const pb::Job& job, pb::Task file, Tasks& tasks) {
+void split_file(const Host& host, const pb::Input& input, TaskSize limit, pb::Task file,
+                Tasks& tasks) {
   Disk& disk = host.disk;
   // What a command will make of a file is not known before it runs.
-  const bool opaque = !job.input().pipe().empty() || file.remote();
-  const auto first = opaque ? std::nullopt : first_records(host, job.input(), file);
+  const bool opaque = !input.pipe().empty() || file.remote();
+  const auto first = opaque ? std::nullopt : first_records(host, input, file);
   if (opaque ? file.has_file_bytes() && file.file_bytes() == 0 : !first) {
     return spdlog::warn("{}: the file is empty, and is skipped", file.path());
   }
@@ -42,12 +43,12 @@ void split_file(const Host& host, const pb::Job& job, pb::Task file, Tasks& task
   const std::string start = disk.open(file.path(), 0)->read_up_to(kRecordIoMagic.size());
   const bool has_header = !first->header.empty();
   if (start == kRecordIoMagic && !has_header) {
-    return split_chunks(disk, file, job.task_chunks(), job.task_bytes(), tasks);
+    return split_chunks(disk, file, limit.chunks, limit.bytes, tasks);
   }
-  if (has_header || is_compressed(start) || file.file_bytes() <= job.task_bytes()) {
+  if (has_header || is_compressed(start) || file.file_bytes() <= limit.bytes) {
     return add_task(file, tasks);
   }
-  const uint64_t count = (file.file_bytes() - 1) / job.task_bytes() + 1;
+  const uint64_t count = (file.file_bytes() - 1) / limit.bytes + 1;
   const uint64_t size = (file.file_bytes() + count - 1) / count;
   for (uint64_t piece = 0; piece < count; ++piece) {
     file.set_begin(std::min(piece * size, file.file_bytes()));
@@ -102,15 +103,16 @@ void split_chunks(Disk& disk, pb::Task file, uint32_t chunks, uint64_t bytes, Ta
   }
 }
 
-Tasks split_into_tasks(const Host& host, const pb::Job& job, const Paths& paths) {
+Tasks split_into_tasks(const Host& host, const pb::Input& input, const Paths& paths,
+                       TaskSize limit) {
   Tasks tasks;
-  for (const pb::Task& file : whole_files(host, job.input(), paths)) {
+  for (const pb::Task& file : whole_files(host, input, paths)) {
     if (const auto info = host.disk.info(file.path());
         info && info->kind == FileInfo::Kind::kStream) {
       throw Error("{}: a cluster's nodes cannot read a stream\n  write it to a file that they see",
                   file.path());
     }
-    split_file(host, job, file, tasks);
+    split_file(host, input, limit, file, tasks);
   }
   if (tasks.empty()) throw Error("{}: no records, only empty files", fmt::join(paths, ", "));
   return tasks;

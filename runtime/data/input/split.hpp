@@ -11,9 +11,19 @@ namespace troupe {
 using Paths = google::protobuf::RepeatedPtrField<std::string>;
 using Tasks = google::protobuf::RepeatedPtrField<pb::Task>;
 
+/// How large a task may be.
+struct TaskSize {
+  uint64_t bytes;
+  /// A RecordIO file is cut into tasks of this many chunks. If it is 0, `bytes` decides there too.
+  uint32_t chunks = 0;
+
+  static TaskSize of(const pb::Job& job) { return {job.task_bytes(), job.task_chunks()}; }
+};
+
 /// Cuts the files at `paths` into tasks that can be read again and again. Their boundaries depend
-/// on the files and the job alone. Warns of empty files; throws if nothing else is there.
-Tasks split_into_tasks(const Host& host, const pb::Job& job, const Paths& paths);
+/// on the arguments and the files alone. Warns of empty files; throws if nothing else is there.
+Tasks split_into_tasks(const Host& host, const pb::Input& input, const Paths& paths,
+                       TaskSize limit);
 
 /// One task for each file or stream at `paths`, for reading once from start to end.
 Tasks whole_files(Disk& disk, const Paths& paths);

@@ -3,7 +3,6 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/hash.hpp"
 #include "runtime/data/formats/format.hpp"
-#include "runtime/data/records/loss_needs.hpp"
 
 namespace troupe {
 namespace {
@@ -28,15 +27,15 @@ void sort_distinct(std::vector<uint64_t>& values) {
 
 }  // namespace
 
-DictionaryMaker::DictionaryMaker(const pb::Job& job)
-    : wants_names_(find_format(job.input().format()).has_names && !job.output().empty()) {
-  const Schema schema = schema_of(job.input());
-  LossNeeds needs(job.graph());
-  if (needs.drawn_from.empty() && (job.min_count() > 1 || !job.dictionary().ids().empty())) {
-    needs.drawn_from = {"@ids"};
-  }
-  counted_slots_ = slots_of_inputs(schema, needs.drawn_from);
-  triple_slots_ = slots_of_inputs(schema, needs.triple);
+DictionaryMaker::DictionaryMaker(const ScanSettings& settings)
+    : wants_names_(find_format(settings.input.format()).has_names && settings.keep_names),
+      min_count_(settings.min_count) {
+  const Schema schema = schema_of(settings.input);
+  id_slots_ = schema.id_slots.size();
+  std::vector<std::string> counted = settings.needs.drawn_from;
+  if (counted.empty() && (min_count_ > 1 || settings.extends_vocabulary)) counted = {"@ids"};
+  counted_slots_ = slots_of_inputs(schema, counted);
+  triple_slots_ = slots_of_inputs(schema, settings.needs.triple);
 }
 
 void DictionaryMaker::count(uint64_t id, uint64_t occurrences) {
@@ -86,18 +85,15 @@ void DictionaryMaker::add(const pb::Dictionary& findings, bool trained) {
   for (const uint64_t hash : findings.triples()) add_triple(hash);
 }
 
-pb::Dictionary DictionaryMaker::freeze(const pb::Job& job) {
+pb::Dictionary DictionaryMaker::freeze(const pb::Dictionary& inherited) {
   // An id that an earlier job admitted stays, whatever this one's minimum is.
-  const absl::flat_hash_set<uint64_t> admitted(job.dictionary().ids().begin(),
-                                               job.dictionary().ids().end());
-  add(job.dictionary(), true);
+  const absl::flat_hash_set<uint64_t> admitted(inherited.ids().begin(), inherited.ids().end());
+  add(inherited, true);
   absl::erase_if(counts_, [&](const auto& entry) {
-    return triple_slots_.empty() && entry.second < job.min_count() &&
-           !admitted.contains(entry.first);
+    return triple_slots_.empty() && entry.second < min_count_ && !admitted.contains(entry.first);
   });
   if (counts_.empty() && !counted_slots_.empty()) {
-    throw Error("no word or id occurs {} times or more\n  pass a lower --min-count",
-                job.min_count());
+    throw Error("no word or id occurs {} times or more\n  pass a lower --min-count", min_count_);
   }
   std::vector<std::pair<uint64_t, uint64_t>> sorted(counts_.begin(), counts_.end());
   std::ranges::sort(sorted, {},
@@ -107,7 +103,7 @@ pb::Dictionary DictionaryMaker::freeze(const pb::Job& job) {
     made.add_ids(id);
     made.add_counts(occurrences);
   }
-  const bool counts_all = counted_slots_.size() == schema_of(job.input()).id_slots.size();
+  const bool counts_all = counted_slots_.size() == id_slots_;
   for_each_name(names_.text(), [&](std::string_view name) {
     if (!counts_all || counts_.contains(stable_hash(name)))
       made.mutable_names()->append(name) += '\n';

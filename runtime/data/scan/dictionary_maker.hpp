@@ -5,6 +5,7 @@
 #include "messages/job.pb.h"
 #include "runtime/data/records/id_names.hpp"
 #include "runtime/data/records/record.hpp"
+#include "runtime/data/scan/scan_settings.hpp"
 
 namespace troupe {
 
@@ -14,7 +15,7 @@ class DictionaryMaker {
   static constexpr size_t kMaxIds = size_t{1} << 24;
   static constexpr size_t kMaxTriples = size_t{1} << 25;
 
-  explicit DictionaryMaker(const pb::Job& job);
+  explicit DictionaryMaker(const ScanSettings& settings);
 
   bool is_wanted() const { return wants_names_ || !counted_slots_.empty(); }
   /// For the parser to fill. Null if the job keeps none.
@@ -25,14 +26,16 @@ class DictionaryMaker {
   pb::Dictionary findings() const;
   /// The ids of data that is not `trained` on become known, and keep their counts.
   void add(const pb::Dictionary& findings, bool trained);
-  /// The job's dictionary with the findings added. Throws if no id is common enough.
-  pb::Dictionary freeze(const pb::Job& job);
+  /// Returns the `inherited` dictionary with the findings added. Throws if no id is common enough.
+  pb::Dictionary freeze(const pb::Dictionary& inherited);
 
  private:
   void count(uint64_t id, uint64_t occurrences);
   void add_triple(uint64_t hash);
 
   bool wants_names_;
+  uint32_t min_count_;
+  size_t id_slots_;
   std::vector<size_t> counted_slots_;
   std::vector<size_t> triple_slots_;
   Names names_;

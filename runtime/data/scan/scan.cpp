@@ -3,35 +3,33 @@
 #include "runtime/base/error.hpp"
 #include "runtime/data/formats/paddle_feed.hpp"
 #include "runtime/data/input/line_locator.hpp"
-#include "runtime/data/input/task_reader.hpp"
 #include "runtime/data/records/labels.hpp"
-#include "runtime/data/records/loss_needs.hpp"
-#include "runtime/job/stages/rate_schedule.hpp"
 
 namespace troupe {
 namespace {
 
-bool needs_classes(const pb::Job& job) {
-  const LossNeeds needs(job.graph());
+bool needs_classes(const LossNeeds& needs, const pb::Input& input) {
   return needs.label_kind == pb::Input::CLASS &&
-         (needs.has_classes || find_format(job.input().format()).named_labels);
+         (needs.has_classes || find_format(input.format()).named_labels);
 }
 
 }  // namespace
 
-Scanner::Scanner(const pb::Job& job)
-    : input_(job.input()),
-      dictionary_(job),
-      wants_rows_(has_schedule(job)),
-      wants_classes_(input_.classes().empty() && needs_classes(job)) {
-  for (const FloatSlot& slot : schema_of(input_).float_slots) {
+Scanner::Scanner(ScanSettings settings)
+    : settings_(std::move(settings)),
+      dictionary_(settings_),
+      wants_classes_(settings_.input.classes().empty() &&
+                     needs_classes(settings_.needs, settings_.input)) {
+  for (const FloatSlot& slot : schema_of(settings_.input).float_slots) {
     widths_.push_back(static_cast<uint32_t>(slot.width));
   }
 }
 
 bool Scanner::wants_shape() const { return wants_classes_ || std::ranges::count(widths_, 0U) > 0; }
 
-bool Scanner::wants_more() const { return wants_shape() || wants_rows_ || dictionary_.is_wanted(); }
+bool Scanner::wants_more() const {
+  return wants_shape() || settings_.count_rows || dictionary_.is_wanted();
+}
 
 template <class Counts>
 void Scanner::note_widths(const Counts& counts) {
@@ -52,10 +50,10 @@ void Scanner::note_label(const std::string& label) {
 }
 
 void Scanner::look(Disk& disk, const Window& window) {
-  const Format& format = find_format(input_.format());
+  const Format& format = find_format(settings_.input.format());
   rows_ += window.lines.size();
   if (!wants_shape() && !dictionary_.is_wanted()) return;
-  if (!parser_) parser_.emplace(input_, Labels::kRequired).collect(names());
+  if (!parser_) parser_.emplace(settings_.input, Labels::kRequired).collect(names());
   parser_->use(window);
   Record record;
   for (const Line& line : window.lines) {
@@ -64,7 +62,7 @@ void Scanner::look(Disk& disk, const Window& window) {
       dictionary_.is_wanted() ? parser_->parse(line.text, record)
                               : parser_->scan(line.text, record);
       const bool named =
-          input_.label_kind() == pb::Input::NONE || is_named_label(format, record.label);
+          settings_.input.label_kind() == pb::Input::NONE || is_named_label(format, record.label);
       label = named ? record.label : canonical_label(record.label);
     } catch (const Error& error) {
       if (!first_bad_row_.empty()) continue;
@@ -96,17 +94,17 @@ void Scanner::add(const pb::Scan& scan, bool trained) {
   if (first_bad_row_.empty()) first_bad_row_ = scan.first_bad_row();
 }
 
-void Scanner::freeze(pb::Job& job) {
-  pb::Input& input = *job.mutable_input();
+std::optional<pb::Dictionary> Scanner::freeze(pb::Input& input, const pb::Dictionary& inherited) {
+  std::optional<pb::Dictionary> dictionary;
   if (dictionary_.is_wanted()) {
     try {
-      *job.mutable_dictionary() = std::exchange(dictionary_, DictionaryMaker(job)).freeze(job);
+      dictionary = std::exchange(dictionary_, DictionaryMaker(settings_)).freeze(inherited);
     } catch (const Error& error) {
       throw Error("{}{}{}", first_bad_row_, first_bad_row_.empty() ? "" : "\n  ", error.what());
     }
   }
   if (input.has_feed()) set_float_widths(input, widths_);
-  if (!wants_classes_) return;
+  if (!wants_classes_) return dictionary;
 
   std::vector<std::string> classes(labels_.begin(), labels_.end());
   if (classes.size() < 2) {
@@ -117,21 +115,7 @@ void Scanner::freeze(pb::Job& job) {
   }
   sort_classes(classes);
   input.mutable_classes()->Assign(classes.begin(), classes.end());
-}
-
-pb::Input scanned_input(const Host& host, pb::Job job, const Tasks& tasks) {
-  job.clear_output();
-  job.clear_min_count();
-  Scanner scanner(job);
-  for (const pb::Task& task : tasks) {
-    if (!scanner.wants_more()) break;
-    TaskReader reader(host, job.input(), task, Labels::kRequired, Scanner::kBatching);
-    for (std::optional<Window> window; scanner.wants_more() && (window = reader.next());) {
-      scanner.look(host.disk, *window);
-    }
-  }
-  scanner.freeze(job);
-  return job.input();
+  return dictionary;
 }
 
 }  // namespace troupe

@@ -18,7 +18,7 @@ class Scanner {
   static constexpr size_t kMaxClasses = 65536;
   static constexpr Batching kBatching{1, 256, std::nullopt};
 
-  explicit Scanner(const pb::Job& job);
+  explicit Scanner(ScanSettings settings);
 
   /// Whether the model's shape is still unknown.
   bool wants_shape() const;
@@ -32,17 +32,18 @@ class Scanner {
   void add(const pb::Scan& scan, bool trained = true);
   /// For a reader whose records come packed. It may be null.
   Names* names() { return dictionary_.names(); }
-  /// Fills the findings in, and is then spent. Throws if there are too few classes or words.
-  void freeze(pb::Job& job);
+  /// Writes the classes and widths into `input`. If a dictionary was wanted, it returns the
+  /// `inherited` one with the findings added. The scanner cannot be used afterwards. Throws if
+  /// there are too few classes or words.
+  std::optional<pb::Dictionary> freeze(pb::Input& input, const pb::Dictionary& inherited);
 
  private:
   void note_label(const std::string& label);
   template <class Counts>
   void note_widths(const Counts& counts);
 
-  pb::Input input_;
+  ScanSettings settings_;
   DictionaryMaker dictionary_;
-  bool wants_rows_;
   uint64_t rows_ = 0;
   std::optional<RowParser> parser_;
   bool wants_classes_;
@@ -50,8 +51,5 @@ class Scanner {
   std::set<std::string> labels_;
   std::string first_bad_row_;
 };
-
-/// The job's input after a scan on this thread.
-pb::Input scanned_input(const Host& host, pb::Job job, const Tasks& tasks);
 
 }  // namespace troupe

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "runtime/base/mode.hpp"
 #include "runtime/data/records/loss_needs.hpp"
 
 namespace troupe {
@@ -121,7 +122,7 @@ std::vector<TaskId> task_order(const pb::Plan& plan, const pb::Stage& stage) {
 }
 
 uint32_t batches_together(const pb::Job& job) {
-  return job.push_every() * (job.mode() == "sync" ? job.sync_batches() : 1);
+  return job.push_every() * (parse_mode(job.mode()) == Mode::kSync ? job.sync_batches() : 1);
 }
 
 Batching batching_of(const pb::Job& job, const pb::Lease& lease) {

@@ -20,9 +20,9 @@ uint64_t fingerprint(Disk& disk, const pb::Task& file) {
 
 Tasks own_tasks(const Host& host, const pb::Job& job, const Paths& paths) {
   if (paths.empty()) return {};
-  pb::Job local = job;
-  local.mutable_input()->clear_storage();
-  Tasks tasks = split_into_tasks(host, local, paths);
+  pb::Input local = job.input();
+  local.clear_storage();
+  Tasks tasks = split_into_tasks(host, local, paths, TaskSize::of(job));
   for (uint64_t file = 0; pb::Task & task : tasks) {
     if (task.begin() == 0) file = fingerprint(host.disk, task);
     task.set_fingerprint(file);

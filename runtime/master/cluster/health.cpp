@@ -40,9 +40,9 @@ void Health::describe(pb::ClusterStatus& status) const {
     if (found == vitals_.end()) continue;
     *node.mutable_vitals() = found->second;
     // To trainers a master with no time looks like a slow feeder.
-    if (status.job().bottleneck() == "feeder" && found->second.load() > kSaturated &&
+    if (status.job().bottleneck() == pb::FEEDER && found->second.load() > kSaturated &&
         role_names(node.info()) == std::vector{role_name(pb::MASTER)}) {
-      status.mutable_job()->set_bottleneck(role_name(pb::MASTER));
+      status.mutable_job()->set_bottleneck(pb::MASTER);
     }
   }
   for (const auto& [name, process] : processes_) *status.add_processes() = process;

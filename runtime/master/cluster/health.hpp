@@ -5,7 +5,7 @@
 
 #include "messages/state.pb.h"
 #include "runtime/host/clock.hpp"
-#include "runtime/master/cluster/roster.hpp"
+#include "runtime/net/node_info.hpp"
 
 namespace troupe {
 

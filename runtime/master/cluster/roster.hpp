@@ -5,23 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "messages/cluster.pb.h"
-#include "runtime/base/ids.hpp"
+#include "runtime/net/node_info.hpp"
 
 namespace troupe {
-
-inline NodeId id_of(const pb::NodeInfo& node) { return NodeId{node.id()}; }
-bool has_role(const pb::NodeInfo& node, pb::Role role);
-/// Such as "feeder".
-std::string role_name(pb::Role role);
-std::vector<std::string> role_names(const pb::NodeInfo& node);
-/// Such as "shard 1 at 10.0.0.7:7001 (pid 412 on rack3)".
-std::string node_name(const pb::NodeInfo& node);
-
-pb::StatusRequest request_for_nodes();
-pb::StatusRequest request_for_health();
-/// From the answer to either.
-std::vector<pb::NodeInfo> nodes_with(const std::string& role, const pb::ClusterStatus& status);
 
 /// The nodes of a cluster, as its master knows them. Not thread-safe.
 class Roster {

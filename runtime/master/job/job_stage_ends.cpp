@@ -45,7 +45,7 @@ void RunningJob::end_stage() {
 
 void RunningJob::end_scan() {
   if (next_stage(plan_, stage_, 0)->kind() == pb::Stage::SCAN) return;
-  scanner_.freeze(*plan_.mutable_job());
+  apply_findings(scanner_, *plan_.mutable_job());
   if (!job().input().classes().empty()) {
     spdlog::info("classes: {}", list_names(schema_of(job().input()).classes));
   }
@@ -75,7 +75,8 @@ void RunningJob::end_save() {
   model_.mutable_job()->clear_output();
   model_.mutable_job()->clear_from_last_job();
   model_.clear_tables();
-  for (const pb::TableSpec& table : tables_of(job())) *model_.add_tables() = table;
+  for (const pb::TableSpec& table : tables_of(job().graph(), job().input()))
+    *model_.add_tables() = table;
   model_.set_passes(summary_.passes());
   model_.set_records_trained(summary_.records_trained());
   model_.clear_test();

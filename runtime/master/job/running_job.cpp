@@ -6,8 +6,8 @@
 #include "runtime/host/stopwatch.hpp"
 #include "runtime/job/stages/rate_schedule.hpp"
 #include "runtime/job/stages/stages.hpp"
-#include "runtime/master/cluster/roster.hpp"
 #include "runtime/master/job/task_failures.hpp"
+#include "runtime/net/node_info.hpp"
 #include "runtime/params/tables/applied_set.hpp"
 
 namespace troupe {
@@ -15,8 +15,8 @@ namespace troupe {
 RunningJob::RunningJob(pb::Plan plan, const Host& host)
     : plan_(std::move(plan)),
       clock_(host.clock),
-      scanner_(job()),
-      bad_rows_(host.disk, job()),
+      scanner_(scan_settings_of(job())),
+      bad_rows_(host.disk, job().max_bad_rows(), job().output()),
       stage_(first_stage(plan_, scanner_.wants_more())),
       steps_(batches_together(job())),
       last_news_(clock_.now()) {

@@ -3,9 +3,10 @@
 #include <optional>
 
 #include "messages/wire.pb.h"
+#include "runtime/base/mode.hpp"
 #include "runtime/data/input/bad_row_log.hpp"
-#include "runtime/data/scan/scan.hpp"
 #include "runtime/job/stages/advice.hpp"
+#include "runtime/job/stages/job_scan.hpp"
 #include "runtime/job/stages/worker_files.hpp"
 #include "runtime/master/job/history.hpp"
 #include "runtime/master/job/speed_meter.hpp"
@@ -92,7 +93,9 @@ class RunningJob {
 
  private:
   bool is_current(uint32_t stage) const { return open_ && stage == stage_.number(); }
-  bool is_sync() const { return stage_.kind() == pb::Stage::TRAIN && job().mode() == "sync"; }
+  bool is_sync() const {
+    return stage_.kind() == pb::Stage::TRAIN && parse_mode(job().mode()) == Mode::kSync;
+  }
   const pb::Task& input_of(TaskId task) const;
   double elapsed() const;
   void open_stage();

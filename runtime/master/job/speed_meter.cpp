@@ -23,9 +23,9 @@ void Meter::describe(Time now, uint64_t records, uint32_t round, uint32_t rounds
   if (timed > 0) status.set_seconds_left(seconds / timed * (rounds - round + 1 - part));
   // Trainers spend more time without a batch than with one, or none has finished for long.
   const bool starved = idle_seconds_ > busy_seconds_ || busy_seconds_ < seconds / 4;
-  status.set_bottleneck(starved                              ? "feeder"
-                        : shard_seconds_ > busy_seconds_ / 2 ? "shard"
-                                                             : "trainer");
+  status.set_bottleneck(starved                              ? pb::FEEDER
+                        : shard_seconds_ > busy_seconds_ / 2 ? pb::SHARD
+                                                             : pb::TRAINER);
 }
 
 }  // namespace troupe

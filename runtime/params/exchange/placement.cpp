@@ -21,9 +21,9 @@ size_t block_floats(const pb::TableSpec& spec, uint64_t number) {
   return std::min(kBlockFloats, floats_in(spec) - number * kBlockFloats);
 }
 
-std::vector<std::vector<Block>> place_blocks(const TableSpecs& specs, const pb::Job& job,
+std::vector<std::vector<Block>> place_blocks(const TableSpecs& specs, const Placement& placement,
                                              OwnedPartitions owned) {
-  const auto dispatcher = make_dispatcher(job.dispatcher(), job.partitions());
+  const auto dispatcher = make_dispatcher(placement.dispatcher, placement.partitions);
   std::vector<std::vector<Block>> tables;
   for (const pb::TableSpec& spec : specs) {
     std::vector<std::string> names(blocks_in(spec), spec.name());
@@ -32,10 +32,10 @@ std::vector<std::vector<Block>> place_blocks(const TableSpecs& specs, const pb::
     }
     auto& blocks = tables.emplace_back();
     const std::vector<PartitionId> owners = dispatcher->dispatch(names);
-    const auto is_none = [&](PartitionId owner) { return number(owner) >= job.partitions(); };
+    const auto is_none = [&](PartitionId owner) { return number(owner) >= placement.partitions; };
     if (owners.size() != names.size() || std::ranges::any_of(owners, is_none)) {
-      throw Error("the dispatcher {} must give each block a partition below {}", job.dispatcher(),
-                  job.partitions());
+      throw Error("the dispatcher {} must give each block a partition below {}",
+                  placement.dispatcher, placement.partitions);
     }
     for (uint64_t number = 0; const PartitionId owner : owners) {
       if (owned.has(owner)) blocks.push_back({number, block_floats(spec, number), owner});

@@ -54,5 +54,7 @@ void add_optimizer(const Optimizer& optimizer);
 /// Throws a UsageError that lists the optimisers.
 const Optimizer& find_optimizer(std::string_view name);
 std::string optimizer_names();
+/// Throws a UsageError if a setting is out of range, or is not one that the named optimiser reads.
+void validate_optimizer(const pb::Optimizer& optimizer);
 
 }  // namespace troupe

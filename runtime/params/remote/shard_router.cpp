@@ -6,10 +6,11 @@
 
 namespace troupe {
 
-ShardRouter::ShardRouter(TableSpecs specs, const pb::Job& job, uint32_t shards, uint64_t epoch)
-    : specs_(std::move(specs)), partitions_(job.partitions()), epoch_(epoch) {
+ShardRouter::ShardRouter(TableSpecs specs, const Placement& placement, uint32_t shards,
+                         uint64_t epoch)
+    : specs_(std::move(specs)), partitions_(placement.partitions), epoch_(epoch) {
   blocks_.assign(shards, std::vector<std::vector<Block>>(specs_.size()));
-  for (size_t table = 0; const auto& blocks : place_blocks(specs_, job, {})) {
+  for (size_t table = 0; const auto& blocks : place_blocks(specs_, placement, {})) {
     for (const Block& block : blocks) blocks_[number(block.owner) % shards][table].push_back(block);
     ++table;
   }

@@ -12,7 +12,7 @@ namespace troupe {
 /// for a push. It sends nothing itself. Not thread-safe.
 class ShardRouter {
  public:
-  ShardRouter(TableSpecs specs, const pb::Job& job, uint32_t shards, uint64_t epoch);
+  ShardRouter(TableSpecs specs, const Placement& placement, uint32_t shards, uint64_t epoch);
 
   /// By rank. `run` is empty when scoring.
   std::vector<pb::Pull> pulls(Exchange& exchange, std::optional<RunId> run);

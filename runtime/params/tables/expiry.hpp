@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "messages/job.pb.h"
+#include "messages/graph.pb.h"
 
 namespace troupe {
 
@@ -17,7 +17,8 @@ struct RowActivity {
 /// not depend on when their memory is freed, and a checkpoint need not say which have gone.
 class Expiry {
  public:
-  explicit Expiry(const pb::Job& job) : max_age_(job.evict_after()), downpour_(job.optimizer()) {}
+  Expiry(uint64_t evict_after, pb::Optimizer optimizer)
+      : max_age_(evict_after), downpour_(std::move(optimizer)) {}
 
   bool is_on() const { return max_age_ > 0 || downpour_.shrink_every() > 0; }
 

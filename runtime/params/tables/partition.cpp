@@ -114,7 +114,8 @@ void Partition::apply_sparse(size_t table, const TableExchange& exchange) {
   const Optimizer& optimizer = tables_.optimizer;
   const float rate_factor = tables_.all[table].spec.rate_factor() * exchange.rate_factor;
   if (optimizer.update_shown == nullptr) {
-    optimizer.update(tables_.settings, steps_, {rows_, gradients_, width, width, rate_factor});
+    optimizer.update(tables_.optimizer_settings, steps_,
+                     {rows_, gradients_, width, width, rate_factor});
   }
   // Last, when the rows are in the cache.
   for (size_t i = 0; i < rows_.size(); ++i) {
@@ -123,15 +124,16 @@ void Partition::apply_sparse(size_t table, const TableExchange& exchange) {
     const uint32_t clicks = clicks_of(exchange, numbers_[i]);
     rows.count(key, rows_[i], shows, clicks);
     if (optimizer.update_shown == nullptr) continue;
-    optimizer.update_shown(tables_.settings, {.key = key,
-                                              .weights = {rows_[i], width},
-                                              .initializer = tables_.all[table].initializer,
-                                              .gradient = gradients_[i],
-                                              .batch_size = tables_.batch_size,
-                                              .shows = shows,
-                                              .clicks = clicks,
-                                              .all_shows = SparseTable::count_of(rows_[i]),
-                                              .rate_factor = rate_factor});
+    optimizer.update_shown(tables_.optimizer_settings,
+                           {.key = key,
+                            .weights = {rows_[i], width},
+                            .initializer = tables_.all[table].initializer,
+                            .gradient = gradients_[i],
+                            .batch_size = tables_.batch_size,
+                            .shows = shows,
+                            .clicks = clicks,
+                            .all_shows = SparseTable::count_of(rows_[i]),
+                            .rate_factor = rate_factor});
   }
 }
 
@@ -142,7 +144,7 @@ void Partition::apply_dense(size_t table, const TableExchange& exchange) {
     float* weights = matrix.floats_of(*block).data();
     const float* gradient = exchange.gradients.data() + (weights - matrix.weights());
     tables_.optimizer.update(
-        tables_.settings, steps_,
+        tables_.optimizer_settings, steps_,
         {{&weights, 1}, {&gradient, 1}, block->floats, matrix.plane_stride, rate_factor});
   }
 }

@@ -11,18 +11,18 @@ const Block* DenseMatrix::find(uint64_t number) const {
   return found != blocks.end() && found->number == number ? &*found : nullptr;
 }
 
-Tables::Tables(const TableSpecs& specs, const pb::Job& job, OwnedPartitions own,
+Tables::Tables(const TableSpecs& specs, const StoreSettings& settings, OwnedPartitions own,
                const Budget* budget)
-    : partitions(job.partitions()),
-      dispatcher(job.dispatcher()),
+    : partitions(settings.placement.partitions),
+      dispatcher(settings.placement.dispatcher),
       owned(own),
-      optimizer(find_optimizer(job.optimizer().name())),
-      admit_after(job.admit_after()),
-      expiry(job),
+      optimizer(find_optimizer(settings.optimizer.name())),
+      admit_after(settings.admit_after),
+      expiry(settings.evict_after, settings.optimizer),
       cold(budget != nullptr ? std::make_unique<ColdRows>(*budget) : nullptr) {
-  auto blocks = place_blocks(specs, job, owned);
+  auto blocks = place_blocks(specs, settings.placement, owned);
   for (const pb::TableSpec& spec : specs) {
-    Table& table = all.emplace_back(Table{spec, Initializer(job.seed(), spec), {}});
+    Table& table = all.emplace_back(Table{spec, Initializer(settings.seed, spec), {}});
     DenseMatrix& matrix = table.matrix;
     matrix.blocks = std::move(blocks[all.size() - 1]);
     for (const Block& block : matrix.blocks) matrix.size += block.floats;
@@ -32,15 +32,21 @@ Tables::Tables(const TableSpecs& specs, const pb::Job& job, OwnedPartitions own,
       table.initializer.fill(block.number, matrix.floats_of(block));
     }
   }
-  adopt(job);
+  adopt(settings);
 }
 
-void Tables::adopt(const pb::Job& job) {
-  settings = job.optimizer();
+void Tables::adopt(const StoreSettings& settings) {
+  optimizer_settings = settings.optimizer;
   // Its trainers push differences, which hold the penalty already.
-  if (job.mode() == "geo") settings.clear_l2();
-  batch_size = job.batch_size();
-  for (Table& table : all) table.initializer = Initializer(job.seed(), table.spec);
+  if (settings.mode == Mode::kGeo) optimizer_settings.clear_l2();
+  batch_size = settings.batch_size;
+  for (Table& table : all) table.initializer = Initializer(settings.seed, table.spec);
+}
+
+TableSpecs Tables::specs() const {
+  TableSpecs specs;
+  for (const Table& table : all) specs.push_back(table.spec);
+  return specs;
 }
 
 void Tables::fill_new_row(size_t table, uint64_t key, float* row) const {

@@ -3,7 +3,6 @@
 #include <span>
 #include <vector>
 
-#include "messages/job.pb.h"
 #include "runtime/params/exchange/initializer.hpp"
 #include "runtime/params/exchange/placement.hpp"
 #include "runtime/params/optimizers/optimizer.hpp"
@@ -11,6 +10,7 @@
 #include "runtime/params/tables/expiry.hpp"
 #include "runtime/params/tables/pages.hpp"
 #include "runtime/params/tables/row_pins.hpp"
+#include "runtime/params/tables/store_settings.hpp"
 
 namespace troupe {
 
@@ -41,11 +41,12 @@ struct Table {
 /// What the partitions in one process have in common.
 struct Tables {
   /// Dense parameters get their first values here.
-  Tables(const TableSpecs& specs, const pb::Job& job, OwnedPartitions own,
+  Tables(const TableSpecs& specs, const StoreSettings& settings, OwnedPartitions own,
          const Budget* budget = nullptr);
 
   /// Takes the seed and the optimiser's settings of a job that goes on with these tables.
-  void adopt(const pb::Job& job);
+  void adopt(const StoreSettings& settings);
+  TableSpecs specs() const;
   /// What a sparse row is before its first update.
   void fill_new_row(size_t table, uint64_t key, float* row) const;
   /// Whether a sparse row may ever leave its place in memory.
@@ -55,7 +56,7 @@ struct Tables {
   std::string dispatcher;
   OwnedPartitions owned;
   const Optimizer& optimizer;
-  pb::Optimizer settings;
+  pb::Optimizer optimizer_settings;
   uint32_t batch_size = 1;
   uint32_t admit_after;
   Expiry expiry;

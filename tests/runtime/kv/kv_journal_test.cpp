@@ -59,7 +59,7 @@ TEST_CASE("a journal's next owner has each push once, and the last owner knows i
   CHECK_FALSE(old.journal.is_owner());
   next.push(2);
   CHECK(next.value() == 2);
-  CHECK(error_of([&] { next.push(4); }) == kSendAgain);
+  CHECK(refusal_of([&] { next.push(4); }).code == ErrorCode::kSendAgain);
   next.push(3);
   CHECK(JournalOwner(disk, 1).value() == 3);
 }

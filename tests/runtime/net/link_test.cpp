@@ -60,14 +60,16 @@ TEST_CASE("every request gets its reply, a refusal, or the hangup") {
     const auto link = std::make_shared<Link>(connection);
     Link::start(link, [link](const Arrival& request) {
       if (request.call == 1) link->reply(request.call, pb::Ready());
-      if (request.call == 2) link->refuse(request.call, "not now");
+      if (request.call == 2) link->refuse(request.call, {"not now", ErrorCode::kSendAgain});
       if (request.call == 4) link->connection().close();
     });
   });
   const auto link = Link::dial(transport, address);
   const auto ask = [&] { return link->ask<pb::Ready>(pb::Describe()); };
   CHECK(error_of([&] { ask().get(); }) == "no error");
-  CHECK(error_of([&] { ask().get(); }) == "not now");
+  const Refusal refusal = refusal_of([&] { ask().get(); });
+  CHECK(refusal.message == "not now");
+  CHECK(refusal.code == ErrorCode::kSendAgain);
   auto held = ask();
   CHECK_THROWS_AS(ask().get(), LinkError);
   CHECK_THROWS_AS(held.get(), LinkError);

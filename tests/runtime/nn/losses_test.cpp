@@ -144,7 +144,7 @@ TEST_CASE("negatives are drawn by their counts to the power") {
   parse_text(
       R"(graph { layer { input: "a" skip_gram { power: 0.5 } } } dictionary { ids: [1, 2, 3, 4, 5] counts: [16, 9, 4, 1, 0] })",
       "job", job);
-  const Vocabulary vocabulary(job);
+  const Vocabulary vocabulary(job.dictionary(), job.graph());
   Random random{1};
   std::array<int, 5> drawn{};
   for (int i = 0; i < 100'000; ++i) ++drawn.at(vocabulary.draw(random));

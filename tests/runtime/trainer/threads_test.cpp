@@ -27,7 +27,8 @@ struct SharedStore : FakeHost {
     plan = make_plan(host, job(R"(model: "ctr-dnn" hidden: 8 train: "train" batch_size: 8
                                   input { feed_file: "feed" } )" +
                                settings));
-    store = std::make_shared<ParameterStore>(tables_of(plan.job()), plan.job());
+    store = std::make_shared<ParameterStore>(tables_of(plan.job().graph(), plan.job().input()),
+                                             StoreSettings::of(plan.job()));
     pb::Lease lease;
     lease.mutable_stage()->set_kind(pb::Stage::TRAIN);
     lease.mutable_stage()->set_pass(1);
@@ -83,7 +84,8 @@ TEST_CASE("checkpoints that are taken while threads train miss no update") {
       while (shared.next < shared.slices.size()) shared.checkpoint();
     });
     shared.checkpoint();
-    ParameterStore loaded(tables_of(shared.plan.job()), shared.plan.job());
+    ParameterStore loaded(tables_of(shared.plan.job().graph(), shared.plan.job().input()),
+                          StoreSettings::of(shared.plan.job()));
     load_checkpoint(shared.disk, "state", shared.last, loaded);
     Counts counts;
     loaded.with_each([&](const Partition& partition) {

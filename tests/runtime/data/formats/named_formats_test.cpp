@@ -5,7 +5,7 @@
 
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/data/formats/packed_record.hpp"
-#include "runtime/data/scan/scan.hpp"
+#include "runtime/job/stages/job_scan.hpp"
 #include "tests/fixtures/rows.hpp"
 
 namespace troupe::test {

@@ -48,7 +48,8 @@ TEST_CASE("running text gives each word once however long its lines and its task
   for (const uint64_t bytes : {8193, 50'000, 1'000'000}) {
     job.set_task_bytes(bytes);
     Ids read;
-    for_each_batch(fake.host, job.input(), split_into_tasks(fake.host, job, job.train()),
+    for_each_batch(fake.host, job.input(),
+                   split_into_tasks(fake.host, job.input(), job.train(), TaskSize::of(job)),
                    Labels::kRequired, BadRows::kFail, [&](const pb::Batch& batch) {
                      read.insert(read.end(), batch.ids().begin(), batch.ids().end());
                      for (uint32_t begin = 0; const uint32_t end : batch.ends())

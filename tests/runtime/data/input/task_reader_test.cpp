@@ -17,7 +17,7 @@ struct OneFile : FakeHost {
 
   Tasks tasks(uint64_t task_bytes = 1 << 30) {
     libsvm.set_task_bytes(task_bytes);
-    return split_into_tasks(host, libsvm, libsvm.train());
+    return split_into_tasks(host, libsvm.input(), libsvm.train(), TaskSize::of(libsvm));
   }
 
   Lines read(const Tasks& all, Batching batching = kInOrder) {

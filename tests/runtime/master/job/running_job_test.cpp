@@ -77,14 +77,14 @@ TEST_CASE_FIXTURE(TwoFiles, "the status gives speed and time left and what holds
   CHECK(run.status().records_per_second() == 5);
   CHECK(run.status().fraction_done() == 0.25);
   CHECK(run.status().seconds_left() == 6);
-  CHECK(run.status().bottleneck() == "trainer");
+  CHECK(run.status().bottleneck() == pb::TRAINER);
   report.set_busy_seconds(0.1);
   report.set_shard_seconds(1.1);
   run.report(report);
-  CHECK(run.status().bottleneck() == "shard");
+  CHECK(run.status().bottleneck() == pb::SHARD);
 
   clock.advance(60s);
-  CHECK(run.status().bottleneck() == "feeder");
+  CHECK(run.status().bottleneck() == pb::FEEDER);
   CHECK(run.silence() == 60s);
   CHECK(run.status().doing() == Has{lease.input().path()});
 }

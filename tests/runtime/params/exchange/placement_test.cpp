@@ -33,7 +33,7 @@ TEST_CASE("each dense block is on exactly one shard") {
     job.set_dispatcher(dispatcher);
     std::multiset<std::pair<uint64_t, size_t>> blocks;
     for (uint32_t rank = 0; rank < 3; ++rank) {
-      const auto tables = place_blocks(SmallStore::specs(), job, {rank, 3});
+      const auto tables = place_blocks(SmallStore::specs(), Placement::of(job), {rank, 3});
       for (const Block& block : tables[1]) blocks.emplace(block.number, block.floats);
     }
     CHECK(blocks == decltype(blocks){{0, 8192}, {1, 8192}, {2, 3616}});
@@ -42,7 +42,7 @@ TEST_CASE("each dense block is on exactly one shard") {
 
 TEST_CASE_FIXTURE(SmallStore,
                   "a shard is sent each of its keys once, and refuses what does not fit") {
-  ShardRouter router(specs(), job, 2, 0);
+  ShardRouter router(specs(), Placement::of(job), 2, 0);
   Exchange exchange(2);
   const std::vector<uint64_t> keys{1, 2, 3, 4, 5, 6, 1, 1};
   std::vector<uint32_t> numbers(keys.size());
@@ -51,7 +51,8 @@ TEST_CASE_FIXTURE(SmallStore,
   REQUIRE(pulls.size() == 2);
   CHECK(pulls[0].tables(0).keys_size() + pulls[1].tables(0).keys_size() == 6);
 
-  ShardServer first(std::make_shared<ParameterStore>(specs(), job, OwnedPartitions{0, 2}));
+  ShardServer first(
+      std::make_shared<ParameterStore>(specs(), StoreSettings::of(job), OwnedPartitions{0, 2}));
   CHECK(error_of([&] { first.pull(pulls[1]); }) == Has{"is not on shard 0"});
   exchange[0].gradients.assign(12, 1);
   exchange[1].gradients.assign(kDenseFloats, 1);

@@ -13,7 +13,7 @@ TEST_CASE("downpour follows its sparse and its dense rule") {
     small.job.mutable_optimizer()->set_learning_rate(0.05F);
     small.job.mutable_optimizer()->set_dense_learning_rate(0.01F);
     small.job.set_batch_size(4);
-    small.store.begin_job(small.job);
+    small.store.begin_job(StoreSettings::of(small.job));
     const double first_embedx = SmallStore().pull({7})[0].rows[0][1];
     std::array<double, 2> row{small.weight(7), 0};
     std::array<double, 2> sums{};

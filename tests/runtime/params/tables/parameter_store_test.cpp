@@ -79,7 +79,7 @@ TEST_CASE_FIXTURE(SmallStore, "threads that add the same rows at once lose no up
 TEST_CASE_FIXTURE(SmallStore, "in sync mode only the next step's first run commits a step") {
   job.set_mode("sync");
   job.set_sync_batches(2);
-  store.begin_job(job);
+  store.begin_job(StoreSettings::of(job));
   const float first = weight(7);
   for (const uint32_t run : {1, 0, 1}) train(run, {7, 7});
   store.open({1, TaskId{0}, 0});
@@ -98,7 +98,7 @@ TEST_CASE_FIXTURE(SmallStore, "in sync mode only the next step's first run commi
 
 TEST_CASE_FIXTURE(SmallStore, "in geo mode a dense difference is shared among overlapping runs") {
   job.set_mode("geo");
-  store.begin_job(job);
+  store.begin_job(StoreSettings::of(job));
   const float sparse = weight(7);
   const float dense = last_dense_weight();
   for (const uint32_t run : {0, 1}) store.open({1, TaskId{0}, run});

@@ -1,9 +1,9 @@
-#include "apps/cli/terminal/embedded_command.hpp"
+#include "apps/cli/flags/embedded_command.hpp"
 
-#include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include "apps/cli/terminal/embedded_terminal.hpp"
 #include "runtime/base/error.hpp"
 
 namespace troupe::cli {
@@ -34,30 +34,12 @@ Arguments arguments_of(const Command& command, const GivenFlags& given) {
   return arguments;
 }
 
-std::string EmbeddedCommand::run(const std::string& command, const GivenFlags& given,
-                                 std::function<void()> check) {
+std::string run_embedded(const std::string& command, const GivenFlags& given,
+                         std::function<void()> check) {
   const std::vector<Command> commands = all_commands();
   const auto found = std::ranges::find(commands, command, &Command::name);
   if (found == commands.end()) throw UsageError("there is no command {}", quote(command));
-  EmbeddedCommand embedded;
-  embedded.check_ = std::move(check);
-  const absl::Cleanup leave = [outer = std::exchange(current, &embedded)] { current = outer; };
-  try {
-    (*found)(arguments_of(*found, given));
-  } catch (const Error&) {
-    if (!embedded.interruption_) throw;
-  }
-  if (embedded.interruption_) std::rethrow_exception(embedded.interruption_);
-  return std::move(embedded.printed_);
-}
-
-bool EmbeddedCommand::is_interrupted() {
-  try {
-    if (!interruption_) check_();
-  } catch (const std::exception&) {
-    interruption_ = std::current_exception();
-  }
-  return interruption_ != nullptr;
+  return EmbeddedTerminal::run([&] { (*found)(arguments_of(*found, given)); }, std::move(check));
 }
 
 }  // namespace troupe::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+
+#include "apps/cli/flags/command.hpp"
+
+namespace troupe::cli {
+
+/// Values by flag, such as "--passes" or "MODEL". A switch has none.
+using GivenFlags = std::map<std::string, std::vector<std::string>>;
+
+/// Throws a UsageError as the command line would.
+Arguments arguments_of(const Command& command, const GivenFlags& given);
+
+/// Runs a command inside another program, and returns what it prints. See EmbeddedTerminal::run for
+/// `check`.
+std::string run_embedded(const std::string& command, const GivenFlags& given,
+                         std::function<void()> check);
+
+}  // namespace troupe::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "messages/job.pb.h"
+#include "runtime/data/records/loss_needs.hpp"
+
+namespace troupe {
+
+/// What a scan must find out, and how it reads the data.
+struct ScanSettings {
+  pb::Input input;
+  LossNeeds needs;
+  /// Whether to collect the words and entities behind the ids, for a saved model to hold.
+  bool keep_names = false;
+  /// Whether to count each task's rows, which a schedule of the learning rate needs.
+  bool count_rows = false;
+  /// Whether the model that the job goes on from has a vocabulary, which the scan adds to.
+  bool extends_vocabulary = false;
+  /// Ids that occur less often than this are left out of the vocabulary.
+  uint32_t min_count = 1;
+};
+
+}  // namespace troupe

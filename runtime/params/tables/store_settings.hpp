@@ -1,0 +1,33 @@
+#pragma once
+
+#include "messages/job.pb.h"
+#include "runtime/base/mode.hpp"
+#include "runtime/params/exchange/placement.hpp"
+
+namespace troupe {
+
+/// All that the tables and their updates need to know of a job. The fields mean what the job's
+/// fields of the same names do.
+struct StoreSettings {
+  Placement placement = {};
+  pb::Optimizer optimizer = {};
+  uint64_t seed = 1;
+  uint32_t batch_size = 1;
+  uint32_t admit_after = 1;
+  uint64_t evict_after = 0;
+  Mode mode = Mode::kAsync;
+  uint32_t sync_batches = 1;
+
+  static StoreSettings of(const pb::Job& job) {
+    return {.placement = Placement::of(job),
+            .optimizer = job.optimizer(),
+            .seed = job.seed(),
+            .batch_size = job.batch_size(),
+            .admit_after = job.admit_after(),
+            .evict_after = job.evict_after(),
+            .mode = parse_mode(job.mode()),
+            .sync_batches = job.sync_batches()};
+  }
+};
+
+}  // namespace troupe

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "runtime/params/tables/partition_set.hpp"
+
+namespace troupe {
+
+/// Decides when, and at what size, a run's gradients reach the partitions. There is one for each
+/// --mode. Thread-safe.
+class UpdatePolicy {
+ public:
+  using Action = std::function<void()>;
+
+  virtual ~UpdatePolicy() = default;
+
+  /// Is told of a run just before the run's weights are pulled.
+  virtual void open(RunId /*run*/) {}
+  /// Takes the gradients of a run whose rows have been looked up. It may change them. A run that
+  /// has been taken before is dropped.
+  virtual void push(RunId run, Exchange& exchange) = 0;
+  /// Applies whatever it still holds of `pass`, and then calls `close`.
+  virtual void close_pass(uint32_t /*pass*/, const Action& close) { close(); }
+
+  // A checkpoint in sync mode must find every shard at the same step. The other modes hold nothing
+  // back, so these two have nothing to apply there.
+
+  /// Applies the step that it holds, if the run `whole` is part of it. The caller knows that every
+  /// shard has all of that run's step.
+  virtual void settle(RunId /*whole*/) {}
+  /// Applies the step that it holds if fewer than `steps` have been applied. It then calls `use`,
+  /// and applies no further step until that has returned.
+  virtual void at_step(uint64_t /*steps*/, const Action& use) { use(); }
+};
+
+/// The policy for the mode in `settings`. It must not outlive `partitions`.
+std::unique_ptr<UpdatePolicy> make_update_policy(const StoreSettings& settings,
+                                                 PartitionSet& partitions);
+
+}  // namespace troupe
