@@ -1,4 +1,4 @@
-"""What must happen as a process ends, also one that multiprocessing ends without atexit."""
+"""Cleans up as a process ends, even in a multiprocessing worker, which does not run atexit."""
 
 import atexit
 import multiprocessing
@@ -16,7 +16,7 @@ os.register_at_fork(after_in_child=_calls.clear)
 
 
 def at_exit(method: Callable[[], None]) -> None:
-    """Calls it as this process ends, unless its object has gone."""
+    """Calls `method` as this process ends, unless its object has been garbage-collected by then."""
     _calls[weakref.WeakMethod(method, lambda gone: _calls.pop(gone, None))] = None
 
 
@@ -26,10 +26,12 @@ def _finish() -> None:
         for weak in list(_calls):
             if method := weak():
                 stack.callback(method)
+        # A WeakMethod that lives on into the interpreter's teardown can print a traceback there.
+        _calls.clear()
 
 
 def _finish_with_worker(_: object = None) -> None:
-    # Below 0, it comes after the worker's own children have ended.
+    # A negative priority makes `_finish` run after the worker's own children have ended.
     multiprocessing.util.Finalize(None, _finish, exitpriority=-1)
 
 
