@@ -1,4 +1,4 @@
-"""Has CMake build the native module and the troupe command; pyproject.toml says the rest."""
+"""Builds the native module and the troupe command with CMake. The metadata is in pyproject.toml."""
 
 import os
 import shutil
@@ -16,7 +16,10 @@ class BuildWithCMake(build_ext):  # type: ignore[misc]
         try:
             subprocess.run(["cmake", "--preset", "release", *options], check=True)
         except (OSError, subprocess.CalledProcessError):
-            sys.exit("troupe needs the build and python packages of config/debian-packages.txt")
+            sys.exit(
+                "CMake could not configure troupe\n"
+                "  install the build and python packages that config/debian-packages.txt lists"
+            )
         subprocess.run(["cmake", "--build", "build", *targets], check=True)
         module = self.get_ext_fullpath(extension.name)
         os.makedirs(os.path.dirname(module), exist_ok=True)

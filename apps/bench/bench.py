@@ -1,4 +1,4 @@
-"""Measures troupe beside its peers, and its memory against its limits. See docs/benchmarks.md."""
+"""Measures troupe's speed against other programs, and its memory use. See docs/benchmarks.md."""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""Draws docs/benchmarks.svg from the lines of docs/benchmarks.md that have a rival program."""
+"""Draws docs/benchmarks.svg from the table rows of docs/benchmarks.md that name a rival program."""
 
 import re
 
@@ -16,7 +16,7 @@ def main() -> None:
     races = list(RACE.finditer((ROOT / "docs/benchmarks.md").read_text()))[::-1]
     names = [f"{race['work']}, beside {race['rival']}" for race in races]
     ratios = [float(race["ratio"]) for race in races]
-    # The same table then gives the same file, with its words as text.
+    # A fixed salt makes the SVG reproducible, and fonttype "none" keeps its labels as text.
     plt.rcParams.update({"svg.hashsalt": "troupe", "svg.fonttype": "none"})
     figure, axes = plt.subplots(figsize=(9, 0.34 * len(races) + 1), layout="constrained")
     colours = [COLOURS[race["verdict"]] for race in races]

@@ -1,4 +1,4 @@
-"""A pipe command as Paddle's users write them: Criteo rows to MultiSlot rows of one id slot."""
+"""A typical Paddle pipe command, which turns Criteo rows into MultiSlot rows with one id slot."""
 
 import sys
 import zlib

@@ -1,4 +1,4 @@
-"""Jobs whose nodes are killed or frozen while they train."""
+"""Runs jobs whose nodes are killed or frozen while they train."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from runs import BINARY, Result, on_cores, with_scores
 
 
 def status(master: str) -> Result:
-    """Empty while the master does not answer."""
+    """Returns the cluster's status, or an empty dict if the master does not answer."""
     command = [str(BINARY), "status", "--master", master, "--json"]
     try:
         answer: Result = json.loads(subprocess.run(command, capture_output=True, timeout=1).stdout)
@@ -28,7 +28,7 @@ def await_records(master: str, count: int) -> None:
     deadline = time.monotonic() + 300
     while status(master).get("records_trained", 0) < count:
         if time.monotonic() > deadline:
-            raise TimeoutError(f"the job has not come to {count} records")
+            raise TimeoutError(f"the job did not reach {count} records in 300 s")
         time.sleep(0.02)
 
 
@@ -60,7 +60,7 @@ def launch_through_faults(*flags: object) -> Result:
 
 
 def longest_pause(master: str, seconds: float) -> float:
-    """The longest time in which the count of trained records stood still."""
+    """Watches a job for `seconds`, and returns the longest time in which it trained no record."""
     end = time.monotonic() + seconds
     longest, since, count = 0.0, time.monotonic(), -1
     while (now := time.monotonic()) < end:
@@ -71,7 +71,7 @@ def longest_pause(master: str, seconds: float) -> float:
 
 
 def pauses_around_a_kill(*flags: object) -> tuple[float, float]:
-    """The longest in the two seconds after one of three workers is killed, and in those before."""
+    """Kills one of three workers. Returns the longest pause in the 2 s after, and before."""
     with cluster("shard", *3 * ["feeder,trainer"]) as nodes:
         master = nodes[0].address
         with running("train", *flags, "--master", master, "--workers", 3, "--threads", 1):
@@ -82,7 +82,7 @@ def pauses_around_a_kill(*flags: object) -> tuple[float, float]:
 
 
 def seconds_to_restore(state: Path, records: int, *flags: object) -> float:
-    """From the start of a shard, in place of one killed after `records`, to new records."""
+    """Kills the shard after `records`, and times its replacement from start to first new record."""
     with node("--role", "master", "--state", str(state)) as master:
         join = ("--master", master.address)
         with node("--role", "feeder,trainer", *join), running("train", *flags, *join):

@@ -1,4 +1,4 @@
-"""The files that the benchmarks train on: real data if it is there, and generated data if not."""
+"""Finds the real data that the benchmarks train on, or generates data if there is none."""
 
 import gzip
 import itertools
@@ -52,7 +52,7 @@ def find_or_generate(scratch: Path) -> Inputs:
 
 
 def write_reviews(path: Path, seed: int) -> None:
-    """Texts of about IMDB's number, length and vocabulary, with a few words that tell the label."""
+    """Writes texts like IMDB's in number, length and vocabulary. A few words hint at the label."""
     draw = random.Random(seed)
     words = [f"w{rank:x}" for rank in range(350_000)]
     shares = list(itertools.accumulate((rank + 2) ** -1.12 for rank in range(len(words))))
@@ -67,7 +67,7 @@ def write_reviews(path: Path, seed: int) -> None:
 
 
 def corpus(scratch: Path) -> Path:
-    """The dictionary's words in lower case, less its pronunciations and source marks."""
+    """Writes the GCIDE dictionary in lower case, without its pronunciations and source marks."""
     text = re.sub(rb"\\[^\\\n]*\\|\[1913 Webster\]", b"", gzip.decompress(GCIDE.read_bytes()))
     words = re.sub(rb"[^a-z]+", b" ", text.lower())
     path = scratch / "corpus"
@@ -86,7 +86,7 @@ def repeated(source: Path, times: int, target: Path) -> Path:
 
 
 def with_more_ids(source: Path, copies: int, times: int, target: Path) -> Path:
-    """Shuffles copies of Criteo's or fastText's rows, of which each has ids of its own."""
+    """Writes shuffled copies of Criteo or fastText rows. Each copy gets ids of its own."""
     rows = []
     for line in plain(source).splitlines():
         gap, kept = (b" ", 1) if line.startswith(b"__label__") else (b"\t", 14)
@@ -99,7 +99,7 @@ def with_more_ids(source: Path, copies: int, times: int, target: Path) -> Path:
 
 
 def write_ids(path: Path, occurrences: int, distinct: int) -> Path:
-    """Rows for FEED, of ten ids each. All ids have the same length."""
+    """Writes rows of ten ids each, as FEED describes them. All ids have ten digits."""
     with path.open("w") as out:
         for first in range(0, occurrences, 10):
             ids = (10**9 + (first + i) % distinct for i in range(10))

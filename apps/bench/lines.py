@@ -1,4 +1,4 @@
-"""A line of the benchmarks' table, and the race that gives most of them."""
+"""Defines a row of the results table, and the race between two sides that yields most rows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class Setting:
         quality: str | None = None,
         unit: str = "records",
     ) -> Line:
-        """The two take turns, so that a machine whose speed drifts is fair to both."""
+        """Compares `ours` with `theirs`. They take turns, so that drift in speed affects both."""
         turns = [(ours(), theirs()) for _ in range(self.rounds)]
         speed = f"{unit}_per_second"
         ratios = [a[speed] / b[speed] for a, b in turns]

@@ -1,4 +1,4 @@
-"""Memory for a row, for more input, and under a budget."""
+"""Benchmarks of memory use: for each table row, as the input grows, and under --memory."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ def memory(bench: Setting) -> Iterator[Line]:
     feed.write_text(FEED)
     many = write_ids(bench.scratch / "many", rows, rows)
     few = write_ids(bench.scratch / "few", rows, 10)
-    # Floats in a row: the weights and the optimiser's state.
+    # `floats` counts a row's weights and its optimiser state.
     for model, optimizer, floats in [("lr", "ftrl", 3), ("ctr-dnn --hidden 8", "adagrad", 20)]:
         flags = ["--model", *model.split(), "--optimizer", optimizer, "--feed", feed, "--train"]
         extra = (peak_bytes(*flags, many) - peak_bytes(*flags, few)) / rows - 4 * floats
@@ -43,7 +43,7 @@ def budget(bench: Setting) -> Iterator[Line]:
     job += ["--dim", 64, "--optimizer", "adam", "--batch-size", 512, "--hidden", 128]
     job += ["--train", clicks(bench, 4_800_000), "--output", model]
     tight = ["--memory", MEMORY]
-    # One turn each, since a turn takes minutes.
+    # Each side runs only once, because a run takes minutes.
     tiered, whole = with_peak(*job, *tight), with_peak(*job)
     times = sum(file.stat().st_size for file in model.iterdir()) / MEMORY
     ours, theirs = tiered["records_per_second"], whole["records_per_second"]

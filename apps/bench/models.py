@@ -1,4 +1,4 @@
-"""Word vectors, matching, sequences and graphs."""
+"""Benchmarks of the models for word vectors, text matching, sequences and knowledge graphs."""
 
 import subprocess
 import sys

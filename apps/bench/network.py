@@ -1,4 +1,4 @@
-"""What separate processes cost."""
+"""Benchmarks of what it costs to run the roles in separate processes."""
 
 import time
 from collections.abc import Iterator

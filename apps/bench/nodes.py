@@ -1,4 +1,4 @@
-"""Node processes for a benchmark, on loopback."""
+"""Starts node processes on loopback for a benchmark."""
 
 import os
 import re
@@ -22,7 +22,7 @@ class Node:
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def bytes_moved(self) -> int:
-        """Sent and received, over the connections that it has open."""
+        """Returns the bytes that the node has sent and received over its open connections."""
         command = ["ss", "--tcp", "--info", "--processes", "--oneline", "dst", "127.0.0.1"]
         own = (
             line
@@ -50,7 +50,7 @@ def node(*flags: str) -> Iterator[Node]:
 
 @contextmanager
 def cluster(*roles: str) -> Iterator[list[Node]]:
-    """A master, and then a node for each of `roles`, of which one is the shard."""
+    """Starts a master, and then a node for each of `roles`. One of `roles` must be the shard."""
     with ExitStack() as stack:
         master = stack.enter_context(node("--role", "master"))
         yield [master] + [

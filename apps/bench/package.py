@@ -1,4 +1,4 @@
-"""Training from Python, beside the command line."""
+"""Compares the speed of training from Python with that of the command line."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,4 +1,7 @@
-"""Trains ctr-dnn by the call argv[1], with the feed argv[2] and the file argv[3]. Prints JSON."""
+"""Trains ctr-dnn through the Python package, and prints the speed as JSON.
+
+Usage: python_turn.py AsyncExecutor.run|troupe.train FEED_FILE DATA_FILE
+"""
 
 import json
 import sys
@@ -9,7 +12,7 @@ from troupe import layers
 
 
 def run(feed_file: str, path: str) -> float:
-    """The whole call is timed, with the lowering and the model's digest."""
+    """Returns the records per second of a whole `run` call, including lowering and the digest."""
     feed = troupe.DataFeedDesc(feed_file)
     table = troupe.ParamAttr("embedding", troupe.initializer.Uniform(-0.01, 0.01))
     features = []

@@ -1,4 +1,4 @@
-"""Parsing, RecordIO and the cache."""
+"""Benchmarks of reading input: parsing, RecordIO and the cache."""
 
 import shlex
 import subprocess

@@ -1,4 +1,4 @@
-"""What faults cost, and what being ready for them does."""
+"""Benchmarks of what faults cost, and of what checkpoints cost when nothing fails."""
 
 import time
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ def clicks(bench: Setting, rows: int, seed: int = 1) -> Path:
 
 
 def ctr_job(bench: Setting) -> list[object]:
-    """Rows for about 15 seconds on two threads, so that a job takes many checkpoints and faults."""
+    """Returns the flags of a job that takes about 15 s on two threads, time for many faults."""
     job: list[object] = ["--model", "ctr-dnn", "--format", "criteo", "--train"]
     speed = train(*job, clicks(bench, 50_000), threads=2)["records_per_second"]
     return [*job, clicks(bench, round(15 * speed, -4))]
@@ -53,7 +53,7 @@ def restarts(bench: Setting) -> Iterator[Line]:
     job = ["--model", "ctr-dnn", "--hidden", 8, "--optimizer", "adam", "--feed", feed]
     job += ["--train", write_ids(bench.scratch / "ids", rows, rows)]
     job += ["--passes", 1000, "--checkpoint-every", 0.5]
-    # A record has ten ids, so this is ten passes.
+    # A record has ten ids, so killing the shard after `rows` records lets it train ten passes.
     seconds = max(
         seconds_to_restore(bench.scratch / f"state-{turn}", rows, *job)
         for turn in range(bench.rounds)
@@ -66,7 +66,8 @@ def chaos(bench: Setting) -> Iterator[Line]:
     models = bench.scratch / "calm", bench.scratch / "shaken"
     files = [*ctr_job(bench), "--test", clicks(bench, 100_000, seed=2)]
     for mode in "async", "geo", "sync":
-        # At a constant rate, undisturbed runs of plain SGD differ by more than the limit.
+        # Geo mode gets a schedule because, at a constant rate, the AUCs of two undisturbed runs of
+        # plain SGD already differ by more than the target allows.
         job = [*files, "--mode", mode, *(["--schedule", "linear"] if mode == "geo" else [])]
         calm = launch(*job, "--output", models[0])
         state = ["--state", bench.scratch / "state", "--checkpoint-every", 1]

@@ -1,4 +1,4 @@
-"""Runs troupe or a peer, pinned to cores, and returns the JSON that it prints."""
+"""Runs troupe or a rival program (a "peer") on fixed cores, and returns the JSON it prints."""
 
 import json
 import os
@@ -21,7 +21,7 @@ def on_cores(cores: int, *words: object) -> list[str]:
 
 
 def pinned(cores: int, *words: object) -> Result:
-    # OpenBLAS's overrides would hold a peer to slower kernels.
+    # Drop the OPENBLAS_* variables, which could force a peer to use slower kernels.
     environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
     done = subprocess.run(
         on_cores(cores, *words),
@@ -31,7 +31,7 @@ def pinned(cores: int, *words: object) -> Result:
         timeout=1800,
     )
     if done.returncode != 0:
-        sys.exit(f"failed: {' '.join(map(str, words))}\n{done.stderr}")
+        sys.exit(f"this command failed: {' '.join(map(str, words))}\n{done.stderr}")
     result: Result = json.loads(done.stdout or "{}")
     return result
 
@@ -41,7 +41,7 @@ def troupe(*words: object) -> Result:
 
 
 def with_scores(result: Result) -> Result:
-    """Puts the test's scores at the top level, as the peers' results have them."""
+    """Copies the test scores to the top level of `result`, where the peers' results have them."""
     scores: Result = result.get("test", {})
     return result | scores
 
@@ -51,7 +51,7 @@ def train(*flags: object, threads: int = 1) -> Result:
 
 
 def launch(*flags: object) -> Result:
-    """Two shards and two trainers, on two cores."""
+    """Trains with two shards and two trainers on two cores, and returns the summary."""
     return with_scores(
         pinned(2, BINARY, "launch", "--shards", 2, "--trainers", 2, *flags, "--json")
     )
@@ -70,13 +70,16 @@ def peer(script: str, *words: object, build: str = "peers") -> Result:
 
 
 def blas_peer(script: str, *words: object, speed: str = "records_per_second") -> Result:
-    """The faster of two builds of PyTorch or gensim, since MKL is slow on some processors."""
+    """Runs a peer with MKL and with OpenBLAS, and returns the faster result.
+
+    Both builds are tried because MKL is slow on some processors.
+    """
     turns = (peer(script, *words, build=blas) for blas in ("mkl", "openblas"))
     return max(turns, key=lambda turn: float(turn[speed]))
 
 
 def with_peak(*words: object, json: bool = True) -> Result:
-    """A command on two cores, with the most memory that it held as `peak_bytes`."""
+    """Runs a troupe command on two cores, and adds its peak memory as `peak_bytes`."""
     with tempfile.TemporaryDirectory() as folder:
         peak = Path(folder) / "peak"
         flags = ["--json"] if json else []
@@ -85,6 +88,6 @@ def with_peak(*words: object, json: bool = True) -> Result:
 
 
 def peak_bytes(*flags: object) -> int:
-    """Of training and saving."""
+    """Returns the peak memory of training with `flags` and saving the model."""
     with tempfile.TemporaryDirectory() as folder:
         return int(with_peak("train", *flags, "--output", Path(folder) / "model")["peak_bytes"])

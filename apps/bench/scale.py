@@ -1,4 +1,4 @@
-"""Clusters that grow: what each role costs, moving partitions, and a thousand trainers."""
+"""Benchmarks of growing clusters: each role's cost, moving partitions, and a thousand trainers."""
 
 import time
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ ROLES = "master", "shard", "feeder", "trainer"
 
 
 def capacity(bench: Setting) -> Iterator[Line]:
-    """Each role is a process of its own, and is read twice in the middle of a job."""
+    """Runs each role in its own process, and compares its CPU time and traffic at two moments."""
     for model in "lr", "ctr-dnn":
         job: list[object] = ["--model", model, "--format", "criteo", "--batch-size", 512]
         job += ["--train", clicks(bench, 500_000), "--passes", 1000, "--threads", 1]
@@ -54,7 +54,8 @@ def resize(bench: Setting) -> Iterator[Line]:
         stack.enter_context(running("train", *job, *join))
         await_records(master.address, rows // 10)
         for before, after in (2, 4), (4, 3):
-            # From the command, with its checkpoint, until the job is further than ever.
+            # The pause runs from the last record trained before the move until the job passes the
+            # highest record count that it had reached.
             start = time.monotonic()
             with running("resize", *join, "--shards", after) as command:
                 furthest, since = 0, start

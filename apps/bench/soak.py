@@ -1,4 +1,4 @@
-"""A long job under random kills, in which nothing may grow."""
+"""Runs a long job under random kills, and checks that memory, open files and disk do not grow."""
 
 import os
 import random
@@ -33,7 +33,10 @@ def reading(pids: list[int], folder: Path) -> tuple[int, int, int]:
 
 
 def soak(bench: Setting) -> Iterator[Line]:
-    """A restart would hide a leak, so the launcher, master, a shard and a worker are spared."""
+    """Measures the launcher, the master, one shard and one worker while other nodes are killed.
+
+    The measured processes are never killed, because a restart would hide a leak.
+    """
     folder = bench.scratch / "soak"
     folder.mkdir()
     master = free_address()

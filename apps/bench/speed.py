@@ -1,4 +1,4 @@
-"""The main models beside their peers, on two threads, and on ten times the data."""
+"""Benchmarks of the main models: against other programs, on two threads, and on 10x the data."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -65,7 +65,8 @@ def fasttext(bench: Setting) -> Iterator[Line]:
 def lr(bench: Setting) -> Iterator[Line]:
     data = bench.inputs.clicks
     twelve = repeated(data.train, 12, bench.scratch / "twelve.tsv")
-    # Speed needs more rows than there are, and quality needs each row once.
+    # The data is too short to time, so speed is measured on twelve copies. The AUC is measured on
+    # one copy, so that each row is trained once.
     our_auc = train(*LR, *data.flags)["auc"]
     their_auc = peer("linear_vw.py", data.train, data.test)["auc"]
 

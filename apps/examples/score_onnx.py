@@ -12,7 +12,7 @@ import numpy as np
 import onnxruntime
 from xxhash import xxh3_64_intdigest as stable_hash
 
-# The ids of each slot, and the floats.
+# A record holds a list of ids for each slot, and then its float features.
 Record = tuple[list[list[int]], list[float]]
 
 

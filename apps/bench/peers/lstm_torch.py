@@ -1,7 +1,7 @@
-"""text-lstm in PyTorch on one thread, on fastText-format text.
+"""Trains text-lstm in PyTorch on one thread, on text in fastText's format.
 
-Parsing is left out of the time. A batch has texts of like length, so that little is padded and
-oneDNN's fused LSTM runs.
+Parsing is left out of the time. Each batch has texts of similar length, so that little is padded
+and oneDNN's fused LSTM runs.
 """
 
 import json

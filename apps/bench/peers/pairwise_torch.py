@@ -1,4 +1,4 @@
-"""A SimNet bag-of-words matcher in PyTorch on one thread. Parsing is left out of the time."""
+"""Trains SimNet's bag-of-words matcher in PyTorch on one thread. Parsing is not timed."""
 
 import argparse
 import json

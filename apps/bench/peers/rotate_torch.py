@@ -1,4 +1,4 @@
-"""RotatE in PyTorch on one thread, with troupe's defaults. Parsing is left out of the time."""
+"""Trains RotatE in PyTorch on one thread, with troupe's defaults. Parsing is not timed."""
 
 import json
 import math
@@ -22,7 +22,7 @@ def read_triples(path: str, entities: dict[bytes, int], relations: dict[bytes, i
         ]
     triples = torch.tensor(rows)
     heads, links, tails = triples.T
-    # For each triple: the question for its tail, and the inverse one for its head.
+    # Each triple gives two queries: one for its tail, and one for its head by the inverse relation.
     return torch.stack(
         [torch.stack([heads, 2 * links, tails], 1), torch.stack([tails, 2 * links + 1, heads], 1)],
         1,
@@ -55,7 +55,7 @@ def main() -> None:
     for _ in range(passes):
         for batch in train[torch.randperm(len(train))].split(256):
             negatives = torch.randint(len(names), (64,))
-            # In pieces that stay in the cache, which is quicker than the whole batch at once.
+            # Pieces of a batch fit the processor's cache, and so are faster than the whole batch.
             for rows in batch.flatten(0, 1).split(128):
                 asked = queries(rows)
                 right = 6 - distance(asked, entities[rows[:, 2]])

@@ -1,6 +1,6 @@
-"""fastText's classifier on one thread.
+"""Trains fastText's classifier on one thread.
 
-The time is its training command, on plain text, until it begins to save.
+The measured time runs from the start of the command, on plain text, until it begins to save.
 """
 
 import argparse

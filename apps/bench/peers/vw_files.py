@@ -1,4 +1,4 @@
-"""The best test AUC of one pass of Vowpal Wabbit, over a few settings, on files in its format."""
+"""Trains Vowpal Wabbit for one pass with each of three settings, and prints the best test AUC."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Skip-gram in gensim on its fastest path (corpus_file), or the score of someone else's vectors.
+"""Trains skip-gram on gensim's fastest path (corpus_file), or with --score rates given vectors.
 
 Counting the vocabulary is left out of the time.
 """

@@ -1,4 +1,4 @@
-"""Python's values as the native side takes them."""
+"""Converts Python values to the forms that the native module takes."""
 
 import json
 import os
@@ -20,8 +20,8 @@ def paths_of(paths: Paths) -> list[str]:
 
 
 def ids_of(ids: ArrayLike) -> NDArray[np.uint64]:
-    """In one dimension. A negative id stands for the uint64 that has its bits."""
-    # NumPy would make floats of a list that has both small and very large ids.
+    """Returns `ids` as a flat uint64 array. A negative id becomes the uint64 with its bits."""
+    # NumPy would convert a list that has both small and very large ids to floats.
     if isinstance(ids, list | tuple) and all(isinstance(each, int) for each in ids):
         return np.array([each + 2**64 if each < 0 else each for each in ids], np.uint64)
     array = np.asarray(ids)
@@ -47,7 +47,11 @@ def _words(value: object) -> list[str]:
 
 
 def flags_of(options: Mapping[str, object]) -> dict[str, list[bytes]]:
-    """batch_size=8 is --batch-size 8, True is a switch, and a name in capitals is positional."""
+    """Turns keyword arguments into command-line flags.
+
+    batch_size=8 becomes --batch-size 8. True gives a flag with no value, and None or False gives no
+    flag. A name in capitals is a positional argument.
+    """
     return {
         name if name.isupper() else "--" + name.rstrip("_").replace("_", "-"): (
             [] if value is True else [os.fsencode(word) for word in _words(value)]
@@ -58,13 +62,13 @@ def flags_of(options: Mapping[str, object]) -> dict[str, list[bytes]]:
 
 
 def command(name: str, /, **options: object) -> dict[str, Any]:
-    """What `troupe NAME --json` prints."""
+    """Runs `troupe NAME --json` in this process, and returns the JSON object that it prints."""
     printed: dict[str, Any] = json.loads(_native.command(name, flags_of(options | {"json": True})))
     return printed
 
 
 def security_options() -> dict[str, Any]:
-    """The flags of the same names, from TROUPE_TLS_CA and so on."""
+    """Reads --tls-ca and the other security flags from TROUPE_TLS_CA and similar variables."""
     files = {
         name: os.getenv(f"TROUPE_{name.upper()}") for name in ("tls_ca", "tls_cert", "tls_key")
     }
@@ -85,5 +89,5 @@ def address_of(host: str, port: int | str) -> str:
 
 
 def json_of(value: object) -> str:
-    """NumPy's numbers count as Python's."""
+    """Returns `value` as JSON, writing NumPy's numbers like Python's."""
     return json.dumps(value, default=lambda number: number.item())

@@ -1,4 +1,4 @@
-"""Bagua's cached dataset: samples are pickled into a store, and made only once."""
+"""Bagua's cached dataset, which loads each sample once and keeps it, pickled, in a store."""
 
 import operator
 import os
@@ -16,9 +16,11 @@ MAX_UNWRITTEN_BYTES = 64 << 20
 
 
 class BatchFetcher:
-    """Gathers writes to a store. Reads see them at once, and they are flushed when it goes.
+    """Buffers writes to a store, and sends them in batches.
 
-    In a worker process it writes at once, since the next sweep may ask another worker.
+    Reads see buffered writes at once. The buffer is flushed when the fetcher is deleted or the
+    process ends. In a worker process nothing is buffered, because another worker may be asked for
+    the same sample in the next epoch.
     """
 
     def __init__(
@@ -32,11 +34,11 @@ class BatchFetcher:
         at_exit(self.flush_write_map)
 
     def read(self, key: str) -> Any:
-        """None for a miss."""
+        """Returns the value of `key`, or None if it is not cached."""
         return self.read_many([key]).get(key)
 
     def read_many(self, keys: Sequence[str]) -> dict[str, Any]:
-        """Those that are there, in one request to each node."""
+        """Returns the values of the cached `keys`, with one request to each node."""
         found = zip(keys, self.store.mget(keys), strict=True)
         values = ((key, self._unwritten.get(key, value)) for key, value in found)
         return {key: pickle.loads(value) for key, value in values if value is not None}
@@ -54,12 +56,17 @@ class BatchFetcher:
             self.store.mset(entries)
 
     def __del__(self) -> None:
-        with suppress(Error, AttributeError):  # The process is ending, or __init__ has failed.
+        # The flush can fail if the process is ending, or if __init__ did not finish.
+        with suppress(Error, AttributeError):
             self.flush_write_map()
 
 
 class CacheLoader:
-    """Further keywords go to `CacheStore`. Loaders share entries only if they give one name."""
+    """Caches the results of a loading function by key.
+
+    Extra keyword arguments go to `CacheStore`. Two loaders share entries only if they have the same
+    `dataset_name`.
+    """
 
     def __init__(
         self,
@@ -69,15 +76,20 @@ class CacheLoader:
         **kwargs: Any,
     ) -> None:
         if backend not in ("redis", "troupe"):
-            raise UsageError(f"there is no backend {backend!r}\n  leave it out")
+            raise UsageError(f"there is no backend {backend!r}\n  leave out the backend argument")
         if not dataset_name and (kwargs.get("hosts") or kwargs.get("folder")):
-            raise UsageError("a cache that others may use needs a dataset_name")
+            raise UsageError(
+                "a cache with hosts or a folder can be shared, so it needs a dataset_name"
+            )
         self.backend, self.dataset_name = backend, dataset_name
         self.store = CacheStore(dataset_name=dataset_name or secrets.token_hex(8), **kwargs)
         self.fetcher = BatchFetcher(self.store, 1, writer_buffer_size)
 
     def get(self, key: Any, load_fn: Callable[[Any], Any]) -> Any:
-        """Calls `load_fn(key)` only for a miss. Keys are told apart by `str`."""
+        """Returns the cached value of `key`, or else calls `load_fn(key)` and caches the result.
+
+        Two keys are the same if `str` gives the same text for both.
+        """
         return self.get_many([key], load_fn)[0]
 
     def get_many(self, keys: Sequence[Any], load_fn: Callable[[Any], Any]) -> list[Any]:
@@ -90,13 +102,13 @@ class CacheLoader:
         return [found[name] for name in names]
 
     def num_keys(self) -> int:
-        """This dataset's, with all that was loaded so far."""
+        """Flushes the buffered writes, and returns the number of keys in this dataset."""
         self.fetcher.flush_write_map()
         return self.store.num_keys()
 
 
 class CachedDataset:
-    """Wraps an indexable dataset, also for PyTorch's DataLoader and its worker processes."""
+    """Caches the samples of an indexable dataset. It works in a DataLoader's worker processes."""
 
     def __init__(
         self,
@@ -121,7 +133,7 @@ class CachedDataset:
         return ConcatDataset([self, other])
 
     def __getitems__(self, items: Sequence[Any]) -> list[Any]:
-        """PyTorch 2 asks for a batch at once."""
+        """Returns a batch of samples. PyTorch 2's DataLoader calls this method."""
         return self.cache_loader.get_many(
             [self._key_of(item) for item in items], self.dataset.__getitem__
         )

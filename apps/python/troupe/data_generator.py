@@ -1,4 +1,4 @@
-"""For writing pipe commands."""
+"""A base class for pipe commands, which turn the lines of a raw file into MultiSlot rows."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,30 +11,30 @@ Sample = Sequence[tuple[str, Sequence[Any]]]
 
 
 class MultiSlotDataGenerator:
-    """Override `generate_sample`, and call `run_from_stdin`."""
+    """Prints MultiSlot rows. Override `generate_sample`, and call `run_from_stdin`."""
 
-    # Subclasses often have an __init__ that does not call this class's.
+    # The defaults are class attributes, because subclasses often do not call super().__init__.
     batch_size_ = 32
     _names: list[str] | None = None
 
     def generate_sample(self, line: Any) -> Callable[[], Iterable[Sample | None]]:
         """Returns a generator function that yields [(slot, values), ...] for each record."""
-        raise NotImplementedError("override generate_sample")
+        raise NotImplementedError("a MultiSlotDataGenerator must override generate_sample")
 
     def generate_batch(self, samples: list[Sample]) -> Callable[[], Iterable[Sample]]:
-        """May change `set_batch` samples at a time."""
+        """Override this method to change samples in batches, whose size `set_batch` sets."""
         return lambda: samples
 
     def set_batch(self, batch_size: int) -> None:
         if batch_size < 1:
-            raise UsageError(f"a batch has at least 1 sample, not {batch_size}")
+            raise UsageError(f"a batch must have at least 1 sample, not {batch_size}")
         self.batch_size_ = batch_size
 
     def run_from_stdin(self) -> None:
         self._print(self._samples(sys.stdin))
 
     def run_from_memory(self) -> None:
-        """Calls `generate_sample(None)` once."""
+        """Prints the samples of one call to `generate_sample(None)`, and reads no input."""
         self._print(self._samples([None]))
 
     def _samples(self, lines: Iterable[str | None]) -> Iterator[Sample]:
@@ -55,5 +55,7 @@ class MultiSlotDataGenerator:
             words.extend(map(str, values))
         self._names = self._names or names
         if names != self._names:
-            raise UsageError(f"a sample has the slots {names}, and the first had {self._names}")
+            raise UsageError(
+                f"a sample has the slots {names}, but the first sample had {self._names}"
+            )
         return " ".join(words) + "\n"

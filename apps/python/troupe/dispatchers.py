@@ -1,4 +1,4 @@
-"""Paddle's ways to give each variable an endpoint."""
+"""Paddle's dispatchers, which assign each variable to a parameter server's endpoint."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -19,17 +19,17 @@ class _Dispatcher:
 
 
 class HashName(_Dispatcher):
-    """By a hash of the name that is the same in every process."""
+    """Chooses an endpoint by a hash of the variable's name. Every process gets the same result."""
 
     def dispatch(self, varlist: Iterable[Any]) -> list[str]:
-        """It takes names, or things whose `name` is one or returns one."""
+        """Returns an endpoint for each item: a string, or an object with `name` or `name()`."""
         names = [getattr(each, "name", each) for each in varlist]
         names = [name() if callable(name) else name for name in names]
         return [self.eps[place] for place in _native.hash_names(names, len(self.eps))]
 
 
 class RoundRobin(_Dispatcher):
-    """In turn, going on from where the last call ended."""
+    """Chooses the endpoints in turn. Each call continues where the previous one ended."""
 
     def dispatch(self, varlist: Iterable[Any]) -> list[str]:
         chosen = [self.eps[turn % len(self.eps)] for turn, _ in enumerate(varlist, self._next)]

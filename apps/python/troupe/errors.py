@@ -1,6 +1,6 @@
 class Error(RuntimeError):
-    """A failure, in the words that the command line would use."""
+    """A failure in troupe. Its message is the one that the command line would print."""
 
 
 class UsageError(Error, ValueError):
-    """The call itself is wrong, whatever the files hold."""
+    """A mistake in the call itself, such as a bad argument, and not in the files that it reads."""

@@ -20,7 +20,10 @@ from .namebook import DATA, FACTS, FACTS_WIDTH, FAREWELLS, PART, Namebook, addre
 
 
 class KVClient:
-    """Every call goes through a server, so handlers are needed only there."""
+    """Pulls rows from KVServers and pushes rows to them.
+
+    Every call goes through a server, so only servers need push and pull handlers.
+    """
 
     def __init__(
         self,
@@ -40,9 +43,9 @@ class KVClient:
         self._opened: set[str] = set()
 
     def connect(self) -> None:
-        """Returns when all servers and all clients are there."""
+        """Connects to the servers, and waits until all servers and all clients have started."""
         master = address_in(self._namebook, 0)
-        # Only the servers know how many clients make the group.
+        # Only the servers know the number of clients, so first connect as a group of one to ask.
         self._connection = alone = _native.KvClient(master, 1, security(), self._timeout)
         self._create(FACTS, FACTS_WIDTH, [0])
         self._create(FAREWELLS, 1, [0])
@@ -51,11 +54,11 @@ class KVClient:
         self._connection = alone
         try:
             servers = len(self._namebook)
-            self._wait("every server has started", lambda: self._servers_at(master) >= servers)
+            self._wait("every server to start", lambda: self._servers_at(master) >= servers)
             clients = self._facts["clients"]
             self._connection = _native.KvClient(master, clients, security(), self._timeout)
         except BaseException:
-            self.close()  # Its place is free again.
+            self.close()  # Closing frees this client's place for another client.
             raise
         alone.close()
         self._id, self._machine = self._connection.seat()
@@ -63,25 +66,30 @@ class KVClient:
         print(f"KVClient {self._id} connect to kvstore successfully!")
 
     def set_partition_book(self, name: str, partition_book: ArrayLike | None = None) -> None:
-        """Each id's machine. With no book it waits until another client has given one."""
+        """Says which machine holds each id of the tensor `name`.
+
+        With no `partition_book`, the call waits until another client has given one.
+        """
         if partition_book is not None:
             self._create(name, math.prod(self._row_shape(name)), partition_book)
         elif name not in self._facts.get(PART, ()):
             self._row_shape(name)
-            self._wait(f"a client has given the book of {name!r}", lambda: self._exists(name))
+            self._wait(
+                f"a client to give the partition book of {name!r}", lambda: self._exists(name)
+            )
 
     def push(self, name: str, id_tensor: ArrayLike, data_tensor: ArrayLike) -> None:
-        """It does not wait. A failure is raised by the next `barrier` or `shut_down`."""
+        """Sends rows without waiting. The next `barrier` or `shut_down` raises any failure."""
         self._open(name)
         ids, rows = ids_of(id_tensor), floats_of(data_tensor)
         if len(rows) != len(ids):
             raise UsageError(
-                f"{name}: {len(ids)} ids need as many rows, not the shape {rows.shape}"
+                f"{name}: {len(ids)} ids need as many rows, but the data has shape {rows.shape}"
             )
         self._client.push(name, ids, rows)
 
     def pull(self, name: str, id_tensor: ArrayLike) -> NDArray[np.float32]:
-        """In the order asked, and with all that this client has pushed."""
+        """Returns the ids' rows, in the order given. They reflect this client's earlier pushes."""
         self._open(name)
         return self._client.pull(name, ids_of(id_tensor)).reshape(-1, *self._row_shape(name))
 
@@ -89,11 +97,11 @@ class KVClient:
         self._client.barrier()
 
     def shut_down(self) -> None:
-        """The servers end once every client has, or ten seconds from now."""
+        """Disconnects, and stops the servers once all clients have left, or after ten seconds."""
         self._leave(shuts_down=True)
 
     def close(self) -> None:
-        """Leaves the servers running. It is called as the process ends."""
+        """Disconnects, and leaves the servers running. It is also called as the process ends."""
         self._leave(shuts_down=False)
 
     def get_id(self) -> int:
@@ -101,13 +109,13 @@ class KVClient:
 
     def get_machine_id(self) -> int:
         if self._id < 0:
-            raise UsageError("call connect first")
+            raise UsageError("the client is not connected\n  call connect first")
         if self._machine is None:
             raise UsageError("this client is on none of the namebook's machines")
         return self._machine
 
     def get_addr(self) -> str:
-        """A client listens on no port, so this is HOST:PID."""
+        """Returns HOST:PID, because a client listens on no port."""
         return f"{socket.gethostname()}:{os.getpid()}"
 
     def get_data_name_list(self) -> list[str]:
@@ -163,7 +171,7 @@ class KVClient:
         deadline = time.monotonic() + self._timeout
         while not holds():
             if time.monotonic() > deadline:
-                raise Error(f"it has waited {self._timeout} s, in vain, until {what}")
+                raise Error(f"timed out after {self._timeout} s of waiting for {what}")
             time.sleep(0.05)
 
     def _leave(self, shuts_down: bool) -> None:

@@ -1,4 +1,4 @@
-"""DGL's KVServer. The tensors stay NumPy arrays, so handlers work on them as they did."""
+"""DGL's KVServer. Its tensors are NumPy arrays, so handlers written for DGL can index them."""
 
 import json
 import threading
@@ -24,12 +24,16 @@ from .namebook import (
 
 Tensors = dict[str, NDArray[Any]]
 
-# After a shut_down, the clients that have not ended get this long to finish.
+# After one client calls `shut_down`, the servers wait this many seconds for the others to finish.
 GRACE_SECONDS = 10
 
 
 class KVServer:
-    """A machine's first server holds its rows. The others there take the same calls, and idle."""
+    """Serves the rows of named tensors to KVClients.
+
+    The first server of each machine holds that machine's rows. The machine's other servers accept
+    the same calls, with no tensors, and stay idle.
+    """
 
     def __init__(
         self,
@@ -41,7 +45,7 @@ class KVServer:
     ) -> None:
         if server_id not in server_namebook:
             raise UsageError(
-                f"there is no server {server_id}: the namebook has {len(server_namebook)}"
+                f"there is no server {server_id}: the namebook lists {len(server_namebook)} servers"
             )
         if net_type != "socket":
             raise UsageError(f"net_type must be 'socket', not {net_type!r}")
@@ -50,19 +54,19 @@ class KVServer:
         self._messages = 0
 
     def init_data(self, name: str, data_tensor: ArrayLike | None = None) -> None:
-        """This machine's rows, which are copied."""
+        """Stores a copy of this machine's rows of the tensor `name`."""
         self._keep(name + DATA, data_tensor, np.float32)
 
     def set_global2local(self, name: str, global2local: ArrayLike | None = None) -> None:
         self._keep(name + G2L, global2local, np.int64)
 
     def set_partition_book(self, name: str, partition_book: ArrayLike | None = None) -> None:
-        """Then no client needs to give it."""
+        """Says which machine holds each id of the tensor `name`, so that no client has to."""
         self._keep(name + PART, partition_book, np.int64)
 
     def start(self) -> None:
-        """Serves until a client's `shut_down`."""
-        # The node borrows it.
+        """Serves requests until a client calls `shut_down`."""
+        # The node only borrows `host`, so this variable must keep it alive until the node closes.
         host = _Host(self)
         role = "shard" if self._holds_rows() else "feeder"
         node = _native.Node(
@@ -107,7 +111,7 @@ class KVServer:
     def _push_handler(
         self, name: str, ID: NDArray[np.int64], data: NDArray[Any], target: Tensors
     ) -> None:
-        """`ID` has local rows, and `name` ends with "-data-"."""
+        """Applies a push. `ID` holds local row numbers, and `name` ends with "-data-"."""
         target[name][ID] = data
 
     def _pull_handler(self, name: str, ID: NDArray[np.int64], target: Tensors) -> Any:
@@ -121,13 +125,15 @@ class KVServer:
 
     def _keep(self, key: str, tensor: ArrayLike | None, dtype: type) -> None:
         if (tensor is not None) != self._holds_rows():
-            raise UsageError(f"{key}: a machine's first server must give it, and no other may")
+            raise UsageError(
+                f"{key}: a machine's first server must pass this tensor, and no other server may"
+            )
         if tensor is not None:
             self._data_store[key] = np.array(tensor, dtype)
 
 
 class _Host:
-    """Takes a node's pulls and pushes, one at a time, to a server's handlers."""
+    """Passes the pulls and pushes that a node receives to a KVServer's handlers, one at a time."""
 
     def __init__(self, server: KVServer) -> None:
         self._server, self._tensors = server, server._data_store
@@ -175,7 +181,8 @@ class _Host:
         rows = self._tensors[name + G2L][wanted] if name + G2L in self._tensors else wanted
         wrong = (rows < 0) | (rows >= size)
         if name + G2L in self._tensors and not wrong.any():
-            # Maps send foreign ids to row 0, so a wrong book shows as two ids with one row.
+            # A global2local map usually sends other machines' ids to row 0, so a wrong partition
+            # book shows up as two ids that share a row.
             if name not in self._owners:
                 self._owners[name] = np.full(size, -1)
             owners = self._owners[name]
@@ -192,8 +199,8 @@ class _Host:
     def _greet(self) -> None:
         if self._present == self._server._clients:
             raise UsageError(
-                f"the servers have num_client={self._present}, and this is one more\n"
-                "  start them with the number of all clients"
+                f"the servers have num_client={self._present}, and that many are connected\n"
+                "  start the servers with num_client set to the total number of clients"
             )
         self._present += 1
 

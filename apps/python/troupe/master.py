@@ -1,4 +1,4 @@
-"""Shares RecordIO files among programs that have their own training loop."""
+"""The master client, which shares RecordIO files among programs with their own training loop."""
 
 import os
 import pickle
@@ -10,7 +10,10 @@ from ._arguments import Paths, paths_of, security
 
 
 class client:
-    """client(addr, buf_size), or as Paddle later had it, client(addr, timeout_sec, buf_size)."""
+    """Reads this program's share of the records that a master hands out.
+
+    Call it as client(addr, buf_size), or as in later Paddle, client(addr, timeout_sec, buf_size).
+    """
 
     def __init__(
         self,
@@ -22,7 +25,8 @@ class client:
         chunks_per_task: int = 10,
         timeout: int = 600,
     ) -> None:
-        # timeout_sec was for reaching etcd, and is far too short for a master that starts again.
+        # `timeout_sec` is ignored. In Paddle it limited the wait for etcd, and the values that
+        # programs pass are far too short to wait for a master that restarts.
         if len(sizes) > 2:
             raise TypeError("client takes an address and at most two numbers")
         records = buf_size if buf_size is not None else sizes[-1] if sizes else 1024
@@ -34,15 +38,16 @@ class client:
         self._gives_codes = False
 
     def set_dataset(self, paths: Paths) -> None:
-        """Reading starts in the pass that the other clients have come to."""
+        """Names the files to read. Reading starts in the pass that other clients have reached."""
         current = self._client.set_dataset([os.fsencode(path) for path in paths_of(paths)])
         if not self._begun:
             self._pass = max(self._pass, current)
 
     def next_record(self) -> Any:
-        """A record's bytes, or None when the pass is over. The call after that starts another.
+        """Returns a record's bytes, or None at the end of a pass. The next call starts a new pass.
 
-        After `paddle_start_get_records` it is (record, 0), or (None, -2) at the pass's end.
+        After `paddle_start_get_records`, the result is (record, 0), or (None, -2) at the end of the
+        pass.
         """
         if not self._gives_codes:
             return self._next()
@@ -52,7 +57,7 @@ class client:
     NextRecord = next_record
 
     def __iter__(self) -> Iterator[bytes]:
-        """The rest of the pass."""
+        """Yields the remaining records of the current pass."""
         return iter(self._next, None)
 
     def paddle_start_get_records(self, pass_id: int) -> None:
@@ -60,11 +65,14 @@ class client:
         self._pass, self._begun, self._gives_codes = pass_id, True, True
 
     def request_save_model(self, trainer_id: object, block_ms: int) -> int:
-        """1 for one trainer at a time, and otherwise 0."""
+        """Returns 1 if this trainer should save the model, and otherwise 0.
+
+        The master chooses one trainer, and refuses the others for `block_ms` milliseconds.
+        """
         return int(self._client.request_save_model(str(trainer_id), block_ms))
 
     def close(self) -> None:
-        """Its unfinished tasks go to the others."""
+        """Disconnects. The master gives this client's unfinished tasks to the other clients."""
         self._client.close()
 
     release = close
@@ -88,7 +96,10 @@ class client:
 def cloud_reader(
     paths: Paths, etcd_endpoints: str, timeout_sec: int = 5, buf_size: int = 64
 ) -> Callable[[], Iterator[Any]]:
-    """Each call of the result is a pass, of unpickled records. It takes the master's address."""
+    """Returns a function that yields one pass of unpickled records each time it is called.
+
+    `etcd_endpoints` keeps Paddle's name, but must be the master's address.
+    """
     records = client(etcd_endpoints, timeout_sec, buf_size)
     records.set_dataset(paths)
     return lambda: (pickle.loads(record, encoding="latin1") for record in records)

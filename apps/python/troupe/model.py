@@ -1,4 +1,4 @@
-"""The short way: the command line's train, eval and predict as functions."""
+"""The command line's train, eval and predict as Python functions, and a model's tables."""
 
 import base64
 import json
@@ -18,7 +18,10 @@ from .errors import UsageError
 
 
 class Table:
-    """`values` has a row for each of `ids`, which are sorted. A dense table's count from 0."""
+    """A copy of one table of a model.
+
+    `ids` is sorted, and `values` has one row for each id. A dense table's ids count from 0.
+    """
 
     def __init__(self, model: _native.LoadedModel, index: int) -> None:
         self._model = model
@@ -26,11 +29,11 @@ class Table:
 
     @cached_property
     def names(self) -> list[str]:
-        """The word or entity of each row, or else its id."""
+        """The word or entity that each row stands for. A row with no name has its id instead."""
         return self._model.names(self.ids)
 
     def rows(self, ids: ArrayLike) -> NDArray[np.float32]:
-        """An id with no row gives zeros, as it does in predicting."""
+        """Returns the row of each id. An id with no row gives zeros, as it does in prediction."""
         wanted = ids_of(ids)
         places = np.searchsorted(self.ids, wanted)
         found = places < len(self.ids)
@@ -41,7 +44,7 @@ class Table:
 
 
 class _Tables(Mapping[str, Table]):
-    """A table is copied when it is first asked for."""
+    """A model's tables by name. Each table is copied from the model when it is first used."""
 
     def __init__(self, model: _native.LoadedModel, names: list[str]) -> None:
         self._model = model
@@ -61,7 +64,7 @@ class _Tables(Mapping[str, Table]):
 
 
 class Model:
-    """A saved model, from `train` or `load`. Its folder must stay as it is."""
+    """A saved model, as `train` and `load` return it. Do not change its folder while using it."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = os.path.abspath(folder)
@@ -73,20 +76,20 @@ class Model:
         return self.folder
 
     def predict(self, data: Paths, **flags: object) -> NDArray[np.float32]:
-        """For each record a probability or score, or a row with one for each of `classes`."""
+        """Returns a probability or score for each record, or a column for each of `classes`."""
         for name in {"keep", "top_k", "output", "json"} & flags.keys():
-            raise UsageError(f"predict returns an array, and takes no {name}")
+            raise UsageError(f"predict returns an array, so it does not take the argument {name}")
         scores = self._loaded.predict(flags_of(self._reading(data) | flags))
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def evaluate(self, data: Paths, **flags: object) -> dict[str, Any]:
-        """What `troupe eval --json` prints."""
+        """Scores the model on `data`, and returns what `troupe eval --json` prints."""
         return command("eval", **self._reading(data) | flags)
 
     def save(self, folder: Path) -> None:
-        """Copies it to a new folder, which appears only once it is whole."""
+        """Copies the model to a new folder, which appears only once the copy is complete."""
         if os.path.exists(folder):
-            raise UsageError(f"{os.fspath(folder)}: it is there already\n  choose a new folder")
+            raise UsageError(f"{os.fspath(folder)}: the path already exists\n  choose a new folder")
         parent = os.path.dirname(os.path.abspath(folder))
         os.makedirs(parent, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".troupe-", dir=parent) as draft:
@@ -98,7 +101,7 @@ class Model:
 
     @property
     def classes(self) -> list[str]:
-        """Empty where the label is just yes or no."""
+        """The names of the model's classes. The list is empty if the label is just yes or no."""
         names = self._description["job"]["input"].get("classes", [])
         return [os.fsdecode(base64.b64decode(name)) for name in names]
 
@@ -115,12 +118,13 @@ class Model:
 
 
 def train(model: Path | None = None, train: Paths | None = None, **flags: Any) -> Model:
-    """`troupe train`, with its flags as keywords: batch_size=512, lowercase=True, hidden=[64, 32].
+    """Runs `troupe train`, and returns the trained model.
 
-    With no `output` the model is in a temporary folder, which goes when the result does.
+    Flags are keyword arguments: batch_size=512, lowercase=True, hidden=[64, 32]. With no `output`,
+    the model is saved in a temporary folder, which is deleted with the returned object.
     """
     if flags.get("print_job"):
-        raise UsageError("print_job is for the command line")
+        raise UsageError("print_job works only on the command line")
     scratch = None
     if flags.get("output") is None:
         scratch = tempfile.TemporaryDirectory(prefix="troupe-")
@@ -132,14 +136,16 @@ def train(model: Path | None = None, train: Paths | None = None, **flags: Any) -
 
 
 def load(folder: Path) -> Model:
-    """Opens a model that any part of troupe has saved, and verifies it."""
+    """Opens a model that any part of troupe has saved, and verifies its checksums."""
     model = Model(folder)
     _ = model._loaded
     return model
 
 
 def set_log_level(level: str) -> None:
-    """Logs and progress go to the process's stderr, from "info" up unless this says otherwise."""
+    """Sets the lowest level that is logged to the process's stderr. The default is "info"."""
     if level not in ("debug", "info", "warn", "error"):
-        raise UsageError(f"there is no level {level!r}\n  choose one of debug, info, warn, error")
+        raise UsageError(
+            f"there is no log level {level!r}\n  choose one of debug, info, warn, error"
+        )
     _native.set_log_level(level)

@@ -1,4 +1,4 @@
-"""What DGL's servers and clients both know."""
+"""The list of servers and the reserved table names that KVServer and KVClient share."""
 
 import os
 from collections import Counter
@@ -8,17 +8,24 @@ from typing import Any
 from . import _native
 from ._arguments import Path, address_of
 
-# By server id: machine id, ip, port, and the number of servers on that machine.
+# A namebook maps a server's id to its machine's id, its IP address, its port, and the number of
+# servers on that machine.
 Namebook = Mapping[int, Sequence[Any]]
 
-# Tables that hold no user's tensor. The one row of the first is JSON, a character in each float.
+# A client pulls the one row of the FACTS table to learn the number of clients and the tensors'
+# shapes. The row is JSON text, with one character in each float.
 FACTS, FACTS_WIDTH = "-facts-", 1 << 16
+# A client writes to the FAREWELLS table as it leaves: 1 to shut the servers down, and otherwise 0.
 FAREWELLS = "-farewells-"
+# DGL adds these suffixes to a tensor's name, for its rows, global-to-local map and partition book.
 DATA, G2L, PART = "-data-", "-g2l-", "-part-"
 
 
 def read_ip_config(filename: Path, num_servers: int = 1) -> dict[int, list[Any]]:
-    """Any of DGL's layouts. `num_servers` is for each machine, in those that do not say."""
+    """Reads an ip_config.txt in any of DGL's layouts, and returns its namebook.
+
+    `num_servers` is the number of servers on each machine whose line does not give one.
+    """
     servers = _native.read_ip_config(os.fsencode(filename), num_servers)
     counts = Counter(machine for machine, _, _ in servers)
     return {number: [*server, counts[server[0]]] for number, server in enumerate(servers)}

@@ -1,4 +1,4 @@
-"""Paddle's RecordIO files. Both layouts are read, and the Go one is written."""
+"""Reads Paddle's RecordIO files in the Go or the C++ layout, and writes the Go layout."""
 
 import os
 from collections.abc import Iterator
@@ -10,7 +10,10 @@ from .errors import UsageError
 
 
 class writer:
-    """The master hands a file out by chunks, so small ones share the work better."""
+    """Writes a RecordIO file.
+
+    The master hands a file out by chunks, so a smaller `chunk_bytes` spreads the work more evenly.
+    """
 
     _file: _native.RecordWriter | None = None
 
@@ -39,7 +42,7 @@ class writer:
 
 
 class reader:
-    """Reads files, folders or globs in turn. One string may list them with commas."""
+    """Reads RecordIO files, folders or globs in turn. A string may list several, with commas."""
 
     def __init__(self, path: Paths) -> None:
         listed = isinstance(path, str) and not os.path.exists(path)
@@ -48,7 +51,7 @@ class reader:
         self._file: _native.RecordReader | None = None
 
     def read(self) -> bytes | None:
-        """None at the end."""
+        """Returns the next record, or None after the last one."""
         while self._file is None or (record := self._file.read()) is None:
             if not self._paths:
                 return None

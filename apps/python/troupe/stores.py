@@ -1,4 +1,4 @@
-"""Bagua's stores, on cache nodes in place of Redis."""
+"""Bagua's key-value stores, which use troupe's cache nodes in place of Redis."""
 
 import os
 import secrets
@@ -12,7 +12,7 @@ from .errors import UsageError
 
 
 class Store(ABC):
-    """Bytes by key."""
+    """The interface of a store that maps string keys to bytes."""
 
     def get(self, key: str) -> bytes | None:
         return self.mget([key])[0]
@@ -35,8 +35,12 @@ class Store(ABC):
 
 
 class _OwnNode:
-    """Other users of the machine can reach its port, and values get unpickled. So its datasets'
-    names start with a secret, which no request reveals."""
+    """A cache node that runs inside this process.
+
+    Other users of the machine can reach the node's port, and cached values are unpickled. To keep
+    those users from writing values, each dataset's name starts with a secret that no request
+    reveals.
+    """
 
     def __init__(self, folder: str | None, capacity: int) -> None:
         self.node = _native.Node(
@@ -54,15 +58,16 @@ class _OwnNode:
                 file.write(self.secret)
 
 
-# By process and folder.
+# The cache nodes that have been started in this process or a parent, by process id and folder.
 _own_nodes: dict[tuple[int, str | None], _OwnNode] = {}
 
 
 class CacheStore(Store):
-    """One dataset's keys. It may be forked or pickled into other processes of this machine.
+    """Stores one dataset's entries on cache nodes.
 
-    With no `hosts` this process serves a temporary folder, or `folder`, for all of its stores.
-    A node that is down gives misses and drops writes.
+    A store may be forked or pickled into other processes of this machine. With no `hosts`, this
+    process starts a node on `folder` or on a temporary folder, and all its stores with that folder
+    share the node. While a node is down, reads from it miss and writes to it are dropped.
     """
 
     def __init__(
@@ -86,7 +91,7 @@ class CacheStore(Store):
             return
         if not hosts or isinstance(hosts, str | Mapping) or folder is not None:
             raise UsageError(
-                "hosts must be a list of one node or more, and cannot go with a folder"
+                "hosts must be a list of at least one node, and cannot be combined with folder"
             )
         self._nodes = [h if isinstance(h, str) else address_of(h["host"], h["port"]) for h in hosts]
         if not cluster_mode:
@@ -109,7 +114,7 @@ class CacheStore(Store):
         return self._client.status()
 
     def shutdown(self) -> None:
-        """Ends the node that this process has started, if that is the store's."""
+        """Stops the store's node if this process started it. It never stops one of `hosts`."""
         if self._own in _own_nodes and self._own[0] == os.getpid():
             _own_nodes.pop(self._own).node.close()
 
@@ -127,7 +132,7 @@ RedisStore = CacheStore
 
 
 class ClusterStore(Store):
-    """Spreads keys over any stores, by their place in the list."""
+    """Spreads keys over several stores. A key's hash picks a position in the list of stores."""
 
     def __init__(self, stores: Iterable[Store]) -> None:
         self.stores = list(stores)

@@ -11,10 +11,11 @@ from ._arguments import floats_of, ids_of, json_of, security
 
 
 class Embedding(torch.nn.Module):  # type: ignore[misc]
-    """As torch.nn.Embedding, for any 64-bit ids, shared by all processes that give its name.
+    """An embedding like torch.nn.Embedding, whose rows are on the shards and take any 64-bit id.
 
-    Its rows are not here: `backward` pushes their gradients, and the shards run `optimizer`,
-    whose settings are the further keywords, such as learning_rate.
+    All processes that give the same `name` share the table. `backward` pushes the rows' gradients,
+    and the shards apply `optimizer` to them. Extra keyword arguments, such as learning_rate, are
+    that optimiser's settings.
     """
 
     def __init__(
@@ -29,7 +30,8 @@ class Embedding(torch.nn.Module):  # type: ignore[misc]
     ) -> None:
         super().__init__()
         self.name, self.embedding_dim = name, embedding_dim
-        # Empty, and there so that requires_grad_ on this module or one above it freezes the table.
+        # `learns` is an empty parameter. It exists so that requires_grad_(False), on this module or
+        # on one that contains it, freezes the table.
         self.learns = torch.nn.Parameter(torch.empty(0, embedding_dim))
         if "lr" in settings:
             settings["learning_rate"] = settings.pop("lr")
@@ -46,13 +48,13 @@ class Embedding(torch.nn.Module):  # type: ignore[misc]
         return torch.nn.functional.embedding(places, rows)
 
     def rows(self, ids: ArrayLike) -> NDArray[np.float32]:
-        """With all that this process has pushed. Raises the failure of any such push."""
+        """Returns the ids' rows after this module's earlier pushes, or raises if one failed."""
         rows = self._client.pull(self.name, ids_of(ids))
         self._client.flush()
         return rows.reshape(-1, self.embedding_dim)
 
     def assign(self, ids: ArrayLike, rows: ArrayLike) -> None:
-        """Sets rows, such as pretrained ones."""
+        """Overwrites the rows of `ids`, for example with pretrained values."""
         self._client.assign(self.name, ids_of(ids), floats_of(rows))
 
     def extra_repr(self) -> str:

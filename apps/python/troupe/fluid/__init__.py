@@ -1,4 +1,4 @@
-"""The part of Paddle Fluid that AsyncExecutor's users wrote against."""
+"""The part of Paddle Fluid's API that programs written for AsyncExecutor use."""
 
 from . import core, initializer, io, layers, nets, optimizer, param_attr, regularizer, unique_name
 from . import program as framework

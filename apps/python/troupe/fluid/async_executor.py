@@ -13,13 +13,13 @@ from .mpi_cluster import Instance
 from .program import Program, Variable, default_main_program
 from .scope import global_scope
 
-# Turns what `hadoop fs -ls -R` prints into sizes, times and paths.
+# This awk command turns the output of `hadoop fs -ls -R` into each file's size, time and path.
 HADOOP_FILES = r"""awk '/^-/ { path = $0; for (i = 0; i < 7; ++i) sub(/^[^ ]+ +/, "", path)
   print $5 "\t" $6 " " $7 "\t" path }'"""
 
 
 def _fetched(variable: Variable, lowered: Lowering) -> str | None:
-    """Its name for --fetch."""
+    """Returns the name under which --fetch logs `variable`, or None if it cannot be logged."""
     if variable in lowered.layer_of and variable.op != "embedding":
         return lowered.layer_of[variable]
     names = {"mean": "loss", "sum": "loss", "softmax": "prediction", "sigmoid": "prediction"}
@@ -42,16 +42,21 @@ class AsyncExecutor:
         *,
         max_bad_rows: int = 0,
     ) -> None:
-        """One pass. After `init_worker` all workers must call it, and their files make one job."""
+        """Trains `program` for one pass over `filelist`.
+
+        After `init_worker`, every worker must call `run`, and their files together make one job.
+        """
         if data_feed is None or filelist is None:
             raise UsageError("run needs a data_feed and a filelist")
         if not isinstance(thread_num, Integral) or thread_num < 1:
-            raise UsageError(f"thread_num must be a whole number from 1, not {thread_num!r}")
+            raise UsageError(f"thread_num must be a whole number of at least 1, not {thread_num!r}")
         if mode not in ("", "mpi"):
-            raise UsageError(f"mode must be '' or 'mpi', not {mode!r}\n  debug goes by its keyword")
+            raise UsageError(
+                f"mode must be '' or 'mpi', not {mode!r}\n  pass debug as a keyword argument"
+            )
         job, lowered = job_of(program or default_main_program(), data_feed)
         scope, files = global_scope(), paths_of(filelist)
-        # More would only make the updates staler.
+        # More threads than cores would only make the updates staler.
         threads = min(thread_num, len(os.sched_getaffinity(0)))
         more: dict[str, Any] = {"threads": threads, "max_bad_rows": max_bad_rows}
         if debug:
@@ -74,17 +79,19 @@ class AsyncExecutor:
         scope._note(job, lowered, summary)
 
     def config_distributed_nodes(self) -> Instance:
-        """Under mpirun: even ranks are servers, and odd ones workers."""
+        """Joins the ranks that mpirun started. Even ranks are servers, and odd ranks workers."""
         self.instance = self.instance or Instance()
         return self.instance
 
     def get_instance(self) -> Instance:
         if self.instance is None:
-            raise UsageError("call config_distributed_nodes first")
+            raise UsageError(
+                "the executor is not part of a cluster\n  call config_distributed_nodes first"
+            )
         return self.instance
 
     def init_server(self, dist_desc: object) -> None:
-        """Returns once the workers have called `init_worker`."""
+        """Starts this rank's server, and returns once every worker has called `init_worker`."""
         self.get_instance()._start(as_server=True)
 
     def init_worker(self, dist_desc: object, startup_program: Program) -> None:
@@ -93,17 +100,17 @@ class AsyncExecutor:
         scope._reset()
 
     def init_model(self) -> None:
-        """Parameters start as their layers say, so there is nothing to do."""
+        """Does nothing, because parameters get their first values from their layers' settings."""
         self.get_instance()
 
     def save_model(self, save_path: Path) -> None:
-        """For one worker to call. Every server must see the folder."""
+        """Saves the model in a folder that every server must see. Only one worker calls it."""
         if not self.get_instance().is_worker():
-            raise UsageError("a worker saves the model")
+            raise UsageError("save_model must be called by a worker, not by a server")
         global_scope()._save(save_path, default_main_program())
 
     def stop(self) -> None:
-        """All ranks must call it."""
+        """Shuts the cluster down. Every rank must call it."""
         self.get_instance()._stop()
 
     def download_data(
@@ -116,7 +123,10 @@ class AsyncExecutor:
         hadoop_home: str = "$HADOOP_HOME",
         process_num: int = 12,
     ) -> list[str]:
-        """Returns this worker's share of the files. As in Paddle, `file_cnt` is not used."""
+        """Downloads this worker's share of the files under `afs_path`, and returns their paths.
+
+        As in Paddle, `file_cnt` is ignored.
+        """
         instance = self.get_instance()
         hadoop = shlex.join(
             [

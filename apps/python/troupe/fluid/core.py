@@ -7,4 +7,4 @@ __all__ = ["CPUPlace", "LoDTensor", "Scope"]
 
 
 class CPUPlace:
-    """The only place there is."""
+    """Stands for the CPU, which is the only device that troupe runs on."""

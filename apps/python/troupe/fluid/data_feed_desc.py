@@ -53,7 +53,7 @@ class DataFeedDesc:
             slot.is_used = True
 
     def desc(self) -> str:
-        """In Protobuf's text format, as a file would have it."""
+        """Returns the description in Protobuf's text format, as in a feed file."""
         return _native.feed_as_text(json_of(asdict(self.proto_desc)))
 
     def _slots(self, names: Iterable[str]) -> list[Slot]:

@@ -8,7 +8,7 @@ from .scope import Scope, global_scope
 
 
 class Executor:
-    """Runs startup programs, and scores batches. Training is AsyncExecutor's."""
+    """Runs startup programs and scores batches. It does not train: use AsyncExecutor for that."""
 
     def __init__(self, place: object = None) -> None:
         self.place = place

@@ -1,4 +1,4 @@
-"""Fetching variables from a saved model, for a batch that is fed from memory."""
+"""Computes a saved model's variables for a batch that is fed from memory."""
 
 import base64
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,8 +17,10 @@ from .program import Variable
 from .tensors import records_in
 
 Values: TypeAlias = NDArray[Any]
-# Its "op" is "data" with a "name", "layer" with a "name" and the "slots" that lead to it, or one of
-# OPS with its "inputs" and any settings.
+# A recipe says how to compute a variable. Its "op" is one of three things:
+# - "data", with the "name" of a slot that is fed;
+# - "layer", with the "name" of a trained layer and the "slots" that the layer depends on;
+# - a key of OPS, with recipes as its "inputs", and any settings.
 Recipe = dict[str, Any]
 
 
@@ -52,7 +54,7 @@ OPS: dict[str, Callable[..., Values]] = {
 
 
 def _essence(value: Any) -> Any:
-    """Of a layer: what it computes, to float32, and not how it learns."""
+    """Reduces a layer to what it computes, dropping training settings and rounding to float32."""
     if isinstance(value, dict):
         ignored = "weights", "bias", "shares"
         return {key: _essence(v) for key, v in value.items() if key not in ignored}
@@ -60,7 +62,10 @@ def _essence(value: Any) -> Any:
 
 
 def _trained_layer(variable: Variable, graph: Mapping[str, Any]) -> Recipe | None:
-    """It may be of another program, if the graph has the same layers up to it."""
+    """Returns a recipe that reads `variable` from a layer of the trained `graph`, or None.
+
+    The variable may belong to another program, if `graph` has the same layers leading up to it.
+    """
     lowered = Lowering()
     try:
         name = lowered.name(variable)
@@ -73,7 +78,7 @@ def _trained_layer(variable: Variable, graph: Mapping[str, Any]) -> Recipe | Non
 
 
 def recipe_of(variable: Variable, graph: Mapping[str, Any]) -> Recipe | None:
-    """None if it needs what the trained graph does not compute."""
+    """Returns how to compute `variable`, or None if it needs a layer that `graph` lacks."""
     if variable.op == "data":
         return {"op": "data", "name": variable.name}
     if variable.op != "embedding" and (layer := _trained_layer(variable, graph)):
@@ -100,7 +105,7 @@ def _leaves(recipe: Recipe) -> Iterator[Recipe]:
 
 
 def prediction_of(model: Model) -> Target:
-    """For a model that no program has named targets of."""
+    """Returns the last layer as a target, for a model that save_inference_model did not save."""
     job = model._description["job"]
     described, slots = job["input"], _slots_of(model)
     used = [slot["name"] for slot in slots if slot.get("is_used")]
@@ -115,7 +120,10 @@ def prediction_of(model: Model) -> Target:
 def _slots_of(model: Model) -> list[dict[str, Any]]:
     described = model._description["job"]["input"]
     if described["format"] != "multislot":
-        raise UsageError(f"{model.folder}: it reads {described['format']} files\n  use troupe.load")
+        raise UsageError(
+            f"{model.folder}: the model reads {described['format']} files, not MultiSlot files\n"
+            "  use troupe.load"
+        )
     return list(described["feed"]["multi_slot_desc"]["slots"])
 
 
@@ -150,7 +158,10 @@ class InferenceProgram:
         records = {name: records_in(name, batch) for name, batch in feed.items()}
         sizes = {name: len(rows) for name, rows in records.items()}
         if len(set(sizes.values())) != 1 or 0 in sizes.values():
-            raise UsageError(f"all of a feed must have the same records, at least one, not {sizes}")
+            raise UsageError(
+                "every variable in a feed must have the same number of records, at least one, "
+                f"but they have {sizes}"
+            )
         leaves = [leaf for recipe in recipes for leaf in _leaves(recipe)]
         layers = sorted({leaf["name"] for leaf in leaves if leaf["op"] == "layer"})
         values = dict(
@@ -169,7 +180,7 @@ class InferenceProgram:
         return [computed(**recipe) for recipe in recipes]
 
     def _text_of(self, records: Mapping[str, list[list[Any]]]) -> str:
-        """As MultiSlot rows, in which a slot that is not fed is empty."""
+        """Formats `records` as MultiSlot rows. The label and slots not fed are left empty."""
         columns = []
         for slot in self._slots:
             rows = records.get(slot["name"]) if slot["name"] != self._label else None

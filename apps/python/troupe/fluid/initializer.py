@@ -1,4 +1,7 @@
-"""How a parameter starts. `seed` is taken and not used: first values follow from the program's."""
+"""Initializers, which choose a parameter's first values.
+
+Their `seed` arguments are ignored: first values depend on the program's `random_seed`.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -9,7 +12,7 @@ from ..errors import UsageError
 class Initializer(ABC):
     @abstractmethod
     def settings(self, rows: int, columns: int) -> dict[str, float]:
-        """The fields of a graph's Parameter."""
+        """Returns the fields of graph.proto's Parameter for a `rows` x `columns` matrix."""
 
 
 class Constant(Initializer):
@@ -23,7 +26,9 @@ class Constant(Initializer):
 class Uniform(Initializer):
     def __init__(self, low: float = -1.0, high: float = 1.0, seed: int = 0) -> None:
         if low != -high or high < 0:
-            raise UsageError(f"a uniform range must lie evenly around 0, not from {low} to {high}")
+            raise UsageError(
+                f"a uniform initializer's range must be centred on 0, not from {low} to {high}"
+            )
         self._range = high
 
     def settings(self, rows: int, columns: int) -> dict[str, float]:

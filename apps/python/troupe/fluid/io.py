@@ -1,4 +1,4 @@
-"""fluid.io. Every folder that it saves is a whole troupe model, with the optimiser's state."""
+"""fluid.io. Each folder that it saves is a complete troupe model, with the optimiser's state."""
 
 import json
 import os
@@ -14,13 +14,15 @@ from .inference import InferenceProgram, Target, prediction_of, recipe_of, slots
 from .program import Program, Variable, default_main_program
 from .scope import global_scope
 
-# Beside the model: the names that save_inference_model was given.
+# save_inference_model writes its feed names and targets to this file in the model's folder.
 NAMES_FILE, NAMES_VERSION = "__fluid__.json", 1
 
 
 def _warn_of_file_names(*names: str | None) -> None:
     if any(names):
-        warnings.warn("a model's files have troupe's own names, whatever is given", stacklevel=3)
+        warnings.warn(
+            "file name arguments are ignored: troupe names a model's files itself", stacklevel=3
+        )
 
 
 def save_inference_model(
@@ -65,7 +67,10 @@ def load_inference_model(
     model_filename: str | None = None,
     params_filename: str | None = None,
 ) -> list[Any]:
-    """[program, names to feed, targets to fetch]. Other models' one target is their prediction."""
+    """Loads a model, and returns [program, names to feed, targets to fetch].
+
+    A model that save_inference_model did not save has one target, its prediction.
+    """
     model = load(dirname)
     global_scope()._reset(model)
     path = os.path.join(dirname, NAMES_FILE)
@@ -77,10 +82,14 @@ def load_inference_model(
             names = json.load(file)
         except ValueError as error:
             raise Error(
-                f"{path}: it is damaged: {error}\n  remove it to fetch the prediction"
+                f"{path}: the file is damaged: {error}\n"
+                "  remove the file to load the model with its prediction as the only target"
             ) from None
     if names["version"] > NAMES_VERSION:
-        raise Error(f"{path}: it has format version {names['version']}\n  upgrade troupe")
+        raise Error(
+            f"{path}: the file has format version {names['version']}, "
+            f"and this troupe reads up to {NAMES_VERSION}\n  upgrade troupe"
+        )
     targets = [Target(**each) for each in names["targets"]]
     return [InferenceProgram(model, targets), names["feeds"], targets]
 
@@ -101,9 +110,9 @@ def load_persistables(
     main_program: Program | None = None,
     filename: str | None = None,
 ) -> None:
-    """The next run goes on from that model, and reads it then."""
+    """Makes the next run continue from the model in `dirname`. The files are read only then."""
     if not os.path.exists(os.path.join(dirname, "__model__")):
-        raise Error(f"{os.fspath(dirname)}: it holds no saved model")
+        raise Error(f"{os.fspath(dirname)}: the folder holds no saved model")
     global_scope()._reset(Model(dirname))
 
 

@@ -1,4 +1,4 @@
-"""A program and its feed as a job, in Protobuf's JSON."""
+"""Turns a program and its feed into a job, in the JSON form of job.proto."""
 
 from dataclasses import asdict
 from typing import Any
@@ -15,7 +15,7 @@ def _slot_for(data: Variable) -> Slot:
 
 
 def _slots_of(lowered: Lowering, feed: DataFeedDesc | None) -> list[dict[str, Any]]:
-    """Of those that the feed uses, only what the graph reads is parsed."""
+    """Returns the feed's slots, marking as used only those that the graph reads."""
     needed = lowered.slots | ({lowered.label.name: lowered.label} if lowered.label else {})
     declared = feed.proto_desc.multi_slot_desc.slots if feed else [*map(_slot_for, needed.values())]
     for name in needed.keys() - {slot.name for slot in declared if slot.is_used}:
@@ -32,9 +32,12 @@ def _slots_of(lowered: Lowering, feed: DataFeedDesc | None) -> list[dict[str, An
 
 
 def job_of(program: Program, feed: DataFeedDesc | None) -> tuple[dict[str, Any], Lowering]:
-    """With no feed, the slots are the program's own."""
+    """Returns the job that trains `program` for one pass, and the lowering of its loss.
+
+    With no `feed`, the job's slots are the program's data variables.
+    """
     if program.loss is None or not isinstance(program.optimizer, Optimizer):
-        raise UsageError("the program trains nothing\n  call an optimizer's minimize first")
+        raise UsageError("the program has nothing to train\n  call an optimizer's minimize first")
     lowered = Lowering(program.loss)
     batch_size = feed.proto_desc.batch_size if feed else 32
     if batch_size < 1:

@@ -1,4 +1,4 @@
-"""fluid.layers, as far as troupe's graphs reach. Any other name raises an error that says so."""
+"""The layers of fluid.layers that troupe supports. Using any other name raises AttributeError."""
 
 import math
 import warnings
@@ -15,7 +15,7 @@ from .program import Variable, alike, as_vector, combine, default_main_program
 
 def __getattr__(name: str) -> Any:
     raise AttributeError(
-        f"troupe has no layer {name!r}; docs/from-paddle.md lists those that it has"
+        f"troupe has no layer {name!r}; docs/from-paddle.md lists the supported layers"
     )
 
 
@@ -42,7 +42,7 @@ def data(
     type: object = None,
     stop_gradient: bool = True,
 ) -> Variable:
-    """The slot of that name."""
+    """Declares an input, which is read from the feed's slot called `name`."""
     _require("data", lod_level=lod_level <= 1)
     sizes = [size for size in shape[0 if append_batch_size else 1 :] if size and size > 0]
     program = default_main_program()
@@ -61,7 +61,11 @@ def embedding(
     param_attr: Attribute = None,
     dtype: str = "float32",
 ) -> Variable:
-    """Rows appear as their ids do, so `size[0]` only sets the range of their first values."""
+    """Looks up a row of `size[1]` floats for each id.
+
+    A row is created when its id is first trained, so `size[0]` does not limit the ids. It sets the
+    range of the rows' first values.
+    """
     _require("embedding", input=input.op == "data" and input.width == 1, dtype=dtype == "float32")
     if padding_idx is not None and padding_idx < 0:
         padding_idx += size[0]
@@ -135,7 +139,7 @@ def sequence_conv(
 
 
 def _recurrent(op: str, gates: Variable, size: int, name: str | None, **settings: bool) -> Variable:
-    """The graph's layer includes the fc before it, and takes that one's attributes."""
+    """Adds an LSTM or GRU layer, which absorbs the fc layer `gates` and takes its attributes."""
     width = (4 if op == "lstm" else 3) * size
     if gates.op != "fc" or gates.width != width:
         raise UsageError(f"dynamic_{op} must read an fc of size {width} with no act")
@@ -150,7 +154,7 @@ def dynamic_lstm(
     is_reverse: bool = False,
     name: str | None = None,
 ) -> tuple[Variable, Variable]:
-    """The hidden states, and the cells, which nothing may read."""
+    """Returns the hidden states and the cell states. No layer may read the cell states."""
     hidden = _recurrent("lstm", input, size // 4, name, peepholes=use_peepholes, reverse=is_reverse)
     return hidden, hidden.program.add("lstm_cell", [hidden], hidden.width)
 
@@ -225,13 +229,16 @@ def cos_sim(X: Variable, Y: Variable) -> Variable:
 
 
 def cast(x: Variable, dtype: Any) -> Variable:
-    """A label is read as whatever its loss needs, and all else is float32."""
+    """Returns `x` unchanged: a label is read as its loss needs, and other values are float32."""
     _require("cast", dtype=x.op == "data" or np.dtype(dtype).kind == "f")
     return x
 
 
 def clip(x: Variable, min: float, max: float, name: str | None = None) -> Variable:
-    """Only for keeping a sigmoid's loss finite, which it is here anyway."""
+    """Clips a logit before a sigmoid and its log_loss. No other use is supported.
+
+    Programs clip to keep the loss finite. troupe's loss is always finite, so it drops the clip.
+    """
     return x.program.add("clip", [x], x.width, name, bound=-min if -min < max else max)
 
 
@@ -255,7 +262,7 @@ def reduce_mean(
 def reduce_sum(
     input: Variable, dim: int | None = None, keep_dim: bool = False, name: str | None = None
 ) -> Variable:
-    """Over the batch, or with dim=1 over a product's columns."""
+    """Sums over the batch or, with dim=1, over the columns of an element-wise product."""
     if dim in (None, 0):
         return input.program.add("sum", [input], 1, name, sequence=False)
     _require("reduce_sum", dim=dim in (1, -1), input=input.op == "multiply" or input.width == 1)
@@ -278,7 +285,7 @@ def softmax_with_cross_entropy(
 def log_loss(
     input: Variable, label: Variable, epsilon: float = 1e-4, name: str | None = None
 ) -> Variable:
-    """It is computed from the logit, and so needs no `epsilon`."""
+    """Returns the log loss of a sigmoid. It is computed from the logit, so `epsilon` is ignored."""
     _require("log_loss", input=input.width == 1)
     return input.program.add("log_loss", [input, label], 1, name, sequence=False)
 
@@ -308,7 +315,11 @@ def nce(
     seed: int = 0,
     is_sparse: bool = False,
 ) -> Variable:
-    """A batch shares its negatives, which are drawn from the ids that `label` has in the data."""
+    """Returns the loss of noise-contrastive estimation.
+
+    All records of a batch share their negatives, which are drawn from the ids that occur in the
+    slot `label`.
+    """
     _require(
         "nce", sample_weight=sample_weight is None, sampler=sampler in ("uniform", "custom_dist")
     )
@@ -344,7 +355,10 @@ def auc(
     topk: int = 1,
     slide_steps: int = 1,
 ) -> tuple[Variable, Variable, list[Variable]]:
-    """Both results are the exact AUC of one batch, and there is no state to reset."""
+    """Returns Paddle's (total AUC, batch AUC, states).
+
+    Both AUCs are the exact AUC of one batch. The list of states is empty, as none is kept.
+    """
     _require("auc", curve=curve == "ROC")
     total, batch = (input.program.add("auc", [input, label], 1, sequence=False) for _ in range(2))
     return total, batch, []

@@ -1,4 +1,4 @@
-"""From the variables that lead to a loss, to a graph as messages/graph.proto has it."""
+"""Turns the variables that lead to a loss into a graph, as messages/graph.proto defines it."""
 
 import base64
 from collections import Counter
@@ -11,13 +11,14 @@ from .param_attr import ParamAttr
 from .program import Variable, as_vector
 
 FUNCTIONS = ("relu", "tanh", "sigmoid", "softsign")
-# The sigmoid of this is 1, to float32.
+# Clipping a logit at this bound or beyond moves its sigmoid by less than a millionth.
 HARMLESS_CLIP = 15
-# These have the name and the settings of the graph's layer.
+# Each op in PLAIN becomes the graph's layer of the same name, with the same settings.
 PLAIN = ("pool", "add", "subtract", "multiply", "divide", "scale", "dot", "cosine", "dropout")
 
 
 def unclipped(logit: Variable) -> Variable:
+    """Returns the input of `logit` if `logit` is a clip too wide to matter, and else `logit`."""
     return (
         logit.inputs[0]
         if logit.op == "clip" and logit.settings["bound"] >= HARMLESS_CLIP
@@ -30,7 +31,7 @@ def _as_bytes_field(text: str) -> str:
 
 
 def _terms(variable: Variable, factor: float = 1) -> Counter[Any]:
-    """As a sum: the factor of each variable in it, and under None the constant."""
+    """Expands `variable` as a sum. Returns each term's factor, and the constant under None."""
     terms: Any = Counter()
     if variable.op in ("add", "subtract"):
         for place, each in enumerate(variable.inputs):
@@ -44,7 +45,7 @@ def _terms(variable: Variable, factor: float = 1) -> Counter[Any]:
 
 
 def _rectified(variable: Variable) -> Variable | None:
-    """x, if the variable is max(0, x)."""
+    """Returns x if `variable` is max(0, x), and otherwise None."""
     if variable.op == "relu":
         return variable.inputs[0]
     others = [
@@ -54,21 +55,26 @@ def _rectified(variable: Variable) -> Variable | None:
 
 
 class Lowering:
-    """Only what the loss depends on becomes a layer, or with no loss what `name` is asked for."""
+    """Builds the layers and tables of a graph from a program's variables.
+
+    Only variables that the loss depends on become layers. With no loss, the graph starts empty, and
+    each call to `name` adds the layers that its variable needs.
+    """
 
     def __init__(self, loss: Variable | None = None) -> None:
         self.tables: dict[str, dict[str, Any]] = {}
         self.table_rows: dict[str, int] = {}
         self.slots: dict[str, Variable] = {}
         self.label: Variable | None = None
-        # The layer that holds each variable's values, and the table of each named dense parameter.
+        # `layer_of` names the layer that holds each variable's values.
         self.layer_of: dict[Variable, str] = {}
+        # `dense_tables` maps Paddle's name for each dense parameter to the name of its table.
         self.dense_tables: dict[str, str] = {}
         self.layers: list[dict[str, Any]] = []
         self._owners: dict[str, tuple[str, str | None]] = {}
         self._paddings: set[int | None] = set()
         self._classes = 0
-        # The program's loss is this many times the mean over a batch, or the sum.
+        # The program's loss is `factor` times the batch's mean cost, or its sum if `is_summed`.
         self.factor = 1.0
         self.is_summed = False
         if loss is not None:
@@ -82,14 +88,18 @@ class Lowering:
             reductions += [cost.op] if cost.op != "scale" else []
             cost = cost.inputs[0]
         if not reductions or self.factor <= 0:
-            raise UsageError(f"{loss.name} is no loss\n  minimize the mean or the sum of a cost")
+            raise UsageError(f"{loss.name} is not a loss\n  minimize the mean or the sum of a cost")
         self.is_summed = reductions[-1] == "sum"
         self.layers.append({"name": cost.name} | self._loss(cost))
         if len(self._paddings) > 1:
             raise UsageError("all embeddings must have the same padding_idx")
 
     def graph(self, l2: float, factor: float) -> dict[str, Any]:
-        """`l2` is for parameters with none of their own. The loss is `factor` times the mean."""
+        """Returns the graph, with its L2 strengths divided by `factor`.
+
+        `l2` applies to parameters with no strength of their own. `factor` is the ratio of the
+        program's loss to the batch's mean loss.
+        """
 
         def decayed(settings: dict[str, Any]) -> dict[str, Any]:
             strength = settings.get("l2", l2) / factor
@@ -164,7 +174,7 @@ class Lowering:
         return self._table(rows, rows.settings["weights"], "w_0", rows.width)
 
     def name(self, variable: Variable) -> str:
-        """Of its layer or slot. Adds the layers up to it, unless they are there."""
+        """Returns the name of the variable's layer or slot, adding any layers still missing."""
         if variable.op == "data":
             self.slots[variable.name] = variable
             return variable.name
@@ -192,9 +202,7 @@ class Lowering:
         elif (excess := _rectified(variable)) is not None:
             op, inputs, settings = "activation", [excess], {"function": "RELU"}
         elif op not in PLAIN:
-            raise UsageError(
-                f"{variable.name}: {op} is not supported there, on the way to the loss"
-            )
+            raise UsageError(f"{variable.name}: {op} is not supported at this place in the network")
         return {"name": variable.name, "input": [self.name(each) for each in inputs], op: settings}
 
     def _is_only_reader(self, variable: Variable) -> bool:
@@ -224,8 +232,8 @@ class Lowering:
             return layer | {"shares": owner}
         if owner != variable.name or bias.name in self.dense_tables:
             raise UsageError(
-                f"{variable.name}: layers share their weights and their bias together\n"
-                "  give both param_attr and bias_attr the same names in each"
+                f"{variable.name}: layers must share both weights and bias, or neither\n"
+                "  give the layers the same param_attr name and the same bias_attr name"
             )
         for attribute, suffix, part in (weights, "w_0", "weights"), (bias, "b_0", "bias"):
             self.dense_tables[attribute.name or f"{owner}.{suffix}"] = f"{owner}.{part}"
@@ -236,7 +244,11 @@ class Lowering:
         }
 
     def _concat_inputs(self, concat: Variable) -> list[str]:
-        """Neighbours that pool one table become one embedding and one pool, which is faster."""
+        """Returns the names of a concat layer's inputs.
+
+        Adjacent inputs that pool the same table in the same way are merged into one embedding and
+        one pool, which is faster.
+        """
 
         def bag(each: Variable) -> tuple[str, str] | None:
             is_bag = each.op == "pool" and each.inputs[0].op == "embedding"

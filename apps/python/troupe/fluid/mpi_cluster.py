@@ -1,4 +1,8 @@
-"""A cluster on the ranks of an MPI job. MPI only tells them where the master is, and when."""
+"""Runs a troupe cluster on the ranks of an MPI job.
+
+MPI only coordinates the ranks, for example by passing on the master's address. Parameters travel
+over troupe's own connections.
+"""
 
 import atexit
 import socket
@@ -13,7 +17,7 @@ from ..errors import Error, UsageError
 
 
 def _meet(ranks: Any) -> None:
-    """MPI's own barrier would spin on a core, and not hear Ctrl-C."""
+    """Waits for all `ranks`. MPI's blocking barrier would keep a core busy and ignore Ctrl-C."""
     meeting = ranks.Ibarrier()
     while not meeting.Test():
         time.sleep(0.005)
@@ -25,7 +29,7 @@ def _gathered(ranks: Any, value: Any) -> list[Any]:
 
 
 def _agree(ranks: Any, call: str) -> None:
-    """A barrier at which a rank that is in another call is an error, and not a hang."""
+    """Waits for all `ranks`, and raises instead of hanging if one of them is in another call."""
     for other in set(_gathered(ranks, call)) - {call}:
         raise UsageError(
             f"this rank calls {call} while another calls {other}\n"
@@ -34,7 +38,10 @@ def _agree(ranks: Any, call: str) -> None:
 
 
 class Instance:
-    """Rank 0 also hosts the master. A rank that ends before `stop` ends them all."""
+    """This process's place in the MPI job.
+
+    Rank 0 hosts the master as well as a shard. A rank that ends before `stop` aborts all ranks.
+    """
 
     def __init__(self) -> None:
         from mpi4py import MPI
@@ -43,7 +50,8 @@ class Instance:
         self._rankid: int = self._all.Get_rank()
         if self.get_node_cnt() % 2 != 0:
             raise UsageError(
-                f"half of the ranks are servers, and there are {self.get_node_cnt()}\n"
+                "half of the ranks are servers, so their number must be even, "
+                f"not {self.get_node_cnt()}\n"
                 "  start the program with mpirun -n 2, 4, ..."
             )
         atexit.register(self._abort)
@@ -83,9 +91,9 @@ class Instance:
         _agree(self._all, call)
 
     def _start(self, as_server: bool) -> str:
-        """Returns the master's address."""
+        """Starts the servers' nodes, and returns the master's address. Every rank must call it."""
         if as_server != self.is_server():
-            raise UsageError(f"rank {self._rankid} is no {'server' if as_server else 'worker'}")
+            raise UsageError(f"rank {self._rankid} is not a {'server' if as_server else 'worker'}")
         self._all_call("init_server or init_worker")
         if self._rankid == 0:
             shards = self.get_node_cnt() // 2
@@ -103,9 +111,13 @@ class Instance:
         return self._master
 
     def _together(self, job: Any, files: list[str], threads: int, submit: Callable[[], Any]) -> Any:
-        """Each worker joins with its files, and the first submits. All get its result or error."""
+        """Runs one job on the files of all workers.
+
+        Each worker joins the cluster with its `files`, and the first worker calls `submit`. Every
+        worker then returns that call's result, or raises its error.
+        """
         if not self.is_worker() or not self._master:
-            raise UsageError("only a worker runs, after init_worker")
+            raise UsageError("only a worker may call run, and only after init_worker")
         _agree(self._peers, "run")
         if any(other != job for other in _gathered(self._peers, job)):
             raise UsageError("all workers must run the same program, with the same feed and pipe")
@@ -128,7 +140,8 @@ class Instance:
             outcome = _gathered(self._peers, outcome)[0]
         finally:
             node.close()
-        self.barrier_worker()  # The master must not take a node of this run for one of the next.
+        # Wait until every worker has closed its node, or the master could use it for the next job.
+        self.barrier_worker()
         if isinstance(outcome, Error):
             raise outcome
         return outcome

@@ -1,4 +1,4 @@
-"""fluid.optimizer, and DownpourSGD."""
+"""The optimisers of fluid.optimizer, and DownpourSGD."""
 
 import warnings
 from types import SimpleNamespace
@@ -21,7 +21,7 @@ class Optimizer:
         }
         self._l2 = regularization.regularization_coeff if regularization else 0
         if self._l2 and name == "ftrl":
-            raise UsageError("Ftrl takes l1 and l2, and no regularization")
+            raise UsageError("Ftrl does not take regularization\n  use its l1 and l2 arguments")
 
     def minimize(
         self,
@@ -30,7 +30,7 @@ class Optimizer:
         parameter_list: None = None,
         no_grad_set: None = None,
     ) -> Any:
-        """Raises here if the loss or a layer before it is not supported."""
+        """Sets the program to train on `loss`. Raises if it or a layer below is not supported."""
         if parameter_list or no_grad_set:
             raise UsageError(
                 "parameter_list and no_grad_set are not supported\n  use ParamAttr(trainable=False)"
@@ -43,10 +43,15 @@ class Optimizer:
         return [], []
 
     def _check(self, lowered: Lowering) -> None:
-        """For an optimiser that suits only some graphs."""
+        """Does nothing. An optimiser that suits only some graphs overrides it to warn or raise."""
 
     def _job(self, lowered: Lowering, batch_size: int) -> dict[str, Any]:
-        """A job's gradients are of the mean loss, so settings make up for a larger one."""
+        """Returns the job's optimizer, graph and input fields.
+
+        A job always takes the gradient of the batch's mean loss. If the program's loss is a
+        multiple of that mean, the optimiser's settings are scaled so that the steps come out the
+        same.
+        """
         factor = lowered.factor * (batch_size if lowered.is_summed else 1)
         settings = dict(self._settings)
         if settings["name"] == "sgd":
@@ -95,7 +100,7 @@ class Adam(Optimizer):
         if lowered.tables and not self._lazy:
             warnings.warn(
                 "Adam runs lazily on sparse tables: only the rows of a batch's ids take a step. "
-                "Pass lazy_mode=True to say so.",
+                "Pass lazy_mode=True to silence this warning.",
                 stacklevel=3,
             )
 
@@ -119,8 +124,11 @@ SGDOptimizer, AdagradOptimizer, AdamOptimizer, FtrlOptimizer = SGD, Adagrad, Ada
 
 
 class _ServerDescription:
-    """Servers get their settings with each job, so this is empty. It has what Protobuf's
-    text_format.MessageToString reads, since programs pass it through that."""
+    """An empty stand-in for Paddle's server description: servers get their settings with each job.
+
+    Programs pass the description to Protobuf's text_format.MessageToString, so the class has the
+    members that this function reads.
+    """
 
     DESCRIPTOR = SimpleNamespace(full_name="PSParameter")
 
@@ -129,7 +137,10 @@ class _ServerDescription:
 
 
 class DownpourSGD(Optimizer):
-    """Paddle's click-through tables, in which id 0 is padding. `window` batches share one push."""
+    """Paddle's optimiser for click-through tables.
+
+    Id 0 is padding, unless the embeddings set another. Each push carries `window` batches.
+    """
 
     def __init__(self, learning_rate: float = 0.001, window: int = 1) -> None:
         super().__init__("downpour", learning_rate, None)
@@ -140,7 +151,9 @@ class DownpourSGD(Optimizer):
 
     def _check(self, lowered: Lowering) -> None:
         if lowered.is_summed or lowered.factor != 1:
-            raise UsageError("DownpourSGD needs the batch's mean loss")
+            raise UsageError(
+                "DownpourSGD needs a loss that is the batch's mean, not summed or scaled"
+            )
 
     def _job(self, lowered: Lowering, batch_size: int) -> dict[str, Any]:
         job = super()._job(lowered, batch_size)

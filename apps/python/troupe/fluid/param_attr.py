@@ -7,7 +7,10 @@ from .regularizer import L2Decay
 
 @dataclass
 class ParamAttr:
-    """Layers that give one name share the parameter, with the settings of the first."""
+    """The name and settings of a layer's parameter.
+
+    Layers that give the same name share one parameter, which has the first layer's settings.
+    """
 
     name: str | None = None
     initializer: Initializer | None = None
@@ -16,7 +19,7 @@ class ParamAttr:
     trainable: bool = True
 
     def settings(self, rows: int, columns: int) -> dict[str, Any]:
-        """The fields of a graph's Parameter."""
+        """Returns the fields of graph.proto's Parameter for a `rows` x `columns` matrix."""
         settings = self.initializer.settings(rows, columns) if self.initializer else {}
         if self.learning_rate != 1 or not self.trainable:
             settings["rate_factor"] = self.learning_rate * self.trainable

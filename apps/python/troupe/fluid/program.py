@@ -1,4 +1,8 @@
-"""A program only records which layers were called. `lowering` makes a graph of it."""
+"""Programs and their variables.
+
+A program only records which layers were called. The module `lowering` turns that record into a
+graph that troupe can train.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,7 +15,11 @@ from ..errors import UsageError
 
 @dataclass(eq=False, repr=False)
 class Variable:
-    """`width` values for each record or, if `sequence_of` names a slot, for each of its ids."""
+    """The output of a layer, or an input slot.
+
+    A variable has `width` values for each record. If `sequence_of` names a slot, the variable is a
+    sequence, and has `width` values for each id in that slot.
+    """
 
     program: "Program"
     name: str
@@ -69,7 +77,11 @@ def _has_parameters(variable: Variable) -> bool:
 
 
 def as_vector(variable: Variable) -> Variable:
-    """An embedding may stand for a vector where each record has one id."""
+    """Returns `variable` as one vector for each record.
+
+    An embedding is summed over its ids, which changes nothing if each record has one id. Any other
+    sequence raises UsageError.
+    """
     if variable.sequence_of is None:
         return variable
     if variable.op != "embedding":
@@ -80,13 +92,13 @@ def as_vector(variable: Variable) -> Variable:
 
 
 def alike(variables: Sequence[Variable]) -> list[Variable]:
-    """As sequences of one slot, or else as vectors."""
+    """Returns `variables` unchanged if all are sequences of one slot, and otherwise as vectors."""
     slots = {each.sequence_of for each in variables if each.op != "constant"}
     return list(variables if len(slots) == 1 else map(as_vector, variables))
 
 
 def combine(op: str, x: Variable, y: Variable) -> Variable:
-    """Value by value. With a constant that is one layer, `scale`."""
+    """Applies `op` to `x` and `y` element by element, as a `scale` layer if a constant allows."""
     for variable, constant, first in (x, y, True), (y, x, False):
         if constant.op != "constant" or op == "max" or (op == "divide" and not first):
             continue
@@ -102,7 +114,10 @@ def combine(op: str, x: Variable, y: Variable) -> Variable:
         )
         return x.program.add("scale", [variable], variable.width, factor=factor, offset=offset)
     if x.width != y.width:
-        raise UsageError(f"{op} takes one width, but {x.name} has {x.width} and {y.name} {y.width}")
+        raise UsageError(
+            f"{op} needs inputs of the same width, "
+            f"but {x.name} has {x.width} and {y.name} has {y.width}"
+        )
     return x.program.add(op, alike([x, y]), x.width)
 
 
@@ -126,7 +141,10 @@ class Program:
         sequence: bool = True,
         **settings: Any,
     ) -> Variable:
-        """The result is a sequence if an input is, unless `sequence` is false."""
+        """Records a layer and returns its output.
+
+        The output is a sequence if any input is one, unless `sequence` is false.
+        """
         slot = next((each.sequence_of for each in inputs if each.sequence_of), None)
         name = name if name and name not in self.variables else self._fresh(name or op)
         self.variables[name] = Variable(
@@ -152,7 +170,7 @@ class Program:
     def create_parameter(
         self, shape: Sequence[int], dtype: str, name: str, **attributes: Any
     ) -> None:
-        """The layer that names it makes it. Only its initializer is noted."""
+        """Notes the initializer of the parameter `name`. The layer that uses it creates it."""
         if initializer := attributes.get("initializer"):
             self.parameters[name] = initializer.settings(shape[0], shape[-1])
 

@@ -1,4 +1,4 @@
-"""Where parameters live from one run to the next: in the shards of a session."""
+"""Scopes, which keep parameters in a native session's shards from one `run` call to the next."""
 
 import json
 import os
@@ -31,12 +31,12 @@ class Parameter:
         )
 
     def get_tensor(self) -> NDArray[np.float32]:
-        """A read-only copy. An embedding has row i for id i, of zeros if that was not trained."""
+        """Returns a read-only copy. Row i of an embedding is id i's, or zeros if untrained."""
         table = self._model.tables[self._name]
         rows = max(self._rows, int(table.ids.max(initial=0)) + 1)
         if rows * table.values.shape[1] > MAX_TENSOR_FLOATS:
             raise UsageError(
-                f"{self._name} would have {rows} rows\n"
+                f"{self._name} is too large for get_tensor: the array would have {rows} rows\n"
                 "  save the model, and take its table from troupe.load"
             )
         values = table.values[:] if self._is_dense else table.rows(np.arange(rows))
@@ -51,7 +51,7 @@ class Scope:
         self._reset()
 
     def find_var(self, name: str) -> Parameter | None:
-        """A parameter by Paddle's name for it, such as embedding_0.w_0."""
+        """Returns the parameter with Paddle's name `name`, such as embedding_0.w_0, or None."""
         program = default_main_program()
         if not self._start and program.loss is None:
             return None
@@ -62,7 +62,7 @@ class Scope:
         return Parameter(model, table, lowered.table_rows.get(name, 0)) if table else None
 
     def _reset(self, parent: Model | None = None) -> None:
-        """The next job starts from first values, or from `parent`."""
+        """Drops the parameters. The next job starts from `parent`, or else from first values."""
         if self._session:
             self._session.close()
         self._session = None
@@ -77,21 +77,21 @@ class Scope:
         return self._session
 
     def _train(self, job: dict[str, Any], **more: Any) -> Any:
-        """Returns the summary, which `_note` must be given."""
-        seed = job["seed"] + self._passes  # Each pass has another order.
+        """Trains `job` and returns its summary, which the caller must pass to `_note`."""
+        seed = job["seed"] + self._passes  # A new seed shuffles each pass differently.
         try:
             summary = self._opened().train(json_of(job | self._start | more | {"seed": seed}))
         except Error as error:
             if not str(error).startswith("--continue"):
                 raise
             raise UsageError(
-                "the parameters are of another network, feed or kind of optimizer\n"
-                "  run the startup program, or save them and load_persistables"
+                "the scope's parameters come from another network, feed or kind of optimizer\n"
+                "  run the startup program, or save the parameters and call load_persistables"
             ) from error
         return json.loads(summary)
 
     def _note(self, job: dict[str, Any], lowered: Lowering, summary: Any = None) -> None:
-        """The shards now hold what this job has left."""
+        """Records that the shards hold the parameters of `job`, so the next job continues it."""
         self._job, self._lowered, self._start, self._copy = (
             job,
             lowered,
@@ -103,14 +103,15 @@ class Scope:
             self._records += int(summary["records_trained"])
 
     def _job_for(self, program: Program) -> tuple[dict[str, Any], Lowering]:
-        """The one that has been trained, or before any run the program's."""
+        """Returns the job that was trained last or, before any training, the job of `program`."""
         return (self._job, self._lowered) if self._lowered else job_of(program, None)
 
     def _save(self, folder: Path, program: Program) -> None:
         job, lowered = self._job_for(program)
         saving = job | self._start | {"output": os.fspath(folder)}
         self._opened().save(json_of(saving), self._passes, self._records)
-        if "init_from" in self._start:  # That folder may now change.
+        # Once the shards hold a loaded model, continue from them, because its folder may change.
+        if "init_from" in self._start:
             self._note(job, lowered)
 
     def _snapshot(self, program: Program) -> Model:

@@ -12,7 +12,7 @@ from .program import Program, Variable
 
 
 class LoDTensor:
-    """The values of all records, and where each record starts."""
+    """A batch of sequences: all records' values in one array, and the offset of each record."""
 
     def __init__(self) -> None:
         self._values: NDArray[Any] = np.empty(0)
@@ -55,19 +55,19 @@ class DataFeeder:
         self._names = [each if isinstance(each, str) else each.name for each in feed_list]
 
     def feed(self, iterable: Iterable[Sequence[Any]]) -> dict[str, Any]:
-        """From records, each with a value or a list for each variable."""
+        """Turns records into a feed. Each record has a value or a list for each variable."""
         return dict(zip(self._names, map(list, zip(*iterable, strict=True)), strict=True))
 
 
 def records_in(name: str, batch: Any) -> list[list[Any]]:
-    """Each record's values, from a LoDTensor, or an array or list with a row for each."""
+    """Splits a batch into each record's values. It takes a LoDTensor, or one row per record."""
     if isinstance(batch, LoDTensor) and batch._lod:
         starts, *deeper = batch._lod
         if deeper or starts[0] != 0 or starts[-1] != len(batch._values) or starts != sorted(starts):
             raise UsageError(
-                f"{name}: its lod must be one level, from 0 to its {len(batch._values)} rows"
+                f"{name}: the lod must be one level of offsets from 0 to {len(batch._values)}"
             )
         batch = [batch._values[start:end] for start, end in pairwise(starts)]
     rows = batch._values if isinstance(batch, LoDTensor) else batch
-    # As objects, since NumPy would make floats of small and very large ids in one list.
+    # The arrays hold objects, because NumPy would convert a mix of small and huge ids to floats.
     return [np.array(row, object).ravel().tolist() for row in rows]

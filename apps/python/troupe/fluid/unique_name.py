@@ -2,5 +2,5 @@ from contextlib import AbstractContextManager, nullcontext
 
 
 def guard(new_generator: None = None) -> AbstractContextManager[None]:
-    """Each program counts its layers from 0 anyway."""
+    """Does nothing, because each program already numbers its layers from 0."""
     return nullcontext()
