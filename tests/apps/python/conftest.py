@@ -47,7 +47,11 @@ class Workspace:
         return process
 
     def node(self, *flags):
-        return self.start("troupe", "node", *flags).stdout.readline().strip()
+        """Starts a node and returns its address."""
+        process = self.start("troupe", "node", *flags)
+        address = process.stdout.readline().strip()
+        assert address, process.stderr.read()
+        return address
 
     def feed(self, *ids, floats=()):
         slots = [(name, "uint64") for name in ids] + [(name, "float") for name in floats]
@@ -58,7 +62,7 @@ class Workspace:
         return feed
 
     def write(self, path, records):
-        """As MultiSlot rows."""
+        """Writes `records` as MultiSlot rows."""
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         rows = (" ".join(str(v) for slot in row for v in (len(slot), *slot)) for row in records)
         Path(path).write_text("".join(row + "\n" for row in rows))

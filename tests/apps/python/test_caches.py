@@ -9,6 +9,9 @@ import troupe
 def test_a_second_sweep_with_worker_processes_loads_nothing(here, start, monkeypatch):
     os.mkdir("tmp")
     monkeypatch.setenv("TMPDIR", os.path.abspath("tmp"))
+    # The last check below means something only if a live cache does show up in this folder.
+    listing = "import os, troupe; troupe.CacheStore(); print(*os.listdir('tmp'))"
+    assert here.run(sys.executable, "-c", listing).startswith("troupe")
     total = 3 * sum(i * i for i in range(102))
     assert here.program("cached_dataset.py", start) == f"102 {total} 102\n0 {total} 102\n"
     assert not [name for name in os.listdir("tmp") if name.startswith("troupe")]

@@ -1,7 +1,7 @@
 import io
 import pickle
 import sys
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -33,10 +33,10 @@ def test_recordio_reads_what_it_wrote_and_names_damage(master):
 
 def test_master_clients_share_a_pass(here, master):
     clients = [here.start(sys.executable, PROGRAMS / "master_client.py", master) for _ in "ab"]
-    printed = [
-        line for client in clients for line in client.communicate(timeout=60)[0].splitlines()
-    ]
-    # One that comes too late for the first pass reads the second.
+    outputs = [client.communicate(timeout=60) for client in clients]
+    assert [client.returncode for client in clients] == [0, 0], [err for _, err in outputs]
+    printed = [line for out, _ in outputs for line in out.splitlines()]
+    # A client that comes too late for the first pass reads the second.
     expected = [record.hex() for record in RECORDS]
     assert sorted(printed) in (sorted(expected), sorted(2 * expected))
 
@@ -80,7 +80,7 @@ def test_dgls_example_prints_its_two_tables(here, rule, first, second):
 
 
 class AdagradServer(troupe.KVServer):
-    """As DGL-KE's: the handlers reach another tensor."""
+    """A server like DGL-KE's, whose push handler also updates a second tensor."""
 
     def _push_handler(self, name, ID, data, target):
         state = target[name.removesuffix("-data-") + "_state-data-"]
@@ -98,8 +98,7 @@ def test_handlers_see_all_tensors_and_mistakes_reach_only_the_caller(here):
         server.init_data(name, rows)
         server.set_global2local(name, [0, 0, 1])
         server.set_partition_book(name, [0, 0, 0])
-    serving = threading.Thread(target=server.start)
-    serving.start()
+    serving = ThreadPoolExecutor(1).submit(server.start)
     client = troupe.KVClient(namebook)
     client.connect()
     try:
@@ -124,7 +123,7 @@ def test_handlers_see_all_tensors_and_mistakes_reach_only_the_caller(here):
             client.barrier()
     finally:
         client.shut_down()
-        serving.join()
+        serving.result(timeout=60)
 
 
 def test_dispatchers(here):
@@ -150,6 +149,6 @@ def test_a_data_generator_prints_multislot_rows(monkeypatch, capsys):
     monkeypatch.setattr(sys, "stdin", io.StringIO("a\nb\n"))
     generator = Words()
     generator.set_batch(1)
-    with pytest.raises(ValueError, match="the first had"):
+    with pytest.raises(ValueError, match="the first sample had"):
         generator.run_from_stdin()
     assert capsys.readouterr().out == f"2 {2**63} 1 1 0.5\n"

@@ -107,6 +107,7 @@ def test_a_saved_model_goes_on_as_the_runs_would_have_and_so_does_the_command_li
     run(feed, "one")
     fluid.io.save_persistables(None, "second")
     digest = here.cli("inspect", "second")["model_digest"]
+    assert here.cli("inspect", "first")["model_digest"] != digest
     continued = here.cli("train", "--init-from", "first", "--train", "one", "--output", "third")
     assert continued["model_digest"] == digest
     fluid.io.load_persistables(None, "first")
@@ -126,6 +127,7 @@ def test_a_model_of_the_command_line_loads_for_inference(here, feed):
     }
     (scores,) = fluid.Executor().run(program, batch, targets)
     printed = here.run("troupe", "predict", "model", "--data", "rows")
+    assert scores.shape == (3, 1)
     assert scores[:, 0].tolist() == np.array(printed.split(), np.float32).tolist()
 
 
@@ -140,6 +142,7 @@ def test_a_network_that_is_built_again_scores_with_loaded_parameters(here, feed)
         prediction = small_net()[1]
         fluid.io.load_persistables(None, "model")
         (scores,) = fluid.Executor().run(feed=batch, fetch_list=[prediction])
+        assert scores.shape == (3, 2)
         assert scores == pytest.approx(model.predict("rows"))
         assert np.array_equal(tensor("e").detach()[1:], model.tables["e"].values)
         assert np.array_equal(tensor("out.w_0").detach(), model.tables["out.weights"].values)
@@ -194,10 +197,14 @@ def test_calls_that_are_wrong_say_so(here, feed):
         warnings.simplefilter("error")
         fluid.optimizer.Adam(lazy_mode=True).minimize(loss)
     for arguments in [], [None, feed], [None, feed, "rows", 1]:
-        with pytest.raises(TypeError):
+        with pytest.raises(TypeError, match="missing .* required"):
             executor.run(*arguments)
-    for arguments in [None, "rows"], [feed, None], [feed, []]:
-        with pytest.raises(ValueError):
+    for *arguments, cause in (
+        (None, "rows", "needs a data_feed"),
+        (feed, None, "and a filelist"),
+        (feed, [], "the filelist is empty"),
+    ):
+        with pytest.raises(ValueError, match=cause):
             executor.run(None, *arguments, 1, [])
     for call in executor.stop, executor.get_instance, lambda: executor.save_model("model"):
         with pytest.raises(ValueError, match="config_distributed_nodes"):
@@ -206,9 +213,9 @@ def test_calls_that_are_wrong_say_so(here, feed):
         run(fluid.DataFeedDesc("data_feed.proto"))
     with pytest.raises(ValueError, match="trainable"):
         layers.fc(slots()[3], 3).stop_gradient = True
-    with pytest.raises(KeyError):
+    with pytest.raises(KeyError, match="absent"):
         feed.set_use_slots(["absent"])
-    with pytest.raises(ValueError, match="is not supported"):
+    with pytest.raises(ValueError, match="the loss .* is not supported"):
         fluid.optimizer.SGD(0.1).minimize(layers.mean(prediction))
     with pytest.raises(ValueError, match="AsyncExecutor"):
         fluid.Executor().run(feed={"a": [[1]]}, fetch_list=[loss])

@@ -33,8 +33,10 @@ def test_python_and_the_command_line_train_and_read_the_same_models(here, clicks
     theirs = troupe.load("theirs")
     assert theirs.evaluate("clicks") == model.summary["test"]
     printed = here.run("troupe", "predict", "ours", "--data", "clicks")
+    assert len(printed.split()) == model.summary["test"]["records"] == 3000
     assert theirs.predict("clicks").tolist() == np.array(printed.split(), np.float32).tolist()
     here.run("troupe", "export", "ours", "--to", "npy", "--output", "rows.npy")
+    assert len(theirs.tables["embedding"].values) > 0
     assert np.array_equal(theirs.tables["embedding"].values, np.load("rows.npy"))
     assert theirs.tables["hidden.2.weights"].values.shape == (8, 4)
 
@@ -64,15 +66,22 @@ def test_a_skipped_row_keeps_its_place(here, clicks):
     model, rows = troupe.train(**CLICKS), Path("clicks").read_text().splitlines(True)
     Path("some").write_text("bad\n" + rows[0] + "bad\n" + rows[1])
     scores = model.predict("some", max_bad_rows=2)
+    assert scores.shape == (4,)
     assert np.isnan(scores[::2]).all()
     assert scores[1::2].tolist() == pytest.approx(model.predict("clicks")[:2].tolist())
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"format": "libsvm"}, {"passes": 0}, {"model": "none"}, {"train": "\udcff"}]
+    "wrong, cause",
+    [
+        ({"format": "libsvm"}, r"clicks:\d+: "),
+        ({"passes": 0}, "passes"),
+        ({"model": "none"}, '"none"'),
+        ({"train": "\udcff"}, "\ufffd"),
+    ],
 )
-def test_errors_are_the_command_lines(here, clicks, wrong):
-    with pytest.raises(troupe.Error) as raised:
+def test_errors_are_the_command_lines(here, clicks, wrong, cause):
+    with pytest.raises(troupe.Error, match=cause) as raised:
         troupe.train(**CLICKS | wrong)
     flags = [f"--{name}={value}" for name, value in (CLICKS | wrong).items()]
     command = here.start("troupe", "train", *flags, "--json")
@@ -117,6 +126,7 @@ threading.Timer(1.5, print, ['another thread ran'], {{'flush': True}}).start()
     time.sleep(0.2)
     process.send_signal(signal.SIGINT)
     assert process.communicate(timeout=30)[1].endswith("KeyboardInterrupt\n")
+    assert process.returncode == -signal.SIGINT
 
 
 def test_the_manuals_examples_run(here):

@@ -73,6 +73,7 @@ def test_the_page_follows_a_job_through_the_loss_of_a_trainer(here, browser):
     assert count_of(browser, "#nodes tr") == 5
     assert count_of(browser, "#charts polyline") == 3
     assert text_of(browser, "#nodes").count("of 256.0 MiB") == 5
+    assert re.search(r"\d", text_of(browser, "#figures"))
     assert "\N{EN DASH}" not in text_of(browser, "#figures")
     assert browser.get_log("browser") == []
     if "TROUPE_SCREENSHOT" in os.environ:
