@@ -1,5 +1,12 @@
 #pragma once
 
+// This folder describes what passes between a model and its parameters in one step: the keys that a
+// batch needs, their weights, and their gradients. It also decides which partition holds each key,
+// and which values a new row starts with.
+//
+// Neither of those decisions depends on timing or on the process that makes it, so trainers and
+// shards agree without asking each other.
+
 #include <algorithm>
 #include <utility>
 #include <vector>
@@ -15,42 +22,46 @@ using TableSpecs = std::vector<pb::TableSpec>;
 
 inline bool is_dense(const pb::TableSpec& table) { return table.has_rows(); }
 
-/// What one batch reads from a table and gives back to it.
+/// The keys and weights that one batch reads from a table, and the gradients that it gives back.
 struct TableExchange {
-  /// Sparse: the keys wanted, and after a pull the weights of each.
+  /// For a sparse table, `keys` lists the keys that the batch needs. A pull points `rows` at the
+  /// weights of each.
   KeySet keys;
   std::vector<const float*> rows;
-  /// Dense: after a pull, the whole matrix.
+  /// For a dense table, a pull points this at the whole matrix.
   const float* matrix = nullptr;
-  /// A row for each key, or the whole matrix.
+  /// The gradients: a row for each key of a sparse table, or the whole matrix of a dense one.
   Floats gradients;
-  /// Whether a layer has written them in this step, so that the next must add to them.
+  /// Whether a layer has written gradients in this step. If so, the next layer must add to them.
   bool has_gradients = false;
-  /// What the schedule makes of the rate for them.
+  /// The factor by which the schedule scales the learning rate for these gradients.
   float rate_factor = 1;
-  /// For an optimiser that counts them: each key's occurrences in records labelled 1.
+  /// How often each key occurred in records labelled 1. It is filled in only for an optimiser that
+  /// counts clicks.
   std::vector<uint32_t> clicks;
 
-  /// The pull's notes for the push: each key's stored row, or null where it had none.
+  /// Each key's row in the table, or null if it had none. The pull records these, so that the push
+  /// need not look the keys up again.
   std::vector<float*> stored;
-  /// What `rows` point to for keys that had no row.
+  /// Holds the values that `rows` points to for keys that had no row.
   Floats stand_ins;
 
-  /// For a layer that is about to write all of the gradients.
+  /// Tells a layer that is about to write all of the gradients whether to overwrite or add.
   Write start_gradients() {
     return std::exchange(has_gradients, true) ? Write::kAdd : Write::kOver;
   }
-  /// For one that adds to some.
+  /// Returns the gradients for a layer that only adds to them. They are zeroed first, unless
+  /// another layer has written them in this step.
   float* gradient_sums() {
     if (start_gradients() == Write::kOver) std::fill(gradients.begin(), gradients.end(), 0.0F);
     return gradients.data();
   }
 };
 
-/// One entry for each of the model's tables.
+/// An Exchange has one entry for each of the model's tables.
 using Exchange = std::vector<TableExchange>;
 
-/// What a key with no row reads as.
+/// What a pull returns for a key that has no row.
 enum class Unseen { kInitialValue, kZeros };
 
 }  // namespace troupe

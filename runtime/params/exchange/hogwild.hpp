@@ -4,9 +4,10 @@
 
 namespace troupe {
 
-/// The one race that troupe intends: while this lives, its thread reads weights in place, with no
-/// lock, as others update them. A row never moves, so the worst it sees is a mix of old and new
-/// floats. The thread sanitizer checks everything outside these scopes.
+/// Marks the only data race that troupe intends. While this object lives, its thread reads weights
+/// in place, without a lock, as other threads update them. A row never moves while it is in use, so
+/// at worst the thread sees a mix of old and new floats. The thread sanitizer checks all reads
+/// outside these scopes.
 class HogwildReads {
  public:
   // NOLINTBEGIN(modernize-use-equals-default): they are empty only without the sanitizer.

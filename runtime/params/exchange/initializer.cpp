@@ -15,7 +15,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace troupe::HWY_NAMESPACE {
 
-/// Each value is a 32-bit hash of the row's seed and its column, read as a signed fraction.
+/// Fills `row` with values that are uniform within +-`range`. Each is a 32-bit hash of the row's
+/// seed and its column, read as a signed fraction.
 void fill_uniform(uint64_t seed, float range, std::span<float> row) {
   for_each_vector(0, row.size(), [&](auto d, size_t at) HWY_ATTR {
     const hn::RebindToUnsigned<decltype(d)> u;
@@ -46,7 +47,8 @@ Initializer::Initializer(uint64_t seed, const pb::TableSpec& table)
 void Initializer::fill(uint64_t key, std::span<float> row) const {
   if (stddev_ != 0) {
     Random random{table_seed_, key};
-    for (float& value : row) {  // Box and Muller's transform.
+    // The Box-Muller transform turns two uniform numbers into a normal one.
+    for (float& value : row) {
       const double radius = std::sqrt(-2 * std::log(1 - random.unit()));
       value = stddev_ * static_cast<float>(radius * std::cos(2 * std::numbers::pi * random.unit()));
     }

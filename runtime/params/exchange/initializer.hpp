@@ -7,7 +7,8 @@
 
 namespace troupe {
 
-/// The values that a table's rows start with. They follow from (seed, table name, key) alone.
+/// Computes the initial values of a table's rows. They depend only on the seed, the table's name
+/// and the key, so every process computes the same ones.
 class Initializer {
  public:
   Initializer(uint64_t seed, const pb::TableSpec& table);

@@ -26,8 +26,8 @@ void KeySet::add(std::span<const uint64_t> occurrences, uint32_t* numbers) {
     while (seen[at] != 0) at = (at + 1) & mask;
     seen[at] = known + 1;
   }
-  // Whether a key is new is a coin toss, so nothing branches on it: the key is written to the next
-  // free place first, and an empty entry is read as pointing there.
+  // The processor cannot predict whether a key is new, so the loop does not branch on that. It
+  // first writes the key to the next free place, and treats an empty entry as pointing there.
   for (const uint64_t key : occurrences) {
     keys[size] = key;
     size_t at = home(key);

@@ -9,6 +9,7 @@
 
 namespace troupe {
 
+/// Returns the partition that holds a key of a sparse table.
 inline PartitionId partition_of(uint64_t key, uint32_t partitions) {
   return PartitionId{scale_down(mix(key), partitions)};
 }
@@ -17,9 +18,10 @@ inline PartitionId partition_of(uint64_t key, uint32_t partitions) {
 class KeySet {
  public:
   void clear() { size_ = 0; }
-  /// Adds each occurrence, and writes the number of its key to `numbers`.
+  /// Adds keys, which may repeat, and counts their occurrences. Writes the number of each
+  /// occurrence's key to `numbers`.
   void add(std::span<const uint64_t> occurrences, uint32_t* numbers);
-  /// Takes `keys` as they are, each with one occurrence.
+  /// Replaces the contents with `keys`, each counted once. It does not look for repeats.
   void assign(std::span<const uint64_t> keys);
 
   size_t size() const { return size_; }
@@ -28,8 +30,9 @@ class KeySet {
   uint32_t occurrences(size_t number) const { return counts_[number]; }
   std::span<uint32_t> occurrences() { return std::span(counts_).first(size_); }
 
-  /// Sorts the keys' numbers by partition, for `in`.
+  /// Groups the keys by partition. Call it before `in`.
   void group(uint32_t partitions);
+  /// Returns the numbers of the keys that belong to `partition`.
   std::span<const uint32_t> in(PartitionId partition) const {
     const uint32_t begin = starts_[number(partition)];
     return std::span(grouped_).subspan(begin, starts_[number(partition) + 1] - begin);
@@ -39,7 +42,7 @@ class KeySet {
   size_t size_ = 0;
   std::vector<uint64_t> keys_;
   std::vector<uint32_t> counts_;
-  /// A hash table of numbers plus one.
+  /// The hash table that `add` uses. An entry is a key's number plus one, or 0 if it is empty.
   std::vector<uint32_t> seen_;
   std::vector<uint32_t> partition_;
   std::vector<uint32_t> starts_;

@@ -7,10 +7,12 @@
 
 namespace troupe {
 
-/// Dense parameters are cut into blocks of this size. Stored models hold them: never change it.
+/// Dense parameters are cut into blocks of this many floats. Saved models and checkpoints hold such
+/// blocks, so it must never change.
 inline constexpr size_t kBlockFloats = 8192;
 
-/// What decides which partition holds a key or a dense block. Trainers and shards must agree on it.
+/// The settings that decide which partition holds a key or a dense block. Trainers and shards must
+/// agree on them.
 struct Placement {
   uint32_t partitions = 1;
   /// The name of the Dispatcher that places the dense blocks.
@@ -19,7 +21,7 @@ struct Placement {
   static Placement of(const pb::Job& job) { return {job.partitions(), job.dispatcher()}; }
 };
 
-/// The partitions of shard `rank` of `shards`.
+/// The partitions that belong to one shard: those whose number, modulo `shards`, is its `rank`.
 struct OwnedPartitions {
   uint32_t rank = 0;
   uint32_t shards = 1;
@@ -27,20 +29,21 @@ struct OwnedPartitions {
   bool has(PartitionId id) const { return number(id) % shards == rank; }
 };
 
+/// One block of a dense parameter, with its size and the partition that holds it.
 struct Block {
   uint64_t number;
   size_t floats;
   PartitionId owner;
 
-  /// Where it lies in the whole matrix.
+  /// Returns the offset of the block's first float in the whole matrix.
   size_t begin() const { return number * kBlockFloats; }
 };
 
-/// The size of a dense parameter's block, or 0 past its last.
+/// Returns how many floats block `number` of a dense parameter has, or 0 if there is no such block.
 size_t block_floats(const pb::TableSpec& spec, uint64_t number);
 
-/// For each table, its blocks that are in `owned`, as the job's dispatcher places them. A sparse
-/// table has none: its keys go by `partition_of`.
+/// Places the dense blocks with the job's dispatcher, and returns for each table the blocks that
+/// fall in `owned`. A sparse table has no blocks: `partition_of` places its keys.
 std::vector<std::vector<Block>> place_blocks(const TableSpecs& specs, const Placement& placement,
                                              OwnedPartitions owned);
 

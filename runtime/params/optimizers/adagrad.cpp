@@ -1,4 +1,5 @@
-// G += g^2;  w -= rate * g / (sqrt(G) + epsilon)
+// Adagrad keeps one plane of state, G, which is the sum of the squared gradients:
+//   G += g^2;  w -= rate * g / (sqrt(G) + epsilon)
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "runtime/params/optimizers/adagrad.cpp"

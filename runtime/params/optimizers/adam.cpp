@@ -1,6 +1,7 @@
-// m = b1 m + (1 - b1) g;  v = b2 v + (1 - b2) g^2
-// w -= rate * sqrt(1 - b2^t) / (1 - b1^t) * m / (sqrt(v) + epsilon)
-// It is lazy: a sparse row moves only in batches that use it, while t counts all batches.
+// Adam keeps two planes of state, m and v:
+//   m = b1 m + (1 - b1) g;  v = b2 v + (1 - b2) g^2
+//   w -= rate * sqrt(1 - b2^t) / (1 - b1^t) * m / (sqrt(v) + epsilon)
+// This is lazy Adam: a sparse row changes only in batches that use it, while t counts all batches.
 
 #include <cmath>
 

@@ -1,4 +1,5 @@
-// Downpour's rules. docs/models.md has the formulas.
+// Downpour has one rule for dense parameters, and another for sparse rows that uses their shows and
+// clicks. docs/models.md has the formulas.
 
 #include <cmath>
 
@@ -17,7 +18,7 @@ void update_downpour(const pb::Optimizer& settings, uint64_t step, const RowUpda
   const float mu = settings.has_beta1() ? settings.beta1() : 0.99F;
   const float rho = settings.has_beta2() ? settings.beta2() : 0.9999F;
   const float epsilon = settings.has_epsilon() ? settings.epsilon() : 1e-8F;
-  // What D = rho D + 1 has come to.
+  // This is the value of D = rho D + 1 after `step` steps, in closed form.
   const auto decayed_steps = static_cast<float>(
       (1 - std::pow(double{rho}, static_cast<double>(step))) / (1 - double{rho}));
   const float scale = rate * updates.rate_factor * std::sqrt(decayed_steps * (1 + epsilon));
@@ -36,7 +37,7 @@ HWY_AFTER_NAMESPACE();
 namespace troupe {
 namespace {
 
-/// Adagrad with one sum for all of `weights`.
+/// Takes an Adagrad step in which all of `weights` share one `sum` of squared gradients.
 void step_together(const pb::Optimizer& settings, std::span<float> weights, const float* gradient,
                    float scale, float rate_factor, float& sum) {
   const float initial = settings.initial_g2sum();
@@ -50,7 +51,8 @@ void step_together(const pb::Optimizer& settings, std::span<float> weights, cons
   sum += squares / static_cast<float>(weights.size());
 }
 
-/// After its weights a row keeps its clicks, the sum of its first weight, and that of the others.
+/// Updates a sparse row. After its weights the row keeps three floats of state: its clicks, the sum
+/// of squared gradients for its first weight, and that sum for the other weights.
 void update_shown(const pb::Optimizer& settings, const ShownRow& shown) {
   float* state = shown.weights.data() + shown.weights.size();
   const float clicks = state[0] += static_cast<float>(shown.clicks);

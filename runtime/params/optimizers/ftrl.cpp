@@ -1,8 +1,8 @@
-// FTRL-Proximal. With s(n) = beta + sqrt(n):
+// FTRL-Proximal keeps two planes of state, n and z. With s(n) = beta + sqrt(n):
 //   n' = n + g^2;  z += g - w (s(n') - s(n)) / rate
 //   w = 0 if |z| <= l1, else (l1 sign(z) - z) / (s(n') / rate + 2 l2)
-// s(0) counts as 0, so that a weight's first value is not lost in its first update. The state holds
-// rate * z, so that training on at another rate does not rescale what was learned.
+// s(0) counts as 0, so that a weight's initial value is not lost in its first update. The state
+// holds rate * z, so that continuing at another rate does not rescale what was learned.
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "runtime/params/optimizers/ftrl.cpp"

@@ -17,7 +17,7 @@ OpenTable<Optimizer>& optimizers() {
 }  // namespace
 
 void add_optimizer(const Optimizer& optimizer) {
-  if (optimizer.update == nullptr) throw UsageError("an optimizer needs its update");
+  if (optimizer.update == nullptr) throw UsageError("an optimizer needs an update function");
   optimizers().add(optimizer, "optimizer");
 }
 

@@ -1,4 +1,5 @@
-// Runs an optimiser's rule over rows. Compiled once for each instruction set, hence the guard.
+// This file runs an optimiser's rule over rows. Highway compiles it once for each instruction set,
+// which is why it has a toggling guard in place of `#pragma once`.
 #if defined(TROUPE_RULE_INL_HPP) == defined(HWY_TARGET_TOGGLE)
 #ifdef TROUPE_RULE_INL_HPP
 #undef TROUPE_RULE_INL_HPP
@@ -13,7 +14,8 @@
 #include "runtime/base/simd-inl.hpp"
 #include "runtime/params/optimizers/optimizer.hpp"
 
-/// A plain function that calls the best version of an exported update for this processor.
+/// Expands to a plain function that calls the version of an exported `update` that best suits this
+/// processor.
 #define TROUPE_DISPATCHED(update)                                               \
   [](const pb::Optimizer& settings, uint64_t step, const RowUpdates& updates) { \
     HWY_DYNAMIC_DISPATCH(update)(settings, step, updates);                      \
@@ -25,7 +27,8 @@ namespace troupe::HWY_NAMESPACE {
 template <size_t kPlanes, class Rule>
 HWY_INLINE void apply_to_row(float* row, const float* gradient, size_t width, size_t stride,
                              float l2, Rule rule) {
-  // The processor's own prefetching stops at each page's end.
+  // A long row is prefetched this many floats ahead, because the processor's own prefetching stops
+  // at the end of each page.
   constexpr size_t kLongRow = 512;
   for_each_vector(0, width, [=](auto d, size_t at) HWY_ATTR {
     if (at + kLongRow < width) {
@@ -44,7 +47,8 @@ HWY_INLINE void apply_to_row(float* row, const float* gradient, size_t width, si
   });
 }
 
-/// Rows of one weight are gathered side by side, so that they fill vectors too.
+/// Applies the rule to rows of width 1. It gathers them side by side, so that they too fill whole
+/// vectors.
 template <size_t kPlanes, class Rule>
 HWY_INLINE void apply_to_single_weights(const RowUpdates& updates, float l2, Rule rule) {
   constexpr size_t kTile = 64;

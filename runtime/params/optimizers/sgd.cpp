@@ -1,4 +1,5 @@
-// w -= rate * g
+// Plain SGD keeps no state:
+//   w -= rate * g
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "runtime/params/optimizers/sgd.cpp"

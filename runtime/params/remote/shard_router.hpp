@@ -1,5 +1,10 @@
 #pragma once
 
+// This folder holds both ends of a pull and a push between processes. In a trainer, a ShardRouter
+// splits an exchange into one message for each shard. In a shard, a ShardServer answers them.
+//
+// Neither class sends anything: they only build and read messages, and their callers carry them.
+
 #include <optional>
 #include <vector>
 
@@ -8,22 +13,25 @@
 
 namespace troupe {
 
-/// A trainer's way to parameters in other processes: one message to each shard for a pull, and one
-/// for a push. It sends nothing itself. Not thread-safe.
+/// Connects a trainer to parameters in other processes. It builds one message for each shard for a
+/// pull, and one for a push, but sends nothing itself. Not thread-safe.
 class ShardRouter {
  public:
   ShardRouter(TableSpecs specs, const Placement& placement, uint32_t shards, uint64_t epoch);
 
-  /// By rank. `run` is empty when scoring.
+  /// Returns a pull for each shard, in order of rank. `run` is empty when only scoring.
   std::vector<pb::Pull> pulls(Exchange& exchange, std::optional<RunId> run);
-  /// Call it when a stage begins. While one scores, dense parameters are pulled only once.
+  /// Must be called when a stage begins. Dense parameters do not change in a stage that only
+  /// scores, so they are pulled just once in it.
   void begin_stage() { matrices_are_final_ = false; }
-  /// Fills in `rows` and `matrix` from the replies, which it keeps until the next ones.
+  /// Fills in the exchange's `rows` and `matrix` from the shards' replies, in order of rank. The
+  /// rows point into the replies, which the router keeps until the next call.
   void take(std::vector<pb::Rows> replies, Exchange& exchange);
+  /// Returns a push for each shard, in order of rank.
   std::vector<pb::Push> pushes(const Exchange& exchange, RunId run) const;
 
  private:
-  /// Calls `visit(number)` for each of the keys that are the shard's.
+  /// Calls `visit(number)` for each key that belongs to shard `rank`.
   template <class Visit>
   void for_each_key(const KeySet& keys, uint32_t rank, Visit visit) const;
   void add_keys(const KeySet& keys, uint32_t rank, pb::TablePart& part) const;
@@ -32,7 +40,7 @@ class ShardRouter {
   TableSpecs specs_;
   uint32_t partitions_;
   uint64_t epoch_;
-  /// By rank and table.
+  /// The dense blocks that each shard holds, indexed by rank and then by table.
   std::vector<std::vector<std::vector<Block>>> blocks_;
   std::vector<Floats> matrices_;
   std::vector<pb::Rows> replies_;

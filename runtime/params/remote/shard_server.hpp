@@ -7,8 +7,8 @@
 
 namespace troupe {
 
-/// The other end of a ShardRouter: answers its messages from a store. Throws, and changes nothing,
-/// if a message does not fit the tables. Not thread-safe: each of a shard's threads has its own.
+/// Answers a ShardRouter's messages from a ParameterStore. If a message does not fit the tables, it
+/// throws and changes nothing. Not thread-safe: each of a shard's threads has its own.
 class ShardServer {
  public:
   explicit ShardServer(std::shared_ptr<ParameterStore> store)

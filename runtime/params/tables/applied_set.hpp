@@ -10,22 +10,24 @@
 
 namespace troupe {
 
-/// In ClosePass, the runs of a task that was skipped.
+/// Stands in ClosePass for the run count of a task that was skipped. That task is not checked.
 inline constexpr uint32_t kAnyRuns = UINT32_MAX;
 
-/// Which runs of a job a partition has applied. It never forgets. Not thread-safe.
+/// Records which runs of a job a partition has applied. It never forgets one. Not thread-safe.
 class AppliedSet {
  public:
   AppliedSet() = default;
   explicit AppliedSet(const pb::Applied& saved);
   pb::Applied save() const;
 
-  /// Returns false if `run` was already there: the caller must drop the update.
+  /// Adds `run`. Returns false if it was already there: the caller must then drop the update.
   [[nodiscard]] bool insert(RunId run);
   bool contains(RunId run) const;
 
-  /// Empty unless the pass holds exactly the first `runs[t]` runs of each task t. If it does, it is
-  /// from then on remembered by its number alone, and the tasks whose hashes differ are returned.
+  /// Closes the next pass, and returns the tasks whose applied runs have a different hash than
+  /// `pass` gives. Returns nullopt, and closes nothing, unless exactly the first `runs[t]` runs of
+  /// each task t were applied. A closed pass is remembered by its number alone, and closing it
+  /// again returns no tasks.
   std::optional<std::vector<TaskId>> close_pass(const pb::ClosePass& pass);
   uint32_t closed_passes() const { return closed_passes_; }
 

@@ -60,7 +60,8 @@ void ColdRows::Writer::flush() {
   bytes_ = 0;
 }
 
-// What is left over is for the scratch and the filter, which come only once a table is refused.
+// The part of the budget above the limit is left for the scratch database and the Bloom filter,
+// which are created only after a table has been refused.
 bool ColdRows::grant(size_t bytes, bool loading) {
   const uint64_t budget = budget_.bytes();
   const uint64_t limit = loading ? budget / 2 : budget / 4 * 3;
@@ -92,7 +93,8 @@ std::vector<std::optional<std::string>> ColdRows::read(std::span<const ColdKey> 
   return with_disk([&] { return disk_->read_many(wanted); });
 }
 
-// A scan changes nothing, and what `visit` throws is not the disk's fault.
+// This does not go through `with_disk`: a scan changes nothing, and an error that `visit` throws is
+// not the disk's fault.
 void ColdRows::scan(uint32_t key_prefix, const Visit& visit) {
   require_sound();
   disk_->scan(prefix_bytes(key_prefix), [&](std::string_view key, std::string_view bytes) {

@@ -6,15 +6,17 @@
 
 namespace troupe {
 
-/// What decides whether a row is still wanted. It changes only when the row is updated.
+/// The facts that decide whether a row has expired. They change only when the row is updated.
 struct RowActivity {
-  /// Its partition's clock then, which counts records.
+  /// The partition's clock, which counts records, at the row's last update.
   uint64_t updated = 0;
+  /// Downpour's score of the row's shows and clicks, as of that update.
   float score = 0;
 };
 
-/// When sparse rows expire. That follows from their RowActivity and the clock alone, so results do
-/// not depend on when their memory is freed, and a checkpoint need not say which have gone.
+/// Decides when sparse rows expire. The answer depends only on a row's RowActivity and the clock.
+/// So results do not depend on when a row's memory is freed, and a checkpoint need not list the
+/// rows that have expired.
 class Expiry {
  public:
   Expiry(uint64_t evict_after, pb::Optimizer optimizer)
@@ -33,6 +35,8 @@ class Expiry {
   }
 
  private:
+  /// Returns how many multiples of `shrink_every` the clock has reached since the row's last
+  /// update. The score decays once for each.
   uint64_t shrinks(RowActivity row, uint64_t clock) const {
     const uint64_t every = downpour_.shrink_every();
     return every == 0 || clock < row.updated ? 0 : clock / every - row.updated / every;

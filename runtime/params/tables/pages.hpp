@@ -6,8 +6,8 @@
 
 namespace troupe {
 
-/// Zeroed memory straight from the kernel, for tables. So that there is no fault for each page, it
-/// comes as huge pages where it is large enough, and otherwise all at once.
+/// Zeroed memory for tables, mapped straight from the kernel. To avoid a fault for every page, a
+/// large mapping asks for huge pages, and a small one is populated at once.
 class Pages {
  public:
   Pages() = default;

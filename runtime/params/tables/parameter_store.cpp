@@ -20,7 +20,8 @@ void ParameterStore::begin_epoch(uint64_t epoch) {
 
 std::shared_lock<std::shared_mutex> ParameterStore::enter(uint64_t epoch) {
   std::shared_lock lock(users_);
-  if (epoch != epoch_) throw Error("the tables have gone to another epoch");
+  if (epoch != epoch_)
+    throw Error("this trainer's epoch is over, so it may no longer use the tables");
   return lock;
 }
 
@@ -36,8 +37,9 @@ std::set<TaskId> ParameterStore::close_pass(const pb::ClosePass& pass) {
       return changed.insert(tasks->begin(), tasks->end());
     }
     throw Error(
-        "shard {} did not apply exactly the runs of pass {}\n  if a pipe command printed other "
-        "records when it was run again, mend it; otherwise this is a fault in troupe",
+        "the batches that shard {} applied in pass {} are not the ones that were read\n  if you "
+        "use a pipe command, make it print the same records every time; otherwise this is a bug in "
+        "troupe",
         tables().owned.rank, pass.pass());
   };
   policy_->close_pass(pass.pass(), [&] { with_each(close); });

@@ -14,6 +14,7 @@ Partition::Partition(PartitionId id, const Tables& tables)
     : id_(id), tables_(tables), sparse_(tables.all.size()) {
   for (const Table& table : tables.all) {
     Sparse& sparse = sparse_[blocks_.size()];
+    // Each table takes four key prefixes on disk: two for its rows, and two for its waiting ids.
     const auto key_prefix =
         static_cast<uint32_t>(4 * (number(id) * sparse_.size() + blocks_.size()));
     if (!is_dense(table.spec)) {
@@ -117,7 +118,7 @@ void Partition::apply_sparse(size_t table, const TableExchange& exchange) {
     optimizer.update(tables_.optimizer_settings, steps_,
                      {rows_, gradients_, width, width, rate_factor});
   }
-  // Last, when the rows are in the cache.
+  // The counts are updated last, when the rows are already in the processor's cache.
   for (size_t i = 0; i < rows_.size(); ++i) {
     const uint64_t key = exchange.keys.key(numbers_[i]);
     const uint32_t shows = exchange.keys.occurrences(numbers_[i]);
@@ -192,7 +193,8 @@ void Partition::restore(size_t table, const RowView& saved, size_t planes) {
   copy_to(row, saved.weights.size());
   SparseTable::set_count(row, saved.count);
   if (!tables_.expiry.is_on()) return;
-  // A model that was trained with no expiry: its rows count as just updated, with all their shows.
+  // A model that was trained without expiry has no saved activity. Its rows count as just updated,
+  // with all their shows.
   const bool has_clicks =
       tables_.optimizer.update_shown != nullptr && planes > 0 && !saved.weights.empty();
   TieredTable::set_activity(row, saved.activity.value_or(tables_.expiry.after_update(

@@ -9,16 +9,17 @@
 
 namespace troupe {
 
-/// A sparse row, or a dense block keyed by its number. An id that waits for its row has no weights.
+/// A view of a sparse row, or of a dense block whose key is its number. An id that is still waiting
+/// to be admitted (see `admit_after`) has a count but no weights.
 struct RowView {
   uint64_t key;
   uint64_t count;
   std::span<const float> weights;
   size_t plane_stride;
-  /// Set if it can expire.
+  /// The row's activity, which is set only if rows can expire.
   std::optional<RowActivity> activity = {};
 
-  /// Plane 0 is the weights; the optimiser's state follows.
+  /// Returns one plane of the row. Plane 0 is the weights, and the optimiser's state follows.
   std::span<const float> plane(size_t number) const {
     return {weights.data() + number * plane_stride, weights.size()};
   }
@@ -34,51 +35,58 @@ class Partition {
   Partition(const Partition&) = delete;
   Partition& operator=(const Partition&) = delete;
 
-  /// Notes in `stored` the rows of those keys that are this partition's, or adds to `reads`.
+  /// Finds the rows of the keys that belong to this partition, and records them in the exchange's
+  /// `stored`. Appends to `reads` the keys whose rows may be on disk.
   void look_up(Exchange& exchange, std::vector<ColdRead>& reads);
-  /// Applies this partition's share of the sum of `runs` and notes them, or drops a repeat.
+  /// Applies this partition's part of `exchange`, which is the sum of `runs`, and records those
+  /// runs. It drops the update if one of them has been applied before.
   void apply(std::span<const RunId> runs, const Exchange& exchange);
-  /// Applies a looked-up exchange that has no name.
+  /// Applies an exchange that belongs to no run, so nothing checks for a repeat. Its keys must have
+  /// been looked up.
   void update(const Exchange& exchange);
-  /// The key's row, which is added if it has none.
+  /// Returns the key's row. If it has none, adds one with its initial values.
   float* find_or_add(size_t table, uint64_t key);
 
   const AppliedSet& applied() const { return applied_; }
-  /// See AppliedSet.
+  /// Closes a pass, as AppliedSet::close_pass describes.
   std::optional<std::vector<TaskId>> close_pass(const pb::ClosePass& pass);
-  /// For another job.
+  /// Forgets which runs have been applied, so that another job can train these rows.
   void forget_runs();
 
-  /// Updates applied over the model's life, and the records that they stand for.
+  /// `steps` counts the updates applied over the model's life, and `clock` counts their records.
   uint64_t steps() const { return steps_; }
   void set_steps(uint64_t steps) { steps_ = steps; }
   uint64_t clock() const { return clock_; }
   void set_clock(uint64_t clock) { clock_ = clock; }
 
-  /// Under a budget a view lives only while it is visited.
+  /// Visits a table's rows or blocks. Under a memory budget, a view is valid only during its visit.
   void for_each_row(size_t table, const Visit& visit) const;
+  /// Visits the ids that have been counted, but have not occurred often enough to get a row.
   void for_each_waiting(size_t table, const Visit& visit) const;
-  /// Loads a row's weights, and the first `planes` of its state.
+  /// Loads a saved row: its weights, and the first `planes` planes of its optimiser state.
   void restore(size_t table, const RowView& saved, size_t planes);
 
-  /// Since the last of the next two calls.
+  /// Whether anything has changed since the last `take_changes` or `resume`.
   bool has_changed() const { return changed_; }
-  /// For a checkpoint: visits the rows and waiting ids that have changed, or `all`, and returns
-  /// what they come from.
+  /// Collects the partition's part of a checkpoint. Visits every dense block, and the rows and
+  /// waiting ids that have changed, or every one if `all` is set. Returns the runs, steps and clock
+  /// that those values reflect.
   pb::Applied take_changes(bool all, const std::function<void(size_t, const RowView&)>& visit);
-  /// After a checkpoint's rows are restored.
+  /// Finishes loading a checkpoint, after its rows have been restored. Takes over its runs, steps
+  /// and clock, and marks every row as saved.
   void resume(const pb::Applied& applied);
 
  private:
-  /// Both are empty for a dense table.
+  /// The storage of one sparse table. Both members are empty for a dense table.
   struct Sparse {
     std::optional<TieredTable> rows;
-    /// With `admit_after`: the counts of ids from before they had a row.
+    /// With `admit_after`, counts the occurrences of each id until it gets a row.
     std::optional<TieredTable> waiting;
   };
 
   void apply_sparse(size_t table, const TableExchange& exchange);
-  /// Null if the id must wait longer.
+  /// Returns the row for key `number` of the exchange, and adds it if the id has now occurred
+  /// `admit_after` times. Until then it only counts the id, and returns null.
   float* admit(size_t table, const TableExchange& exchange, uint32_t number);
   void apply_dense(size_t table, const TableExchange& exchange);
   RowView view_of_row(size_t width, uint64_t key, const float* row) const;
@@ -87,13 +95,14 @@ class Partition {
   PartitionId id_;
   const Tables& tables_;
   std::vector<Sparse> sparse_;
-  /// For each table, the blocks that are this partition's.
+  /// For each table, the dense blocks that belong to this partition.
   std::vector<std::vector<const Block*>> blocks_;
   AppliedSet applied_;
   uint64_t steps_ = 0;
   uint64_t clock_ = 0;
   bool changed_ = true;
-  /// Of the rows that an update reaches.
+  /// Scratch space for `apply_sparse`: the key number, row and gradient of each row that it
+  /// updates.
   std::vector<uint32_t> numbers_;
   std::vector<float*> rows_;
   std::vector<const float*> gradients_;

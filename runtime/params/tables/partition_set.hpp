@@ -26,7 +26,8 @@ class PartitionSet {
   /// Finds the stored row of each key, which is the part of a pull that a push needs. Throws if a
   /// key belongs to another shard.
   void look_up(Exchange& exchange);
-  /// Has every partition apply `exchange` as the sum of `runs`. One that has them already drops it.
+  /// Has every partition apply `exchange` as the sum of `runs`. A partition that has already
+  /// applied those runs drops it.
   void apply(std::span<const RunId> runs, const Exchange& exchange);
 
   /// Whether the first partition here has applied `run`. In sync mode all of them agree.
@@ -64,6 +65,8 @@ class PartitionSet {
     Partition partition;
   };
 
+  /// Reads rows from disk with no lock held, and hands each to its table under the partition's
+  /// lock.
   void fetch(const std::vector<ColdRead>& reads);
 
   Tables tables_;

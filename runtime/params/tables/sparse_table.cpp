@@ -25,7 +25,8 @@ SparseTable::SparseTable(size_t floats_per_row, size_t note_floats,
 void SparseTable::find_many(const uint64_t* keys, std::span<const uint32_t> which,
                             float** rows) const {
   constexpr size_t kAhead = 48;
-  // A narrow row is fetched now, for the step to find it there. A wide one would not stay.
+  // A narrow row is prefetched now, so that the step finds it in the cache. A wide row would be
+  // evicted before then.
   const bool narrow = stride_ <= 32;
   for (size_t i = 0; i < which.size() + kAhead; ++i) {
     if (i < which.size()) expect(keys[which[i]]);
@@ -52,7 +53,10 @@ float* SparseTable::place(uint64_t key) {
     return row(number);
   }
   if (slots_ == kMaxRows) {
-    throw Error("a partition has {} rows of one table\n  raise partitions with --set", kMaxRows);
+    throw Error(
+        "a table has reached the limit of {} rows in one partition\n  use more partitions, with "
+        "--set partitions=N",
+        kMaxRows);
   }
   if (needs_index()) grow_index();
   if (needs_chunk()) add_chunk();
@@ -72,8 +76,8 @@ float* SparseTable::add_again(uint64_t key, std::string_view bytes) {
   return row;
 }
 
-// Later entries move up into the gap unless that would put them before their home, so that no probe
-// ends early.
+// Later entries move back into the gap, unless that would put them before their home position. No
+// search then stops early at an empty entry.
 void SparseTable::erase(uint64_t key) {
   auto gap = static_cast<size_t>(&entry_for(key) - entries().data());
   free_.push_back(entries()[gap].row_plus_one - 1);
@@ -122,7 +126,8 @@ std::vector<uint64_t> SparseTable::save(std::span<const uint64_t> keys, const Vi
   return absent;
 }
 
-// Finding a row on a small page costs more in address translation than in fetching it.
+// A large table allocates many chunks at once, as a slab that gets huge pages. On small pages,
+// translating a row's address costs more than fetching the row.
 void SparseTable::add_chunk() {
   constexpr size_t kSingles = 16;
   constexpr size_t kInSlab = 128;

@@ -37,7 +37,7 @@ Tables::Tables(const TableSpecs& specs, const StoreSettings& settings, OwnedPart
 
 void Tables::adopt(const StoreSettings& settings) {
   optimizer_settings = settings.optimizer;
-  // Its trainers push differences, which hold the penalty already.
+  // In geo mode trainers push differences of weights, which already include the L2 penalty.
   if (settings.mode == Mode::kGeo) optimizer_settings.clear_l2();
   batch_size = settings.batch_size;
   for (Table& table : all) table.initializer = Initializer(settings.seed, table.spec);

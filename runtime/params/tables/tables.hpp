@@ -14,40 +14,43 @@
 
 namespace troupe {
 
-/// The blocks of a dense parameter that are in this process, end to end. Where all are, that is
-/// the matrix as the kernels read it.
+/// The blocks of a dense parameter that are in this process, laid end to end. If all of its blocks
+/// are here, they form the matrix that the kernels read.
 struct DenseMatrix {
   std::vector<Block> blocks;
   Pages memory;
   size_t size = 0;
-  /// Each plane of optimiser state is as far from the weights as this.
+  /// The distance, in floats, from the weights to the first plane of optimiser state, and from each
+  /// plane to the next.
   size_t plane_stride = 0;
 
   float* weights() const { return memory.as<float>(); }
   std::span<float> floats_of(const Block& block) const {
     return {weights() + static_cast<size_t>(&block - blocks.data()) * kBlockFloats, block.floats};
   }
-  /// Null if the block is not here.
+  /// Returns block `number`, or null if it is not in this process.
   const Block* find(uint64_t number) const;
 };
 
 struct Table {
   pb::TableSpec spec;
   Initializer initializer;
-  /// Empty for a sparse table.
+  /// The weights of a dense table. It is empty for a sparse one, whose rows the partitions hold.
   DenseMatrix matrix;
 };
 
-/// What the partitions in one process have in common.
+/// The state that all partitions in one process share: the tables' descriptions, the dense
+/// matrices, the optimiser, and the disk for cold rows.
 struct Tables {
-  /// Dense parameters get their first values here.
+  /// Allocates the dense parameters, and gives them their initial values.
   Tables(const TableSpecs& specs, const StoreSettings& settings, OwnedPartitions own,
          const Budget* budget = nullptr);
 
-  /// Takes the seed and the optimiser's settings of a job that goes on with these tables.
+  /// Takes over the seed, batch size and optimiser settings of a job that continues with these
+  /// tables.
   void adopt(const StoreSettings& settings);
   TableSpecs specs() const;
-  /// What a sparse row is before its first update.
+  /// Writes the weights that a sparse row has before its first update.
   void fill_new_row(size_t table, uint64_t key, float* row) const;
   /// Whether a sparse row may ever leave its place in memory.
   bool moves_rows() const { return cold || expiry.is_on(); }
@@ -61,7 +64,7 @@ struct Tables {
   uint32_t admit_after;
   Expiry expiry;
   std::vector<Table> all;
-  /// Null if there is no budget.
+  /// The rows that have been moved to disk. It is null if there is no memory budget.
   std::unique_ptr<ColdRows> cold;
   mutable RowPins pins;
 };

@@ -5,13 +5,14 @@
 namespace troupe {
 namespace {
 
-// Before a row's count stands its stamp, and before that its RowActivity, if it can expire.
+// These are the offsets of a row's notes, in floats before its values. The stamp lies before the
+// count. If rows can expire, the RowActivity lies before the stamp.
 constexpr size_t kStampAt = SparseTable::kCountFloats + 1;
 constexpr size_t kUpdatedAt = kStampAt + 2;
 constexpr size_t kScoreAt = kUpdatedAt + 1;
-/// In a stamp: the disk has the row as it is.
+/// This bit of a stamp is set while the copy on disk is up to date.
 constexpr uint32_t kClean = ~RowPins::kMask;
-/// Rows that are loaded count as unused for so long.
+/// The age that a row is given when it is loaded, so that it counts as long unused.
 constexpr uint32_t kLoadedAge = 1 << 20;
 
 template <class Note>
@@ -127,14 +128,15 @@ void TieredTable::note_update(float* row, uint32_t occurrences, uint32_t clicks)
                                        static_cast<float>(clicks)));
 }
 
-// A sweep visits every row, so it waits until half as many have been added.
+// A sweep visits every row, so the next one waits until the new rows number half of those that the
+// last one left.
 void TieredTable::make_room(bool loading) {
   if (hot_.growth() > 0 && expires_ && !loading && births_ > survivors_ / 2) sweep();
   if (hot_.growth() > 0 && cold_ != nullptr && !cold_->grant(hot_.growth(), loading)) shed();
 }
 
-// The coldest quarter goes: rows that are rare and have been unused for long. Ties are broken by
-// lot, or one end of the index would empty while the other filled up.
+// About a quarter of the rows move to disk: those that are rare and have long been unused. Ties are
+// broken at random, or else one end of the index would empty while the other filled up.
 void TieredTable::shed() {
   constexpr size_t kSample = 256;
   constexpr uint64_t kCommon = 256;
@@ -176,7 +178,8 @@ void TieredTable::shed() {
   ++sheddings_;
 }
 
-// A copy on disk is never younger than its row, so it has expired if that has.
+// A copy on disk is never newer than its row in memory, so if the row has expired, the copy has
+// too.
 void TieredTable::sweep() {
   const RowPins::Moment moment = tables_.pins.moment();
   std::vector<uint64_t> expired;

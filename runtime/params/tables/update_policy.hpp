@@ -25,7 +25,7 @@ class UpdatePolicy {
   virtual void close_pass(uint32_t /*pass*/, const Action& close) { close(); }
 
   // A checkpoint in sync mode must find every shard at the same step. The other modes hold nothing
-  // back, so these two have nothing to apply there.
+  // back, so in them `settle` and `at_step` have nothing to apply.
 
   /// Applies the step that it holds, if the run `whole` is part of it. The caller knows that every
   /// shard has all of that run's step.
