@@ -12,16 +12,18 @@
 
 namespace troupe {
 
-/// A vector of floats for each record of the batch, or in a sequence for each of its ids.
+/// The output of a layer, with its gradients. It has a row of floats for each record of the batch,
+/// or, if it is a sequence, for each id.
 struct Matrix {
   size_t width = 0;
-  /// False where no parameter lies upstream.
+  /// Whether the backward pass needs this matrix's gradient. It is false if no parameter affects
+  /// the values.
   bool wants_gradient = false;
-  /// True for the output of a sigmoid.
+  /// Whether the values are the output of a sigmoid.
   bool is_probability = false;
-  /// Set for a sequence: the row at which each record ends.
+  /// For a sequence, the row at which each record ends. Otherwise it is null.
   const std::vector<uint32_t>* ends = nullptr;
-  /// Its rows.
+  /// The number of rows. In a sequence, that is the number of ids.
   size_t records = 0;
   Floats values;
   Floats gradients;
@@ -32,6 +34,7 @@ struct Matrix {
   InputView value() const { return {values.data(), records, width}; }
   InputView gradient() const { return {gradients.data(), records, width}; }
 
+  /// Sizes the matrix for a new batch, and returns its values for the layer to write.
   OutputView start_forward(size_t batch_records) {
     records = batch_records;
     has_gradient = false;
@@ -39,15 +42,16 @@ struct Matrix {
     return {values.data(), records, width};
   }
 
-  /// Each reader of this value calls it on the way back, and writes its gradient as it says: the
-  /// first overwrites, and the others add.
+  /// Returns the gradients, and whether to overwrite them or add to them. In the backward pass,
+  /// each layer that read this matrix calls it: the first overwrites, and the others add.
   [[nodiscard]] std::pair<OutputView, Write> start_backward() {
     gradients.resize(values.size());
     return {{gradients.data(), records, width},
             std::exchange(has_gradient, true) ? Write::kAdd : Write::kOver};
   }
 
-  /// In place of that, for a reader that only adds.
+  /// Returns the gradients for a layer that only adds to them, and zeroes them if it is the first.
+  /// Such a layer calls this in place of `start_backward`.
   OutputView gradient_sums() {
     const auto [sums, write] = start_backward();
     if (write == Write::kOver) std::ranges::fill(gradients, 0.0F);
@@ -55,37 +59,41 @@ struct Matrix {
   }
 };
 
-/// A list of table rows for each slot of each record. The rows are referred to, never copied.
+/// The output of an embedding layer: a list of table rows for each slot of each record. It refers
+/// to the rows, and never copies them.
 struct Embedded {
   size_t table = 0;
   size_t width = 0;
   size_t slots = 0;
-  /// Numbers in the table's KeySet. Slot s of record r ends at ends[r * slots + s].
+  /// The rows, as numbers in the table's KeySet. The list for slot s of record r ends at position
+  /// ends[r * slots + s].
   std::vector<uint32_t> rows;
   std::vector<uint32_t> ends;
-  /// One for each of `rows`, or none if all are 1.
+  /// A weight for each of `rows`. It is empty if all the weights are 1.
   std::vector<float> weights;
 
-  /// Where in `rows` a record starts, and so the one before it ends.
+  /// Returns the position in `rows` where a record starts, which is where the one before it ends.
   uint32_t start_of(size_t record) const {
     return record * slots == 0 ? 0 : ends[record * slots - 1];
   }
   float weight(size_t at) const { return weights.empty() ? 1 : weights[at]; }
 };
 
-/// What the loss layer makes of a batch.
+/// The output of the loss layer for one batch.
 struct Outcome {
-  /// For each record: the probability of yes, one for each class, or a score. Some losses have
-  /// none.
+  /// A row for each record: the probability of yes, a probability for each class, or a score. Some
+  /// losses predict nothing.
   Matrix predictions;
-  /// Summed over the records. 0 if they lack their labels.
+  /// The sum of the records' losses. It is 0 if the loss needs labels and the batch has none.
   double loss = 0;
-  /// What a loss with no classes has counted: `correct`, `examples`, `words` or `ranks`.
+  /// The counts that a loss without classes makes for itself: `correct`, `examples`, `words` or
+  /// `ranks`.
   pb::Tally counts;
 };
 
 enum class Purpose { kTrain, kTest, kPredict };
 
+/// What a layer is given to work on one batch.
 struct Step {
   const pb::Batch& batch;
   size_t records;
@@ -97,19 +105,19 @@ struct Step {
   float importance(size_t record) const {
     return batch.importances().empty() ? 1 : batch.importances().data()[record];
   }
-  /// What a record's gradient is multiplied by.
+  /// Returns the factor for a record's gradient: its importance, divided by the batch's size.
   float share(size_t record) const { return importance(record) / static_cast<float>(records); }
 };
 
-/// One node of a network. It holds references to its inputs and output, and no parameters: those
-/// come and go through the step's exchange.
+/// One node of a network. It holds references to its inputs and its output, but no parameters: it
+/// reads weights from the step's exchange, and writes their gradients there.
 class Layer {
  public:
   virtual ~Layer() = default;
-  /// Before the pull: adds the keys that it will read.
+  /// Adds the keys that the layer will read to the exchange. It is called before the pull.
   virtual void collect_keys(const Step& /*step*/) {}
   virtual void forward(const Step& step) = 0;
-  /// Gives gradients of the batch's mean loss to its inputs and parameters.
+  /// Passes the gradient of the batch's mean loss back to the layer's inputs and parameters.
   virtual void backward(const Step& /*step*/) {}
 };
 

@@ -60,7 +60,8 @@ void Network::backward(Stopwatch& watch) {
     built_.layers[i].layer->backward(step());
     watch.lap("backward ", built_.layers[i].name);
   }
-  for (TableExchange& table : exchange_) table.gradient_sums();  // Zeros, where no layer gave any.
+  // A table to which no layer gave a gradient gets zeros.
+  for (TableExchange& table : exchange_) table.gradient_sums();
   add_penalties();
   if (settings_.clip_norm > 0) clip();
 }

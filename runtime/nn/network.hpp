@@ -1,5 +1,11 @@
 #pragma once
 
+// This folder turns a model's graph into a Network, and runs its forward and backward passes. The
+// kinds of layer are in layers/, and the losses are in losses/.
+//
+// A network holds no parameters, and never touches a table or a socket. It lists the keys that it
+// needs in an Exchange, reads the weights that its caller puts there, and leaves gradients.
+
 #include <string>
 
 #include "runtime/host/stopwatch.hpp"
@@ -7,7 +13,7 @@
 
 namespace troupe {
 
-/// What the backward pass needs to know of the job.
+/// The settings of a job that affect how gradients are computed.
 struct GradientSettings {
   /// If above 0, a batch's whole gradient is scaled down to at most this length.
   float clip_norm = 0;
@@ -16,24 +22,26 @@ struct GradientSettings {
   float sgd_rate = 0;
 };
 
-/// A graph with the buffers to run it on one batch at a time. Not thread-safe: each trainer thread
-/// has its own. The order is bind, pull, forward, and for training backward and push.
+/// A graph, with the buffers to run it on one batch at a time. For each batch, call `bind`, pull
+/// the exchange, and call `forward`. To train, then call `backward` and push the exchange. Not
+/// thread-safe: each trainer thread has its own.
 class Network {
  public:
-  /// Throws if the graph is wrong, naming the model and the layer.
+  /// Throws if the graph is invalid. The message names the model and the layer.
   Network(const pb::Graph& graph, const Schema& schema,
           std::shared_ptr<const Vocabulary> vocabulary = std::make_shared<Vocabulary>(),
           GradientSettings settings = {});
 
   const TableSpecs& tables() const { return built_.tables; }
-  /// Null if no layer has this name.
+  /// Returns the output of the layer called `name`, or null if there is no such layer.
   const Value* find(const std::string& name) const;
 
-  /// Lists the keys that `batch` needs. It must live until the step is over.
+  /// Starts a step, and returns an exchange that lists the keys that `batch` needs. The batch must
+  /// stay alive until the step is over.
   Exchange& bind(const pb::Batch& batch, Purpose purpose, Stopwatch& watch);
   const Outcome& forward(Stopwatch& watch);
   void backward(Stopwatch& watch);
-  /// Fills in the exchange's `clicks`.
+  /// Counts each key's occurrences in records labelled 1, into the exchange's `clicks`.
   void count_clicks();
 
  private:
@@ -49,7 +57,8 @@ class Network {
   Purpose purpose_ = Purpose::kTrain;
 };
 
-/// The tables that a graph has for this input. The scan's findings must be in the input already.
+/// Returns the tables that a graph has for this input. The input must already hold what the scan
+/// found.
 TableSpecs tables_of(const pb::Graph& graph, const pb::Input& input);
 
 }  // namespace troupe

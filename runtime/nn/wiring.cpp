@@ -9,6 +9,7 @@
 namespace troupe {
 namespace {
 
+/// Copies a table's or a parameter's settings into `table`. Throws if they are invalid.
 template <class Settings>
 void take_settings(const Settings& settings, pb::TableSpec& table) {
   if (settings.has_init_range() + settings.has_init_stddev() + settings.has_init_value() > 1) {
@@ -43,7 +44,7 @@ pb::TableSpec& add_table(TableSpecs& tables, const std::string& name, size_t wid
   return table;
 }
 
-/// Runs `check` on each part, putting the part's name in front of what it throws.
+/// Runs `check` on each part. If that throws, puts the part's name in front of the message.
 template <class Parts, class Check>
 void for_each_named(std::string_view kind, const Parts& parts, Check check) {
   for (int i = 0; i < parts.size(); ++i) {
@@ -95,16 +96,18 @@ void Wiring::wire_layer(const pb::Layer& layer) {
   made_dense_ = false;
   wire_by_kind(*this);
   if ((layer.has_weights() || layer.has_bias()) && layer.has_shares())
-    throw Error("shared parameters take the settings of their own layer");
+    throw Error(
+        "it shares another layer's parameters, so it cannot have weights or bias settings\n  move "
+        "those settings to the layer that it shares");
   if ((layer.has_weights() || layer.has_bias() || layer.has_shares()) && !made_dense_)
-    throw Error("it has no weights or bias");
+    throw Error("it has no weights or bias, so weights, bias and shares do not apply to it");
   built_.values[layer.name()] = made_;
 }
 
 void Wiring::require_inputs(int count) const {
   if (layer_->input_size() == count) return;
   if (count > 1) throw Error("it takes {} inputs, not {}", count, layer_->input_size());
-  throw Error("it takes one input, not {}; join them with a concat layer", layer_->input_size());
+  throw Error("it takes one input, not {}\n  join them with a concat layer", layer_->input_size());
 }
 
 const Value* Wiring::find_layer(const std::string& name) {
@@ -140,8 +143,10 @@ Matrix& Wiring::matrix_named(const std::string& input) {
 Matrix& Wiring::matrix_input(int index) {
   Matrix& input = matrix_named(layer_->input(index));
   if (input.ends == nullptr) return input;
-  throw Error("its input {} is a list of rows; put a pool layer between them",
-              quote(layer_->input(index)));
+  throw Error(
+      "its input {} is a list of rows, but it needs one vector for each record\n  put a pool layer "
+      "between them",
+      quote(layer_->input(index)));
 }
 
 Matrix& Wiring::matrix_input() {
@@ -155,7 +160,7 @@ std::vector<Matrix*> Wiring::alike_inputs() {
     inputs.push_back(&matrix_named(input));
     if (inputs.back()->ends == inputs[0]->ends) continue;
     throw Error(
-        "its inputs {} and {} have different rows; put a pool layer after each list of rows",
+        "its inputs {} and {} have different rows\n  put a pool layer after each list of rows",
         quote(layer_->input(0)), quote(input));
   }
   return inputs;

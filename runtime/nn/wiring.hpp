@@ -15,9 +15,10 @@
 
 namespace troupe {
 
+/// The output of a layer.
 using Value = std::variant<Matrix*, Embedded*, Outcome*>;
 
-/// A graph made ready to run. Values never move, because layers refer to them.
+/// A graph that is ready to run. Its values never move in memory, because layers refer to them.
 struct BuiltGraph {
   struct NamedLayer {
     std::string name;
@@ -31,15 +32,16 @@ struct BuiltGraph {
   std::unique_ptr<Outcome> outcome;
 };
 
-/// Checks a graph against a schema and plans its buffers. An Error names the layer or table.
-/// The vocabulary must outlive the result.
+/// Checks a graph against a schema, and builds its layers and buffers. If it throws, the message
+/// names the layer or table at fault. The vocabulary must outlive the result.
 BuiltGraph wire(const pb::Graph& graph, const Schema& schema, const Vocabulary& vocabulary);
 
-/// Where float slots lie in a record's floats.
+/// Positions among a record's floats, such as those that some float slots cover.
 using Columns = std::vector<size_t>;
 
-/// What a kind of layer is given to check its description and connect itself. Its methods throw,
-/// and so may the layer: the layer's name is added to the message.
+/// The interface through which a `wire_` function checks a layer's description and connects the
+/// layer to the graph. Its methods throw if the description is invalid, and the function may throw
+/// too. Either way, the layer's name is put in front of the message.
 class Wiring {
  public:
   static constexpr size_t kMaxWidth = 65536;
@@ -48,7 +50,7 @@ class Wiring {
   Wiring(const Schema& schema, const Vocabulary& vocabulary, BuiltGraph& built)
       : schema_(schema), vocabulary_(vocabulary), built_(built) {}
   void wire_layer(const pb::Layer& layer);
-  /// The layers and tables that something has read.
+  /// The layers, and the tables, that some layer has read so far.
   const std::set<std::string>& layers_read() const { return layers_read_; }
   const std::set<size_t>& tables_read() const { return tables_read_; }
 
@@ -58,37 +60,45 @@ class Wiring {
   const Vocabulary& vocabulary() const { return vocabulary_; }
 
   void require_inputs(int count) const;
-  /// An input as an earlier layer's output or float slots, with a vector for each record.
+  /// Returns input `index`, which must have one vector for each record. It may be an earlier
+  /// layer's output, or float slots.
   Matrix& matrix_input(int index);
-  /// The same for the only input.
+  /// Returns the layer's only input, which must have one vector for each record.
   Matrix& matrix_input();
-  /// The inputs as that, or as sequences of the same ids. An embedding is such a sequence.
+  /// Returns all the inputs. Either each must have one vector for each record, or all must be
+  /// sequences over the same ids. An embedding counts as a sequence.
   std::vector<Matrix*> alike_inputs();
+  /// Returns the layer's only input, whether or not it is a sequence.
   Matrix& any_input();
+  /// Returns the layer's only input, which must be a sequence.
   Matrix& sequence_input();
-  /// Null if the input is no embedding layer.
+  /// Returns input `index`, or null if it is not an embedding layer.
   Embedded* embedded_input(int index);
-  /// Throws unless the inputs have one width.
+  /// Throws unless all the inputs have the same width.
   void require_same_width(const std::vector<Matrix*>& inputs) const;
-  /// The inputs as slots.
+  /// Returns the position in the schema of the one id slot that input `index` names.
   size_t id_slot_input(int index) const;
+  /// Returns the positions in the schema of all the id slots that the inputs name.
   std::vector<size_t> id_slot_inputs() const;
+  /// Returns the columns of all the float slots that the inputs name.
   Columns float_slot_inputs() const;
 
-  /// The last value that a layer makes is the one that its name stands for.
+  /// Makes a matrix with one row for each record. The last value that a layer makes, with this or
+  /// another `make_` method, is the output that the layer's name stands for.
   Matrix& make_matrix(size_t width, bool wants_gradient);
-  /// With the rows of `input`.
+  /// Makes a matrix with the same rows as `input`, so it is a sequence if `input` is one.
   Matrix& make_like(const Matrix& input, size_t width, bool wants_gradient);
   Embedded& make_embedded(const std::string& table, size_t slots);
   Outcome& make_outcome(size_t width);
-  /// A sparse table's place in the exchange.
+  /// Marks a sparse table as read, and returns its index in the exchange.
   size_t use_table(const std::string& name);
   const pb::TableSpec& table(size_t place) const { return built_.tables[place]; }
   /// Adds a dense parameter called LAYER.`name`, or finds the one that the layer shares, and
-  /// returns its place. The layer's `bias` settings apply if the name ends so, and otherwise its
-  /// `weights`.
+  /// returns its index in the exchange. The layer's `bias` settings apply if `name` ends in "bias",
+  /// and otherwise its `weights` settings do.
   size_t make_dense(const std::string& name, size_t rows, size_t width, float init_range);
 
+  /// Constructs a Layer of type L, and appends it to the graph.
   template <class L, class... Args>
   void add(Args&&... args) {
     built_.layers.push_back({layer_->name(), std::make_unique<L>(std::forward<Args>(args)...)});

@@ -4,7 +4,7 @@
 namespace troupe {
 namespace {
 
-/// Adds its inputs, each times its factor, and an offset.
+/// Computes an offset plus the sum of its inputs, each multiplied by its factor.
 class WeightedSum final : public Layer {
  public:
   WeightedSum(std::vector<Matrix*> inputs, std::vector<float> factors, float offset, Matrix& output)
@@ -35,6 +35,7 @@ class WeightedSum final : public Layer {
   Matrix& output_;
 };
 
+/// Multiplies or divides two inputs, element by element.
 class Product final : public Layer {
  public:
   Product(bool divides, Matrix& left, Matrix& right, Matrix& output)

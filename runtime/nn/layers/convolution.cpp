@@ -4,7 +4,8 @@
 namespace troupe {
 namespace {
 
-/// Puts each row of a sequence side by side with its neighbours, and zeros past its record's ends.
+/// Puts each row of a sequence side by side with its neighbours, padding with zeros beyond the ends
+/// of its record. A fully connected layer over the result is a convolution.
 class Neighbourhoods final : public Layer {
  public:
   Neighbourhoods(size_t window, Matrix& input, Matrix& output)
@@ -26,6 +27,8 @@ class Neighbourhoods final : public Layer {
   }
 
  private:
+  /// Calls `visit(row, column, first, floats)` for each row. The row's window covers `floats`
+  /// floats from input row `first`, and they belong at `column` of the output row.
   template <class Visit>
   void for_each_row(Visit visit) const {
     const size_t before = window_ / 2;

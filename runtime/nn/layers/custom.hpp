@@ -6,16 +6,18 @@ namespace troupe {
 
 using LayerSettings = std::map<std::string, double>;
 
-/// What a graph names as `custom { kind: NAME setting { name: KEY value: NUMBER } }`.
+/// A kind of layer that a program adds. A graph uses it by writing `custom { kind: NAME setting {
+/// name: KEY value: NUMBER } }`.
 struct LayerKind {
   std::string name;
-  /// Takes inputs, makes the output and any parameters, and adds the Layer.
+  /// Connects one layer of this kind: takes its inputs, makes its output and any parameters, and
+  /// adds the Layer.
   void (*wire)(Wiring& wiring, const LayerSettings& settings);
-  /// Those that a graph may give, with their defaults.
+  /// The settings that a graph may give, with their default values.
   LayerSettings settings = {};
 };
 
-/// Call it before any job or node is started.
+/// Registers a kind of layer. Call it before any job or node is started.
 void add_layer(LayerKind kind);
 
 }  // namespace troupe

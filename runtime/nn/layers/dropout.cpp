@@ -4,7 +4,8 @@
 namespace troupe {
 namespace {
 
-/// In training it zeroes values at random, and scales the others up to keep the mean.
+/// In training, zeroes values at random and scales the others up to keep the mean. Otherwise it
+/// passes its input through.
 class Dropout final : public Layer {
  public:
   Dropout(const pb::Layer& layer, Matrix& input, Matrix& output)
@@ -28,6 +29,8 @@ class Dropout final : public Layer {
   }
 
  private:
+  /// Calls `visit(index, factor)` for each value. The factors come from the batch's seed, so the
+  /// backward pass draws the same ones as the forward pass.
   template <class Visit>
   void for_each_factor(const Step& step, Visit visit) const {
     Random random{step.batch.seed(), salt_};

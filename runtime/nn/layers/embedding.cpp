@@ -7,7 +7,8 @@
 namespace troupe {
 namespace {
 
-/// Its work is done before the pull: what it makes is references to rows.
+/// The base of the embedding layers. Their output only refers to rows, so they do all their work
+/// before the pull, and `forward` has nothing to do.
 class Lookup : public Layer {
  public:
   explicit Lookup(Embedded& output) : output_(output) {}
@@ -23,6 +24,7 @@ class Lookup : public Layer {
   std::vector<uint64_t> keys_;
 };
 
+/// Looks up a row for each id in some id slots.
 class IdEmbedding final : public Lookup {
  public:
   IdEmbedding(std::vector<size_t> slots, const Wiring& wiring, Embedded& output)
@@ -72,10 +74,11 @@ class IdEmbedding final : public Lookup {
   size_t slots_in_batch_;
   const Vocabulary& vocabulary_;
   bool takes_batch_as_it_is_ = false;
-  /// For each slot, if slots are kept apart.
+  /// With `separate_slots`, a hash of each slot's name, which is mixed into the keys of its ids.
   std::vector<uint64_t> salts_;
 };
 
+/// Looks up a row for the range, or bucket, that each value of some float slots falls in.
 class BucketEmbedding final : public Lookup {
  public:
   BucketEmbedding(Columns columns, size_t stride, Embedded& output)
@@ -96,8 +99,9 @@ class BucketEmbedding final : public Lookup {
   }
 
  private:
-  /// The sign, the exponent and two more bits: four buckets for each doubling, at any scale.
-  /// Saved models hold these as keys: never change it.
+  /// Returns a value's bucket, which is its sign, its exponent and two more bits. That gives four
+  /// buckets for each doubling, at any scale. Saved models use buckets as keys, so this must never
+  /// change.
   static uint32_t bucket(float value) { return std::bit_cast<uint32_t>(value + 0.0F) >> 21; }
 
   Columns columns_;

@@ -3,6 +3,7 @@
 namespace troupe {
 namespace {
 
+/// Copies some of each record's floats from the batch into a matrix.
 class FloatSlots final : public Layer {
  public:
   FloatSlots(Columns columns, size_t stride, Matrix& output)

@@ -8,7 +8,7 @@
 namespace troupe {
 namespace {
 
-/// output = function(input x weights + bias), with weights stored as [inputs, outputs].
+/// Computes function(input x weights + bias). The weights are stored as [inputs, outputs].
 class FullyConnected final : public Layer {
  public:
   FullyConnected(pb::Function function, size_t weights, size_t bias, Matrix& input, Matrix& output)

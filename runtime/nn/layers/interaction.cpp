@@ -5,7 +5,9 @@
 namespace troupe {
 namespace {
 
-/// The sum over pairs is half of (the square of the rows' sum, less the sum of their squares).
+/// Sums the dot products of all pairs of a record's rows, as a factorisation machine does. That
+/// equals half of (the square of the rows' sum, minus the sum of their squares), which takes linear
+/// time.
 class Interaction final : public Layer {
  public:
   Interaction(std::vector<const Embedded*> inputs, Matrix& output)

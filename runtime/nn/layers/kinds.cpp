@@ -35,11 +35,12 @@ void wire_by_kind(Wiring& wiring) {
     case pb::Layer::KIND_NOT_SET:         break;
   }
   // clang-format on
-  throw Error("it has no kind, such as fully_connected {{ width: 32 }}");
+  throw Error("it has no kind\n  give it one, such as fully_connected {{ width: 32 }}");
 }
 
 void require_parameters(const Matrix& input) {
-  if (!input.wants_gradient) throw Error("nothing before it has parameters to train");
+  if (!input.wants_gradient)
+    throw Error("no layer before it has parameters, so there is nothing to train");
 }
 
 void require_single(const Matrix& input) {

@@ -1,11 +1,18 @@
 #pragma once
 
+// This folder holds the kinds of layer, other than the losses. Each kind has a `wire_` function,
+// which checks a layer's description, takes its inputs, makes its output and parameters, and adds a
+// Layer to the graph. This header declares those functions, for the losses too.
+//
+// A layer keeps no parameters, and draws any random numbers from the batch's seed. So any trainer
+// can compute a batch again, and gets the same result from the same weights.
+
 #include "runtime/base/require_within.hpp"
 #include "runtime/nn/wiring.hpp"
 
 namespace troupe {
 
-/// Hands the wiring's current layer to the function for its kind.
+/// Calls the `wire_` function for the kind of the wiring's current layer.
 void wire_by_kind(Wiring& wiring);
 
 void wire_embedding(Wiring& wiring);
@@ -29,21 +36,26 @@ void wire_skip_gram(Wiring& wiring);
 void wire_triple_loss(Wiring& wiring);
 void wire_custom(Wiring& wiring);
 
-// These are no kinds, but parts of several.
+// The functions below are building blocks that several kinds share. A graph cannot name them.
 
-/// It stands in wherever a layer reads float slots.
+/// Adds a layer that copies float slots into a matrix. Wiring inserts it wherever a layer has float
+/// slots as an input.
 Matrix& wire_float_slots(Wiring& wiring, Columns columns);
-/// It stands in wherever a layer reads an embedding's rows one by one.
+/// Adds a layer that copies an embedding's rows into a sequence. Wiring inserts it wherever a layer
+/// reads those rows one by one.
 Matrix& wire_sequence(Wiring& wiring, const Embedded& input);
-/// function(input x weights + bias). The parameters' names start with `prefix`.
+/// Adds a layer that computes function(input x weights + bias). The names of its parameters start
+/// with `prefix`.
 Matrix& wire_dense(Wiring& wiring, Matrix& input, size_t width, pb::Function function,
                    const std::string& prefix = "");
-/// Glorot's range for the first values of such a matrix.
+/// Returns Glorot's range for the initial values of a weight matrix of `rows` x `width`.
 float usual_range(size_t rows, size_t width);
 
-// Checks that several kinds make. They throw.
+// The checks below are shared by several kinds.
 
+/// Throws unless some parameter affects `input`, so that there is something to train.
 void require_parameters(const Matrix& input);
+/// Throws unless `input` has width 1.
 void require_single(const Matrix& input);
 
 }  // namespace troupe

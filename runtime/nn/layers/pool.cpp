@@ -6,6 +6,8 @@
 namespace troupe {
 namespace {
 
+/// Sums or averages an embedding's rows, for each record or for each slot. It reads the rows in
+/// place.
 class Pool final : public Layer {
  public:
   Pool(const pb::Pool& settings, const Embedded& input, Matrix& output)
@@ -51,7 +53,8 @@ class Pool final : public Layer {
   BagsByRow by_row_;
 };
 
-/// An empty record gives zeros.
+/// Reduces each record of a sequence to one vector: its sum, mean, maximum or last row. An empty
+/// record gives zeros.
 class SequencePool final : public Layer {
  public:
   SequencePool(pb::Pool::Kind kind, Matrix& input, Matrix& output)
@@ -116,7 +119,7 @@ class SequencePool final : public Layer {
   pb::Pool::Kind kind_;
   Matrix& input_;
   Matrix& output_;
-  /// The row that each maximum is from.
+  /// For each output value of a MAX pool, the input row that it came from.
   std::vector<uint32_t> winners_;
 };
 
@@ -131,7 +134,8 @@ void wire_pool(Wiring& wiring) {
     return wiring.add<Pool>(settings, *input, wiring.make_matrix(width, true));
   }
   Matrix& sequence = wiring.sequence_input();
-  if (settings.per_slot()) throw Error("per_slot is for the SUM or MEAN of an embedding layer");
+  if (settings.per_slot())
+    throw Error("per_slot works only with kind SUM or MEAN, directly on an embedding layer");
   wiring.add<SequencePool>(settings.kind(), sequence, wiring.make_matrix(sequence.width, true));
 }
 

@@ -8,12 +8,13 @@
 namespace troupe {
 namespace {
 
-/// A sequence's rows by time: the first of each record, then the second, and so on. Longer records
-/// come first, so those that reach a step are the first rows of the step before. Nothing is padded.
+/// Orders a sequence's rows by time step: the first row of each record, then the second, and so on.
+/// Longer records come first, so the records that reach a step are the first rows of the step
+/// before. Nothing is padded.
 struct TimeOrder {
   /// Step t has the rows [starts[t], starts[t + 1]).
   std::vector<size_t> starts;
-  /// Where each is in the sequence.
+  /// For each row in time order, its position in the original sequence.
   std::vector<uint32_t> places;
 
   void scatter(const Floats& from, size_t width, Floats& to) const {
@@ -27,6 +28,7 @@ struct TimeOrder {
   }
 };
 
+/// Copies a sequence into time order, and fills in the TimeOrder that the Recurrence then uses.
 class ByTime final : public Layer {
  public:
   ByTime(bool reverse, std::shared_ptr<TimeOrder> order, Matrix& input, Matrix& output)
@@ -62,10 +64,12 @@ class ByTime final : public Layer {
   std::shared_ptr<TimeOrder> order_;
   Matrix& input_;
   Matrix& output_;
-  /// Each record's length and first row.
+  /// The length and the first row of each record.
   std::vector<std::pair<uint32_t, uint32_t>> spans_;
 };
 
+/// Runs an LSTM or a GRU over the time steps. Its input is in time order, and its output is in the
+/// order of the original sequence.
 class Recurrence final : public Layer {
  public:
   struct Parameters {
@@ -107,7 +111,8 @@ class Recurrence final : public Layer {
     memory_gradients_.assign(step.records * width_, 0);
     float* peepholes =
         parameters_.peepholes ? step.exchange[*parameters_.peepholes].gradient_sums() : nullptr;
-    std::ignore = gates_.start_backward();  // Nothing else reads them.
+    // No other layer reads the gates, so their gradients are simply overwritten.
+    std::ignore = gates_.start_backward();
     for (size_t time = order_->starts.size() - 1; time-- > 0;) {
       const size_t first = order_->starts[time];
       (is_lstm_ ? lstm_backward : gru_backward)(
@@ -129,7 +134,8 @@ class Recurrence final : public Layer {
  private:
   CellStep cell_at(const Step& step, size_t time) {
     const size_t first = order_->starts[time];
-    const float* previous = &previous_[first * width_];  // Zeros at first.
+    // At the first step `previous` is all zeros, so it also serves as the previous memory.
+    const float* previous = &previous_[first * width_];
     return {order_->starts[time + 1] - first,
             width_,
             gates_.row(first),
@@ -143,12 +149,13 @@ class Recurrence final : public Layer {
 
   Parameters parameters_;
   std::shared_ptr<const TimeOrder> order_;
-  /// The input's share of each, by time. They are changed in place.
+  /// The input's contribution to each gate, in time order. The forward pass replaces it with the
+  /// gates' values.
   Matrix& gates_;
   Matrix& output_;
   size_t width_;
   bool is_lstm_;
-  /// These four are by time too.
+  /// `previous_`, `memory_`, `states_` and `state_gradients_` are in time order.
   Floats previous_;
   Floats memory_;
   Floats states_;

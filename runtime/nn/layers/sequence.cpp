@@ -5,6 +5,8 @@
 namespace troupe {
 namespace {
 
+/// Copies an embedding's rows into a matrix with one row for each id, multiplied by the id's
+/// weight.
 class Sequence final : public Layer {
  public:
   Sequence(const Embedded& input, Matrix& output) : input_(input), output_(output) {

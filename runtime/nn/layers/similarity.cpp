@@ -6,7 +6,7 @@
 namespace troupe {
 namespace {
 
-/// The dot product of two vectors, or their cosine.
+/// Computes the dot product of two vectors, or their cosine.
 class DotOrCosine final : public Layer {
  public:
   DotOrCosine(bool cosine, Matrix& left, Matrix& right, Matrix& output)
@@ -44,7 +44,8 @@ class DotOrCosine final : public Layer {
   }
 
  private:
-  /// A shorter vector has the cosine 0 with any other, and no gradient.
+  /// A vector whose squared length is below this has a cosine of 0 with any other, and gets no
+  /// gradient.
   static constexpr float kLeastSquare = 1e-16F;
 
   bool cosine_;

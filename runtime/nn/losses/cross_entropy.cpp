@@ -8,13 +8,17 @@
 namespace troupe {
 namespace {
 
-/// Both losses have the gradient (probability - truth) * importance / records. A record with
-/// several labels shares its truth among them.
+/// The base of the sigmoid and softmax losses. For both, a logit's gradient is (probability -
+/// truth) * importance / records. A record with several labels divides its truth equally among
+/// them.
 class CrossEntropy : public Layer {
  public:
   CrossEntropy(Matrix& logits, Outcome& outcome) : logits_(logits), outcome_(outcome) {
     require_parameters(logits);
-    if (logits.is_probability) throw Error("it takes logits, so leave the SIGMOID off its input");
+    if (logits.is_probability)
+      throw Error(
+          "it needs logits, but its input has been through a sigmoid\n  remove the SIGMOID from "
+          "the layer before it");
   }
 
   void forward(const Step& step) final {
@@ -50,6 +54,7 @@ class CrossEntropy : public Layer {
   Outcome& outcome_;
 
  private:
+  /// Calls `visit(record, label, truth)` for each label of each record.
   template <class Visit>
   static void for_each_truth(const Step& step, Visit visit) {
     const auto& more = step.batch.more_labels();
@@ -67,8 +72,9 @@ class CrossEntropy : public Layer {
   std::vector<float> totals_;
 };
 
-/// Where negatives were thinned out, the odds in training are that much higher than the model's
-/// own.
+/// The loss for two classes. If the training data kept only some of the negatives, its odds are too
+/// high by the factor 1 / `kept_negatives`. Training shifts the logit to match, so the model itself
+/// learns the true odds.
 class Sigmoid final : public CrossEntropy {
  public:
   Sigmoid(Matrix& logits, float kept_negatives, Outcome& outcome)

@@ -3,7 +3,7 @@
 namespace troupe {
 namespace {
 
-/// max(0, margin - higher + lower). It predicts `higher`.
+/// Computes the loss max(0, margin - higher + lower). Its prediction is the score `higher`.
 class Hinge final : public Layer {
  public:
   Hinge(float margin, Matrix& higher, Matrix& lower, Outcome& outcome)
@@ -15,7 +15,8 @@ class Hinge final : public Layer {
     outcome_.loss = 0;
     uint32_t correct = 0;
     for (size_t record = 0; record < step.records; ++record) {
-      outcome_.loss += std::max(shortfall(record), 0.0F);  // In this order, a NaN stays.
+      // With its arguments in this order, std::max passes a NaN on.
+      outcome_.loss += std::max(shortfall(record), 0.0F);
       correct += higher_.values[record] > lower_.values[record] ? 1 : 0;
     }
     outcome_.counts.set_correct(correct);

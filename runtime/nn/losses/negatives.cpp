@@ -29,7 +29,7 @@ double Contrast::forward(const Step& step, const Matrix& queries) {
   scores_.resize(queries.records * stride_);
   score_pairs(similarity_, queries.value(), negatives.value(),
               {scores_.data(), queries.records, count, stride_});
-  // The answers are mostly not among the negatives, which one look at these bits shows.
+  // Most answers are not among the negatives. These bits show that without a search.
   std::vector<bool> drawn(step.exchange[negatives.table].keys.size());
   for (const uint32_t number : negatives.numbers) drawn[number] = kind_ != pb::NCE;
   double loss = 0;
@@ -55,7 +55,8 @@ float Contrast::judge(std::span<float> scores) {
     return loss;
   }
   const bool weighs = kind_ == pb::ADVERSARIAL;
-  if (weighs) {  // Harder negatives count for more. The weights are taken as constants.
+  // An adversarial loss gives harder negatives more weight. No gradient flows through the weights.
+  if (weighs) {
     weights_.assign(scores.begin(), scores.end());
     softmax(std::span(weights_).first(scores.size() - 1), temperature_);
     weights_.back() = 1;

@@ -8,7 +8,8 @@
 namespace troupe {
 namespace {
 
-/// Each id of the slot that is in the vocabulary is an answer to the record's vector.
+/// Trains a record's vector to predict the ids in one of its slots, against negatives that the
+/// batch shares. Each of those ids that is in the vocabulary is one right answer.
 class SampledLoss final : public Layer {
  public:
   SampledLoss(Wiring& wiring, Matrix& input, size_t table)
@@ -85,7 +86,8 @@ class SampledLoss final : public Layer {
   }
 
  private:
-  /// NCE and the softmax allow for how often an id is expected among the negatives.
+  /// Appends an id to `rows`, and its correction to the offsets. NCE and the softmax correct a
+  /// score for how often the id is expected among the negatives.
   void add(uint32_t number, GatheredRows& rows) {
     const bool corrects = settings_.contrast() == pb::NCE || settings_.contrast() == pb::SOFTMAX;
     rows.ids.push_back(vocabulary_.ids()[number]);
@@ -102,7 +104,8 @@ class SampledLoss final : public Layer {
   Contrast contrast_;
   Outcome& outcome_;
   std::optional<GatheredRows> biases_;
-  /// These have an entry for each answer.
+  /// `records_`, `queries_` and `shares_` have an entry for each answer. `corrections_` has one for
+  /// each answer and then one for each negative.
   std::vector<size_t> records_;
   Matrix queries_;
   std::vector<float> shares_;
@@ -119,8 +122,8 @@ void wire_sampled_loss(Wiring& wiring) {
   Matrix& input = wiring.matrix_input(0);
   const size_t table = wiring.use_table(settings.table());
   if (wiring.table(table).width() != input.width) {
-    throw Error("its input has width {}, and its table {}", input.width,
-                wiring.table(table).width());
+    throw Error("its input has width {}, but its table has width {}, and the two must match",
+                input.width, wiring.table(table).width());
   }
   wiring.add<SampledLoss>(wiring, input, table);
 }

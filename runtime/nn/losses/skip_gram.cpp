@@ -8,8 +8,9 @@
 namespace troupe {
 namespace {
 
-/// Its gradient is that of the sum over pairs, as in word2vec, and not of a mean. Under SGD each
-/// window sees the steps of those before it, so that a batch may be long.
+/// The skip-gram loss with negative sampling. As in word2vec, its gradient is that of the sum over
+/// pairs of words, not of their mean. Under SGD each window sees the updates of the windows before
+/// it, so a batch may be long.
 class SkipGram final : public Layer {
  public:
   SkipGram(Wiring& wiring, size_t words, size_t contexts)
@@ -38,12 +39,13 @@ class SkipGram final : public Layer {
     contexts_.collect(step);
   }
 
-  /// In training it leaves the gradients too.
+  /// Computes the loss. In training it also writes the gradients, so this layer has no `backward`.
   void forward(const Step& step) override {
     const auto rows = [&](const GatheredRows& of, float factor) {
       TableExchange& table = step.exchange[of.table];
       if (step.purpose != Purpose::kTrain) return SteppedRows{table.rows, nullptr, 0};
-      table.start_gradients();  // A loss is the first to give any.
+      // The loss is the first layer to write gradients, so it may overwrite them.
+      table.start_gradients();
       return SteppedRows{table.rows, table.gradients.data(), step.sgd_rate * factor};
     };
     outcome_.loss = train_windows({windows_, words_.numbers.data(), contexts_.numbers.data(),
@@ -52,6 +54,7 @@ class SkipGram final : public Layer {
   }
 
  private:
+  /// Decides at random whether subsampling keeps a word whose frequency is `share`.
   bool keeps(float share, Random& random) const {
     if (settings_.subsample() == 0) return true;
     const float rarity = settings_.subsample() / share;
@@ -60,7 +63,8 @@ class SkipGram final : public Layer {
 
   void add_text(std::span<const uint64_t> text, float importance, Random& random) {
     const auto begin = static_cast<uint32_t>(words_.ids.size());
-    // Two loops, and no branch on a draw, so that the cache misses overlap.
+    // The work is split into two loops, and neither branches on a random draw, so that cache misses
+    // overlap.
     shares_.resize(text.size());
     for (size_t i = 0; i < text.size(); ++i) {
       const auto number = vocabulary_.find(text[i]);
@@ -84,8 +88,8 @@ class SkipGram final : public Layer {
     outcome_.counts.set_examples(outcome_.counts.examples() + pairs);
   }
 
-  /// Fetching a row costs more than training it, so windows take their negatives from a pool in
-  /// which each is used about kUses times.
+  /// Lists each window's centre and negatives. Fetching a row costs more than training it, so
+  /// windows take their negatives from a pool, in which each is used about kUses times.
   void draw_contexts(Random& random) {
     constexpr size_t kUses = 8;
     pool_.resize((windows_.size() / kUses + 8) * settings_.negatives());
@@ -111,7 +115,8 @@ class SkipGram final : public Layer {
   Outcome& outcome_;
   std::vector<WordWindows::Window> windows_;
   std::vector<uint64_t> pool_;
-  /// Of one text's words, or -1 for one that is unknown.
+  /// The frequency of each word of the current text, or -1 for a word that is not in the
+  /// vocabulary.
   std::vector<float> shares_;
 };
 

@@ -8,8 +8,8 @@
 namespace troupe {
 namespace {
 
-/// A triple's loss is the mean of those for its tail and for its head. It predicts the tail's
-/// score.
+/// The loss for knowledge graph embeddings. A triple's loss is the mean of the losses for
+/// predicting its tail and for predicting its head. The layer's prediction is the tail's score.
 class TripleLoss final : public Layer {
  public:
   TripleLoss(Wiring& wiring, const GatheredRows& entities, const GatheredRows& relations)
@@ -78,13 +78,16 @@ class TripleLoss final : public Layer {
   uint64_t part_of(const Step& step, size_t record, size_t part) const {
     const auto ids = ids_in(step.batch, all_slots_, record, slots_[part]);
     if (ids.size() != 1)
-      throw Error("a triple has one id in each of its slots, but a record has {} in one",
-                  ids.size());
+      throw Error(
+          "a triple needs exactly one id in each of its three slots, but a record has a slot with "
+          "{} ids",
+          ids.size());
     return ids[0];
   }
 
-  /// N3, over each query's entity, relation and answer. Each entity is both once, so one counts
-  /// twice.
+  /// Returns the N3 penalty on each query's entity, relation and answer, and if `backward` is set
+  /// adds its gradient. Each entity is the given entity of one query and the answer of another, so
+  /// the given entities are counted twice in place of the answers.
   double penalise(bool backward) {
     if (settings_.n3() == 0) return 0;
     double sum = 0;
@@ -133,9 +136,11 @@ void wire_triple_loss(Wiring& wiring) {
   require_within("temperature", settings.temperature(), 0, 1000);
   require_within("n3", settings.n3(), 0, 1e9);
   if (settings.contrast() == pb::NCE)
-    throw Error("its negatives are drawn evenly, so use NEGATIVE_SAMPLING for NCE");
+    throw Error(
+        "triple_loss does not support contrast: NCE, because it draws negatives uniformly\n  use "
+        "contrast: NEGATIVE_SAMPLING");
   if (settings.entities() == settings.relations())
-    throw Error("it needs a table of entities and another of relations");
+    throw Error("entities and relations must name two different tables");
   const auto rows_of = [&](const std::string& name) {
     const size_t table = wiring.use_table(name);
     return GatheredRows(table, wiring.table(table).width());
@@ -143,7 +148,8 @@ void wire_triple_loss(Wiring& wiring) {
   const GatheredRows entities = rows_of(settings.entities());
   const GatheredRows relations = rows_of(settings.relations());
   if (TripleQueries::is_complex(settings.score()) && entities.width % 2 != 0) {
-    throw Error("complex numbers need an even width, not {}", entities.width);
+    throw Error("its entities are complex numbers, so their table needs an even width, not {}",
+                entities.width);
   }
   const size_t wanted = entities.width / (settings.score() == pb::TripleLoss::ROTATE ? 2 : 1);
   if (relations.width != wanted)

@@ -7,13 +7,14 @@
 namespace troupe {
 namespace {
 
-/// to += a * b
+/// Computes to += a * b, element by element.
 void add_products(const float* a, const float* b, float* to, size_t size) {
 #pragma omp simd
   for (size_t i = 0; i < size; ++i) to[i] += a[i] * b[i];
 }
 
-/// The same for `size` complex numbers. If `sign` is -1, b's conjugate takes its place.
+/// Computes to += a * b for `size` complex numbers. Each array has its real parts first. If `sign`
+/// is -1, it uses the conjugate of b.
 void add_complex_products(const float* a, const float* b, float sign, float* to, size_t size) {
 #pragma omp simd
   for (size_t i = 0; i < size; ++i) {

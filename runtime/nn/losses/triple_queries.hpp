@@ -6,13 +6,13 @@
 
 namespace troupe {
 
-/// Each kind of triple score is the likeness of the answer to a query, which is made of the
-/// relation and the entity at the other end. Of n triples, query i asks for the tail of the ith,
-/// and query n + i for its head.
+/// Builds the queries for a batch of triples. Every kind of triple score is the similarity between
+/// the answer and a query vector, which is made from the relation and the entity at the other end.
+/// With n triples, query i asks for the tail of triple i, and query n + i asks for its head.
 class TripleQueries {
  public:
-  /// Added to a relation's id, for the row of its inverse. Saved models hold these: never change
-  /// it.
+  /// Adding this to a relation's id gives the key of its inverse. Saved models hold such keys, so
+  /// it must never change.
   static constexpr uint64_t kInverse = uint64_t{1} << 63;
 
   TripleQueries(const pb::TripleLoss& settings, GatheredRows entity_rows,
@@ -23,29 +23,32 @@ class TripleQueries {
     return score == pb::TripleLoss::COMPLEX || score == pb::TripleLoss::ROTATE;
   }
 
-  /// After the pull: gathers the rows, and makes `queries`.
+  /// Gathers the rows, and computes `queries`. Call it after the pull.
   void forward(const Step& step);
-  /// From the gradients of `queries` to those of `entities` and `relations`.
+  /// Passes the gradients of `queries` back to `entities` and `relations`.
   void backward();
 
-  /// The caller lists and collects them.
+  /// The caller fills in the ids of `entities` and `relations`, one for each query, and collects
+  /// both.
   GatheredRows entities;
   GatheredRows relations;
   Matrix queries;
 
  private:
-  /// -1 where a relation must be undone.
+  /// Returns -1 if the query applies its relation backwards, and otherwise 1. A query for a head
+  /// does so, unless inverse relations have rows of their own.
   float direction(size_t query) const {
     return !inverse_rows_ && 2 * query >= queries.records ? -1 : 1;
   }
-  /// A query's relation as complex numbers.
+  /// Returns a query's relation as complex numbers.
   const float* factors(size_t query);
+  /// Fills in `turns_` from the angles that are RotatE's relations.
   void turn(const Step& step);
   void complex_backward(size_t query);
 
   pb::TripleLoss::Score score_;
   bool inverse_rows_;
-  /// For RotatE: each distinct relation's cosines and sines.
+  /// For RotatE, the cosines and then the sines of each distinct relation's angles.
   Floats turns_;
 };
 
