@@ -15,7 +15,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace troupe::HWY_NAMESPACE {
 
-/// Calls `visit(bag's offset, begin, end, weight of a member)` for each bag.
+/// Calls `visit(offset, begin, end, weight)` for each bag. Its sum starts at `offset`, its members
+/// are [begin, end), and `weight(i)` gives the weight of member i.
 template <class Visit>
 HWY_INLINE void for_each_bag(const Bags& bags, Visit visit) {
   const float* weights = bags.weights;
@@ -69,8 +70,8 @@ void list_uses(const Bags& bags, BagsByRow& by_row) {
   });
 }
 
-/// Calls `step(tag, count of vectors, row, offset in it, its uses)` for pieces that cover each row
-/// and fit in registers.
+/// Cuts each row into pieces that fit in registers, and calls `step(tag, vectors in the piece, row,
+/// offset in the row, the row's uses)` for each piece.
 template <class Step>
 HWY_INLINE void for_each_piece(const BagsByRow& bags, size_t rows, Step step) {
   constexpr std::integral_constant<size_t, 8> kMany;
@@ -155,7 +156,8 @@ void spread_over_bags(const Bags& bags, const float* sum_gradients, std::span<fl
 void list_by_row(const Bags& bags, size_t rows, BagsByRow& by_row) {
   by_row.width = bags.width;
   by_row.uses.resize(bags.ends.empty() ? 0 : bags.ends.back());
-  // A counting sort. Each start is first held one place late, and moves up as its uses are listed.
+  // This is a counting sort. Each row's start is first stored one place late, and advances as
+  // `list_uses` lists the row's uses, until it is the start of the next row.
   by_row.starts.assign(rows + 2, 0);
   for (size_t i = 0; i < by_row.uses.size(); ++i) ++by_row.starts[bags.members[i] + 2];
   std::partial_sum(by_row.starts.begin(), by_row.starts.end(), by_row.starts.begin());

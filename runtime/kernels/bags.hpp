@@ -8,11 +8,12 @@
 
 namespace troupe {
 
-/// Lists of row numbers, one after another. Bag b is members[ends[b - 1], ends[b]).
+/// Lists of row numbers, called bags, stored one after another. Bag b is members[ends[b - 1],
+/// ends[b]).
 struct Bags {
   std::span<const uint32_t> ends;
   const uint32_t* members;
-  /// One for each member, or null if all are 1.
+  /// A weight for each member, or null if all the weights are 1.
   const float* weights;
   size_t width;
   /// Whether each bag's sum is divided by its size.
@@ -22,24 +23,27 @@ struct Bags {
 /// Writes the weighted sum of each bag's rows. An empty bag gives zeros.
 void sum_bags(const Bags& bags, const float* const* rows, float* sums);
 
-/// The way back: gives each bag's gradient to its rows, whose gradients lie one after another.
+/// The backward pass of `sum_bags`: passes each bag's gradient on to its rows. `row_gradients`
+/// holds the rows' gradients one after another.
 void spread_over_bags(const Bags& bags, const float* sum_gradients, std::span<float> row_gradients,
                       Write write);
 
-/// The same bags, listed by row. A batch's wide rows do not fit in the cache while its sums do, so
-/// it is quicker to visit each row once and the sums many times.
+/// Bags that are listed by row: for each row, the bags that it is in. A batch's wide rows do not
+/// fit in the cache, but its sums do, so it is faster to visit each row once and the sums many
+/// times.
 struct BagsByRow {
   struct Use {
-    /// Where the bag's sum starts.
+    /// Where the bag's sum starts among the sums, in floats.
     uint32_t offset;
     float weight;
   };
+  /// Whether the rows are wide enough, and the sums small enough, for listing by row to pay.
   static bool suits(const Bags& bags) {
     return bags.width >= 64 && bags.ends.size() * bags.width <= 131072;
   }
 
   size_t width = 0;
-  /// Row r's uses are uses[starts[r], starts[r + 1]).
+  /// The uses of row r are uses[starts[r], starts[r + 1]).
   std::vector<uint32_t> starts;
   std::vector<Use> uses;
 };

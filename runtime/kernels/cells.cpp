@@ -44,7 +44,8 @@ HWY_INLINE void add_panel(D d, InputView a, InputView b, OutputView c, size_t co
   }
 }
 
-/// c += a b, with nothing transposed. A step has so few rows that oneDNN's set-up would outlast it.
+/// Computes c += a b, where no matrix is transposed. A time step has so few rows that oneDNN's
+/// set-up would take longer than the product.
 HWY_NOINLINE void add_thin_product(InputView a, InputView b, OutputView c) {
   const Widest widest;
   size_t column = 0;
@@ -54,8 +55,8 @@ HWY_NOINLINE void add_thin_product(InputView a, InputView b, OutputView c) {
                   [&](auto d, size_t at) HWY_ATTR { add_panel<1>(d, a, b, c, at); });
 }
 
-/// Calls `visit(tag, offset in a row, in a matrix of rows, and in the gates)` for vectors that
-/// cover the step.
+/// Calls `visit(tag, column, at, first)` for vectors that cover the step. `at` is the vector's
+/// offset in a matrix of `rows` x `width`, and `first` is its offset in the first of the gates.
 template <class Visit>
 HWY_INLINE void for_each_cell(const CellStep& step, size_t gates, Visit visit) {
   for (size_t row = 0; row < step.rows; ++row) {
@@ -96,7 +97,7 @@ void lstm_backward(const CellStep& step, const CellGradients& to) {
   for_each_cell(step, 4, [&](auto d, size_t column, size_t at, size_t first) HWY_ATTR {
     const auto value = [&](size_t gate)
                            HWY_ATTR { return hn::LoadU(d, step.gates + first + gate * n); };
-    // Returns the gradient of the memory that the gate has seen.
+    // Stores a gate's gradient, and returns the gradient of the memory that its peephole saw.
     const auto close = [&](size_t gate, auto gradient, auto seen) HWY_ATTR {
       const auto slope = times_slope<pb::SIGMOID>(d, value(gate), gradient);
       hn::StoreU(slope, d, to.gates + first + gate * n);

@@ -4,42 +4,45 @@
 
 namespace troupe {
 
-/// One step in time of a recurrent layer, for the `rows` sequences that reach it. Each pointer is
-/// to a matrix with that many rows, of `width` floats unless it says otherwise.
+/// One time step of a recurrent layer, for the `rows` sequences that reach it. Unless its comment
+/// says otherwise, each pointer is to a matrix of `rows` x `width` floats.
 struct CellStep {
   size_t rows;
   size_t width;
-  /// A part of `width` for each gate. Forward: the input's share, which becomes the gates' values.
+  /// Each row has `width` floats for each gate. The forward pass finds the input's contribution
+  /// here, and replaces it with the gates' values.
   float* gates;
-  /// The last step's output, and an LSTM's memory.
+  /// The previous step's output, and for an LSTM the previous step's memory.
   const float* previous;
   const float* previous_memory;
-  /// An LSTM's memory, or what a GRU's reset gate has left of `previous`.
+  /// For an LSTM, the new memory. For a GRU, `previous` multiplied by the reset gate.
   float* memory;
   float* output;
-  /// `width` rows of all the gates.
+  /// The recurrent weights: `width` rows, each with `width` floats for each gate.
   const float* weights;
-  /// One row for the input, forget and output gates. It may be null.
+  /// An LSTM's peephole weights: one row each for the input, forget and output gates. It may be
+  /// null.
   const float* peepholes;
 };
 
-/// The gradients of that step.
+/// The gradients of a CellStep's fields.
 struct CellGradients {
   const float* output;
-  /// These two hold what the later step left, or zeros, and get what the earlier one needs.
+  /// On entry, `previous` and `memory` hold the gradients from the next time step, or zeros. On
+  /// return, they hold those for the previous step. A GRU uses `memory` only as scratch space.
   float* previous;
   float* memory;
   float* gates;
   const float* transposed_weights;
-  /// It is added to.
+  /// The backward pass adds to the peepholes' gradients, unless this is null.
   float* peepholes;
 };
 
-/// Its gates are the candidate, input, forget and output.
+/// Computes one step of an LSTM. The order of its gates is candidate, input, forget, output.
 void lstm_forward(const CellStep& step);
 void lstm_backward(const CellStep& step, const CellGradients& to);
 
-/// Its gates are the update, reset and candidate.
+/// Computes one step of a GRU. The order of its gates is update, reset, candidate.
 void gru_forward(const CellStep& step);
 void gru_backward(const CellStep& step, const CellGradients& to);
 

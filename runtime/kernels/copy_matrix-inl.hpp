@@ -1,4 +1,5 @@
-// Compiled once for each instruction set, hence the guard.
+// This file copies and transposes matrices. Highway compiles it once for each instruction set,
+// which is why it has a toggling guard in place of `#pragma once`.
 #if defined(TROUPE_COPY_MATRIX_INL_HPP) == defined(HWY_TARGET_TOGGLE)
 #ifdef TROUPE_COPY_MATRIX_INL_HPP
 #undef TROUPE_COPY_MATRIX_INL_HPP
@@ -15,12 +16,12 @@ namespace troupe::HWY_NAMESPACE {
 
 template <class D>
 HWY_INLINE void put(D d, hn::Vec<D> x, float* to, Write write) {
-  // GCC would turn a plain copy into `rep movs`, which is slow for short rows.
+  // Adding zero keeps GCC from turning a plain copy into `rep movs`, which is slow for short rows.
   hn::StoreU(hn::Add(x, write == Write::kAdd ? hn::LoadU(d, to) : hn::Zero(d)), d, to);
 }
 
 #if HWY_TARGET != HWY_SCALAR
-/// Four floats from every fourth row, side by side.
+/// Loads four floats from every fourth row, side by side in one vector.
 template <class D>
 HWY_INLINE hn::Vec<D> load_blocks(D d, const float* from, size_t stride) {
   if constexpr (hn::MaxLanes(D()) == 4) {
@@ -32,8 +33,8 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, const float* from, size_t stride) {
   }
 }
 
-/// Turns a vector's worth of rows into columns, four floats at a time. Returns how many columns of
-/// `from` that was.
+/// Transposes as many rows as a vector has lanes, four columns at a time. Returns how many columns
+/// of `from` it handled.
 template <class D>
 HWY_INLINE size_t transpose_rows(D d, InputView from, float* to, size_t to_stride, Write write) {
   size_t at = 0;
@@ -59,7 +60,7 @@ HWY_INLINE size_t transpose_rows(D, InputView, float*, size_t, Write) {
 }
 #endif
 
-/// The two have the same shape, and either may be transposed.
+/// Copies or adds `from` to `to`. They must have the same shape, and either may be transposed.
 HWY_INLINE void copy_matrix(InputView from, OutputView to, Write write) {
   if (from.transposed) {
     from = from.transpose();

@@ -6,8 +6,8 @@
 
 namespace troupe {
 
-/// While it lives, this thread treats denormal floats as zero. Optimiser state decays into that
-/// range, where x86 arithmetic can be a hundred times slower.
+/// Makes this thread treat denormal floats as zero for as long as the object lives. Optimiser state
+/// decays into that range, where x86 arithmetic can be a hundred times slower.
 class FlushDenormals {
 #if defined(__x86_64__)
  public:

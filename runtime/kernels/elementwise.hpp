@@ -8,19 +8,20 @@
 
 namespace troupe {
 
-/// The two have the same shape.
+/// Copies or adds `from` to `to`, which must have the same shape.
 void copy(InputView from, OutputView to, Write write);
 
-/// to += scale * from
+/// Computes to += scale * from.
 void add_scaled(const float* from, float scale, std::span<float> to);
 
 float dot(const float* a, const float* b, size_t size);
 
-/// Where `values` is higher than `highest`, or is NaN, it goes there and `row` into `rows`.
+/// Updates a running maximum. Wherever values[i] is above highest[i], or is NaN, it sets highest[i]
+/// to that value and rows[i] to `row`.
 void keep_highest(const float* values, uint32_t row, std::span<float> highest, uint32_t* rows);
 
-/// values = function(values + bias), where `values` is rows as wide as `bias`, which may be empty.
-/// A NaN stays a NaN, so that it reaches the loss.
+/// Computes values = function(values + bias). `values` consists of rows as wide as `bias`, and
+/// `bias` may be empty. A NaN stays a NaN, so that it reaches the loss.
 void activate(pb::Function function, std::span<float> values, std::span<const float> bias);
 
 /// Turns gradients of `activate`'s outputs into gradients of its inputs, in place, and overwrites

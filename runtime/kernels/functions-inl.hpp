@@ -1,4 +1,5 @@
-// Pieces that kernels share. Compiled once for each instruction set, hence the guard.
+// This file holds the vector functions that kernels share. Highway compiles it once for each
+// instruction set, which is why it has a toggling guard in place of `#pragma once`.
 #if defined(TROUPE_FUNCTIONS_INL_HPP) == defined(HWY_TARGET_TOGGLE)
 #ifdef TROUPE_FUNCTIONS_INL_HPP
 #undef TROUPE_FUNCTIONS_INL_HPP
@@ -14,12 +15,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace troupe::HWY_NAMESPACE {
 
+/// Applies an activation function to `x`.
 template <pb::Function kFunction, class D, class V>
 HWY_INLINE V value_of(D d, V x) {
   if constexpr (kFunction == pb::RELU) {
     return hn::IfThenZeroElse(hn::Lt(x, hn::Zero(d)), x);
   } else if constexpr (kFunction == pb::TANH) {
-    return hn::MulAdd(x, hn::Zero(d), hn::Tanh(d, x));  // Tanh alone turns NaN into 1.
+    // Tanh alone would turn a NaN into 1. Adding x * 0 keeps it a NaN.
+    return hn::MulAdd(x, hn::Zero(d), hn::Tanh(d, x));
   } else if constexpr (kFunction == pb::SIGMOID) {
     const V half = hn::Set(d, 0.5F);
     return hn::MulAdd(value_of<pb::TANH>(d, hn::Mul(x, half)), half, half);
@@ -30,7 +33,8 @@ HWY_INLINE V value_of(D d, V x) {
   }
 }
 
-/// `gradient` times the function's slope where its value is `y`.
+/// Returns `gradient` times the activation function's derivative at the point where its value is
+/// `y`.
 template <pb::Function kFunction, class D, class V>
 HWY_INLINE V times_slope(D d, V y, V gradient) {
   if constexpr (kFunction == pb::RELU) {
@@ -47,13 +51,13 @@ HWY_INLINE V times_slope(D d, V y, V gradient) {
   }
 }
 
-/// e^x for x <= 0. A NaN stays a NaN.
+/// Returns e^x, for x <= 0. A NaN stays a NaN.
 template <class D, class V>
 HWY_INLINE V exp_of(D d, V x) {
   return hn::MulAdd(x, hn::Zero(d), hn::Exp(d, hn::Max(x, hn::Set(d, -110))));
 }
 
-/// Returns ln(1 + e^x), and gives its slope.
+/// Returns ln(1 + e^x), and sets `slope` to its derivative.
 template <class D, class V>
 HWY_INLINE V softplus_of(D d, V x, V& slope) {
   const V small = exp_of(d, hn::Neg(hn::Abs(x)));
@@ -62,7 +66,7 @@ HWY_INLINE V softplus_of(D d, V x, V& slope) {
   return hn::Add(hn::IfThenZeroElse(hn::Lt(x, hn::Zero(d)), x), hn::Log(d, total));
 }
 
-/// The sum of `term(tag, offset)` over vectors that cover `size` floats.
+/// Returns the sum of `term(tag, offset)` over vectors that cover `size` floats.
 template <class Term>
 HWY_INLINE float sum_of(size_t size, Term term) {
   const Widest widest;
@@ -80,7 +84,7 @@ HWY_INLINE float dot_of(const float* a, const float* b, size_t size) {
                           HWY_ATTR { return hn::Mul(hn::LoadU(d, a + at), hn::LoadU(d, b + at)); });
 }
 
-/// *to += value
+/// Adds the vector `value` to the floats at `to`.
 template <class D, class V>
 HWY_INLINE void add_at(D d, V value, float* to) {
   hn::StoreU(hn::Add(hn::LoadU(d, to), value), d, to);

@@ -13,7 +13,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace troupe::HWY_NAMESPACE {
 
-/// Keeps the slope of a distance of 0 finite.
+/// This is added to a squared distance, so that the derivative at a distance of 0 is finite.
 constexpr float kLeastSquare = 1e-20F;
 
 template <class D>
@@ -78,7 +78,8 @@ HWY_INLINE void pair_backward(Similarity similarity, const float* a, const float
   });
 }
 
-/// Takes the candidates a few at a time, so that they stay in the L1 cache.
+/// Calls `visit(query, candidate)` for every pair. It takes the candidates a few at a time, so that
+/// they stay in the L1 cache.
 template <class Visit>
 HWY_INLINE void for_each_pair(size_t queries, size_t candidates, Visit visit) {
   constexpr size_t kTile = 16;

@@ -4,14 +4,15 @@
 
 namespace troupe {
 
-/// How alike two vectors are: their dot product, or minus a distance. kComplex adds up the moduli
-/// of the differences, with each vector's real half first.
+/// A measure of how alike two vectors are: their dot product, or a negated distance. The distance
+/// of kComplex is the sum of the moduli of the differences, where each vector has its real half
+/// first.
 enum class Similarity { kDot, kL1, kL2, kComplex };
 
-/// Scores each row of `queries` against each of `candidates`.
+/// Scores each row of `queries` against each row of `candidates`.
 void score_pairs(Similarity similarity, InputView queries, InputView candidates, OutputView scores);
 
-/// The way back. It adds to both gradients.
+/// The backward pass of `score_pairs`. It adds to the gradients of the queries and the candidates.
 void score_pairs_backward(Similarity similarity, InputView queries, InputView candidates,
                           InputView score_gradients, OutputView query_gradients,
                           OutputView candidate_gradients);

@@ -9,13 +9,16 @@
 namespace troupe {
 namespace {
 
-/// Above this share of non-zeros, or with fewer columns to spread them over, oneDNN is quicker.
+/// oneDNN is faster than the sparse kernel if more than kSparseDensity of the values are non-zero,
+/// or if the result has fewer than kSparseColumns columns.
 constexpr double kSparseDensity = 0.6;
 constexpr size_t kSparseColumns = 64;
-/// Skipping the zeros of `b` means transposing the result, which only long sums repay.
+/// Skipping the zeros of `b` means transposing the result, which pays only if each sum has at least
+/// this many terms.
 constexpr size_t kTransposedDepth = 256;
 
-/// The share of non-zeros in a few stretches of the matrix. 1 if skipping zeros would not pay.
+/// Estimates the fraction of non-zeros from a few stretches of the matrix. Returns 1 if the result
+/// has too few columns for skipping zeros to pay.
 double density(InputView matrix, size_t result_columns) {
   if (result_columns < kSparseColumns) return 1;
   if (matrix.transposed) matrix = matrix.transpose();
@@ -31,7 +34,8 @@ double density(InputView matrix, size_t result_columns) {
 }
 
 void dense_product(InputView a, InputView b, OutputView c, Write write) {
-  // Trainers already take every core. The thread may be one that PyTorch uses too.
+  // oneDNN gets one thread, because trainers already use every core. The setting is restored
+  // afterwards, because PyTorch may use this thread too.
   const int threads = omp_get_max_threads();
   omp_set_num_threads(1);
   const auto dim = [](size_t size) { return static_cast<dnnl_dim_t>(size); };

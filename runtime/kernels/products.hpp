@@ -5,8 +5,8 @@
 
 namespace troupe {
 
-/// c = a b, on the calling thread. `c` must not be transposed. Which kernel runs depends on the
-/// operands' values alone, so a product repeats bit for bit.
+/// Computes the matrix product a b into `c`, on the calling thread. `c` must not be transposed. The
+/// choice of kernel depends only on the operands, so the same product always gives the same bits.
 void multiply(InputView a, InputView b, OutputView c, Write write);
 
 }  // namespace troupe

@@ -1,5 +1,6 @@
-// A batch's rows are copied once, and trained in place. A window's words share its negatives, so
-// the two meet as small matrices, with six contexts at a time in registers.
+// This kernel copies a batch's rows once, and trains the copies in place. All the words of a window
+// share its negatives, so their scores are the product of two small matrices. Six contexts at a
+// time are kept in registers.
 
 #include "runtime/kernels/skip_gram.hpp"
 
@@ -42,7 +43,8 @@ class Side {
       if (i + kAhead < rows) prefetch<CacheLevel::kL2>(table.pulled[i + kAhead], width);
       const float* from = table.pulled[i];
       float* to = &values_[i * stride_];
-      // Other threads may change the table, so the gradient's place keeps what the row was.
+      // Other threads may change the table, so under SGD the row's starting value is kept where its
+      // gradient will go.
       float* before = steps ? table.gradients + i * width : to;
       hn::Store(hn::Zero(Lanes16()), Lanes16(), to + stride_ - kStep);
       for_each_vector(0, width, [=](auto d, size_t at) HWY_ATTR {
@@ -53,6 +55,7 @@ class Side {
     }
   }
 
+  /// Writes each row's gradient. Under SGD, it works that out from how far the copy has moved.
   void leave_gradients(const SteppedRows& table, size_t width) const {
     const float per_step = 1 / scale_;
     for (size_t i = 0; i < table.pulled.size(); ++i) {
@@ -69,7 +72,8 @@ class Side {
   void expect(size_t row) const { prefetch(&values_[row * stride_], stride_); }
   size_t stride() const { return stride_; }
   const float* values() const { return values_.data(); }
-  /// A gradient times `scale` is added here: to the row itself under SGD, and otherwise to a sum.
+  /// Returns where a gradient, times `scale`, is added: to the rows themselves under SGD, and
+  /// otherwise to separate sums.
   float* changed() const { return changed_; }
   float scale() const { return scale_; }
   size_t row_of_zeros() const { return values_.size() - stride_; }
@@ -82,7 +86,8 @@ class Side {
   float scale_ = 1;
 };
 
-/// Lane i is the sum of the lanes of the i-th vector from `parts`, once there are kStep of them.
+/// Adds up kStep consecutive vectors from `parts`, each across its lanes. Lane i of the result is
+/// the sum of vector i.
 template <size_t kCount = kStep>
 HWY_INLINE hn::Vec<Lanes16> sum_each(const float* parts) {
   const Lanes16 d;
@@ -96,9 +101,10 @@ HWY_INLINE hn::Vec<Lanes16> sum_each(const float* parts) {
   return hn::Load(d, parts);
 }
 
-/// A window's words with six of its contexts. Rows are named by their offsets in a Side.
+/// Scores and trains a window's words against six of its contexts. A row is identified by its
+/// offset in a Side.
 struct Meeting {
-  /// Returns the loss, and leaves the slope of each pair.
+  /// Returns the pairs' loss, and stores in `slopes` the loss's derivative by each pair's score.
   float score(float importance) {
     const Lanes16 d;
     const size_t pairs = word_rows.size() * kTogether;
@@ -136,6 +142,7 @@ struct Meeting {
     return hn::GetLane(hn::SumOfLanes(d, loss));
   }
 
+  /// Adds the gradients that follow from `slopes` to the words and the contexts.
   void descend() const {
     const Lanes16 d;
     const auto word_scale = hn::Set(d, words.scale());
@@ -172,7 +179,7 @@ struct Meeting {
   const Side& contexts;
   std::vector<size_t> word_rows = {};
   Six<size_t> context_rows = {};
-  /// -1 for the centre, 1 for a negative, and 0 for an empty place.
+  /// A context's sign is -1 for the centre, 1 for a negative, and 0 for an unused place.
   Six<float> signs = {};
   Floats pair_signs = {};
   /// For each pair, a vector whose lanes add up to its score.

@@ -1,6 +1,7 @@
-// A tile of a few rows of `c` is added up in registers, from those rows of `b` for which one of the
-// tile's rows of `a` is not zero. After ReLU most units are nearly always on or nearly always off,
-// so that leaves out almost as much as single rows would, with a fraction of the loads.
+// This kernel adds up a tile of a few rows of `c` in registers. It uses only those rows of `b`
+// whose column of `a` is non-zero somewhere in the tile. After ReLU, most units are nearly always
+// on or nearly always off, so tiles skip almost as much work as single rows would, with far fewer
+// loads.
 
 #include "runtime/kernels/sparse_product.hpp"
 
@@ -23,16 +24,19 @@ using Vector = hn::CappedTag<float, 16>;
 constexpr size_t kLanes = hn::MaxLanes(Vector());
 constexpr size_t kTileRows = kLanes == 16 ? 5 : 4;
 constexpr size_t kTileVectors = kLanes == 16 ? 5 : 3;
-/// How much of `a` is taken at a time. It stays in the L2 cache, with a panel of `b`.
+/// How many rows and columns of `a` are taken at a time. That much fits in the L2 cache, together
+/// with a panel of `b`.
 constexpr size_t kMaxRows = 512;
 constexpr size_t kMaxDepth = 512;
-/// For this many rows a panel is worth copying even if it could be read in place.
+/// If `a` has at least this many rows, a panel of `b` is worth copying even if it could be read in
+/// place.
 constexpr size_t kManyRows = 64;
 
 constexpr size_t round_up(size_t size) { return (size + kLanes - 1) / kLanes * kLanes; }
 
 struct Tile {
-  /// The last tile repeats a row, and only the first `count` are written.
+  /// The tile's rows. The last tile may repeat rows to fill up, so only the first `count` are
+  /// written.
   std::array<uint32_t, kTileRows> rows{};
   size_t count = 0;
   /// The columns of `a` that are not all zero in these rows.
@@ -49,7 +53,8 @@ struct Workspace {
   std::vector<int32_t, AlignedAllocator<int32_t>> used;
 };
 
-/// Not transposed, and with rows that are padded to whole vectors.
+/// Returns a copy of `from`, kept in `memory`, that is not transposed and whose rows are padded
+/// with zeros to whole vectors.
 InputView padded_copy(InputView from, Floats& memory) {
   const size_t stride = round_up(from.columns);
   memory.resize(from.rows * stride);
@@ -64,7 +69,8 @@ bool is_in_whole_vectors(const auto& matrix) {
   return !matrix.transposed && matrix.columns % kLanes == 0;
 }
 
-/// A counting sort, so that rows which are mostly zero share tiles.
+/// Orders the rows by how many zeros they have, with a counting sort, so that rows which are mostly
+/// zero share tiles.
 void sort_by_zeros(InputView a, std::vector<uint32_t>& order) {
   constexpr size_t kSampled = 64;
   const Vector d;
@@ -136,7 +142,7 @@ HWY_NOINLINE void multiply_tile(const Tile& tile, InputView a, InputView b, Outp
   }
 }
 
-/// `b` and `c` are a few vectors wide.
+/// Multiplies every tile by one panel, which is a slice of `b` and `c` that is a few vectors wide.
 template <size_t kVectors = kTileVectors>
 void multiply_panel(std::span<const Tile> tiles, InputView a, InputView b, OutputView c,
                     Write write) {

@@ -5,8 +5,8 @@
 
 namespace troupe {
 
-/// c = a b, less the work for columns of `a` that are zero in several rows at once, as after ReLU.
-/// `a` and `b` must have at least one column.
+/// Computes the matrix product a b into `c`. It skips the columns of `a` that are zero in several
+/// rows at once, as many are after ReLU. `a` and `b` must have at least one column.
 void sparse_product(InputView a, InputView b, OutputView c, Write write);
 
 }  // namespace troupe
