@@ -10,18 +10,19 @@
 
 namespace troupe {
 
-/// The area under the ROC curve, in bounded memory, whatever order the scores come in.
+/// Computes the area under the ROC curve in bounded memory. The result does not depend on the order
+/// in which the scores are added.
 ///
-/// It is exact while there are at most `capacity` distinct scores. Past that it drops as few low
+/// It is exact while there are at most `capacity` distinct scores. Beyond that, it drops as few low
 /// bits of the scores as it must, and scores that then coincide count as ties.
 class Auc {
  public:
   explicit Auc(size_t capacity) : capacity_(capacity) {}
 
-  /// `score` is a probability.
+  /// Adds one record. Its `score` must be a probability.
   void add(float score, bool positive);
-  /// The share of (positive, negative) pairs in the right order, ties counting half. Empty if there
-  /// is no such pair.
+  /// Returns the fraction of (positive, negative) pairs that are in the right order, with a tie
+  /// counting half. Returns nullopt if there is no such pair.
   std::optional<double> value() const;
 
   void save(pb::MetricSums& sums) const;
@@ -32,7 +33,8 @@ class Auc {
 
   size_t capacity_;
   int dropped_bits_ = 0;
-  /// Negatives and positives, by the score's bits. Those sort as non-negative floats do.
+  /// How many negatives and positives had each score. The key is the score's bits, which sort in
+  /// the same order as non-negative floats do.
   absl::flat_hash_map<uint32_t, std::array<uint64_t, 2>> counts_;
 };
 

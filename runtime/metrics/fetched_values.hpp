@@ -7,17 +7,18 @@
 
 namespace troupe {
 
-/// Puts the values that --fetch names into words: layers' outputs, `prediction`, or the batch's
-/// `loss`, `accuracy` and `auc`.
+/// Formats the values that --fetch names: the output of a layer, `prediction`, or the batch's
+/// `loss`, `accuracy` or `auc`.
 class Fetch {
  public:
   using Names = google::protobuf::RepeatedPtrField<std::string>;
 
-  /// Throws a UsageError for a name that is none of those.
+  /// Throws a UsageError if a name is neither a built-in value nor a layer that can be fetched.
+  /// Embedding layers cannot be.
   Fetch(const Names& names, uint32_t every, const pb::Graph& graph);
 
   bool is_due(uint32_t batch) const { return !names_.empty() && batch % every_ == 0; }
-  /// Call it straight after the forward pass.
+  /// Returns the values as one line of text. Call it straight after the forward pass.
   std::string describe(const Network& network, const Outcome& outcome,
                        const pb::Tally& tally) const;
 

@@ -8,7 +8,8 @@
 namespace troupe {
 namespace {
 
-/// Multiples of 2^-20 add exactly, and so in any order, up to 2^33.
+/// Rounds to a multiple of 2^-20. Sums of such numbers are exact up to 2^33, so the order in which
+/// they are added does not matter.
 double on_grid(double value) { return std::round(value * 0x1p20) * 0x1p-20; }
 
 void add_ranks(const pb::Ranks& more, pb::Ranks& sums) {

@@ -1,17 +1,25 @@
 #pragma once
 
+// This folder measures how well a model does: its loss, accuracy, AUC and ranks, and the values
+// that --fetch prints. A trainer sums up each batch in a tally, and Metrics adds the tallies up.
+//
+// The scores never depend on the order in which tallies arrive.
+
 #include "messages/wire.pb.h"
 #include "runtime/metrics/auc.hpp"
 #include "runtime/nn/layer.hpp"
 
 namespace troupe {
 
+/// Returns what one batch adds to the metrics, given the outcome of its forward pass.
 pb::Tally tally(const pb::Batch& batch, const Outcome& outcome);
 
-/// Adds up tallies. The result does not depend on their order, so it repeats on any threads.
+/// Adds up tallies. The result does not depend on their order, so it is the same for any number of
+/// threads.
 class Metrics {
  public:
-  /// Distinct scores kept for the AUC of a test, and for the running one that training shows.
+  /// How many distinct scores the AUC keeps: kFine for a test, and kCoarse for the running AUC that
+  /// is shown during training.
   static constexpr size_t kFine = 200'000;
   static constexpr size_t kCoarse = 3000;
 
@@ -19,12 +27,13 @@ class Metrics {
 
   void add(const pb::Tally& tally);
   uint64_t records() const { return records_; }
-  /// What the loss is a mean over.
+  /// Returns how many examples the loss is averaged over. They are the records, unless the loss
+  /// counts something else, such as pairs of words.
   uint64_t examples() const { return examples_; }
   pb::Scores scores() const;
 
   pb::MetricSums save() const;
-  /// Before any tally.
+  /// Loads sums that `save` returned. Call it before any tally is added.
   void restore(const pb::MetricSums& sums);
 
  private:
@@ -41,10 +50,11 @@ class Metrics {
   Auc auc_;
 };
 
-/// By the first that both have of MRR, AUC and accuracy, and where that ties, by the loss.
+/// Whether `scores` is better than `than`. It compares the MRR, or if there is none the AUC, or
+/// else the accuracy. In a tie, the lower loss wins.
 bool is_better(const pb::Scores& scores, const pb::Scores& than);
 
-/// Such as "loss 0.4712  auc 0.7603  accuracy 0.7840".
+/// Formats scores for people, such as "loss 0.4712  auc 0.7603  accuracy 0.7840".
 std::string describe(const pb::Scores& scores);
 
 }  // namespace troupe

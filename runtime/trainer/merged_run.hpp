@@ -5,19 +5,21 @@
 
 namespace troupe {
 
-/// Several batches behind one pull and one push. Their gradients are added. In geo mode each also
-/// moves a local copy of the weights by SGD, so the sum is the copy's change over the rate.
+/// Lets several batches share one pull and one push, by adding up their gradients. In geo mode,
+/// each batch also takes an SGD step on a local copy of the weights. The sum of the gradients is
+/// then the distance that the copy has moved, divided by the learning rate.
 class MergedRun {
  public:
   MergedRun(const TableSpecs& specs, const pb::Job& job);
 
-  /// List the batches' keys here, then unite and pull.
+  /// Returns the sum of the batches. List their keys in it, unite it, and pull the result.
   ExchangeSum& sum() { return sum_; }
-  /// After the pull.
+  /// Must be called after the pull. In geo mode it makes the local copy of the weights.
   void begin();
-  /// Gives the `part`th batch its weights, as a pull would.
+  /// Points the exchange of batch number `part` at its weights, as a pull would.
   void lend(size_t part, Exchange& batch);
-  /// Takes its gradients.
+  /// Adds the gradients of batch number `part` to the sum. In geo mode it also applies them to the
+  /// local copy.
   void take(size_t part, Exchange& batch);
 
  private:

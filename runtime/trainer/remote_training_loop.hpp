@@ -7,12 +7,13 @@
 
 namespace troupe {
 
-/// A TrainingLoop whose parameters are on other nodes. Each call does what it can, and returns what
-/// must be sent next. A thread has several lanes, and computes on one while the others wait. Not
-/// thread-safe.
+/// Runs a TrainingLoop against parameters on other nodes. Each call does as much as it can, and
+/// returns what must be sent next. A thread may have several of these loops, so that it can compute
+/// on one while the others wait for shards. Not thread-safe.
 class RemoteTrainingLoop {
  public:
-  /// A message for each shard, by rank, or at the parcel's end its report.
+  /// What to send next: a pull or a push for each shard, in order of rank, or the report once the
+  /// parcel is finished.
   using Next = std::variant<std::vector<pb::Pull>, std::vector<pb::Push>, pb::Report>;
 
   RemoteTrainingLoop(const pb::Job& job, const Clock& clock,
@@ -20,10 +21,14 @@ class RemoteTrainingLoop {
       : loop_(job, clock, std::move(vocabulary)),
         router_(loop_.tables(), Placement::of(job), shards, epoch) {}
 
+  /// Starts on a parcel.
   Next take(pb::Parcel parcel);
+  /// Computes the current run from the shards' replies to its pulls.
   Next pulled(std::vector<pb::Rows> replies);
+  /// Moves on to the next run, once every shard has acknowledged the push.
   Next pushed();
-  /// The last messages once more, after a connection broke. Shards drop what they have had.
+  /// Returns the last messages again, to be resent after a connection broke. Shards drop a push
+  /// that they already have.
   Next again();
 
  private:

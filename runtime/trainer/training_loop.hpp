@@ -1,5 +1,11 @@
 #pragma once
 
+// This folder holds the training loop, which turns a parcel of batches into updates and a report.
+// TrainingLoop works on parameters in this process, and RemoteTrainingLoop drives it against shards
+// on other nodes.
+//
+// A trainer keeps nothing that must survive it. If one is lost, its parcels are computed again.
+
 #include <optional>
 
 #include "runtime/metrics/fetched_values.hpp"
@@ -11,31 +17,36 @@ namespace troupe {
 
 GradientSettings gradient_settings_of(const pb::Job& job);
 
-/// The training loop: take a parcel, and for each of its runs list the keys, pull, compute and
-/// push. It keeps nothing that must survive it. Not thread-safe.
+/// Takes a parcel, and for each of its runs lists the keys, pulls the weights, computes the
+/// gradients and pushes them. Not thread-safe.
 class TrainingLoop {
  public:
-  /// The job's input must be frozen.
+  /// The job's input must be frozen: it must already hold what the scan found.
   TrainingLoop(const pb::Job& job, const Clock& clock,
                std::shared_ptr<const Vocabulary> vocabulary);
 
-  /// The whole loop, on partitions in this process.
+  /// Runs the whole loop over a parcel, against partitions in this process.
   pb::Report process(pb::Parcel parcel, ParameterStore& store);
-  /// Only brings the parcel's cold rows into memory, for another TrainingLoop to find there.
+  /// Brings the rows that a parcel needs from disk into memory, and computes nothing. The
+  /// TrainingLoop that processes the parcel then finds them there.
   void fetch_ahead(const pb::Parcel& parcel, ParameterStore& store);
 
-  // The same loop in steps, for a caller that must wait for messages between them.
+  // The methods below are the steps of `process`, for a caller that must wait for messages between
+  // them.
 
   void take(pb::Parcel parcel);
   bool has_run() const { return first_ < parcel_.batches_size(); }
-  /// Empty if the parcel's stage only scores. Nothing is pushed then.
+  /// Returns the name of the current run, or nullopt if the parcel's stage only scores. Nothing is
+  /// pushed in such a stage.
   std::optional<RunId> run() const;
-  /// The keys that the current run needs.
+  /// Returns an exchange that lists the keys that the current run needs. The caller must pull it.
   Exchange& begin_run();
-  /// After the pull. Throws if a loss is not finite, before that run changes the model.
+  /// Runs the forward pass, and in training the backward pass. Call it after the pull. Throws if a
+  /// loss is not finite, before the run can change the model.
   void compute();
-  /// After the push.
+  /// Moves on to the next run. Call it after the push.
   void end_run();
+  /// Returns the parcel's report. Call it when `has_run` is false.
   pb::Report finish();
 
   const TableSpecs& tables() const { return network_.tables(); }
@@ -58,7 +69,7 @@ class TrainingLoop {
   float learning_rate_;
 
   pb::Parcel parcel_;
-  /// The current run's first batch.
+  /// The position in the parcel of the current run's first batch.
   int first_ = 0;
   pb::Report report_;
   Stopwatch watch_;
