@@ -55,7 +55,8 @@ void ShardTables::drop() {
 }
 
 void ShardTables::make_store(const pb::Job& job, OwnedPartitions owned) {
-  drop();  // Two may not fit in memory.
+  // The old store goes first, because two may not fit in memory.
+  drop();
   store_ = std::make_shared<ParameterStore>(tables_of(job.graph(), job.input()),
                                             StoreSettings::of(job), owned, budget_);
 }
@@ -67,7 +68,7 @@ auto ShardTables::write(Step step) {
   } catch (const Error& error) {
     writer_.reset();
     if (last_prune_) prune(*last_prune_);
-    throw Error("a checkpoint failed: {}\n  once that is mended, the same command resumes the job",
+    throw Error("a checkpoint failed: {}\n  once that is fixed, the same command resumes the job",
                 error.what());
   }
 }
@@ -90,7 +91,7 @@ void ShardTables::prune(pb::Prune prune) {
   try {
     if (store_) prune_checkpoints(disk_, state_, store_->tables().owned, prune);
   } catch (const Error& error) {
-    spdlog::warn("an old checkpoint stays: {}", error.what());
+    spdlog::warn("could not remove an old checkpoint: {}", error.what());
   }
   last_prune_ = std::move(prune);
 }

@@ -13,7 +13,8 @@ namespace {
 
 std::string checkpoint_folder(const std::string& state) { return join_path(state, "checkpoints"); }
 
-/// A new base is written once the deltas outweigh the last, which bounds the time to load.
+/// Whether a chain may take another delta. Once it is long, or its deltas are as large as its base,
+/// a new base is written instead. That bounds the time that loading takes.
 bool has_room_for_delta(const pb::TableFiles::Chain& chain) {
   constexpr int kMaxFiles = 32;
   uint64_t bytes = 0;

@@ -1,7 +1,7 @@
 #pragma once
 
-// A shard's part of a checkpoint: files that never change, and that count only once the ledger
-// names them.
+// This file writes, loads and prunes a shard's part of a checkpoint. Its files never change once
+// they are written, and they count only after the ledger names them.
 
 #include <deque>
 
@@ -14,29 +14,31 @@ inline bool is_same(const pb::CheckpointName& a, const pb::CheckpointName& b) {
   return a.epoch() == b.epoch() && a.number() == b.number();
 }
 
-/// Writes a store's partitions while it is in use. Each is copied under its lock, and written with
-/// none, unless there is a budget and so no room for a copy. Throws if a weight is not finite. Not
-/// thread-safe.
+/// Writes a checkpoint of a store's partitions while the store is in use. It copies each partition
+/// under the partition's lock, and writes the copy with no lock held. Under a memory budget there
+/// is no room for a copy, so it writes while it holds the lock. Throws if a weight is not finite.
+/// Not thread-safe.
 class CheckpointWriter {
  public:
-  /// What `copy_all` keeps in memory. Past that it waits for the disk.
+  /// The most that `copy_all` keeps in memory. Beyond that, it waits for copies to be written.
   static constexpr size_t kMaxCopiedBytes = size_t{256} << 20;
 
-  /// `deltas` says that the store was last written to, or loaded from, the request's `last`.
+  /// Set `deltas` if the store was last written to, or loaded from, the checkpoint
+  /// `request.last()`. The writer may then write only the rows that have changed.
   CheckpointWriter(Disk& disk, const std::string& state, std::shared_ptr<ParameterStore> store,
                    pb::Capture request, bool deltas);
 
-  /// In sync mode: copies every partition at the request's step.
+  /// Copies every partition at the step that the request names. Only sync mode needs this.
   void copy_all();
-  /// Copies the rest, one at a time. Returns the chains of the store's partitions once their files
-  /// would survive a power cut.
+  /// Copies and writes the remaining partitions, one at a time. Returns each partition's chain of
+  /// files, once those files would survive a power cut.
   pb::TableFiles finish();
 
  private:
   struct Copy {
     PartitionId id;
     pb::TableFiles::Chain chain = {};
-    /// None if nothing has changed.
+    /// The chunks that are still to be written. There are none if the partition has not changed.
     std::deque<pb::RowChunk> chunks = {};
     size_t bytes = 0;
     std::unique_ptr<ChunkWriter> writer = {};
@@ -59,12 +61,12 @@ class CheckpointWriter {
   pb::TableFiles written_;
 };
 
-/// Fills a new store with its share of a checkpoint. Throws if a file is missing or damaged.
+/// Loads a new store's partitions from a checkpoint. Throws if a file is missing or damaged.
 void load_checkpoint(Disk& disk, const std::string& state, const pb::TableFiles& files,
                      ParameterStore& store);
 
-/// Removes the files of the share's partitions that no kept checkpoint names. Those of a later
-/// epoch or another ledger stay, so a shard that has been replaced does no harm.
+/// Removes the files of the `owned` partitions that no kept checkpoint names. Files of a later
+/// epoch or of another ledger stay, so a shard that has been replaced can do no harm.
 void prune_checkpoints(Disk& disk, const std::string& state, OwnedPartitions owned,
                        const pb::Prune& prune);
 

@@ -13,27 +13,30 @@ namespace troupe {
 
 inline constexpr uint32_t kLedgerVersion = 1;
 
-/// What a master must remember, as messages by key. Changes are seen at once, and last once
-/// `commit` has returned. Only that call waits for the disk. Thread-safe.
+/// Stores what a master must remember across restarts, as Protobuf messages under string keys. A
+/// change is visible at once, and is durable once `commit` has returned. Only `commit` waits for
+/// the disk. Thread-safe.
 class Ledger {
  public:
   using Message = google::protobuf::MessageLite;
 
-  /// Opens the ledger of a --state folder, or makes one that `random` tells from all others. Throws
-  /// if another process has it, or it is damaged or of a later format.
+  /// Opens the ledger in a --state folder, or creates one. A new ledger's epochs start from
+  /// `random`, which sets them apart from those of any other ledger. Throws if another process has
+  /// the ledger open, or if it is damaged or has a newer format.
   Ledger(Disk& disk, const std::string& state, uint64_t random);
 
-  /// Returns false if nothing is there.
+  /// Reads the entry for `key` into `message`. Returns false if there is none.
   bool get(const std::string& key, Message& message) const;
   std::vector<std::string> keys(const std::string& prefix) const;
   void put(const std::string& key, const Message& message);
   void erase(const std::string& key);
-  /// One that this ledger has never given. Commit before it is used.
+  /// Returns an epoch that this ledger has never returned before. Commit before using it.
   uint64_t raise_epoch();
 
-  /// The changes that are made while the result lives are committed all or none.
+  /// Groups changes: those that are made while the result lives are committed together or not at
+  /// all.
   std::unique_lock<std::recursive_mutex> together() const { return std::unique_lock(mutex_); }
-  /// If it throws, the changes go with the next commit.
+  /// Writes the changes to disk. If it throws, the next commit tries them again.
   void commit();
 
  private:

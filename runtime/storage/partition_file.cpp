@@ -7,7 +7,8 @@
 namespace troupe {
 namespace {
 
-/// Rows' hashes are added, so the digest does not depend on their order or on the partitions.
+/// Hashes a row with its table and key. A digest is the sum of these hashes, so it depends neither
+/// on the order of the rows nor on how they are partitioned.
 uint64_t row_digest(size_t table, const RowView& row) {
   return stable_hash({reinterpret_cast<const char*>(row.weights.data()), row.weights.size_bytes()},
                      Random{table, row.key}.next());

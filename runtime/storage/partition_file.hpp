@@ -12,13 +12,13 @@ namespace troupe {
 
 inline constexpr std::string_view kRowsExtension = ".troupe-rows";
 
-/// Writes a partition's file.
+/// Writes a partition's file, which is a series of chunks, each after its length.
 class ChunkWriter {
  public:
   explicit ChunkWriter(std::unique_ptr<Sink> sink) : sink_(std::move(sink)) {}
 
   void write(const pb::RowChunk& chunk);
-  /// Syncs it, and fills in its size and checksum.
+  /// Syncs the file to disk, and records its size and checksum in `file`.
   void finish(pb::SavedPartition& file);
 
  private:
@@ -28,15 +28,17 @@ class ChunkWriter {
   uint64_t bytes_ = 0;
 };
 
-/// Counts and digests a partition's rows and, unless `folder` is empty, writes them there. The file
-/// is named after its content, so it never replaces one that an earlier model needs, and its draft
-/// after the epoch, so that a replaced shard writes into none of its successor's. Throws if a
-/// weight is not finite.
+/// Counts a partition's rows and computes their digest. Unless `folder` is the empty string, it
+/// also writes them to a file there. Throws if a weight is not finite.
+///
+/// The file is named after its content, so it never replaces one that an earlier model needs. Its
+/// draft is named after the epoch, so a shard that has been replaced cannot write into its
+/// successor's draft.
 pb::SavedPartition save_partition(Disk& disk, const std::string& folder, ParameterStore& store,
                                   PartitionId id, uint64_t epoch = 0);
 
-/// Visits the chunks of a partition's file. It throws if the file is damaged, but perhaps only
-/// after the last one. `remedy` ends the message.
+/// Visits the chunks of a partition's file. Throws if the file is damaged, but may find that out
+/// only after it has visited every chunk. `remedy` is appended to the error's message.
 void read_partition(Disk& disk, const std::string& folder, const pb::SavedPartition& partition,
                     const std::function<void(const pb::RowChunk&)>& visit,
                     std::string_view remedy = "\n  restore the model from a copy");

@@ -1,6 +1,7 @@
 #pragma once
 
-// Rows as every stored format holds them.
+// This file converts between rows and RowChunks, the form in which both saved models and
+// checkpoints hold them.
 
 #include <functional>
 
@@ -13,12 +14,12 @@ class RowPacker {
  public:
   using Take = std::function<void(pb::RowChunk&)>;
 
-  /// `take` gets each chunk that is full, and may move from it.
+  /// The packer passes each finished chunk to `take`, which may move from it.
   RowPacker(const Tables& tables, Take take)
       : planes_(tables.optimizer.planes), take_(std::move(take)) {}
 
   void add(size_t table, const RowView& row);
-  /// Call it after the last row.
+  /// Passes on the chunk that is being filled. Call it after the last row.
   void flush();
 
  private:
@@ -27,8 +28,8 @@ class RowPacker {
   pb::RowChunk chunk_;
 };
 
-/// Visits each row of a chunk that has `planes` of optimiser state. Throws if the chunk does not
-/// fit the tables.
+/// Visits each row of a chunk that was written with `planes` planes of optimiser state. Throws if
+/// the chunk does not fit the tables.
 void unpack_rows(const pb::RowChunk& chunk, const Tables& tables, size_t planes,
                  const Partition::Visit& visit);
 

@@ -16,7 +16,8 @@ namespace {
 constexpr std::string_view kManifest = "__model__";
 constexpr std::string_view kDraft = "__model__.draft";
 constexpr std::string_view kMarkPrefix = ".troupe-";
-/// Then the version as four bytes, the message's checksum as eight, and the message.
+/// `__model__` starts with this text. After it come the version in four bytes, the message's
+/// checksum in eight, and the message.
 constexpr std::string_view kMagic = "troupe model";
 constexpr size_t kHeaderBytes = kMagic.size() + 4 + 8;
 
@@ -62,7 +63,8 @@ std::shared_ptr<void> claim_folder(Disk& disk, const std::string& folder) {
     if ((lock = disk.lock(folder))) {
       disk.create(join_path(folder, kDraft))->write(kMagic);
       disk.remove(join_path(folder, kDraft));
-      for (const std::string& name : disk.list(folder)) {  // A killed master may have left one.
+      // A master that was killed may have left its marker file behind.
+      for (const std::string& name : disk.list(folder)) {
         if (name.starts_with(kMarkPrefix)) disk.remove(join_path(folder, name));
       }
     }
@@ -121,7 +123,8 @@ pb::SavedModel read_model(Disk& disk, const std::string& folder) {
     throw Error("{}: no saved model is there\n  name a folder that troupe train --output wrote",
                 folder);
   }
-  const std::string file = read_small_file(disk, path, 1024);  // Most of it is the dictionary.
+  // The limit is generous because of the dictionary, which is most of the file.
+  const std::string file = read_small_file(disk, path, 1024);
   const std::string_view bytes = file;
   if (bytes.size() < kHeaderBytes || !bytes.starts_with(kMagic)) {
     throw Error("{}: the file is damaged, or is not a troupe model", path);
@@ -151,7 +154,7 @@ void load_parameters(Disk& disk, const std::string& folder, const pb::SavedModel
   const bool same_optimizer = &saved == &tables.optimizer;
   const bool same_placement = std::cmp_equal(model.partitions_size(), tables.partitions) &&
                               model.job().dispatcher() == tables.dispatcher;
-  // Every run reaches every partition, so all have the same clock and steps.
+  // Every run reaches every partition, so all partitions have the same clock and steps.
   store.with_each([&](Partition& own) {
     own.set_clock(model.partitions(0).clock());
     if (same_optimizer) own.set_steps(model.partitions(0).steps());

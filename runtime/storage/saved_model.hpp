@@ -1,5 +1,12 @@
 #pragma once
 
+// This folder writes and reads what outlives a process: saved models, checkpoints and the master's
+// ledger. docs/stored-formats.md describes the formats.
+//
+// A saved model is a folder with one file for each partition, and a manifest, `__model__`, that
+// names them. In a model and in a checkpoint alike, the files of rows are synced first, and one
+// atomic step then makes them count. So a crash leaves either the old state or the new one.
+
 #include <memory>
 #include <string>
 
@@ -9,40 +16,43 @@
 
 namespace troupe {
 
-/// A saved model is a folder: one file for each partition, and `__model__`, which names them.
+/// The version of the saved model format, which is written into `__model__`.
 inline constexpr uint32_t kModelFormatVersion = 1;
 
-/// Makes `folder`, proves that it can be written, and keeps other jobs out while the result lives.
+/// Creates `folder`, checks that it can be written to, and locks other jobs out of it for as long
+/// as the result lives.
 std::shared_ptr<void> claim_folder(Disk& disk, const std::string& folder);
 
-/// Leaves a mark in `folder` while the result lives, by which other nodes can tell that they see
-/// the same folder.
+/// Puts a marker file in `folder` for as long as the result lives. Other nodes look for it to check
+/// that they see the same folder.
 std::shared_ptr<void> mark_folder(Disk& disk, const std::string& folder, uint64_t mark);
 bool has_mark(Disk& disk, const std::string& folder, uint64_t mark);
-/// For an output folder: throws if it has not.
+/// Throws unless the output folder has the marker file that `mark_folder` made.
 void require_mark(Disk& disk, const std::string& folder, uint64_t mark);
 
-/// Makes the partition files that `model` names the folder's model, in one step, and then removes
-/// the files of earlier models. Until that step, a crash leaves the earlier model whole.
+/// Writes `__model__` in one atomic step, which makes the partition files that `model` names the
+/// folder's model. It then removes the files of earlier models. A crash before that step leaves the
+/// earlier model intact.
 void commit_model(Disk& disk, const std::string& folder, const pb::SavedModel& model);
 
-/// Reads `__model__`. Throws if it is missing, damaged or of a later format.
+/// Reads `__model__`. Throws if it is missing or damaged, or has a newer format.
 pb::SavedModel read_model(Disk& disk, const std::string& folder);
 
-/// Fills a new store with its share of a saved model, whose tables must have the same shapes. The
-/// placement may differ. Optimiser state is loaded only if the optimiser is the same.
+/// Loads a new store's partitions from a saved model, whose tables must have the same names and
+/// shapes. The placement may differ. Optimiser state is loaded only if the optimiser is the same.
 void load_parameters(Disk& disk, const std::string& folder, const pb::SavedModel& model,
                      ParameterStore& store);
 
-/// `job` for a store that is only read, and so takes no more memory than its weights.
+/// Returns `job` without the settings that make a store keep more than its weights and counts. Use
+/// it for a store that is only read.
 pb::Job without_optimizer_state(pb::Job job);
 
-/// A saved model's weights, without optimiser state.
+/// Loads a saved model's weights into a new store, without the optimiser's state.
 std::unique_ptr<ParameterStore> load_weights(Disk& disk, const std::string& folder,
                                              const pb::SavedModel& model,
                                              const Budget* budget = nullptr);
 
-/// A hash of all weights, each with its table and key.
+/// Returns a hash of all the model's weights, in which each row is hashed with its table and key.
 std::string model_digest(const pb::SavedModel& model);
 /// Whether the folder has a model with this digest.
 bool holds_model(Disk& disk, const std::string& folder, const std::string& digest);
