@@ -14,6 +14,8 @@
 namespace troupe {
 namespace {
 
+/// Translates a model into ONNX nodes, layer by layer. A value is passed around as its name in the
+/// ONNX graph.
 class OnnxWriter {
  public:
   OnnxWriter(const pb::Job& job, ParameterStore& store)
@@ -38,11 +40,12 @@ class OnnxWriter {
   }
 
  private:
-  /// An embedding layer's output. Both are empty if it reads no slot.
+  /// The output of an embedding layer. Both names are empty if the layer reads no slot.
   struct Lists {
-    /// [records, slots, ids, width], already times their weights.
+    /// The ids' rows, already multiplied by their weights, in the shape [records, slots, ids,
+    /// width].
     std::string rows;
-    /// [records, slots, ids, 1]: 1 for an id, and 0 for padding.
+    /// A mask that is 1 for an id and 0 for padding, in the shape [records, slots, ids, 1].
     std::string present;
   };
 
@@ -93,7 +96,8 @@ class OnnxWriter {
                        {{"axis", 1}});
   }
 
-  /// Row 0 is zeros, for the ids that the table lacks.
+  /// Looks `ids` up in the sparse table called `name`. The exported table has an extra row 0 of
+  /// zeros, for the ids that it lacks.
   std::string rows_of(const std::string& name, const std::string& ids) {
     const size_t table = table_named(name);
     const int64_t width = store_.tables().all[table].spec.width();
@@ -109,7 +113,9 @@ class OnnxWriter {
     return graph_.node("Gather", {tables_[name], graph_.find(ids, keys)});
   }
 
-  /// A bucket is the top 11 bits of a float, and so the number of lower edges that it has reached.
+  /// Computes the keys that a `bucket_floats` embedding looks up. A bucket is the top 11 bits of a
+  /// float. Apart from the sign, that equals the number of buckets' lower edges that the float's
+  /// magnitude has reached, which is how the graph computes it.
   std::string bucket_keys(const std::vector<size_t>& columns) {
     std::vector<float> edges;
     for (uint32_t bucket = 1; bucket < 1020; ++bucket)
@@ -130,7 +136,7 @@ class OnnxWriter {
 
   Lists look_up(const pb::Layer& layer) {
     const pb::Embedding& settings = layer.embedding();
-    if (settings.separate_slots()) throw Error("it has separate_slots");
+    if (settings.separate_slots()) throw Error("the export does not support separate_slots");
     std::vector<size_t> places;
     for (const std::string& input : layer.input()) {
       std::ranges::copy(
@@ -154,6 +160,7 @@ class OnnxWriter {
     return {graph_.node("Mul", {rows_of(settings.table(), ids), weights}), present};
   }
 
+  /// Returns a matrix of zeros with one row for each record.
   std::string zeros(int64_t width) {
     const std::string any = schema_.id_slots.empty() ? sum("floats", {1}) : sum("weights", {1, 2});
     return graph_.node("Mul",
@@ -164,7 +171,7 @@ class OnnxWriter {
   std::string pool(const pb::Layer& layer) {
     const pb::Pool& settings = layer.pool();
     if (!lists_.contains(layer.input(0)) || settings.kind() > pb::Pool::MEAN)
-      throw Error("it reads a sequence");
+      throw Error("the export does not support layers that read a sequence");
     const Lists& lists = lists_.at(layer.input(0));
     if (lists.rows.empty()) return settings.per_slot() ? "" : zeros(widths_.at(layer.input(0)));
     const auto axes = settings.per_slot() ? OnnxGraph::Shape{2} : OnnxGraph::Shape{1, 2};
@@ -220,11 +227,12 @@ class OnnxWriter {
                        {product_of(a, b), graph_.node("Max", {lengths, graph_.scalar(1e-16F)})});
   }
 
-  /// An input of width 0 has an empty name.
+  /// Returns the ONNX names of a layer's inputs. An input of width 0 has an empty name.
   std::vector<std::string> inputs_of(const pb::Layer& layer) {
     std::vector<std::string> values;
     for (const std::string& input : layer.input()) {
-      if (lists_.contains(input)) throw Error("it reads a sequence");
+      if (lists_.contains(input))
+        throw Error("the export does not support layers that read a sequence");
       const std::vector<size_t> columns = columns_named(schema_, input);
       values.push_back(vectors_.contains(input) ? vectors_.at(input)
                        : columns.empty()        ? ""
@@ -254,7 +262,7 @@ class OnnxWriter {
       case pb::Layer::kDropout:
       case pb::Layer::kSquaredError:
       case pb::Layer::kHinge:               return in[0];
-      default:                              throw Error("its kind has no translation");
+      default:                              throw Error("its kind is not supported");
     }
     // clang-format on
   }
@@ -273,7 +281,7 @@ class OnnxWriter {
   Schema schema_;
   ParameterStore& store_;
   OnnxGraph graph_;
-  /// By the name of the layer, or of the table.
+  /// `lists_`, `widths_` and `vectors_` are keyed by a layer's name, and `tables_` by a table's.
   std::map<std::string, Lists> lists_;
   std::map<std::string, int64_t> widths_;
   std::map<std::string, std::string> vectors_;

@@ -6,8 +6,8 @@
 
 namespace troupe {
 
-/// A model as an ONNX file; docs/exports.md describes its inputs. Throws, naming the layer, if the
-/// graph has one that cannot be written.
+/// Returns the bytes of an ONNX file for a model. docs/exports.md describes its inputs. If a layer
+/// cannot be written as ONNX, it throws an error that names the layer.
 std::string to_onnx(const pb::Job& job, ParameterStore& store);
 
 }  // namespace troupe

@@ -104,8 +104,8 @@ std::string OnnxGraph::find(const std::string& ids, const Shape& keys) {
 std::string OnnxGraph::bytes() const {
   if (model_.ByteSizeLong() > INT32_MAX) {
     throw Error(
-        "the model is more than the 2 GiB that an ONNX file holds\n  export it --to serving, or "
-        "train with --min-count");
+        "the model is larger than the 2 GiB that an ONNX file can hold\n  export it --to serving, "
+        "or train with --min-count");
   }
   return model_.SerializeAsString();
 }

@@ -9,11 +9,12 @@
 
 namespace troupe {
 
-/// Builds an ONNX model node by node. A value is known by its name, which each call returns.
+/// Builds an ONNX model node by node. A method that adds a value returns the value's name, by which
+/// later nodes refer to it.
 class OnnxGraph {
  public:
   using Shape = std::vector<int64_t>;
-  /// A size, or the name of one that may vary.
+  /// Each dimension is a number, or the name of a size that may vary.
   using Dimensions = std::vector<std::string>;
 
   explicit OnnxGraph(const std::string& name);
@@ -26,13 +27,14 @@ class OnnxGraph {
   std::string floats(std::span<const float> values, const Shape& shape);
   std::string scalar(float value) { return floats({&value, 1}, {}); }
   std::string integers(const Shape& values);
-  /// `attributes` have one whole number each.
+  /// Adds a node for the operator `type`. Each of its `attributes` is a single integer.
   std::string node(const std::string& type, const std::vector<std::string>& inputs,
                    const std::vector<std::pair<std::string, int64_t>>& attributes = {});
-  /// Gives each id its place among `keys`, counted from 1, or 0 if it is not there.
+  /// Adds a node that maps each id to its position among `keys`, counted from 1, or to 0 if it is
+  /// not among them.
   std::string find(const std::string& ids, const Shape& keys);
 
-  /// Throws if it is more than the format holds.
+  /// Serialises the model. Throws if it is larger than the 2 GiB that an ONNX file can hold.
   std::string bytes() const;
 
  private:

@@ -1,5 +1,10 @@
 #pragma once
 
+// This folder puts a trained model to use: it makes predictions, lists a table's rows for export,
+// and writes the model as ONNX.
+//
+// Nothing here changes a weight. An id that has no row counts as zeros, as it does in a test.
+
 #include <functional>
 #include <string>
 
@@ -11,18 +16,21 @@ namespace troupe {
 /// Turns batches into lines of predictions. Not thread-safe.
 class Predictor {
  public:
-  /// Fills in the weights that a batch needs. A key with no row reads as zeros.
+  /// A function that fills in the weights that a batch needs. It must give zeros for a key that has
+  /// no row.
   using Fill = std::function<void(Exchange&)>;
 
-  /// A classifier shows its `top_k` likeliest labels.
+  /// For a classifier, each line of predictions shows the `top_k` most likely labels.
   Predictor(const pb::Job& job, Fill fill, size_t top_k);
   Predictor(const pb::Job& job, ParameterStore& store, size_t top_k);
 
-  /// It holds each layer's values for the last batch.
+  /// Returns the network, which holds each layer's values for the last batch.
   const Network& network() const { return network_; }
-  /// For each record: the probability of yes, one for each class, or a score.
+  /// Returns a row for each record: the probability of yes, a probability for each class, or a
+  /// score.
   const Matrix& scores(const pb::Batch& batch);
-  /// One line for each record, and an empty one in the place of each bad row.
+  /// Returns one line for each record. A bad row gets a line with no prediction, so that the output
+  /// lines up with the input.
   std::string predict(const pb::Batch& batch);
 
  private:
@@ -32,7 +40,7 @@ class Predictor {
   Network network_;
   Fill fill_;
   size_t top_k_;
-  /// (minus probability, class), so that sorting puts the likeliest first.
+  /// Pairs of (negated probability, class), so that sorting puts the most likely class first.
   std::vector<std::pair<float, size_t>> ranking_;
 };
 

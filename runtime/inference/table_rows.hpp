@@ -9,14 +9,16 @@
 
 namespace troupe {
 
-/// In order of key. A dense table's rows are those of its matrix, numbered from 0. The store must
-/// have no budget.
+/// Returns a table's rows in order of key. A dense table's rows are those of its matrix, numbered
+/// from 0. The store must have no memory budget, because the views point into its memory.
 std::vector<RowView> rows_in_key_order(ParameterStore& store, size_t table);
 
-/// The same rows in any order. Under a budget they are sorted on disk.
+/// A table's rows in an order that the caller chooses, or by default in order of key. Under a
+/// memory budget, a sparse table's rows are sorted on disk.
 class SortedRows {
  public:
-  /// Ties go by key. A row that has none is left out.
+  /// What a row is sorted by. Rows with the same Place go in order of key, and a row whose Place is
+  /// nullopt is left out.
   using Place = std::optional<std::pair<uint64_t, uint64_t>>;
   using PlaceOf = std::function<Place(const RowView&)>;
 
@@ -32,17 +34,19 @@ class SortedRows {
   std::shared_ptr<KeyStore> scratch_;
 };
 
-/// By the dictionary's order, and then by how often they were trained.
+/// Orders rows as the dictionary does. Rows that it lacks follow, with the most often trained
+/// first.
 SortedRows::PlaceOf commonest_first(const pb::Dictionary& dictionary);
 
-/// The words and names behind a model's ids. The job must outlive it.
+/// Maps a model's ids back to the words and names that they stand for. The job must outlive it.
 class KeyNames {
  public:
   explicit KeyNames(const pb::Job& job);
 
   bool empty() const { return names_.empty(); }
   bool has(uint64_t key) const { return names_.contains(key); }
-  /// The id as a number, where it has no name. A byte that is not UTF-8 is written as in \xe9.
+  /// Returns the key's name, or its number if it has no name. A byte that is not valid UTF-8 is
+  /// escaped, as in \xe9.
   std::string of(uint64_t key) const;
 
  private:
