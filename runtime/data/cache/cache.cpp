@@ -15,9 +15,11 @@ constexpr const char* kCacheHead = "head";
 constexpr const char* kSizePrefix = "s";
 constexpr const char* kValuePrefix = "v";
 constexpr size_t kMaxHotValueBytes = size_t{512} << 10;
-/// A longer answer would not stay in the processor's cache while it is copied.
+/// Answers are cut off at about this size, because a longer one would not stay in the CPU's cache
+/// while it is copied.
 constexpr size_t kMaxAnswerBytes = size_t{256} << 10;
 
+/// Returns the bytes that an entry counts for against the cache's capacity.
 uint64_t cost_of(const std::string& name, size_t value_bytes) {
   return 2 * name.size() + value_bytes + 64;
 }
@@ -30,15 +32,15 @@ Cache::Cache(Disk& disk, const std::string& folder, uint64_t capacity, uint64_t 
              const std::string& holder)
     : capacity_(capacity) {
   const std::string own = join_path(folder, "troupe-cache");
-  const std::string sign = join_path(own, "holder");
+  const std::string holder_file = join_path(own, "holder");
   disk.make_folder(own);
-  if (!(claim_ = disk.lock(own))) {
+  if (!(folder_lock_ = disk.lock(own))) {
     throw Error("{}: this cache is in use by {}\n  wait for it, or choose another --cache", folder,
-                disk.info(sign) ? read_small_file(disk, sign) : "another process");
+                disk.info(holder_file) ? read_small_file(disk, holder_file) : "another process");
   }
   std::string head;
   try {
-    disk.create(sign)->write(holder);
+    disk.create(holder_file)->write(holder);
     store_ = disk.open_keys(own, KeyStore::Use::kCache);
     append_number(head, kCacheVersion);
     append_number(head, random);
@@ -54,7 +56,8 @@ Cache::Cache(Disk& disk, const std::string& folder, uint64_t capacity, uint64_t 
                 own, version, kCacheVersion);
   }
   id_ = rest.number<uint64_t>();
-  set({});  // It may have had a larger capacity.
+  // An empty write evicts what does not fit, in case the cache had a larger capacity before.
+  set({});
 }
 
 void Cache::load_index() {
@@ -121,7 +124,8 @@ std::vector<Cache::Value> Cache::get(std::string_view dataset,
   return find_all(dataset, keys, most_bytes, true);
 }
 
-// Each step from a key to its bytes misses the processor's cache, so all keys take it together.
+// Each step from a key to its bytes misses the CPU's cache, so every step is prefetched for all the
+// keys before the next step begins.
 std::vector<Cache::Value> Cache::find_all(std::string_view dataset,
                                           std::span<const std::string_view> keys, size_t most_bytes,
                                           bool from_disk) {
@@ -154,7 +158,7 @@ Cache::Value Cache::read(const std::string& name) {
     if (value && value->size() <= kMaxHotValueBytes) keep_hot(name, value);
     return value;
   } catch (const Error& error) {
-    spdlog::warn("an entry of the cache is lost: {}", error.what());
+    spdlog::warn("a cache entry cannot be read, and is treated as missing: {}", error.what());
     return nullptr;
   }
 }
@@ -177,7 +181,7 @@ bool Cache::get_at_once(const pb::CacheGet& request,
   const std::vector<Value> values = find_all(request.dataset(), keys, kMaxAnswerBytes, false);
   lock.unlock();
   if (values.empty()) return false;
-  // A message on an arena frees nothing, so it can borrow the values.
+  // A message on an arena does not free its fields, so it can borrow the cached values.
   google::protobuf::Arena arena;
   auto& answer = *google::protobuf::Arena::CreateMessage<pb::CacheValues>(&arena);
   for (const Value& value : values) {

@@ -1,5 +1,10 @@
 #pragma once
 
+// This folder holds the cache, which stores bytes by dataset and key, and the reader that keeps a
+// task's parsed records in it. A task gives the same records in the same windows whether it comes
+// from the cache or from its file. Whatever the cache lacks is read from the file, so a cache that
+// is full, damaged or unreachable only costs time.
+
 #include <absl/container/btree_map.h>
 #include <absl/container/flat_hash_map.h>
 
@@ -16,38 +21,46 @@ namespace troupe {
 inline constexpr uint32_t kCacheVersion = 1;
 inline constexpr uint64_t kDefaultCacheBytes = uint64_t{16} << 30;
 
-/// Bytes by dataset and key, in a folder. An entry is whole or absent. Thread-safe.
+/// Stores byte strings by dataset and key, in a folder on disk. An entry is either complete or
+/// absent. Thread-safe.
 ///
-/// When it is full, keys go in their sorted order, from where the last went. Reading a dataset
-/// again and again would defeat least-recently-used, and this way a task's blocks go together.
+/// A full cache evicts keys in sorted order, continuing from the last key that it evicted. Evicting
+/// the least recently used key would fail on a dataset that is read again and again. Sorted order
+/// also evicts the blocks of a task together.
 class Cache {
  public:
   static constexpr size_t kMaxKeyBytes = 4096;
   static constexpr size_t kMaxValueBytes = size_t{256} << 20;
-  /// Each has a place in memory.
+  /// The number of keys is limited because the index of all keys is held in memory.
   static constexpr size_t kMaxKeys = size_t{1} << 25;
-  /// Values that were written or read lately stay in this much memory, unless they are large.
+  /// The most memory that is used for hot values. A value that was recently written or read from
+  /// disk is hot, which means that a copy stays in memory, unless the value is large.
   static constexpr size_t kHotBytes = size_t{256} << 20;
 
   using Value = std::shared_ptr<const std::string>;
 
-  /// Throws if another has the folder, and says who: the `holder` that it gave.
+  /// Opens or creates the cache in `folder`. `random` becomes the id of a new cache. `holder`
+  /// describes this process. If the folder is in use, throws an Error that quotes the `holder` of
+  /// whoever is using it.
   Cache(Disk& disk, const std::string& folder, uint64_t capacity, uint64_t random,
         const std::string& holder);
 
   void keep_hot_at_most(uint64_t bytes) { most_hot_ = std::min(most_hot_, bytes); }
   uint64_t id() const { return id_; }
-  /// For the first keys: all, unless their values are more than `most_bytes`. Null for a miss, and
-  /// for an entry that is damaged.
+  /// Returns the values of `keys`, in order, but stops early once they add up to more than
+  /// `most_bytes`. A value is null if its key is missing or its entry is damaged.
   std::vector<Value> get(std::string_view dataset, std::span<const std::string_view> keys,
                          size_t most_bytes);
   pb::CacheValues get(const pb::CacheGet& request);
-  /// Gives `take` that answer, without copying its values, if that needs neither the disk nor a
-  /// wait for another caller. Returns whether it did.
+  /// Answers `request` by calling `take`, without copying the values. Returns false, and does not
+  /// call `take`, if answering would mean reading the disk or waiting for another caller.
   bool get_at_once(const pb::CacheGet& request,
                    const std::function<void(const pb::CacheValues&)>& take);
-  /// A value that would not fit in the empty cache only removes the one before it.
+  /// Stores the request's values. A value that would not fit even in an empty cache is not stored,
+  /// but its key's old value is still removed.
   void set(const pb::CacheSet& request);
+  /// Reports the number of keys in the request's dataset, and how full the cache is. If the request
+  /// has `clear_first`, the dataset is emptied first.
   pb::CacheContent count(const pb::CacheCount& request);
 
  private:
@@ -58,8 +71,10 @@ class Cache {
   void evict(KeyStore::Changes& changes);
   void write(const KeyStore::Changes& changes);
   void load_index();
+  /// Returns the name of an entry, which is valid until the next call.
   const std::string& name_for(std::string_view dataset, std::string_view key);
-  /// Without `from_disk`, it gives nothing if a key would need that.
+  /// Looks up keys as `get` does, with the mutex already held. If `from_disk` is false and a value
+  /// would have to be read from disk, the result is empty.
   std::vector<Value> find_all(std::string_view dataset, std::span<const std::string_view> keys,
                               size_t most_bytes, bool from_disk);
   Value read(const std::string& name);
@@ -67,24 +82,26 @@ class Cache {
 
   uint64_t capacity_;
   uint64_t most_hot_ = std::min<uint64_t>(kHotBytes, capacity_);
-  std::shared_ptr<void> claim_;
+  std::shared_ptr<void> folder_lock_;
   uint64_t id_ = 0;
 
   std::mutex mutex_;
   std::unique_ptr<KeyStore> store_;
-  /// By name, which is the dataset after its length, and then the key.
+  /// The size of each entry's value, by the entry's name. A name consists of the length of the
+  /// dataset's name, the dataset's name, and the key.
   Sizes sizes_;
   absl::flat_hash_map<std::string, uint64_t> keys_by_dataset_;
   uint64_t bytes_ = 0;
   std::string evicted_last_;
   absl::flat_hash_map<std::string, Value> hot_;
-  /// In the order they came, with what each was counted as.
+  /// The names of the hot values, oldest first, each with the bytes that it added to `hot_bytes_`.
   std::deque<std::pair<std::string, size_t>> hot_order_;
   size_t hot_bytes_ = 0;
   std::string name_;
 };
 
-/// The one of `count` caches that has a key. Adding or losing one moves only its own share.
+/// Returns which of `count` caches is responsible for `key`, by rendezvous hashing. Adding or
+/// losing a cache moves only the keys that belong to that cache.
 size_t cache_for(std::string_view key, size_t count, const std::function<uint64_t(size_t)>& id_of);
 
 }  // namespace troupe

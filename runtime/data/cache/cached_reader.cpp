@@ -9,7 +9,8 @@ namespace {
 
 constexpr const char* kRecordsDataset = "troupe/records";
 
-/// From 512 bytes to 1 MiB. The first are small, so that a scan that needs few records reads few.
+/// Returns the target size of a task's block number `index`, which grows from 512 bytes to 1 MiB.
+/// The first blocks are small, so that a scan that needs only a few records reads only a few.
 size_t size_of_block(int index) { return size_t{512} << std::min(2 * index, 11); }
 
 pb::CacheSet setting(const std::string& key, std::string value) {
@@ -90,8 +91,9 @@ void CachedReader::answered(const pb::CacheValues& answer) {
   }
 }
 
-// After a miss in the middle, the file is read from its start, and blocks that were given are left
-// out.
+// After a miss in the middle of a task, the file is parsed from its start. The blocks that have
+// already come from the cache are compared with the file's, but their records are not returned
+// twice.
 std::optional<pb::CacheSet> CachedReader::parse_block() {
   if (!file_)
     file_.emplace(host_, input_, task_, Labels::kRequired, kInOrder, stop_)
@@ -123,8 +125,10 @@ std::optional<pb::CacheSet> CachedReader::parse_block() {
   const uint64_t hash = stable_hash(bytes);
   const bool was_given = parsed_.hashes_size() < given_;
   if (was_given && hash != found_->hashes(parsed_.hashes_size())) {
-    throw Error("{}: the cache lost the end of its records, and it now has other ones",
-                task_.path());
+    throw Error(
+        "{}: the cache lost some of this file's records, and reading the file again gave different "
+        "ones",
+        task_.path());
   }
   if ((ended_ = block.records().empty())) return setting(key_, parsed_.SerializeAsString());
   parsed_.add_hashes(hash);

@@ -7,11 +7,13 @@
 
 namespace troupe {
 
-/// Reads a task from the cache, or else from its file and into the cache. The windows are those
-/// that a TaskReader gives, with packed records. It sends nothing itself. Not thread-safe.
+/// Reads a task from the cache. On a miss, it reads the task's file and stores the records in the
+/// cache. It gives the same windows as a TaskReader, but with packed records. It never talks to the
+/// cache itself: `next` returns each request for the caller to send. Not thread-safe.
 class CachedReader {
  public:
-  /// A request for the cache, or what TaskReader::next gives.
+  /// The result of `next`: a window, an empty optional at the end of the task, or a request that
+  /// the caller must send to the cache.
   using Next = std::variant<std::optional<Window>, pb::CacheGet, pb::CacheSet>;
 
   /// `key` is the task's `cache_key`.
@@ -19,14 +21,16 @@ class CachedReader {
                Batching batching, std::stop_token stop);
 
   Next next();
-  /// Call one of these after a request. With any cache that fails, the task is still read whole.
+  /// After each request, the caller must call either `answered` or `failed`. If a request fails,
+  /// the rest of the task is read from its file, and nothing more is written to the cache.
   void answered(const pb::CacheValues& answer);
   void failed();
 
-  /// From now on it adds the names behind its records' ids there.
+  /// Makes the reader add the words and entity names behind its records' ids to `names` from now
+  /// on.
   void collect(Names* names) { collected_ = names; }
 
-  /// Whether all has come from the cache so far.
+  /// Whether every record so far has come from the cache.
   bool is_hit() const { return !file_; }
 
  private:
@@ -34,8 +38,11 @@ class CachedReader {
 
   std::string block_key(uint64_t hash) const;
   pb::CacheGet get(Asked what, const std::string& key);
+  /// Parses the next block from the file, and returns the request that stores it. At the end of the
+  /// file, returns the request that stores the task's list of blocks.
   std::optional<pb::CacheSet> parse_block();
   void open_block(std::string_view bytes, uint64_t file_bytes);
+  /// Moves records from the current block to the window. Returns true if the window is full.
   bool fill_window();
 
   Host host_;
@@ -49,12 +56,14 @@ class CachedReader {
   uint64_t file_bytes_ = 0;
 
   Asked asked_ = Asked::kNothing;
+  /// The task's list of blocks, once the cache has returned it.
   std::optional<pb::CachedTask> found_;
-  /// How many of its blocks the cache has given.
+  /// The number of the task's blocks that have come from the cache.
   int given_ = 0;
   bool missed_ = false;
 
   std::optional<TaskReader> file_;
+  /// The list of the blocks that have been parsed from the file so far.
   pb::CachedTask parsed_;
   Names parsed_names_;
   Names* collected_ = nullptr;

@@ -5,8 +5,9 @@
 
 namespace troupe {
 
-/// A cache on this machine's disk. The folder "temp" is a new one that goes with the result, or
-/// with the process.
+/// Opens a cache on this machine's disk. If `folder` is "temp", the cache is in a new temporary
+/// folder, which is removed when the cache is destroyed or the process ends. With a `budget`, the
+/// values that the cache keeps in memory take at most a sixteenth of it.
 std::shared_ptr<Cache> open_cache(const std::string& folder, uint64_t capacity,
                                   const Budget* budget = nullptr);
 

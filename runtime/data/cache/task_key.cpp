@@ -12,7 +12,8 @@
 namespace troupe {
 namespace {
 
-/// Larger files are known by their size and times.
+/// Files up to this size are identified by a hash of their content, and larger ones by their size,
+/// timestamps and inode.
 constexpr uint64_t kMaxHashedBytes = uint64_t{1} << 20;
 
 std::string variable(const std::string& name) {
@@ -24,7 +25,8 @@ std::string stamp_of(const FileInfo& file) {
   return fmt::format("{} {} {} {}", file.bytes, file.changed, file.touched, file.identity.second);
 }
 
-/// Empty if it is no file.
+/// Returns text that identifies the content of the file at `path`, or "" if there is no regular
+/// file.
 std::string content_of(Disk& disk, const std::string& path) {
   try {
     const auto file = path.starts_with("/dev/") ? std::nullopt : disk.info(path);
@@ -32,10 +34,12 @@ std::string content_of(Disk& disk, const std::string& path) {
     if (file->bytes > kMaxHashedBytes) return stamp_of(*file);
     return std::to_string(stable_hash(read_small_file(disk, path)));
   } catch (const Error&) {
-    return "";  // Such as a word that is too long for a name.
+    // A word of a command may not be a valid path. For example, it may be too long.
+    return "";
   }
 }
 
+/// Expands a leading ~/ and environment variables in `word`, roughly as a shell would.
 std::string expanded(std::string word) {
   if (word.starts_with("~/")) word.replace(0, 1, "$HOME");
   std::erase_if(word, [](char c) { return c == '{' || c == '}' || c == '\\'; });
@@ -51,8 +55,9 @@ std::string expanded(std::string word) {
   return word;
 }
 
-/// Each word is tried as a path, as a program and as a Python module. So is what stands in quotes.
-/// Files that the command plainly writes are left out.
+/// Returns text that changes when a file or variable that `command` names changes. Each word, and
+/// each quoted string, is tried as a path, as a program and as a Python module. Files that the
+/// command evidently writes to are left out.
 std::string what_it_names(Disk& disk, const std::string& command) {
   std::vector<std::string> words = absl::StrSplit(command, absl::ByAnyChar("'\""));
   std::string spaced;
