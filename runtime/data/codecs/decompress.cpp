@@ -16,17 +16,19 @@ using namespace std::string_view_literals;
 
 bool is_gzip(std::string_view start) { return start.starts_with("\x1f\x8b"sv); }
 
-/// The second is the skippable frame that pzstd starts with.
+/// Whether `start` begins with zstd's magic number, or with the skippable frame that pzstd writes
+/// first.
 bool is_zstd(std::string_view start) {
   return start.starts_with("\x28\xb5\x2f\xfd"sv) || start.starts_with("\x50\x2a\x4d\x18"sv);
 }
 
-/// A file with a buffer in front, whose bytes can be looked at before they are taken.
+/// A buffered source, whose bytes can be inspected before they are consumed.
 class Buffered final : public Source {
  public:
   explicit Buffered(std::unique_ptr<Source> file) : file_(std::move(file)) {}
 
-  /// At least `wanted` bytes, unless the file ends first.
+  /// Returns the buffered bytes without consuming them. There are at least `wanted` of them, unless
+  /// the file ends first.
   std::span<char> peek(size_t wanted) {
     if (end_ - begin_ < wanted) {
       std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
@@ -58,7 +60,8 @@ class Buffered final : public Source {
   bool ended_ = false;
 };
 
-/// The loop that both decoders share.
+/// The read loop that the gzip and zstd decoders share. A "member" is a gzip member or a zstd
+/// frame.
 class Decoder : public Source {
  public:
   Decoder(std::unique_ptr<Buffered> file, std::string path)
@@ -66,7 +69,7 @@ class Decoder : public Source {
 
   size_t read(std::span<char> out) final {
     while (true) {
-      // A member's header is handed over in one piece.
+      // The decoder is given a member's header in one piece.
       const std::span<char> in = file_->peek(between_members_ ? 4096 : 1);
       if (in.empty() && between_members_) return 0;
       const Step step = decode(in, out);
@@ -114,7 +117,7 @@ class Gzip final : public Decoder {
     state_.avail_out = static_cast<uint32_t>(out.size());
     const int status = isal_inflate(&state_);
     if (status == ISAL_INCORRECT_CHECKSUM) fail("its checksum is wrong");
-    if (status < 0) fail("it is not valid gzip throughout");
+    if (status < 0) fail("part of it is not valid gzip");
     in_member_ = state_.block_state != ISAL_BLOCK_FINISH;
     return {in.size() - state_.avail_in, out.size() - state_.avail_out, !in_member_};
   }
@@ -127,7 +130,8 @@ class Zstd final : public Decoder {
  public:
   Zstd(std::unique_ptr<Buffered> file, std::string path)
       : Decoder(std::move(file), std::move(path)) {
-    ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax, 31);  // What --long can ask for.
+    // Allow the largest window that `zstd --long` can ask for.
+    ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax, 31);
   }
 
  private:

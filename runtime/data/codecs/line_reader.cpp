@@ -12,8 +12,9 @@ namespace {
 
 constexpr size_t kBlockBytes = size_t{120} << 10;
 
-/// malloc keeps a freed block for the thread that made it, so each reader would come to hold as
-/// much as all of them need together.
+/// A pool of free blocks that all readers share. malloc keeps a freed block for the thread that
+/// allocated it, so without the pool each reader would end up holding as much memory as all of them
+/// need together.
 class SpareBlocks {
  public:
   LineReader::Block take() {

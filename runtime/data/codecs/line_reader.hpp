@@ -1,5 +1,9 @@
 #pragma once
 
+// This folder turns a file's bytes into lines or RecordIO records, decompressing gzip, zstd and
+// Snappy on the way. It also writes RecordIO. Nothing here knows what a record means. Compressed
+// data or a chunk that is damaged or cut short always throws an Error, and is never skipped.
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,23 +19,28 @@ class LineReader {
   static constexpr size_t kMaxLineBytes = size_t{64} << 20;
   using Block = std::shared_ptr<char[]>;  // NOLINT(*-avoid-c-arrays)
 
-  /// `path` is for messages.
+  /// `path` is used only in error messages.
   LineReader(std::unique_ptr<Source> source, std::string path)
       : source_(std::move(source)), path_(std::move(path)) {}
 
-  /// The next line, without its newline. It lives as long as `block()` of this moment does.
+  /// Returns the next line without its newline, or nothing at the end. To keep the line beyond the
+  /// next call, keep a copy of the pointer that `block()` returns now.
   std::optional<std::string_view> next() { return next_after(0); }
-  /// As `next`, but a line that is longer is cut at the first white space past so many bytes.
+  /// Returns the next line like `next`, but in pieces if it is longer than `bytes`. A piece ends at
+  /// the first white space after that many bytes.
   std::optional<std::string_view> next_piece(size_t bytes);
-  /// Whether the last piece was cut so.
+  /// Whether the last result of `next_piece` ended in the middle of a line.
   bool is_within_line() const { return within_line_; }
-  /// The last line again, joined with the next. Empty if there is no next.
+  /// Returns `last`, which must be the line that was returned last, joined with the line after it.
+  /// Returns nothing if no line follows.
   std::optional<std::string_view> extend(std::string_view last);
+  /// The buffer that the last line points into.
   const Block& block() const { return block_; }
-  /// The bytes of all lines so far, newlines included.
+  /// The number of bytes in all the lines that have been returned, newlines included.
   uint64_t position() const { return position_; }
 
  private:
+  /// Returns the next line, ignoring any newline in its first `searched` bytes.
   std::optional<std::string_view> next_after(size_t searched);
   bool read_more();
   std::string_view take(size_t length, size_t newline);

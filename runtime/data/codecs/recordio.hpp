@@ -5,12 +5,12 @@
 
 namespace troupe {
 
-/// Writes the Go layout.
+/// Writes a RecordIO file in the layout of Paddle's Go code.
 class RecordIoWriter {
  public:
   static constexpr size_t kMaxRecordBytes = size_t{128} << 20;
 
-  /// A chunk has at most `chunk_bytes` of records, or one record.
+  /// Each chunk holds at most `chunk_bytes` of records, unless it holds a single larger record.
   RecordIoWriter(std::unique_ptr<Sink> file, Compressor compressor, size_t chunk_bytes)
       : file_(std::move(file)), compressor_(compressor), chunk_bytes_(chunk_bytes) {}
 
@@ -29,7 +29,7 @@ class RecordIoWriter {
   uint32_t records_ = 0;
 };
 
-/// Where a file's chunks are. Only their heads are read.
+/// The positions of a RecordIO file's chunks, found by reading only their headers.
 class RecordIoIndex {
  public:
   struct Entry {
@@ -37,31 +37,34 @@ class RecordIoIndex {
     uint64_t first_record;
   };
 
-  /// Throws if a head is damaged, or the last chunk is cut short.
+  /// Throws if a chunk's header is damaged, or the last chunk is cut short.
   RecordIoIndex(Disk& disk, const std::string& path);
 
   size_t chunks() const { return entries_.size() - 1; }
   uint64_t records() const { return entries_.back().first_record; }
-  /// Entry `chunks()` is the end of the file.
+  /// Returns where a chunk starts. The extra entry at index `chunks()` marks the end of the file.
   const Entry& operator[](size_t chunk) const { return entries_.at(chunk); }
-  /// `chunks()` if the record is past the end.
+  /// Returns the chunk that holds `record`, or `chunks()` if the record is past the end of the
+  /// file.
   size_t chunk_of(uint64_t record) const;
 
  private:
   std::vector<Entry> entries_;
 };
 
-/// Gives the records of a range, and holds one chunk at a time.
+/// Reads a range of a RecordIO file record by record, and holds one chunk in memory at a time.
 class RecordIoScanner {
  public:
-  /// The chunks that `reader` has before byte `end`.
+  /// Reads the chunks of `reader` that start before byte `end`, or all of them if there is no
+  /// `end`.
   explicit RecordIoScanner(ChunkReader reader, std::optional<uint64_t> end = std::nullopt)
       : reader_(std::move(reader)), end_(end) {}
-  /// Up to `count` records from number `first`.
+  /// Reads up to `count` records, starting with record number `first`.
   RecordIoScanner(Disk& disk, const std::string& path, const RecordIoIndex& index, uint64_t first,
                   uint64_t count = UINT64_MAX);
 
-  /// It lives as long as `payload()` of this moment does.
+  /// Returns the next record, or nothing at the end. To keep the record beyond the next call, keep
+  /// a copy of the pointer that `payload()` returns now.
   std::optional<std::string_view> next();
   const std::shared_ptr<const std::string>& payload() const { return chunk_.payload; }
 
@@ -69,7 +72,8 @@ class RecordIoScanner {
   ChunkReader reader_;
   std::optional<uint64_t> end_;
   Chunk chunk_;
-  /// In the chunk, or beyond it at the start of a range.
+  /// The index in `chunk_` of the next record. At the start of a range, before a chunk has been
+  /// read, it is the number of records to skip.
   uint64_t next_ = 0;
   uint64_t left_ = UINT64_MAX;
 };

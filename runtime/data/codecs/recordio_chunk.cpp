@@ -24,7 +24,7 @@ std::string unpack_chunk(const ChunkHead& head, std::string stored) {
   if (head.compressor == Compressor::kSnappy) {
     return (head.fluid ? unframe_snappystream : unframe_snappy)(stored, kMaxRecordIoChunkBytes);
   }
-  if (!is_compressed(stored)) throw Error("it is no gzip stream");
+  if (!is_compressed(stored)) throw Error("its data is not a gzip stream");
   std::string payload = decompress(std::make_unique<JoinedSource>(std::move(stored)), "gzip")
                             ->read_up_to(kMaxRecordIoChunkBytes + 1);
   if (payload.size() <= kMaxRecordIoChunkBytes) return payload;
@@ -55,7 +55,8 @@ std::optional<ChunkHead> ChunkReader::next_head() {
   if (bytes.size() < ChunkHead::kBytes) fail("the file ends in its header");
   if (!bytes.starts_with(kRecordIoMagic)) fail("it lacks the magic number");
   const auto word = [&](size_t i) { return load_number<uint32_t>(bytes.substr(4 * i)); };
-  // The fourth word is Fluid's compressor, or Go's size, which is never below 4.
+  // The fourth word tells the layouts apart. In Fluid's it is the compressor, and in the Go layout
+  // it is the stored size, which is never below 4.
   const ChunkHead head = word(3) < 4
                              ? ChunkHead{true, word(2), Compressor{word(3)}, word(4), word(1)}
                              : ChunkHead{false, word(1), Compressor{word(2)}, word(3), word(4)};

@@ -1,6 +1,7 @@
 #pragma once
 
-// RecordIO's chunks, in the layout of Paddle's Go code and in Fluid's.
+// A RecordIO file is a series of chunks. This file reads them in two layouts: that of Paddle's Go
+// code, and that of Paddle Fluid.
 
 #include <cstdint>
 #include <memory>
@@ -13,7 +14,7 @@
 namespace troupe {
 
 inline constexpr std::string_view kRecordIoMagic = "\x04\x03\x02\x01";
-/// As it is stored, and when it is unpacked.
+/// The size limit of a chunk, both as it is stored and after decompression.
 inline constexpr size_t kMaxRecordIoChunkBytes = size_t{256} << 20;
 
 enum class Compressor : uint32_t { kNone, kSnappy, kGzip };
@@ -21,6 +22,7 @@ enum class Compressor : uint32_t { kNone, kSnappy, kGzip };
 struct ChunkHead {
   static constexpr size_t kBytes = 20;
 
+  /// Whether the chunk has Fluid's layout instead of the Go layout.
   bool fluid;
   uint32_t checksum;
   Compressor compressor;
@@ -30,22 +32,23 @@ struct ChunkHead {
 
 struct Chunk {
   std::shared_ptr<const std::string> payload;
-  /// They view the payload.
+  /// The chunk's records, which point into `payload`.
   std::vector<std::string_view> records;
 };
 
-/// Reads chunks one after another. Damage is thrown as an Error that names the file and the byte.
+/// Reads chunks one after another. A damaged chunk throws an Error that gives the file and the
+/// chunk's byte offset.
 class ChunkReader {
  public:
-  /// `source` starts at `offset` of the file.
+  /// `source` must be positioned at byte `offset` of the file.
   ChunkReader(std::unique_ptr<Source> source, std::string path, uint64_t offset)
       : source_(std::move(source)), path_(std::move(path)), offset_(offset) {}
 
-  /// Empty at the end of the file.
+  /// Returns the next chunk, or nothing at the end of the file.
   std::optional<Chunk> next();
-  /// Only the next chunk's head. Nothing can be read after it.
+  /// Reads only the header of the next chunk. The caller cannot read anything more afterwards.
   std::optional<ChunkHead> next_head();
-  /// Of the next chunk.
+  /// The byte offset of the next chunk in the file.
   uint64_t offset() const { return offset_; }
   [[noreturn]] void fail(std::string_view why) const;
 
@@ -55,7 +58,7 @@ class ChunkReader {
   uint64_t offset_;
 };
 
-/// In the Go layout. `payload` has each record after its length.
+/// Returns a complete chunk in the Go layout. In `payload`, each record follows its length.
 std::string encode_chunk(std::string_view payload, uint32_t records, Compressor compressor);
 
 }  // namespace troupe

@@ -56,7 +56,7 @@ std::string frame_snappy(std::string_view bytes) {
 }
 
 std::string unframe_snappy(std::string_view frames, size_t limit) {
-  if (!frames.starts_with(kStreamIdentifier)) throw Error("it is no Snappy stream");
+  if (!frames.starts_with(kStreamIdentifier)) throw Error("its data is not a Snappy stream");
   std::string content;
   for (ByteCursor rest(frames); !rest.empty();) {
     const auto head = rest.number<uint32_t>();
@@ -72,7 +72,7 @@ std::string unframe_snappy(std::string_view frames, size_t limit) {
 
 std::string unframe_snappystream(std::string_view frames, size_t limit) {
   ByteCursor rest(frames);
-  if (rest.take(7) != "snappy\0"sv) throw Error("it is no Snappy stream");
+  if (rest.take(7) != "snappy\0"sv) throw Error("its data is not a Snappy stream");
   std::string content;
   while (!rest.empty()) {
     const bool compressed = rest.number<uint8_t>() != 0;
