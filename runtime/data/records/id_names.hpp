@@ -7,7 +7,8 @@
 
 namespace troupe {
 
-/// Calls `visit(name)` for each of a Dictionary's `names`.
+/// Calls `visit(name)` for each name in `names`, where every name ends with a newline, as in a
+/// pb::Dictionary.
 template <class Visit>
 void for_each_name(std::string_view names, Visit visit) {
   for (size_t end = 0; (end = names.find('\n')) < names.size(); names.remove_prefix(end + 1)) {
@@ -15,21 +16,21 @@ void for_each_name(std::string_view names, Visit visit) {
   }
 }
 
-/// Collects the distinct words and entity names behind ids. Past its limits it takes no more, and
-/// exports show those ids as numbers. Not thread-safe.
+/// Collects the distinct words and entity names that ids were hashed from. It ignores names beyond
+/// its limits, and exports show the ids of those names as numbers. Not thread-safe.
 class Names {
  public:
   static constexpr size_t kMaxNames = size_t{1} << 24;
   static constexpr size_t kMaxBytes = size_t{192} << 20;
   static constexpr size_t kMaxNameBytes = 4096;
 
-  /// `id` is the name's hash.
+  /// Adds `name` unless it is already known. `id` must be the name's hash.
   void add(uint64_t id, std::string_view name) {
     if (!ids_.contains(id)) add_new(id, name);
   }
-  /// Takes another's `text`.
+  /// Adds all the names in `text`, which has the form that `text()` returns.
   void add_all(std::string_view text);
-  /// Each name and a newline, in the order they came.
+  /// The names in the order in which they were added, each followed by a newline.
   const std::string& text() const { return text_; }
 
  private:

@@ -21,20 +21,21 @@ void for_each_label(std::string_view labels, Visit visit) {
   visit(labels);
 }
 
-/// One spelling for a numeric label, so that "+1", "1" and "1.0" are one class. Throws if it is
-/// not a number.
+/// Returns the standard spelling of a numeric label, so that "+1", "1" and "1.0" are one class.
+/// Throws if the label is not a number.
 std::string canonical_label(std::string_view label);
 
-/// Sorts labels into the order of a model's outputs: by value if they are numbers.
+/// Sorts labels into the order of a model's outputs. Numbers are sorted by value, and names as
+/// text.
 void sort_classes(std::vector<std::string>& classes);
 
 /// Turns labels as written into class numbers.
 class LabelCoder {
  public:
-  /// With no classes, 1 is yes and 0 or -1 is no.
+  /// If `classes` is empty, labels are binary: 1 means yes, and 0 or -1 means no.
   explicit LabelCoder(std::vector<std::string> classes);
 
-  /// Throws if the label is missing or is none of the classes.
+  /// Returns the label's class number. Throws if the label is missing or is not one of the classes.
   uint32_t encode(std::string_view label) const;
 
  private:

@@ -7,21 +7,24 @@
 
 namespace troupe {
 
-/// What a graph's loss asks of the data.
+/// What a graph's loss function needs from the data.
 struct LossNeeds {
   explicit LossNeeds(const pb::Graph& graph);
 
   pb::Input::LabelKind label_kind = pb::Input::CLASS;
-  /// Whether it tells more classes apart than yes and no.
+  /// Whether the loss chooses among a list of classes, instead of between yes and no.
   bool has_classes = false;
-  /// The inputs whose ids it draws negatives from, by their counts to this power.
+  /// The inputs from whose ids the loss draws negative samples.
   std::vector<std::string> drawn_from;
+  /// An id is drawn as a negative in proportion to its count raised to this power.
   float power = 0;
-  /// If it ranks triples: the inputs of head, relation and tail.
+  /// The inputs for the head, the relation and the tail if the loss ranks triples, and otherwise
+  /// empty.
   std::vector<std::string> triple;
 };
 
-/// Where a triple stands in Dictionary.triples. Saved models hold these: never change it.
+/// Returns the hash that represents a triple in Dictionary.triples. Saved models store these
+/// hashes, so this function must never change.
 uint64_t hash_of_triple(uint64_t head, uint64_t relation, uint64_t tail);
 
 }  // namespace troupe

@@ -1,5 +1,10 @@
 #pragma once
 
+// This folder defines what the rest of runtime/data passes around: a Record is one parsed example,
+// a Schema names its slots, and a Window is a group of consecutive records that are not yet parsed.
+// Nothing here reads a file or parses a format. A record's slots are always in the order of its
+// schema.
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -7,24 +12,26 @@
 
 namespace troupe {
 
-/// `text` as one cell of a tab-separated line, which a spreadsheet takes for text.
+/// Escapes `text` for use as one cell of a tab-separated line, so that a spreadsheet does not take
+/// it for a formula.
 std::string as_cell(std::string_view text);
 
 /// One parsed line, with its slots in the schema's order.
 struct Record {
   std::vector<uint64_t> ids;
-  /// Where in `ids` each id slot ends.
+  /// For each id slot, the position in `ids` at which it ends.
   std::vector<uint32_t> ends;
-  /// One for each id, in formats that weigh them.
+  /// One weight for each id. It is empty in formats whose ids have no weights.
   std::vector<float> weights;
   std::vector<float> floats;
   /// How many values each float slot had, in formats where that can vary.
   std::vector<uint32_t> float_counts;
-  /// As written, viewing the line. Empty if there is none.
+  /// The label as text, or empty if there is none. It may point into the line or into the parser,
+  /// so it is valid only until the next line is parsed.
   std::string_view label;
-  /// Multiplies its gradient.
+  /// The factor by which the record's gradient is multiplied.
   float importance = 1;
-  /// The columns of --keep, each followed by a tab.
+  /// The values of the columns that --keep names, each followed by a tab.
   std::string kept;
 
   void keep(std::string_view text) { kept.append(as_cell(text)) += '\t'; }

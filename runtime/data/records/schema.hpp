@@ -8,16 +8,16 @@ namespace troupe {
 
 struct FloatSlot {
   std::string name;
-  /// 0 until a scan has found it.
+  /// The number of floats in the slot. It is 0 if unknown, until a scan has found it.
   size_t width;
   bool operator==(const FloatSlot&) const = default;
 };
 
-/// What a batch holds for each record, in order.
+/// The slots of a record, in the order in which records and batches hold them.
 struct Schema {
   std::vector<std::string> id_slots;
   std::vector<FloatSlot> float_slots;
-  /// A classifier's labels. Empty where the label is just yes or no.
+  /// The labels of a classifier's classes. It is empty if the label is just yes or no.
   std::vector<std::string> classes;
 
   size_t floats_per_record() const;
@@ -27,12 +27,12 @@ struct Schema {
 /// Whether `pattern` is the slot's name, or matches it as a shell pattern would.
 bool slot_matches(const std::string& pattern, const std::string& slot);
 
-/// The id slots that a layer's input stands for.
+/// Returns the indices of the id slots that a layer's `input` refers to.
 std::vector<size_t> id_slots_named(const Schema& schema, const std::string& input);
-/// Where the float slots that it stands for lie in a record's floats.
+/// Returns the positions in a record's floats of the float slots that a layer's `input` refers to.
 std::vector<size_t> columns_named(const Schema& schema, const std::string& input);
 
-/// Names for a message, with a long list cut short.
+/// Quotes and joins names for a message. Any after the first `shown` are only counted.
 std::string list_names(const std::vector<std::string>& names, size_t shown = 6);
 
 }  // namespace troupe

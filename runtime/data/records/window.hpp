@@ -12,46 +12,49 @@
 
 namespace troupe {
 
-/// A record that is not yet parsed: text, or packed.
+/// A record that has not been parsed yet. It is either text or a packed record.
 struct Line {
   std::string_view text;
-  /// From 1. Lines are counted from the start of the task, and RecordIO's records from the file's.
+  /// The line's number, starting at 1. Lines of text are counted from the start of the task, and
+  /// RecordIO records from the start of the file.
   uint64_t number;
 };
 
-/// A sum, so that a task's does not depend on how its lines were shuffled.
+/// Returns the sum of the lines' hashes. Because it is a sum, a task's hash does not depend on how
+/// its lines were shuffled.
 inline uint64_t hash_of_lines(std::span<const Line> lines) {
   uint64_t sum = 0;
   for (const Line& line : lines) sum += stable_hash(line.text);
   return sum;
 }
 
-/// Where records come from, and what it takes to parse them.
+/// The file that some records come from, and what a parser needs to know about it.
 struct Origin {
   std::string path;
-  /// The byte of the file at which the task's first line starts.
+  /// The byte offset in the file at which the task's first line starts.
   uint64_t task_offset = 0;
   bool piped = false;
   bool recordio = false;
   /// The file's first line, in a format that has a header.
   std::string header = {};
-  /// Of its packed records, if it has any.
+  /// The description that the packed records were made with, or empty if the records are text. See
+  /// describe_records.
   std::string description = {};
 };
 
-/// Consecutive records of a task: what is shuffled together. Any thread can make any of its
-/// batches, which is how one compressed file keeps many parsers busy.
+/// Consecutive records of a task, which are shuffled together. Any thread can parse any batch of a
+/// window, which is how one compressed file keeps many parsers busy.
 struct Window : Origin {
   /// The index in the task of this window's first batch.
   uint32_t first_batch = 0;
   size_t batch_size = 1;
-  /// Whole batches, unless this is the task's last window.
+  /// The records. They fill a whole number of batches, unless this is the task's last window.
   std::vector<Line> lines = {};
-  /// What `lines` point into.
+  /// The buffers that `lines` point into, which the window keeps alive.
   std::vector<std::shared_ptr<const void>> blocks = {};
-  /// How much of the file was read for it.
+  /// The number of bytes of the file that were read for this window.
   uint64_t file_bytes = 0;
-  /// Of its lines, if a pipe command printed them.
+  /// The hash of `lines` if a pipe command printed them, and otherwise 0.
   uint64_t hash = 0;
 
   uint32_t batches() const {
@@ -64,29 +67,33 @@ struct Window : Origin {
   }
 };
 
+/// How a task's records are grouped into windows and batches.
 struct Batching {
   size_t batch_size;
-  /// Rounded up to whole batches.
+  /// The number of records in a window, before it is rounded up to whole batches.
   size_t window_records;
-  /// Absent for the file's own order.
+  /// The generator that shuffles each window. Without one, records stay in the file's order.
   std::optional<Random> shuffle;
-  /// A window holds a multiple of this many batches, unless it is the last.
+  /// Every window but a task's last holds a multiple of this many batches.
   size_t together = 1;
 };
 
-/// For evaluating and predicting. It is the same for every model, so that scores repeat exactly.
+/// The batching for everything that reads in the file's order, such as evaluating and predicting.
+/// It is the same for every model, so that scores repeat exactly.
 inline constexpr Batching kInOrder{256, 2048, std::nullopt};
 
-/// Gathers a task's records into windows. They depend on the records as text and on the batching,
-/// so they are the same from the file, from RecordIO and from the cache. Not thread-safe.
+/// Gathers a task's records into windows. The windows depend only on the records' original text and
+/// on the batching, so they are the same whether the records come from a text file, from RecordIO
+/// or from the cache. Not thread-safe.
 class WindowMaker {
  public:
-  /// A window stops growing at the first whole batch past this much text.
+  /// A window that has this much text ends at the next batch boundary that its Batching allows.
   static constexpr size_t kMaxTextBytes = size_t{64} << 20;
 
   explicit WindowMaker(Batching batching) : batching_(batching) {}
 
-  /// Returns true if the window is full.
+  /// Adds a line, and keeps `block`, the buffer that it points into, alive. `text_bytes` is the
+  /// size of the record as text. Returns true if the window is now full.
   template <class Block>
   bool add(const Line& line, size_t text_bytes, const Block& block) {
     if (blocks_.empty() || blocks_.back().get() != block.get()) blocks_.emplace_back(block);
@@ -96,10 +103,10 @@ class WindowMaker {
            lines_.size() % (batching_.batch_size * batching_.together) == 0;
   }
 
-  /// Empty if it has no record.
+  /// Returns the current window and starts a new one. Returns nothing if the window has no records.
   std::optional<Window> take(const Origin& origin, uint64_t file_bytes) {
     if (lines_.empty()) return std::nullopt;
-    // Before the shuffle, the lines are in the order of memory.
+    // Hashing is faster before the shuffle, while the lines are still in their order in memory.
     const uint64_t hash = origin.piped ? hash_of_lines(lines_) : 0;
     if (batching_.shuffle) batching_.shuffle->shuffle(std::span(lines_));
     Window window{origin,
