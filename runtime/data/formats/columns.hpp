@@ -1,6 +1,6 @@
 #pragma once
 
-// What the formats that name their own columns or slots share.
+// This file has the code shared by formats whose files name their own columns or slots.
 
 #include "runtime/data/formats/format.hpp"
 
@@ -10,16 +10,17 @@ using Patterns = google::protobuf::RepeatedPtrField<std::string>;
 
 bool any_matches(const Patterns& patterns, const std::string& name);
 
-/// Applies --categorical, --numeric and --ignore to the input's columns, and clears them. A name
-/// that is no column becomes one if `may_add`, and is otherwise refused.
+/// Applies --categorical, --numeric and --ignore to the input's columns, and then clears those
+/// options. A name that matches no column is added as a new column if `may_add` is true, and
+/// otherwise throws a UsageError.
 void apply_column_flags(pb::Input& input, bool may_add);
 void log_columns(const pb::Input& input);
 std::vector<std::string> column_names(const pb::Input& input);
 
-/// Throws if `line` is plainly of another format.
+/// Throws if `line` does not look like `format`, but does look like another format.
 void refuse_other_format(const Window& sample, std::string_view line, std::string_view format);
 
-/// Gathers a record's ids, which come in any order, by slot.
+/// Groups a record's ids by slot, for formats in which they can come in any order.
 class SlotLists {
  public:
   void resize(size_t slots) { lists_.resize(slots); }

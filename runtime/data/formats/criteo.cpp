@@ -1,4 +1,5 @@
-// Criteo's click logs: a label, 13 counts and 26 categories, with tabs between them.
+// This file parses Criteo's click logs. A row has a label, 13 counts and 26 categories, separated
+// by tabs.
 
 #include <algorithm>
 #include <array>
@@ -42,7 +43,7 @@ class CriteoParser final : public Parser {
     }
   }
 
-  /// A row of empty cells is a record to predict on, though it is all white space.
+  /// When predicting, a row of empty cells counts as a record, although it is all white space.
   bool holds_record(std::string_view line) const override {
     return !trim(line).empty() || (labels_ == Labels::kIgnored && resembles_criteo(line));
   }
@@ -66,7 +67,8 @@ class CriteoParser final : public Parser {
   }
 
  private:
-  /// Returns the cell at which the features start.
+  /// Splits `line` into `cells_`, and returns the index of the first feature: 1 if the row has a
+  /// label, and 0 if it has none.
   size_t split(std::string_view line) {
     cells_.split_cells(line, '\t');
     size_t cells = cells_.size();
@@ -80,7 +82,7 @@ class CriteoParser final : public Parser {
   }
 
   float scaled_count(std::string_view cell, size_t column) const {
-    // At least 26 tabs follow the cell.
+    // parse_short_digits reads eight bytes, which is safe because at least 26 tabs follow the cell.
     if (const auto whole = parse_short_digits(cell)) {
       return *whole < scaled_.size() ? scaled_[*whole] : log_scale(static_cast<float>(*whole));
     }
@@ -94,7 +96,7 @@ class CriteoParser final : public Parser {
   Labels labels_;
   std::vector<size_t> counts_;
   std::vector<size_t> categories_;
-  /// `log_scale` of the commonest counts.
+  /// The precomputed `log_scale` of small counts, which are the most common.
   std::array<float, 1024> scaled_{};
   Tokens cells_;
 };

@@ -1,4 +1,4 @@
-// CSV with a header. Each file's columns are matched to the input's by name.
+// This file parses CSV with a header line. Each file's columns are matched to the input's by name.
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
@@ -18,7 +18,8 @@ bool resembles_csv(std::string_view line) {
 class CsvParser final : public Parser {
  public:
   CsvParser(const pb::Input& input, Labels labels) : Parser(input), input_(input), labels_(labels) {
-    if (input.columns().empty()) return;  // It is only for reading a sample.
+    // Until the columns are known, the parser is used only to read a sample.
+    if (input.columns().empty()) return;
     std::vector<std::string> names;
     for (const pb::Column& column : input.columns()) names.push_back(column.name());
     const std::vector<bool> chosen = choose_slots(input, names);
@@ -57,7 +58,8 @@ class CsvParser final : public Parser {
     return ends_within_quotes(line, delimiter_);
   }
 
-  /// Spreadsheets leave a sep= line and rows of empty cells, and joined files repeat their header.
+  /// Skips the sep= line and the rows of empty cells that spreadsheets write, and the repeated
+  /// headers of concatenated files. When predicting, a row of empty cells is a record.
   bool holds_record(std::string_view line) const override {
     if (names_.empty() && line.starts_with("sep=") && trim(line).size() <= 5) return false;
     if (labels_ == Labels::kIgnored && !names_.empty() && line.find(delimiter_) < line.size()) {
@@ -120,10 +122,11 @@ class CsvParser final : public Parser {
 
   pb::Input input_;
   Labels labels_;
-  /// These are of the current file.
+  /// The members from here to `weight_` come from the current file's header.
   std::string first_line_;
   char delimiter_ = ',';
   std::vector<std::string> names_;
+  /// For each id slot, its column and the seed with which its values are hashed.
   std::vector<std::pair<size_t, uint64_t>> categories_;
   std::vector<size_t> numbers_;
   std::vector<size_t> kept_;

@@ -12,7 +12,8 @@ namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 
-/// Where the cell that starts at `start` has its opening quote, if it is quoted.
+/// Returns the position of the opening quote of the cell that begins at `start`, or kNowhere if the
+/// cell is not quoted.
 size_t opening_quote(std::string_view row, size_t start, char delimiter) {
   while (start < row.size() && row[start] != delimiter && is_space(row[start])) ++start;
   return start < row.size() && row[start] == '"' ? start : kNowhere;

@@ -7,8 +7,8 @@
 
 namespace troupe {
 
-/// The cells of a CSV row, without their quotes and the white space around them. They live until
-/// the next split, and no longer than the row.
+/// The cells of a CSV row, without their quotes and the white space around them. The cells are
+/// valid until the next `split`, and no longer than the row itself.
 class CsvCells {
  public:
   /// Throws if a quoted cell is not closed, or is followed by more text.
@@ -18,19 +18,21 @@ class CsvCells {
 
  private:
   std::vector<std::string_view> cells_;
-  /// For cells that had a quote written twice.
+  /// The text of the quoted cells, with each doubled quote made single.
   std::string unescaped_;
 };
 
 bool ends_within_quotes(std::string_view row, char delimiter);
-/// Of comma, semicolon, tab and bar, the one that is most often outside quotes.
+/// Returns whichever of comma, semicolon, tab and vertical bar occurs most often outside quotes.
 char guess_delimiter(std::string_view header);
 
-/// Empty, or one of the words that R, SQL and Hive write for that.
+/// Whether `cell` is empty, or is one of the words that R, SQL, Hive and spreadsheets write for a
+/// missing value.
 bool is_missing(std::string_view cell);
-/// With semicolons between cells, a comma is a decimal point.
+/// Parses `cell` as a number. If the delimiter is a semicolon, a comma is read as a decimal point.
 std::optional<float> number_in(std::string_view cell, char delimiter);
-/// So that 3.0, as pandas writes a column with gaps, is the category 3.
+/// Removes a zero fraction from a whole number. pandas writes 3 as 3.0 in a column with missing
+/// values, and both must be the same category.
 std::string_view without_zero_fraction(std::string_view cell, char delimiter);
 
 }  // namespace troupe

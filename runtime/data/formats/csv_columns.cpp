@@ -23,8 +23,9 @@ char delimiter_of(const pb::Input& input, std::string_view header) {
   throw UsageError("--delimiter must be one character, or tab, and not {}", quote(given));
 }
 
-/// Such as 1,000.5 or $3 or 12 kg.
-bool is_dressed_number(std::string_view cell) {
+/// Whether `cell` looks like a number with separators, a currency or a unit, such as 1,000.5 or $3
+/// or 12 kg.
+bool is_formatted_number(std::string_view cell) {
   for (const std::string_view currency : {"$", "€", "£"}) {
     if (cell.starts_with(currency)) cell.remove_prefix(currency.size());
   }
@@ -33,7 +34,7 @@ bool is_dressed_number(std::string_view cell) {
          (end == cell.size() || (cell[end - 1] == ' ' && cell.size() - end <= 4));
 }
 
-/// What the sample has in one column.
+/// Statistics of one column of the sample, from which the column's kind is guessed.
 class ColumnStats {
  public:
   void add(std::string_view cell, const pb::Input& input, char delimiter) {
@@ -43,9 +44,10 @@ class ColumnStats {
     sentences_ += std::ranges::count(cell, ' ') >= 5 ? 1 : 0;
     distinct_.insert(stable_hash(cell));
     has_lists_ |= input.has_list_separator() && cell.find(input.list_separator()) < cell.size();
-    float any = 0;  // nan and inf count as numbers, and so become errors.
+    // nan and inf count as numbers here, so that parsing later reports them as errors.
+    float any = 0;
     if (!number_in(cell, delimiter) && !absl::SimpleAtof({cell.data(), cell.size()}, &any)) {
-      if (is_dressed_number(cell) && dressed_++ == 0) first_dressed_ = cell;
+      if (is_formatted_number(cell) && formatted_++ == 0) first_formatted_ = cell;
       return;
     }
     ++numbers_;
@@ -63,7 +65,8 @@ class ColumnStats {
         (names_rows && filled_ > 1 && distinct_.size() == filled_)) {
       return pb::Column::IGNORED;
     }
-    // A few words among numbers are mistakes, and should be reported as such.
+    // A column that is at least 90% numbers can still be numeric. A few words in it are mistakes,
+    // which parsing should report.
     if (filled_ == 0 || has_lists_ || numbers_ * 10 < filled_ * 9) return pb::Column::CATEGORICAL;
     const bool names_ids = names_rows || lower.ends_with("_id") || lower.ends_with(" id") ||
                            name.ends_with("Id") || name.ends_with("ID") || lower.starts_with("id_");
@@ -71,19 +74,20 @@ class ColumnStats {
     return ids ? pb::Column::CATEGORICAL : pb::Column::NUMERIC;
   }
 
-  /// An example, if the column is mostly quantities and too many of them do not parse.
+  /// Returns an example cell if the column is mostly quantities, but too many of them have units or
+  /// separators for it to be numeric.
   std::optional<std::string> spoilt_by() const {
-    const bool spoilt =
-        dressed_ > 0 && numbers_ * 10 < filled_ * 9 && (numbers_ + dressed_) * 10 >= filled_ * 9;
-    return spoilt ? std::optional(first_dressed_) : std::nullopt;
+    const bool spoilt = formatted_ > 0 && numbers_ * 10 < filled_ * 9 &&
+                        (numbers_ + formatted_) * 10 >= filled_ * 9;
+    return spoilt ? std::optional(first_formatted_) : std::nullopt;
   }
 
   bool has_running_text() const { return !has_lists_ && 2 * sentences_ > filled_; }
 
  private:
   size_t sentences_ = 0;
-  std::string first_dressed_;
-  size_t dressed_ = 0;
+  std::string first_formatted_;
+  size_t formatted_ = 0;
   size_t filled_ = 0;
   size_t numbers_ = 0;
   size_t long_numbers_ = 0;
@@ -113,7 +117,8 @@ void guess_columns(pb::Input& input, const Window& sample) {
     try {
       cells.split(line.text, header.delimiter);
     } catch (const Error&) {
-      continue;  // Training reports it.
+      // The row is bad, and training will report it.
+      continue;
     }
     if (cells.size() < stats.size()) continue;
     for (size_t i = 0; i < stats.size(); ++i) stats[i].add(cells[i], input, header.delimiter);
@@ -137,7 +142,7 @@ void guess_columns(pb::Input& input, const Window& sample) {
           sample.path, quote(name));
     }
   }
-  if (input.columns().empty()) throw Error("it has no column but the label");
+  if (input.columns().empty()) throw Error("it has no column other than the label");
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// fastText's labelled text: words with white space between them, of which one or more are
-// __label__NAME.
+// This file parses fastText's labelled text. A row is a list of words separated by white space, of
+// which one or more are labels of the form __label__NAME.
 
 #include "runtime/base/error.hpp"
 #include "runtime/data/formats/format.hpp"
@@ -24,7 +24,8 @@ class FastTextParser final : public Parser {
     choose_slots(input, schema_.id_slots);
   }
 
-  /// An empty text is a blank line, and must get its prediction for the others to stay in line.
+  /// When predicting, a blank line counts as an empty text. It must get a prediction, or the later
+  /// predictions would not line up with their input lines.
   bool holds_record(std::string_view line) const override {
     return labels_ == Labels::kIgnored || Parser::holds_record(line);
   }
@@ -56,7 +57,8 @@ class FastTextParser final : public Parser {
  private:
   void take_label(std::string_view word, Record& record) {
     if (!wants_label_) return;
-    if (word == kLabelPrefix) throw Error("__label__ has no name joined to it");
+    if (word == kLabelPrefix)
+      throw Error("__label__ must be followed directly by a name, as in __label__spam");
     if (record.label.empty()) joined_labels_.clear();
     record.label = joined_labels_.append(record.label.empty() ? "" : " ").append(word);
   }

@@ -15,7 +15,7 @@ extern const Format kCriteo, kCsv, kFastText, kLibffm, kLibsvm, kMultiSlot, kRan
 
 namespace {
 
-/// In the order in which they are guessed.
+/// Returns the table of all formats, in the order in which guess_format tries them.
 OpenTable<Format>& formats() {
   static OpenTable<Format> table{&kFastText,  &kCriteo,  &kVw,      &kLibffm, &kSlots, &kLibsvm,
                                  &kMultiSlot, &kTriples, &kRanking, &kCsv,    &kText};

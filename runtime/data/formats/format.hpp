@@ -1,5 +1,10 @@
 #pragma once
 
+// This folder has one parser for each input format, and the code that the parsers share. A parser
+// turns one line into one Record, or throws an Error that says what is wrong with the line. It
+// never opens a file, and its caller adds the file's name and the line's number to the message. The
+// table of all formats is in format.cpp.
+
 #include <functional>
 #include <memory>
 #include <string>
@@ -15,6 +20,7 @@
 
 namespace troupe {
 
+/// Whether rows must have labels, as in training, or any labels are ignored, as in predicting.
 enum class Labels { kRequired, kIgnored };
 
 /// Turns lines of one format into records. Not thread-safe.
@@ -22,19 +28,24 @@ class Parser {
  public:
   virtual ~Parser() = default;
 
-  /// False for what stands between records, such as blank lines and comments.
+  /// Whether `line` is a record. Blank lines and comments, for example, are not.
   virtual bool holds_record(std::string_view line) const { return !trim(line).empty(); }
-  /// In a format with a header: takes a file's, or throws if it does not fit.
+  /// Reads a file's header line, in a format that has one. Throws if the header does not fit the
+  /// input.
   virtual void read_header(std::string_view /*line*/) {}
-  /// In such a format: whether the record goes on in the next line.
+  /// Whether the record in `line` continues on the next line. It is called only in formats that
+  /// have a header.
   virtual bool goes_on(std::string_view /*line*/) const { return false; }
-  /// Fills a cleared record, or throws an Error that says what is wrong with the line.
+  /// Parses `line` into `record`, which must have been cleared. Throws an Error that says what is
+  /// wrong with a bad line.
   virtual void parse(std::string_view line, Record& record) = 0;
-  /// As `parse`, but only the label and `float_counts` are needed.
+  /// Parses `line` for a scan, which needs only the record's label and `float_counts`. A format can
+  /// override it to do less work than `parse`.
   virtual void scan(std::string_view line, Record& record) { parse(line, record); }
 
   const Schema& schema() const { return schema_; }
-  /// From now on `parse` adds the names behind its ids there, if its format has any.
+  /// Makes `parse` add the words or entity names behind its ids to `names` from now on, if the
+  /// format has any.
   void collect(Names* names) { names_ = names; }
 
  protected:
@@ -43,46 +54,52 @@ class Parser {
   Names* names_ = nullptr;
 };
 
-/// The first records of the training data. It throws if there are none.
+/// A function that returns the first records of the training data, and throws if there are none.
 using Sample = std::function<Window()>;
 
+/// Describes an input format: how to make its parser, and how its files differ from others.
 struct Format {
   std::string_view name;
   /// Whether labels are names, which a scan must collect, and not numbers.
   bool named_labels = false;
-  /// Throws if the input's options do not suit the format.
+  /// Makes the format's parser. Throws if the input's options do not suit the format.
   std::unique_ptr<Parser> (*make_parser)(const pb::Input&, Labels) = nullptr;
-  /// A guess from one line, for suggesting a format.
+  /// Guesses whether a line is in this format, so that messages can suggest a format. It may be
+  /// null.
   bool (*resembles)(std::string_view line) = nullptr;
-  /// Those fields of Input that only some formats take, with spaces between them.
+  /// The format-specific fields of pb::Input that this format accepts, separated by spaces.
   std::string_view options = {};
-  /// Fills in the columns or slots that the input does not describe, and applies the flags to them.
+  /// Fills in the columns or slots that the input does not describe, and applies the column flags
+  /// to them. It is null in formats that need neither.
   void (*describe)(pb::Input&, const Sample&) = nullptr;
-  /// Such a file is never cut into several tasks.
+  /// Whether files start with a header line. A file with a header is never cut into several tasks.
   bool has_header = false;
   bool has_labels = true;
-  /// Whether a classifier's labels may be names, though others must be numbers.
+  /// Whether labels may be names when the model is a classifier. Other models still need numbers.
   bool may_name_classes = false;
-  /// Whether its ids are the hashes of words or other names, which a model then keeps.
+  /// Whether the format's ids are hashes of words or other names, which a saved model then stores.
   bool has_names = false;
-  /// If set, a longer line is several records, cut at the first white space past so many bytes.
+  /// If this is not 0, a longer line is cut into several records. Each ends at the first white
+  /// space after this many bytes.
   size_t record_bytes = 0;
   /// The model to assume for a command that trains none.
   std::string_view usual_model = "lr";
 };
 
-/// A Format's `make_parser` for the class P.
+/// Serves as a Format's `make_parser` for the parser class P.
 template <class P>
 std::unique_ptr<Parser> construct(const pb::Input& input, Labels labels) {
   return std::make_unique<P>(input, labels);
 }
 
-/// Call it before any job or node is started. The text that it views must stay.
+/// Registers a custom format. Call it before any job or node is started. The strings that `format`
+/// views must stay alive.
 void add_format(const Format& format);
-/// Throws a UsageError that lists the formats. With no name, it is one that only finds records.
+/// Returns the format called `name`, or throws a UsageError that lists the formats. An empty name
+/// gives a format that can find records, but not parse them.
 const Format& find_format(std::string_view name);
 std::string format_names();
-/// Null if the line looks like no format.
+/// Returns the first format that `line` resembles, or null if there is none.
 const Format* guess_format(std::string_view line);
 
 /// Whether the label is a name, and need not be a number.
@@ -93,8 +110,8 @@ void check_options(const pb::Input& input);
 std::unique_ptr<Parser> make_parser(const pb::Input& input, Labels labels);
 Schema schema_of(const pb::Input& input);
 
-/// For each of `slots`, whether --use-slots names it; all, if it is not given. Throws if it names a
-/// slot that is not there.
+/// Returns, for each of `slots`, whether --use-slots selects it. Without that flag, all are
+/// selected. Throws if the flag names a slot that does not exist.
 std::vector<bool> choose_slots(const pb::Input& input, const std::vector<std::string>& slots);
 
 }  // namespace troupe

@@ -1,4 +1,5 @@
-// libffm: a label, then field:index:value triples. Each field is a slot.
+// This file parses libffm's format. A row has a label and then field:index:value triples. Each
+// field is a slot.
 
 #include <absl/container/flat_hash_map.h>
 
@@ -34,8 +35,8 @@ void describe_libffm(pb::Input& input, const Sample& sample) {
       }
     }
     if (fields.empty() || fields.size() > kMaxFields) {
-      throw Error("{}: it must have from 1 to {} fields, and has {}", rows.path, kMaxFields,
-                  fields.size());
+      throw Error("{}: a libffm file must have from 1 to {} fields, but this one has {}", rows.path,
+                  kMaxFields, fields.size());
     }
     for (const uint64_t field : fields) input.add_columns()->set_name(std::to_string(field));
   }
@@ -46,7 +47,8 @@ class LibffmParser final : public Parser {
  public:
   LibffmParser(const pb::Input& input, Labels /*labels*/) : Parser(input) {
     if (input.has_padding_id()) padding_id_ = input.padding_id();
-    if (input.columns().empty()) return;  // It is only for reading a sample.
+    // Until the fields are known, the parser is used only to read a sample.
+    if (input.columns().empty()) return;
     const std::vector<bool> chosen = choose_slots(input, column_names(input));
     for (size_t i = 0; const pb::Column& column : input.columns()) {
       const auto field = parse_id(column.name());

@@ -1,4 +1,5 @@
-// libsvm and SVMlight: a label, then index:value pairs, then perhaps a # comment.
+// This file parses the format of libsvm and SVMlight. A row has a label, index:value pairs, and an
+// optional # comment.
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/parse_numbers.hpp"

@@ -1,5 +1,5 @@
-// Paddle's MultiSlot: for every slot that the feed description declares, a count and that many
-// values.
+// This file parses Paddle's MultiSlot format. For every slot that the feed description declares, a
+// row has a count and then that many values.
 
 #include "runtime/base/error.hpp"
 #include "runtime/data/formats/format.hpp"
@@ -41,7 +41,8 @@ class MultiSlotParser final : public Parser {
   }
 
  private:
-  /// Returns false at what is wrong.
+  /// Reads the `count` values of one slot into `record`. On an error it returns false, and leaves
+  /// `words` where reading stopped.
   bool read_values(const FeedSlot& slot, uint64_t count, NumberCursor& words, std::string_view line,
                    Record& record) const {
     if (slot.use == FeedSlot::Use::kIds) {
@@ -71,6 +72,8 @@ class MultiSlotParser final : public Parser {
     return true;
   }
 
+  /// Throws the Error for a slot that could not be read. The slot begins at `start`, and reading
+  /// stopped at `stop`.
   [[noreturn, gnu::noinline]] void fail(const FeedSlot& slot, NumberCursor start,
                                         NumberCursor stop) const {
     const std::string name = quote(slot.name);

@@ -12,12 +12,13 @@
 
 namespace troupe {
 
-/// Walks the words of a line of numbers in one pass, many digits at a time. It reads what
-/// `parse_id` and `parse_number` would. If that is nothing, it returns false and stays where it is:
-/// a std::optional would go through memory, and double the time.
+/// Reads the numbers of a line in one pass, many digits at a time. It gives the same values as
+/// `parse_id` and `parse_number`. If a word is not a valid number, a read returns false and the
+/// cursor stays on that word. The reads return a bool because a std::optional would go through
+/// memory and double the time.
 class NumberCursor {
  public:
-  /// So many bytes on either side of the line must be readable, and NULs.
+  /// This many bytes before and after the line must be readable, and must be NULs.
   static constexpr size_t kPadding = 32;
 
   explicit NumberCursor(std::string_view line) : next_(line.data()), end_(line.end()) {
@@ -25,7 +26,7 @@ class NumberCursor {
   }
 
   bool at_end() const { return next_ == end_; }
-  /// Empty at the end.
+  /// Returns the word at the cursor, which is empty at the end of the line.
   std::string_view word() const { return {next_, std::find_if(next_, end_, is_space)}; }
   void skip() { move_past(word().end()); }
   size_t words_left() const {
@@ -34,7 +35,8 @@ class NumberCursor {
     return words;
   }
 
-  /// An id that is nearly always one digit.
+  /// Reads a whole number like `read_id`, but is fastest for a single digit, which a count nearly
+  /// always is.
   bool read_count(uint64_t& count) {
     const auto digit = static_cast<uint8_t>(next_[0] - '0');
     if (digit > 9 || next_[1] != ' ' || is_space(next_[2])) [[unlikely]] {
@@ -49,7 +51,8 @@ class NumberCursor {
 #ifdef __SSE2__
     const auto length = static_cast<size_t>(std::countr_one(digit_bits(next_)));
     const char* end = next_ + length;
-    // What stands before the last sixteen digits. At 1844 it may be too much.
+    // `head` is the value of the digits before the last sixteen. From 1844 on, the id may not fit
+    // in 64 bits, so parse_id takes over.
     uint32_t head = 0;
     if (length > 16) {
       head = static_cast<uint32_t>(load(next_)) << (8 * (20 - length) & 31);
@@ -64,8 +67,9 @@ class NumberCursor {
     return read_by(parse_id, id);
   }
 
-  /// With eight decimals at most, no such quotient is near enough to the middle of two floats for
-  /// rounding it twice to matter.
+  /// Reads a float. The fast path divides two integers as doubles, and rounds the quotient to a
+  /// float. With at most eight decimals, no such quotient is close enough to the midpoint of two
+  /// floats for the double rounding to matter.
   bool read_number(float& number) {
     const Digits whole = digits(next_);
     const char* at = next_ + whole.count;
@@ -90,18 +94,19 @@ class NumberCursor {
   static constexpr std::array<uint64_t, 9> kPowers{
       1, 10, 100, 1'000, 10'000, 100'000, 1'000'000, 10'000'000, 100'000'000};
 
-  /// Eight bytes, in which digits have their values.
+  /// Loads eight bytes, and turns each ASCII digit into its value from 0 to 9.
   static uint64_t load(const char* at) { return fast_float::read_u64(at) ^ 0x3030303030303030; }
-  /// Its lowest set bit is in the first byte that is no digit.
+  /// Returns a mask whose lowest set bit is in the first of the eight bytes that is not a digit.
   static uint64_t others(const char* at) {
     return ((load(at) + 0x7676767676767676) | load(at)) & 0x8080808080808080;
   }
+  /// Returns the number that eight digits spell, given in the form that `load` returns.
   static uint64_t value(uint64_t eight) {
     const uint64_t pairs = (eight * 2561 >> 8) & 0x00ff00ff00ff00ff;
     const uint64_t fours = (pairs * 6553601 >> 16) & 0x0000ffff0000ffff;
     return fours * 42949672960001 >> 32;
   }
-  /// Those that the text starts with, up to eight.
+  /// Returns the value and the count of the digits that begin at `at`, up to eight of them.
   static Digits digits(const char* at) {
     const auto count = static_cast<size_t>(std::countr_zero(others(at))) / 8;
     return {value(load(at) << (32 - 4 * count) << (32 - 4 * count)), count};
@@ -111,7 +116,7 @@ class NumberCursor {
   static __m128i sixteen(const char* at) {
     return _mm_xor_si128(_mm_loadu_si128(reinterpret_cast<const __m128i*>(at)), _mm_set1_epi8('0'));
   }
-  /// A bit for each digit among 32 bytes.
+  /// Returns a mask of the 32 bytes at `at`, with a bit set for each byte that is a digit.
   static uint32_t digit_bits(const char* at) {
     const auto not_digits = [](const char* some) {
       return static_cast<uint32_t>(
@@ -119,7 +124,8 @@ class NumberCursor {
     };
     return ~(not_digits(at) | not_digits(at + 16) << 16);
   }
-  /// The value of up to so many of the `length` digits before `end`.
+  /// Returns the value of the last sixteen digits before `end`, or of all `length` digits if there
+  /// are fewer.
   static uint64_t last_sixteen(const char* end, size_t length) {
     const __m128i places = _mm_set_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
     __m128i digits = sixteen(end - 16);
@@ -148,7 +154,8 @@ class NumberCursor {
     move_past(word_end);
     return true;
   }
-  /// It takes a copy, so that the cursor can stay in registers.
+  /// Parses the word at `at` on the slow path. It takes a copy of the cursor, so that the caller's
+  /// cursor can stay in registers.
   template <class Parse>
   [[gnu::noinline]] static auto parse_word(NumberCursor at, Parse parse) {
     return std::pair(parse(at.word()), at.word().end());

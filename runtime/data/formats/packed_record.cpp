@@ -14,6 +14,7 @@ constexpr std::string_view kPackedMagic{"\0T", 2};
 constexpr size_t kPackedHeadBytes = 12;
 enum PackedPart : uint8_t { kDescription = 1, kWeights = 2, kImportance = 4 };
 
+/// Returns the short hash of a description, which every packed record carries.
 uint32_t mark_of(std::string_view description) {
   return static_cast<uint32_t>(stable_hash(description));
 }
@@ -34,7 +35,8 @@ bool are_finite(const std::vector<float>& values) {
   return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
 }
 
-/// What must be the same, whichever slots are used.
+/// Returns, as text, the settings on which a job and converted records must agree, whichever slots
+/// the job uses.
 std::string settings_of(const pb::Input& input) {
   return fmt::format("{}, label {}, weight {}, padding id {}, list separator {}, ignoring {}{}{}{}",
                      input.format(), quote(input.label()), quote(input.weight()),
@@ -75,7 +77,8 @@ std::string describe_records(pb::Input input) {
 
 pb::Input described_input(std::string_view description) {
   pb::Input input;
-  // A file must not bring a command with it.
+  // Every command is removed from the description, because reading a data file must never run code
+  // that came with it.
   if (input.ParsePartialFromString(std::string(description)) && input.IsInitialized() &&
       input.has_format() && !input.has_feed_file() &&
       input.ParseFromString(describe_records(input))) {
@@ -83,7 +86,7 @@ pb::Input described_input(std::string_view description) {
     if (!input.feed().has_multi_slot_desc()) input.clear_feed();
     return input;
   }
-  throw Error("its records have no description, or a damaged one");
+  throw Error("the settings that troupe convert stores with its records are missing or damaged");
 }
 
 RecordPacker::RecordPacker(const pb::Input& input)
@@ -133,7 +136,8 @@ RecordUnpacker::RecordUnpacker(const pb::Input& input, std::string_view descript
     for (; slot != theirs.float_slots.end() && slot->name != wanted.name; ++slot)
       first += slot->width;
     if (slot == theirs.float_slots.end() || (wanted.width != 0 && wanted.width != slot->width)) {
-      throw refuse(fmt::format("without such a float slot as {}", quote(wanted.name)));
+      throw refuse(fmt::format("without a float slot {} of the width that this job uses",
+                               quote(wanted.name)));
     }
     float_slots_.push_back({first, static_cast<uint32_t>(slot->width)});
   }
@@ -147,7 +151,8 @@ void RecordUnpacker::unpack_all(std::string_view bytes, Record& record) const {
   const auto version = rest.number<uint8_t>();
   const auto parts = rest.number<uint8_t>();
   if (version != kPackedVersion || rest.number<uint32_t>() != mark_) {
-    throw Error("the record was converted with other settings than the first of its file");
+    throw Error(
+        "the record was converted with different settings from the first record of its file");
   }
   rest.number<uint32_t>();
   if ((parts & kDescription) != 0) rest.sized();

@@ -1,6 +1,8 @@
 #pragma once
 
-// A parsed record as bytes, for RecordIO files and the cache; see docs/stored-formats.md.
+// A packed record is a parsed record stored as bytes, in a RecordIO file or in the cache. Its
+// description is the serialised pb::Input that it was parsed with. docs/stored-formats.md gives the
+// layout.
 
 #include "runtime/data/formats/format.hpp"
 
@@ -9,20 +11,23 @@ namespace troupe {
 inline constexpr uint8_t kPackedVersion = 1;
 
 bool is_packed(std::string_view bytes);
-/// The size of the line that a packed record came from.
+/// Returns the size of the line of text that a packed record came from.
 uint32_t text_bytes_of(std::string_view packed);
-/// The description that a packed record carries, or nothing.
+/// Returns the description that a packed record carries, or "" if it carries none. Throws if the
+/// record has another format version.
 std::string_view description_in(std::string_view packed);
-/// The part of an input that decides what its records come to. Its float widths must be known.
+/// Returns the description of the records parsed with `input`: the serialised input, without the
+/// settings that do not affect parsing. The input's float widths must be known.
 std::string describe_records(pb::Input input);
-/// The reverse. Throws if it is damaged.
+/// Returns the input that a description stands for. Throws if the description is damaged.
 pb::Input described_input(std::string_view description);
 
 class RecordPacker {
  public:
   explicit RecordPacker(const pb::Input& input);
 
-  /// Adds it to `bytes`. If it is `described`, it carries the description.
+  /// Appends the packed form of `record` to `bytes`. If `described` is true, the packed record
+  /// carries the description.
   void pack(const Record& record, uint32_t text_bytes, bool described, std::string& bytes) const;
   const std::string& description() const { return description_; }
 
@@ -31,13 +36,15 @@ class RecordPacker {
   uint32_t mark_;
 };
 
-/// Gives a job the slots that it uses of packed records.
+/// Unpacks packed records, and keeps only the slots that a job uses.
 class RecordUnpacker {
  public:
-  /// Throws if records of that description cannot serve as `input`.
+  /// Throws if records with this `description` were parsed with other settings than `input`, or
+  /// lack a slot that it uses.
   RecordUnpacker(const pb::Input& input, std::string_view description);
 
-  /// Fills a cleared record, whose label views `bytes`. Throws if they are damaged.
+  /// Unpacks `bytes` into `record`, which must have been cleared. The record's label points into
+  /// `bytes`. Throws if the bytes are damaged.
   void unpack(std::string_view bytes, Record& record);
 
  private:
@@ -51,7 +58,7 @@ class RecordUnpacker {
   uint32_t mark_;
   size_t stored_id_slots_ = 0;
   size_t stored_floats_ = 0;
-  /// Where the job's slots are among the stored ones.
+  /// The positions of the job's id slots and float slots among the stored ones.
   std::vector<size_t> id_slots_;
   std::vector<Floats> float_slots_;
   bool takes_all_ = false;

@@ -11,7 +11,8 @@ namespace {
 
 constexpr size_t kMaxFloats = size_t{1} << 20;
 
-/// A shape's -1 stands for the batch.
+/// Returns the number of floats that a slot's shape gives a record, or 0 if it gives none. A -1 in
+/// the shape stands for the batch size, and is ignored.
 size_t width_from_shape(const pb::Slot& slot) {
   size_t width = 0;
   for (const int32_t size : slot.shape()) {
@@ -97,7 +98,7 @@ void set_float_widths(pb::Input& input, std::span<const uint32_t> widths) {
   for (const FeedSlot& slot : feed_slots(input)) {
     pb::Slot& description = described->at(index++);
     if (slot.use != FeedSlot::Use::kFloats) continue;
-    // A slot that was empty in every row is a single zero.
+    // A slot that was empty in every row gets the width 1, and so holds a single zero.
     const uint32_t width = std::max(floats < widths.size() ? widths[floats] : 0, 1U);
     if (slot.width == 0) description.add_shape(static_cast<int32_t>(width));
     ++floats;

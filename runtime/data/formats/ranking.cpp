@@ -1,4 +1,5 @@
-// A query, a text that suits it and one that does not, with tabs between them.
+// This file parses the ranking format. A row has a query, a text that matches it and a text that
+// does not, separated by tabs.
 
 #include "runtime/base/error.hpp"
 #include "runtime/data/formats/format.hpp"
@@ -32,7 +33,7 @@ class RankingParser final : public Parser {
     for (size_t cell = 0; cell < 3; ++cell) {
       words_.split_words(cell < cells ? cells_[cell] : "");
       if (words_.size() == 0 && labels_ == Labels::kRequired) {
-        throw Error("its {} has no words", schema_.id_slots[cell]);
+        throw Error("the row's {} cell has no words", schema_.id_slots[cell]);
       }
       for (size_t i = 0; i < words_.size(); ++i) coder_.add(words_[i], record, names_);
       coder_.end_slot(record);

@@ -7,23 +7,29 @@
 
 namespace troupe {
 
-/// Parses the rows of any of a job's files, be they text or packed. Not thread-safe.
+/// Parses the rows of any of a job's files, whether they are text or packed records. Not
+/// thread-safe.
 class RowParser {
  public:
   RowParser(const pb::Input& input, Labels labels)
       : input_(input), labels_(labels), parser_(make_parser(input, labels)) {}
 
-  /// The next rows are from there. Throws if the file does not fit the input.
+  /// Prepares to parse rows that come from `origin`. Throws if that file does not fit the input.
   void use(const Origin& origin);
   bool is_packed(std::string_view row) const { return unpacker_ && troupe::is_packed(row); }
-  /// These clear the record first, and throw as a Parser does.
+  /// Clears `record`, and parses `row` into it. Throws an Error that says what is wrong with a bad
+  /// row.
   void parse(std::string_view row, Record& record);
+  /// Works like `parse`, but may fill in only what a scan needs. See Parser::scan.
   void scan(std::string_view row, Record& record);
-  /// For the copy of a bad row. A packed one is given as MultiSlot text.
+  /// Returns a bad row as text, for the file of skipped rows. A packed row is written as MultiSlot
+  /// text.
   std::string text_of(std::string_view row);
 
-  /// See Parser. Packed records have no names.
+  /// Makes `parse` add the names behind the ids of text rows to `names`. Packed records have no
+  /// names.
   void collect(Names* names) { parser_->collect(names); }
+  /// The parser for rows that are text.
   const Parser& text() const { return *parser_; }
   const Schema& schema() const { return parser_->schema(); }
   const std::string& format() const { return input_.format(); }
@@ -37,7 +43,7 @@ class RowParser {
   std::string description_;
 };
 
-/// Adds a record's id slots, float slots and `label` to `text`, as a MultiSlot row.
+/// Appends a record's id slots, its float slots and `label` to `text`, as a MultiSlot row.
 void append_multislot(const Schema& schema, const Record& record, std::string_view label,
                       std::string& text);
 

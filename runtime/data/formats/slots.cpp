@@ -1,4 +1,5 @@
-// PaddleRec's slot:value words, in any order. A feed describes the slots, or a sample does.
+// This file parses PaddleRec's format. A row is a list of slot:value words, in any order. The slots
+// come from a feed description, or are guessed from a sample.
 
 #include <absl/container/flat_hash_map.h>
 
@@ -21,7 +22,8 @@ bool resembles_slots(std::string_view line) {
          first.find_first_of(",;") == std::string_view::npos;
 }
 
-/// A slot whose values have fractions holds floats. Numbered slots come in their order.
+/// Adds a column to `input` for each slot in `rows`. A slot whose values have fractions holds
+/// floats. Slots whose names are numbers are sorted numerically.
 void guess_slots(pb::Input& input, const Window& rows) {
   std::map<std::pair<std::optional<uint64_t>, std::string>, std::pair<size_t, size_t>> found;
   Tokens words;
@@ -44,7 +46,7 @@ void guess_slots(pb::Input& input, const Window& rows) {
   for (const auto& [slot, counts] : found) {
     pb::Column& column = *input.add_columns();
     column.set_name(slot.second);
-    // One fraction among thousands of ids is a mistake, and should be reported as such.
+    // One fraction among thousands of ids is a mistake, which parsing should report.
     const bool floats = counts.second * 1000 > counts.first;
     column.set_kind(floats ? pb::Column::NUMERIC : pb::Column::CATEGORICAL);
   }
@@ -67,7 +69,8 @@ void describe_slots(pb::Input& input, const Sample& sample) {
     slot.set_type(column.kind() == pb::Column::NUMERIC ? "float" : "uint64");
     slot.set_is_used(column.kind() != pb::Column::IGNORED);
   }
-  if (!input.has_feed()) throw Error("{}: it has no slot:value word", rows.path);
+  if (!input.has_feed())
+    throw Error("{}: its first rows have no word of the form slot:value", rows.path);
   log_columns(input);
   input.clear_columns();
 }
@@ -77,7 +80,8 @@ class SlotsParser final : public Parser {
   SlotsParser(const pb::Input& input, Labels labels)
       : Parser(input), labels_(labels), ignored_(input.ignore()), kept_(input.keep()) {
     if (input.has_padding_id()) padding_id_ = input.padding_id();
-    if (!input.has_feed()) return;  // It is only for reading a sample.
+    // Until the slots are known, the parser is used only to read a sample.
+    if (!input.has_feed()) return;
     for (const FeedSlot& slot : feed_slots(input)) {
       const bool floats = slot.use == FeedSlot::Use::kFloats;
       places_[slot.name] = {slot.use,
@@ -94,7 +98,7 @@ class SlotsParser final : public Parser {
 
   void parse(std::string_view line, Record& record) override {
     words_.split_words(line);
-    for (const std::string& name : kept_) record.keep(initializer(name + ':'));
+    for (const std::string& name : kept_) record.keep(first_value(name + ':'));
     ids_.clear();
     for (auto& values : floats_) values.clear();
     for (size_t i = 0; i < words_.size(); ++i) add_word(words_[i], record);
@@ -112,7 +116,8 @@ class SlotsParser final : public Parser {
     size_t index;
   };
 
-  std::string_view initializer(const std::string& prefix) const {
+  /// Returns the rest of the row's first word that starts with `prefix`, or "" if there is none.
+  std::string_view first_value(const std::string& prefix) const {
     for (size_t i = 0; i < words_.size(); ++i) {
       if (words_[i].starts_with(prefix)) return words_[i].substr(prefix.size());
     }
@@ -141,7 +146,7 @@ class SlotsParser final : public Parser {
       floats_[index].push_back(float_of(name, value));
     } else if (use == FeedSlot::Use::kLabel && labels_ == Labels::kRequired) {
       if (!record.label.empty())
-        throw Error("slot {} is the label, and is there twice", quote(name));
+        throw Error("slot {} is the label, but occurs twice in the row", quote(name));
       record.label = value;
     }
   }

@@ -1,4 +1,4 @@
-// Running text: words with white space between them, and no label.
+// This file parses running text, which is words separated by white space, with no label.
 
 #include "runtime/data/formats/format.hpp"
 #include "runtime/data/formats/word_coder.hpp"

@@ -1,4 +1,5 @@
-// A graph's edges: a head, a relation and a tail, with tabs or else spaces between them.
+// This file parses the edges of a knowledge graph. A row has a head, a relation and a tail,
+// separated by tabs, or by spaces if it has no tab.
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/hash.hpp"
@@ -27,7 +28,7 @@ class TriplesParser final : public Parser {
       throw Error("a triple has 3 tab-separated cells (head, relation, tail), but this row has {}",
                   cells_.size());
     }
-    if (trim(cells_[1]).empty()) throw Error("its relation is empty");
+    if (trim(cells_[1]).empty()) throw Error("the row's relation is empty");
     for (size_t cell = 0; cell < 3; ++cell) {
       const std::string_view name = trim(cells_[cell]);
       record.ids.push_back(stable_hash(name));

@@ -1,4 +1,5 @@
-// Vowpal Wabbit's text: label importance 'tag|namespace:scale feature:value feature |namespace ...
+// This file parses Vowpal Wabbit's text format, in which a row looks like this:
+//   label importance 'tag|namespace:scale feature:value feature |namespace ...
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/parse_numbers.hpp"
@@ -36,6 +37,7 @@ class VwParser final : public Parser {
   }
 
  private:
+  /// Reads the label, the importance and the tag, which come before the first |.
   void read_head(std::string_view head, Record& record) {
     words_.split_words(head);
     size_t count = words_.size();
@@ -43,18 +45,22 @@ class VwParser final : public Parser {
     if (count > 0 && (!is_space(head.back()) || words_[count - 1][0] == '\''))
       tag = words_[--count];
     if (keeps_tag_) record.keep(tag.substr(tag.starts_with('\'') ? 1 : 0));
-    if (count > 3) throw Error("before the first | stand more than a label, two numbers and a tag");
+    if (count > 3)
+      throw Error("the row has more than a label, two numbers and a tag before its first |");
     if (count == 3 && parse_number<float>(words_[2]) != 0.0F) {
       throw Error("{} is an initial prediction, which troupe does not take", quote(words_[2]));
     }
     if (labels_ == Labels::kIgnored) return;
     if (count == 0 && parse_number<float>(tag)) {
-      throw Error("{} touches the |, which makes it a tag: put a space after a label", quote(tag));
+      throw Error("{} is read as a tag, because it touches the |: put a space after a label",
+                  quote(tag));
     }
     if (count > 0) record.label = words_[0];
     if (count > 1 && (record.importance = parse_number<float>(words_[1]).value_or(-1)) < 0) {
-      throw Error("the importance {} is not a number from 0; a tag touches the | or starts with '",
-                  quote(words_[1]));
+      throw Error(
+          "the importance {} is not a number of 0 or more; if it is a tag, it must touch the | or "
+          "start with '",
+          quote(words_[1]));
     }
   }
 
@@ -72,13 +78,13 @@ class VwParser final : public Parser {
     const auto [name, scale] = name_and_value(named ? words_[0] : "");
     if (!ignored_.empty() && any_matches(ignored_, std::string(name))) return;
     const uint64_t seed = stable_hash(name);
-    // Values with no name are numbered.
+    // Features that have a value but no name are told apart by their position.
     uint64_t unnamed = 0;
     for (size_t i = named ? 1 : 0; i < words_.size(); ++i) {
       const auto [feature, value] = name_and_value(words_[i]);
       const uint64_t id = stable_hash(feature, feature.empty() ? seed + unnamed++ : seed);
       if (!std::isfinite(value * scale))
-        throw Error("{}, scaled, {}", quote(words_[i]), kNotANumber);
+        throw Error("{}, multiplied by its namespace's scale, {}", quote(words_[i]), kNotANumber);
       if (value * scale == 0) continue;
       record.ids.push_back(id);
       record.weights.push_back(value * scale);

@@ -13,7 +13,8 @@ namespace {
 
 enum class Glyph { kLetter, kPunctuation, kSpace };
 
-/// Moves the first character of `text` to the end of `piece`. A byte that is not UTF-8 is a letter.
+/// Moves the first character of `text` to the end of `piece`, and returns its kind. A byte that is
+/// not valid UTF-8 counts as a letter.
 Glyph move_character(std::string_view& text, bool lowercase, std::string& piece) {
   const auto byte = static_cast<uint8_t>(text[0]);
   int32_t code = 0;
