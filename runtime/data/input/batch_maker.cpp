@@ -9,7 +9,7 @@
 namespace troupe {
 namespace {
 
-/// Keeps a batch well inside Protobuf's 2 GiB.
+/// The limit on the values in one field of a batch, which keeps it well below Protobuf's 2 GiB.
 constexpr size_t kMaxBatchValues = size_t{1} << 26;
 
 template <class T>
@@ -59,7 +59,7 @@ pb::Batch BatchMaker::make(const Window& window, uint32_t index) {
   batch.mutable_labels()->Reserve(room(1));
 
   for (size_t i = 0; i < lines.size(); ++i) {
-    // Shuffled lines are far apart in memory.
+    // Shuffled lines are far apart in memory, so they are prefetched.
     if (i + 2 < lines.size())
       prefetch(lines[i + 2].text.data(), std::clamp<size_t>(lines[i + 2].text.size(), 1, 2048));
     const auto error = parse(lines[i].text);
@@ -85,7 +85,8 @@ std::optional<std::string> BatchMaker::parse(std::string_view line) {
   try {
     parser_.parse(line, record_);
     read_label();
-    // A label that is no number is most likely a title or a header.
+    // Even an ignored label must be a number. If it is not, the line is most likely a title or a
+    // header.
     if (labels_ == Labels::kIgnored && !record_.label.empty()) canonical_label(record_.label);
     return std::nullopt;
   } catch (const Error& error) {
@@ -113,8 +114,8 @@ void BatchMaker::watch_for_lost_labels(const Window& window, const Line& line) {
   (record_.label.empty() ? seen_unlabelled_ : seen_labelled_) = true;
   if (was_mixed || !seen_labelled_ || !seen_unlabelled_) return;
   spdlog::warn(
-      "{}: some rows have a label and some have none; if all should, one has lost a value "
-      "and is misread",
+      "{}: some rows have a label and some have none\n  if every row should have one, a row has "
+      "lost a value and is being misread",
       locator_.locate(window, line));
 }
 

@@ -8,10 +8,11 @@
 
 namespace troupe {
 
+/// What to do with a row that cannot be parsed.
 enum class BadRows {
-  /// Throw an Error for the window's first bad row in the file's order.
+  /// Throws an Error for the window's first bad row, in the file's order.
   kFail,
-  /// Leave the row out, and list it in the batch.
+  /// Leaves the row out, and lists it among the batch's bad rows.
   kList
 };
 
@@ -19,8 +20,8 @@ inline BadRows bad_row_policy(uint64_t max_bad_rows) {
   return max_bad_rows == 0 ? BadRows::kFail : BadRows::kList;
 }
 
-/// Throws the Error for a bad row. If the row is the first, `first_row` is its text, and the
-/// message may suggest another format.
+/// Throws the Error for a bad row. `first_row` is the row's text if it is the first row, and
+/// otherwise empty. A first row that looks like another format makes the message say so.
 [[noreturn]] void fail_on_row(std::string_view where, std::string_view error,
                               std::string_view format, std::string_view first_row);
 
@@ -29,14 +30,17 @@ class BatchMaker {
  public:
   BatchMaker(Disk& disk, const pb::Input& input, Labels labels, BadRows bad_rows);
 
-  /// `index` counts from the window's first batch.
+  /// Parses batch number `index` of `window`, counting from the window's first batch.
   pb::Batch make(const Window& window, uint32_t index);
   const Schema& schema() const { return parser_.schema(); }
 
  private:
-  /// Fills `record_` and its labels. Returns what is wrong with the line, if anything is.
+  /// Parses `line` into `record_`, and its label into `classes_` or `target_`. Returns the error
+  /// message if the line is bad.
   std::optional<std::string> parse(std::string_view line);
   void read_label();
+  /// Warns once if some rows have a label and others have none. When labels are optional, a row
+  /// that has lost a value can look like a row with no label.
   void watch_for_lost_labels(const Window& window, const Line& line);
   void append(pb::Batch& batch) const;
   [[noreturn]] void fail_at_first_bad_row(const Window& window);
@@ -48,10 +52,11 @@ class BatchMaker {
   Labels labels_;
   BadRows bad_rows_;
   Record record_;
-  /// NONE if labels are ignored.
+  /// The input's kind of label, or NONE if labels are ignored.
   pb::Input::LabelKind label_kind_;
   std::vector<uint32_t> classes_;
   float target_ = 0;
+  /// The number of ids in the previous batch, which decides how much room the next one reserves.
   int usual_ids_ = 0;
   bool seen_labelled_ = false;
   bool seen_unlabelled_ = false;

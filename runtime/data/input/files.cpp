@@ -5,18 +5,18 @@
 namespace troupe {
 namespace {
 
-/// Only links that form a loop go deeper.
+/// The limit on nested folders. In practice only a loop of symbolic links goes deeper.
 constexpr int kMaxDepth = 32;
 
 void collect(Disk& disk, const std::string& path, int depth, std::vector<DataFile>& files) {
   const auto info = disk.info(path);
-  if (!info) throw Error("{}: it is a link to nothing, or has just been removed", path);
+  if (!info) throw Error("{}: it is a broken symbolic link, or has just been removed", path);
   if (info->kind != FileInfo::Kind::kFolder) {
     files.push_back({path, *info});
     return;
   }
-  if (disk.info(join_path(path, "CURRENT")) && disk.info(join_path(path, "IDENTITY")))
-    return;  // RocksDB
+  // A folder with these two files is a RocksDB database, such as a cache, and holds no data files.
+  if (disk.info(join_path(path, "CURRENT")) && disk.info(join_path(path, "IDENTITY"))) return;
   if (depth == kMaxDepth) throw Error("{}: folders nest more than {} deep", path, kMaxDepth);
   for (const std::string& name : disk.list(path)) {
     if (is_data(name)) collect(disk, join_path(path, name), depth + 1, files);

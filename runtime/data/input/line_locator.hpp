@@ -8,8 +8,9 @@
 
 namespace troupe {
 
-/// Says where a line is, as FILE:LINE. A task in the middle of a file does not know how many lines
-/// come before it, so they are counted here, and only when there is something to report.
+/// Gives a line's location as FILE:LINE, for messages. A task in the middle of a file does not know
+/// how many lines come before it, so this class counts them, but only when there is something to
+/// report.
 class LineLocator {
  public:
   explicit LineLocator(Disk& disk) : disk_(disk) {}
@@ -19,6 +20,7 @@ class LineLocator {
   uint64_t lines_before(const std::string& path, uint64_t offset);
 
   Disk& disk_;
+  /// For each path, the number of lines before each byte offset that has been counted so far.
   std::map<std::string, std::map<uint64_t, uint64_t>> counted_;
 };
 

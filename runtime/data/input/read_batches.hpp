@@ -8,7 +8,7 @@
 
 namespace troupe {
 
-/// Calls `visit(batch)` for all of `tasks`, in their own order and on this thread.
+/// Calls `visit(batch)` for every batch of `tasks`, without shuffling and on the calling thread.
 template <class Visit>
 void for_each_batch(const Host& host, const pb::Input& input, const Tasks& tasks, Labels labels,
                     BadRows bad_rows, Visit visit) {
@@ -21,7 +21,8 @@ void for_each_batch(const Host& host, const pb::Input& input, const Tasks& tasks
   }
 }
 
-/// The same for records that are to be scored, from the text that a file would hold.
+/// Calls `visit(batch)` for every batch of `text`, which holds records as a file would. It is meant
+/// for predicting: labels are ignored, the pipe command is not run, and a bad row throws.
 template <class Visit>
 void for_each_batch_of(std::string text, pb::Input input, Visit visit) {
   MemoryDisk disk;

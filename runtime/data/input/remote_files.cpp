@@ -50,7 +50,8 @@ aws s3 ls --recursive "$TROUPE_FILE" | awk '{
 
 constexpr std::array kStorageClients{&kRclone, &kHadoop, &kS3};
 
-/// Returns what `attempt` does. It throws what the last attempt threw.
+/// Calls `attempt` until it succeeds, and returns its result. Rethrows the last Error once
+/// `failures` reaches kRemoteAttempts, or a stop is requested.
 template <class Attempt>
 auto with_retries(int& failures, const std::stop_token& stop, Attempt attempt) {
   while (true) {
@@ -92,6 +93,8 @@ class RemoteFile final : public Source {
   }
 
  private:
+  /// Starts the read command, and skips the bytes that have already been returned. Throws if those
+  /// bytes are different this time.
   std::unique_ptr<Source> begin(std::span<char> scratch) {
     auto output = output_of(shell_, command_);
     Checksum again;
@@ -100,7 +103,8 @@ class RemoteFile final : public Source {
       again.add({scratch.data(), count});
     }
     if (again.value() == given_.value()) return output;
-    throw Error("{}: it gave other bytes when it was read again", file_.path());
+    throw Error("{}: the read command was run again, and gave different content this time",
+                file_.path());
   }
 
   Shell& shell_;
@@ -112,6 +116,7 @@ class RemoteFile final : public Source {
   int failures_ = 0;
 };
 
+/// Whether a listed `file` matches the user's `path`, and counts as data.
 bool is_wanted(const std::string& file, const std::string& path) {
   const std::string folder = listed_folder(path);
   if (folder != path &&
@@ -135,7 +140,9 @@ void complete_storage(pb::Storage& storage) {
     if (!storage.has_read_command()) storage.set_read_command(std::string(client.read));
   }
   if (storage.list_command().empty() || storage.read_command().empty()) {
-    throw UsageError("--list-command and --read-command go together, or with --storage");
+    throw UsageError(
+        "remote storage needs both --list-command and --read-command\n  pass both, or name a "
+        "built-in pair with --storage");
   }
 }
 
@@ -181,7 +188,8 @@ Tasks list_remote(const Host& host, const pb::Input& input, const std::string& p
   int failures = 0;
   const std::string listing = with_retries(
       failures, {}, [&] { return output_of(host.shell, command)->read_up_to(kMaxListingBytes); });
-  if (listing.size() == kMaxListingBytes) throw Error("{}: its list has more than 1 GiB", path);
+  if (listing.size() == kMaxListingBytes)
+    throw Error("{}: the list command printed more than 1 GiB", path);
   return parse_listing(listing, path);
 }
 

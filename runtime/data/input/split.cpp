@@ -33,7 +33,8 @@ void add_task(const pb::Task& task, Tasks& tasks) {
 void split_file(const Host& host, const pb::Input& input, TaskSize limit, pb::Task file,
                 Tasks& tasks) {
   Disk& disk = host.disk;
-  // What a command will make of a file is not known before it runs.
+  // The output of a pipe command or a read command is unknown until it runs, so such a file is
+  // neither inspected nor cut.
   const bool opaque = !input.pipe().empty() || file.remote();
   const auto first = opaque ? std::nullopt : first_records(host, input, file);
   if (opaque ? file.has_file_bytes() && file.file_bytes() == 0 : !first) {
@@ -64,14 +65,15 @@ Tasks whole_files(Disk& disk, const Paths& paths) {
   std::set<std::string> seen;
   const bool any_data = std::ranges::any_of(paths, is_data);
   for (const std::string& path : paths) {
-    // The shell expands day/* before we see it.
+    // The shell expands a glob such as day/* itself, so `paths` can include files that are not
+    // data.
     if (any_data && !is_data(path) && disk.info(path)) {
-      spdlog::warn("{}: by its name this is not data, and it is skipped", path);
+      spdlog::warn("{}: the file is skipped, because its name suggests that it is not data", path);
       continue;
     }
     for (const DataFile& file : find_data_files(disk, path)) {
       if (!seen.insert(file.path).second)
-        spdlog::warn("{}: listed again, so read again", file.path);
+        spdlog::warn("{}: the file is listed more than once, and is read each time", file.path);
       *tasks.Add() = whole(file);
     }
   }
@@ -109,8 +111,10 @@ Tasks split_into_tasks(const Host& host, const pb::Input& input, const Paths& pa
   for (const pb::Task& file : whole_files(host, input, paths)) {
     if (const auto info = host.disk.info(file.path());
         info && info->kind == FileInfo::Kind::kStream) {
-      throw Error("{}: a cluster's nodes cannot read a stream\n  write it to a file that they see",
-                  file.path());
+      throw Error(
+          "{}: a cluster's nodes cannot read a stream\n  write it to a file that all the nodes can "
+          "read",
+          file.path());
     }
     split_file(host, input, limit, file, tasks);
   }

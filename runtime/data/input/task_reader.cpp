@@ -27,7 +27,9 @@ class CountedSource final : public Source {
   std::shared_ptr<uint64_t> total_;
 };
 
-/// Such files would otherwise fail with a puzzling first row, or pass as text of strange words.
+/// Throws if the first line shows that the file has an encoding or a format that needs a pipe
+/// command. Such a file would otherwise fail with a puzzling first row, or be read as text with
+/// strange words.
 void refuse_unless_text(const std::string& path, std::string_view first_line) {
   struct Kind {
     std::string_view start, name, command;
@@ -80,7 +82,8 @@ TaskReader::TaskReader(const Host& host, const pb::Input& input, pb::Task task, 
   }
   lines_.emplace(std::move(source), task_.path());
   if (task_.begin() > 0) {
-    while (next_text() && lines_->is_within_line()) continue;  // The previous task's last line.
+    // Skip the rest of the line that belongs to the previous task.
+    while (next_text() && lines_->is_within_line()) continue;
     origin_.task_offset = start_ + lines_->position();
   }
 }
@@ -96,7 +99,7 @@ std::unique_ptr<Source> TaskReader::open(const Host& host, const pb::Input& inpu
   std::unique_ptr<Source> source =
       std::make_unique<CountedSource>(task_.remote() ? open_remote(host, input, task_, stop_)
                                                      : host.disk.open(task_.path(), start_),
-                                      unbooked_bytes_);
+                                      unreported_bytes_);
   if (task_.begin() == 0) source = decompress(std::move(source), task_.path());
   if (!origin_.piped) return source;
   return host.shell.pipe({input.pipe(), task_.path(), Seconds(input.pipe_timeout_seconds()), stop_},
@@ -117,7 +120,7 @@ std::optional<Line> TaskReader::next_line() {
   const uint64_t number = begins ? ++number_ : number_;
   if (begins && number == 1 && task_.begin() == 0) refuse_unless_text(task_.path(), *line);
   if (!origin_.header.empty()) line = complete(*line);
-  // On any line, because files get joined.
+  // A byte-order mark can start any line, because files get concatenated.
   if (line->starts_with(kByteOrderMark)) line->remove_prefix(kByteOrderMark.size());
   return Line{*line, number};
 }
@@ -168,7 +171,8 @@ std::optional<Line> TaskReader::next_record() {
 
 uint32_t TaskReader::text_bytes(const Line& line) const {
   const auto size = static_cast<uint32_t>(line.text.size());
-  // Whatever the record says, a window must stay bounded.
+  // A packed record states its own size as text. The lower limit keeps a window's memory bounded
+  // even if that size is wrong.
   return parser_.is_packed(line.text) ? std::max(text_bytes_of(line.text), size / 16) : size;
 }
 

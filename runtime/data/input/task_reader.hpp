@@ -1,5 +1,10 @@
 #pragma once
 
+// This folder finds a job's data files, cuts them into tasks, and reads each task into windows and
+// then into batches. A task's boundaries and a batch's records depend on the files and the
+// settings, never on timing, so lost work can simply be read again. When a file is cut into several
+// tasks, each line belongs to the task in which it starts.
+
 #include <optional>
 #include <stop_token>
 
@@ -11,31 +16,35 @@
 
 namespace troupe {
 
-/// Reads one task: opens, decompresses, pipes, and finds the records of text or of RecordIO. Not
-/// thread-safe.
+/// Reads one task. It opens the file, decompresses it, runs it through the pipe command, and finds
+/// the records in the text or RecordIO that results. It does not parse them. Not thread-safe.
 class TaskReader {
  public:
   TaskReader(const Host& host, const pb::Input& input, pb::Task task, Labels labels,
              Batching batching, std::stop_token stop = {});
 
-  /// Empty at the end of the task. The last window comes only once the file or the pipe command is
-  /// known to have ended well.
+  /// Returns the next window, or nothing at the end of the task. An incomplete last window is
+  /// returned only once the file or the pipe command is known to have ended without an error.
   std::optional<Window> next();
 
-  /// In place of that: one record, which lives until the next call.
+  /// Returns the next record, or nothing at the end of the task. The record is valid until the next
+  /// call. A caller uses either `next_record` or `next`, not both.
   std::optional<Line> next_record();
-  /// These are for the last record.
+  /// The origin of the record that was read last.
   const Origin& origin() const { return origin_; }
+  /// A parser that is set up for the record that was read last.
   RowParser& parser() { return parser_; }
+  /// Returns the size of a record as text, even if the record is packed.
   uint32_t text_bytes(const Line& line) const;
-  /// How much of the file has been read since the last call.
-  uint64_t take_file_bytes() { return std::exchange(*unbooked_bytes_, 0); }
+  /// Returns how many bytes of the file have been read since the last call.
+  uint64_t take_file_bytes() { return std::exchange(*unreported_bytes_, 0); }
 
  private:
   std::unique_ptr<Source> open(const Host& host, const pb::Input& input);
   std::optional<std::string_view> next_text();
   std::optional<Line> next_line();
   std::optional<Line> next_of_chunks();
+  /// Joins `line` with the lines after it, for as long as a quoted cell is open.
   std::string_view complete(std::string_view line);
 
   pb::Task task_;
@@ -45,16 +54,18 @@ class TaskReader {
   size_t record_bytes_;
   Origin origin_;
   WindowMaker windows_;
-  /// For text, one byte early, to see whether a line starts at the task's first byte.
+  /// The byte offset at which reading starts. For text it is one byte before the task, to see
+  /// whether a line starts at the task's first byte.
   uint64_t start_;
-  std::shared_ptr<uint64_t> unbooked_bytes_ = std::make_shared<uint64_t>(0);
-  /// One of these is set.
+  std::shared_ptr<uint64_t> unreported_bytes_ = std::make_shared<uint64_t>(0);
+  /// Exactly one of `lines_` and `chunks_` is set: `lines_` for text, and `chunks_` for RecordIO.
   std::optional<LineReader> lines_;
   std::optional<RecordIoScanner> chunks_;
   uint64_t number_;
 };
 
-/// A window of up to so many of the first records. Empty if there are none.
+/// Returns a window of the task's first records, at most `count` of them, or nothing if it has
+/// none.
 std::optional<Window> first_records(const Host& host, const pb::Input& input, const pb::Task& task,
                                     size_t count = 1);
 
