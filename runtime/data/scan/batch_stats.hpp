@@ -9,7 +9,8 @@
 
 namespace troupe {
 
-/// Counts what is in some batches. Its memory grows with the distinct ids.
+/// Statistics of the labels, ids and floats in a series of batches. Its memory grows with the
+/// number of distinct ids.
 struct BatchStats {
   struct IdSlot {
     uint64_t ids = 0;
@@ -26,7 +27,7 @@ struct BatchStats {
 
   Schema schema;
   uint64_t records = 0;
-  /// By class number.
+  /// How often each label occurs, by class number.
   std::vector<uint64_t> labels;
   std::vector<IdSlot> id_slots;
   std::vector<FloatRange> float_slots;

@@ -42,8 +42,8 @@ void DictionaryMaker::count(uint64_t id, uint64_t occurrences) {
   counts_[id] += occurrences;
   if (counts_.size() <= kMaxIds) return;
   throw Error(
-      "the data has more than {} different words or ids to count\n  --lowercase and "
-      "--split-punctuation leave fewer words, and so does a lower --ngrams",
+      "the data has more than {} different words or ids to count\n  to get fewer words, pass "
+      "--lowercase, --split-punctuation or a lower --ngrams",
       kMaxIds);
 }
 
@@ -86,7 +86,8 @@ void DictionaryMaker::add(const pb::Dictionary& findings, bool trained) {
 }
 
 pb::Dictionary DictionaryMaker::freeze(const pb::Dictionary& inherited) {
-  // An id that an earlier job admitted stays, whatever this one's minimum is.
+  // An id that an earlier job admitted stays in the vocabulary, whatever this job's minimum count
+  // is.
   const absl::flat_hash_set<uint64_t> admitted(inherited.ids().begin(), inherited.ids().end());
   add(inherited, true);
   absl::erase_if(counts_, [&](const auto& entry) {

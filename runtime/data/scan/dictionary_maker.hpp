@@ -17,16 +17,20 @@ class DictionaryMaker {
 
   explicit DictionaryMaker(const ScanSettings& settings);
 
+  /// Whether the job needs a dictionary at all.
   bool is_wanted() const { return wants_names_ || !counted_slots_.empty(); }
-  /// For the parser to fill. Null if the job keeps none.
+  /// Returns where the parser should collect the names behind ids, or null if the job keeps none.
   Names* names() { return wants_names_ ? &names_ : nullptr; }
-  /// Throws if there are too many ids.
+  /// Counts the record's ids, and notes its triple. Throws if there are too many different ids.
   void add(const Record& record);
 
+  /// Returns what has been collected so far, unsorted, for another DictionaryMaker to `add`.
   pb::Dictionary findings() const;
-  /// The ids of data that is not `trained` on become known, and keep their counts.
+  /// Merges another DictionaryMaker's findings into this one. If `trained` is false, the data is
+  /// not training data: its ids become known, but add nothing to the counts.
   void add(const pb::Dictionary& findings, bool trained);
-  /// Returns the `inherited` dictionary with the findings added. Throws if no id is common enough.
+  /// Returns the `inherited` dictionary with the findings added, and its ids sorted from most to
+  /// least common. Throws if no id reaches the minimum count.
   pb::Dictionary freeze(const pb::Dictionary& inherited);
 
  private:

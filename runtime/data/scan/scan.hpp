@@ -1,5 +1,10 @@
 #pragma once
 
+// This folder scans data before training, to find what a model cannot be built without: its
+// classes, the widths of its float slots and its vocabulary. Each task can be scanned separately,
+// and the findings merged afterwards. A scan skips bad rows, and leaves them for training to
+// report. The folder also holds the statistics that `troupe check` prints.
+
 #include <set>
 
 #include "messages/wire.pb.h"
@@ -10,9 +15,9 @@
 
 namespace troupe {
 
-/// What must be learned from the training data before the job's model can be built: its classes,
-/// the widths of float slots that the feed gives no shape, its dictionary, and for a schedule the
-/// number of rows. It must not move once it has looked.
+/// Finds what must be known about the training data before the job's model can be built: the
+/// classes, the widths of float slots that have no shape in the feed, the dictionary and, for a
+/// learning-rate schedule, the number of rows. A Scanner must not be moved after its first `look`.
 class Scanner {
  public:
   static constexpr size_t kMaxClasses = 65536;
@@ -20,20 +25,23 @@ class Scanner {
 
   explicit Scanner(ScanSettings settings);
 
-  /// Whether the model's shape is still unknown.
+  /// Whether the classes or the width of a float slot, which decide the model's shape, must still
+  /// be found.
   bool wants_shape() const;
-  /// Whether reading more tasks could still add to it.
+  /// Whether reading more records could still add to the findings.
   bool wants_more() const;
-  /// Bad rows are left for training to report.
+  /// Scans the records of a window. It skips bad rows, which training will report.
   void look(Disk& disk, const Window& window);
-  /// For another survey to add.
+  /// Returns what has been found so far, for another Scanner to `add`.
   pb::Scan findings() const;
-  /// If it is not of data that is `trained` on, only its names and triples matter.
+  /// Merges another Scanner's findings into this one. If `trained` is false, the data is not
+  /// training data, and only its names, ids and triples are taken.
   void add(const pb::Scan& scan, bool trained = true);
-  /// For a reader whose records come packed. It may be null.
+  /// Returns where to collect the names behind ids, or null if the job keeps none. Packed records
+  /// have no names, so a reader that returns them must add the names itself.
   Names* names() { return dictionary_.names(); }
-  /// Writes the classes and widths into `input`. If a dictionary was wanted, it returns the
-  /// `inherited` one with the findings added. The scanner cannot be used afterwards. Throws if
+  /// Ends the scan, and writes the classes and widths into `input`. If the job needs a dictionary,
+  /// returns `inherited` with the findings added. The Scanner cannot be used afterwards. Throws if
   /// there are too few classes or words.
   std::optional<pb::Dictionary> freeze(pb::Input& input, const pb::Dictionary& inherited);
 

@@ -11,9 +11,9 @@ struct ScanSettings {
   LossNeeds needs;
   /// Whether to collect the words and entities behind the ids, for a saved model to hold.
   bool keep_names = false;
-  /// Whether to count each task's rows, which a schedule of the learning rate needs.
+  /// Whether to count each task's rows, which a learning-rate schedule needs.
   bool count_rows = false;
-  /// Whether the model that the job goes on from has a vocabulary, which the scan adds to.
+  /// Whether the job starts from a model that has a vocabulary, which the scan then adds to.
   bool extends_vocabulary = false;
   /// Ids that occur less often than this are left out of the vocabulary.
   uint32_t min_count = 1;
