@@ -8,7 +8,8 @@
 namespace troupe {
 namespace {
 
-/// How many ids each category can take: from a handful to millions, as in real logs.
+/// The number of different ids in each category column. As in real logs, it ranges from a handful
+/// to millions.
 constexpr std::array<double, 26> kIds{1500, 600, 4e6, 1e6, 300, 24,   12000, 600, 3,
                                       9e4,  5e3, 3e6, 3e3, 27,  15e3, 2e6,   10,  5e3,
                                       2e3,  4,   3e6, 18,  15,  3e5,  100,   1e5};
@@ -16,7 +17,8 @@ constexpr uint64_t kCounts = 13;
 constexpr double kMissingCounts = 0.2;
 constexpr double kMissingCategories = 0.05;
 
-/// In [-1, 1), fixed by what it is the effect of.
+/// Returns a feature's effect on the logit: a number in [-1, 1) that depends only on `of`, which
+/// identifies the feature.
 double effect(std::initializer_list<uint64_t> of) { return 2 * Random(of).unit() - 1; }
 
 }  // namespace
@@ -52,14 +54,14 @@ double ClickGenerator::append_categories(std::string& text) {
   for (uint64_t column = 0; column < kIds.size(); ++column) {
     text += '\t';
     if (random_.unit() < kMissingCategories) continue;
-    // Zipf's law with exponent 1.2, by inverting its integral.
+    // The rank follows Zipf's law with exponent 1.2, and is drawn by inverting the law's integral.
     const double tail = std::pow(kIds[column] + 1, -0.2);
     ranks[column] = static_cast<uint64_t>(std::pow(1 - random_.unit() * (1 - tail), -5));
     fmt::format_to(std::back_inserter(text), FMT_COMPILE("{:08x}"),
                    static_cast<uint32_t>(Random{column, ranks[column]}.next()));
     logit += (kIds[column] < 2e4 ? 0.45 : 0.15) * effect({1, column, ranks[column]});
   }
-  // Two pairs of categories act together, which a linear model cannot learn.
+  // Two pairs of categories interact, which a linear model cannot learn.
   return logit + 0.7 * effect({2, ranks[8], ranks[16]}) + 0.7 * effect({3, ranks[19], ranks[22]});
 }
 

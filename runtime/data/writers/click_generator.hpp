@@ -6,12 +6,13 @@
 
 namespace troupe {
 
-/// Makes rows in Criteo's format, with skewed ids and a planted signal. The seed picks the rows;
-/// the signal is the same for every seed.
+/// Generates rows in Criteo's format, with skewed ids and a built-in signal that a model can learn.
+/// The seed decides the rows, but the signal is the same for every seed.
 class ClickGenerator {
  public:
   struct Truth {
-    /// The chance of a click that the label was drawn with. No model can rank better.
+    /// The click probability from which the label was drawn. No model can rank rows better than
+    /// this value does.
     float probability;
     bool clicked;
   };
@@ -22,7 +23,9 @@ class ClickGenerator {
   Truth append_row(std::string& text);
 
  private:
+  /// Appends a row's 13 counts, and returns what they add to the logit of a click.
   double append_counts(std::string& text);
+  /// Appends a row's 26 categories, and returns what they add to the logit of a click.
   double append_categories(std::string& text);
 
   Random random_;

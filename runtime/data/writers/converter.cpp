@@ -16,7 +16,8 @@ class RecordIoConverter final : public Converter {
     records_ = 0;
   }
 
-  // The first record of each chunk is described, so a task needs no other part of the file.
+  // The first record of each chunk carries the description, so a task can be read without any other
+  // part of the file.
   void write(const Record& record, uint32_t text_bytes) override {
     bytes_.clear();
     packer_.pack(record, text_bytes, false, bytes_);
@@ -54,8 +55,8 @@ class MultiSlotConverter final : public Converter {
     if (record.importance != 1 ||
         std::ranges::any_of(record.weights, [](float w) { return w != 1; })) {
       throw Error(
-          "MultiSlot has no place for a feature's value or a row's weight\n  convert --to "
-          "recordio");
+          "MultiSlot has no place for a feature's value or a row's weight\n  pass --to recordio "
+          "instead");
     }
     append_multislot(schema_, record, label_of(record), text_);
     text_ += '\n';
@@ -68,17 +69,20 @@ class MultiSlotConverter final : public Converter {
   }
 
  private:
-  /// Paddle takes no label below 0.
+  /// Returns the label to write for `record`. Paddle does not accept negative labels, so -1 becomes
+  /// 0.
   std::string label_of(const Record& record) {
     if (record.label.empty() || record.label.find(' ') < record.label.size()) {
-      throw Error("MultiSlot is written with exactly one label a row\n  convert --to recordio");
+      throw Error("MultiSlot needs exactly one label in each row\n  pass --to recordio instead");
     }
     if (!schema_.classes.empty()) return std::to_string(coder_.encode(record.label));
     const std::string label = canonical_label(record.label);
     has_zero_ |= label == "0";
     has_minus_one_ |= label == "-1";
     if (has_zero_ && has_minus_one_) {
-      throw Error("the label -1 would become 0, which is a label too\n  convert --to recordio");
+      throw Error(
+          "the data has both the labels -1 and 0, and MultiSlot would store both as 0\n  pass --to "
+          "recordio instead");
     }
     return label == "-1" ? "0" : label;
   }
