@@ -7,11 +7,11 @@ namespace troupe {
 
 struct BuiltInModel {
   std::string_view name;
-  /// The graph file.
+  /// The text of the model's graph file.
   std::string_view text;
 };
 
-/// The files in config/models, which the build embeds.
+/// Returns the models in config/models, which the build embeds in the program.
 std::span<const BuiltInModel> built_in_models();
 
 }  // namespace troupe

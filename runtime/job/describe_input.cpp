@@ -9,12 +9,12 @@ namespace {
 
 constexpr size_t kSampleRecords = 10'000;
 
-/// From the first file that has any records.
+/// Returns up to `count` records from the first training file that has any.
 Window sample_of(const Host& host, const pb::Job& job, const pb::Input& input, size_t count) {
   if (job.train().empty()) {
     throw UsageError(
-        "the columns are taken from the training data, and the job names none\n  pass --train "
-        "PATH");
+        "the columns are taken from the training data, but the job has no training data\n  pass "
+        "--train PATH");
   }
   for (const pb::Task& file : whole_files(host, input, job.train())) {
     if (file.has_file_bytes() && file.file_bytes() == 0) continue;
@@ -23,9 +23,10 @@ Window sample_of(const Host& host, const pb::Job& job, const pb::Input& input, s
   throw Error("{}: no records, only empty files or headers", job.train(0));
 }
 
-/// Its first row, whatever the format is.
+/// Returns the first row of the job's training data, whatever its format is.
 Window first_row(const Host& host, const pb::Job& job) {
-  pb::Input any;  // It has no format.
+  // An input with no format finds rows without parsing them.
+  pb::Input any;
   if (job.input().has_pipe()) any.set_pipe(job.input().pipe());
   if (job.input().has_storage()) *any.mutable_storage() = job.input().storage();
   any.set_pipe_timeout_seconds(job.input().pipe_timeout_seconds());
@@ -49,7 +50,7 @@ pb::Input converted_input(const Host& host, const pb::Job& job) {
   const Window first = first_row(host, job);
   if (!first.description.empty()) return described_input(first.description);
   if (!first.recordio)
-    throw Error("{}: it is no RecordIO file\n  {}", first.path, advice_on_format(first));
+    throw Error("{}: it is not a RecordIO file\n  {}", first.path, advice_on_format(first));
   throw Error(
       "{}: its records were not written by troupe convert, and may be Python pickles; the first is "
       "{}\n"
@@ -59,7 +60,7 @@ pb::Input converted_input(const Host& host, const pb::Job& job) {
 
 void describe_input(const Host& host, pb::Job& job) {
   if (job.input().format().empty()) {
-    throw UsageError("the input's format is not named\n  {}",
+    throw UsageError("the input's format is not given\n  {}",
                      job.train().empty() ? "pass --format with one of " + format_names()
                                          : advice_on_format(first_row(host, job)));
   }

@@ -13,8 +13,10 @@ bool set_dim(pb::Graph& graph, uint32_t dim) {
     if (!table.has_dim_factor() && table.name() != "embedding") continue;
     const double width = static_cast<double>(table.has_dim_factor() ? table.dim_factor() : 1) * dim;
     if (width != std::floor(width) || width < 0 || width > UINT32_MAX) {
-      throw UsageError("--dim: table {} would have the width {}\n  choose one that makes it whole",
-                       quote(table.name()), width);
+      throw UsageError(
+          "--dim: table {} would have the width {}\n  choose a --dim that makes the width a whole "
+          "number",
+          quote(table.name()), width);
     }
     table.set_width(static_cast<uint32_t>(width));
     found = true;
@@ -53,7 +55,8 @@ void move_flags_into_graph(pb::Job& job) {
     require(set_hidden(graph, job.hidden()), "--hidden", R"(fully_connected layer named "hidden")");
   }
   if (job.has_negatives())
-    require(set_negatives(loss, job.negatives()), "--negatives", "loss that draws any");
+    require(set_negatives(loss, job.negatives()), "--negatives",
+            "loss that draws negative samples");
   if (job.has_window()) {
     require(loss.has_skip_gram(), "--window", "skip_gram layer");
     loss.mutable_skip_gram()->set_window(job.window());

@@ -5,7 +5,7 @@
 namespace troupe {
 
 /// Moves the job's `dim`, `hidden`, `negatives`, `window` and `kept_negatives` into its graph.
-/// Throws a UsageError if the graph has no place for one.
+/// Throws a UsageError if the graph has no table or layer that one of them applies to.
 void move_flags_into_graph(pb::Job& job);
 
 }  // namespace troupe

@@ -64,12 +64,13 @@ void reconcile_with_parent(pb::Job& job, const pb::Job& parent) {
   };
   if (word_options(job.input()) != word_options(parent.input())) {
     throw UsageError(
-        "a model reads words as it was trained to\n  leave out --lowercase, --split-punctuation "
-        "and --ngrams");
+        "the options for reading words differ from those that the model was trained with\n  leave "
+        "out --lowercase, --split-punctuation and --ngrams");
   }
   if (job.min_count() > 1 && parent.dictionary().ids().empty()) {
     throw UsageError(
-        "the model was trained without --min-count, and would lose ids\n  leave it out");
+        "the model was trained without --min-count, and would lose ids if it were applied now\n  "
+        "leave out --min-count");
   }
   if (!parent.input().pipe().empty() && !job.input().has_pipe()) {
     spdlog::warn(
@@ -78,7 +79,7 @@ void reconcile_with_parent(pb::Job& job, const pb::Job& parent) {
         parent.input().pipe());
   }
   if (job.optimizer().name() != parent.optimizer().name() && !job.from_last_job()) {
-    spdlog::warn("the model was trained with {}, so {} starts with no state",
+    spdlog::warn("the model was trained with {}, so {} starts with no optimizer state",
                  parent.optimizer().name(), job.optimizer().name());
   }
 }
@@ -88,7 +89,7 @@ void require_continuable(const pb::Job& job, const std::optional<pb::Job>& last)
   const auto require = [](bool same, std::string_view what) {
     if (same) return;
     throw Error(
-        "--continue: the last job had another {}\n  leave that out, or train on from a saved model "
+        "--continue: the last job had another {}\n  use the same one, or start from a saved model "
         "with --init-from",
         what);
   };

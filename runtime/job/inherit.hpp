@@ -6,19 +6,22 @@
 
 namespace troupe {
 
-/// What a job takes from the one that trained its starting model: graph, input description,
-/// optimiser and batching. A pipe command is code, so it is never taken from a model.
+/// Returns the settings that a job inherits from `parent`, the job that trained its starting model.
+/// They include the graph, the input description, the optimiser and the batching. Pipe and storage
+/// commands are code, so they are never taken from a model.
 pb::Job inheritance(const pb::Job& parent);
 
-/// Throws unless `job` gives the model the slots that it was trained on. Warns of what it drops.
+/// Fills in the job's unknown float widths from `parent`, and throws unless the job then reads its
+/// input as the model was trained to. Warns if the parent's pipe command or optimiser state is
+/// dropped.
 void reconcile_with_parent(pb::Job& job, const pb::Job& parent);
 
 inline constexpr const char* kNoLastJob =
     "--continue: the shards hold no finished job's tables, because the last job failed, a shard or "
-    "the master was lost, or there was no job\n  train on from a saved model with --init-from";
+    "the master was lost, or there was no job\n  start from a saved model with --init-from";
 
-/// Throws unless `job` can go on with the tables that `last` left in the shards' memory. Both
-/// inputs must be frozen.
+/// Throws unless `job` can continue with the tables that `last` left in the shards' memory. The
+/// classes and float widths of both jobs must already be known.
 void require_continuable(const pb::Job& job, const std::optional<pb::Job>& last);
 
 }  // namespace troupe

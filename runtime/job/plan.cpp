@@ -14,7 +14,8 @@ namespace troupe {
 
 namespace {
 
-/// So that a file of the wrong kind does not fail the job hours in. No command is run for this.
+/// Parses the first row of each file, so that a file of the wrong kind fails the job now and not
+/// hours later. It runs no commands, so piped and remote files are not checked.
 void check_first_rows(const Host& host, const pb::Job& job, const Tasks& tasks) {
   if (!job.input().pipe().empty() || job.max_bad_rows() > 0) return;
   RowParser parser(job.input(), Labels::kRequired);
@@ -37,7 +38,8 @@ void check_first_rows(const Host& host, const pb::Job& job, const Tasks& tasks) 
 void warn_of_earlier_passes(Disk& disk, const pb::Job& job) {
   if (job.output().empty()) return;
   const std::string stale = pass_folder(job, job.save_every_pass() ? job.passes() + 1 : 1);
-  if (disk.info(stale)) spdlog::warn("{} is from an earlier job, and stays as it is", stale);
+  if (disk.info(stale))
+    spdlog::warn("{} is from an earlier job, and this job will not replace it", stale);
 }
 
 }  // namespace

@@ -5,8 +5,8 @@
 
 namespace troupe {
 
-/// Cuts a resolved job's input into tasks. Throws for whatever can be known to be wrong before any
-/// record is trained: missing, unreadable or empty input, and a graph that does not fit it.
+/// Cuts a resolved job's input into tasks. Throws for any problem that can be found before training
+/// starts: input that is missing, unreadable or empty, or a graph that does not fit the input.
 pb::Plan make_plan(const Host& host, const pb::Job& job);
 
 }  // namespace troupe

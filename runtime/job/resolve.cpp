@@ -21,6 +21,7 @@
 namespace troupe {
 namespace {
 
+/// The default for --push-every in geo mode.
 constexpr uint32_t kGeoBatches = 8;
 
 void clear_lists_that_are_set(google::protobuf::Message& base,
@@ -32,12 +33,15 @@ void clear_lists_that_are_set(google::protobuf::Message& base,
   }
 }
 
-/// One optimiser's settings are no good for another.
+/// Clears the job's optimiser settings if they belong to an optimiser other than `name`, since one
+/// optimiser's settings do not suit another.
 void switch_optimizer(pb::Job& job, const std::string& name) {
   if (job.optimizer().has_name() && job.optimizer().name() != name) job.clear_optimizer();
 }
 
-/// A key in the graph starts with `graph.`, which `layer.` and `table.` may leave off.
+/// Applies the --set arguments that are for the graph if `to_graph` is true, and the others if it
+/// is false. A key for the graph starts with `graph.`, which may be left off before `layer.` and
+/// `table.`.
 void apply_settings(pb::Job& job, const std::vector<std::string>& settings, bool to_graph) {
   for (const std::string& setting : settings) {
     const size_t equals = setting.find('=');
@@ -64,14 +68,15 @@ pb::Graph read_graph(Disk& disk, const std::string& model) {
     parse_text(built_in.text, model, graph);
     return graph;
   }
-  if (model.empty()) throw UsageError("no model is named\n  pass --model with {}or a file", names);
+  if (model.empty())
+    throw UsageError("the job does not name a model\n  pass --model with {}or a file", names);
   const auto info = disk.info(model);
   if (!info) {
     throw UsageError("there is no model {}\n  choose {}or a graph file", quote(model), names);
   }
   if (info->kind == FileInfo::Kind::kFolder) {
     throw UsageError(
-        "{}: a folder is no graph file\n  to train on from a saved model, pass "
+        "{}: this is a folder, not a graph file\n  to continue training a saved model, pass "
         "--init-from",
         model);
   }
@@ -80,7 +85,8 @@ pb::Graph read_graph(Disk& disk, const std::string& model) {
   return graph;
 }
 
-/// The feed's batch size and pipe command become the job's, unless it has its own.
+/// Reads the feed file into the job. The feed's batch size and pipe command become the job's,
+/// unless the job has its own.
 void read_feed(Disk& disk, pb::Job& job) {
   pb::Input& input = *job.mutable_input();
   if (input.has_feed_file()) {
@@ -105,7 +111,9 @@ void read_feed(Disk& disk, pb::Job& job) {
   feed.clear_pipe_command();
 }
 
-/// A saved model or `converted` records have settled the words' ids.
+/// Sets the input's kind of label, and its default word options, to suit the graph. The word
+/// options are left alone if the job starts from a model or reads `converted` records, because the
+/// words' ids are then already fixed.
 void fit_input_to_graph(pb::Job& job, bool converted) {
   pb::Input& input = *job.mutable_input();
   const pb::Input::LabelKind kind = LossNeeds(job.graph()).label_kind;
@@ -118,16 +126,17 @@ void fit_input_to_graph(pb::Job& job, bool converted) {
     if ((defaults.lowercase() && !input.has_lowercase()) ||
         (defaults.split_punctuation() && !input.has_split_punctuation())) {
       spdlog::warn(
-          "the words were converted as they were typed, and model {} learns better otherwise\n  "
+          "the records were converted without the word options that model {} learns best with\n  "
           "convert them with --lowercase{}",
           quote(job.graph().name()), defaults.split_punctuation() ? " --split-punctuation" : "");
     }
     return;
   }
-  // Runs of words as they were typed are too rare to learn from.
-  const bool has_runs = input.ngrams() > 1;
-  if (!input.has_lowercase() && (defaults.lowercase() || has_runs)) input.set_lowercase(true);
-  if (!input.has_split_punctuation() && (defaults.split_punctuation() || has_runs))
+  // N-grams of raw words are too rare to learn from, so --ngrams turns on both word options by
+  // default.
+  const bool has_ngrams = input.ngrams() > 1;
+  if (!input.has_lowercase() && (defaults.lowercase() || has_ngrams)) input.set_lowercase(true);
+  if (!input.has_split_punctuation() && (defaults.split_punctuation() || has_ngrams))
     input.set_split_punctuation(true);
 }
 
@@ -162,16 +171,17 @@ void fill_defaults(pb::Job& job) {
   *job.mutable_optimizer() = optimizer;
 }
 
+/// Returns the job whose model `asked` starts from, or nothing if it starts a new model.
 std::optional<pb::Job> parent_of(Disk& disk, const pb::Job& asked,
                                  const std::function<pb::Job()>& last_job) {
   if (!asked.from_last_job()) {
     if (!asked.has_init_from()) return std::nullopt;
     return read_model(disk, asked.init_from()).job();
   }
-  if (asked.has_init_from()) throw UsageError("a job has --continue or --init-from, not both");
+  if (asked.has_init_from()) throw UsageError("--continue and --init-from cannot be used together");
   if (!last_job) {
     throw UsageError(
-        "--continue needs --master\n  to train on from a saved model, pass --init-from");
+        "--continue needs --master\n  to continue training a saved model, pass --init-from");
   }
   return last_job();
 }
@@ -203,7 +213,8 @@ pb::Job resolve_job(const Host& host, pb::Job asked, const std::vector<std::stri
   if (input.has_storage()) complete_storage(*input.mutable_storage());
   const bool converted = input.format() == "recordio";
   if (converted) {
-    // Any RecordIO file is known by its first bytes. This only says where the description is.
+    // RecordIO files are always recognised by their first bytes. --format recordio only says that
+    // the input's description is to be taken from the records.
     input.clear_format();
     if (!parent) *job.mutable_input() = converted_input(host, asked);
   }
@@ -211,7 +222,7 @@ pb::Job resolve_job(const Host& host, pb::Job asked, const std::vector<std::stri
   overlay(job, asked);
 
   if (job.has_model() && job.has_graph())
-    throw UsageError("a job has a model or a graph, not both");
+    throw UsageError("the job sets both `model` and `graph`\n  remove one of them");
   if (job.model() == kUsualModel)
     job.set_model(std::string(find_format(job.input().format()).usual_model));
   if (!job.has_graph()) *job.mutable_graph() = read_graph(host.disk, job.model());

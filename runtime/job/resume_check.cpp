@@ -22,8 +22,11 @@ uint64_t hash_of_file(Disk& disk, const std::string& path) {
   return checksum.value();
 }
 
+/// Returns `job` without the fields that may change when it resumes, and without its file lists,
+/// which are compared separately.
 pb::Job essence_of(pb::Job job) {
-  if (job.valid().empty()) job.clear_output();  // Otherwise it may hold the best pass already.
+  // With validation files the output must stay the same, because it may already hold the best pass.
+  if (job.valid().empty()) job.clear_output();
   for (const char* name :
        {"train", "test", "valid", "dictionary", "threads", "workers", "staleness", "fetch",
         "fetch_every", "profile", "max_bad_rows", "checkpoint_seconds", "recovery_seconds",
@@ -31,8 +34,11 @@ pb::Job essence_of(pb::Job job) {
     pb::Job::GetReflection()->ClearField(&job, pb::Job::GetDescriptor()->FindFieldByName(name));
   }
   job.mutable_input()->clear_pipe_timeout_seconds();
-  if (job.input().pipe().empty()) job.clear_cache();  // Otherwise it decides the records' hashes.
-  // Such a job may since have been resolved against its own result.
+  // With a pipe command the cache setting must stay the same, because it decides the records'
+  // hashes.
+  if (job.input().pipe().empty()) job.clear_cache();
+  // A job that starts from a model inherits these fields. Its own result may since have replaced
+  // that model, so they can differ when the job is resolved again.
   if (job.from_last_job() || job.has_init_from()) {
     job.clear_partitions();
     job.mutable_input()->clear_classes();

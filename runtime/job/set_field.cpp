@@ -44,6 +44,7 @@ Message& element_named(Message& message, const FieldDescriptor& field, const std
                    list(count, name_of));
 }
 
+/// Returns the field at a dotted `path`, and the message that holds it.
 std::pair<Message*, const FieldDescriptor*> follow(Message& root, const std::string& path) {
   const std::vector<std::string> parts = absl::StrSplit(path, '.');
   Message* message = &root;
@@ -54,7 +55,7 @@ std::pair<Message*, const FieldDescriptor*> follow(Message& root, const std::str
     if (!is_message && parts_left == 0) return {message, &field};
     if (!is_message) throw UsageError("{} has no fields of its own", field.name());
     if (parts_left < (field.is_repeated() ? 2 : 1)) {
-      throw UsageError("name a field in it: {}{}.FIELD", field.name(),
+      throw UsageError("the key must name a single field, as in {}{}.FIELD", field.name(),
                        field.is_repeated() ? ".NAME" : "");
     }
     message = field.is_repeated() ? &element_named(*message, field, parts[++i])
@@ -62,7 +63,8 @@ std::pair<Message*, const FieldDescriptor*> follow(Message& root, const std::str
   }
 }
 
-/// `value` as Protobuf's text format wants it, which would read 010 as octal and accept nan.
+/// Checks `value`, and rewrites it for Protobuf's text format, which would otherwise read 010 as
+/// octal and accept nan.
 std::string literal(const FieldDescriptor& field, const std::string& value) {
   switch (field.cpp_type()) {
     case FieldDescriptor::CPPTYPE_UINT32:

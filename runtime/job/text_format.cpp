@@ -22,7 +22,8 @@ struct FirstError final : google::protobuf::io::ErrorCollector {
   std::string message;
 };
 
-/// Which layer an error lies in: the name that follows the last `layer {` before it.
+/// Returns a message prefix that names the layer in which an error lies, or "" if there is none.
+/// The name is the one that follows the last `layer {` before the error.
 std::string enclosing_layer(const std::vector<std::string>& lines, size_t error_line) {
   for (size_t start = std::min(error_line + 1, lines.size()); start-- > 0;) {
     const std::string_view line = trim(lines[start]);

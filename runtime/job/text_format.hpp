@@ -9,8 +9,8 @@
 
 namespace troupe {
 
-/// Reads Protobuf's text format as people keep it: with a byte-order mark, and with `//` comment
-/// lines. An Error gives `name`, line and column.
+/// Parses Protobuf's text format, and also accepts a byte-order mark and `//` comment lines. A
+/// syntax error throws an Error that gives `name`, the line and the column.
 void parse_text(std::string_view text, const std::string& name, google::protobuf::Message& message);
 
 template <class Message>

@@ -29,8 +29,10 @@ void validate_loss_needs(const pb::Job& job) {
                      quote(job.graph().name()), format.name, format.usual_model);
   }
   if (needs.label_kind != pb::Input::CLASS && job.optimizer().name() == "downpour") {
-    throw UsageError("the optimizer downpour counts clicks, and model {} has none",
-                     quote(job.graph().name()));
+    throw UsageError(
+        "the optimizer downpour counts clicks, but model {} does not learn from click labels\n  "
+        "choose another --optimizer",
+        quote(job.graph().name()));
   }
   if (!needs.triple.empty() && job.min_count() > 1)
     throw UsageError("--min-count does not apply to triples");
@@ -38,7 +40,7 @@ void validate_loss_needs(const pb::Job& job) {
     return layer.has_convolution() || layer.has_lstm() || layer.has_gru() || layer.has_skip_gram();
   };
   if (job.input().ngrams() > 1 && std::ranges::any_of(job.graph().layer(), reads_in_order)) {
-    throw UsageError("--ngrams is for bags of words, and model {} reads them in order",
+    throw UsageError("--ngrams is for bags of words, but model {} reads words in order",
                      quote(job.graph().name()));
   }
 }

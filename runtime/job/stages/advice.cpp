@@ -10,7 +10,8 @@
 namespace troupe {
 namespace {
 
-/// An embedding of all id slots whose rows are then added into one vector.
+/// Returns an embedding layer that looks up all id slots alike, and whose rows are then pooled into
+/// one vector. Returns null if the graph has none.
 const pb::Layer* find_merging_embedding(const pb::Graph& graph) {
   for (const pb::Layer& pool : graph.layer()) {
     if (!pool.has_pool() || pool.pool().per_slot() || pool.input().empty()) continue;
@@ -35,7 +36,8 @@ void LabelOrder::add(const pb::Tally& tally) {
 }
 
 std::optional<std::string> LabelOrder::advice() const {
-  // Rare clicks leave many batches with one label too, but always with the same one.
+  // Rare clicks also leave many batches with a single label, but it is always the same label, so
+  // the most common one is not counted.
   uint64_t all = 0;
   uint64_t commonest = 0;
   for (const auto& [label, records] : unmixed_) {
@@ -60,9 +62,8 @@ std::optional<std::string> advice_on_loss(const pb::Job& job, double loss) {
 std::optional<std::string> advice_on_pairs(uint64_t words, uint64_t pairs) {
   if (4 * pairs >= words) return std::nullopt;
   return fmt::format(
-      "{} words gave only {} pairs to learn from or to score\n  a line needs several words that "
-      "are in the vocabulary, "
-      "and a small text wants --set layer.loss.skip_gram.subsample=0",
+      "{} words gave only {} pairs to learn from or to score\n  each line needs several words that "
+      "are in the vocabulary; for a small text, pass --set layer.loss.skip_gram.subsample=0",
       words, pairs);
 }
 
@@ -75,7 +76,7 @@ std::optional<std::string> advice_on_negatives(const pb::Input& input, const pb:
   }
   return "the third column seems to be a label, and the model will only learn to tell it from "
          "text\n  "
-         "write a row for each query, text that suits it, and text that does not";
+         "each row should have a query, a text that matches it, and a text that does not";
 }
 
 std::optional<std::string> advice_on_shared_ids(const pb::Graph& graph, const Schema& schema,
@@ -92,8 +93,8 @@ std::optional<std::string> advice_on_shared_ids(const pb::Graph& graph, const Sc
       const auto& [id, first_slot] = *slot_of.emplace(batch.ids().data()[at], slot).first;
       if (first_slot == slot) continue;
       return fmt::format(
-          "id {} is in slots {} and {}, and this model takes it for one thing\n  if slots number "
-          "their ids separately, pass --set layer.{}.embedding.separate_slots=true",
+          "id {} is in slots {} and {}, and this model treats both as the same feature\n  if slots "
+          "number their ids separately, pass --set layer.{}.embedding.separate_slots=true",
           id, quote(schema.id_slots[first_slot]), quote(schema.id_slots[slot]), layer->name());
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
-// Warnings about jobs that run to the end and yet give a useless model.
+// This file has warnings for jobs that run to the end and yet give a useless model. Each function
+// returns its warning, or nothing if all is well.
 
 #include <map>
 #include <optional>
@@ -11,7 +12,7 @@
 
 namespace troupe {
 
-/// Notices when the classes come one after another, so that a model learns only the last.
+/// Detects input that is sorted by label, from which a model learns mostly the last class.
 class LabelOrder {
  public:
   void add(const pb::Tally& tally);
@@ -19,21 +20,21 @@ class LabelOrder {
 
  private:
   uint64_t records_ = 0;
-  /// Records in batches that held one label only, by that label.
+  /// For each label, the number of records in batches that had only that label.
   std::map<uint32_t, uint64_t> unmixed_;
 };
 
-/// For a loss far worse than guessing gives.
+/// Warns of a loss that is far worse than guessing would give.
 std::optional<std::string> advice_on_loss(const pb::Job& job, double loss);
 
-/// For a batch with one id in two slots, where the model cannot tell those apart.
+/// Warns if a batch has the same id in two slots, and the model cannot tell the two apart.
 std::optional<std::string> advice_on_shared_ids(const pb::Graph& graph, const Schema& schema,
                                                 const pb::Batch& batch);
 
-/// For running text that gave few pairs of words.
+/// Warns if running text gave few pairs of words.
 std::optional<std::string> advice_on_pairs(uint64_t words, uint64_t pairs);
 
-/// For ranking rows whose third column is a label.
+/// Warns if the third column of ranking rows looks like a label instead of a text.
 std::optional<std::string> advice_on_negatives(const pb::Input& input, const pb::Batch& batch);
 
 }  // namespace troupe

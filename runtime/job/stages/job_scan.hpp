@@ -1,6 +1,7 @@
 #pragma once
 
-// What a job asks of its scan, and how the findings get back into the job.
+// This file connects a job to its scan: it derives the scan's settings from the job, and writes the
+// findings back into the job.
 
 #include "runtime/data/scan/scan.hpp"
 

@@ -12,7 +12,7 @@ namespace {
 
 struct Schedule {
   std::string_view name;
-  /// From 1 to `last`, as `done` goes from 0 to 1.
+  /// Returns the rate's factor, which goes from 1 to `last` as `done` goes from 0 to 1.
   double (*factor)(double done, double last);
 };
 

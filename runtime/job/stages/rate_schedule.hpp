@@ -4,15 +4,17 @@
 
 namespace troupe {
 
-/// Throws a UsageError that lists the schedules, unless the job names one.
+/// Throws a UsageError that lists the schedules if the job's schedule is not one of them.
 void check_schedule(const pb::Job& job);
 
+/// Whether the learning rate changes during the job.
 inline bool has_schedule(const pb::Job& job) {
   return job.schedule() != "constant" || job.warm_up() > 0;
 }
 
-/// What the learning rate is multiplied by for a batch. It follows from the batch's name, and is
-/// the same for all that reach a partition as one update.
+/// Returns the factor by which a batch's learning rate is multiplied. It depends on the batch's
+/// pass, task and index, not on timing. All the batches that reach a partition as one update get
+/// the same factor.
 float scheduled_rate(const pb::Job& job, const pb::Lease& lease, uint32_t batch);
 
 }  // namespace troupe

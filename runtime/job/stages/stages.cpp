@@ -8,7 +8,8 @@
 namespace troupe {
 namespace {
 
-/// Keep the shuffles' and the batches' random numbers apart.
+/// These tags keep apart the random streams for the order of tasks, the order of records, and the
+/// batches' seeds.
 enum Shuffle : uint64_t { kOfTasks = 1, kOfRecords = 2, kOfBatches = 3 };
 
 pb::Stage after(const pb::Stage& previous, pb::Stage::Kind kind, const std::string& folder = "") {
@@ -38,14 +39,16 @@ bool has_more_passes(const pb::Plan& plan, const pb::Stage& stage) {
   return !plan.only_test() && stage.pass() < plan.job().passes();
 }
 
-/// What follows a pass and its own save.
+/// Returns the stage that follows a pass and its --save-every-pass save. Before the first pass,
+/// returns the stage that follows the scans.
 pb::Stage after_pass(const pb::Plan& plan, const pb::Stage& stage) {
   if (stage.pass() > 0 && !plan.valid().empty())
     return reading(stage, pb::Stage::EVALUATE, pb::Stage::VALID);
   return has_more_passes(plan, stage) ? after(stage, pb::Stage::TRAIN) : test_or_save(plan, stage);
 }
 
-/// Ranking needs the triples and entities of all the files.
+/// Returns the stage that follows a scan. A model that ranks triples needs the triples and entities
+/// of all the files, so its validation and test files are scanned too.
 pb::Stage after_scan(const pb::Plan& plan, const pb::Stage& stage) {
   for (const pb::Stage::Part part : {pb::Stage::VALID, pb::Stage::TEST}) {
     pb::Stage next = reading(stage, pb::Stage::SCAN, part);
@@ -57,6 +60,7 @@ pb::Stage after_scan(const pb::Plan& plan, const pb::Stage& stage) {
   return after_pass(plan, stage);
 }
 
+/// Returns the next pass, or nothing if all passes are done or --patience stops the job early.
 std::optional<pb::Stage> unless_out_of_patience(const pb::Plan& plan, const pb::Stage& stage,
                                                 uint32_t best_pass) {
   if (!has_more_passes(plan, stage) || stage.pass() - best_pass >= plan.job().patience())

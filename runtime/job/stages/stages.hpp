@@ -1,5 +1,10 @@
 #pragma once
 
+// This folder holds the rules of a running job that the master and the feeders share: the order of
+// its stages and tasks, its batching, its learning-rate schedule, the files that workers bring, and
+// warnings about its results. Task order, shuffles, seeds and rates are all computed from the job
+// and a batch's pass, task and index, so every node gets the same answer, on every attempt.
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,34 +15,44 @@
 
 namespace troupe {
 
-/// A job is: the scans that it needs; each pass, with its save if asked for; the test; and the last
-/// save. The test comes first so that a job that fails leaves the output's model as it was. With
-/// validation files, each pass is scored, and the test and the save follow each `best_pass` so far.
+/// Returns the first stage of a job. A job runs the scans that it needs, then each pass (with a
+/// save after it under --save-every-pass), then the test, and then the last save. The test comes
+/// before that save, so that a failed job leaves the model in the output folder as it was. With
+/// validation files, each pass is scored, and the test and the save follow every pass that is the
+/// best so far.
 pb::Stage first_stage(const pb::Plan& plan, bool needs_scan);
+/// Returns the stage after `stage`, or nothing if the job is over. `best_pass` is the pass with the
+/// best validation score so far.
 std::optional<pb::Stage> next_stage(const pb::Plan& plan, const pb::Stage& stage,
                                     uint32_t best_pass);
 
-/// Where --save-every-pass puts a pass.
+/// Returns the folder in which --save-every-pass saves a pass.
 std::string pass_folder(const pb::Job& job, uint32_t pass);
 
-/// Where a trained model goes when its test fails, so that the training is not lost.
+/// Returns the stage that saves a trained model to OUTPUT/untested after its test has failed, so
+/// that the training is not lost.
 pb::Stage rescue_stage(const pb::Plan& plan, const pb::Stage& failed);
 
-/// The files that a stage reads. A save stage reads none.
+/// Returns the tasks that a stage reads. A save stage reads none.
 const google::protobuf::RepeatedPtrField<pb::Task>& inputs_of(const pb::Plan& plan,
                                                               const pb::Stage& stage);
+/// Returns a stage's tasks in the order in which they are leased. A save stage has one task for
+/// each partition.
 std::vector<TaskId> task_order(const pb::Plan& plan, const pb::Stage& stage);
 
-/// The batches of a run, or in sync mode of a step. They are never in two windows.
+/// Returns the number of batches in a run, or in a step in sync mode. Such a group never spans two
+/// windows.
 uint32_t batches_together(const pb::Job& job);
 
-/// How a leased task is cut into batches. It follows from the job and the task's name.
+/// Returns how a leased task is shuffled and cut into batches. It depends only on the job, the
+/// stage and the task's number.
 Batching batching_of(const pb::Job& job, const pb::Lease& lease);
 
-/// What a batch draws its negatives and its dropout from. In a test, it is the same for every job.
+/// Returns the seed from which a batch draws its negatives and its dropout. Outside training it
+/// does not depend on the job's seed or the pass, so every job is tested alike.
 uint64_t seed_of_batch(const pb::Job& job, const pb::Lease& lease, uint32_t batch);
 
-/// Such as "pass 2".
+/// Returns a stage's name for messages, such as "pass 2".
 std::string stage_name(const pb::Stage& stage);
 
 }  // namespace troupe

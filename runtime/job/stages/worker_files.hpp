@@ -1,6 +1,7 @@
 #pragma once
 
-// Files that a worker brings to every job, and that others may not be able to see.
+// A worker can bring files of its own to every job. Other nodes may be unable to see those files,
+// so their tasks go only to workers that have them.
 
 #include <map>
 #include <set>
@@ -11,22 +12,25 @@
 
 namespace troupe {
 
-/// On the worker: cuts its files into tasks for `job`. A file's fingerprint follows from its path,
-/// its size and both its ends, so a worker that comes back is known to bring the same file, and two
-/// machines' files of one name are told apart.
+/// Cuts a worker's own files into tasks for `job`, and runs on that worker. Each task gets its
+/// file's fingerprint, which is a hash of the path, the size, and the first and last bytes. So a
+/// worker that rejoins is known to bring the same file, and different files with the same name on
+/// two machines are told apart.
 pb::Prepared bring_files(const Host& host, const pb::Job& job, const Paths& train,
                          const Paths& test);
 
-/// On the master: who can read which of them. Not thread-safe.
+/// The master's record of which nodes can read which of the workers' own files. Not thread-safe.
 class WorkerFiles {
  public:
-  /// Adds to `tasks` those of `brought` that it lacks, and returns how many files that was.
+  /// Notes that `node` can read the `brought` tasks, and appends to `tasks` those that it lacks.
+  /// Returns the number of files that were added.
   size_t add(NodeId node, const Tasks& brought, Tasks& tasks);
   void forget(NodeId node) { held_.erase(node); }
   bool may_read(NodeId node, const pb::Task& task) const;
   bool has_reader(const pb::Task& task) const;
 
-  /// Puts brought tasks in an order that does not depend on who joined first.
+  /// Sorts the tasks that workers brought into an order that does not depend on which worker joined
+  /// first.
   static void sort(Tasks& tasks);
 
  private:
