@@ -22,7 +22,8 @@ void LeasedTask::open() {
     reader_.emplace(host_, job_->input(), lease_.input(), Labels::kRequired, batching, stop_);
     return;
   }
-  // Even with no cache at hand, so that a task's hash does not depend on who reads it.
+  // The CachedReader is used even if no cache is available. It packs the records, and a task's hash
+  // must not depend on which feeder reads it.
   cached_.emplace(host_, job_->input(), lease_.input(), *key, batching, stop_);
   if (scanner_) cached_->collect(scanner_->names());
   if (caches_.empty()) return;

@@ -1,5 +1,10 @@
 #pragma once
 
+// This folder holds a feeder's logic, without its actor. LeasedTask reads a leased task into
+// windows, RunDealer decides which trainer gets which runs of them, and ParcelMaker parses those
+// runs into a parcel. RunDealer keeps every run until a trainer reports it, so a lost trainer loses
+// no records.
+
 #include <variant>
 
 #include "runtime/data/cache/cached_reader.hpp"
@@ -8,8 +13,8 @@
 
 namespace troupe {
 
-/// A feeder's first step: from a lease to windows. Nothing is opened before the first `read`. Not
-/// thread-safe.
+/// Reads one leased task into windows, through the cache if the job has one. It opens nothing
+/// before the first `read`. Not thread-safe.
 class LeasedTask {
  public:
   using Next = std::variant<Slice, pb::TaskRead, pb::CacheGet, pb::CacheSet>;
@@ -18,16 +23,17 @@ class LeasedTask {
              std::stop_token stop);
 
   const pb::Lease& lease() const { return lease_; }
-  /// The next window, or at the end what to tell the master, which may be that reading failed. A
-  /// scan gives no window. A request is for `cache()`, and needs an `answer` before the next call.
+  /// Returns one of three things. A Slice is the next window; a scan returns none. A TaskRead ends
+  /// the task and is for the master, and may say that reading failed. A CacheGet or CacheSet is a
+  /// request for `cache()`, and needs an `answer` before the next `read`.
   Next read();
   const pb::CacheAddress& cache() const { return cache_; }
-  /// Empty if the request has failed.
+  /// Passes on the cache's answer to the last request. `values` is nullopt if the request failed.
   void answer(const std::optional<pb::CacheValues>& values);
 
  private:
   void open();
-  /// Empty at the end.
+  /// Returns the next window or cache request, or nothing at the end of the task.
   std::optional<Next> read_on();
   Slice slice_of(Window window, Seconds time_to_read);
 
@@ -38,11 +44,12 @@ class LeasedTask {
   std::stop_token stop_;
   pb::CacheAddress cache_;
   std::optional<Scanner> scanner_;
-  /// One of these is set.
+  /// While the task is open, `cached_` is set if it can be cached, and `reader_` otherwise.
   std::optional<TaskReader> reader_;
   std::optional<CachedReader> cached_;
-  /// When it began to read the next window.
+  /// The time at which reading of the next window began.
   std::optional<Time> began_;
+  /// The message for the end of the task, which is filled in as the task is read.
   pb::TaskRead end_;
 };
 

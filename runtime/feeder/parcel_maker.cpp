@@ -26,12 +26,12 @@ ParcelMaker::ParcelMaker(const Host& host, const pb::Job& job)
 
 pb::Parcel ParcelMaker::pack(const Slice& slice) {
   const Window& window = *slice.window;
-  const double share = static_cast<double>(slice.count) / window.batches();
+  const double fraction = static_cast<double>(slice.count) / window.batches();
   pb::Parcel parcel;
   *parcel.mutable_lease() = slice.lease;
-  parcel.set_bytes(share * static_cast<double>(window.file_bytes));
+  parcel.set_bytes(fraction * static_cast<double>(window.file_bytes));
   if (job_.profile())
-    add_timing(*parcel.mutable_timings(), "read", share * slice.time_to_read.count());
+    add_timing(*parcel.mutable_timings(), "read", fraction * slice.time_to_read.count());
 
   Stopwatch watch = job_.profile() ? Stopwatch(clock_, *parcel.mutable_timings()) : Stopwatch();
   for (uint32_t batch = slice.first; batch < slice.first + slice.count; ++batch) {

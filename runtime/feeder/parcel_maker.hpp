@@ -1,7 +1,5 @@
 #pragma once
 
-// A feeder's second step, on other threads than the first: from slices of windows to parcels.
-
 #include <memory>
 
 #include "messages/wire.pb.h"
@@ -10,21 +8,22 @@
 
 namespace troupe {
 
-/// Consecutive batches of a window, not yet parsed.
+/// Consecutive batches of a window that have not been parsed yet.
 struct Slice {
   pb::Lease lease;
   std::shared_ptr<const Window> window;
   uint32_t first;
   uint32_t count;
-  /// For the whole window.
+  /// The time that it took to read the whole window, not only this slice.
   Seconds time_to_read;
 
-  /// Its place in the task.
+  /// The index in the task of the slice's first batch.
   uint32_t first_batch() const { return window->first_batch + first; }
-  /// Splits off the first `batches`, or all if it has fewer.
+  /// Removes and returns the slice's first `batches` batches, or all of them if it has fewer.
   Slice take(uint32_t batches);
 };
 
+/// Parses slices into parcels. A feeder does this on other threads than those that read its tasks.
 /// Not thread-safe.
 class ParcelMaker {
  public:
@@ -34,7 +33,7 @@ class ParcelMaker {
  private:
   const Clock& clock_;
   BatchMaker maker_;
-  /// Without its dictionary.
+  /// A copy of the job without its dictionary, which can be large.
   pb::Job job_;
 };
 

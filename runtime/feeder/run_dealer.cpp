@@ -8,8 +8,9 @@
 namespace troupe {
 namespace {
 
-/// An adaptive optimiser's first steps are its largest, and several taken from the same weights
-/// overshoot together. So a job starts with one parcel out, and gains one for this many reports.
+/// An adaptive optimiser's first steps are its largest, and several that start from the same
+/// weights overshoot together. So a job starts with one parcel in flight, and is allowed one more
+/// after every kReportsForOneMore reports.
 constexpr uint64_t kReportsForOneMore = 2;
 
 bool is_training(const Slice& slice) { return slice.lease.stage().kind() == pb::Stage::TRAIN; }
@@ -38,7 +39,8 @@ bool RunDealer::has_runs() const {
   const Slice& next = waiting_.front();
   if (!is_training(next) || dealt_.empty()) return true;
   if (batches_in_step_ == 0) return dealt_.size() * kReportsForOneMore <= reports_;
-  // The master leases one task at a time in this mode.
+  // In sync mode the master leases one task at a time, so the batch indices alone tell whether two
+  // slices are in the same step.
   return dealt_.front().slice.first_batch() / batches_in_step_ ==
          next.first_batch() / batches_in_step_;
 }

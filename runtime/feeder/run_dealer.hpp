@@ -8,25 +8,29 @@
 
 namespace troupe {
 
-/// A feeder's runs, from when they are read until a trainer reports them. A lost trainer's are
-/// dealt again. In sync mode a step is dealt only when the one before is all reported. Not
-/// thread-safe.
+/// Deals a feeder's runs to trainers, and tracks each from when it is read until its trainer
+/// reports it. The runs of a lost trainer are dealt again. In sync mode, a step is dealt only once
+/// all of the previous step has been reported. Not thread-safe.
 class RunDealer {
  public:
   using Trainer = uint64_t;
 
   explicit RunDealer(const pb::Job& job);
 
-  /// Leaves out what the window's lease says is done.
+  /// Queues a window's batches, except those that its lease lists as done.
   void add(Slice window);
+  /// Whether any run can be dealt now. Runs may be waiting even when it returns false.
   bool has_runs() const;
-  /// Up to `runs` runs, and at least one unless there is none.
+  /// Deals up to `runs` runs to `trainer`, and at least one. Returns nothing if none can be dealt
+  /// now.
   std::optional<Slice> deal(Trainer trainer, uint32_t runs);
-  /// Returns false if the report is not of anything that the trainer holds.
+  /// Marks the slice that `report` covers as finished. Returns false if `trainer` holds no such
+  /// slice.
   [[nodiscard]] bool settle(Trainer trainer, const pb::Report& report);
+  /// Puts everything that `trainer` holds back at the front of the queue.
   void take_back(Trainer trainer);
 
-  /// Windows, or parts of them, that wait to be dealt.
+  /// The number of windows, or parts of windows, that are waiting to be dealt.
   size_t waiting() const { return waiting_.size(); }
 
  private:
@@ -36,7 +40,7 @@ class RunDealer {
   };
 
   uint32_t batches_in_run_;
-  /// 0 unless the mode is sync.
+  /// The number of batches in a step of sync mode, and 0 in other modes.
   uint32_t batches_in_step_;
   uint64_t reports_ = 0;
   std::deque<Slice> waiting_;
