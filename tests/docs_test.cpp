@@ -2,17 +2,18 @@
 
 namespace troupe::test {
 
-/// Runs a page's shell blocks.
+/// Returns a script that runs the shell blocks of a Markdown page.
 std::string commands_of(const std::string& page) {
   return R"(sed -n '/^```sh$/,/^```$/ { /^```/d; p }' "$SOURCE/)" + page +
          "\" > commands; bash -e -o pipefail commands";
 }
 
 TEST_CASE_FIXTURE(Workspace, "the README's commands run") {
-  // ./run test has built and started this test, so here it has nothing to install, build or test.
+  // `./run test` has already built troupe and started this test. So the README's ./run gets an
+  // empty list of packages, and stand-ins for cmake and ctest.
   output(R"(
-    mkdir build config tools && touch config/debian-packages.txt && cp "$SOURCE/run" .
-    ln -s "$BUILD/troupe" build && ln -s /bin/true tools/cmake && ln -s /bin/true tools/ctest)");
+    mkdir build config tools; touch config/debian-packages.txt; cp "$SOURCE/run" .
+    ln -s "$BUILD/troupe" build; ln -s /bin/true tools/cmake; ln -s /bin/true tools/ctest)");
   CHECK(output("PATH=$PWD/tools:$PATH; " + commands_of("README.md")) == Has{"\ntest AUC 0.7"});
   CHECK(lines("cat build/demo/scores.txt").size() == 50'000);
 }

@@ -1,4 +1,4 @@
-// Real trainers against a shard that is played by the test.
+// These tests run real trainers against a shard that is slower than they are.
 
 #include <thread>
 
@@ -12,7 +12,8 @@
 namespace troupe::test {
 namespace {
 
-/// Serves every pull. After a warm-up it acknowledges no push, and counts what still comes.
+/// A stand-in for a shard that serves every pull, but acknowledges only the first kAcknowledged
+/// pushes. It counts all the pulls and pushes that arrive.
 class SlowShard {
  public:
   static constexpr int kAcknowledged = 200;
@@ -54,7 +55,8 @@ class SlowShard {
     } else if (pb::Pull pull; arrival.type == pull.GetTypeName()) {
       arrival.parse(pull);
       ++pulls;
-      // Long enough that a parcel is one run, so that the warm-up ends the slow start.
+      // This delay keeps each parcel to one run, so that the acknowledged pushes are enough to end
+      // the feeder's slow start.
       std::this_thread::sleep_for(std::chrono::milliseconds(2));
       link.reply(arrival.call, server_->pull(pull));
     } else if (arrival.type == pb::Push().GetTypeName() && ++pushes <= kAcknowledged) {
@@ -85,7 +87,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
 }
 
 TEST_CASE_FIXTURE(ClusterWorkspace, "a shard's memory stays flat when trainers are much faster") {
-  if (run("ldd $(which troupe) | grep -q libasan").status == 0) {
+  if (run("ldd \"$BUILD/troupe\"").out == Has{"libasan"}) {
     MESSAGE("SKIPPED: the address sanitizer holds on to freed memory");
     return;
   }

@@ -12,21 +12,21 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
     master 2; shard 0; shard 1; worker one
     start scorer live_scores node --role scorer $MASTER
     score() { live_scores score $HOST:7000 < "${1:-rows}"; }
-    score 2> early || true
+    fails score 2> early
     CLICKS="$MASTER --model ctr-dnn --hidden 8 --format criteo --train clicks"
     start job troupe train $CLICKS --passes 100000
     await has_trained 100
     score > first
-    has_moved() { ! score | cmp -s - first; }
+    has_moved() { score > latest && ! cmp -s latest first; }
     await has_moved
     troupe cancel $MASTER
     troupe train $CLICKS --output model
     score > last
-    score feed 2> wrong || true
+    fails score feed 2> wrong
     troupe status $MASTER > status)");
   CHECK(read("early") == Has{"the shards hold no model"});
   CHECK(lines("cat first").size() == 300);
-  CHECK(read("last") == output("troupe predict model --data rows"));
+  CHECK(read("last") == printed("troupe predict model --data rows"));
   CHECK(read("wrong") == Has{"the text:2: "});
   CHECK(read("status") == Has{"scorer"});
 }
@@ -41,7 +41,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
   output(R"(
     server() { start server troupe node --role master,shard --listen $HOST:7000 --state state; }
     counter() { start $1 word_count $HOST:7000 documents to be absent; }
-    journal() { cat state/kv-0/*.journal 2>/dev/null | wc -c; }
+    journal() { { cat state/kv-0/*.journal 2>/dev/null || true; } | wc -c; }
     has_grown() { (($(journal) > $1 + 5000)); }
     server
     for victim in a b c; do
@@ -62,7 +62,7 @@ TEST_CASE_FIXTURE(Workspace,
                           " --train train --test train --mode sync --passes 2";
   const Json here = json("custom_layer train --output model" + job);
   CHECK(here["test"]["auc"] > 0.7);
-  CHECK(json("custom_layer launch --shards 2" + job)["model_digest"] == here["model_digest"]);
+  CHECK(json("custom_layer launch --shards 2" + job).at("model_digest") == here.at("model_digest"));
   CHECK(output("custom_layer export model --to tsv --table bent.slopes").size() > 100);
   CHECK(error("troupe eval model --data train") ==
         Has{R"(this program has no layer kind "prelu")"});
@@ -83,15 +83,16 @@ TEST_CASE_FIXTURE(Workspace,
     endif()
     add_executable(mine ${SOURCE}/apps/examples/custom_layer.cpp)
     target_link_libraries(mine PRIVATE troupe::troupe))");
-  output(R"(set -e
+  output(R"(
     cmake --install "$BUILD" --prefix prefix
     sanitizers=$(grep -m1 -o -- '-fsanitize=[a-z,]*' "$BUILD/CMakeCache.txt" || true)
     cmake -G Ninja -B installed -DSOURCE="$SOURCE" -DCMAKE_PREFIX_PATH="$PWD/prefix" \
       -DCMAKE_EXE_LINKER_FLAGS="-fuse-ld=mold $sanitizers"
     cmake --build installed
-    # Building this one would compile all of troupe again.
+    # The build from source is only configured, because it would compile all of troupe again.
     cmake -G Ninja -B source -DSOURCE="$SOURCE" -DFROM_SOURCE=ON
-    ninja -C source -t commands mine | grep -q libtroupe_runtime.a)");
+    ninja -C source -t commands mine > commands
+    grep -q libtroupe_runtime.a commands)");
   CHECK(json(R"(installed/mine train --model "$SOURCE/apps/examples/custom_layer.txtpb")"
              " --format criteo --train train")["records_trained"] == 200);
 }

@@ -8,7 +8,9 @@
 namespace troupe::test {
 namespace {
 
-/// An actor that makes a file. `done` becomes true when it says that the file is safe.
+/// Returns a scenario in which an actor writes 300 files, and counts each one as safe once it is
+/// written. The scenario checks that all of them are whole, which holds only if the actor syncs
+/// them.
 Simulation::Scenario file_writer(bool syncs) {
   return [syncs](Simulation& simulation) {
     const auto files = std::make_shared<int>(0);
@@ -81,7 +83,7 @@ TEST_CASE_FIXTURE(Workspace, "simulate gives a seed the same trace, alone or amo
   CHECK(many == json("troupe simulate --seed 5 --seeds 20"));
   CHECK(many["trace_digest"] != json("troupe simulate --seed 6 --seeds 20")["trace_digest"]);
   const std::string timeline = "troupe simulate --timeline 2>&1 >/dev/null --seed ";
-  CHECK(output(timeline + "5 --seeds 3") == Has{output(timeline + "7 | tail -n +2")});
+  CHECK(output(timeline + "5 --seeds 3") == Has{printed(timeline + "7 | tail -n +2")});
 }
 
 }  // namespace troupe::test

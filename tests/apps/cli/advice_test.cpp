@@ -6,8 +6,8 @@ TEST_CASE_FIXTURE(Workspace, "files of one label each draw a warning and rare cl
   write("all", WordRows(4000).text);
   output("grep '1$' all > yes; grep '0$' all > no; head -n 3 yes | cat - no > rare");
   const std::string train = "troupe train --model lr --feed feed --train ";
-  CHECK(run(train + "yes no").err == Has{"sorted or split by label"});
-  CHECK(run(train + "rare all --log-level warn").err.empty());
+  CHECK(log_of(train + "yes no") == Has{"sorted or split by label"});
+  CHECK(log_of(train + "rare all --log-level warn").empty());
 }
 
 TEST_CASE_FIXTURE(Workspace, "slots that share ids draw a warning whose advice works") {
@@ -20,14 +20,14 @@ TEST_CASE_FIXTURE(Workspace, "slots that share ids draw a warning whose advice w
   write("data", rows);
   const std::string train = "troupe train --model lr --feed feed --train data --test data ";
   const std::string advice = "--set layer.ids.embedding.separate_slots=true";
-  CHECK(run(train).err == Has{advice});
+  CHECK(log_of(train) == Has{advice});
   CHECK(json(train + advice)["test"]["auc"] > 0.99);
-  CHECK(run(train + advice + " --log-level warn").err.empty());
+  CHECK(log_of(train + advice + " --log-level warn").empty());
 }
 
 TEST_CASE_FIXTURE(Workspace, "a loss that is huge but finite draws a warning") {
   write("data", criteo_rows(1000));
-  CHECK(run("troupe train --model lr --format criteo --train data --optimizer sgd --lr 1e6").err ==
+  CHECK(log_of("troupe train --model lr --format criteo --train data --optimizer sgd --lr 1e6") ==
         Has{"training has diverged"});
 }
 
@@ -35,8 +35,8 @@ TEST_CASE_FIXTURE(Workspace, "a pass that an earlier job saved draws a warning")
   write("data", WordRows(10).text);
   const std::string train =
       "troupe train --model lr --feed feed --train data --output m --save-every-pass ";
-  CHECK(run(train + "--passes 2 --log-level warn").err.empty());
-  CHECK(run(train).err == Has{"m/pass-2 is from an earlier job"});
+  CHECK(log_of(train + "--passes 2 --log-level warn").empty());
+  CHECK(log_of(train) == Has{"m/pass-2 is from an earlier job"});
 }
 
 }  // namespace troupe::test

@@ -3,7 +3,7 @@
 namespace troupe::test {
 namespace {
 
-/// Its pipe command counts its runs.
+/// A job with a cache, whose pipe command adds a line to the file `runs` each time it starts.
 struct CachedJob : ClusterWorkspace {
   CachedJob() { write("convert.sh", "echo >> runs; cat\n"); }
 
@@ -22,11 +22,11 @@ TEST_CASE_FIXTURE(CachedJob, "later passes and later jobs do not run the pipe co
   const Json first = train("--passes 3");
   CHECK(runs() == 1);
   CHECK(first["cache"] == Json{{"hits", 2}, {"misses", 1}});
-  CHECK(train("--passes 3")["model_digest"] == first["model_digest"]);
+  CHECK(train("--passes 3").at("model_digest") == first.at("model_digest"));
   CHECK(runs() == 0);
   CHECK(train("--passes 3 --batch-size 100 --seed 9 --output m")["cache"]["misses"] == 0);
   CHECK(counts("m") == rows.times(3));
-  CHECK(train("--passes 3 --cache-size 50KiB")["model_digest"] == first["model_digest"]);
+  CHECK(train("--passes 3 --cache-size 50KiB").at("model_digest") == first.at("model_digest"));
   CHECK(runs() == 3);
 }
 
@@ -53,7 +53,8 @@ TEST_CASE_FIXTURE(CachedJob,
   CHECK(output(R"sh(
     start job troupe train $JOB --pipe 'bash convert.sh' --cache cache
     await test -e begun
-    troupe train $JOB --cache cache 2>&1 | grep -c "in use by pid $job"  || true
+    start second troupe train $JOB --cache cache; ends_with 1 second
+    grep -c "in use by pid $job" second.log
     kill -KILL $job; ends_with 137 job
     touch go)sh") == "1\n");
   write("convert.sh", "if [ -e fail ]; then head -n 3000; exit 3; fi; cat");
@@ -68,7 +69,7 @@ TEST_CASE_FIXTURE(CachedJob,
 TEST_CASE_FIXTURE(CachedJob, "a temporary cache goes with its owner, even one that is killed") {
   output(R"sh(
     mkdir tmp; export TMPDIR=$PWD/tmp
-    is_clean() { test -z "$(ls -A tmp)"; }
+    is_clean() { test -d tmp && test -z "$(ls -A tmp)"; }
     troupe train $JOB --cache temp
     is_clean
     start job troupe train $JOB --cache temp --pipe 'touch begun; sleep 1000'

@@ -1,4 +1,4 @@
-// Real processes that are killed, frozen and cut off while they train.
+// These tests kill, freeze and cut off real processes while they train.
 
 #include "tests/fixtures/workspace.hpp"
 
@@ -6,7 +6,8 @@ namespace troupe::test {
 namespace {
 
 struct Chaos : ClusterWorkspace {
-  /// Faults come by the records trained, so that a fast machine has as many as a slow one.
+  /// Trains through twenty faults, and returns the job's result. Faults are timed by the number of
+  /// records trained, so that a fast machine gets as many as a slow one.
   Json train_through_faults(const std::string& mode) {
     output(R"sh(
       TIMEOUT="--peer-timeout 2"
@@ -55,7 +56,7 @@ struct Chaos : ClusterWorkspace {
     CHECK(counts("m") == counts("calm"));
     CHECK(std::abs(result["test"]["auc"].get<double>() - calm["test"]["auc"].get<double>()) <
           0.003);
-    if (mode == "sync") CHECK(result["model_digest"] == calm["model_digest"]);
+    if (mode == "sync") CHECK(result.at("model_digest") == calm.at("model_digest"));
   }
 };
 
@@ -70,7 +71,7 @@ TEST_CASE_FIXTURE(Chaos, "twenty kills and freezes leave geo counts exact") {
 }
 
 TEST_CASE_FIXTURE(Chaos, "twenty kills and freezes leave the sync digest as it is") {
-  CHECK(train_through_faults("sync")["model_digest"] ==
+  CHECK(train_through_faults("sync").at("model_digest") ==
         digest("$JOB --passes 80 --batch-size 32 --mode sync"));
 }
 
@@ -79,7 +80,7 @@ TEST_CASE_FIXTURE(Chaos, "an async job outlasts a partition of a shard and a wor
 }
 
 TEST_CASE_FIXTURE(Chaos, "a geo job outlasts a partition of a shard") {
-  // With plain SGD, undisturbed runs of ctr-dnn differ by more than the limit.
+  // With plain SGD, undisturbed runs of ctr-dnn differ in AUC by more than cut_off allows.
   cut_off(2, "geo", "lr --batch-size 32 --lr 0.005 --passes 4");
 }
 

@@ -1,4 +1,4 @@
-// Nodes as real processes: joining, leaving, and one job after another.
+// These tests run nodes as real processes, which join, leave, and run one job after another.
 
 #include "tests/fixtures/workspace.hpp"
 
@@ -32,19 +32,20 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "nodes start in any order and say what they 
   CHECK(status["nodes"][2]["address"].get<std::string>() + '\n' == read("shard1.out"));
 }
 
-TEST_CASE_FIXTURE(ClusterWorkspace, "a duplicate and a stranger are refused by name") {
+TEST_CASE_FIXTURE(ClusterWorkspace,
+                  "a duplicate shard and another cluster's node are refused by name") {
   output(R"(
     cluster 1 1
     start twin troupe node --role shard --rank 0 $MASTER
-    worker stranger --cluster other
-    for name in twin stranger; do ends_with 1 $name; done
+    worker outsider --cluster other
+    for name in twin outsider; do ends_with 1 $name; done
     logged twin "(pid $shard0 on"
     logged master "refused shard 0 at $(cat twin.out) (pid $twin on"
-    logged master "refused feeder,trainer at $(cat stranger.out) (pid"
+    logged master "refused feeder,trainer at $(cat outsider.out) (pid"
     has_nodes 3
     troupe train $JOB $MASTER)");
   CHECK(read("twin.log") == Has{"is running already"});
-  CHECK(read("stranger.log") == Has{R"(belongs to cluster "other")"});
+  CHECK(read("outsider.log") == Has{R"(belongs to cluster "other")"});
 }
 
 TEST_CASE_FIXTURE(ClusterWorkspace, "a busy port and an unwritable folder fail at the start") {
@@ -76,7 +77,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "workers join, leave, die and freeze, and co
     CHECK(read_json("job.out")["records_trained"] == 48'000);
     CHECK(counts("m") == rows.times(12));
     if (mode != "sync") continue;
-    CHECK(read_json("job.out")["model_digest"] == digest("$JOB --passes 12 --mode sync"));
+    CHECK(read_json("job.out").at("model_digest") == digest("$JOB --passes 12 --mode sync"));
   }
 }
 
@@ -149,7 +150,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "cancel ends the running job, and the next o
     start third troupe train $JOB $MASTER --seed 3
     logged third "waiting for 2 earlier jobs"; kill -INT $third; ends_with 130 third
     logged third "--job 3 ends it"; troupe cancel $MASTER --job 3
-    status | grep '"queued_jobs":1,' | grep -q '"job":1,'
+    status_has '"queued_jobs":1,'; status_has '"job":1,'
     troupe cancel $MASTER
     ends_with 1 long; ends_with 0 next
     troupe cancel $MASTER --json > again.json)");
@@ -168,7 +169,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "a job goes on from the tables that the last
     troupe train $JOB --mode sync --optimizer adam --output first)");
   CHECK(read("none.log") == Has{"no finished job's tables"});
   CHECK(read("other.log") == Has{"the last job had another optimizer"});
-  CHECK(read_json("continued.json")["model_digest"] ==
+  CHECK(read_json("continued.json").at("model_digest") ==
         digest("--init-from first --train test --mode sync"));
 }
 
@@ -179,8 +180,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "files that workers bring are trained once, 
     worker a --train half-aa --test test; worker also_a --train ../${PWD##*/}//./half-aa; worker b --train half-ab
     start job troupe train $MODEL $MASTER --workers 4 --passes 10 --output m --json
     trains_on; kill -KILL $b
-    lacks_b() { status | grep -q "waiting for a worker that brings $PWD/half-ab"; }
-    await lacks_b
+    await status_has "waiting for a worker that brings $PWD/half-ab"
     worker b --train half-ab
     ends_with 0 job)");
   CHECK(read_json("job.out")["test"]["records"] == 500);
@@ -193,7 +193,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "roles combine freely, and a node is reached
     start mixed troupe node --role shard,trainer --rank 1 $MASTER --listen $HOST:7001
     start feeder troupe node --role feeder $MASTER --advertise localhost:0
     troupe train $JOB $MASTER --output m
-    status | grep -q '"address":"localhost:'
+    status_has '"address":"localhost:'
     kill $mixed; ends_with 0 mixed
     shard 1 --advertise $HOST:7002
     start trainer troupe node --role trainer $MASTER
@@ -207,7 +207,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "a bad row on a worker names the file, the l
   write("bad", rows.text + "oops\n");
   CHECK(error("troupe launch $MODEL --train bad") == Has{"/bad:4001: "});
   CHECK(error("troupe launch $MODEL --train bad") == Has{"from feeder,trainer at"});
-  CHECK(run("troupe launch $MODEL --train bad --max-bad-rows 1").err == Has{"bad rows skipped: 1"});
+  CHECK(log_of("troupe launch $MODEL --train bad --max-bad-rows 1") == Has{"bad rows skipped: 1"});
 }
 
 TEST_CASE_FIXTURE(ClusterWorkspace, "a node's flags must fit its roles") {

@@ -1,4 +1,5 @@
 #include <set>
+#include <sstream>
 
 #include "tests/fixtures/workspace.hpp"
 
@@ -36,13 +37,13 @@ TEST_CASE_FIXTURE(Workspace, "logs have levels and can be JSON") {
   const std::string train = "troupe train --model lr --feed feed --train data ";
   write("bad", "0 1 0\noops\n");
   std::set<std::string> levels;
-  for (const std::string& line :
-       lines(train + "--test bad --log-format json --log-level debug 2>&1 >/dev/null | cat")) {
-    levels.insert(Json::parse(line).at("level"));
-  }
+  std::istringstream log(error(train + "--test bad --log-format json --log-level debug"));
+  for (std::string line; std::getline(log, line);) levels.insert(Json::parse(line).at("level"));
   CHECK(levels == std::set<std::string>{"debug", "info", "warning", "error"});
-  CHECK(run(train + "--log-level error").err.empty());
-  CHECK(Json::parse(run(train + "--test gone --json").out).contains("error"));
+  CHECK(log_of(train + "--log-level error").empty());
+  const Result failed = run(train + "--test gone --json");
+  CHECK(failed.status == 1);
+  CHECK(Json::parse(failed.out).at("error").get<std::string>() == Has{"gone: no such file"});
 }
 
 TEST_CASE_FIXTURE(Workspace, "check counts what is in the data") {

@@ -35,8 +35,8 @@ TEST_CASE_FIXTURE(Workspace, "every format trains the same after it is converted
     const std::string model = "--model bow --dim 4 --hidden 4 --output m ";
     CHECK(digest(fmt::format("{1} --format {0} --train {0}", format, model)) ==
           digest(fmt::format("{1} --format recordio --train {0}.r", format, model)));
-    // The model knows the text's format too.
-    CHECK(output("troupe predict m --data " + format) ==
+    // A model that was trained on the converted file can also score the original text.
+    CHECK(printed("troupe predict m --data " + format) ==
           output("troupe predict m --data " + format + ".r"));
   }
   output("troupe convert --data criteo --format criteo --to multislot --output slotted");
@@ -66,8 +66,8 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "tasks of a few chunks train each record onc
 TEST_CASE_FIXTURE(Workspace, "stdin is read as a file is, and leaves nothing behind") {
   write("rows", csv_rows(200));
   const std::string job = "--model lr --format csv --passes 2 --train ";
-  CHECK(json("mkdir tmp; gzip < rows | TMPDIR=tmp troupe train --threads 1 " + job +
-             "-")["model_digest"] == digest(job + "rows"));
+  CHECK(json("mkdir tmp; gzip < rows | TMPDIR=tmp troupe train --threads 1 " + job + "-")
+            .at("model_digest") == digest(job + "rows"));
   CHECK(output("ls -A tmp").empty());
   CHECK(json("cat rows | troupe check --format csv --data -")["records"] == 200);
 }

@@ -4,30 +4,30 @@ namespace troupe::test {
 
 TEST_CASE_FIXTURE(Workspace, "days of CSV logs train one after another and the next is scored") {
   for (uint64_t day = 1; day <= 4; ++day) write(fmt::format("plain{}", day), csv_rows(3000, day));
-  output(R"sh(set -e
+  output(R"sh(
     for day in 1 2 3 4; do
       awk -v day=$day '{ print (NR == 1 ? "id" : "r" day "-" NR) "," $0 }' plain$day > day$day
     done
     awk -F, '{ for (i = NF; i > 0; --i) printf "%s%s", $i, (i > 1 ? ";" : "\r\n") }' day3 > turned3
     cut -d, -f1,3- day4 > unlabelled4)sh");
-  CHECK(run("troupe train --threads 1 --model lr --format csv --train day1 --output m").err ==
+  CHECK(log_of("troupe train --threads 1 --model lr --format csv --train day1 --output m") ==
         Has{"taken as --ignore: \"id\""});
   const Json first = json("troupe eval m --data day4");
-  const Result second = run("troupe train --threads 1 --init-from m --train day2 --output m");
-  CHECK(second.err != Has{"taken as"});
+  CHECK(log_of("troupe train --threads 1 --init-from m --train day2 --output m") !=
+        Has{"taken as"});
   const std::string third = digest("--init-from m --train day3");
   CHECK(third == digest("--init-from m --train turned3 --output m"));
-  CHECK(json("troupe eval m --data day4")["auc"] > first["auc"]);
+  CHECK(json("troupe eval m --data day4")["auc"] > first["auc"].get<double>());
 
   output("troupe predict m --data unlabelled4 --keep id > scored");
-  CHECK(output("cut -f1 scored") == output("tail -n +2 day4 | cut -d, -f1"));
-  CHECK(output("cut -f2 scored") == output("troupe predict m --data - < day4"));
+  CHECK(printed("cut -f1 scored") == output("tail -n +2 day4 | cut -d, -f1"));
+  CHECK(printed("cut -f2 scored") == output("troupe predict m --data - < day4"));
 }
 
 TEST_CASE_FIXTURE(Workspace, "a column of numbers with separators or units draws a warning") {
   for (const std::string cell : {"\"1,000.5\"", "$3", "12 kg", "7%", "68fd1e64"}) {
     write("rows", "label,x\n1,2\n0," + cell + "\n");
-    CHECK((run("troupe check --format csv --data rows").err == Has{"no plain number"}) ==
+    CHECK((log_of("troupe check --format csv --data rows") == Has{"no plain number"}) ==
           (cell != "68fd1e64"));
   }
 }
@@ -47,7 +47,7 @@ TEST_CASE_FIXTURE(Workspace, "a row of weight 2 moves the model as two such rows
   const std::string job = "troupe train --model lr --optimizer sgd --format csv --passes 3 ";
   output(job + "--train weighted --weight w --output w; " + job + "--train repeated --output r");
   const auto scores = [&](const std::string& model) {
-    return output("troupe predict --data repeated " + model + " | cut -c1-7");
+    return printed("troupe predict --data repeated " + model + " | cut -c1-7");
   };
   CHECK(scores("w") == scores("r"));
   output(job + "--train weighted --ignore w --output plain");
@@ -72,7 +72,7 @@ TEST_CASE_FIXTURE(Workspace, "the manual's recipe reads Parquet") {
     cp rows.parquet "days/my data \$(x)'[1].parquet"
     sed -n '/^### Parquet/,/^```$/ { /^troupe\|^  /p }' "$SOURCE/docs/input.md" > recipe)sh");
   output(path + R"sh(eval "$(cat recipe) --threads 1")sh");
-  CHECK(json("troupe inspect model")["model_digest"] ==
+  CHECK(json("troupe inspect model").at("model_digest") ==
         digest("--model lr --format csv --train rows.csv"));
   CHECK(error("troupe check --format csv --data days") == Has{"the file is Parquet"});
 }

@@ -4,20 +4,22 @@ namespace troupe::test {
 namespace {
 
 struct Exports : ModelWorkspace {
-  /// Says that the test is skipped if the libraries are not there.
+  /// Marks the test as skipped, and returns false, if gensim and ONNX Runtime are not installed.
   bool has_readers() const {
     if (run(std::string(kPython) + "-V").status == 0) return true;
     MESSAGE("SKIPPED: there is no gensim or ONNX Runtime; ./run recipes installs them");
     return false;
   }
 
-  /// The most that a score of the example script differs from predict's.
+  /// Trains a model, and returns the largest difference between a score from score_onnx.py and the
+  /// same row's score from `troupe predict`.
   double onnx_error(const std::string& format, const std::string& model) const {
     train(format, model + " --output m");
     const bool text = format == "fasttext";
     return std::stod(output(fmt::format(R"(troupe export m --to onnx --output m.onnx
       {0} "$SOURCE/apps/examples/score_onnx.py" m.onnx {1} < {1}-test > theirs
       troupe predict m --data {1}-test | cut -f{2} > ours
+      test -s ours; fails grep -qiw nan ours theirs
       test $(wc -l < theirs) = $(wc -l < ours)
       paste ours theirs | awk '{{ d = ($1 - $NF) ^ 2; if (d > most) most = d }} END {{ print sqrt(most) }}')",
                                         kPython, format, text ? 2 : 1)));
@@ -35,7 +37,7 @@ TEST_CASE_FIXTURE(Exports, "exports carry the names of words and entities") {
   CHECK(output("troupe export m --to tsv --table relations | cut -f1 | sort") == "in\nin^-1\n");
   CHECK(output("troupe export m --to word2vec | cut -d' ' -f1 | LC_ALL=C sort") ==
         "2\n=usa\nnew_york\n");
-  CHECK(output("troupe export m --to tsv --ids | cut -f1") ==
+  CHECK(printed("troupe export m --to tsv --ids | cut -f1") ==
         output("troupe export m --to counts | cut -f1"));
   CHECK(output("troupe neighbours m 'new york' | cut -f1") == "'=usa\n");
   write("triples", "a b\tis\ta_b\ncaf\xe9\tis\ta_b\n");
@@ -51,15 +53,16 @@ TEST_CASE_FIXTURE(Exports, "words come through the cache too") {
   train("fasttext", job + "--output m");
   CHECK_FALSE(exists("piped"));
   train("fasttext", "bow --dim 2 --output plain");
-  CHECK(output("troupe export m --to word2vec") == output("troupe export plain --to word2vec"));
+  CHECK(printed("troupe export m --to word2vec") == output("troupe export plain --to word2vec"));
 }
 
 TEST_CASE_FIXTURE(Exports, "a serving model predicts the same from less") {
   train("criteo", "deepfm --hidden 8 --optimizer adam --output m");
   output("troupe export m --to serving --output small");
-  CHECK(output("troupe predict small --data criteo-test") ==
+  CHECK(printed("troupe predict small --data criteo-test") ==
         output("troupe predict m --data criteo-test"));
-  CHECK(json("troupe inspect small")["model_digest"] == json("troupe inspect m")["model_digest"]);
+  CHECK(json("troupe inspect small").at("model_digest") ==
+        json("troupe inspect m").at("model_digest"));
   CHECK(json("troupe inspect small")["bytes"].get<double>() <
         0.5 * json("troupe inspect m")["bytes"].get<double>());
   CHECK(error("troupe export m --to serving --output m/", 2) == Has{"would lose"});
@@ -75,7 +78,7 @@ TEST_CASE_FIXTURE(Exports, "the manual's recipe loads vectors in gensim and NumP
   write("recipe.py", read("recipe.py") + R"(
 assert rows.shape == (80, 16) and all((vectors[key] == row).all() for key, row in zip(keys, rows))
 for word, cosine in vectors.most_similar("c7"): print(f"{word}\t{cosine:.4f}"))");
-  CHECK(output(std::string(kPython) + "recipe.py | cut -f1") ==
+  CHECK(printed(std::string(kPython) + "recipe.py | cut -f1") ==
         output("troupe neighbours model c7 | cut -f1"));
 }
 
@@ -87,8 +90,8 @@ TEST_CASE_FIXTURE(Exports, "the manual's recipe gives predict's scores in ONNX R
     CHECK(onnx_error("criteo", model) < 1e-5);
   }
   output(
-      "yes '__label__new Été, «New_york»!' | head -n 9 | tee -a fasttext >> fasttext-test || true; "
-      "echo __label__new >> fasttext-test");
+      "for _ in {1..9}; do echo '__label__new Été, «New_york»!'; done | "
+      "tee -a fasttext >> fasttext-test; echo __label__new >> fasttext-test");
   for (const char* model : {"bow",
                             "bow --ngrams 3 --lowercase --split-punctuation --min-count 3 --set "
                             "layer.bag.pool.kind=MEAN"}) {

@@ -10,12 +10,13 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
         "$JOB --sync-batches 3 --push-every 2 --optimizer downpour"}) {
     const std::string flags = job + " --mode sync --passes 2 --set task_bytes=50000";
     const std::string expected = digest(flags);
-    CHECK(json("troupe train --threads 3 --dispatcher hash-name " + flags)["model_digest"] ==
+    CHECK(json("troupe train --threads 3 --dispatcher hash-name " + flags).at("model_digest") ==
           expected);
     for (int shards = 1; shards <= 3; ++shards) {
       for (int trainers = 1; trainers <= 3; ++trainers) {
-        CHECK(json(fmt::format("troupe launch --shards {} --trainers {} {}", shards, trainers,
-                               flags))["model_digest"] == expected);
+        CHECK(
+            json(fmt::format("troupe launch --shards {} --trainers {} {}", shards, trainers, flags))
+                .at("model_digest") == expected);
       }
     }
     CHECK(digest(flags + " --seed 2") != expected);
@@ -25,8 +26,8 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
 TEST_CASE_FIXTURE(ClusterWorkspace,
                   "with no staleness one remote trainer gives one thread's bits") {
   for (const std::string job : {"$JOB", "$JOB --push-every 5", "$JOB --mode geo --l2 0.01"}) {
-    CHECK(json("troupe launch --shards 3 --threads 1 --staleness 0 --dispatcher hash-name " +
-               job)["model_digest"] == digest(job));
+    CHECK(json("troupe launch --shards 3 --threads 1 --staleness 0 --dispatcher hash-name " + job)
+              .at("model_digest") == digest(job));
   }
 }
 
@@ -62,10 +63,10 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "a model from three shards trains on with tw
   output("troupe launch --shards 3 " + first + "spread; troupe train " + first + "whole");
   const std::string on = " --train test --mode sync --init-from ";
   const std::string expected = digest(on + "whole");
-  CHECK(json("troupe launch --shards 2" + on + "spread")["model_digest"] == expected);
-  CHECK(json("troupe launch --shards 2 --dispatcher hash-name" + on + "whole")["model_digest"] ==
+  CHECK(json("troupe launch --shards 2" + on + "spread").at("model_digest") == expected);
+  CHECK(json("troupe launch --shards 2 --dispatcher hash-name" + on + "whole").at("model_digest") ==
         expected);
-  CHECK(output("troupe predict spread --data test") == output("troupe predict whole --data test"));
+  CHECK(printed("troupe predict spread --data test") == output("troupe predict whole --data test"));
 }
 
 TEST_CASE_FIXTURE(ClusterWorkspace, "no process outlives the launcher, however it ends") {

@@ -16,14 +16,37 @@ TEST_CASE_FIXTURE(Workspace, "a model larger than the budget is the same to ever
   for (const std::string command :
        {"eval m --data few --json", "predict m --data few", "export m --to counts",
         "export m --to npy", "export m --to word2vec"}) {
-    CHECK(output("TMPDIR=tmp troupe " + command + tight + " | cksum") ==
-          output("troupe " + command + " | cksum"));
+    INFO(command);
+    const std::string sum_and_size = output("troupe " + command + " | cksum");
+    CHECK_FALSE(sum_and_size.ends_with(" 0\n"));
+    CHECK(output("TMPDIR=tmp troupe " + command + tight + " | cksum") == sum_and_size);
   }
   output("troupe export m --to serving --output small" + tight);
-  CHECK(output("troupe predict small --data few") == output("troupe predict m --data few"));
+  CHECK(printed("troupe predict small --data few") == output("troupe predict m --data few"));
   CHECK(output("ls -A tmp").empty());
   const std::string sync = job + " --mode sync --batch-size 64";
-  CHECK(json("troupe launch --json --trainers 2 " + sync + tight)["model_digest"] == digest(sync));
+  CHECK(json("troupe launch --json --trainers 2 " + sync + tight).at("model_digest") ==
+        digest(sync));
+}
+
+TEST_CASE_FIXTURE(Workspace, "a job fails and saves nothing if its rows cannot go to disk") {
+  output("troupe generate clicks --rows 30000 --output clicks");
+  const std::string train =
+      "TMPDIR=tmp troupe train --model ctr-dnn --dim 128 --hidden 8 --optimizer adam --format "
+      "criteo --train clicks --threads 1 --memory 64MiB --output m ";
+  // TMPDIR passes the check at the start in both cases. In the first, the pipe command then removes
+  // it. In the second, a limit on the size of files stands in for a full disk.
+  for (const auto& [script, cause] :
+       {std::pair{train + "--pipe 'rm -rf tmp; cat'", "No such file or directory"},
+        {"trap '' XFSZ; ulimit -f 200; " + train, "File too large"}}) {
+    output("mkdir -p tmp");
+    const std::string message = error(script, 1);
+    CHECK(message == Has{"do not fit in --memory"});
+    CHECK(message == Has{cause});
+    CHECK(message == Has{"set TMPDIR"});
+    CHECK_FALSE(exists("m/__model__"));
+  }
+  CHECK(output("ls -A tmp").empty());
 }
 
 TEST_CASE_FIXTURE(Workspace, "a budget and its folder are checked before any row needs them") {
@@ -48,7 +71,8 @@ TEST_CASE_FIXTURE(Workspace, "passes that would admit every id draw a warning") 
 
 TEST_CASE_FIXTURE(Workspace,
                   "daily training admits ids by their count and forgets those it has not met") {
-  // Id 1 is in every record. A day's others are its own, each twice, and id 2 comes once a day.
+  // Id 2 occurs once a day, and id 1 in all the other records. The remaining ids each belong to one
+  // day. They occur twice, except for the day's last, which occurs once.
   for (int day = 1; day <= 3; ++day) {
     std::string rows = "1 2 1 0\n";
     for (int i = 0; i < 98; ++i) rows += fmt::format("2 1 {} 1 {}\n", 1000 * day + i / 2, i % 2);

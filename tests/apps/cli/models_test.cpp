@@ -44,7 +44,8 @@ TEST_CASE_FIXTURE(ModelWorkspace,
                             " --mode sync --passes 4 --schedule linear --pipe 'bash gate'";
     write("gate", "cat");
     const Json calm = json("troupe train --threads 1 --output calm " + job);
-    // The gate holds up the second pass.
+    // This pipe command stalls the second pass, so that the nodes are killed in the middle of the
+    // job.
     write("gate",
           "if [[ $TROUPE_FILE != *-test ]] && grep -q 'pass 1 of' master.log && mkdir held; then "
           "sleep 30; fi; cat");
@@ -58,9 +59,9 @@ TEST_CASE_FIXTURE(ModelWorkspace,
       begin
       ends_with 0 job)");
     const Json result = read_json("job.out");
-    CHECK(result["model_digest"] == calm["model_digest"]);
-    CHECK(result["test"] == calm["test"]);
-    CHECK(output("troupe export m --to tsv") == output("troupe export calm --to tsv"));
+    CHECK(result.at("model_digest") == calm.at("model_digest"));
+    CHECK(result.at("test") == calm.at("test"));
+    CHECK(printed("troupe export m --to tsv") == output("troupe export calm --to tsv"));
   }
 }
 
@@ -124,7 +125,7 @@ TEST_CASE_FIXTURE(ModelWorkspace, "filtered ranks are those that predict's score
   CHECK(test["mrr"].get<double>() == doctest::Approx(std::stod(found.at(0))));
   CHECK(test["hits_at_3"].get<double>() == doctest::Approx(std::stod(found.at(1))));
   CHECK(test["mean_rank"].get<double>() == doctest::Approx(std::stod(found.at(2))));
-  CHECK(train("triples", "transe")["model_digest"] ==
+  CHECK(train("triples", "transe").at("model_digest") ==
         digest("--model transe --format triples --train triples"));
 }
 
@@ -155,7 +156,7 @@ TEST_CASE_FIXTURE(ModelWorkspace,
         1);
   CHECK(output("echo x y | troupe predict m --data - --top-k 2 | cut -f1,3 | xargs -n1 | sort | "
                "xargs") == "__label__a __label__c\n");
-  CHECK(train("fasttext", "bow --passes 10 --lr 0.02")["test"]["accuracy"] < 0.7);
+  CHECK(train("fasttext", "bow --passes 10 --lr 0.02")["test"]["accuracy"].get<double>() < 0.7);
 }
 
 TEST_CASE_FIXTURE(ModelWorkspace, "validation stops a job early and keeps its best pass") {
@@ -166,11 +167,12 @@ TEST_CASE_FIXTURE(ModelWorkspace, "validation stops a job early and keeps its be
   CHECK(result["passes"] == best + 2);
   CHECK(result["test"] == result["valid"]);
   CHECK(json("troupe eval m --data criteo-test") == result["valid"]);
-  CHECK(train("criteo", fmt::format("ctr-dnn --hidden 16 --passes {}", best))["model_digest"] ==
-        result["model_digest"]);
+  CHECK(train("criteo", fmt::format("ctr-dnn --hidden 16 --passes {}", best)).at("model_digest") ==
+        result.at("model_digest"));
   for (int pass = 1; pass <= best + 2; ++pass) {
-    CHECK(json(fmt::format("troupe eval m/pass-{} --data criteo-test", pass))["auc"] <=
-          result["valid"]["auc"]);
+    CHECK(
+        json(fmt::format("troupe eval m/pass-{} --data criteo-test", pass))["auc"].get<double>() <=
+        result["valid"]["auc"].get<double>());
   }
 }
 
@@ -184,7 +186,7 @@ TEST_CASE_FIXTURE(ModelWorkspace, "a job that has kept a pass resumes only to th
   write("gate", "cat");
   CHECK(error(job + " --output other") == Has{"settings differ: output"});
   const Json result = json(job + " --output m");
-  CHECK(result["model_digest"] == json("troupe inspect m")["model_digest"]);
+  CHECK(result.at("model_digest") == json("troupe inspect m").at("model_digest"));
 }
 
 TEST_CASE_FIXTURE(ModelWorkspace, "input that teaches a model nothing draws a warning") {
@@ -223,7 +225,8 @@ TEST_CASE_FIXTURE(ModelWorkspace,
   CHECK(std::abs(bias("--kept-negatives 0.25")) < 0.04);
 }
 
-TEST_CASE_FIXTURE(ModelWorkspace, "first values and rate factors and schedules reach the weights") {
+TEST_CASE_FIXTURE(ModelWorkspace,
+                  "initial values and rate factors and schedules reach the weights") {
   write("graph", R"(table { name: "t" width: 1 init_value: 1 rate_factor: 0.5 }
     layer { name: "e" input: "@ids" embedding { table: "t" } } layer { name: "p" input: "e" pool {} }
     layer { name: "loss" input: "p" squared_error {} } optimizer { name: "sgd" learning_rate: 0.5 })");
@@ -231,7 +234,7 @@ TEST_CASE_FIXTURE(ModelWorkspace, "first values and rate factors and schedules r
   const std::string job =
       " --model graph --format libsvm --train rows --batch-size 1 --output m --schedule linear "
       "--set final_rate=0 > /dev/null; troupe export m --to tsv";
-  // 1 goes half of the way to 3.5, and then a quarter.
+  // The weight starts at 1. It moves half of the way to 3.5, and then a quarter of what is left.
   CHECK(output("troupe train --threads 1" + job) == "1\t2.5625\n");
   CHECK(output("troupe launch --shards 2 --trainers 1 --threads 1 --staleness 0" + job) ==
         "1\t2.5625\n");

@@ -1,4 +1,5 @@
-// Each mode against plain SGD with the batch size and rate that must give the same weights.
+// These tests compare each mode with plain SGD, at the batch size and learning rate that must give
+// the same weights.
 
 #include <sstream>
 
@@ -9,13 +10,15 @@ namespace {
 
 struct Modes : ClusterWorkspace {
   std::vector<double> weights(const std::string& flags) const {
-    std::istringstream text(output(
+    std::istringstream text(printed(
         "troupe train $JOB --threads 1 --optimizer sgd --set shuffle=false task_bytes=9999999 "
         "--output m " +
         flags +
         " >&2; troupe export m --to tsv; troupe export m --to tsv --table "
         "hidden.weights"));
-    return {std::istream_iterator<double>(text), {}};
+    std::vector<double> numbers{std::istream_iterator<double>(text), {}};
+    REQUIRE_MESSAGE(text.eof(), "a weight is not a finite number");
+    return numbers;
   }
 
   double distance(const std::string& one, const std::string& other) const {

@@ -6,18 +6,18 @@ namespace {
 struct Piped : Workspace {
   Piped() { write("data", rows.text); }
 
-  /// Starts a job whose pipe command has a child, signals it, and prints its exit status once all
-  /// three processes are gone.
+  /// Starts a job whose pipe command has a child process, and sends the job a signal. Returns the
+  /// job's exit status as a line of text, once all three processes are gone.
   std::string signalled(const std::string& signal) const {
     return output(train + R"(--pipe 'sleep 1000 & echo $$ $! > started; mv started pids; wait' &
       job=$!
-      await test -e pids || exit 1
+      await test -e pids
       kill -)" + signal +
                   R"( $job
-      wait $job
-      status=$?
+      status=0
+      wait $job || status=$?
       gone() { ! grep -qs '^State:.[^Z]' /proc/$1/status; }
-      for pid in $(cat pids); do await gone $pid || exit 1; done
+      for pid in $(cat pids); do await gone $pid; done
       echo $status)");
   }
 
@@ -95,18 +95,18 @@ TEST_CASE_FIXTURE(Piped, "a silent pipe command draws a warning and then fails")
 }
 
 TEST_CASE_FIXTURE(Piped, "no child is left after a signal and the earlier model stays whole") {
-  const Json earlier = json(train)["model_digest"];
+  const Json earlier = json(train).at("model_digest");
   for (const auto& [signal, status] :
        {std::pair{"INT", "130\n"}, {"TERM", "143\n"}, {"KILL", "137\n"}}) {
     output("rm -f pids");
     CHECK(signalled(signal) == status);
-    CHECK(json("troupe inspect m")["model_digest"] == earlier);
+    CHECK(json("troupe inspect m").at("model_digest") == earlier);
   }
 }
 
 TEST_CASE_FIXTURE(Piped, "a saved model never runs its pipe command unasked") {
   write("feed", std::string(kWordsFeed) + R"( pipe_command: "touch ran; cat")");
-  output(train + "&& rm ran");
+  output(train + "; rm ran");
   const Result result = run("troupe eval m --data data");
   CHECK(result.status == 0);
   CHECK(result.err == Has{"--pipe"});

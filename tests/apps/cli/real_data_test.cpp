@@ -1,4 +1,5 @@
-// Default settings on public data, which is not part of the project.
+// These tests train on public datasets, which are not part of the project, mostly with the default
+// settings.
 
 #include "tests/fixtures/workspace.hpp"
 
@@ -6,7 +7,7 @@ namespace troupe::test {
 namespace {
 
 struct RealData : Workspace {
-  /// The test scores, which eval must repeat.
+  /// Trains a model, checks that `troupe eval` repeats its test scores, and returns them.
   Json scores(const std::string& flags, const std::string& train, const std::string& test) const {
     Json result =
         json(fmt::format(R"(troupe train {} --train "$DATA/{}" --test "$DATA/{}" --output m)",
@@ -95,7 +96,7 @@ TEST_CASE_FIXTURE(RealData, "real data: Paddle's ps_demo trains as it is with ex
   } END { for (id in n) print id "\t" n[id] }' | sort)");
   for (const std::string threads : {"1", "4"}) {
     output(train + "--use-slots $(seq -s, 0 99) --threads " + threads);
-    CHECK(output("troupe export m --to counts | sort") == expected);
+    CHECK(printed("troupe export m --to counts | sort") == expected);
   }
 }
 
@@ -106,7 +107,7 @@ TEST_CASE_FIXTURE(RealData, "real data: PaddleRec's slot files train with exact 
       "troupe train --model ctr-dnn --hidden 8 --format slots --output m --train ";
   for (const std::string file : {"bst_train.txt", "dnn_criteo.txt", "lr_criteo.txt"}) {
     output(train + file);
-    CHECK(output("troupe export m --to counts | sort") ==
+    CHECK(printed("troupe export m --to counts | sort") ==
           output(R"(tr ' ' '\n' < )" + file + R"( | awk -F: '
       NF == 2 && $1 !~ /^(label|click|dense_feature|feat_value)$/ { ++n[$2] }
       END { for (id in n) print id "\t" n[id] }' | sort)"));

@@ -30,8 +30,8 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
     CHECK(read_json("job.out")["restarts"] == 1);
     CHECK(counts("m") == rows.times(16));
     if (mode == "sync")
-      CHECK(read_json("job.out")["model_digest"] ==
-            json("troupe train $JOB " + job)["model_digest"]);
+      CHECK(read_json("job.out").at("model_digest") ==
+            json("troupe train $JOB " + job).at("model_digest"));
   }
 }
 
@@ -51,6 +51,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "a resize that cannot work is refused, and h
   CHECK(read("stateless.log") == Has{"start it with --state"});
   CHECK(read("to3.log") == Has{"elsewhere is another folder"});
   CHECK(read("to4.log") == Has{"lacks shard 3"});
+  CHECK(read("to17.log") == Has{"lacks 14 shards"});
   CHECK(counts("m") == rows.times(2));
 }
 

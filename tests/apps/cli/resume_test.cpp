@@ -1,18 +1,19 @@
-// --state: a job that is ended in every way, and run again.
+// These tests end a job that has --state in every way, and then run it again.
 
 #include "tests/fixtures/workspace.hpp"
 
 namespace troupe::test {
 namespace {
 
-/// While the file `hold` is there, its job stops at the seventh reading: a scan and five passes.
+/// A job that stalls at the seventh read of its input, after the scan and five passes, for as long
+/// as the file `hold` exists.
 struct Resumed : ClusterWorkspace {
   Resumed() {
     write("gate", R"(echo >> reads
                      while [ -e hold ] && (($(wc -l < reads) > 6)); do sleep 0.02; done; cat)");
   }
 
-  /// Leaves `state` with a job that is part of the way through.
+  /// Starts the job and signals it while it stalls, which leaves an unfinished job in `state`.
   void interrupt(const std::string& command, const std::string& signal, int status) const {
     output(fmt::format(R"(
       touch hold; : > reads; start job troupe {} {}
@@ -21,7 +22,7 @@ struct Resumed : ClusterWorkspace {
                        command, job, signal, status));
   }
 
-  /// Returns its log.
+  /// Resumes the job, checks that it trained every record once in each pass, and returns its log.
   std::string finish(const std::string& command) const {
     const Result result = run(fmt::format("troupe {} {} --json", command, job));
     REQUIRE_MESSAGE(result.status == 0, result.err);
@@ -44,7 +45,7 @@ TEST_CASE_FIXTURE(Resumed, "one process resumes after kill -9, in every mode") {
     interrupt("train --checkpoint-every 0.01", "KILL", 137);
     finish("train");
   }
-  CHECK(json("troupe inspect m")["model_digest"] ==
+  CHECK(json("troupe inspect m").at("model_digest") ==
         digest("$JOB --passes 20 --pipe cat --mode sync"));
 }
 
@@ -53,7 +54,7 @@ TEST_CASE_FIXTURE(Resumed, "a job resumes on other numbers of shards with the sa
   interrupt("launch --shards 3 --checkpoint-every 0.01", "KILL", 137);
   interrupt("launch --shards 2 --trainers 2", "INT", 130);
   finish("train");
-  CHECK(json("troupe inspect m")["model_digest"] ==
+  CHECK(json("troupe inspect m").at("model_digest") ==
         digest("$JOB --passes 20 --pipe cat --mode sync"));
 }
 
@@ -87,7 +88,7 @@ TEST_CASE_FIXTURE(Resumed, "a damaged checkpoint falls back to the one before, o
 
   output(R"(rm -r state; mv whole state
             truncate -s -1 state/checkpoints/$(ls state/checkpoints | sort -t- -k3n | tail -n 1))");
-  CHECK(run("troupe train " + job).err == Has{"so the one before is tried"});
+  CHECK(log_of("troupe train " + job) == Has{"so the one before is tried"});
   CHECK(counts("m") == rows.times(20));
 }
 
@@ -111,7 +112,7 @@ TEST_CASE_FIXTURE(Resumed, "a full disk under the ledger is an error, and a lost
   }
   for (const std::string command : {"train", "launch"}) {
     for (int kilobytes = 8; kilobytes <= 32; kilobytes += 8) {
-      CHECK(error(fmt::format(R"(rm -r state; mkdir -p state/ledger; unshare -r --mount bash -c "
+      CHECK(error(fmt::format(R"(rm -r state; mkdir -p state/ledger; unshare -r --mount bash -ec "
           mount -t tmpfs -o size={}k none state/ledger; timeout 60 troupe {} $JOB --state state --passes 99 --save-every-pass --output m")",
                               kilobytes, command)) == Has{"No space left"});
     }
@@ -122,11 +123,13 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "a job whose result was never printed is not
   output(R"(
     mkdir day; mv train day; troupe train $MODEL --train day --output m
     again() { troupe train --init-from $1 --train day --passes 1 --state day/state --output $2; }
-    if again m m > /dev/full; then exit 1; fi
+    fails again m m > /dev/full 2> first.log
     again m m
-    if again m next > /dev/full; then exit 1; fi
+    fails again m next > /dev/full 2> second.log
     cp -r m twice; troupe train $MODEL --train test --output m
     start job again m next; ends_with 1 job)");
+  CHECK(read("first.log") == Has{"No space left"});
+  CHECK(read("second.log") == Has{"No space left"});
   CHECK(counts("twice") == rows.times(2));
   CHECK(read("job.log") == Has{"/m has changed"});
 }
@@ -148,15 +151,16 @@ TEST_CASE_FIXTURE(Resumed, "launch replaces each node that is frozen or killed")
 TEST_CASE_FIXTURE(ClusterWorkspace, "a cluster that is stopped or killed whole goes on by itself") {
   output(R"(
     all() { master 2 --state state; shard 0; shard 1 --state own; worker w; }
+    is_empty() { [[ -z $(find state own -name '*.troupe-rows') ]]; }
     all; start job troupe train $JOB $MASTER --passes 40 --batch-size 32 --output m
     trains_on; kill -INT $job; ends_with 130 job
     kill -TERM $master; ends_with 0 master; logged master "a checkpoint of all"
     kill -KILL $shard0 $shard1 $w; wait
     all; trains_on; troupe stop $MASTER; wait
-    all; logged master "job 1 finished"; troupe stop $MASTER; wait
+    all; logged master "job 1 finished"; troupe stop $MASTER; wait; fails is_empty
     all; troupe train --continue --train train --passes 1 $MASTER --output next
     start job troupe train $JOB $MASTER --passes 1000; logged job "pass 1 of"; troupe cancel $MASTER
-    is_empty() { [[ -z $(find state own -name '*.troupe-rows') ]]; }; await is_empty)");
+    await is_empty)");
   CHECK(counts("m") == rows.times(40));
   CHECK(counts("next") == rows.times(41));
 }

@@ -27,7 +27,7 @@ TEST_CASE_FIXTURE(ClickModel, "the test figures are those that predict's output 
   std::array<std::vector<double>, 2> scores;
   double loss = 0;
   double correct = 0;
-  for (const std::string& line : lines("paste <(cut -f1 test) <(troupe predict m --data test)")) {
+  for (const std::string& line : lines("troupe predict m --data test | paste <(cut -f1 test) -")) {
     const bool clicked = line[0] == '1';
     const double score = std::stod(line.substr(2));
     scores[clicked ? 1 : 0].push_back(score);
@@ -52,7 +52,7 @@ TEST_CASE_FIXTURE(ClickModel, "a test set of one class has no AUC") {
 }
 
 TEST_CASE_FIXTURE(ClickModel, "predict reads criteo rows without labels and from stdin") {
-  const std::string scores = output("troupe predict m --data test");
+  const std::string scores = printed("troupe predict m --data test");
   CHECK(output("cut -f2- test | gzip | troupe predict m --data -") == scores);
   CHECK(output("troupe predict m --data test --output scores; cat scores") == scores);
   write("nothing", std::string(38, '\t') + "\n");
@@ -69,7 +69,7 @@ TEST_CASE_FIXTURE(ClickModel, "a failed predict leaves no half of a file") {
 TEST_CASE_FIXTURE(ClickModel, "predict does not take a title or a short row in silence") {
   write("titled", "Report" + std::string(39, '\t') + "\n" + criteo_rows(2));
   CHECK(error("troupe predict m --data titled") == Has{R"(titled:1: the label "Report")"});
-  CHECK(run("sed '3s/\\t[^\\t]*$//' test | troupe predict m --data -").err ==
+  CHECK(log_of("sed '3s/\\t[^\\t]*$//' test | troupe predict m --data -") ==
         Has{"-:3: some rows have a label"});
   CHECK(error("troupe predict m --data test --output ./test", 2) == Has{"their own input"});
 }
@@ -91,7 +91,7 @@ TEST_CASE_FIXTURE(Workspace, "exported weights give the predicted probability") 
   write("train", libsvm_rows(500));
   output("troupe train --model lr --format libsvm --train train --output m");
   const auto weight = [&](const std::string& flags) {
-    return std::stod(output("troupe export m --to tsv " + flags + " | head -n 1 | cut -f2"));
+    return std::stod(output("troupe export m --to tsv " + flags + " | sed -n 1p | cut -f2"));
   };
   const double logit = 0.5 * weight("") + weight("--table linear.bias");
   CHECK(std::stod(output("echo 1:0.5 | troupe predict m --data -")) ==
@@ -126,7 +126,8 @@ TEST_CASE_FIXTURE(ClickModel, "inspect shows the model and finds damage") {
         Json{{"name", "hidden.1.weights"}, {"dense", true}, {"rows", 273}, {"width", 96}});
   CHECK(model["training"]["records_trained"] == 3000);
   CHECK(output("troupe inspect m") == Has{"fully_connected { width: 96 width: 80"});
-  CHECK(error("truncate -s -1 m/0003-*; troupe inspect m") == Has{"m/0003-"});
+  output("truncate -s -1 m/0003-*");
+  CHECK(error("troupe inspect m") == Has{"m/0003-"});
 }
 
 }  // namespace troupe::test

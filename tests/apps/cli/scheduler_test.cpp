@@ -14,7 +14,8 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
   const Json alone = json("troupe train" + job);
   for (const std::string ranks :
        {"-n 4 troupe launch --state state", "-n 4 troupe launch --shards 1 --trainers 2"}) {
-    CHECK(json(kMpirun + ranks + job + " --output m")["model_digest"] == alone["model_digest"]);
+    CHECK(json(kMpirun + ranks + job + " --output m").at("model_digest") ==
+          alone.at("model_digest"));
     CHECK(counts("m") == rows.times(2));
   }
   const std::string mpirun = kMpirun;
@@ -47,9 +48,11 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
     done
     trains_on
     kill -9 $(pgrep -P $rank2)
-    await eval 'troupe status $MASTER | grep -q "launch > worker 1: restarts 1"'
+    has_restarted() { [[ $(troupe status $MASTER) == *"launch > worker 1: restarts 1"* ]]; }
+    await has_restarted
     for rank in 0 1 2; do ends_with 0 rank$rank; done)");
   CHECK(counts("m") == rows.times(30));
+  CHECK_FALSE(read("rank0.out").empty());
   CHECK(read("rank1.out").empty());
 }
 

@@ -32,6 +32,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "a wrong certificate or none is refused, and
   CHECK(read("foreign.log") == Has{"certificate verify failed"});
   CHECK(read("forged.log") == Has{"TLS failed"});
   CHECK(read("plain.log") == Has{"it needs TLS"});
+  CHECK(read("lacking.log") == Has{"TLS needs all of"});
   CHECK(read("missing.log") == Has{"nowhere.pem: No such file"});
   CHECK(read("mismatched.log") == Has{"--tls-key theirs/node.key"});
   CHECK(read("anonymous.out") == Has{"certificate required"});
@@ -45,7 +46,8 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "stray bytes and silent connections do a nod
     const auto ticks = lines("TLS=" + tls + R"sh(; MASTER+=" $TLS"
       master 1 $TLS; shard 0; worker w; await has_nodes 3
       start job troupe train $JOB $MASTER --passes 5 --output m
-      send() { cat 2>/dev/null >/dev/tcp/${address/:/\/} || true; }
+      # The node may hang up at any point. The rest is then discarded, so that its writer succeeds.
+      send() { { cat 2>/dev/null || cat >/dev/null; } >/dev/tcp/${address/:/\/}; }
       for address in $HOST:7000 $(cat shard0.out w.out); do
         send </dev/null
         printf 'GET / HTTP/1.0\r\n\r\n' | send
@@ -61,7 +63,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "stray bytes and silent connections do a nod
       has_nodes 3
       for pid in $master $shard0 $w; do cpu_ticks $pid; done; sleep 1
       for pid in $master $shard0 $w; do cpu_ticks $pid; done)sh");
-    // One that spins would use a hundred.
+    // A node that busy-waits would use a hundred ticks in that second.
     for (size_t i = 0; i < 3; ++i) CHECK(std::stoi(ticks.at(i + 3)) - std::stoi(ticks[i]) < 20);
     CHECK(counts("m") == rows.times(5));
     CHECK_FALSE(read("master.log") == Has{"has left"});
@@ -81,6 +83,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "a node runs a job's pipe command only if it
     worker trusting --allow-pipe
     troupe train $JOB $MASTER --pipe 'touch ran; cat')");
   CHECK(read("refused.log") == Has{"--allow-pipe"});
+  CHECK(read("other.log") == Has{"--allow-pipe"});
   CHECK(exists("ran"));
 }
 

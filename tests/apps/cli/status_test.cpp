@@ -15,7 +15,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
     start twin troupe node --role master --http $HOST:8000; ends_with 1 twin
     kill -9 $master; logged one "lost the master"
     get 8001/healthz > health
-    ! get 8001/status.json 2> lost)");
+    fails get 8001/status.json 2> lost)");
   CHECK(read("all") == Has{"troupe_state{state=\"running\"} 1"});
   CHECK(read("all") == Has{"troupe_last_job_failed 0"});
   CHECK(read("after") == Has{"troupe_last_job_failed 1"});

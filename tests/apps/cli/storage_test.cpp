@@ -1,4 +1,4 @@
-// Remote files, through a real rclone and through stand-ins for the other clients.
+// These tests read remote files through a real rclone, and through stand-ins for the other clients.
 
 #include "tests/fixtures/workspace.hpp"
 
@@ -43,7 +43,7 @@ TEST_CASE_FIXTURE(Remote, "rclone lists and streams folders, globs and files") {
   CHECK(json(train + "far:day --cache cache")["cache"] == Json{{"hits", 2}, {"misses", 1}});
 }
 
-TEST_CASE_FIXTURE(Remote, "workers download their shares, which together are all the files") {
+TEST_CASE_FIXTURE(Remote, "workers download their parts, which together are all the files") {
   const std::string download =
       "troupe download --storage rclone --data far:day --output here --workers 2 --rank ";
   CHECK(output(download + "0") == "here/a.gz\nhere/z\n");
@@ -70,8 +70,7 @@ TEST_CASE_FIXTURE(Remote,
       R"(troupe train $JOB --train remote --list-command 'stat --printf "%s\t0\tz" store/day/z' --read-command )";
   install("flaky",
           "if mkdir once; then head -c 9999 store/day/z; exit 1; fi 2>/dev/null; cat store/day/z");
-  const Result result = run(train + "flaky");
-  CHECK(result.err == Has{"trying again"});
+  CHECK(log_of(train + "flaky") == Has{"trying again"});
   CHECK(counts("m") == rows.occurrences);
   CHECK(error(train + "'head -n 5 store/day/z' --set task_attempts=1") ==
         Has{"z: it was listed with"});

@@ -1,4 +1,4 @@
-// What earlier releases stored must keep its meaning. Never write these fixtures again.
+// Files that a release has stored must keep their meaning. Never regenerate fixtures/format-1.
 
 #include "actors/startup/kv_server.hpp"
 #include "runtime/clients/cache_store.hpp"
@@ -16,7 +16,7 @@ TEST_CASE_FIXTURE(Workspace, "models of format version 1 score and train on as t
                                {"text", "text.txt", "8eca2e28875ecdf0", 0.626590, 0.571735}};
   output(R"(cp -r "$SOURCE"/tests/fixtures/format-1/* .)");
   for (const Saved& saved : all) {
-    CHECK(json("troupe inspect " + saved.model)["model_digest"] == saved.digest);
+    CHECK(json("troupe inspect " + saved.model).at("model_digest") == saved.digest);
     const double loss =
         json(fmt::format("troupe eval {} --data {}", saved.model, saved.data))["loss"];
     CHECK(loss == doctest::Approx(saved.loss).epsilon(1e-4));
@@ -34,6 +34,7 @@ TEST_CASE_FIXTURE(Workspace, "a state folder of format version 1 resumes its job
       "--pipe 'bash gate' --mode sync --batch-size 4 --set partitions=2 ";
   write("gate", "cat");
   const Result resumed = run(job + "--state job-state --output resumed --json");
+  CHECK(resumed.status == 0);
   CHECK(resumed.err == Has{"resuming from a checkpoint: pass 4"});
   CHECK(Json::parse(resumed.out).at("test").at("loss") ==
         doctest::Approx(json(job + "--output whole")["test"]["loss"].get<double>()).epsilon(1e-4));
@@ -45,7 +46,8 @@ TEST_CASE_FIXTURE(Workspace, "a journal of format version 1 has its rows and the
   write("ips", own_loopback_host() + " 7000");
   const KvServer server({.ip_config = path("ips"), .state = path("kv-state")});
   KvClient client({.ip_config = path("ips")});
-  // Adagrad at rate 1 has had the gradient 3 in the snapshot, and 4 after it.
+  // The table uses Adagrad at rate 1. The journal's snapshot includes a gradient of 3, and a
+  // gradient of 4 follows it.
   const std::vector<uint64_t> ids{7};
   client.push("trained", ids, std::vector<float>{12});
   CHECK(client.pull("trained", ids)[0] == doctest::Approx(-3.0 / 3 - 4.0 / 5 - 12.0 / 13));

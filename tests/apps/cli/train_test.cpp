@@ -50,7 +50,7 @@ TEST_CASE_FIXTURE(Clicks, "each model learns the planted signal with each optimi
           json(fmt::format("troupe train --format criteo --train train --test test --threads 1 "
                            "--model {} --optimizer {}",
                            model, optimizer));
-      // Plain SGD barely moves rare ids in one pass. Chance is 0.5, give or take 0.015.
+      // Plain SGD barely moves rare ids in one pass. Guessing scores 0.5, give or take 0.015.
       CHECK_MESSAGE(result["test"]["auc"] > (optimizer == "sgd" ? 0.55 : 0.62), model, " ",
                     optimizer);
     }
@@ -58,11 +58,11 @@ TEST_CASE_FIXTURE(Clicks, "each model learns the planted signal with each optimi
 }
 
 TEST_CASE_FIXTURE(Clicks, "a loss of NaN stops the job and leaves the last good model") {
-  const Json good = json(train + "--output m")["model_digest"];
+  const Json good = json(train + "--output m").at("model_digest");
   const std::string message = error(train + "--output m --optimizer sgd --lr 1e30");
   CHECK(message == Has{"in pass 1, task 0 (train), batch "});
   CHECK(message == Has{"try a lower --learning-rate"});
-  CHECK(json("troupe inspect m")["model_digest"] == good);
+  CHECK(json("troupe inspect m").at("model_digest") == good);
 }
 
 TEST_CASE_FIXTURE(Clicks, "an output that cannot be written is refused before any record is read") {
@@ -77,7 +77,7 @@ TEST_CASE_FIXTURE(Clicks, "training on from a pass's model is the same as never 
   const std::string in_order = "--set shuffle=false ";
   const std::string two_passes =
       digest(small + in_order + "--optimizer adam --passes 2 --save-every-pass --output m");
-  CHECK(json("troupe inspect m/pass-2")["model_digest"] == two_passes);
+  CHECK(json("troupe inspect m/pass-2").at("model_digest") == two_passes);
   CHECK(digest(in_order + "--train train --init-from m/pass-1 --output m/pass-1") == two_passes);
   CHECK(counts("m/pass-1") == counts("m"));
 }
@@ -108,6 +108,7 @@ TEST_CASE_FIXTURE(Clicks, "a user's graph file works as a built-in model does") 
 
 TEST_CASE_FIXTURE(Clicks, "fetch and profile name the layers") {
   const Result result = run(train + "--fetch loss,hidden --profile");
+  CHECK(result.status == 0);
   CHECK(result.err == Has{"batch 100: loss 0."});
   CHECK(result.err == Has{"hidden 32x80 mean"});
   CHECK(result.out == Has{"backward hidden"});

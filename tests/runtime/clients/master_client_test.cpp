@@ -14,7 +14,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// 1,000 chunks in four files, with the numbers from 0 as records.
+/// A workspace with 1,000 RecordIO chunks in four files. The records are the numbers from 0 to
+/// 4999.
 struct SharedChunks : ClusterWorkspace {
   static constexpr int kRecords = 5000;
 
@@ -58,13 +59,13 @@ TEST_CASE_FIXTURE(SharedChunks, "four clients see each record once in each of th
   start_master();
   std::array<std::unique_ptr<MasterClient>, 4> clients{client(), client(), client(), client()};
   for (uint32_t pass = 0; pass < 3; ++pass) {
-    std::vector<std::future<std::multiset<int>>> shares;
+    std::vector<std::future<std::multiset<int>>> parts;
     for (const auto& each : clients) {
       each->start_pass(pass);
-      shares.push_back(std::async(std::launch::async, [&] { return take(*each); }));
+      parts.push_back(std::async(std::launch::async, [&] { return take(*each); }));
     }
     std::multiset<int> all;
-    for (auto& share : shares) all.merge(share.get());
+    for (auto& part : parts) all.merge(part.get());
     CHECK(all.size() == kRecords);
     CHECK(std::set(all.begin(), all.end()).size() == kRecords);
   }
@@ -78,7 +79,7 @@ TEST_CASE_FIXTURE(SharedChunks,
       for i in 0 1 2 3; do start client$i read_records $HOST:7000 3 'data/part-*' 1; done
       await grep -q '^1 ' client0.out
       kill -KILL $client0 $master; ends_with 137 master
-      test -z "$(cat client?.out | grep '^2 ')"
+      fails grep -q '^2 ' client?.out
       master 0 {0}
       for i in 1 2 3; do ends_with 0 client$i; done)sh",
                        state));
