@@ -14,7 +14,7 @@
 namespace troupe::test {
 namespace {
 
-/// "y:abc" has the label 1 and the ids 'a', 'b' and 'c'.
+/// Parses a made-up format, in which "y:abc" has the label 1 and the ids 'a', 'b' and 'c'.
 struct LetterParser final : Parser {
   LetterParser(const pb::Input& input, Labels /*labels*/) : Parser(input) {
     schema_.id_slots = {"letters"};
@@ -44,7 +44,7 @@ struct AllTo final : Dispatcher {
   }
 };
 
-/// No built-in role takes this type.
+/// A role that echoes pb::Doing, which no built-in role takes as a request.
 using Echo = caf::typed_actor<Call<pb::Doing, pb::Doing>, Reminders>;
 
 Echo::behavior_type echo(Echo::pointer self, const RoleContext& node) {

@@ -1,4 +1,5 @@
-// The real actors on CAF's deterministic scheduler, with no thread, disk or clock of their own.
+// These tests run the real actors on CAF's deterministic scheduler, with no threads and with a fake
+// disk and clock.
 
 #include <spdlog/spdlog.h>
 
@@ -22,7 +23,7 @@ struct Stepped : FakeHost {
         {"feed", kWordsFeed}, {"train", rows.text}, {"test", gzip(WordRows(300, 2).text)}};
   }
 
-  /// Delivers one message at a time, to an actor that `seed` picks.
+  /// Runs a whole job, delivering one message at a time to an actor that `seed` picks at random.
   pb::Summary run(uint64_t seed, int threads, const std::string& more = "") {
     const pb::Plan plan = make_plan(host, job(fmt::format(R"(
       model: "bow" dim: 8 hidden: 8 train: "train" test: "test" output: "model"
@@ -89,11 +90,13 @@ TEST_CASE_FIXTURE(Stepped, "a schedule repeats and on one thread it does not mat
   CHECK(run(1, 3).model_digest() == run(1, 3).model_digest());
   CHECK(run(1, 3).model_digest() != run(2, 3).model_digest());
   const std::string digest = run(0, 1).model_digest();
+  REQUIRE_FALSE(digest.empty());
   for (uint64_t seed = 1; seed < 10; ++seed) CHECK(run(seed, 1).model_digest() == digest);
 }
 
 TEST_CASE_FIXTURE(Stepped, "in sync mode neither the schedule nor the threads matter") {
   const std::string digest = run(0, 1, R"(mode: "sync")").model_digest();
+  REQUIRE_FALSE(digest.empty());
   for (uint64_t seed = 1; seed < 10; ++seed) {
     CHECK(run(seed, 3, R"(mode: "sync")").model_digest() == digest);
   }

@@ -1,4 +1,5 @@
-// libFuzzer's entry points, for the target that $TROUPE_FUZZ names. Without it, they are listed.
+// These are libFuzzer's entry points. They fuzz the target that $TROUPE_FUZZ names. If that
+// variable is not set, the program lists the targets and exits.
 
 #include <spdlog/spdlog.h>
 

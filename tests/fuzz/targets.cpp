@@ -26,7 +26,8 @@ void demand(bool holds, const char* what) {
   if (!holds) throw std::logic_error(what);
 }
 
-/// From memory of its own size, so that a sanitizer sees a read beyond it.
+/// Parses a copy of `row` in a buffer of exactly its size, so that a sanitizer sees a read past its
+/// end, and checks that the record is well formed.
 void parse_alone(RowParser& parser, std::string_view row) {
   const std::vector<char> copy(row.begin(), row.end());
   Record record;
@@ -45,7 +46,7 @@ void parse_alone(RowParser& parser, std::string_view row) {
          "a value is not finite");
 }
 
-/// As training and predict would.
+/// Reads `bytes` as a data file, the way that `troupe train` and `troupe predict` would.
 void read_rows(pb::Input input, const std::string& bytes) {
   FakeHost fake;
   fake.disk.files["f"] = bytes;
@@ -71,7 +72,8 @@ std::pair<const std::string, FuzzTarget> text_target(const std::string& format,
   return {format, {sample, [input](const std::string& bytes) { read_rows(input, bytes); }}};
 }
 
-// Checksums would stop nearly every input, so these readers get it inside right ones too.
+// A checksum would reject nearly every fuzzed input. So the targets for RecordIO and for the
+// journal also wrap the input in a frame whose checksum is correct.
 
 void read_recordio(const std::string& bytes) {
   const auto try_to = [](const auto& read) {
@@ -154,7 +156,7 @@ void read_frames(const std::string& bytes) {
   }
 }
 
-/// A path, then what the list command prints.
+/// Takes the first line as a remote path, and the rest as the list command's output for it.
 void read_listing(const std::string& bytes) {
   const std::pair<std::string, std::string> parts = absl::StrSplit(bytes, absl::MaxSplits('\n', 1));
   parse_listing(parts.second, parts.first);
@@ -166,7 +168,7 @@ void read_ips(const std::string& bytes) {
   read_ip_config(disk, "f");
 }
 
-/// Each line is a --set.
+/// Applies each line to a job as the KEY=VALUE of a --set flag.
 void read_settings(const std::string& bytes) {
   pb::Job job;
   job.mutable_graph()->add_layer()->set_name("hidden");

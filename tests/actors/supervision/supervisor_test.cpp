@@ -18,7 +18,8 @@ struct SteppedActors : caf::actor_system_config {
   SteppedActors() { set("scheduler.policy", caf::atom("testing")); }
 };
 
-/// Children that note "+a" as they start, and "-a" as they obey an order to stop.
+/// A supervision tree on a manual clock. A child named "a" records the event "+a" when it starts,
+/// and "-a" when it obeys an order to stop. A child named "stubborn" ignores that order.
 struct Family {
   Family() { spdlog::set_level(spdlog::level::off); }
   Family(const Family&) = delete;
@@ -63,7 +64,7 @@ struct Family {
     if (how == "kill") caf::anon_send_exit(victim, caf::exit_reason::kill);
   }
 
-  /// Returns what has happened since the last call.
+  /// Lets `time` pass, and returns the events since the last call.
   std::string pass(std::chrono::milliseconds time) {
     for (scheduler.run(); time > 0ms; time -= 1ms) {
       scheduler.clock().advance_time(1ms);

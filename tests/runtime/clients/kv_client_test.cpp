@@ -16,7 +16,7 @@ using Ids = std::vector<uint64_t>;
 using Values = std::vector<float>;
 using namespace std::chrono_literals;
 
-/// Keeps the largest value pushed, and counts the pushes in its state.
+/// A push rule that keeps the largest value pushed, and counts the pushes in its state.
 void keep_largest(uint64_t id, std::span<float> row, std::span<const float> pushed) {
   if (id == 13) throw std::runtime_error("unlucky");
   if (id == 14) throw 14;  // NOLINT(*-throw-by-value-catch-by-reference)
@@ -24,7 +24,7 @@ void keep_largest(uint64_t id, std::span<float> row, std::span<const float> push
   row[1] = ++row[2];
 }
 
-/// Two machines with two servers each.
+/// A key-value store of two machines with two servers each, all in this process.
 struct TwoMachines : ClusterWorkspace {
   TwoMachines() {
     spdlog::set_level(spdlog::level::off);

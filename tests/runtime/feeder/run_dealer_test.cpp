@@ -5,7 +5,7 @@
 namespace troupe::test {
 namespace {
 
-/// Ten batches.
+/// Returns a window of ten batches.
 Slice window(pb::Stage::Kind kind, const std::vector<uint32_t>& done = {}) {
   Slice slice{{}, std::make_shared<Window>(), 0, 10, {}};
   slice.lease.mutable_stage()->set_kind(kind);
@@ -19,7 +19,7 @@ pb::Report report_of(const Slice& slice) {
   return report;
 }
 
-/// Deals and settles all that is left, as FIRST+COUNT.
+/// Deals and settles all the remaining runs, and lists each slice as FIRST+COUNT.
 std::string rest(RunDealer& dealer, uint32_t runs) {
   std::string dealt;
   while (const auto slice = dealer.deal(1, runs)) {

@@ -1,4 +1,4 @@
-// The simulator's store stands in for RocksDB, so both are held to one contract.
+// The simulator's key store stands in for RocksDB, so both must pass the same test.
 
 #include "runtime/base/random.hpp"
 #include "runtime/host/memory_disk.hpp"

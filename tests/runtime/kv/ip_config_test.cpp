@@ -6,7 +6,8 @@
 namespace troupe::test {
 namespace {
 
-/// Each server as MACHINE@ADDRESS.
+/// Lists the servers of an ip_config.txt as MACHINE@ADDRESS, or returns the error that reading
+/// gives.
 std::string servers_in(const std::string& text, uint32_t per_machine = 1) {
   MemoryDisk disk;
   disk.files["ips"] = text;

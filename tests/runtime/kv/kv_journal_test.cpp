@@ -6,7 +6,7 @@
 namespace troupe::test {
 namespace {
 
-/// A server with one table that adds, whose row 1 each push raises by one.
+/// A server that owns a journal and has one table. Each push adds one to row 1 of that table.
 struct JournalOwner {
   JournalOwner(Disk& disk, uint64_t id, uint32_t floats = 1)
       : width(floats), journal(disk, "kv", id, tables) {
@@ -70,6 +70,7 @@ TEST_CASE("a journal loses only a last record that is torn, and names any other 
   owner.push(1);
   const size_t first = journal_in(whole).size();
   owner.push(2);
+  REQUIRE(first + 8 < journal_in(whole).size());
   for (size_t size = first; size < journal_in(whole).size() - 8; ++size) {
     for (const size_t zeros : {0, 200}) {
       MemoryDisk disk = whole;

@@ -78,6 +78,7 @@ TEST_CASE("scores are the same bits in any order of tallies") {
     return metrics.scores().SerializeAsString();
   };
   const std::string first = total();
+  REQUIRE_FALSE(first.empty());
   random.shuffle(std::span(tallies));
   CHECK(total() == first);
 }

@@ -9,7 +9,8 @@
 namespace troupe::test {
 namespace {
 
-/// The frames, or why the reader gave up, when `bytes` come in pieces of seeded sizes.
+/// Feeds `bytes` to a FrameReader in pieces of random sizes. Returns the frames, or else the reason
+/// why the reader hung up.
 std::vector<std::string> frames_in(std::string_view bytes, uint64_t seed = 0) {
   FrameReader reader;
   std::vector<std::string> frames;

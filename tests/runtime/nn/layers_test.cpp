@@ -28,7 +28,7 @@ TEST_CASE("fully connected and activation gradients agree with finite difference
       return pooled(70) + R"(layer { name: "h" input: "p" )" + kind + "}" + ending("h");
     };
     check_gradients(with(fmt::format("activation {{ function: {} }}", function)));
-    // Wide enough for the product that skips ReLU's zeros.
+    // These layers are wide enough to use the sparse product, which skips ReLU's zeros.
     check_gradients(
         with(fmt::format("fully_connected {{ width: [90, 83] activation: {} }}", function)));
   }
@@ -56,7 +56,7 @@ TEST_CASE("softmax cross-entropy gradients agree with finite differences") {
                   {"0", "1", "2"});
 }
 
-TEST_CASE("arithmetic and likeness and dropout gradients agree with finite differences") {
+TEST_CASE("arithmetic and similarity and dropout gradients agree with finite differences") {
   const std::string two = pooled(19) + R"(
     layer { name: "h" input: "p" fully_connected { width: 19 activation: TANH } }
     layer { name: "q" input: "h" scale { factor: 0.5 offset: 2 } })";
@@ -68,7 +68,7 @@ TEST_CASE("arithmetic and likeness and dropout gradients agree with finite diffe
   check_gradients(two + R"(layer { name: "z" input: "q" dropout { rate: 0.3 } })" + ending("z"));
 }
 
-TEST_CASE("arithmetic and likeness give the values worked out by hand") {
+TEST_CASE("arithmetic and similarity give the values worked out by hand") {
   Bench bench(pooled(1) + R"(
     layer { name: "s" input: "x" scale { factor: 2 offset: 1 } }
     layer { name: "a" input: ["x", "s"] subtract {} }
@@ -81,8 +81,8 @@ TEST_CASE("arithmetic and likeness give the values worked out by hand") {
     layer { name: "all" input: ["a", "b", "c", "d", "k", "f", "p", "zero"] concat {} })" +
               ending("all"));
   bench.bind();
-  const std::vector<double> first{-1.5, 0, 1,   1,       0.25,
-                                  1,    2, 0.8, 1 / 3.0, -0.5};  // x is (0.5, -1).
+  // In the first record, x is (0.5, -1).
+  const std::vector<double> first{-1.5, 0, 1, 1, 0.25, 1, 2, 0.8, 1 / 3.0, -0.5};
   for (size_t i = 0; i < first.size(); ++i)
     CHECK(bench.values_of("all")[i] == doctest::Approx(first[i]));
   CHECK(bench.values_of("zero") == std::vector<float>{1, 0, 1});
@@ -132,6 +132,7 @@ TEST_CASE("layers that share parameters add up their gradients") {
   check_gradients(graph);
   Bench bench(graph);
   bench.bind();
+  CHECK(bench.parameters.contains("h.1.weights"));
   CHECK_FALSE(bench.parameters.contains("z.1.weights"));
 }
 
@@ -167,7 +168,8 @@ TEST_CASE("a forward pass gives the values worked out by hand") {
     layer { name: "f" input: "all" activation { function: TANH } })" +
               ending("f"));
   bench.bind();
-  std::ranges::copy(std::array<float, 4>{1, 2, 4, 8}, bench.parameters["t"].begin());  // 7 8 9 5
+  // The rows of table t are those of the ids 7, 8, 9 and 5, in that order.
+  std::ranges::copy(std::array<float, 4>{1, 2, 4, 8}, bench.parameters["t"].begin());
   std::ranges::copy(std::array<float, 4>{0, 0, 1, 0}, bench.parameters["logit.weights"].begin());
   bench.parameters["logit.bias"][0] = 0.5F;
   CHECK(bench.values_of("all") ==

@@ -11,7 +11,7 @@ namespace troupe::test {
 namespace {
 
 constexpr const char* kFourIds = "dictionary { ids: [7, 8, 9, 5] counts: [8, 4, 2, 1] }";
-/// Every negative is 9.
+/// With this dictionary, every negative that is drawn is id 9.
 constexpr const char* kOnlyNine = "dictionary { ids: [9, 7, 8, 5] counts: [1, 0, 0, 0] }";
 
 double ln_sigmoid(double x) { return -std::log1p(std::exp(-x)); }
@@ -209,7 +209,8 @@ TEST_CASE("the skip-gram kernel agrees with its plain graph") {
 
 TEST_CASE("triple losses' gradients agree with finite differences") {
   for (const char* score : kTripleScores) {
-    // With a temperature, the adversarial weights would move too.
+    // The temperature is 0 because the gradient treats the adversarial weights as constants, while
+    // finite differences would see them change.
     for (const char* settings :
          {"contrast: SOFTMAX n3: 0.05",
           "contrast: ADVERSARIAL temperature: 0 gamma: 9 inverse_relations: true",

@@ -7,7 +7,7 @@ namespace {
 
 using Doubles = std::vector<double>;
 
-/// Six records, of 3, 0, 5, 1, 3 and 2 ids.
+/// A batch of six records, which have 3, 0, 5, 1, 3 and 2 ids.
 constexpr const char* kSentences = R"(records: 6 ids: [1, 2, 3, 4, 1, 5, 6, 2, 7, 3, 3, 8, 9, 1]
   ends: [3, 3, 3, 3, 8, 8, 9, 9, 12, 12, 13, 14] labels: [1, 0, 1, 1, 0, 0])";
 
@@ -20,7 +20,7 @@ std::string over_words(int width, const std::string& kind, const std::string& po
          ending("p");
 }
 
-/// sums += x W, for the columns from `first` on.
+/// Adds the product of `x` and the matrix `weights` to `sums`, in the columns [first, last).
 void add_product(const Doubles& x, const std::vector<float>& weights, Doubles& sums,
                  size_t first = 0, size_t last = SIZE_MAX) {
   for (size_t i = 0; i < x.size(); ++i) {
@@ -31,8 +31,9 @@ void add_product(const Doubles& x, const std::vector<float>& weights, Doubles& s
 
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
 
-/// Holds layer s, on the third record, to `step(gates from the input, state)` over its ids in
-/// `order`.
+/// Checks the outputs of layer "s" for the third record against a reference. For each of the
+/// record's ids, in `order`, `step(gates, state)` gets the input's part of the gates and updates
+/// the state.
 template <class Step>
 void check_recurrence(Bench& bench, size_t width, const std::vector<size_t>& order, Step step) {
   constexpr std::array<uint64_t, 5> kIds{4, 1, 5, 6, 2};

@@ -10,7 +10,7 @@
 namespace troupe::test {
 namespace {
 
-/// Its sparse rows far outweigh its dense ones.
+/// A store to take checkpoints of. Its sparse table is much larger than its dense one.
 struct Checkpoints : SmallStore {
   Checkpoints() : SmallStore("adam") {
     std::iota(all.begin(), all.end(), 0);
@@ -60,7 +60,7 @@ TEST_CASE_FIXTURE(Checkpoints, "a store from a chain of checkpoints trains on as
   SmallStore loaded("adam");
   load_checkpoint(disk, "state", last, loaded.store);
   for (SmallStore* each : {static_cast<SmallStore*>(this), &loaded}) {
-    each->train(12, {3});  // A repeat.
+    each->train(12, {3});  // Run 12 is a repeat, and must be dropped.
     each->train(13, {3, 4});
   }
   CHECK(loaded.counts() == counts());
@@ -77,7 +77,7 @@ TEST_CASE_FIXTURE(Checkpoints, "a checkpoint writes only what has changed") {
   CHECK(bytes() == base);
   train(1, {7});
   take();
-  // Three floats for each dense weight.
+  // Adam stores three floats, or 12 bytes, for each dense weight.
   CHECK(bytes() - base < 12 * kDenseFloats + 1000);
 }
 
@@ -85,6 +85,7 @@ TEST_CASE_FIXTURE(Checkpoints, "any damage to a checkpoint is found, and the fil
   take();
   train(1, {7});
   take();
+  REQUIRE_FALSE(disk.files.empty());
   Random random{2};
   for (const auto& [name, whole] : std::map(disk.files)) {
     const auto load = [&] {

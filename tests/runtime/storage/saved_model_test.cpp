@@ -13,7 +13,7 @@ namespace {
 struct Saving : FakeHost {
   Saving() { trained.train(0, {1, 2, 3, 3, UINT64_MAX}); }
 
-  /// Returns the digest. With no folder, nothing is written.
+  /// Saves the model and returns its digest. If `folder` is empty, nothing is written.
   std::string save(SmallStore& small, const std::string& folder = "model") {
     pb::SavedModel model;
     *model.mutable_job() = small.job;
@@ -84,6 +84,7 @@ TEST_CASE_FIXTURE(Saving, "saving leaves a folder's other files alone") {
 
 TEST_CASE_FIXTURE(Saving, "damage anywhere in a model is found and the file is named") {
   save(trained);
+  REQUIRE(disk.files.size() > 1);
   for (auto& [path, bytes] : disk.files) {
     const std::string whole = bytes;
     for (size_t at = 0; at < whole.size(); at += 1 + at / 8) {

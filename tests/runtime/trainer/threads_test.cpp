@@ -1,4 +1,5 @@
-// The classes that threads share, used as a node uses them. `./run sanitize` looks for races here.
+// These tests use the classes that threads share in the way that a node does, so that
+// `./run sanitize` can find data races in them.
 
 #include <thread>
 
@@ -39,19 +40,21 @@ struct SharedStore : FakeHost {
     }
   }
 
-  /// As a trainer in the shard's process does, or else as a remote one and a shard's thread do.
+  /// Trains on slices until none is left. If `direct` is set, it uses the store as a trainer in the
+  /// shard's process does. Otherwise it plays both a remote trainer and the shard's thread.
   void train(bool direct) {
-    ParcelMaker packer(host, plan.job());
+    ParcelMaker parcel_maker(host, plan.job());
     TrainingLoop loop(plan.job(), clock, std::make_shared<Vocabulary>());
     RemoteTrainingLoop remote_loop(plan.job(), clock, std::make_shared<Vocabulary>(), 1, 0);
     ShardServer server(store);
     for (size_t i = next++; i < slices.size(); i = next++) {
       if (direct) {
         const auto in_epoch = store->enter(0);
-        loop.process(packer.pack(slices[i]), *store);
+        loop.process(parcel_maker.pack(slices[i]), *store);
         continue;
       }
-      const auto pulls = std::get<std::vector<pb::Pull>>(remote_loop.take(packer.pack(slices[i])));
+      const auto pulls =
+          std::get<std::vector<pb::Pull>>(remote_loop.take(parcel_maker.pack(slices[i])));
       server.push(std::get<std::vector<pb::Push>>(remote_loop.pulled({server.pull(pulls[0])}))[0]);
       remote_loop.pushed();
     }

@@ -27,7 +27,8 @@ struct CachedRows : FakeHost {
     task.set_file_bytes(disk.files["rows"].size());
   }
 
-  /// The batches, with every `loss`-th request lost.
+  /// Reads the task's batches through the cache, and loses every `loss`-th request, or none if
+  /// `loss` is 0. Sets `hit` to whether the reader counts the task as a cache hit.
   std::string through_cache(uint32_t loss, bool& hit) {
     CachedReader reader(host, input, task, cache_key(disk, input, task).value(), batching, {});
     std::string batches;
@@ -101,19 +102,20 @@ TEST_CASE_FIXTURE(FakeHost,
 
 TEST_CASE("a cache that is lost moves only its own keys") {
   const std::array<uint64_t, 4> ids{11, 12, 13, 14};
-  std::array<int, 4> shares{};
+  std::array<int, 4> keys_per_cache{};
   for (int key = 0; key < 4000; ++key) {
     const auto among = [&](size_t count) {
       return cache_for(std::to_string(key), count, [&](size_t i) { return ids.at(i); });
     };
-    ++shares.at(among(4));
+    ++keys_per_cache.at(among(4));
     if (among(4) != 3) REQUIRE(among(3) == among(4));
   }
-  CHECK(std::ranges::min(shares) > 900);
+  CHECK(std::ranges::min(keys_per_cache) > 900);
 }
 
 TEST_CASE_FIXTURE(CachedRows, "a task's batches are its file's whichever cache request is lost") {
   const std::string expected = from_file();
+  REQUIRE_FALSE(expected.empty());
   bool hit = false;
   for (uint32_t loss = 1; loss < 7; ++loss) {
     CHECK(through_cache(loss, hit) == expected);

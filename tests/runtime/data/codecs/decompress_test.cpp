@@ -49,7 +49,8 @@ TEST_CASE_FIXTURE(Compressed, "a compressed file cut at any byte is an error tha
 
 TEST_CASE_FIXTURE(Compressed,
                   "a zstd window may be as large as --long=31 makes it, and no larger") {
-  // A frame of one raw block. Its window is 2 to the power of 10 and the top five bits.
+  // The frame has one raw block. Its window size is 2^(10 + n), where n is the top five bits of
+  // `window`.
   const auto frame = [](char window) {
     return std::string("\x28\xb5\x2f\xfd\0", 5) + window + std::string("\x11\0\0hi", 5);
   };

@@ -29,7 +29,7 @@ const std::string kGoSnappy = from_hex(
 const std::string kFluidSnappy = from_hex(
     "04030201 03000000 c59e652b 01000000 25000000 736e6170707900 00 0017 a457d171" + kPayload);
 
-/// In Go's layout, with zlib's checksum.
+/// Wraps `stored` in a chunk of Go's layout, with a checksum that zlib computes.
 std::string chunk_around(const std::string& stored, Compressor compressor, uint32_t records) {
   std::string bytes(kRecordIoMagic);
   const auto size = static_cast<uint32_t>(stored.size());

@@ -1,4 +1,4 @@
-// The formats that name their own columns, slots or namespaces.
+// These tests cover the formats that name their own columns, slots or namespaces.
 
 #include <cmath>
 #include <set>
@@ -12,7 +12,7 @@ namespace troupe::test {
 namespace {
 
 struct NamedRows : Rows {
-  /// Takes the description that a job gets from that file.
+  /// Sets `input` to what a job with these input settings infers from a training file of `text`.
   void learn(const std::string& settings, const std::string& text) {
     disk.files["part"] = text;
     input = job(fmt::format(R"(model: "lr" train: "part" input {{ {} }})", settings)).input();

@@ -7,7 +7,7 @@
 namespace troupe {
 namespace {
 
-/// Mostly digits, with a point in half of them.
+/// Returns a random word that is mostly digits. Half of the words have a decimal point.
 std::string numberlike(Random& random) {
   std::string word;
   for (uint32_t left = 1 + random.below(random.below(2) == 0 ? 11 : 25); left > 0; --left) {

@@ -12,7 +12,7 @@ TEST_CASE("a schedule goes by the rows that come before a batch") {
   const auto rate = [&](const std::string& settings) {
     pb::Job job;
     parse_text("passes: 2 batch_size: 10 final_rate: 0.0625 " + settings, "job", job);
-    return scheduled_rate(job, lease, 3);  // Three quarters of the way.
+    return scheduled_rate(job, lease, 3);  // Batch 3 starts three quarters into the job.
   };
   CHECK(rate("") == 1);
   CHECK(rate(R"(schedule: "linear")") == doctest::Approx(0.25 + 0.75 * 0.0625));

@@ -1,4 +1,4 @@
-// Against the published formulas, worked through in doubles.
+// These tests compare downpour with its published formulas, computed in doubles.
 
 #include <cmath>
 

@@ -10,7 +10,7 @@
 namespace troupe::test {
 namespace {
 
-/// One weight, as the formula has it.
+/// A weight `w` and its optimiser state `a` and `b`, as the reference formula computes them.
 struct Weight {
   double w = 0;
   double a = 0;
@@ -18,7 +18,8 @@ struct Weight {
 };
 using Formula = std::function<void(Weight&, double g, double t)>;
 
-/// Rows join each step by chance, so a lazy rule is checked too.
+/// Checks the optimiser against `formula` on rows of this width. Each step skips some rows at
+/// random, so that lazy updates are checked too.
 void check_width(const pb::Optimizer& settings, const Formula& formula, size_t width) {
   constexpr size_t kRows = 100;
   const Optimizer& optimizer = find_optimizer(settings.name());

@@ -33,7 +33,7 @@ TEST_CASE_FIXTURE(SmallStore, "a repeated run is dropped by every partition") {
   CHECK(last_dense_weight() == dense - 1);
 }
 
-TEST_CASE("a first value follows from the seed and table and key alone") {
+TEST_CASE("an initial value follows from the seed and table and key alone") {
   SmallStore one("sgd", 1);
   SmallStore many("adam", 7);
   many.train(0, {1, 2, 3});
@@ -46,7 +46,7 @@ TEST_CASE("a first value follows from the seed and table and key alone") {
   CHECK(other[0] != first);
 }
 
-TEST_CASE("first values are uniform in their range") {
+TEST_CASE("initial values are uniform in their range") {
   std::vector<float> row(100'000);
   Initializer(1, SmallStore::specs()[0]).fill(0, row);
   const double squares = std::inner_product(row.begin(), row.end(), row.begin(), 0.0);
@@ -87,7 +87,7 @@ TEST_CASE_FIXTURE(SmallStore, "in sync mode only the next step's first run commi
   store.open({1, TaskId{0}, 2});
   CHECK(weight(7) == first - 2);
 
-  // A trainer that was frozen wakes, with a run of the step before.
+  // A trainer that was frozen wakes up, and pushes a run of the previous step.
   train(2, {7});
   store.open({1, TaskId{0}, 1});
   train(1, {7, 7});

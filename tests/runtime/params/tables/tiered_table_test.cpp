@@ -11,14 +11,14 @@ namespace {
 
 using RowCounts = std::map<uint64_t, uint64_t>;
 
-/// A few common keys and many rare ones.
+/// Draws eight keys from a distribution with a few common keys and many rare ones.
 std::vector<uint64_t> skewed_keys(Random& random) {
   std::vector<uint64_t> keys(8);
   for (uint64_t& key : keys) key = random.below(1 + random.below(1 + random.below(4000)));
   return keys;
 }
 
-/// Every float of every row.
+/// Returns each sparse row's weights and optimiser state, by key.
 std::map<uint64_t, std::vector<float>> whole_rows(SmallStore& small) {
   std::map<uint64_t, std::vector<float>> rows;
   small.store.with_each([&](const Partition& partition) {
@@ -30,7 +30,8 @@ std::map<uint64_t, std::vector<float>> whole_rows(SmallStore& small) {
   return rows;
 }
 
-/// The rules for admission and eviction, applied at once after every record.
+/// A reference for admission and eviction, which applies their rules to every row after each
+/// record.
 struct EagerRows {
   struct Row {
     uint64_t count = 0;
@@ -43,7 +44,8 @@ struct EagerRows {
     const bool shrinks = every > 0 && ++clock % every == 0;
     if (every == 0) ++clock;
     for (auto& [key, row] : rows) row.score *= shrinks ? 0.5F : 1;
-    // An id that waits is judged before its record counts, and one with a row after.
+    // An id that is not yet admitted can expire before this record counts. An admitted id that is
+    // in this record stays.
     std::erase_if(rows, [&](const auto& entry) {
       const Row& row = entry.second;
       if (row.count >= job.admit_after() && std::ranges::count(keys, entry.first) > 0) return false;
@@ -80,7 +82,7 @@ std::vector<pb::Job> jobs_with_each_lifetime() {
   return jobs;
 }
 
-/// Its scratch is the real one, which threads can share.
+/// A budget that is always used up. It spills rows to a real RocksDB, which threads can share.
 struct NoRoomOnDisk final : Budget {
   uint64_t bytes() const override { return 4096; }
   uint64_t used() const override { return bytes(); }
@@ -131,6 +133,7 @@ TEST_CASE("checkpoints hold the rows that are on disk, and bring none back that 
       shaken = std::make_shared<SmallStore>(job, &no_room);
       load_checkpoint(disk, "state", request.last(), shaken->store);
     }
+    CHECK_FALSE(calm.counts().empty());
     CHECK(shaken->counts() == calm.counts());
     CHECK(whole_rows(*shaken) == whole_rows(calm));
   }
