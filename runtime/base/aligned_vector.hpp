@@ -6,7 +6,7 @@
 
 namespace troupe {
 
-/// Aligns to a cache line, and leaves new elements unset.
+/// An allocator that aligns memory to a cache line, and leaves new elements uninitialised.
 template <class T>
 struct AlignedAllocator {
   using value_type = T;
@@ -22,7 +22,7 @@ struct AlignedAllocator {
 /// batch has been seen.
 using Floats = std::vector<float, AlignedAllocator<float>>;
 
-/// What a kernel does with the floats that are already in its output.
+/// Whether a kernel overwrites the floats that are already in its output, or adds to them.
 enum class Write { kOver, kAdd };
 
 }  // namespace troupe

@@ -4,7 +4,7 @@
 
 namespace troupe {
 
-/// `stable_hash` of bytes that come a piece at a time.
+/// Computes the `stable_hash` of bytes that arrive one piece at a time.
 class Checksum {
  public:
   Checksum() { XXH3_64bits_reset(&state_); }

@@ -1,5 +1,12 @@
 #pragma once
 
+// This folder holds the small pieces that every other folder uses: errors, ids, hashes, random
+// numbers, and helpers for bytes and numbers. Nothing here touches the disk, the clock or the
+// network, or includes another folder.
+//
+// A failure is thrown as an Error, whose message is written for the user. Hashes and random numbers
+// are the same on every machine, because saved models depend on them.
+
 #include <fmt/core.h>
 
 #include <cstdint>
@@ -10,16 +17,16 @@
 
 namespace troupe {
 
-/// The kinds of failure that code reacts to. Code looks at these, and never at a message's words.
-/// The numbers travel between nodes, so they must not change.
+/// The kinds of failure that code reacts to. Code looks at an ErrorCode, and never at a message's
+/// text. The numbers travel between nodes, so they must not change.
 enum class ErrorCode : uint8_t {
-  /// Nothing can be done but to pass the message on.
+  /// The failure needs no special handling. Its message is just passed on.
   kOther = 0,
   /// Asking again cannot help.
   kPermanent = 1,
   /// The actor that was asked has ended. Its supervisor may start another.
   kRoleIsDown = 2,
-  /// A key-value client must connect anew, and send again every request that has no answer.
+  /// A key-value client must reconnect, and resend every request that has not been answered.
   kSendAgain = 3,
 };
 
@@ -29,7 +36,8 @@ struct Refusal {
   ErrorCode code = ErrorCode::kOther;
 };
 
-/// A failure told in the user's terms. A remedy, if there is one, follows on an indented line.
+/// A failure, described in the user's terms. A remedy, if there is one, follows on an indented
+/// line.
 class Error : public std::runtime_error {
  public:
   template <class... Args>
@@ -44,22 +52,23 @@ class Error : public std::runtime_error {
   ErrorCode code_ = ErrorCode::kOther;
 };
 
-/// The command itself is wrong, whatever the files hold.
+/// An Error in the command or its settings, as opposed to one in the contents of a file.
 class UsageError : public Error {
  public:
   using Error::Error;
 };
 
-/// A user's text as a message shows it: in quotes, cut short, with control bytes escaped.
+/// Formats a user's text for a message: in quotes, shortened, and with control bytes escaped.
 std::string quote(std::string_view text);
 
-/// A message's first line, and if that ends with a colon, its last.
+/// Shortens a message to its first line. If that line ends with a colon, the message's last
+/// indented line is appended to it.
 std::string in_one_line(const std::string& message);
 
-/// What to tell the user about an exception of any type.
+/// Returns the message to show the user for an exception of any type.
 std::string explain(const std::exception& exception);
 
-/// The refusal that a request gets if `exception` is thrown while it is served.
+/// Returns the refusal for a request whose handler threw `exception`.
 Refusal refusal_for(const std::exception& exception);
 
 }  // namespace troupe

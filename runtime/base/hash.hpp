@@ -8,7 +8,8 @@
 
 namespace troupe {
 
-/// XXH3. Saved models hold its results as ids and checksums: never change it.
+/// Hashes bytes with XXH3. Saved models store the results as ids and checksums, so this function
+/// must never change.
 inline uint64_t stable_hash(std::string_view bytes, uint64_t seed = 0) {
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
 }

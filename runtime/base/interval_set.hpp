@@ -6,11 +6,12 @@
 
 namespace troupe {
 
-/// A set of numbers that stays small while they arrive nearly in order.
+/// A set of numbers, stored as intervals. It stays small as long as the numbers arrive nearly in
+/// order.
 class IntervalSet {
  public:
   IntervalSet() = default;
-  /// From what `append_pairs` gave.
+  /// Rebuilds a set from the pairs that `append_pairs` wrote.
   explicit IntervalSet(std::span<const uint32_t> pairs);
   /// Adds each interval's begin and end to a Protobuf list.
   template <class List>
@@ -24,10 +25,10 @@ class IntervalSet {
   /// Returns false if `value` was already there.
   [[nodiscard]] bool insert(uint32_t value);
   bool contains(uint32_t value) const;
-  /// Whether it is exactly {0, ..., count - 1}.
+  /// Returns whether the set is exactly {0, ..., count - 1}.
   bool is_first(uint32_t count) const;
   uint32_t first_missing() const;
-  /// From begin to end. No two touch.
+  /// Maps each interval's begin to its end, which is exclusive. No two intervals touch.
   const std::map<uint64_t, uint64_t>& intervals() const { return intervals_; }
 
  private:

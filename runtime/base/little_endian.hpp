@@ -16,7 +16,7 @@ void append_number(std::string& bytes, Number number) {
   bytes.append(reinterpret_cast<const char*>(&number), sizeof number);
 }
 
-/// `bytes` must be long enough.
+/// Reads a number from the start of `bytes`, which must be long enough to hold it.
 template <class Number>
 Number load_number(std::string_view bytes) {
   Number number = 0;
@@ -24,13 +24,13 @@ Number load_number(std::string_view bytes) {
   return number;
 }
 
-/// Its length in four bytes, and then itself.
+/// Appends the length of `part` as four bytes, and then `part` itself.
 inline void append_sized(std::string& bytes, std::string_view part) {
   append_number(bytes, static_cast<uint32_t>(part.size()));
   bytes += part;
 }
 
-/// Takes bytes from the front, and throws if there are too few.
+/// Reads values from the front of a string of bytes. Throws an Error if too few bytes are left.
 class ByteCursor {
  public:
   explicit ByteCursor(std::string_view bytes) : bytes_(bytes) {}
@@ -47,6 +47,7 @@ class ByteCursor {
   Number number() {
     return load_number<Number>(take(sizeof(Number)));
   }
+  /// Reads a part that `append_sized` wrote.
   std::string_view sized() { return take(number<uint32_t>()); }
 
  private:

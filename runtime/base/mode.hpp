@@ -14,7 +14,8 @@ enum class Mode {
   kGeo,
 };
 
-/// Jobs store their mode by name. Throws a UsageError that lists the names if this is none of them.
+/// Returns the mode with this name, as a job stores it. Throws a UsageError that lists the modes if
+/// there is no such mode.
 Mode parse_mode(std::string_view name);
 
 }  // namespace troupe

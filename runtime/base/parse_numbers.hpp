@@ -15,7 +15,7 @@ namespace troupe {
 inline constexpr std::string_view kNotAnId = "is not a whole number from 0 to 18446744073709551615";
 inline constexpr std::string_view kNotANumber = "is not a finite number";
 
-/// Empty unless all of `text` is a number that fits.
+/// Parses an unsigned integer. Returns nothing unless all of `text` is one that fits in 64 bits.
 inline std::optional<uint64_t> parse_id(std::string_view text) {
   uint64_t id = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), id);
@@ -23,8 +23,8 @@ inline std::optional<uint64_t> parse_id(std::string_view text) {
   return id;
 }
 
-/// Reads up to seven digits, or none as 0, with no branch on how many there are. Empty for any
-/// other text. Eight bytes from its start must be readable.
+/// Parses up to seven digits, without branching on how many there are. Empty text gives 0, and any
+/// other text gives nothing. Eight bytes from the start of `text` must be readable.
 inline std::optional<uint32_t> parse_short_digits(std::string_view text) {
   if (text.size() > 7) return std::nullopt;
   const size_t bits = 8 * text.size();
@@ -34,10 +34,11 @@ inline std::optional<uint32_t> parse_short_digits(std::string_view text) {
   return fast_float::parse_eight_digits_unrolled(padded);
 }
 
-/// Counts span many orders of magnitude, so a model sees sign(x) ln(1 + |x|).
+/// Returns sign(x) ln(1 + |x|). A model sees counts on this scale, because they span many orders of
+/// magnitude.
 inline float log_scale(float count) { return std::copysign(std::log(1 + std::abs(count)), count); }
 
-/// Empty unless all of `text` is a finite number.
+/// Parses a floating-point number. Returns nothing unless all of `text` is a finite number.
 template <class Float>
 std::optional<Float> parse_number(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
@@ -47,7 +48,7 @@ std::optional<Float> parse_number(std::string_view text) {
   return value;
 }
 
-/// Throws unless the slot's value is a finite number.
+/// Parses a value of a float slot. Throws an Error that names `slot` unless it is a finite number.
 inline float float_of(std::string_view slot, std::string_view text) {
   if (const auto value = parse_number<float>(text)) return *value;
   throw Error("slot {}: {} {}", quote(slot), quote(text), kNotANumber);

@@ -4,17 +4,18 @@
 
 namespace troupe {
 
-/// The values are those of __builtin_prefetch.
+/// The CPU cache to prefetch into. The values are the `locality` argument of __builtin_prefetch.
 enum class CacheLevel { kL2 = 2, kL1 = 3 };
 
 template <CacheLevel kInto = CacheLevel::kL1>
 void prefetch(const void* address) {
   __builtin_prefetch(address, 0, static_cast<int>(kInto));
-  // GCC drops a function or loop that does nothing but prefetch.
+  // Without this statement, GCC removes a function or loop that does nothing but prefetch.
   asm volatile("");
 }
 
-/// Every cache line that holds one of the `count` items from `first`. There must be at least one.
+/// Prefetches every cache line that holds one of the `count` items from `first`. `count` must be at
+/// least 1.
 template <CacheLevel kInto = CacheLevel::kL1, class T>
 void prefetch(const T* first, size_t count) {
   constexpr size_t kPerLine = 64 / sizeof(T);

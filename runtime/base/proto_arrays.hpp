@@ -1,6 +1,6 @@
 #pragma once
 
-// Protobuf's packed arrays as plain memory.
+// These functions read and write Protobuf's repeated number fields as plain memory.
 
 #include <google/protobuf/repeated_field.h>
 
@@ -10,7 +10,8 @@
 
 namespace troupe {
 
-/// Half of what a connection carries in one message.
+/// The most that `extend` adds to a field. It is half of the largest message that a connection
+/// carries.
 inline constexpr size_t kMaxPackedBytes = size_t{256} << 20;
 
 template <class Number>
@@ -18,12 +19,14 @@ std::span<const Number> view(const google::protobuf::RepeatedField<Number>& fiel
   return {field.data(), static_cast<size_t>(field.size())};
 }
 
-/// Adds `count` numbers that are not yet set, and returns the first.
+/// Appends `count` uninitialised numbers to `field`, and returns a pointer to the first, or null if
+/// `count` is 0. Throws if they would take more than kMaxPackedBytes.
 template <class Number>
 Number* extend(google::protobuf::RepeatedField<Number>& field, size_t count) {
   if (count > kMaxPackedBytes / sizeof(Number)) {
     throw Error(
-        "one run needs more than {} MiB of one table from one shard\n  use more shards, or a "
+        "one pull or push needs more than {} MiB of one table on one shard\n  use more shards, or "
+        "a "
         "smaller --batch-size or --push-every",
         kMaxPackedBytes >> 20);
   }

@@ -9,20 +9,22 @@ namespace troupe {
 
 inline constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
 
-/// SplitMix64's bijection. Shuffles, placement and first values follow from it: never change it.
+/// Scrambles the bits of `x` with SplitMix64's one-to-one function. Shuffles, the placement of keys
+/// and initial weights all depend on it, so it must never change.
 constexpr uint64_t mix(uint64_t x) {
   x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
   x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
   return x ^ (x >> 31);
 }
 
-/// Maps a hash evenly onto [0, bound), by its high half.
+/// Maps a hash evenly onto [0, bound), using its high 32 bits.
 constexpr uint32_t scale_down(uint64_t hash, uint32_t bound) {
   return static_cast<uint32_t>(((hash >> 32) * bound) >> 32);
 }
 
-/// Random numbers that follow from a name such as (seed, pass, task). Unlike the standard library's
-/// distributions and shuffle, they are the same with every compiler.
+/// A random number generator that is seeded with a list of numbers, such as (seed, pass, task).
+/// Unlike the standard library's distributions and shuffle, it gives the same results with every
+/// compiler.
 class Random {
  public:
   constexpr Random(std::initializer_list<uint64_t> name) {
@@ -31,7 +33,7 @@ class Random {
 
   constexpr uint64_t next() { return mix(state_ += kGoldenRatio); }
   uint32_t below(uint32_t bound) { return scale_down(next(), bound); }
-  /// Uniform in [0, 1).
+  /// Returns a number that is uniform in [0, 1).
   double unit() { return static_cast<double>(next() >> 11) * 0x1p-53; }
 
   template <class T>

@@ -9,7 +9,8 @@
 
 namespace troupe {
 
-/// For tables of pointers to things with a `name`, such as the formats and the optimisers.
+/// Joins the names of a table's entries with commas. The table holds pointers to things that have a
+/// `name`, such as the formats or the optimisers.
 template <class Table>
 std::string names_in(const Table& table) {
   std::string names;
@@ -17,6 +18,8 @@ std::string names_in(const Table& table) {
   return names;
 }
 
+/// Returns the table's entry called `name`. If there is none, throws a UsageError that lists the
+/// choices. `kind` is the word for an entry in that message, such as "format".
 template <class Table>
 const auto& find_by_name(const Table& table, std::string_view name, std::string_view kind) {
   for (const auto* entry : table) {
@@ -25,7 +28,8 @@ const auto& find_by_name(const Table& table, std::string_view name, std::string_
   throw UsageError("there is no {} {}\n  choose one of {}", kind, quote(name), names_in(table));
 }
 
-/// Such a table that a program may add to, before it has started any thread that reads it.
+/// A table of named entries, for `find_by_name`, to which a program may add its own. It must add
+/// them before it starts any thread that reads the table.
 template <class Entry>
 class OpenTable {
  public:

@@ -1,4 +1,5 @@
-// Shared by the Highway kernels. It is compiled once for each instruction set, hence the guard.
+// This header holds what the Highway kernels share. It is compiled once for each instruction set,
+// which is why its include guard toggles.
 #if defined(TROUPE_SIMD_INL_HPP) == defined(HWY_TARGET_TOGGLE)
 #ifdef TROUPE_SIMD_INL_HPP
 #undef TROUPE_SIMD_INL_HPP
@@ -8,7 +9,8 @@
 
 #include <hwy/highway.h>
 
-/// Before a short loop over an array of vectors, so that they stay in registers.
+/// Unrolls the loop that follows. Put it before a short loop over an array of vectors, so that they
+/// stay in registers.
 #define TROUPE_UNROLL _Pragma("GCC unroll 16")
 
 HWY_BEFORE_NAMESPACE();
@@ -17,8 +19,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 using Widest = hn::ScalableTag<float>;
 
-/// Covers [begin, end) with calls of `step(tag, offset)`: the widest vectors first, then narrower
-/// ones, so that nothing past the end is touched.
+/// Covers [begin, end) with calls of `step(tag, offset)`. It uses the widest vectors first and then
+/// narrower ones, so that nothing past the end is touched.
 template <class Step>
 HWY_INLINE void for_each_vector(size_t begin, size_t end, Step step) {
   const Widest widest;

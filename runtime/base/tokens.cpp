@@ -16,7 +16,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr size_t kBlock = 64;
 using Bytes = hn::CappedTag<uint8_t, kBlock>;
 
-/// A bit for each of the 64 bytes from `offset` that passes `test`. The line is padded with NULs.
+/// Returns a mask with one bit for each of the 64 bytes from `offset`, which is set if the byte
+/// passes `test`. Bytes past the end of the line count as NUL.
 template <class Test>
 HWY_INLINE uint64_t bits_where(std::string_view line, size_t offset, Test test) {
   std::array<uint8_t, kBlock> padded;  // NOLINT(*-member-init)
@@ -36,7 +37,8 @@ HWY_INLINE uint64_t bits_where(std::string_view line, size_t offset, Test test) 
   return bits;
 }
 
-/// It may write a vector past the last.
+/// Writes the position of each set bit, plus `offset`, to `out`, and returns the end of what it
+/// wrote. It may overwrite up to one vector past that end.
 HWY_INLINE uint32_t* write_positions(uint64_t bits, size_t offset, uint32_t* out) {
 #if HWY_TARGET <= HWY_AVX3
   const hn::ScalableTag<uint32_t> d;
@@ -98,7 +100,8 @@ void Tokens::split_words(std::string_view line) {
 
 void Tokens::split_cells(std::string_view line, char separator) {
   uint32_t* first = start(line, 1, 1);
-  *first = UINT32_MAX;  // A separator just before the line.
+  // The first cell begins as if there were a separator at position -1.
+  *first = UINT32_MAX;
   uint32_t* last =
       HWY_DYNAMIC_DISPATCH(find_separators)(line, static_cast<uint8_t>(separator), first + 1);
   *last = static_cast<uint32_t>(line.size());

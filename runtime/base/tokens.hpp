@@ -8,7 +8,7 @@ namespace troupe {
 
 inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
-/// Spaces, tabs and every other ASCII control byte.
+/// Returns whether `c` is a space, a tab or any other ASCII control byte below the space.
 constexpr bool is_space(char c) { return static_cast<unsigned char>(c) <= ' '; }
 
 constexpr std::string_view trim(std::string_view text) {
@@ -17,7 +17,8 @@ constexpr std::string_view trim(std::string_view text) {
   return text;
 }
 
-/// The pieces of one line, found 64 bytes at a time. They view the line, until the next split.
+/// Splits a line into words or cells, examining 64 bytes at a time. The pieces are views into the
+/// line, and are valid until the next split.
 class Tokens {
  public:
   /// Splits at runs of white space.
@@ -35,7 +36,8 @@ class Tokens {
   uint32_t* start(std::string_view line, uint32_t step, uint32_t gap);
 
   const char* line_ = nullptr;
-  /// Where each word begins and ends, or where each separator stands.
+  /// After `split_words`, the begin and end of each word. After `split_cells`, the position of each
+  /// separator.
   std::vector<uint32_t> edges_;
   uint32_t step_ = 0;
   uint32_t gap_ = 0;
