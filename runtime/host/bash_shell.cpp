@@ -24,7 +24,8 @@ constexpr size_t kErrorTailBytes = 2000;
 constexpr auto kPollTime = 50ms;
 constexpr auto kWarnAfter = 5s;
 
-/// Like write(2), but a reader that has left gives EPIPE and no SIGPIPE.
+/// Writes like write(2), except that a pipe whose reader has gone gives EPIPE without raising
+/// SIGPIPE.
 ssize_t write_quietly(int fd, std::span<const char> bytes) {
   sigset_t broken_pipe;
   sigset_t before;
@@ -40,7 +41,7 @@ ssize_t write_quietly(int fd, std::span<const char> bytes) {
   return count;
 }
 
-/// Reads what is there, and closes the stream at its end.
+/// Reads the bytes that are available now, and closes the stream when it has ended.
 size_t read_some(Descriptor& stream, std::span<char> buffer) {
   if (!stream.is_open()) return 0;
   const ssize_t count = ::read(stream.get(), buffer.data(), buffer.size());
@@ -48,6 +49,8 @@ size_t read_some(Descriptor& stream, std::span<char> buffer) {
   return static_cast<size_t>(std::max<ssize_t>(count, 0));
 }
 
+/// The output of a running command. Reading it also feeds the command its input and collects its
+/// stderr, so no other thread is needed.
 class CommandOutput final : public Source {
  public:
   CommandOutput(PipeCommand command, std::unique_ptr<Source> input)
@@ -72,7 +75,7 @@ class CommandOutput final : public Source {
   }
 
  private:
-  /// Returns whether the command took any input.
+  /// Writes some input to the command, and returns whether it took any.
   bool feed_input() {
     Descriptor& stream = process_.input();
     if (!stream.is_open()) return false;
@@ -92,8 +95,9 @@ class CommandOutput final : public Source {
     return count > 0;
   }
 
-  /// Returns the time waited. One wait counts for at most kPollTime, so that being suspended with
-  /// Ctrl-Z or a closed lid is not held against the command.
+  /// Waits until one of the command's streams is ready, and returns the time waited. One wait
+  /// counts for at most kPollTime, so that time in which troupe was suspended, by Ctrl-Z or a
+  /// sleeping laptop, does not count towards the command's timeout.
   Seconds wait() {
     std::array<pollfd, 3> streams{{{process_.input().get(), POLLOUT, 0},
                                    {process_.output().get(), POLLIN, 0},
@@ -133,7 +137,7 @@ class CommandOutput final : public Source {
   }
 
   [[noreturn]] void fail(std::string_view what) {
-    // Sixteen reads empty a full pipe.
+    // Sixteen reads of 4 KiB are enough to empty a full pipe.
     for (int reads = 0; reads < 16 && collect_errors();) ++reads;
     absl::StripAsciiWhitespace(&error_tail_);
     const bool compressed = command_.kind == "pipe" &&

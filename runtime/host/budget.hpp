@@ -7,15 +7,17 @@
 
 namespace troupe {
 
-/// The memory that a process may take, and a place for what does not fit. Thread-safe.
+/// A limit on the memory that a process may use, and scratch storage for what does not fit.
+/// Thread-safe.
 class Budget {
  public:
   virtual ~Budget() = default;
 
   virtual uint64_t bytes() const = 0;
-  /// By the whole process, now.
+  /// Returns the bytes that the whole process uses now.
   virtual uint64_t used() const = 0;
-  /// Empty, thread-safe, and gone with its last owner. It takes about an eighth of the budget.
+  /// Opens an empty, thread-safe store, which is deleted when its last owner releases it. The store
+  /// itself uses about an eighth of the budget.
   virtual std::shared_ptr<KeyStore> open_scratch() const = 0;
 };
 

@@ -11,8 +11,9 @@
 
 namespace troupe {
 
-/// Another process of this program, which shares our stderr and does not get the terminal's
-/// signals. It is killed when this object or the thread that made it ends, even by SIGKILL.
+/// A child process that runs this same program. It shares our stderr, and does not get the
+/// terminal's signals. It is killed when this object is destroyed or the thread that made it ends,
+/// even if that is by SIGKILL.
 class ChildProcess {
  public:
   explicit ChildProcess(std::vector<std::string> arguments);
@@ -20,14 +21,15 @@ class ChildProcess {
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();
 
-  /// The first line of its stdout. Empty if it ends or the time does first.
+  /// Returns the first line of the child's stdout. Returns nothing if the child closes its stdout
+  /// first, or prints nothing for `wait_limit`.
   std::optional<std::string> first_line(std::chrono::seconds wait_limit);
   void kill() const;
-  /// Once it has ended: how, such as "was killed by signal 9".
+  /// Returns how the child ended, such as "was killed by signal 9", or nothing while it is running.
   const std::optional<std::string>& fate();
-  /// Whether that was with a status other than 0, and by no signal.
+  /// Returns whether `fate` has found that the child exited by itself with a status other than 0.
   bool has_given_up() const { return has_given_up_; }
-  /// Whether it has ended with status 0.
+  /// Returns whether the child has exited with status 0.
   bool has_succeeded() { return fate() && succeeded_; }
 
  private:

@@ -7,7 +7,7 @@ namespace troupe {
 using Time = std::chrono::steady_clock::time_point;
 using Seconds = std::chrono::duration<double>;
 
-/// Thread-safe.
+/// A source of monotonic time, which a simulation can replace. Thread-safe.
 class Clock {
  public:
   virtual ~Clock() = default;

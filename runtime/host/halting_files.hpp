@@ -6,9 +6,12 @@
 
 namespace troupe {
 
-/// Debian's RocksDB 7.8 aborts the process when it closes a file that the disk has refused. So it
-/// is told of no such failure. From the first one on it changes nothing, as if it had been killed
-/// there, and it must be opened anew. Thread-safe.
+/// A file system for RocksDB that hides failed writes from it. Debian's RocksDB 7.8 aborts the
+/// process when it closes a file whose write has failed, so it must never see such a failure.
+///
+/// After the first failure, writes, renames and deletions no longer reach the disk, as if the
+/// process had been killed at that point. The owner must check `failure`, and then reopen the
+/// database. Thread-safe.
 class HaltingFiles final : public rocksdb::FileSystemWrapper {
  public:
   using Status = rocksdb::IOStatus;

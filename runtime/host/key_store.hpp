@@ -8,17 +8,18 @@
 
 namespace troupe {
 
-/// Bytes by key, on a disk. Failures are thrown as Errors that name its folder. It is thread-safe
-/// only where its maker says so.
+/// A map from keys to bytes, stored on disk. Failures are thrown as Errors that name its folder. A
+/// KeyStore is thread-safe only if the function that opened it says so.
 class KeyStore {
  public:
   using Entries = std::map<std::string, std::string>;
-  /// A key with no value is removed.
+  /// A set of writes. A key that has no value is removed.
   using Changes = std::map<std::string, std::optional<std::string>>;
 
   using Visit = std::function<void(std::string_view key, std::string_view value)>;
-  /// A ledger's write returns once it would survive a power cut. A cache that is not closed, or
-  /// whose write fails, may lose its last ones. Scratch is never opened again.
+  /// What a store is used for, which decides how durable it is. A ledger's write returns only once
+  /// it would survive a power cut. A cache may lose its latest writes if it is not closed or if a
+  /// write fails. A scratch store is never reopened.
   enum class Use { kLedger, kCache, kScratch };
 
   virtual ~KeyStore() = default;
@@ -29,14 +30,15 @@ class KeyStore {
     for (const std::string& key : keys) values.push_back(read(key));
     return values;
   }
-  /// In the order of the keys.
+  /// Calls `visit` for each entry whose key starts with `prefix`, in the order of the keys.
   virtual void scan(const std::string& prefix, const Visit& visit) = 0;
   Entries read_all() {
     Entries entries;
     scan("", [&](std::string_view key, std::string_view value) { entries.emplace(key, value); });
     return entries;
   }
-  /// If it throws or the process dies, all of the changes are made or none is.
+  /// Applies the changes atomically. If it throws or the process dies, either all of them are made
+  /// or none is.
   virtual void write(const Changes& changes) = 0;
 };
 

@@ -25,7 +25,8 @@ struct MemorySink final : Sink {
   MemorySink(MemoryDisk& on, std::string to) : disk(on), path(std::move(to)) {}
   void write(std::string_view bytes) override {
     const auto file = disk.files.find(path);
-    if (file == disk.files.end()) return;  // It was removed while it was open.
+    // A file can be removed while it is open.
+    if (file == disk.files.end()) return;
     file->second += bytes.substr(0, bytes.size() / 2);
     disk.count_change();
     file->second += bytes.substr(bytes.size() / 2);

@@ -6,14 +6,15 @@
 
 namespace troupe {
 
-/// Files in memory, for simulations and tests. A folder is there while a file is in it. Not
-/// thread-safe.
+/// A Disk that keeps its files in memory, for simulations and tests. A folder exists as long as
+/// there is a file in it. Not thread-safe.
 class MemoryDisk final : public Disk {
  public:
   std::map<std::string, std::string> files;
-  /// A read gives at most this many bytes.
+  /// One read returns at most this many bytes.
   size_t read_size = SIZE_MAX;
-  /// After this many more changes, each one fails, and a write that fails is half done.
+  /// The number of changes that will still succeed. Every change after those fails, and a write
+  /// that fails leaves half of its bytes in the file.
   size_t changes_left = SIZE_MAX;
 
   std::optional<FileInfo> info(const std::string& path) override;
@@ -29,6 +30,7 @@ class MemoryDisk final : public Disk {
   std::shared_ptr<void> lock(const std::string& folder) override;
   std::unique_ptr<KeyStore> open_keys(const std::string& folder, KeyStore::Use use) override;
 
+  /// Uses up one of `changes_left`, or throws if there is none.
   void count_change();
 
  private:

@@ -45,7 +45,7 @@ class File final : public Source, public Sink {
   }
 
   void sync() override {
-    // EINVAL: a terminal or a pipe, which has nothing to sync.
+    // EINVAL means that the file is a terminal or a pipe, which has nothing to sync.
     if (::fsync(file_.get()) != 0 && errno != EINVAL) fail(path_, "write");
   }
 
@@ -65,7 +65,7 @@ std::optional<FileInfo> PosixDisk::info(const std::string& path) {
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0) {
     if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
-    fail(path, "look at it");
+    fail(path, "access it");
   }
   if (S_ISDIR(status.st_mode)) return FileInfo{FileInfo::Kind::kFolder, 0};
   if (!S_ISREG(status.st_mode)) return FileInfo{FileInfo::Kind::kStream, 0};
@@ -89,7 +89,7 @@ std::vector<std::string> PosixDisk::list(const std::string& folder) {
 
 std::vector<std::string> PosixDisk::glob(const std::string& pattern) {
   glob_t found{};
-  // Passing over a folder that cannot be read would silently lose its files.
+  // A folder that cannot be read is an error, because skipping it would silently lose its files.
   const auto is_fatal = [](const char*, int code) { return code == EACCES ? 1 : 0; };
   const int status = ::glob(pattern.c_str(), GLOB_BRACE | GLOB_TILDE, is_fatal, &found);
   std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
@@ -142,10 +142,10 @@ void PosixDisk::make_folder(const std::string& path) {
 
 std::shared_ptr<void> PosixDisk::lock(const std::string& folder) {
   auto held = std::make_shared<Descriptor>(open_path(folder, O_RDONLY | O_DIRECTORY, "open"));
-  // A process that was killed a moment ago may have it still.
+  // Try for a second, because a process that was killed a moment ago may still hold the lock.
   constexpr int kAttempts = 50;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    // Some network file systems have no such locks; there, nobody is kept out.
+    // Some network file systems do not support these locks. On those, locking always succeeds.
     if (::flock(held->get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) return held;
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }

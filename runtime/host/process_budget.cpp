@@ -15,15 +15,17 @@ ProcessBudget::ProcessBudget(uint64_t bytes) : bytes_(bytes) {
         "--memory must be at least {}MiB, which is {} bytes: the program itself needs half of that",
         kLeastBytes >> 20, kLeastBytes);
   }
-  const TempFolder trial;  // The first row may go to disk only hours from now.
+  // Check now that a temporary folder can be made, since the first row may not go to disk for
+  // hours.
+  const TempFolder trial;
 }
 
 uint64_t ProcessBudget::used() const {
   const uint64_t used = resident_bytes();
   if (used > bytes_ + bytes_ / 5 && !warned_.exchange(true)) {
     spdlog::warn(
-        "this process takes {} MiB, and --memory is {} MiB: only a model's sparse rows can go to "
-        "disk\n  raise it, or use fewer threads, smaller batches or a smaller vocabulary",
+        "this process uses {} MiB, but --memory is {} MiB: only a model's sparse rows can go to "
+        "disk\n  raise --memory, or use fewer threads, smaller batches or a smaller vocabulary",
         used >> 20, bytes_ >> 20);
   }
   return used;

@@ -39,7 +39,7 @@ pid_t spawn_bash(std::string script, std::span<const int> streams, pid_t group,
   for (size_t i = 0; i < streams.size(); ++i) {
     posix_spawn_file_actions_adddup2(&actions, streams[i], static_cast<int>(i));
   }
-  // It must not keep our sockets open.
+  // Close every other descriptor, so that the child does not keep our sockets open.
   posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
   sigset_t all;
   sigset_t none;
@@ -67,7 +67,8 @@ ProcessGroup::ProcessGroup(const std::string& command, const std::string& variab
   Pipe input;
   Pipe output;
   Pipe errors;
-  // The watchdog leads the group, and kills it when the lifeline closes: that is, when we die.
+  // The watchdog leads the process group, and kills the group when the lifeline pipe closes. That
+  // happens when this process dies, however it dies.
   watchdog_ = spawn_bash("unset TMOUT; read -r; kill -KILL 0", std::array{lifeline.reader.get()}, 0,
                          variable);
   lifeline_ = std::move(lifeline.writer);
@@ -96,7 +97,8 @@ void ProcessGroup::kill_all() {
   ::kill(-watchdog_, SIGKILL);
   TEMP_FAILURE_RETRY(::waitpid(watchdog_, nullptr, 0));
   if (command_ != 0 && !status_) {
-    ::kill(command_, SIGKILL);  // It may have left the group, as timeout(1) does.
+    // The command may have left the group, as timeout(1) does.
+    ::kill(command_, SIGKILL);
     TEMP_FAILURE_RETRY(::waitpid(command_, nullptr, 0));
   }
 }

@@ -10,27 +10,30 @@
 
 namespace troupe {
 
-/// Starts `script` with these standard streams and NAME=VALUE, in process group `group`, or in a
-/// new one if that is 0.
+/// Starts `script` under bash, and returns its pid. `streams` become its stdin, stdout and stderr,
+/// and `variable` is a NAME=VALUE to add to its environment. It joins the process group `group`, or
+/// a new one if that is 0.
 pid_t spawn_bash(std::string script, std::span<const int> streams, pid_t group,
                  std::string variable);
 
-/// A bash command and all that it starts. They are killed when this object or this process ends,
-/// even by SIGKILL. Not thread-safe.
+/// A bash command and every process that it starts. They are all killed when this object is
+/// destroyed or this process ends, even by SIGKILL. Not thread-safe.
 class ProcessGroup {
  public:
-  /// `variable` is NAME=VALUE, which the command gets on top of our environment.
+  /// Starts the command. `variable` is a NAME=VALUE that is added to the environment that it
+  /// inherits.
   ProcessGroup(const std::string& command, const std::string& variable);
   ProcessGroup(const ProcessGroup&) = delete;
   ProcessGroup& operator=(const ProcessGroup&) = delete;
   ~ProcessGroup();
 
-  /// Our ends of the command's standard streams. They do not block.
+  /// `input`, `output` and `errors` are our ends of the command's standard streams. They do not
+  /// block.
   Descriptor& input() { return input_; }
   Descriptor& output() { return output_; }
   Descriptor& errors() { return errors_; }
 
-  /// The command's status as waitpid gives it, once it has ended.
+  /// Returns the command's status as waitpid gives it, or nothing while the command is running.
   std::optional<int> status();
 
  private:

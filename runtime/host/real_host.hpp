@@ -9,7 +9,7 @@ namespace troupe {
 
 /// This machine's disk, shell and clock.
 struct RealHost {
-  /// 0 stands for no limit.
+  /// `memory` is the budget in bytes, or 0 for no limit.
   explicit RealHost(uint64_t memory = 0) {
     if (memory > 0) host.budget = &budget.emplace(memory);
   }

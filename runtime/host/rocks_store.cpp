@@ -16,7 +16,7 @@ struct NoRocksLog final : rocksdb::Logger {
   void Logv(const char* /*format*/, va_list /*values*/) override {}
 };
 
-/// Large values stay in files of their own, which compactions need not copy.
+/// Keeps large values in separate blob files, so that compactions need not copy them.
 void tune_for_cache(rocksdb::Options& options) {
   options.enable_blob_files = options.enable_blob_garbage_collection = true;
   options.min_blob_size = 4096;
@@ -24,8 +24,9 @@ void tune_for_cache(rocksdb::Options& options) {
   options.write_buffer_size = 32 << 20;
 }
 
-/// Half of the memory gathers writes. The other half holds pieces of the indexes and filters, so
-/// that those need not fit. Universal compaction copies each row the fewest times.
+/// Gives half of `memory` to write buffers, and half to a block cache. The cache holds the indexes
+/// and filters in pieces, so they need not fit in memory whole. Universal compaction is used
+/// because it copies each row the fewest times.
 void tune_for_scratch(rocksdb::Options& options, uint64_t memory) {
   options.write_buffer_size = std::min<uint64_t>(memory / 4, 256 << 20);
   options.memtable_prefix_bloom_size_ratio = 0.02;
@@ -93,7 +94,8 @@ class RocksStore final : public KeyStore {
     for (const auto& [key, value] : changes) {
       require(value ? batch.Put(key, *value) : batch.Delete(key), "write");
     }
-    // No write-ahead log: scripts that clear out *.log would take the store back in time.
+    // The write-ahead log is off, because a script that deletes *.log files would silently roll the
+    // store back. A ledger flushes each write instead.
     rocksdb::WriteOptions unlogged;
     unlogged.disableWAL = true;
     rocksdb::Status status = database().Write(unlogged, &batch);
@@ -133,6 +135,8 @@ class RocksStore final : public KeyStore {
     if (!status.ok()) throw Error("{}: cannot {}: {}", folder_, action, status.ToString());
   }
 
+  /// Throws if `status` is a failure, or if HaltingFiles has hidden one. Unless the store is
+  /// scratch, the database is then closed, and the next call reopens it.
   void require_or_close(rocksdb::Status status, std::string_view action) {
     if (!files_->failure().ok()) status = files_->failure();
     if (!status.ok() && use_ != Use::kScratch) database_ = nullptr;

@@ -11,13 +11,13 @@ namespace troupe {
 
 struct PipeCommand {
   std::string command;
-  /// Reaches the command as $TROUPE_FILE, and never as shell text.
+  /// The file that the command works on. It is passed as $TROUPE_FILE, and never as shell text.
   std::string path;
-  /// How long it may go without reading or printing.
+  /// How long the command may go without reading or printing anything.
   Seconds timeout;
-  /// Ends a read that is waiting, with an Error.
+  /// A request to stop makes a waiting read throw an Error.
   std::stop_token stop;
-  /// What messages call it.
+  /// The word for the command in messages, as in "the pipe command".
   std::string_view kind = "pipe";
 };
 
@@ -25,8 +25,9 @@ struct PipeCommand {
 class Shell {
  public:
   virtual ~Shell() = default;
-  /// What the command prints when given `input`. The source ends only if the command succeeds, and
-  /// throws otherwise. No process that the command started outlives the source.
+  /// Runs the command with `input` as its stdin, and returns its stdout. The source reaches its end
+  /// only if the command succeeds, and throws otherwise. No process that the command started
+  /// outlives the source.
   virtual std::unique_ptr<Source> pipe(PipeCommand command, std::unique_ptr<Source> input) = 0;
 };
 

@@ -9,18 +9,18 @@ namespace troupe {
 
 using Timings = google::protobuf::RepeatedPtrField<pb::Timing>;
 
-/// Adds to the entry called `name`, which goes last if it is new.
+/// Adds `seconds` to the entry called `name`. If there is no such entry, one is appended.
 void add_timing(Timings& timings, std::string_view name, double seconds);
 
 /// Splits a stretch of work into named laps, for --profile.
 class Stopwatch {
  public:
-  /// A stopwatch that records nothing.
+  /// Makes a stopwatch that records nothing.
   Stopwatch() = default;
   Stopwatch(const Clock& clock, Timings& timings)
       : clock_(&clock), timings_(&timings), last_(clock.now()) {}
 
-  /// Books the time since the previous lap under `name`, with `detail` joined to it.
+  /// Adds the time since the previous lap to the timing whose name is `name` followed by `detail`.
   void lap(std::string_view name, std::string_view detail = {});
 
  private:

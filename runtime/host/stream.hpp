@@ -8,7 +8,7 @@
 
 namespace troupe {
 
-/// Bytes to read. Failures are thrown, and never look like the end.
+/// A stream of bytes to read. A failure is thrown, and never looks like the end of the stream.
 class Source {
  public:
   virtual ~Source() = default;
@@ -26,7 +26,8 @@ class Source {
     return total;
   }
 
-  /// Memory grows only with what is really there.
+  /// Reads `limit` bytes, or fewer if the source ends. Memory is allocated as the bytes arrive, so
+  /// a huge `limit` does no harm.
   std::string read_up_to(size_t limit) {
     std::string bytes;
     for (size_t size = 0; size < limit;) {
@@ -40,7 +41,7 @@ class Source {
   }
 };
 
-/// Some bytes, and then those of another source, if there is one.
+/// A Source that gives the bytes of `first`, and then those of `rest` unless that is null.
 class JoinedSource final : public Source {
  public:
   explicit JoinedSource(std::string first, std::unique_ptr<Source> rest = nullptr)

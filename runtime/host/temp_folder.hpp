@@ -8,8 +8,8 @@
 
 namespace troupe {
 
-/// A new folder under $TMPDIR. It is removed when this object or this process ends, even by
-/// SIGKILL.
+/// A new folder under $TMPDIR. It is removed when this object is destroyed or this process ends,
+/// even by SIGKILL.
 class TempFolder {
  public:
   TempFolder();
@@ -22,7 +22,8 @@ class TempFolder {
  private:
   std::string path_;
   Descriptor lifeline_;
-  pid_t janitor_ = 0;
+  /// A bash process that waits on the `lifeline_` pipe, and then removes the folder.
+  pid_t cleaner_ = 0;
 };
 
 }  // namespace troupe
