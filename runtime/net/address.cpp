@@ -21,8 +21,9 @@ Address Address::parse(std::string_view text) {
   const bool bracketed = host.starts_with('[') && host.ends_with(']');
   if (bracketed) host = host.substr(1, host.size() - 2);
   if (!port || host.empty() || host.find_first_of(bracketed ? " /" : " /:") != host.npos) {
-    throw UsageError("{} is no address\n  write HOST:PORT, such as 127.0.0.1:7000 or [::1]:7000",
-                     quote(text));
+    throw UsageError(
+        "{} is not a valid address\n  write HOST:PORT, such as 127.0.0.1:7000 or [::1]:7000",
+        quote(text));
   }
   return {std::string(host), *port};
 }

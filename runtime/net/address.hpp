@@ -8,17 +8,18 @@
 namespace troupe {
 
 struct Address {
-  /// A name, or an IPv4 or IPv6 address.
+  /// A host name, or an IPv4 or IPv6 address.
   std::string host;
   uint16_t port = 0;
 
-  /// Reads HOST:PORT or [IPV6]:PORT. Throws a UsageError.
+  /// Parses HOST:PORT or [IPV6]:PORT. Throws a UsageError for any other text.
   static Address parse(std::string_view text);
   std::string text() const;
-  /// Whether it stands for every interface of a machine.
+  /// Returns whether the host stands for every network interface of a machine.
   bool is_wildcard() const { return host == "0.0.0.0" || host == "::"; }
-  /// A node's address for one that knows the master as `master`, or is on its node if that is
-  /// empty. A wildcard stands for the master's machine.
+  /// Returns the address at which the caller can reach a node that advertises this one. A wildcard
+  /// host stands for the master's machine, so it is replaced by the host of `master`. Pass no
+  /// `master` if the caller is on the master's own node.
   Address seen_by(const std::optional<Address>& master) const {
     return is_wildcard() ? Address{master ? master->host : "127.0.0.1", port} : *this;
   }

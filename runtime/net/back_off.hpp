@@ -5,7 +5,7 @@
 
 namespace troupe {
 
-/// The pauses between attempts: each twice the last, up to a second.
+/// Exponential back-off between attempts. Each pause is twice the last, from 20 ms up to a second.
 class BackOff {
  public:
   std::chrono::milliseconds next() {
@@ -13,10 +13,11 @@ class BackOff {
     waited_ += pause_ = std::clamp<std::chrono::milliseconds>(2 * pause_, 20ms, 1s);
     return pause_;
   }
-  /// The pauses so far.
+  /// Returns the sum of the pauses so far.
   std::chrono::milliseconds waited() const { return waited_; }
 
-  /// True at first, and then after every half minute of pauses.
+  /// Returns whether to log that the caller is still waiting. That is true on the first call, and
+  /// then once for every 30 seconds of pauses.
   bool is_time_to_say() {
     if (waited_ < say_at_) return false;
     say_at_ = waited_ + std::chrono::seconds(30);

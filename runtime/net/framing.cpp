@@ -10,7 +10,7 @@ namespace troupe {
 namespace {
 
 constexpr std::string_view kName = "troupe ";
-/// Raise it when a message changes its meaning.
+/// The version of the protocol between nodes. Raise it whenever a message changes its meaning.
 constexpr int kWireVersion = 4;
 constexpr size_t kLeastRoom = size_t{64} << 10;
 constexpr size_t kMostKept = size_t{16} << 20;

@@ -1,7 +1,7 @@
 #pragma once
 
-// The bytes on a connection: each side's greeting, and then frames, each after its length as four
-// little-endian bytes. A frame of length 0 is a heartbeat.
+// On a connection, each side sends a greeting and then frames. Each frame is preceded by its length
+// as four little-endian bytes. A frame of length 0 is a heartbeat.
 
 #include <optional>
 #include <span>
@@ -12,21 +12,24 @@ namespace troupe {
 
 inline constexpr size_t kGreetingBytes = 32;
 
-/// Names troupe and its version. Nodes of one cluster must have the same.
+/// Returns the greeting, which names troupe and its version. All nodes of a cluster must have the
+/// same greeting.
 std::string greeting();
-/// What a TLS port says, in clear, to a peer that does not speak TLS.
+/// Returns the greeting that a TLS port sends, unencrypted, to a peer that does not speak TLS.
 std::string demand_for_tls();
 
-/// Cuts incoming bytes into the greeting and frames. Its memory grows with the bytes that have
-/// come, never with a length that was only announced.
+/// Splits incoming bytes into the greeting and frames. Its memory grows with the bytes that have
+/// actually arrived, and never with a length that a peer has only announced.
 class FrameReader {
  public:
-  /// Where the next bytes go.
+  /// Returns the buffer to read the next bytes into.
   std::span<char> room();
-  /// Returns why the connection must end, if the bytes so far say so.
+  /// Notes that `bytes` bytes were read into `room`. Returns why the connection must end, if the
+  /// peer's greeting is wrong.
   std::optional<Hangup> add(size_t bytes);
   bool is_greeted() const { return greeted_; }
-  /// The next whole frame, which lives until `room`. Throws if one is too long.
+  /// Returns the next complete frame, which is valid until the next call of `room`. Heartbeats are
+  /// skipped. Throws if a frame is too long.
   std::optional<std::string_view> next();
 
  private:

@@ -5,8 +5,8 @@
 namespace troupe {
 namespace {
 
-/// A frame is the envelope's length as four bytes, the envelope, and the message, if there is one.
-/// Empty if that is too long.
+/// Builds a frame from the envelope's length as four bytes, the envelope, and the message if there
+/// is one. Returns an empty frame if the result would be too long to send.
 Bytes frame_of(const pb::Envelope& envelope, const WireMessage* message) {
   const auto head = static_cast<uint32_t>(envelope.ByteSizeLong());
   const size_t size = sizeof head + head + (message != nullptr ? message->ByteSizeLong() : 0);

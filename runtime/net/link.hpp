@@ -13,37 +13,43 @@ namespace troupe {
 
 using WireMessage = google::protobuf::MessageLite;
 
-/// A request failed because its connection ended, and not because the peer refused it.
+/// The error for a request that failed because its connection ended, and not because the peer
+/// refused it.
 struct LinkError : Error {
   explicit LinkError(const Hangup& hangup)
       : Error("{}", hangup.reason), permanent(hangup.permanent) {}
   bool permanent;
 };
 
-/// What came over a link. The views live as long as the call that is given them.
+/// What has arrived on a link: a message, a refusal, or the end of the connection. The views are
+/// valid only while the handler that gets them runs.
 struct Arrival {
-  /// 0 if no reply is wanted.
+  /// The number to pass to `Link::reply` or `Link::refuse`. It is 0 if no reply is wanted.
   uint64_t call = 0;
   std::string_view type;
   std::string_view body;
-  /// In place of a reply.
+  /// If the request failed, one of `refusal` and `hangup` is set, and there is no body.
   std::optional<Refusal> refusal;
   std::optional<Hangup> hangup;
 
-  /// Throws the refusal, the hangup as a LinkError, or an Error if the body is not such a message.
+  /// Parses the body into `message`. Throws an Error for a refusal or for a body of the wrong type,
+  /// and a LinkError for a hangup.
   void parse(WireMessage& message) const;
 };
 
-/// Protobuf requests, replies and notices, both ways over a connection. Every request gets its
-/// reply, a refusal, or the hangup. Handlers run on the transport's thread. Thread-safe.
+/// Carries Protobuf requests, replies and one-way notices in both directions over a connection.
+/// Every request gets its reply, a refusal, or the hangup. Handlers run on the transport's thread,
+/// except that a request that cannot be sent fails at once on the caller's. Thread-safe.
 class Link final : public Receiver {
  public:
   using Handler = std::function<void(const Arrival&)>;
 
   explicit Link(std::shared_ptr<Connection> connection) : connection_(std::move(connection)) {}
-  /// `handle` gets the peer's requests and notices, and the hangup before any request fails of it.
+  /// Starts receiving. `handle` gets the peer's requests and notices. When the connection ends, it
+  /// gets the hangup before any open request fails.
   static void start(const std::shared_ptr<Link>& link, Handler handle);
-  /// A link that only asks.
+  /// Connects to `address`, and returns a started link that ignores the peer's own requests and
+  /// notices.
   static std::shared_ptr<Link> dial(Transport& transport, const Address& address);
 
   void call(const WireMessage& request, Handler on_reply);

@@ -1,6 +1,6 @@
 #pragma once
 
-// How nodes and their roles are named, and how a client finds them through the master.
+// These functions name nodes and their roles, and help a client find nodes through the master.
 
 #include <string>
 #include <vector>
@@ -12,20 +12,21 @@ namespace troupe {
 
 inline NodeId id_of(const pb::NodeInfo& node) { return NodeId{node.id()}; }
 bool has_role(const pb::NodeInfo& node, pb::Role role);
-/// Such as "feeder".
+/// Returns a role's name as users see it, such as "feeder".
 std::string role_name(pb::Role role);
 std::vector<std::string> role_names(const pb::NodeInfo& node);
-/// Such as "shard 1 at 10.0.0.7:7001 (pid 412 on rack3)".
+/// Describes a node for messages, such as "shard 1 at 10.0.0.7:7001 (pid 412 on rack3)".
 std::string node_name(const pb::NodeInfo& node);
 
-/// "idle", "waiting" or "running", as users and their scripts see it.
+/// Returns "idle", "waiting" or "running", which is how users and their scripts see the state.
 std::string state_name(pb::ClusterStatus::State state);
-/// The name of the role that holds a job back. It is empty until that has been measured.
+/// Returns the name of the role that limits a job's speed, or "" until that has been measured.
 std::string bottleneck_name(const pb::Status& job);
 
 pb::StatusRequest request_for_nodes();
 pb::StatusRequest request_for_health();
-/// From the answer to either.
+/// Returns the nodes that have `role`. `status` must be the answer to `request_for_nodes` or
+/// `request_for_health`.
 std::vector<pb::NodeInfo> nodes_with(const std::string& role, const pb::ClusterStatus& status);
 
 }  // namespace troupe

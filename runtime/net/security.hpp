@@ -4,8 +4,8 @@
 
 namespace troupe {
 
-/// Mutual TLS takes all three PEM files. Each side then accepts any certificate that the authority
-/// signed, whatever name is in it.
+/// The TLS settings of a process. Mutual TLS needs the paths of all three PEM files. Each side then
+/// accepts any certificate that the authority in `ca` has signed, whatever name is in it.
 struct Security {
   std::string ca;
   std::string certificate;

@@ -15,7 +15,8 @@ namespace {
 using asio::error_code;
 using asio::ip::tcp;
 
-/// Senders bound what they have in flight. This is for a peer that asks and never reads.
+/// The most bytes that may be queued for one peer. Senders limit what they have in flight, so only
+/// a peer that sends requests and never reads the replies reaches this limit.
 constexpr size_t kMaxOutgoingBytes = 4 * Connection::kMaxFrameBytes;
 constexpr size_t kMaxFramesInWrite = 32;
 
@@ -28,14 +29,15 @@ bool speaks_no_tls(const error_code& error) {
          ERR_GET_REASON(static_cast<unsigned>(error.value())) == SSL_R_WRONG_VERSION_NUMBER;
 }
 
-/// A port scan must not fill the log.
+/// Logs that an incoming connection was rejected. After the first few, only those whose count is a
+/// power of two are warnings, so that a port scan cannot fill the log.
 void log_unverified(const Address& from, const std::string& reason) {
   constexpr uint64_t kAlwaysLogged = 10;
-  static std::atomic<uint64_t> unverified = 0;
-  const uint64_t count = ++unverified;
+  static std::atomic<uint64_t> rejected = 0;
+  const uint64_t count = ++rejected;
   const bool shown = count <= kAlwaysLogged || (count & (count - 1)) == 0;
-  spdlog::log(shown ? spdlog::level::warn : spdlog::level::debug, "turned away {} ({} so far): {}",
-              from.text(), count, reason);
+  spdlog::log(shown ? spdlog::level::warn : spdlog::level::debug,
+              "rejected a connection from {} ({} so far): {}", from.text(), count, reason);
 }
 
 }  // namespace
@@ -140,11 +142,12 @@ void TcpConnection::send(Bytes frame) {
   });
 }
 
-// After an error nothing more is written, and the read finds out why.
+// After a write error nothing more is written. The pending read then fails, and reports the cause.
 void TcpConnection::write() {
   if (writing_ || ended_ || !reader_.is_greeted()) return;
   if (outgoing_.empty()) {
-    // Closing the socket with bytes unread would make the peer lose our last ones.
+    // Shut down only the sending side. Closing a socket that has unread bytes would make the peer
+    // lose the last bytes that we sent.
     error_code ignored;
     if (closing_) socket_.shutdown(Socket::shutdown_send, ignored);
     writing_ = closing_;
@@ -165,7 +168,7 @@ void TcpConnection::write() {
     writing_ = static_cast<bool>(error);
     write();
   };
-  // Asio's own choice is to write 64 KiB at a time.
+  // By default Asio writes only 64 KiB at a time. This completion condition lifts that limit.
   const auto all = [](const error_code& error, size_t) { return error ? 0 : kMaxFrameBytes; };
   tls_ ? asio::async_write(*tls_, buffers, all, written)
        : asio::async_write(socket_, buffers, all, written);
@@ -192,7 +195,7 @@ void TcpConnection::fail(const error_code& error) {
   if (speaks_no_tls(error)) {
     end({"it does not speak TLS\n  give all nodes and clients the TLS flags, or none", true});
   } else if (is_tls_error(error) && !reader_.is_greeted()) {
-    end({fmt::format("TLS failed: {}\n  both sides need a certificate, in date, that the other's "
+    end({fmt::format("TLS failed: {}\n  both sides need an unexpired certificate that the other's "
                      "--tls-ca signed",
                      error.message()),
          true});
@@ -207,7 +210,7 @@ void TcpConnection::end(const Hangup& hangup) {
   if (ended_.exchange(true)) return;
   error_code ignored;
   socket_.close(ignored);
-  // Health checks connect and leave, and are no news.
+  // Only permanent failures are logged, because health checks connect and leave all the time.
   if (std::exchange(accept_, nullptr) && hangup.permanent) log_unverified(address_, hangup.reason);
   if (const auto receiver = std::exchange(receiver_, nullptr)) receiver->closed(hangup);
 }

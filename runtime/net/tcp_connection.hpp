@@ -10,17 +10,19 @@
 
 namespace troupe {
 
-/// One connection of a TcpTransport. What Connection does not have runs on the transport's thread.
+/// One connection of a TcpTransport. The methods of Connection may be called from any thread. The
+/// others run on the transport's thread once the connection is in use.
 class TcpConnection final : public Connection, public std::enable_shared_from_this<TcpConnection> {
  public:
   using Socket = asio::ip::tcp::socket;
 
-  /// `tls` may be null.
+  /// `tls` is null for a connection without TLS.
   TcpConnection(std::shared_ptr<asio::io_context> io, asio::ssl::context* tls, Socket socket);
 
-  /// Makes `start` connect there.
+  /// Sets the address that `start` connects to.
   void aim(const Address& address) { address_ = address; }
-  /// For an accepted socket: shakes hands, and calls `accept` if the peer is one of ours.
+  /// Begins the handshake on an accepted socket, and calls `accept` once the peer has sent a valid
+  /// greeting.
   void welcome(Transport::Accept accept);
 
   void start(std::shared_ptr<Receiver> receiver) override;
@@ -28,11 +30,13 @@ class TcpConnection final : public Connection, public std::enable_shared_from_th
   void close() override;
   bool is_local() const override { return local_; }
 
-  /// Sends a heartbeat, and drops a silent peer. Ticks are counted, not time, so a process that was
-  /// stopped does not blame its peers when it wakes.
+  /// Sends a heartbeat, and drops a peer that has been silent for more than `timeout_ticks` calls.
+  /// Silence is counted in ticks and not in time, so that a process that was suspended does not
+  /// drop its peers when it wakes.
   void tick(size_t timeout_ticks);
   void end(const Hangup& hangup);
   bool has_ended() const { return ended_; }
+  /// Returns whether this is an incoming connection whose peer has not greeted yet.
   bool is_unverified() const { return accept_ != nullptr; }
 
  private:
@@ -60,7 +64,8 @@ class TcpConnection final : public Connection, public std::enable_shared_from_th
   std::deque<Outgoing> outgoing_;
   size_t outgoing_bytes_ = 0;
   size_t silent_ticks_ = 0;
-  /// Nothing is written before our greeting is out.
+  /// Whether writing is in progress or no longer possible. It starts as true, so that no frame is
+  /// written before our greeting.
   bool writing_ = true;
   bool closing_ = false;
   std::atomic<bool> local_ = false;

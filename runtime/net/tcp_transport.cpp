@@ -21,8 +21,8 @@ constexpr std::chrono::milliseconds kTick{500};
 constexpr std::chrono::milliseconds kTickWhenClosing{2};
 constexpr std::chrono::milliseconds kPollWhenIdle{20};
 constexpr size_t kTicksToClose = 500;
-/// Connections that have not greeted. One more pushes out the oldest, so strangers can neither use
-/// up the descriptors nor keep a node out.
+/// The most incoming connections that may be waiting to greet. One more pushes out the oldest, so
+/// unverified peers can neither use up the file descriptors nor keep a real node out.
 constexpr std::ptrdiff_t kMaxUnverified = 256;
 
 }  // namespace
@@ -46,7 +46,8 @@ class TcpTransport::Loop {
     });
   }
 
-  /// One caller drives for all. The others look now and then whether it has left.
+  /// Does the network I/O until `wait` succeeds or `time` is over. One caller at a time does it for
+  /// all, and the others check at short intervals whether they need to take over.
   bool drive(std::chrono::milliseconds time, const Wait& wait) {
     using namespace std::chrono_literals;
     if (!polls_) return wait(time);
@@ -59,7 +60,7 @@ class TcpTransport::Loop {
     return wait(0us);
   }
 
-  /// Returns when all connections have ended.
+  /// Closes every connection, and returns when all of them have ended.
   void finish() {
     asio::post(*io_, [this] {
       error_code ignored;
@@ -88,7 +89,8 @@ class TcpTransport::Loop {
       const bool busy = error.code() == asio::error::address_in_use;
       throw Error("cannot listen on {}: {}\n  {}", address.text(), error.code().message(),
                   busy ? "stop what holds the port, or choose another with --listen"
-                       : "--listen takes an address of this machine, and --advertise any other");
+                       : "--listen needs an address of this machine; if other nodes must use a "
+                         "different address, give that with --advertise");
     }
   }
 
@@ -129,14 +131,14 @@ class TcpTransport::Loop {
   void accept_next() {
     accepting_ = true;
     acceptor_.async_accept([this](error_code error, TcpConnection::Socket socket) {
-      // After an error, such as having no descriptor left, the next tick tries again.
+      // After an error, such as running out of file descriptors, the next tick tries again.
       accepting_ = false;
       if (error || ticks_to_close_) return;
       forget_ended();
       const auto is_unverified = [](const auto& connection) { return connection->is_unverified(); };
       if (std::ranges::count_if(connections_, is_unverified) >= kMaxUnverified) {
         (*std::ranges::find_if(connections_, is_unverified))
-            ->end({"too many are waiting to greet"});
+            ->end({"too many new connections are waiting for their handshake"});
       }
       connections_.emplace_back(make_connection(std::move(socket)))->welcome(accept_);
       accept_next();
@@ -165,7 +167,7 @@ class TcpTransport::Loop {
   bool accepting_ = false;
   asio::steady_timer timer_{*io_};
   std::optional<size_t> ticks_to_close_;
-  /// Oldest first.
+  /// The connections, oldest first.
   std::list<std::shared_ptr<TcpConnection>> connections_;
   std::atomic<bool> polls_ = false;
   std::mutex driving_;

@@ -9,14 +9,15 @@
 
 namespace troupe {
 
-/// TCP with optional mutual TLS, on one thread of its own. Destroying it sends what is waiting, for
-/// up to a second, and closes every connection.
+/// A Transport over TCP, with optional mutual TLS, that runs on one thread of its own. Its
+/// destructor spends up to a second sending the queued frames, and then closes every connection.
 class TcpTransport final : public Transport {
  public:
   static constexpr std::chrono::seconds kDefaultPeerTimeout{10};
 
-  /// With `kCallers` bytes move inside `await`, which saves two wake-ups for each request, and
-  /// otherwise only fifty times a second.
+  /// Which thread does the network I/O. With `kCallers`, a thread that waits in `await` does it,
+  /// which saves two thread wake-ups for each request. While nobody waits, the transport's own
+  /// thread then polls only fifty times a second.
   enum class Driver { kOwnThread, kCallers };
 
   /// A peer that is silent for `peer_timeout`, or takes that long to greet, is dropped. Throws if
@@ -28,22 +29,23 @@ class TcpTransport final : public Transport {
   TcpTransport& operator=(const TcpTransport&) = delete;
   ~TcpTransport() override;
 
-  /// Takes the port, or any free one for port 0, and returns the address as bound. Throws if it is
-  /// busy, or lies beyond loopback with neither TLS nor `insecure`.
+  /// Binds the port, or any free port if it is 0, and returns the address that was bound. Throws if
+  /// the port is in use, or if the address is not loopback and there is neither TLS nor `insecure`.
   Address bind(const Address& address);
-  /// After `bind`.
+  /// Starts accepting connections. `bind` must have been called first.
   void serve(Accept accept) override;
   std::shared_ptr<Connection> connect(const Address& address) override;
 
-  /// Returns whether the result has come within `time`.
+  /// Waits for up to `time`, and returns whether the result is ready.
   template <class Result>
   bool await(const std::future<Result>& result, std::chrono::milliseconds time) {
     return drive(time,
                  [&](auto pause) { return result.wait_for(pause) == std::future_status::ready; });
   }
 
-  /// This machine's address on the way to `peer`, or empty if the name or a route is not known.
-  /// Nothing is sent to the peer.
+  /// Returns the address of this machine that a connection to `peer` would come from. Returns
+  /// nothing if the peer's name cannot be resolved or there is no route. Nothing is sent to the
+  /// peer.
   std::optional<std::string> own_host_toward(const Address& peer);
 
  private:
@@ -56,7 +58,7 @@ class TcpTransport final : public Transport {
 };
 
 bool is_loopback(const std::string& numeric_host);
-/// The first address that the name stands for. Throws if there is none.
+/// Resolves a host name, and returns its first IP address. Throws if it has none.
 std::string numeric_host(const std::string& name);
 
 }  // namespace troupe

@@ -31,7 +31,7 @@ TlsContext make_tls_context(const Security& security) {
   SSL_CTX_set_min_proto_version(tls, TLS1_3_VERSION);
   SSL_CTX_set_num_tickets(tls, 0);
   SSL_CTX_set_verify(tls, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
-  // A key with a passphrase fails, where OpenSSL would wait at a prompt.
+  // Make a key that has a passphrase fail to load. OpenSSL would otherwise wait at a prompt.
   SSL_CTX_set_default_passwd_cb(tls, [](char*, int, int, void*) { return -1; });
   require(SSL_CTX_load_verify_file(tls, ca.c_str()), "--tls-ca", ca);
   require(SSL_CTX_use_certificate_chain_file(tls, certificate.c_str()), "--tls-cert", certificate);

@@ -10,8 +10,8 @@ namespace troupe {
 
 using TlsContext = std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)>;
 
-/// TLS 1.3 that verifies both sides, or null if no file is named. Throws if one is left out or
-/// cannot be used.
+/// Makes a TLS 1.3 context that verifies both sides, or returns null if `security` names no file.
+/// Throws if only some of the three files are named, or if one cannot be used.
 TlsContext make_tls_context(const Security& security);
 
 }  // namespace troupe

@@ -1,5 +1,12 @@
 #pragma once
 
+// This folder carries messages between processes. A Transport makes Connections, which carry frames
+// of bytes. TcpTransport is the real one, with optional TLS. A Link turns a connection's frames
+// into Protobuf requests and replies.
+//
+// Frames arrive whole and in order until the connection ends, and a peer that falls silent ends it.
+// Every request that is still open then fails, so no caller waits for a dead peer.
+
 #include <functional>
 #include <memory>
 #include <string>
@@ -10,23 +17,25 @@
 
 namespace troupe {
 
-/// Resizing it does not write to it.
+/// A buffer of bytes. Resizing it leaves the new bytes uninitialised.
 using Bytes = std::vector<char, AlignedAllocator<char>>;
 
 /// Why a connection ended, or was never made.
 struct Hangup {
   std::string reason;
-  /// Trying again cannot help: the two differ in version or security.
+  /// Whether trying again cannot help, because the two sides differ in version or in TLS settings,
+  /// or the peer is not troupe.
   bool permanent = false;
-  /// The peer neither closed it nor answered.
+  /// Whether the connection timed out: the peer neither closed it nor answered.
   bool silent = false;
 };
 
-/// Called on the transport's thread, so it must not block. `closed` is last, and always comes.
+/// Receives what arrives on a connection. Its methods are called on the transport's thread, so they
+/// must not block. `closed` is always called, and is the last call.
 class Receiver {
  public:
   virtual ~Receiver() = default;
-  /// Throwing closes the connection.
+  /// Handles one frame. If it throws, the connection is closed.
   virtual void receive(std::string_view frame) = 0;
   virtual void closed(const Hangup& hangup) = 0;
 };
@@ -37,24 +46,26 @@ class Connection {
   static constexpr size_t kMaxFrameBytes = size_t{512} << 20;
 
   virtual ~Connection() = default;
-  /// Call it once, before anything else.
+  /// Starts passing frames to `receiver`. It must be called once, before any other method.
   virtual void start(std::shared_ptr<Receiver> receiver) = 0;
-  /// Never blocks. Frames wait while the connection is being made.
+  /// Queues a frame, and never blocks. Frames wait in the queue while the connection is being made.
   virtual void send(Bytes frame) = 0;
-  /// Sends what is waiting first.
+  /// Closes the connection after sending the frames that are queued.
   virtual void close() = 0;
-  /// Whether the other end is on this machine. Known once a frame has come.
+  /// Returns whether the peer is on this machine. The answer is valid once a frame has arrived.
   virtual bool is_local() const = 0;
 };
 
-/// The network. It is passed in, so that a test can replace it. Thread-safe.
+/// Makes and accepts connections. A Transport is always passed in, so that a test can replace the
+/// network. Thread-safe.
 class Transport {
  public:
   using Accept = std::function<void(const std::shared_ptr<Connection>&)>;
 
   virtual ~Transport() = default;
   virtual std::shared_ptr<Connection> connect(const Address& address) = 0;
-  /// Starts calling `accept` for each peer that has shown itself to be one of ours.
+  /// Starts calling `accept` for each incoming connection whose peer has proved to be a compatible
+  /// troupe process.
   virtual void serve(Accept accept) = 0;
 };
 
