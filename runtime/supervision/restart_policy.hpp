@@ -1,5 +1,11 @@
 #pragma once
 
+// This folder decides when a supervisor restarts its children, by the rules of Erlang/OTP, and
+// keeps the record of their failures.
+//
+// Nothing here starts or stops anything, or reads a clock. So the same policy serves both actors
+// and the processes of `troupe launch`, and can be tested without either.
+
 #include <chrono>
 #include <deque>
 #include <optional>
@@ -9,22 +15,29 @@
 
 namespace troupe {
 
-/// Who starts again with a child that has ended.
+/// Which other children are restarted together with a child that has ended.
 enum class Strategy {
-  kOneForOne,   ///< Nobody else.
-  kOneForAll,   ///< All the others.
-  kRestForOne,  ///< Those that were started after it.
+  /// No other child is restarted.
+  kOneForOne,
+  /// All the other children are restarted.
+  kOneForAll,
+  /// The children that were started after it are restarted.
+  kRestForOne,
 };
 
-/// When a child starts again.
+/// When a child is restarted.
 enum class Restart {
-  kPermanent,  ///< Always.
-  kTransient,  ///< Unless it ended well by itself.
-  kTemporary,  ///< Never, not even with a sibling.
+  /// The child is always restarted.
+  kPermanent,
+  /// The child is restarted unless it ended by itself without failing.
+  kTransient,
+  /// The child is never restarted, not even together with a sibling.
+  kTemporary,
 };
 
-/// More than `restarts` in `period` make a supervisor give up. A child's pause before it starts
-/// again doubles with each of its own restarts in that period.
+/// Limits how often children are restarted. A supervisor gives up after more than `restarts`
+/// restarts within `period`. The pause before a child is restarted doubles with each of its own
+/// restarts in that period.
 struct Intensity {
   uint32_t restarts = 5;
   std::chrono::milliseconds period{10'000};
@@ -32,9 +45,9 @@ struct Intensity {
   std::chrono::milliseconds longest_pause{1000};
 };
 
-/// What a supervisor does, be its children actors or processes. It is told which have ended, and
-/// asked what comes next. Children start in order, and stop one at a time from the last. Not
-/// thread-safe.
+/// Decides what a supervisor does, whether its children are actors or processes. The supervisor
+/// reports each child that ends, and asks for the next step. Children are started in order, and
+/// stopped one at a time in reverse order. Not thread-safe.
 class RestartPolicy {
  public:
   struct Step {
@@ -42,23 +55,29 @@ class RestartPolicy {
     size_t child;
   };
 
-  /// The children are running.
+  /// Makes a policy for children that are all running already.
   RestartPolicy(Strategy strategy, Intensity intensity, const std::vector<Restart>& children);
 
-  /// Also for a child that was told to stop, or that could not be started.
+  /// Reports that a child has ended. It must also be called for a child that was told to stop, or
+  /// that could not be started.
   void ended(size_t child, bool failed, Time now);
-  /// Stops every child for good.
+  /// Makes `next` stop every child, and never restart one.
   void shut_down();
 
-  /// Call it until it is empty: after each of those, and at `wake_time`.
+  /// Returns the next step, if one is due. Call it until it returns nothing, after each call of
+  /// `ended` or `shut_down` and at `wake_time`.
   std::optional<Step> next(Time now);
+  /// Returns when the next restart is due. Returns nothing if there is none, or while a child is
+  /// stopping.
   std::optional<Time> wake_time() const;
 
   bool has_given_up() const { return given_up_; }
-  /// It has given up or was shut down, and no child is left.
+  /// Returns whether the supervisor has given up or was shut down, and all its children have ended.
   bool is_over() const;
 
  private:
+  /// A child is kDoomed if it must be stopped but has not been told yet, and kPausing while it
+  /// waits to be restarted.
   enum class State { kRunning, kDoomed, kStopping, kPausing, kGone };
   struct Child {
     Restart restart = Restart::kPermanent;
