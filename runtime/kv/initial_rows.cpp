@@ -13,11 +13,12 @@ InitialRows initial_rows(const pb::KvTableSpec& table, size_t floats,
   const size_t rows = floats / table.width();
   const auto book = static_cast<size_t>(table.book_size());
   if (floats % table.width() != 0) {
-    throw Error("table {} has width {}, so {} values are no whole rows", name, table.width(),
-                floats);
+    throw Error("table {} has width {}, so {} values do not make a whole number of rows", name,
+                table.width(), floats);
   }
   if (machine && book == 0)
-    throw Error("table {} has no book, so no machine has ids of its own", name);
+    throw Error("table {} has no partition book, so its initial data cannot be set by machine",
+                name);
   const size_t given = global_to_local.empty() ? rows : global_to_local.size();
   if (book > 0 && given > book) {
     throw Error("the book of table {} has {} ids, and the initial data is for {}", name, book,

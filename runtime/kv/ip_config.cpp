@@ -16,7 +16,7 @@ constexpr uint16_t kDefaultPort = 30050;
 constexpr size_t kMaxServers = 4096;
 
 struct Machine {
-  /// Set where the layout numbers its lines.
+  /// The machine's id, which is set only in the layouts that number their lines.
   std::optional<uint64_t> id;
   Address first;
   uint64_t servers;
@@ -39,7 +39,7 @@ std::string host_in(std::string_view word) {
   return std::string(word);
 }
 
-/// Empty for a client's line.
+/// Parses the line of a machine or a server. Returns nothing for a `client` line.
 std::optional<Machine> parse_line(const Tokens& words, uint32_t servers_per_machine) {
   if (words[0] == "server" || words[0] == "client") {
     if (words.size() == 3 && words[1].find(':') != std::string_view::npos) {
@@ -71,7 +71,7 @@ void add_servers(const std::map<uint64_t, Machine>& machines, IpConfig& config) 
       listed.emplace(machine.first.host, machine.first.port + i);
   }
   for (uint32_t number = 0; const auto& [id, machine] : machines) {
-    if (id != number) throw Error("ids count from 0, and {} is missing", number);
+    if (id != number) throw Error("ids must count up from 0, but id {} is missing", number);
     for (uint64_t i = 0; i < machine.servers; ++i) {
       Place place(machine.first.host, machine.first.port + i);
       if (taken.contains(place)) {
@@ -103,7 +103,8 @@ IpConfig read_ip_config(Disk& disk, const std::string& path, uint32_t servers_pe
       }
       if (line->starts_with(kByteOrderMark)) line->remove_prefix(kByteOrderMark.size());
       if (trim(*line).find('\r') != std::string_view::npos) {
-        throw Error("lines end with a carriage return alone");
+        throw Error(
+            "the lines end with a carriage return alone; save the file with LF or CRLF line ends");
       }
       words.split_words(line->substr(0, line->find('#')));
       if (words.size() == 0) continue;

@@ -19,7 +19,10 @@ Time deadline_after(Time now, double seconds) {
 void KvGroups::join(Client client, const pb::KvJoin& request, Time now) {
   if (groups_.contains(client) || request.clients() < 1 || request.clients() > kMaxClients) {
     answers_.push_back(
-        {client, {}, fmt::format("join once, as one of 1 to {} clients", kMaxClients)});
+        {client,
+         {},
+         fmt::format("a client can join only once, and a group must have from 1 to {} clients",
+                     kMaxClients)});
     return;
   }
   auto& group = forming_[request.clients()];
@@ -32,7 +35,8 @@ void KvGroups::join(Client client, const pb::KvJoin& request, Time now) {
   forming_.erase(request.clients());
 }
 
-/// Where several machines are one host, its clients are dealt evenly among them.
+/// Chooses each client's machine, and numbers the clients so that those of one machine are
+/// consecutive. If several machines share a host, that host's clients are spread evenly among them.
 void KvGroups::give_ids(Group& group) {
   std::map<uint32_t, uint32_t> load;
   for (const bool has_choice : {false, true}) {
@@ -92,7 +96,8 @@ void KvGroups::expire(Time now) {
     for (const Seat& seat : group->seats) {
       if (!seat.deadline || *seat.deadline > now) continue;
       if (group->is_whole()) {
-        // Going on would pair each client's next barrier with another's last.
+        // The group's later barriers must fail too. Otherwise the late client's barrier would be
+        // paired with the next barrier of the others.
         group->broken = "the barrier failed: it waited in vain for " + who_is_late(*group);
         answer_all(*group, group->broken);
         break;

@@ -11,14 +11,15 @@
 
 namespace troupe {
 
-/// Key-value clients that work together. Those who name the same number of clients form a group as
-/// they come; it then gives them their ids and holds their barriers. Not thread-safe.
+/// Groups the key-value clients that work together. Clients that ask for a group of the same size
+/// are put together in the order in which they arrive. A full group gives its clients their ids,
+/// and runs their barriers. Not thread-safe.
 class KvGroups {
  public:
   using Client = uint64_t;
   static constexpr uint32_t kMaxClients = 65536;
 
-  /// Each `join` and `wait` gets one, unless its client leaves first.
+  /// The answer to a `join` or a `wait`. Each such call gets one, unless its client leaves first.
   struct Answer {
     Client client;
     pb::KvSeat seat;
@@ -26,11 +27,11 @@ class KvGroups {
   };
 
   void join(Client client, const pb::KvJoin& request, Time now);
-  /// At the barrier.
+  /// Makes the client wait at its group's barrier, for up to `wait_limit`.
   void wait(Client client, Seconds wait_limit, Time now);
-  /// Fails its group's barriers from now on.
+  /// Removes a client. If its group was full, the group's barriers fail from now on.
   void leave(Client client, const std::string& reason);
-  /// Refuses those who have waited too long.
+  /// Refuses the clients that have waited past their deadline.
   void expire(Time now);
 
   std::vector<Answer> take_answers() { return std::exchange(answers_, {}); }
@@ -40,11 +41,11 @@ class KvGroups {
     Client client;
     pb::KvJoin request;
     pb::KvSeat place = {};
-    /// Set while it waits.
+    /// When the client's wait runs out. It is set only while the client is waiting.
     std::optional<Time> deadline = {};
   };
   struct Group {
-    /// By id, once all are there.
+    /// The group's clients. Once the group is full, they are in order of id.
     std::vector<Seat> seats;
     size_t waiting = 0;
     std::optional<std::string> broken;
@@ -56,7 +57,7 @@ class KvGroups {
   static std::string who_is_late(const Group& group);
   void answer_all(Group& group, const std::optional<std::string>& refusal);
 
-  /// By their number of clients.
+  /// The groups that are not full yet, keyed by the size that their clients asked for.
   std::map<uint32_t, std::shared_ptr<Group>> forming_;
   std::map<Client, std::shared_ptr<Group>> groups_;
   std::vector<Answer> answers_;

@@ -9,13 +9,14 @@
 namespace troupe {
 namespace {
 
-/// Then the version as four bytes, and the records.
+/// A journal starts with this text. The version follows as four bytes, and then the records.
 constexpr std::string_view kJournalMagic = "troupe journal";
-/// A record's size as four bytes, its checksum as eight, and the checksum of those as eight.
+/// A record's header holds the size of its body in 4 bytes, the body's checksum in 8, and the
+/// checksum of those 12 bytes in 8.
 constexpr size_t kRecordHeadBytes = 20;
 constexpr size_t kEpochDigits = 16;
 
-/// Others may have left files there too.
+/// Returns the sorted names of the journal's own files, ignoring any others in the folder.
 std::vector<std::string> journal_files(Disk& disk, const std::string& folder) {
   std::vector<std::string> names = disk.list(folder);
   std::erase_if(names, [](const std::string& name) {
@@ -43,7 +44,8 @@ KvJournal::KvJournal(Disk& disk, std::string folder, uint64_t owner, KvTables& t
     if (name.ends_with(".journal")) newest = name;
   }
   if (!newest.empty()) read(join_path(folder_, newest));
-  // The last owner may yet add to its file what it never acknowledged.
+  // Start a new file, because the previous owner may still append changes to its own, which it will
+  // never acknowledge.
   write_snapshot();
 }
 
@@ -59,7 +61,8 @@ void KvJournal::read(const std::string& path) {
   };
   const bool is_ours = take(kJournalMagic.size()) == kJournalMagic;
   const std::string version = take(sizeof kJournalVersion);
-  if (!is_ours || version.size() < sizeof kJournalVersion) throw damaged("it is no journal");
+  if (!is_ours || version.size() < sizeof kJournalVersion)
+    throw damaged("it does not start like a journal");
   if (load_number<uint32_t>(version) != kJournalVersion) {
     throw Error("{}: it has format version {}, and this troupe reads up to {}\n  upgrade troupe",
                 path, load_number<uint32_t>(version), kJournalVersion);

@@ -7,24 +7,27 @@ namespace troupe {
 
 inline constexpr uint32_t kJournalVersion = 1;
 
-/// Keeps a server's tables in a folder, as a snapshot and then the changes to it.
+/// Stores a server's tables in a folder, as a snapshot followed by the changes to it.
 ///
-/// It takes no lock that a frozen server could hold. A new owner leaves its mark and then reads; an
-/// owner writes and then looks for a later mark. So the new one has all that the old one was right
-/// to acknowledge. After a call has thrown, the journal and its tables must be dropped. Not
-/// thread-safe.
+/// The journal takes no lock, because a frozen server could hold one for ever. Instead, a new owner
+/// writes a mark file before it reads, and an owner looks for a later mark after it writes. So the
+/// new owner sees every change that the old one was allowed to acknowledge.
+///
+/// After any call has thrown, the journal and its tables must be discarded. Not thread-safe.
 class KvJournal {
  public:
-  /// Changes beyond this and the snapshot's own size lead to a new snapshot.
+  /// A new snapshot is written once the changes are larger than both this size and the last
+  /// snapshot.
   static constexpr uint64_t kMinChangeBytes = uint64_t{16} << 20;
 
-  /// Takes the folder over and fills `tables`, which are empty and outlive this. `owner` is this
-  /// process's own number.
+  /// Takes over the folder, and loads its journal into `tables`, which must be empty and must
+  /// outlive this object. `owner` is a number that is unique to this process.
   KvJournal(Disk& disk, std::string folder, uint64_t owner, KvTables& tables);
 
-  /// For a change that the tables have had.
+  /// Adds a change that has already been applied to the tables. The next `sync` writes it.
   void add(pb::KvEntry entry);
-  /// Returns once all that was added would survive a power cut. It counts only if `is_owner` then.
+  /// Returns once every added change would survive a power cut. The changes may be acknowledged
+  /// only if `is_owner` is still true afterwards.
   void sync();
   bool is_owner() const;
 
@@ -36,7 +39,7 @@ class KvJournal {
   Disk& disk_;
   std::string folder_;
   KvTables& tables_;
-  /// Starts the names of its files. A later owner's sorts after it.
+  /// The prefix of the names of this owner's files. A later owner's prefix sorts after it.
   std::string term_;
   uint32_t snapshots_ = 0;
   std::unique_ptr<Sink> file_;

@@ -22,7 +22,8 @@ KvPlacement::KvPlacement(const pb::KvServers& servers)
 
 void KvPlacement::check_machine(uint32_t machine) const {
   if (machine < machines()) return;
-  throw Error("there is no machine {}: they count from 0 to {}", machine, machines() - 1);
+  throw Error("there is no machine {}: machines are numbered from 0 to {}", machine,
+              machines() - 1);
 }
 
 void KvPlacement::check_book(const pb::KvTableSpec& table) const {

@@ -7,16 +7,17 @@
 
 namespace troupe {
 
-/// In the ledger, before a table's name.
+/// A table's key in the ledger is this prefix followed by the table's name.
 inline constexpr const char* kTablePrefix = "table/";
 inline constexpr const char* kResized =
-    "the cluster was resized since this client connected\n  connect anew";
+    "the cluster was resized since this client connected\n  make a new client";
 
-/// Which server has which id. A table's book chooses the machine, and a hash one of its servers, so
-/// an id always goes the same way and a client reads its own writes.
+/// Decides which server holds each id. A table's book chooses the machine, and a hash of the id
+/// chooses one of that machine's servers. With no book, the hash chooses among all servers. An id
+/// always goes to the same server, so a client reads its own writes.
 class KvPlacement {
  public:
-  /// Positions in a call's ids, all for one server.
+  /// The part of a call that goes to one server in one message, as positions in the call's ids.
   struct Piece {
     uint32_t server;
     std::vector<size_t> positions;
@@ -26,11 +27,12 @@ class KvPlacement {
 
   uint32_t servers() const { return servers_; }
   uint32_t machines() const { return static_cast<uint32_t>(by_machine_.size()); }
-  /// These throw for a machine that has no server.
+  /// Throws if the machine's number is out of range.
   void check_machine(uint32_t machine) const;
+  /// Throws if the table's book names a machine that has no server.
   void check_book(const pb::KvTableSpec& table) const;
-  /// Cuts a call into messages of a few MiB, each server's in order. Throws if an id is outside the
-  /// table's book.
+  /// Splits a call's ids into pieces of a few MiB, keeping each server's ids in order. Throws if an
+  /// id is outside the table's book.
   std::vector<Piece> split(const pb::KvTableSpec& table, std::span<const uint64_t> ids) const;
 
  private:

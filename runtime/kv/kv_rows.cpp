@@ -10,7 +10,8 @@
 namespace troupe {
 namespace {
 
-void expect_row(std::span<float* const> rows, size_t now, size_t floats) {
+/// Prefetches the row that comes a few places after position `now`.
+void prefetch_ahead(std::span<float* const> rows, size_t now, size_t floats) {
   constexpr size_t kAhead = 8;
   if (now + kAhead < rows.size() && rows[now + kAhead] != nullptr)
     prefetch(rows[now + kAhead], floats);
@@ -53,11 +54,12 @@ TableSpecs specs_of(const pb::KvTableSpec& spec) {
   return {table};
 }
 
-/// A table is one partition of a model that has nothing else.
+/// Returns the settings for a table's storage. A key-value table is stored as the only table of a
+/// model with one partition.
 StoreSettings settings_of(const pb::KvTableSpec& spec, bool optimized) {
   const pb::Optimizer& given = spec.settings();
   if (optimized ? given.has_name() && given.name() != spec.rule() : given.ByteSizeLong() > 0) {
-    throw Error("`settings` are for the optimizer that `rule` names, and that is {}",
+    throw Error("`settings` must be for the optimizer that `rule` names, and the rule is {}",
                 quote(spec.rule()));
   }
   if (given.has_shrink_every())
@@ -99,7 +101,7 @@ pb::KvRows KvRows::pull(const pb::KvPull& pull) {
   pb::KvRows rows;
   float* next = extend(*rows.mutable_values(), table.keys.size() * width_);
   for (size_t i = 0; const float* row : table.stored) {
-    expect_row(table.stored, i, width_);
+    prefetch_ahead(table.stored, i, width_);
     if (row == nullptr) tables_.fill_new_row(0, table.keys.key(i), table.stand_ins.data());
     next = std::copy_n(row != nullptr ? row : table.stand_ins.data(), width_, next);
     ++i;
@@ -116,7 +118,7 @@ void KvRows::push(const pb::KvPush& push) {
   exchange_[0].keys.assign(view(push.ids()));
   const TableExchange& table = look_up();
   for (size_t i = 0; float* row : table.stored) {
-    expect_row(table.stored, i, floats);
+    prefetch_ahead(table.stored, i, floats);
     const uint64_t id = table.keys.key(i);
     if (row == nullptr) {
       row = partition_.find_or_add(0, id);

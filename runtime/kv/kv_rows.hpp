@@ -11,17 +11,19 @@ class KvRows {
  public:
   static constexpr uint32_t kMaxWidth = 1 << 20;
 
-  /// Throws if the table's description is wrong.
+  /// Makes an empty table. `own_rules` are the server's custom push rules. Throws if `spec` is
+  /// invalid.
   KvRows(const pb::KvTableSpec& spec, const PushRules& own_rules);
   KvRows(const KvRows&) = delete;
   KvRows& operator=(const KvRows&) = delete;
   ~KvRows() = default;
 
   pb::KvRows pull(const pb::KvPull& pull);
-  /// Throws, and changes nothing, if the values are not one row for each id.
+  /// Applies a push. Throws, and changes nothing, unless its values are exactly one row for each
+  /// id.
   void push(const pb::KvPush& push);
 
-  /// `take` may move from its chunk.
+  /// Passes all the rows to `take`, one chunk at a time. `take` may move from the chunk.
   void save(const std::function<void(pb::RowChunk&)>& take) const;
   void load(const pb::RowChunk& chunk);
 
@@ -30,7 +32,7 @@ class KvRows {
   void optimize(const pb::KvPush& push);
 
   size_t width_;
-  /// Empty for an optimiser.
+  /// The table's push rule. It is empty if the table uses an optimiser instead.
   PushRule rule_;
   Tables tables_;
   Partition partition_{PartitionId{0}, tables_};
@@ -38,7 +40,7 @@ class KvRows {
   std::vector<uint32_t> numbers_;
 };
 
-/// Throws unless `values` floats are one row for each of `ids` ids.
+/// Throws unless `values` floats make exactly one row of `width` floats for each of `ids` ids.
 void require_rows(const std::string& table, size_t width, size_t ids, size_t values);
 
 }  // namespace troupe

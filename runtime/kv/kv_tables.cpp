@@ -48,7 +48,7 @@ void KvTables::apply(const pb::KvPush& push) {
   } catch (const std::exception& exception) {
     throw Error("{}", explain(exception));
   } catch (...) {
-    throw Error("the push rule threw something that is no std::exception");
+    throw Error("the push rule threw something that is not a std::exception");
   }
 }
 
@@ -68,7 +68,8 @@ void KvTables::push(const pb::KvPush& push) {
   pb::KvPusher& last = pusher(push.client());
   if (push.sequence() == last.refused()) throw Error("{}", last.refusal());
   if (push.sequence() <= last.sequence()) return;
-  // Taking it would make the one that went missing look like a repeat.
+  // An earlier push is missing. If this one were applied, the missing one would later look like a
+  // repeat and be dropped.
   if (push.sequence() > last.sequence() + 1 && !push.oldest()) throw Error(send_again());
   last.set_sequence(push.sequence());
   try {
@@ -107,7 +108,7 @@ void KvTables::replay(const pb::KvEntry& entry) {
   try {
     push(entry.push());
   } catch (const Error&) {
-    // It was refused at the time too.
+    // The push was also refused when it first arrived, and its client was told then.
   }
 }
 
