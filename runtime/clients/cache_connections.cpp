@@ -7,7 +7,8 @@
 
 namespace troupe {
 
-// The minute is for a node that is alive, but whose disk does not answer.
+// The transport notices a dead node by itself. The limit of a minute is for a node that is alive,
+// but whose disk hangs.
 CacheConnections::CacheConnections(std::vector<std::string> addresses, const Security& security,
                                    std::function<void()> check)
     : wait_limit_{Seconds(60), std::move(check)},
@@ -29,15 +30,15 @@ void CacheConnections::dial(NodeConnection& node) {
   node.dialled = clock_.now();
 }
 
-std::shared_ptr<Link> CacheConnections::link(size_t node, bool patient) {
+std::shared_ptr<Link> CacheConnections::link(size_t node, bool wait) {
   using namespace std::chrono_literals;
   const std::lock_guard lock(mutex_);
   NodeConnection& own = connections_[node];
   const bool broken = !own.link || (!own.greeting.valid() && own.link->has_ended());
-  if (broken && !patient && clock_.now() - own.dialled < 1s) return nullptr;
+  if (broken && !wait && clock_.now() - own.dialled < 1s) return nullptr;
   if (broken) dial(own);
   if (!own.greeting.valid()) return own.link;
-  if (!patient && own.greeting.wait_for(0s) != std::future_status::ready) return nullptr;
+  if (!wait && own.greeting.wait_for(0s) != std::future_status::ready) return nullptr;
   try {
     await(std::move(own.greeting));
     own.is_up = true;

@@ -7,20 +7,22 @@
 
 namespace troupe {
 
-/// A client's connections to cache nodes. One that is down is dialled again once a second, and no
-/// call waits for that. Thread-safe.
+/// A client's connections to cache nodes. A node that is down is dialled again at most once a
+/// second, and reads and writes do not wait for that. Thread-safe.
 class CacheConnections {
  public:
-  /// Returns once each node has answered or failed.
+  /// Connects to every node, and returns once each has answered or failed.
   CacheConnections(std::vector<std::string> addresses, const Security& security,
                    std::function<void()> check);
 
   size_t size() const { return connections_.size(); }
   size_t node_for(std::string_view key) const;
   const std::string& address(size_t node) const { return connections_[node].address; }
-  /// Null while the node is down. Unless it is `patient`, that includes one that is just back.
-  std::shared_ptr<Link> link(size_t node, bool patient = false);
-  /// Throws if there is none, or it does not come.
+  /// Returns the link to a node, or null while the node is down. With `wait`, it dials a node that
+  /// is down and waits for the answer. Without it, a node that has not answered yet counts as down.
+  std::shared_ptr<Link> link(size_t node, bool wait = false);
+  /// Waits for a reply. Throws if `reply` is empty, which means that its node is down, or if the
+  /// reply does not arrive in time.
   template <class Reply>
   Reply await(std::future<Reply> reply) {
     if (!reply.valid()) throw Error("it is down");
@@ -33,7 +35,8 @@ class CacheConnections {
   struct NodeConnection {
     std::string address;
     std::shared_ptr<Link> link = {};
-    /// Valid until the node has answered on this link.
+    /// The reply to the first request on `link`. The future is valid until that reply has been
+    /// taken.
     std::future<pb::CacheContent> greeting = {};
     Time dialled = {};
     bool is_up = true;

@@ -6,16 +6,18 @@
 
 namespace troupe {
 
-/// Gathers writes to a store, which must outlive it. Reads see them at once. Not thread-safe.
+/// Buffers writes to a CacheStore, which must outlive it. Its own reads see the buffered writes at
+/// once. Not thread-safe.
 class BatchFetcher {
  public:
-  /// It flushes at `writes` entries or 64 MiB, and when it is destroyed.
+  /// The buffer is flushed when it holds `writes` entries or 64 MiB, and when the fetcher is
+  /// destroyed.
   explicit BatchFetcher(CacheStore& store, size_t writes = 20) : store_(store), writes_(writes) {}
   BatchFetcher(const BatchFetcher&) = delete;
   BatchFetcher& operator=(const BatchFetcher&) = delete;
   ~BatchFetcher();
 
-  /// In one request to each node.
+  /// Returns the value of each key. The keys that are not in the buffer are read with one `mget`.
   std::vector<CacheStore::Value> read(const std::vector<std::string>& keys);
   void write(const std::string& key, std::string value);
   void flush();
@@ -27,10 +29,12 @@ class BatchFetcher {
   size_t bytes_ = 0;
 };
 
-/// Makes a value only if the cache lacks it. Not thread-safe.
+/// A read-through cache, which computes a value only if the cache does not have it. Not
+/// thread-safe.
 class CacheLoader {
  public:
-  /// What it throws reaches the caller, and nothing is cached for that key.
+  /// Computes the value for a key. If it throws, the exception reaches the caller, and nothing is
+  /// cached for that key.
   using Load = std::function<std::string(const std::string& key)>;
 
   explicit CacheLoader(const CacheOptions& options, size_t writes = 20)
@@ -38,7 +42,7 @@ class CacheLoader {
 
   std::string get(const std::string& key, const Load& load);
   std::vector<std::string> get_many(const std::vector<std::string>& keys, const Load& load);
-  /// With all that was loaded so far.
+  /// Flushes the values that have been loaded so far, and returns the store.
   CacheStore& store();
   uint64_t num_keys() { return store().num_keys(); }
 
@@ -47,7 +51,8 @@ class CacheLoader {
   BatchFetcher fetcher_;
 };
 
-/// Samples from 0 to `size`, as bytes, each made once. Not thread-safe.
+/// A dataset of samples with the indices 0 to `size` - 1. Each sample is a string of bytes, which
+/// is loaded once and then read from the cache. Not thread-safe.
 class CachedDataset {
  public:
   using Load = std::function<std::string(size_t index)>;
@@ -56,7 +61,7 @@ class CachedDataset {
       : size_(size), load_(std::move(load)), loader_(options, writes) {}
 
   size_t size() const { return size_; }
-  /// These throw for an index past the end.
+  /// `operator[]` and `get_many` throw a UsageError for an index that is out of range.
   std::string operator[](size_t index) { return std::move(get_many({index})[0]); }
   std::vector<std::string> get_many(const std::vector<size_t>& indices);
   CacheLoader& loader() { return loader_; }

@@ -10,7 +10,8 @@
 namespace troupe {
 namespace {
 
-/// A write is cut at this size, and a read at so many keys.
+/// A write is split into requests of about kRequestBytes, and a read into requests of at most
+/// kRequestKeys keys.
 constexpr size_t kRequestBytes = size_t{16} << 20;
 constexpr size_t kRequestKeys = 4096;
 
@@ -36,14 +37,15 @@ class CacheStore::Parts {
  public:
   explicit Parts(const CacheOptions& options) : dataset_(options.dataset) {
     if (dataset_.empty() || dataset_.size() > Cache::kMaxKeyBytes) {
-      throw UsageError("a CacheStore needs the name of its dataset, of up to 4 KiB");
+      throw UsageError(
+          "a CacheStore needs the name of its dataset, which can be at most 4 KiB long");
     }
     if (options.nodes.empty()) {
       local_ = shared_cache(options.folder, options.capacity);
     } else if (options.folder.empty()) {
       connections_.emplace(options.nodes, options.security, options.check);
     } else {
-      throw UsageError("a CacheStore has either `nodes` or a `folder`");
+      throw UsageError("a CacheStore takes `nodes` or a `folder`, but not both");
     }
   }
 
@@ -69,7 +71,8 @@ class CacheStore::Parts {
   void set(std::map<std::string, std::string>&& entries) {
     for (const auto& [key, value] : entries) {
       if (key.size() <= Cache::kMaxKeyBytes && value.size() <= Cache::kMaxValueBytes) continue;
-      throw UsageError("key {}: a key has up to 4 KiB, and a value up to 256 MiB", quote(key));
+      throw UsageError("key {}: a key can be up to 4 KiB long, and a value up to 256 MiB",
+                       quote(key));
     }
     std::vector<std::pair<pb::CacheSet, size_t>> requests(size());
     for (auto& [key, value] : entries) {
@@ -83,7 +86,7 @@ class CacheStore::Parts {
     for (size_t node = 0; node < size(); ++node) send(node, std::move(requests[node].first));
   }
 
-  /// Returns the keys, and what is wrong with a node that is down.
+  /// Returns the number of the dataset's keys, and an error message if a node is down.
   std::pair<uint64_t, std::optional<std::string>> count(bool clear_first) {
     pb::CacheCount request;
     request.set_dataset(dataset_);
@@ -135,44 +138,46 @@ class CacheStore::Parts {
     }
   }
 
-  /// Keys to ask one node for, by their places from last to first.
-  struct Errand {
+  /// The keys that are still to be read from one node. `places` holds their positions in the call,
+  /// in reverse order.
+  struct NodeRead {
     size_t node = 0;
     std::vector<size_t> places = {};
     size_t keys_at_once = kRequestKeys;
     std::future<pb::CacheValues> reply = {};
   };
 
-  /// Asks all nodes at once. Keys that an answer had no room for are asked in two halves, in turn,
-  /// so that the node makes one answer while the other is read.
+  /// Reads from all nodes at once. If a node's first answer has no room for all its keys, the rest
+  /// are split into two halves, which are requested alternately. The node can then prepare one
+  /// answer while the other is being read.
   void get_remote(const std::vector<std::string>& keys, std::vector<Value>& values) {
     std::vector<std::vector<size_t>> by_node(size());
     for (size_t i = keys.size(); i-- > 0;) by_node[connections_->node_for(keys[i])].push_back(i);
-    std::deque<Errand> open;
-    const auto ask_for = [&](Errand errand) {
-      if (errand.places.empty()) return;
+    std::deque<NodeRead> open;
+    const auto ask_for = [&](NodeRead read) {
+      if (read.places.empty()) return;
       google::protobuf::Arena arena;
       auto& request = *google::protobuf::Arena::CreateMessage<pb::CacheGet>(&arena);
       request.set_dataset(dataset_);
-      for (size_t i = 1; i <= std::min(errand.places.size(), errand.keys_at_once); ++i)
-        request.add_keys(keys[errand.places[errand.places.size() - i]]);
-      errand.reply = ask_cache<pb::CacheValues>(connections_->link(errand.node), request);
-      open.push_back(std::move(errand));
+      for (size_t i = 1; i <= std::min(read.places.size(), read.keys_at_once); ++i)
+        request.add_keys(keys[read.places[read.places.size() - i]]);
+      read.reply = ask_cache<pb::CacheValues>(connections_->link(read.node), request);
+      open.push_back(std::move(read));
     };
     for (size_t node = 0; node < size(); ++node) ask_for({node, std::move(by_node[node])});
     for (size_t taken = 0; !open.empty(); ++taken) {
-      Errand errand = std::move(open.front());
+      NodeRead read = std::move(open.front());
       open.pop_front();
-      std::vector<size_t>& places = errand.places;
+      std::vector<size_t>& places = read.places;
       const size_t before = places.size();
-      take(std::move(errand.reply), places, values);
-      errand.keys_at_once = std::min(2 * (before - places.size()), kRequestKeys);
+      take(std::move(read.reply), places, values);
+      read.keys_at_once = std::min(2 * (before - places.size()), kRequestKeys);
       if (taken < size()) {
         const auto middle = places.begin() + std::ssize(places) / 2;
-        ask_for({errand.node, {middle, places.end()}, errand.keys_at_once});
+        ask_for({read.node, {middle, places.end()}, read.keys_at_once});
         places.erase(middle, places.end());
       }
-      ask_for(std::move(errand));
+      ask_for(std::move(read));
     }
   }
 
@@ -194,7 +199,7 @@ class CacheStore::Parts {
   }
 
   std::string dataset_;
-  /// One of these is set.
+  /// A store has either a local cache or connections to nodes. `shutdown` clears `local_`.
   std::atomic<std::shared_ptr<Cache>> local_;
   std::optional<CacheConnections> connections_;
   std::atomic<uint64_t> hits_ = 0;

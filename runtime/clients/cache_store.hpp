@@ -13,34 +13,38 @@
 namespace troupe {
 
 struct CacheOptions {
-  /// Its keys are apart from those of any other name. It must not be empty.
+  /// The dataset's name, which must not be empty. Each dataset has its own separate keys.
   std::string dataset;
-  /// Give at most one of these. With neither, it is a temporary folder. `nodes` has the HOST:PORT
-  /// of each cache node, in any order. A folder is opened in this process.
+  /// Set at most one of `nodes` and `folder`. `nodes` lists the HOST:PORT of each cache node, in
+  /// any order. `folder` is a cache that is opened in this process. With neither, a temporary
+  /// folder is used.
   std::vector<std::string> nodes = {};
   std::string folder = {};
-  /// In bytes, for a folder.
+  /// The most bytes that a cache in a folder may hold.
   uint64_t capacity = uint64_t{16} << 30;
   Security security = {};
-  /// If set, a call that waits calls it ten times a second. What it throws ends the call.
+  /// If `check` is set, a waiting call runs it ten times a second. It may throw to end the call.
   std::function<void()> check = {};
 };
 
 struct CacheCounts {
   uint64_t hits = 0;
   uint64_t misses = 0;
-  /// The misses, and the writes that were dropped, because a node or its disk had failed.
+  /// The number of misses, and of dropped writes, that were caused by the failure of a node or its
+  /// disk.
   uint64_t failed_reads = 0;
   uint64_t failed_writes = 0;
 };
 
-/// One dataset's bytes by key. A node that is down gives misses and drops writes, which are
-/// counted, and it is used again when it is back. Thread-safe.
+/// A cache of one dataset's values, which are bytes, by key. While a node is down, reads from it
+/// are misses and writes to it are dropped, and both are counted. The node is used again once it is
+/// back. Thread-safe.
 class CacheStore {
  public:
   using Value = std::optional<std::string>;
 
-  /// Stores of one process share a folder. Throws an Error if another process has it.
+  /// Opens the cache. Stores in one process can share a folder. Throws an Error if another process
+  /// is using the folder.
   explicit CacheStore(const CacheOptions& options);
   CacheStore(const CacheStore&) = delete;
   CacheStore& operator=(const CacheStore&) = delete;
@@ -48,17 +52,18 @@ class CacheStore {
 
   Value get(const std::string& key) { return std::move(mget({key})[0]); }
   std::vector<Value> mget(const std::vector<std::string>& keys);
-  /// These throw for a key above 4 KiB or a value above 256 MiB.
+  /// `set` and `mset` throw for a key longer than 4 KiB, or a value longer than 256 MiB.
   void set(std::string key, std::string value) { mset({{std::move(key), std::move(value)}}); }
   void mset(std::map<std::string, std::string> entries);
 
-  /// On the nodes that are up.
+  /// Returns the number of the dataset's keys on the nodes that are up.
   uint64_t num_keys();
-  /// Throws if a node is down, since its entries would come back.
+  /// Removes all of the dataset's entries. Throws if a node is down, because its entries would
+  /// reappear when it came back.
   void clear();
-  /// Whether every node is up.
+  /// Returns whether every node is up.
   bool status();
-  /// Ends the nodes, or lets go of the folder.
+  /// Tells the cache nodes to exit, or releases the folder.
   void shutdown();
   CacheCounts counts() const;
 

@@ -8,10 +8,10 @@
 namespace troupe {
 
 struct ClusterOptions {
-  /// HOST:PORT.
+  /// The master's address, as HOST:PORT.
   std::string master;
   Security security = {};
-  /// The longest that a call waits for the master, and then for another node.
+  /// The longest that a call waits for the master. It may then wait as long again for another node.
   std::chrono::seconds timeout{60};
 };
 

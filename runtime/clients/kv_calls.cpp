@@ -11,14 +11,15 @@
 namespace troupe {
 namespace {
 
-/// What a message takes beside its ids and rows, so that tiny ones are bounded too.
+/// The overhead that is counted for each message, so that the number of tiny messages in flight is
+/// limited too.
 constexpr size_t kMessageBytes = 1024;
 
 size_t bytes_of(const pb::KvTableSpec& table, size_t ids) {
   return kMessageBytes + ids * (sizeof(uint64_t) + table.width() * sizeof(float));
 }
 
-/// Calls `visit(first position, count)` for each stretch of consecutive ones.
+/// Calls `visit(first position, count)` for each stretch of consecutive positions.
 template <class Visit>
 void for_each_stretch(std::span<const size_t> positions, Visit visit) {
   for (size_t first = 0, end = 1; first < positions.size(); first = end++) {
@@ -38,7 +39,8 @@ Request request_for(const pb::KvTableSpec& table, std::span<const uint64_t> ids,
   return request;
 }
 
-/// One call's result, which is ready when its last holder lets go.
+/// The result of one call, which the handlers of its pieces share. The promise is fulfilled when
+/// the last of them releases it.
 template <class Result>
 struct CallResult {
   CallResult() = default;
@@ -158,7 +160,8 @@ std::future<void> KvCalls::push(const pb::KvTableSpec& table, std::span<const ui
   for (const KvPlacement::Piece& piece : placement_.split(table, ids)) {
     auto request = request_for<pb::KvPush>(table, ids, piece);
     if (name) {
-      // To its server, each piece is the only push of a client.
+      // Each piece poses as the only push of a client whose number follows from `name`. So the
+      // server drops a repeat, whichever client sends it.
       request.set_client(
           Random{*name, table.generation(), pieces_by_server[piece.server]++}.next());
       request.set_sequence(1);

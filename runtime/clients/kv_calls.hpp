@@ -9,8 +9,9 @@
 
 namespace troupe {
 
-/// A key-value client's pulls and pushes: it cuts them up among the servers, puts the replies
-/// together, and bounds what is in flight. Its transport must end before it does. Thread-safe.
+/// Carries out a key-value client's pulls and pushes. It splits each among the servers, puts the
+/// replies together, and limits the bytes in flight. The transport must be destroyed before this
+/// object is. Thread-safe.
 class KvCalls {
  public:
   static constexpr size_t kMaxBytesInFlight = size_t{64} << 20;
@@ -20,7 +21,7 @@ class KvCalls {
           WaitLimit wait_limit);
 
   const KvPlacement& placement() const { return placement_; }
-  /// By rank.
+  /// Returns the connection to each server, in order of rank.
   const std::vector<std::shared_ptr<KvConnection>>& connections() const { return connections_; }
   /// Waits for every server to answer, and returns the machines that are on this host.
   std::vector<uint32_t> greet();
@@ -29,7 +30,8 @@ class KvCalls {
   std::future<void> push(const pb::KvTableSpec& table, std::span<const uint64_t> ids,
                          std::span<const float> values, Push kind,
                          std::optional<uint64_t> name = {});
-  /// Waits until nothing is in flight. Throws the first failure of an asynchronous push, once.
+  /// Waits until no request is in flight. If asynchronous pushes have failed since the last call,
+  /// it throws the first of those failures.
   void drain();
 
   template <class Result>
@@ -39,7 +41,8 @@ class KvCalls {
   }
 
  private:
-  /// `done` gets the reply, and `fail` what that throws.
+  /// Sends a request once there is room for it. `done` gets the reply, and `fail` gets any Error
+  /// that `done` throws.
   void send(uint32_t server, KvConnection::Request request, size_t bytes, Link::Handler done,
             std::function<void(const Error&)> fail);
   void await_room(std::unique_lock<std::mutex>& lock, size_t most_in_flight);
@@ -48,7 +51,7 @@ class KvCalls {
   pb::KvServers servers_;
   KvPlacement placement_;
   WaitLimit wait_limit_;
-  /// The lines' first connections.
+  /// The link that each of `connections_` started with, which `greet` uses.
   std::vector<std::shared_ptr<Link>> links_;
   std::vector<std::shared_ptr<KvConnection>> connections_;
   std::mutex mutex_;

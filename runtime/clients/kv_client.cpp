@@ -50,10 +50,12 @@ class KvClient::Parts {
   const pb::KvSeat& seat() const { return seat_; }
   KvCalls& calls() { return *calls_; }
 
-  /// Never on a new connection: the master knows a client by its connection.
+  /// Asks the master on this client's original connection. It never reconnects, because the master
+  /// identifies a client by its connection.
   template <class Reply>
   Reply ask(const WireMessage& request) {
-    // The master says why a wait has run out. This is for a master that does not.
+    // When a wait runs out, the master normally refuses the request and says why. The client waits
+    // a little longer, so that its own limit applies only if the master does not answer.
     constexpr Seconds kGrace{5};
     try {
       auto reply = master_->ask<Reply>(request);
@@ -64,9 +66,10 @@ class KvClient::Parts {
     }
   }
 
-  /// For what any connection may ask. A master that keeps state is waited for.
+  /// Asks the master something that does not depend on which client asks. If the store is durable
+  /// and the original connection has ended, it waits for the master on a new connection.
   template <class Reply>
-  Reply ask_anew(const WireMessage& request) {
+  Reply ask_on_any_connection(const WireMessage& request) {
     if (!reconnector_ || !master_->has_ended()) return ask<Reply>(request);
     MasterCaller master(*transport_, address_, wait_limit_, check_);
     master.ask<pb::KvServers>(pb::KvHello());
@@ -80,7 +83,7 @@ class KvClient::Parts {
     if (const auto known = tables_.find(name); known != tables_.end()) return known->second;
     pb::KvOpen open;
     open.set_name(name);
-    auto spec = ask_anew<pb::KvTableSpec>(open);
+    auto spec = ask_on_any_connection<pb::KvTableSpec>(open);
     if (spec.servers() != calls_->placement().servers()) throw Error("{}", kResized);
     return tables_.emplace(name, std::move(spec)).first->second;
   }
@@ -96,7 +99,9 @@ class KvClient::Parts {
     } catch (const Error&) {
       throw;
     } catch (...) {
-      master_->connection().close();  // The master still counts this client as waiting.
+      // The wait was interrupted. Disconnect, or the master would still count this client as
+      // waiting.
+      master_->connection().close();
       throw;
     }
   }
@@ -113,7 +118,8 @@ class KvClient::Parts {
   std::function<void()> check_;
   Address address_;
   std::optional<KvCalls> calls_;
-  /// After `calls_`, so that its last callbacks find that.
+  /// The transport is declared after `calls_` so that it is destroyed first. Its last callbacks
+  /// still use `calls_`.
   std::optional<TcpTransport> transport_;
   std::optional<KvReconnector> reconnector_;
   std::shared_ptr<Link> master_;
@@ -154,7 +160,7 @@ void KvClient::create(const KvTable& table) {
   spec.set_state(table.state);
   spec.set_servers(parts_->calls().placement().servers());
   spec.mutable_book()->Add(table.book.begin(), table.book.end());
-  parts_->ask_anew<pb::Ready>(create);
+  parts_->ask_on_any_connection<pb::Ready>(create);
 }
 
 uint32_t KvClient::width(const std::string& table) { return parts_->table(table).width(); }
@@ -212,7 +218,7 @@ void KvClient::barrier() { parts_->barrier(); }
 
 void KvClient::shut_down() {
   parts_->calls().drain();
-  parts_->ask_anew<pb::Ready>(pb::Stop());
+  parts_->ask_on_any_connection<pb::Ready>(pb::Stop());
 }
 
 }  // namespace troupe

@@ -50,7 +50,7 @@ void KvReconnector::reconnect(const std::stop_token& stop, Time deadline) {
   try {
     if (has_answer()) servers = answer.get();
   } catch (const Error&) {
-    // The master may be starting again too.
+    // The master may be restarting too. The next attempt asks it again.
   }
   master->connection().close();
   const bool found = std::cmp_equal(servers.nodes_size(), connections_.size());

@@ -7,8 +7,9 @@
 
 namespace troupe {
 
-/// On a thread of its own, finds the servers of a client's broken lines again. It gives a line up
-/// after `wait_limit`, and all of them when it is destroyed.
+/// Reconnects a key-value client's broken connections. On a thread of its own, it asks the master
+/// where their servers are now. It gives up on a connection after `wait_limit`, and on all of them
+/// when it is destroyed.
 class KvReconnector {
  public:
   KvReconnector(Transport& transport, Address master,

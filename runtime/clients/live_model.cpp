@@ -9,7 +9,7 @@
 
 namespace troupe {
 
-/// The model of one epoch.
+/// The model and the links to its shards, as they are during one epoch.
 class LiveEpoch {
  public:
   LiveEpoch(Transport& transport, const Address& master, const pb::Live& live, WaitLimit wait_limit)
@@ -72,7 +72,8 @@ class LiveModel::Parts {
     try {
       if (epoch_) return epoch_->predict(text);
     } catch (const Error&) {
-      epoch_.reset();  // A bad row too may be meant for a later job.
+      // Retry with the current epoch after any error. Even a bad row may be valid for a later job.
+      epoch_.reset();
     }
     epoch_.emplace(transport_, address_, master_.ask<pb::Live>(pb::LiveRequest()), wait_limit_);
     return epoch_->predict(text);

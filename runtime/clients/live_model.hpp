@@ -7,8 +7,8 @@
 
 namespace troupe {
 
-/// Scores records with the weights that a cluster's shards hold now: those of its running job, or
-/// else of its last. It changes nothing there. Not thread-safe.
+/// Scores records with the weights that a cluster's shards hold now, which are those of the running
+/// job, or else of the last one. It changes nothing on the cluster. Not thread-safe.
 class LiveModel {
  public:
   explicit LiveModel(const ClusterOptions& options);
@@ -16,8 +16,8 @@ class LiveModel {
   LiveModel& operator=(const LiveModel&) = delete;
   ~LiveModel();
 
-  /// What `troupe predict` would print for a file of this text, with no pipe command. Throws an
-  /// Error for a bad row, and while the shards hold no model.
+  /// Returns what `troupe predict` would print for a file that contains `text`. No pipe command is
+  /// run. Throws an Error for a bad row, and while the shards hold no model.
   std::string predict(const std::string& text);
 
  private:

@@ -53,7 +53,8 @@ pb::Summary MasterCaller::run(const pb::Plan& plan, const Watch& watch) {
       link_ = nullptr;
       check_();
       spdlog::warn(
-          "lost the master: {}\n  when it is back the job goes on, or without --state starts again",
+          "lost the master: {}\n  when it is back, the job resumes if the master has --state, and "
+          "otherwise starts again",
           error.what());
     }
   }
@@ -78,7 +79,7 @@ pb::Summary MasterCaller::follow(const pb::Submit& submit, pb::StatusRequest req
     }
     poll();
   } catch (const LinkError&) {
-    // A master that stops sends the result first.
+    // A master that is stopping sends the result before it disconnects, so check for the result.
     if (summary.wait_for(kPoll) != std::future_status::ready) throw;
   }
   return summary.get();

@@ -1,5 +1,11 @@
 #pragma once
 
+// This folder holds the clients through which a program uses a cluster: to run jobs, pull and push
+// key-value rows, share a dataset, cache bytes, score with a live model, or call a custom role.
+//
+// The clients need no actor system. Their calls block unless they return a future, and failures are
+// thrown as Errors. A wait for an answer has a time limit, but following a job does not.
+
 #include <chrono>
 
 #include "runtime/host/clock.hpp"
@@ -7,17 +13,18 @@
 
 namespace troupe {
 
-/// Asks a cluster's master from outside. Calls block. Not thread-safe.
+/// Sends requests to a cluster's master from a program that is not a node. Calls block. Not
+/// thread-safe.
 class MasterCaller {
  public:
   using Watch = std::function<void(const pb::ClusterStatus&)>;
 
-  /// A call tries for `wait_limit` to reach the master, and waits that long for an answer. Ten
-  /// times a second it calls `check`, which may throw.
+  /// A call keeps trying to reach the master for `wait_limit`, and waits as long for an answer.
+  /// While it waits, it calls `check` ten times a second. `check` may throw to end the call.
   MasterCaller(Transport& transport, Address master, Seconds wait_limit,
                std::function<void()> check = {});
 
-  /// It may be sent again if the connection breaks.
+  /// Sends a request and returns its reply. The request may be sent again if the connection breaks.
   template <class Reply>
   Reply ask(const WireMessage& request) {
     Reply reply;
@@ -25,13 +32,14 @@ class MasterCaller {
     return reply;
   }
 
-  /// Runs a job, or follows it if it is there already, however long it takes. Repeats the master's
-  /// log. A failure is thrown.
+  /// Submits a job, or follows it if the master already has it, and waits however long it takes.
+  /// Meanwhile it copies the master's log to this process's log, and passes each status to `watch`.
+  /// Throws if the job fails.
   pb::Summary run(const pb::Plan& plan, const Watch& watch);
 
-  /// Of the job that `run` follows, once the master has said.
+  /// Returns the number of the job that `run` is following, once the master has reported it.
   std::optional<uint64_t> job_number() const { return job_number_; }
-  /// The connection of the last call.
+  /// Returns the link that the last call used.
   const std::shared_ptr<Link>& link() const { return link_; }
 
  private:

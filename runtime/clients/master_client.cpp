@@ -15,7 +15,8 @@
 
 namespace troupe {
 
-/// One thread reads ahead and talks to the master. It holds the lock except while it does either.
+/// The client's state. A background thread reads ahead and talks to the master. That thread holds
+/// `mutex_` except while it reads, calls the master or sleeps.
 class MasterClient::Parts {
  public:
   explicit Parts(const MasterOptions& options)
@@ -34,7 +35,7 @@ class MasterClient::Parts {
   Parts& operator=(const Parts&) = delete;
   ~Parts() {
     std::unique_lock lock(mutex_);
-    // So that what it has finished is not read again.
+    // Allow a second for finished tasks to be reported, so that no other client reads them again.
     changed_.wait_for(lock, std::chrono::seconds(1),
                       [&] { return failure_ || !(buffer_.has_news() || calling_); });
     closing_ = true;
@@ -55,7 +56,9 @@ class MasterClient::Parts {
     const std::lock_guard lock(mutex_);
     if (thread_.joinable()) {
       if (fingerprint == dataset_.fingerprint()) return dataset_.pass();
-      throw UsageError("a client reads one dataset\n  make another, with another name");
+      throw UsageError(
+          "a client can read only one dataset\n  for other files, make another client with another "
+          "name");
     }
     dataset_.set_name(options_.name);
     dataset_.set_fingerprint(fingerprint);
@@ -151,7 +154,8 @@ class MasterClient::Parts {
     }
   }
 
-  /// Returns whether there is news.
+  /// Reports to the master, and asks for a task if one is needed. Returns whether the master gave a
+  /// task or moved to another pass.
   bool call(Lock& lock) {
     pb::DatasetCall request = std::exchange(failed_, {});
     *request.mutable_dataset() = dataset_;
@@ -176,7 +180,8 @@ class MasterClient::Parts {
       task_round_ = round;
       records_.reset();
     } else if (moved) {
-      task_.reset();  // Another client has finished it.
+      // The pass is over, so another client has finished this task.
+      task_.reset();
     }
     changed_.notify_all();
     return moved || news.has_task();
@@ -193,7 +198,7 @@ class MasterClient::Parts {
         records_.emplace(
             ChunkReader(disk_.open(task.path(), task.begin()), task.path(), task.begin()),
             task.end());
-      // It stops at the first record of another chunk.
+      // Read a few records, and stop after the first one that is in another chunk.
       while (!ended &&
              some.size() <
                  std::min<size_t>(kRecordsAtOnce, std::max(options_.buffer_records, 1U)) &&
@@ -221,7 +226,7 @@ class MasterClient::Parts {
   WaitLimit wait_limit_{options_.timeout, options_.check};
   PosixDisk disk_;
   std::atomic<bool> closing_ = false;
-  /// From then on only the thread uses `caller_`.
+  /// Whether the background thread has started. From then on, only that thread uses `caller_`.
   bool reading_ = false;
   TcpTransport transport_;
   MasterCaller caller_;
@@ -231,21 +236,23 @@ class MasterClient::Parts {
   std::mutex mutex_;
   std::condition_variable changed_;
   Tasks tasks_;
-  /// With the master's pass.
+  /// The dataset, with the pass that the master last reported.
   pb::Dataset dataset_;
+  /// The pass that was last given to `start_pass`.
   std::optional<uint32_t> wanted_;
-  /// Counts the calls of start_pass, so that what was read for an earlier one is dropped.
+  /// Counts the passes that `start_pass` has started, so that records that were read for an earlier
+  /// one are dropped.
   uint64_t round_ = 0;
   RecordBuffer buffer_;
   uint32_t buffer_pass_ = 0;
   uint32_t finished_ = 0;
-  /// Rises when a waiting consumer should look again.
+  /// A counter that rises whenever a waiting `next_record` should check again.
   uint64_t progress_ = 0;
   /// Whether finished tasks are on their way to the master.
   bool calling_ = false;
   std::optional<std::string> failure_;
 
-  /// The thread's own.
+  /// The members from `task_` to `failed_` are used only by the background thread.
   std::optional<uint32_t> task_;
   uint64_t task_round_ = 0;
   std::optional<RecordIoScanner> records_;

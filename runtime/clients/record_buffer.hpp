@@ -10,7 +10,8 @@
 
 namespace troupe {
 
-/// A MasterClient's records of one pass, and how far its tasks are consumed. Not thread-safe.
+/// The records that a MasterClient has read ahead in one pass. It also tracks which of the client's
+/// tasks have been fully consumed. Not thread-safe.
 class RecordBuffer {
  public:
   static constexpr size_t kMaxBytes = size_t{64} << 20;
@@ -18,7 +19,7 @@ class RecordBuffer {
   struct Entry {
     std::string bytes;
     uint32_t task = 0;
-    /// In the task, from 0.
+    /// The record's position in its task, from 0.
     uint64_t place = 0;
   };
 
@@ -41,7 +42,7 @@ class RecordBuffer {
   void end_task(uint32_t task) { items_.push_back({{}, task}); }
   void drop_task(uint32_t task) { held_.erase(task); }
 
-  /// All that was taken before is consumed. Returns whether that has finished a task.
+  /// Marks every record that has been taken as consumed. Returns whether that has finished a task.
   bool settle() {
     const size_t before = items_.size();
     for (; !items_.empty() && items_.front().ends; items_.pop_front()) {
@@ -50,7 +51,8 @@ class RecordBuffer {
     }
     return items_.size() < before;
   }
-  /// After `settle`, unless it is empty.
+  /// Removes and returns the next record. Call `settle` first, and check that the buffer is then
+  /// not empty.
   Entry take() {
     Entry record = std::move(items_.front().record);
     items_.pop_front();
@@ -63,6 +65,7 @@ class RecordBuffer {
     bytes_ = 0;
   }
 
+  /// Returns whether any finished task has not been reported yet.
   bool has_news() const { return !unreported_.intervals().empty(); }
   /// Fills in the tasks that are held, and those that were finished since the last call.
   void report(pb::DatasetCall& call) {
@@ -71,7 +74,7 @@ class RecordBuffer {
   }
 
  private:
-  /// A record, or the mark after a task's last.
+  /// A record, or, if `ends` is set, the marker that follows the last record of that task.
   struct Item {
     Entry record;
     std::optional<uint32_t> ends;

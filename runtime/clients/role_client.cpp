@@ -21,7 +21,8 @@ class RoleClient::Parts {
 
   void call(const WireMessage& request, WireMessage& reply) {
     if (!link_ || link_->has_ended()) dial();
-    // The answer may come after this call has given up.
+    // The handler parses into a message of its own, because the answer may arrive after this call
+    // has given up.
     const auto promise = std::make_shared<std::promise<std::unique_ptr<WireMessage>>>();
     auto answer = promise->get_future();
     link_->call(request, [promise, kind = std::shared_ptr<WireMessage>(reply.New())](

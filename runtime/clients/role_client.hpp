@@ -9,7 +9,8 @@
 
 namespace troupe {
 
-/// Asks a role of `add_role` from outside the cluster. Not thread-safe.
+/// Sends requests from outside the cluster to a custom role that was added with `add_role`. Not
+/// thread-safe.
 class RoleClient {
  public:
   RoleClient(const ClusterOptions& options, std::string role);
@@ -17,8 +18,9 @@ class RoleClient {
   RoleClient& operator=(const RoleClient&) = delete;
   ~RoleClient();
 
-  /// Waits for a node that has the role, and stays with it while it lives. Throws an Error if the
-  /// role refuses, or its node is lost: a request is never sent twice.
+  /// Sends a request and returns its reply. It waits for a node that has the role, and keeps using
+  /// that node while it lives. Throws an Error if the role refuses or its node is lost, because a
+  /// request is never sent twice.
   template <class Reply>
   Reply ask(const google::protobuf::MessageLite& request) {
     Reply reply;

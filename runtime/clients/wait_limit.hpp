@@ -10,10 +10,12 @@ namespace troupe {
 /// How long a client's call may wait, and what it does meanwhile.
 struct WaitLimit {
   Seconds time;
-  /// If set, it is called ten times a second, and may throw.
+  /// If `check` is set, it is called ten times a second during a wait. It may throw to end the
+  /// wait.
   std::function<void()> check = {};
 
-  /// `wait(pause)` blocks for up to that long, and says whether what it waits for has come.
+  /// Calls `wait(pause)` repeatedly until it returns true. Returns false if `time` runs out first.
+  /// `wait` must block for at most `pause`, and return whether what it waits for has happened.
   template <class Wait>
   bool until(Wait wait) const {
     constexpr std::chrono::milliseconds kPause{100};
