@@ -5,8 +5,8 @@
 
 namespace troupe {
 
-/// A budget that is always spent, so that tables keep only the rows that are in use. Its scratch is
-/// in memory, and not thread-safe.
+/// A Budget that is always used up, so that tables keep only the rows that are in use. Its scratch
+/// store is in memory, and is not thread-safe.
 class NoRoom final : public Budget {
  public:
   uint64_t bytes() const override { return 1024; }
@@ -22,7 +22,7 @@ class NoRoom final : public Budget {
     return {scratch, scratch->keys.get()};
   }
 
-  /// After so many, a scratch is full.
+  /// The number of writes that a scratch store accepts before it fails as a full disk does.
   size_t writes = SIZE_MAX;
 };
 

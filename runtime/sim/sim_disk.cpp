@@ -76,7 +76,8 @@ class SimDisk::Keys final : public KeyStore {
     owner_.count_write(folder_, [&] {
       if (owner_.world_.chance(0.5)) keys_->write(changes);
     });
-    // A cache may lose writes. Here it does so even without a crash.
+    // A cache is allowed to lose writes in a crash. The simulated one loses some even without a
+    // crash.
     if (use_ == Use::kLedger || !owner_.world_.chance(0.1)) keys_->write(changes);
   }
 

@@ -6,26 +6,30 @@
 
 namespace troupe {
 
-/// In the message of every failure that a simulation makes up.
+/// This text is in the error message of every disk failure that a simulation injects.
 inline constexpr std::string_view kInjected = "an injected fault";
 
-/// The files that all simulated machines share, and what each has written and not synced.
+/// The files that all simulated machines share, with a record of what each machine has written but
+/// not synced.
 struct SharedFiles {
   struct Unsynced {
     std::string host;
     size_t synced_bytes = 0;
+    /// Whether the file's directory entry would survive a power cut.
     bool has_name = false;
   };
 
-  /// Each such file of the host loses some of its end, or has zeros there, or is gone.
+  /// Simulates a power cut on `host`. Each file that it has not synced may lose part of its
+  /// unsynced end, or have zeros there. A file whose directory entry was not synced may vanish.
   void cut_power(const std::string& host, World& world);
 
   MemoryDisk disk;
   std::map<std::string, Unsynced> unsynced;
 };
 
-/// One process's way to the shared files, with its faults. A dead process can do nothing. Its shell
-/// takes every command for `cat`. Not thread-safe.
+/// One simulated process's view of the shared files, into which faults can be injected. A dead
+/// process cannot open or change any file. As a Shell, it treats every command as `cat`. Not
+/// thread-safe.
 class SimDisk final : public Disk, public Shell {
  public:
   enum class Mishap { kFailure, kKill, kPowerCut };
@@ -33,8 +37,9 @@ class SimDisk final : public Disk, public Shell {
   SimDisk(World& world, SharedFiles& files, std::shared_ptr<Life> life)
       : world_(world), files_(files), life_(std::move(life)) {}
 
-  /// It happens in the middle of a later write or read.
+  /// Makes `mishap` happen in the middle of one of the next writes, chosen at random.
   void spoil_write(Mishap mishap);
+  /// Makes one of the next reads fail, chosen at random.
   void spoil_read();
   void heal() { writes_left_ = reads_left_ = 0; }
 
@@ -60,14 +65,15 @@ class SimDisk final : public Disk, public Shell {
 
   MemoryDisk& disk();
   void count_read(const std::string& path);
-  /// Throws if it is this write's turn, after `partly()`.
+  /// Counts a write. If the injected fault is due, it calls `partly` to do some of the write, and
+  /// then throws.
   void count_write(const std::string& path, const std::function<void()>& partly = {});
 
   World& world_;
   SharedFiles& files_;
   std::shared_ptr<Life> life_;
   Mishap mishap_ = Mishap::kFailure;
-  /// 0 while no fault is due.
+  /// Countdowns to the write and the read that will fail. Each is 0 while no such fault is pending.
   uint32_t writes_left_ = 0;
   uint32_t reads_left_ = 0;
 };

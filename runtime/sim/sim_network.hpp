@@ -8,8 +8,9 @@
 
 namespace troupe {
 
-/// Connections as TcpTransport gives them: frames in order, until one side closes or the other has
-/// been silent for too long. A host has one listener, whatever the port. Not thread-safe.
+/// A simulated network whose connections behave like TcpTransport's. They carry frames in order
+/// until one side closes, or has been silent for too long. Each host has one listener, and ports
+/// are ignored. Not thread-safe.
 class SimNetwork {
  public:
   static constexpr std::chrono::seconds kPeerTimeout{2};
@@ -21,37 +22,39 @@ class SimNetwork {
   ~SimNetwork();
 
   std::unique_ptr<Transport> transport_of(const std::shared_ptr<Life>& life);
-  /// Ends the connections of one that has died.
+  /// Ends the connections of a process that has died.
   void bury(const Life& life);
 
-  /// The faults. Those that pick a connection of a host `which` allows return what they did, or
-  /// nothing if there is none.
+  /// The methods from here to `replay` inject faults. Those that return a string describe what they
+  /// did, or return "" if they found nothing to act on. A Hosts filter picks the hosts whose
+  /// connections may be affected.
   using Hosts = std::function<bool(const std::string&)>;
-  /// With `other` empty, from all.
+  /// Partitions `host` from `other` for `time`, or from all hosts if `other` is empty.
   void separate(const std::string& host, const std::string& other, Seconds time);
-  /// Some of its frames in flight are lost.
+  /// Breaks a random connection. Some of its frames in flight are lost.
   std::string cut(const Hosts& which);
+  /// Holds up the frames in flight on a random connection for `time`.
   std::string delay(const Hosts& which, Seconds time);
-  /// A frame in flight comes again later.
+  /// Makes a frame that is in flight arrive a second time, after `later`.
   std::string repeat(const Frames& which, Seconds later);
-  /// Some that were sent long ago come again, on a new connection, as from a process that wakes.
+  /// Sends some old frames again on new connections, as a frozen process might when it wakes.
   std::string replay(const Frames& which);
   void heal() { separations_.clear(); }
 
-  /// Is told whose code is about to run.
+  /// The network calls `on_turn` with each process just before it runs that process's code.
   std::function<void(const Life&)> on_turn;
 
  private:
   class SimConnection;
   class SimTransport;
-  /// An empty frame is the end of the stream.
+  /// A frame in flight. An empty frame marks the end of the stream.
   struct Flight {
     Time due;
     Bytes frame;
   };
   struct End {
     std::string host;
-    /// Null until a listener has accepted.
+    /// The process at this end. At the accepting end, it is null until a listener has accepted.
     std::shared_ptr<Life> life = {};
     std::shared_ptr<Receiver> receiver = {};
     std::deque<Flight> coming = {};
@@ -59,7 +62,7 @@ class SimNetwork {
     bool ended = false;
     Seconds silence = {};
   };
-  /// The end that dialled, and the other.
+  /// The two ends of a connection: first the one that dialled, and then the one that accepts.
   using Wire = std::array<End, 2>;
   struct Listener {
     std::shared_ptr<Life> life;
@@ -82,7 +85,8 @@ class SimNetwork {
   void deliver(const std::shared_ptr<Wire>& wire, size_t side);
   void end(End& end, const Hangup& hangup) const;
   void tick();
-  /// One with frames in flight, if there is any.
+  /// Picks a random open connection that `which` allows, preferring one with frames in flight.
+  /// Returns null if there is none.
   std::shared_ptr<Wire> pick(const Hosts& which);
 
   World& world_;
@@ -90,7 +94,7 @@ class SimNetwork {
   std::list<std::shared_ptr<Wire>> wires_;
   std::map<std::string, Listener> listeners_;
   std::vector<Separation> separations_;
-  /// A sample of the frames that went to listeners.
+  /// A random sample of the frames that were sent to listeners, for `replay`.
   std::vector<Sent> past_;
 };
 

@@ -1,5 +1,10 @@
 #pragma once
 
+// This folder holds the simulated clock, disk and network on which the simulator runs a whole
+// cluster in one thread. Each of them can inject faults. See docs/simulator.md.
+//
+// All time and all randomness come from one World, so a run with the same seed repeats exactly.
+
 #include <functional>
 #include <map>
 #include <string>
@@ -11,18 +16,19 @@
 
 namespace troupe {
 
-/// One run of a simulated program, on a machine of its own.
+/// One simulated process, from its start to its death. It has a machine of its own, named `host`.
 struct Life {
   std::string host;
   bool alive = true;
   bool frozen = false;
-  /// It died with its machine: nobody is told, and what it had not synced may be lost.
+  /// Whether the process died in a power cut. Its peers are then not told, and what it had not
+  /// synced may be lost.
   bool powerless = false;
 
   bool runs() const { return alive && !frozen; }
 };
 
-/// A simulation's time, chance and record. Not thread-safe.
+/// A simulation's clock, event queue, random numbers and record of what happened. Not thread-safe.
 class World final : public Clock {
  public:
   explicit World(uint64_t seed) : random{seed} {}
@@ -30,7 +36,8 @@ class World final : public Clock {
   Time now() const override { return now_; }
   void advance_to(Time time) { now_ = std::max(now_, time); }
 
-  /// Events of one time keep their order.
+  /// Schedules an event. Events that are due at the same time run in the order in which they were
+  /// scheduled.
   void after(Seconds delay, std::function<void()> event) {
     events_.emplace(now_ + std::chrono::ceil<Time::duration>(delay), std::move(event));
   }
@@ -39,14 +46,16 @@ class World final : public Clock {
   void drop_events() { events_.clear(); }
 
   bool chance(double probability) { return random.unit() < probability; }
-  /// Between the two, with each order of magnitude as likely as the next.
+  /// Returns a random time between `least` and `most` seconds, with each order of magnitude equally
+  /// likely.
   Seconds some_time(double least, double most);
 
-  /// Adds to the digest, which two runs share only if the same things happened at the same times.
+  /// Adds `bytes` and the current time to the digest. Two runs have the same digest only if the
+  /// same things happened at the same times.
   void trace(std::string_view bytes) {
     digest_ = stable_hash(bytes, digest_ + static_cast<uint64_t>(now_.time_since_epoch().count()));
   }
-  /// The same, and adds a line to the timeline.
+  /// Adds a line to the timeline, and to the digest.
   void note(std::string_view who, std::string_view what);
   uint64_t digest() const { return digest_; }
   const std::vector<std::string>& timeline() const { return timeline_; }
