@@ -5,9 +5,10 @@
 namespace troupe {
 namespace {
 
-/// The category of the errors whose code CAF has no name for.
+/// The CAF error category for refusals whose ErrorCode has no counterpart among CAF's own codes.
 constexpr caf::atom_value kRefusalCategory = caf::atom("troupe");
 
+/// Returns the code that `to_error` put into `error`, or nothing for any other error.
 std::optional<ErrorCode> code_of(const caf::error& error) {
   if (error == caf::sec::runtime_error) return ErrorCode::kOther;
   if (error == caf::sec::incompatible_versions) return ErrorCode::kPermanent;

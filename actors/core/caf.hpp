@@ -1,6 +1,7 @@
 #pragma once
 
-// The one place for CAF calls that its later versions drop or change.
+// This header wraps the CAF calls that later versions of CAF drop or change, so that an upgrade
+// touches one place.
 
 #include <google/protobuf/message_lite.h>
 
@@ -21,8 +22,8 @@
 
 namespace google::protobuf {
 
-/// Makes every Protobuf type an actor message: CAF finds it by the base class's namespace. Within a
-/// process it is moved, never serialised.
+/// Lets every Protobuf type be an actor message. It is in Protobuf's namespace because CAF looks it
+/// up through the message's base class. Within a process, messages are moved and never serialised.
 template <class Inspector, std::derived_from<MessageLite> Message>
 typename Inspector::result_type inspect(Inspector& inspector, Message& message) {
   if constexpr (std::derived_from<Inspector, caf::serializer>) {
@@ -41,7 +42,7 @@ typename Inspector::result_type inspect(Inspector& inspector, Message& message) 
 
 namespace troupe {
 
-/// Work for an actor to do in its own turn. It never leaves its process.
+/// A message that carries a function for the receiving actor to call. It never leaves its process.
 struct Chore {
   std::function<void()> run;
 };
@@ -52,16 +53,18 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Chore)
 
 namespace troupe {
 
-/// A request with its reply, and a message that gets none.
+/// Declares, in an actor's protocol, a request that is answered with a `Reply`.
 template <class Request, class Reply>
 using Call = typename caf::replies_to<Request>::template with<Reply>;
+/// Declares, in an actor's protocol, a message that gets no reply.
 template <class Message>
 using Notice = caf::reacts_to<Message>;
 
 template <class Reply>
 using Promise = caf::typed_response_promise<Reply>;
 
-/// For answering the current request later. CAF's own call takes the message's sender away.
+/// Returns a promise for answering the current request later. Unlike CAF's `make_response_promise`,
+/// it leaves `current_sender()` usable.
 template <class Reply, class Self>
 Promise<Reply> promise_of(Self* self) {
   const caf::strong_actor_ptr sender = self->current_sender();
@@ -72,12 +75,12 @@ Promise<Reply> promise_of(Self* self) {
 
 /// The refusal that a request gets when the actor that it went to has ended.
 inline Refusal role_is_down() {
-  return {"the role that takes it has ended", ErrorCode::kRoleIsDown};
+  return {"the role that handles this request has ended", ErrorCode::kRoleIsDown};
 }
 
 /// Wraps a refusal as the error that CAF delivers in place of a reply. `to_refusal` unwraps it.
 caf::error to_error(Refusal refusal);
-/// Wraps a message in the same way. `permanent` says that asking again cannot help.
+/// Wraps a plain message as a CAF error. `permanent` says that asking again cannot help.
 caf::error to_error(std::string message, bool permanent = false);
 /// Turns an error into a message and a code, whether it came from `to_error` or from CAF itself.
 Refusal to_refusal(const caf::actor_system& system, const caf::error& error);
@@ -129,17 +132,19 @@ void tell(Self* self, const Target& target, Message message) {
   self->send(target, std::move(message));
 }
 
-/// Calls `run()` later, in the actor's own turn. Its protocol must have Reminders.
+/// Has the actor call `run()` after `delay`, between two of its messages. The actor's protocol must
+/// include Reminders.
 template <class Self>
 void after(Self* self, std::chrono::milliseconds delay, std::function<void()> run) {
   self->delayed_send(self, delay, Chore{std::move(run)});
 }
 
-/// Calls `then(reply)` or `fail(message)`, while the actor goes on with its other messages. `fail`
-/// may take a Refusal or the caf::error in place of the message.
+/// Sends `request` to `target` without blocking the actor, and later calls `then(reply)` or
+/// `fail(message)`. `fail` may take a Refusal or the caf::error in place of the message.
 ///
-/// Many requests are rightly held for long, so the deadline is on the peer and not on each request:
-/// a link fails all of its requests when its peer has been silent. Within a process none is lost.
+/// A request has no deadline, because many rightly wait a long time for their answer. The deadline
+/// is on the peer instead: a link fails all of its requests when its peer has been silent for too
+/// long. Within a process, no request is lost.
 template <class Self, class Target, class Request, class Then, class Fail>
 void ask(Self* self, const Target& target, Request request, Then then, Fail fail) {
   self->request(target, caf::infinite, std::move(request))
@@ -147,8 +152,8 @@ void ask(Self* self, const Target& target, Request request, Then then, Fail fail
             [=](caf::error& error) mutable { pass_failure(fail, self->system(), error); });
 }
 
-/// Calls `handle(address, reason)` when an actor that `self` monitors has ended. The reason is a
-/// message or a caf::error.
+/// Calls `handle(address, reason)` when an actor that `self` monitors has ended. `handle` may take
+/// the reason as a string or as a caf::error.
 template <class Self, class Handle>
 void on_down(Self* self, Handle handle) {
   self->set_down_handler([=](caf::down_msg& down) {
@@ -160,7 +165,8 @@ void on_down(Self* self, Handle handle) {
   });
 }
 
-/// Calls `handle(reason)` in place of ending, when the actor is told to. A kill still ends it.
+/// Makes the actor call `handle(reason)` when it is told to exit, instead of ending. A kill still
+/// ends it.
 template <class Self, class Handle>
 void on_exit(Self* self, Handle handle) {
   self->set_exit_handler([handle](caf::exit_msg& exit) {
@@ -168,7 +174,8 @@ void on_exit(Self* self, Handle handle) {
   });
 }
 
-/// If a handler throws, the actor ends with the exception's message, which CAF would only print.
+/// Makes an exception in one of the actor's handlers end the actor with the exception's message as
+/// its exit reason. By default CAF would only print the message.
 template <class Self>
 void explain_exceptions(Self* self) {
   self->set_exception_handler([](std::exception_ptr& thrown) {
@@ -177,12 +184,13 @@ void explain_exceptions(Self* self) {
     } catch (const std::exception& exception) {
       return to_error(explain(exception));
     } catch (...) {
-      return to_error("it threw something that is no std::exception");
+      return to_error("it threw something that is not a std::exception");
     }
   });
 }
 
-/// The default scheduler polls, which burns a share of every idle core.
+/// Selects a scheduler whose `threads` threads sleep while they are idle. CAF's default scheduler
+/// polls, which uses CPU time on every idle core.
 inline void use_sleeping_scheduler(caf::actor_system_config& config, size_t threads) {
   config.set("scheduler.policy", caf::atom("sharing"));
   config.set("scheduler.max-threads", threads);

@@ -8,8 +8,9 @@
 
 namespace troupe {
 
-/// Asks `target_of(i)` for `requests[i]`, of which there is at least one. When all have answered,
-/// it calls `then(replies)`, or `fail(i, refusal)` for the first that failed.
+/// Sends each `requests[i]` to `target_of(i)`, and waits until all have been answered. Then it
+/// calls `then(replies)`, or `fail(i, refusal)` for the request whose failure arrived first. There
+/// must be at least one request.
 template <class Reply, class Self, class TargetOf, class Request, class Then, class Fail>
 void gather(Self* self, TargetOf target_of, std::vector<Request> requests, Then then, Fail fail) {
   struct Gathering {

@@ -1,6 +1,10 @@
 #pragma once
 
-// The map of the system.
+// This folder holds what every actor is built from: the wrappers around CAF, the workers that do
+// slow work for a role, and the roles' protocols. Actors talk only through messages, and every
+// message that may cross the network is a Protobuf type that one of the protocols names.
+//
+// This header lists the protocols, and so is the map of the system:
 //
 //   client ─Submit─► master ◄─Join─ member (one on each node)
 //                    ▲    │ ─Prepare, EndJob─►
@@ -22,13 +26,15 @@
 
 namespace troupe {
 
-/// Every role says what it is doing, even while its work blocks.
+/// Asks a role what it is doing. A role answers even while its workers are blocked.
 using Describes = Call<pb::Describe, pb::Doing>;
+/// Gives a role the job of an epoch.
 using TakesJob = Call<pb::Prepare, pb::Prepared>;
+/// Lets an actor receive Chores, which `after` needs.
 using Reminders = Notice<Chore>;
 
-/// Knows the nodes, and runs one job after another. A submission is answered when its job has
-/// ended, and a lease when a task is free.
+/// The master keeps track of the nodes, and runs one job after another. It answers a Submit when
+/// that job has ended, and a LeaseRequest when a task is free.
 using Master = caf::typed_actor<Call<pb::Join, pb::Welcome>,                 //
                                 Call<pb::Submit, pb::Summary>,               //
                                 Call<pb::LastJobRequest, pb::LastJob>,       //
@@ -46,24 +52,26 @@ using Master = caf::typed_actor<Call<pb::Join, pb::Welcome>,                 //
                                 Notice<pb::Failure>,                         //
                                 Reminders>;
 
-/// Stands for a node: joins the master, and starts and ends each epoch's feeder and trainer.
+/// The member represents its node in the cluster. It joins the master, and starts and ends the
+/// feeder and trainer of each epoch.
 using Member = caf::typed_actor<TakesJob,             //
                                 Notice<pb::Feeders>,  //
                                 Notice<pb::EndJob>,   //
                                 Notice<pb::Exit>,     //
                                 Describes, Reminders>;
 
-/// Reads one job's tasks. A watch is answered when there are runs to hand out.
+/// A feeder reads one job's tasks, and hands their runs to trainers. It answers a Watch when it has
+/// runs to hand out.
 using Feeder = caf::typed_actor<TakesJob,                      //
                                 Call<pb::Watch, pb::Ready>,    //
                                 Call<pb::Credit, pb::Parcel>,  //
                                 Notice<pb::Report>,            //
                                 Describes, Reminders>;
 
-/// Asks feeders for one job's runs, and trains or scores them on its threads.
+/// A trainer asks feeders for one job's runs, and trains or scores them on its threads.
 using Trainer = caf::typed_actor<TakesJob, Notice<pb::Feeders>, Describes, Reminders>;
 
-/// Owns partitions, from one job to the next.
+/// A shard owns some of the model's partitions, and keeps them from one job to the next.
 using Shard = caf::typed_actor<TakesJob,                             //
                                Call<pb::Pull, pb::Rows>,             //
                                Call<pb::Push, pb::Ready>,            //
@@ -76,7 +84,8 @@ using Shard = caf::typed_actor<TakesJob,                             //
                                Call<pb::Save, pb::SavedPartition>,   //
                                Describes>;
 
-/// Beside the master: the key-value store's tables by name, its clients' ids, and their barriers.
+/// The key-value directory runs on the master's node. It knows the store's tables by name, gives
+/// clients their ids, and runs their barriers.
 using KvDirectory = caf::typed_actor<Notice<pb::KvServers>,              //
                                      Call<pb::KvHello, pb::KvServers>,   //
                                      Call<pb::KvJoin, pb::KvSeat>,       //
@@ -85,23 +94,26 @@ using KvDirectory = caf::typed_actor<Notice<pb::KvServers>,              //
                                      Call<pb::KvOpen, pb::KvTableSpec>,  //
                                      Reminders>;
 
-/// Beside each shard: its rows of the key-value tables. It answers in the order it is asked.
+/// A key-value shard runs on each shard's node, and holds that node's rows of the key-value tables.
+/// It handles requests in the order in which they arrive.
 using KvShard = caf::typed_actor<Call<pb::KvMake, pb::Ready>,   //
                                  Call<pb::KvPull, pb::KvRows>,  //
                                  Call<pb::KvPush, pb::Ready>,   //
                                  Notice<pb::KvMembership>, Reminders>;
 
-/// Beside the master: hands tasks to clients that have a loop of their own.
+/// The task master runs on the master's node, and hands tasks to clients that have their own
+/// training loop.
 using TaskMaster = caf::typed_actor<Call<pb::DatasetCall, pb::DatasetNews>,  //
                                     Call<pb::SaveRequest, pb::SaveAnswer>,   //
                                     Reminders>;
 
-/// Keeps bytes by dataset and key. The answer to a write is empty.
+/// A cache node stores bytes by dataset and key. It answers a CacheSet with an empty CacheValues.
 using CacheNode = caf::typed_actor<Call<pb::CacheGet, pb::CacheValues>,  //
                                    Call<pb::CacheSet, pb::CacheValues>,  //
                                    Call<pb::CacheCount, pb::CacheContent>>;
 
-/// A message that comes to a node goes to the first of these that takes its type.
+/// All the built-in protocols. A message that arrives at a node goes to the first of them that
+/// takes its type.
 using Protocols =
     std::tuple<Master, Member, Feeder, Trainer, Shard, KvDirectory, KvShard, TaskMaster, CacheNode>;
 

@@ -5,7 +5,8 @@
 namespace troupe {
 namespace {
 
-/// With no argument, CAF 0.17 would dereference a null pointer as it spawns.
+/// The unused argument is needed because CAF 0.17 dereferences a null pointer when it spawns a
+/// function that has none.
 Worker::behavior_type worker_behavior(int /*unused*/) {
   return {[](Chore& chore) -> caf::result<pb::Ready> {
     try {
@@ -14,7 +15,7 @@ Worker::behavior_type worker_behavior(int /*unused*/) {
     } catch (const std::exception& exception) {
       return to_error(explain(exception));
     } catch (...) {
-      return to_error("it threw something that is no std::exception");
+      return to_error("it threw something that is not a std::exception");
     }
   }};
 }

@@ -7,17 +7,18 @@
 
 namespace troupe {
 
-/// Does a role's work that may block or take long, in order, so that the role stays free to answer.
-/// It ends with its last handle.
+/// A worker does a role's slow or blocking work, one piece at a time and in order, so that the role
+/// stays free to answer. It ends when its last handle is dropped.
 using Worker = caf::typed_actor<Call<Chore, pb::Ready>>;
 
-/// Whether each worker gets a thread, or all run under the system's scheduler, as in a simulation.
+/// Says whether each worker gets its own thread, or all workers run on the actor system's
+/// scheduler, as they do in a simulation.
 enum class Threads { kOwn, kScheduler };
 
 Worker spawn_worker(caf::actor_system& system, Threads threads);
 
-/// Runs `work()` on the worker, then `then(result)` or, if it threw, `fail(message)` on `self`.
-/// `work` may outlive `self`, so it must own all that it uses.
+/// Runs `work()` on the worker. Afterwards `self` calls `then(result)`, or `fail(message)` if
+/// `work` threw. `work` may outlive `self`, so it must own everything that it uses.
 template <class Self, class Work, class Then, class Fail>
 void offload(Self* self, const Worker& worker, Work work, Then then, Fail fail) {
   auto result = std::make_shared<std::optional<decltype(work())>>();

@@ -28,12 +28,12 @@ void add_own_role(OwnRole role, const std::vector<WireType>& types) {
   if (std::ranges::count(all_role_names(), role.name) > 0)
     throw UsageError("there is a role {} already", quote(role.name));
   if (std::ranges::count(own_roles(), role.protocol, &OwnRole::protocol) > 0)
-    throw UsageError("role {} has the protocol of another\n  give it one of its own",
+    throw UsageError("role {} has the protocol of another role\n  give it a typed_actor of its own",
                      quote(role.name));
   for (const WireType& type : types) {
     const WireType* known = find_wire_type(type.name);
     if (type.role == nullptr || known == nullptr || known->role == nullptr) continue;
-    throw UsageError("role {} takes {}, as another does\n  give it a message type of its own",
+    throw UsageError("role {} takes {}, as another role does\n  give it a message type of its own",
                      quote(role.name), type.name);
   }
   add_wire_types(types);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Roles that a program adds; see docs/cpp.md.
+// This header lets a program add its own roles to troupe's nodes. See docs/cpp.md.
 
 #include <typeindex>
 
@@ -9,25 +9,27 @@
 
 namespace troupe {
 
-/// What a role may use of its node. It is cheap to copy, and thread-safe.
+/// Gives a custom role access to the node that it runs on. It is cheap to copy, and thread-safe.
 class RoleContext {
  public:
   explicit RoleContext(std::shared_ptr<Node> node) : node_(std::move(node)) {}
 
   caf::actor_system& system() const { return node_->system; }
-  /// The disk and the clock, which a simulation replaces.
+  /// Returns the node's disk and clock, which a simulation replaces with its own.
   const Host& host() const { return node_->host; }
-  /// HOST:PORT of this node, and of the master's.
+  /// Returns the HOST:PORT of this node.
   const std::string& address() const { return node_->settings.info.address(); }
+  /// Returns the HOST:PORT of the master's node.
   std::string master() const;
   const Security& security() const { return node_->settings.security; }
-  /// As given by --role-option NAME=VALUE.
+  /// Returns the value that --role-option NAME=VALUE gave for `name`, or `otherwise`.
   std::string option(const std::string& name, const std::string& otherwise = "") const;
-  /// For `offload`.
+  /// Starts a worker, to which the role can pass slow work with `offload`.
   Worker spawn_worker() const { return node_->spawn_worker(); }
 
-  /// Calls `then(std::vector<Protocol>)` with a handle for each node that has the role now, or
-  /// `fail(message)`. A handle stands for one connection: once a request fails, find it again.
+  /// Asks the master which nodes have `role` now. Then calls `then(std::vector<Protocol>)` with a
+  /// handle for each of them, or `fail(message)`. A handle stands for one connection, so call
+  /// `find` again once a request on it has failed.
   template <class Protocol, class Self, class Then, class Fail>
   void find(Self* self, const std::string& role, Then then, Fail fail) const {
     ask(
@@ -45,6 +47,7 @@ class RoleContext {
   std::shared_ptr<Node> node_;
 };
 
+/// A role that the program has added with `add_role`.
 struct OwnRole {
   std::string name;
   std::type_index protocol;
@@ -52,11 +55,13 @@ struct OwnRole {
 };
 
 const std::vector<OwnRole>& own_roles();
+/// Does the work of `add_role`. Throws a UsageError if the name is invalid, or if another role
+/// already has that name, that protocol or one of its request types.
 void add_own_role(OwnRole role, const std::vector<WireType>& types);
 
-/// Lets nodes of this program have the role `name`. Such a node calls `spawn` as it starts, and
-/// again whenever the actor has ended. Messages go to a role by their type, so no two roles may
-/// take the same. Call it before any node is started.
+/// Adds the role `name` to those that this program's nodes can have. A node with the role calls
+/// `spawn` when it starts, and again whenever the actor has ended. Messages are routed by their
+/// type, so no two roles may take the same type. Call `add_role` before any node is started.
 template <class Protocol>
 void add_role(std::string name, std::function<Protocol(const RoleContext&)> spawn) {
   add_own_role(

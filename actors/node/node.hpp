@@ -1,5 +1,12 @@
 #pragma once
 
+// This folder holds what the roles of one process share: the node's settings, its connections to
+// other nodes, and the custom roles that the program has added. It declares the functions that
+// spawn the built-in roles, which actors/roles defines.
+//
+// A role gets the disk, the clock and the network only from its Node. That is why the same roles
+// can run on a real machine and in the simulator.
+
 #include <atomic>
 #include <memory>
 
@@ -17,31 +24,35 @@ namespace troupe {
 class Ledger;
 class ParameterStore;
 
-/// What the roles of one process share.
+/// The state that the roles of one process share.
 struct Node {
   caf::actor_system& system;
   Host host;
   Threads threads;
   NodeSettings settings;
   Switchboard board;
-  /// The shard sets it as it prepares, and the master prepares the trainer after that.
+  /// The parameters of this node's shard, for a trainer in the same process to use directly. The
+  /// shard sets it as it prepares for a job, and the master prepares the trainer only after that.
   std::atomic<std::weak_ptr<ParameterStore>> store = {};
   std::atomic<uint64_t> feeders_started = 0;
-  /// On the master's node: the ledger, if it keeps one, and who writes it and commits saved models.
+  /// The master's ledger. It is null on other nodes, and on a master that has no state folder.
   std::shared_ptr<Ledger> ledger = {};
+  /// The worker that writes the ledger and commits saved models. Only the master's node has one.
   Worker ledger_writer = {};
   std::shared_ptr<TreeLog> tree = std::make_shared<TreeLog>();
 
-  /// So that the status shows it.
+  /// Returns `spec`, changed so that its children and their failures appear in the node's status.
   SupervisorSpec shown(SupervisorSpec spec) const;
   Worker spawn_worker() const { return troupe::spawn_worker(system, threads); }
+  /// Returns a handle for `Role` on the node `other`. See Switchboard::reach for `caller`.
   template <class Role>
   Role reach(const pb::NodeInfo& other, caf::actor_id caller = 0) {
     return caf::actor_cast<Role>(board.reach(other, caller));
   }
 };
 
-/// Whom a feeder or trainer works for. Both are spawned anew for each epoch.
+/// Tells a feeder or trainer which node, master and epoch it works for. Feeders and trainers are
+/// spawned anew for each epoch.
 struct Assignment {
   std::shared_ptr<Node> node;
   Master master;
@@ -58,8 +69,8 @@ KvShard spawn_kv_shard(const std::shared_ptr<Node>& node);
 TaskMaster spawn_task_master(const std::shared_ptr<Node>& node);
 CacheNode spawn_cache(const std::shared_ptr<Node>& node);
 
-/// A node's actors under their supervisor. They begin to end when this is destroyed.
-/// `transport` is null for a node that is alone.
+/// Starts a node's actors under their supervisor. Destroying it tells them to end, but does not
+/// wait for them. `transport` is null for a node that has no network.
 class Roles {
  public:
   Roles(caf::actor_system& system, const Host& host, Threads threads, const NodeSettings& settings,
@@ -69,7 +80,8 @@ class Roles {
   ~Roles();
 
   Switchboard& board() const { return node_->board; }
-  /// One for each role that a node can have. It is empty if this one has not.
+  /// Returns a handle for each role that a node can have. The handle is empty if this node does not
+  /// have the role.
   std::vector<caf::actor> actors() const;
 
  private:
@@ -77,10 +89,12 @@ class Roles {
   caf::actor root_;
 };
 
-/// For a node with all four roles and no other to talk to.
+/// Returns the settings of a node that is master, shard, feeder and trainer at once, and talks to
+/// no other node.
 NodeSettings lone_node();
 
-/// A `fail` for `ask` and `offload` that fails the job, unless it has left `stage` by then.
+/// Returns a `fail` for `ask` and `offload` that tells the master to fail the job. If `stage` is
+/// given, the master ignores the failure once the job has left that stage.
 template <class Self>
 auto fail_job(Self* self, const Assignment& job, std::optional<uint32_t> stage = std::nullopt) {
   return [self, master = job.master, epoch = job.epoch, stage](std::string message) {
@@ -92,10 +106,12 @@ auto fail_job(Self* self, const Assignment& job, std::optional<uint32_t> stage =
   };
 }
 
-/// Has the scribe do `work`, if any, and commit the ledger, if there is one.
+/// Returns a Chore for the ledger writer. It calls `work`, unless that is empty, and then commits
+/// the ledger, if the node has one.
 Chore ledger_chore(const Node& node, std::function<void()> work);
 
-/// Then calls `then()` or `fail(message)`. Calls end in the order they were made.
+/// Has the ledger writer call `work` and commit the ledger. Afterwards `self` calls `then()` or
+/// `fail(message)`. Commits finish in the order in which they were requested.
 template <class Self, class Then, class Fail>
 void commit(Self* self, const Node& node, std::function<void()> work, Then then, Fail fail) {
   ask(
@@ -103,6 +119,7 @@ void commit(Self* self, const Node& node, std::function<void()> work, Then then,
       [then = std::move(then)](const pb::Ready&) { then(); }, std::move(fail));
 }
 
+/// The refusal for a request that belongs to another epoch than the current one.
 inline constexpr const char* kOtherEpoch = "that job is over, or has gone on from a checkpoint";
 
 inline pb::Doing doing(std::string what) {

@@ -32,7 +32,9 @@ void NodeSettings::take_role(const std::string& name) {
 
 void NodeSettings::check_master() const {
   if (has_role(info, pb::MASTER) == master.has_value())
-    throw UsageError("a node either has the role master or is given --master HOST:PORT");
+    throw UsageError(
+        "a node must either be the master or join one\n  pass --role master or --master HOST:PORT, "
+        "but not both");
 }
 
 void NodeSettings::keep_cache(std::shared_ptr<Cache> opened) {

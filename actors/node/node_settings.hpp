@@ -15,58 +15,66 @@ namespace troupe {
 class Cache;
 class LogTail;
 
-/// What a node is started with.
+/// The settings that a node is started with.
 struct NodeSettings {
-  /// Throws a UsageError that lists the roles.
+  /// Gives the node the role `name`. If there is no such role, it throws a UsageError that lists
+  /// the roles.
   void take_role(const std::string& name);
-  /// Throws a UsageError unless it has a master, or is one.
+  /// Throws a UsageError unless the node either is the master or has a master's address, but not
+  /// both.
   void check_master() const;
 
   pb::NodeInfo info;
-  /// Empty on the master's node.
+  /// The master's address. It is empty on the master's own node.
   std::optional<Address> master;
-  /// A master waits for this many.
+  /// The number of shards that a master waits for.
   uint32_t shards = 1;
-  /// Null if followers of a job see this process's log anyway.
+  /// The master's recent log lines, for clients that follow a job. It is null if those clients see
+  /// this process's log anyway.
   std::shared_ptr<LogTail> log;
 
-  /// Whether it is a real process, which tells the master of its load and memory.
+  /// Whether the node reports its load and memory to the master. Only a real process does.
   bool has_vitals = false;
 
-  /// A master's ledger and a shard's checkpoints go here. Empty if nothing is kept.
+  /// The folder for a master's ledger and a shard's checkpoints. It is empty if the node was given
+  /// none.
   std::string state;
-  /// For a job that does not say.
+  /// The time between checkpoints, for jobs that do not set their own.
   Seconds checkpoint_interval{30};
-  /// The master is there for one job. It runs none that it finds in its ledger until that is
-  /// submitted, and refuses another until that has been through `close_job`.
+  /// Whether the master exists for a single job. Such a master resumes the job in its ledger only
+  /// when that job is submitted again, and refuses any other until `close_job` has been called.
   bool one_job = false;
 
-  /// If 0, a job's own number, or else `cores`.
+  /// The number of threads for every job. If it is 0, the job's own setting applies, or `cores` if
+  /// the job has none.
   uint32_t threads = 0;
   uint32_t cores = 1;
-  /// What a feeder brings to every job.
+  /// The training and test files that this node's feeder adds to every job.
   Paths train;
   Paths test;
-  /// Whether a feeder may run a job's pipe or read command.
+  /// Says whether the feeder may run a job's pipe command or storage read command.
   std::function<bool(const std::string&)> allows_pipe = [](const std::string&) { return false; };
-  /// For key-value tables, by name.
+  /// Custom update rules for key-value tables, by name.
   PushRules push_rules;
+  /// Gives access to the rows of key-value tables whose rule is "hosted", which the program keeps.
   HostedRows hosted_rows;
-  /// For the roles of `add_role`.
+  /// Options for the roles added with `add_role`.
   std::map<std::string, std::string> options;
   Security security;
 
-  /// Gives the node the role of a cache.
+  /// Gives the node the cache role, with `opened` as the cache that it serves.
   void keep_cache(std::shared_ptr<Cache> opened);
   std::shared_ptr<Cache> cache;
 
-  /// Called when the node should end: with nothing after `troupe stop`, or else with the reason.
+  /// Is called when the node should end. Its argument is empty after `troupe stop`, and otherwise
+  /// says what went wrong.
   std::function<void(const std::optional<std::string>&)> on_exit = [](const auto&) {};
 };
 
-/// All but its address, security and cache, which depend on where it runs.
+/// Converts a NodeConfig to settings. It leaves out the address, the security and the cache, which
+/// depend on where the node runs.
 NodeSettings settings_of(const NodeConfig& config);
-/// With those of `add_role`.
+/// Returns the names of the built-in roles and of those added with `add_role`.
 std::vector<std::string> all_role_names();
 
 }  // namespace troupe

@@ -4,12 +4,13 @@
 
 namespace troupe {
 
-/// Measures a node's process.
+/// Measures the load and memory of a node's process.
 class VitalsMeter {
  public:
   static constexpr std::chrono::seconds kInterval{1};
 
-  /// The load is that since the last call.
+  /// Returns the node's vitals now. The load is the average since the previous call, and is not set
+  /// by the first call.
   pb::Vitals take(const Node& node);
 
  private:

@@ -7,7 +7,8 @@
 
 namespace troupe {
 
-/// A handle with no mailbox: `enqueue` acts at once, on the sender's thread.
+/// The base of actor handles that have no mailbox. Their `enqueue` handles a message at once, on
+/// the sender's thread.
 class Proxy : public caf::actor_proxy {
  public:
   using actor_proxy::actor_proxy;
@@ -23,6 +24,7 @@ caf::actor make_proxy(caf::actor_system& system, Arguments&&... arguments) {
                                            std::forward<Arguments>(arguments)...);
 }
 
+/// Returns the proxy behind `handle`, or null if it is not a `Kind`.
 template <class Kind>
 Kind* as(const caf::actor& handle) {
   return dynamic_cast<Kind*>(caf::actor_cast<caf::abstract_actor*>(handle));

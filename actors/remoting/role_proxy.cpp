@@ -8,6 +8,8 @@
 namespace troupe {
 namespace {
 
+/// Forwards messages to one custom role. It sends each request on in its own name, so that it sees
+/// the reply and knows which requests are still open.
 class RoleProxy final : public Proxy {
  public:
   RoleProxy(caf::actor_config& config, const std::string& name, caf::actor role)
@@ -38,7 +40,8 @@ class RoleProxy final : public Proxy {
     }
   }
 
-  /// It lets go of the role, whose arguments hold the node.
+  /// Fails all open requests, and drops the handle to the role. That handle would keep the node
+  /// alive, because the role's arguments refer to it.
   void role_has_ended(const caf::error& reason) {
     std::unique_lock lock(mutex_);
     if (reason) ending_ += ": " + to_message(home_system(), reason);
@@ -55,7 +58,8 @@ class RoleProxy final : public Proxy {
     answer_request(asker.first, asker.second, caf::make_message(to_error(ending_)));
   }
 
-  /// CAF's word that the role is down is left to `role_has_ended`, which knows why.
+  /// Passes the role's reply on to whoever asked. CAF's own "receiver down" error is ignored,
+  /// because `role_has_ended` fails that request with the real reason.
   void pass_back(caf::mailbox_element& reply) {
     const caf::type_erased_tuple& content = reply.content();
     if (content.match_elements<caf::error>() &&
@@ -70,7 +74,8 @@ class RoleProxy final : public Proxy {
 
   std::mutex mutex_;
   caf::actor role_;
-  /// It does not change once `role_` is empty.
+  /// The message that requests fail with after the role has ended. It does not change once `role_`
+  /// is empty, so it can then be read without the lock.
   std::string ending_;
   uint64_t requests_ = 0;
   std::map<uint64_t, Asker> open_;

@@ -4,12 +4,13 @@
 
 namespace troupe {
 
-/// A handle that passes messages on to `role`, and fails its open requests, with the reason, when
-/// it ends: CAF would leave them unanswered. Built-in roles need none, since their end closes
-/// the node's connections.
+/// Returns a handle that forwards messages to `role`. When the role ends, the handle fails its open
+/// requests with the reason, whereas CAF would leave them unanswered. Built-in roles need no such
+/// proxy, because the node closes its connections when one of them ends.
 caf::actor make_role_proxy(const std::string& name, const caf::actor& role);
 
-/// The role behind such a handle. Empty if the handle is, or the role has ended.
+/// Returns the role behind a handle from `make_role_proxy`. The result is empty if `proxy` is empty
+/// or the role has ended.
 caf::actor role_behind(const caf::actor& proxy);
 
 }  // namespace troupe

@@ -19,7 +19,7 @@ caf::message to_reply(const Arrival& arrival) {
   }
 }
 
-/// Another node, over one link.
+/// The handle for another node. It turns actor messages into messages on one link, and back.
 class RemoteNodeProxy final : public Proxy {
  public:
   RemoteNodeProxy(caf::actor_config& config, std::shared_ptr<Link> link)
@@ -37,7 +37,8 @@ class RemoteNodeProxy final : public Proxy {
       const bool is_error = content.match_elements<caf::error>();
       const Refusal why = is_error ? to_refusal(home_system(), content.get_as<caf::error>(0))
                                    : Refusal{"it has no reply"};
-      // Then the caller does what it would if the whole node had died.
+      // If the role has died, closing the connection makes the caller do what it would if the whole
+      // node had died.
       const bool died =
           is_error && content.get_as<caf::error>(0) == caf::sec::request_receiver_down;
       died ? link_->connection().close() : link_->refuse(call, why);
@@ -56,7 +57,8 @@ class RemoteNodeProxy final : public Proxy {
     if (type == nullptr && arrival.call != 0)
       return link_->refuse(arrival.call,
                            {"the program there has no role that takes " + quote(arrival.type)});
-    if (type == nullptr) return;  // It may be for a role that this program has not added.
+    // A notice of an unknown type may be for a role that this program has not added.
+    if (type == nullptr) return;
     const auto id = caf::make_message_id(arrival.call & caf::message_id::request_id_mask);
     local_node->enqueue(caf::strong_actor_ptr(ctrl()), id, type->parse(arrival), nullptr);
   }
@@ -65,7 +67,7 @@ class RemoteNodeProxy final : public Proxy {
   std::shared_ptr<Link> link_;
 };
 
-/// This node.
+/// The handle for this node. It passes each message to the installed role that takes its type.
 class LocalNodeProxy final : public Proxy {
  public:
   using Proxy::Proxy;
@@ -100,9 +102,10 @@ class LocalNodeProxy final : public Proxy {
 
 }  // namespace
 
-/// The open connections. The transport's callbacks share it.
+/// The node's open connections. The switchboard shares them with the transport's callbacks.
 struct Switchboard::Connections {
-  /// The caller and the address. Both are empty for a connection that was accepted.
+  /// Identifies a connection by its caller and the address that it dialled. For an accepted
+  /// connection they are 0 and empty.
   using Name = std::pair<caf::actor_id, std::string>;
 
   caf::actor open(const caf::actor& local_node, const std::shared_ptr<Connection>& connection,
@@ -110,8 +113,8 @@ struct Switchboard::Connections {
     const auto has_ended = [](const auto& entry) {
       return as<RemoteNodeProxy>(entry.second)->link().has_ended();
     };
-    // Few enough that dead ones hold little, and seldom enough that a line costs the same among
-    // many.
+    // Ended connections are swept out often enough that they hold little memory, and seldom enough
+    // that the average cost of opening one does not grow with their number.
     if (++opened_since_sweep > all.size() / 8) {
       std::erase_if(all, has_ended);
       opened_since_sweep = 0;

@@ -8,17 +8,19 @@
 
 namespace troupe {
 
-/// A Protobuf type that some protocol takes or answers with.
+/// Describes a Protobuf type that some protocol uses as a request, a notice or a reply.
 struct WireType {
   std::string name;
   const std::type_info* id;
-  /// The role that takes it, or null for a reply.
+  /// The protocol of the role that takes this type. It is null if the type is only used as a reply.
   const std::type_info* role;
-  /// Throws if the bytes are not such a message.
+  /// Parses a message of this type into an actor message. Throws if the bytes are not valid.
   caf::message (*parse)(const Arrival& arrival);
+  /// Returns an element of an actor message, which must be of this type, as a Protobuf message.
   const WireMessage& (*view)(const void* element);
 };
 
+/// Appends `Type` to `types` if it is a Protobuf message. Other types never leave the process.
 template <class Type>
 void list_wire_type(const std::type_info* role, std::vector<WireType>& types) {
   if constexpr (std::derived_from<Type, WireMessage>) {
@@ -34,7 +36,8 @@ void list_wire_type(const std::type_info* role, std::vector<WireType>& types) {
   }
 }
 
-/// From the protocol's signatures, so that none can be forgotten.
+/// Lists the Protobuf types of a protocol. They are derived from its signatures, so none can be
+/// forgotten.
 template <class... Signatures>
 std::vector<WireType> wire_types_of(caf::typed_actor<Signatures...>* /*protocol*/) {
   std::vector<WireType> types;
@@ -47,10 +50,12 @@ std::vector<WireType> wire_types_of(caf::typed_actor<Signatures...>* /*protocol*
   return types;
 }
 
-/// A type stays with the first role that takes it. Call it before any node is started.
+/// Registers `types`. If two roles take the same type, the first one keeps it. Call it before any
+/// node is started.
 void add_wire_types(const std::vector<WireType>& types);
 
-/// These give null for anything else.
+/// Looks up a registered type by its name, or by an actor message that holds one value of it.
+/// Returns null if there is no such type.
 const WireType* find_wire_type(std::string_view name);
 const WireType* find_wire_type(const caf::type_erased_tuple& content);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Asking a node's actors from a thread that is none of theirs.
+// This header lets a thread that is not an actor send requests to a node's actors.
 
 #include <caf/scoped_actor.hpp>
 
@@ -8,7 +8,8 @@
 
 namespace troupe {
 
-/// Throws if there is no answer within a few seconds.
+/// Sends `request` to `target`, and blocks until the reply arrives. Throws if the request fails, or
+/// is not answered within three seconds.
 template <class Reply, class Target, class Request>
 Reply ask_and_wait(caf::actor_system& system, const Target& target, Request request) {
   const caf::scoped_actor self(system);

@@ -8,19 +8,21 @@
 
 namespace troupe {
 
-/// `troupe node` inside your own program, on threads of its own. Destroying it leaves the cluster.
+/// Runs `troupe node` inside your own program, on its own threads. Destroying it makes the node
+/// leave the cluster.
 class EmbeddedNode {
  public:
-  /// Returns once it listens. Throws an Error if it cannot, or if the master's name is not known.
+  /// Starts the node, and returns once it is listening. Throws an Error if it cannot listen, or if
+  /// the master's host name cannot be resolved.
   explicit EmbeddedNode(const NodeConfig& config);
   EmbeddedNode(const EmbeddedNode&) = delete;
   EmbeddedNode& operator=(const EmbeddedNode&) = delete;
   ~EmbeddedNode();
 
-  /// HOST:PORT.
+  /// Returns the HOST:PORT on which the node listens.
   std::string address() const;
-  /// Returns whether the cluster has been stopped. Throws if the master has refused this node, or
-  /// its supervisor has given up.
+  /// Waits up to `time` for the cluster to be stopped, and returns whether it has been. Throws if
+  /// the master has refused this node, or the node's supervisor has given up.
   bool wait_for(std::chrono::milliseconds time);
 
  private:

@@ -10,28 +10,30 @@
 namespace troupe {
 
 struct KvServerOptions {
-  /// The path of DGL's ip_config.txt, and this server's id in it.
+  /// The path of DGL's ip_config.txt.
   std::string ip_config;
+  /// This server's id in that file, counted from 0.
   uint32_t rank = 0;
-  /// For the file's layouts that do not say.
+  /// The number of servers on each machine, if the file's layout does not give it.
   uint32_t servers_per_machine = 1;
-  /// Rules of your own, for tables to name. Give every server the same.
+  /// Your own update rules, which tables refer to by name. Give every server the same rules.
   PushRules rules = {};
   Security security = {};
-  /// A folder in which acknowledged pushes outlive the server. Server 0 must have one for any to.
+  /// A folder that keeps acknowledged pushes, so that they survive the server. No server keeps
+  /// anything unless server 0 has such a folder.
   std::string state = {};
 };
 
-/// `troupe node --ip-config` inside your own program. It serves until it is destroyed.
+/// Runs `troupe node --ip-config` inside your own program. It serves until it is destroyed.
 class KvServer {
  public:
-  /// Throws an Error if it cannot listen.
+  /// Starts the server. Throws an Error if it cannot listen.
   explicit KvServer(const KvServerOptions& options);
   KvServer(const KvServer&) = delete;
   KvServer& operator=(const KvServer&) = delete;
   ~KvServer();
 
-  /// Returns after a client's `shut_down`. Throws if server 0 has refused this one.
+  /// Blocks until a client has called `shut_down`. Throws if server 0 has refused this server.
   void wait();
 
  private:

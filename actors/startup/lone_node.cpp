@@ -21,7 +21,8 @@ struct LoneNode::Parts {
 LoneNode::LoneNode(const Host& host, uint32_t threads, const std::string& state,
                    std::shared_ptr<Cache> cache)
     : parts_(std::make_unique<Parts>()) {
-  // The roles only pass messages; their workers have threads of their own.
+  // Few scheduler threads are needed, because roles only pass messages and their workers have their
+  // own threads.
   use_sleeping_scheduler(parts_->config, 1 + threads / 16);
   NodeSettings settings = lone_node();
   settings.state = state;

@@ -10,26 +10,28 @@ namespace troupe {
 
 class Cache;
 
-/// All roles in this process, with no network. Its tables stay from one job to the next. Destroying
-/// it waits for its actors and their pipe commands to end. Not thread-safe.
+/// Runs all roles in this process, with no network. The model's tables stay in memory from one job
+/// to the next. Destroying it waits for its actors and their pipe commands to end. Not thread-safe.
 class LoneNode {
  public:
   using Watch = std::function<bool(const pb::Status&)>;
 
-  /// With a `state` folder it is for one job. `threads` is about how many its jobs will have.
+  /// `threads` is roughly how many threads the jobs will use. A node with a `state` folder is meant
+  /// for a single job.
   LoneNode(const Host& host, uint32_t threads, const std::string& state = "",
            std::shared_ptr<Cache> cache = nullptr);
   LoneNode(const LoneNode&) = delete;
   LoneNode& operator=(const LoneNode&) = delete;
   ~LoneNode();
 
-  /// A failure is thrown. What `watch` throws leaves the job running. It gets the master's status
-  /// ten times a second, on the calling thread. If it returns false the job is stopped, after a
-  /// checkpoint if there is a `state` folder.
+  /// Runs a job to its end, and throws if it fails. `watch` is called with the job's status ten
+  /// times a second, on the calling thread. If `watch` returns false, the job is stopped, after a
+  /// checkpoint if there is a `state` folder. If `watch` throws, the job keeps running.
   pb::Summary run(const pb::Plan& plan, const Watch& watch);
-  /// As its scan has completed it. Empty unless the shard has the tables that it left.
+  /// Returns the last job, including what its scan found. The result is empty unless the shard
+  /// still has the tables that the job left.
   std::optional<pb::Job> last_job();
-  /// Any thread may call this one.
+  /// Returns the status that the status page shows. Unlike the other methods, it is thread-safe.
   pb::ClusterStatus health() const;
 
  private:

@@ -9,6 +9,8 @@
 namespace troupe {
 namespace {
 
+/// Describes a built-in role to its supervisor. Each time the role starts, it is installed in the
+/// node's switchboard.
 template <class Role>
 ChildSpec role(std::string name, Role (*spawn)(const std::shared_ptr<Node>&),
                const std::shared_ptr<Node>& node) {
@@ -19,7 +21,8 @@ ChildSpec role(std::string name, Role (*spawn)(const std::shared_ptr<Node>&),
           }};
 }
 
-/// One that ends starts again alone, and disturbs no job.
+/// Returns the supervisor of the node's custom roles. A custom role that ends is restarted alone,
+/// so it disturbs no job.
 ChildSpec own_subtree(const std::shared_ptr<Node>& node) {
   SupervisorSpec tree{"own roles", Strategy::kOneForOne};
   for (const OwnRole& own : own_roles()) {
@@ -34,7 +37,8 @@ ChildSpec own_subtree(const std::shared_ptr<Node>& node) {
   return subtree(node->system, node->shown(std::move(tree)));
 }
 
-/// Answers from memory on the network's thread, which saves two wake-ups and a copy.
+/// Answers a CacheGet from memory on the network's thread, which saves two thread wake-ups and a
+/// copy. Returns false if the request has to go to an actor.
 bool answer_from_cache(Cache& cache, const Arrival& arrival, Link& link) {
   if (arrival.type != pb::CacheGet::descriptor()->full_name()) return false;
   google::protobuf::Arena arena;
@@ -43,8 +47,9 @@ bool answer_from_cache(Cache& cache, const Arrival& arrival, Link& link) {
   return cache.get_at_once(request, [&](const auto& values) { link.reply(arrival.call, values); });
 }
 
-/// The member follows our other roles, so whichever dies, the node leaves the cluster and joins it
-/// anew. To the others that is the same as a new process. The member has a tree for each job.
+/// Returns the node's supervision tree. The member comes after the other built-in roles, so it is
+/// restarted whenever one of them dies. The node then leaves the cluster and joins it again, which
+/// other nodes cannot tell from a new process. The member has its own tree for each job.
 SupervisorSpec tree_of(const std::shared_ptr<Node>& node) {
   SupervisorSpec tree{"node", Strategy::kRestForOne};
   if (!node->settings.master) {

@@ -13,6 +13,8 @@
 namespace troupe {
 namespace {
 
+/// Returns this machine's address on the route to `master`. Until the master's name and a route to
+/// it are known, it waits and calls `check`.
 std::string await_own_host(TcpTransport& transport, const Address& master,
                            const std::function<void()>& check) {
   for (BackOff back_off;; std::this_thread::sleep_for(back_off.next())) {
@@ -25,7 +27,8 @@ std::string await_own_host(TcpTransport& transport, const Address& master,
   }
 }
 
-/// Binds, and fills in the address that the node tells others.
+/// Binds the transport, and returns the address that it listens on. It also stores in `options` the
+/// address that the node advertises to others.
 Address take_address(TcpTransport& transport, NodeOptions& options,
                      const std::function<void()>& check) {
   const std::optional<Address>& master = options.settings.master;
@@ -60,7 +63,8 @@ void NodeOptions::serve_as(const IpConfig& config, uint32_t rank) {
   if (!advertise) advertise = address;
 }
 
-/// Actors use the transport, and the transport's callbacks use the actor system.
+/// The destructor ends the actors first, then the transport, and the actor system last. The actors
+/// use the transport, and the transport's callbacks use the actor system.
 struct RunningNode::Parts {
   Parts() = default;
   Parts(const Parts&) = delete;
@@ -100,7 +104,8 @@ RunningNode::RunningNode(const Host& host, NodeOptions options, const std::funct
   settings.on_exit = [&parts](const std::optional<std::string>& failure) {
     std::call_once(parts.exiting, [&] { parts.exit.set_value(failure); });
   };
-  // The roles only pass messages; their workers have threads of their own.
+  // Few scheduler threads are needed, because roles only pass messages and their workers have their
+  // own threads.
   use_sleeping_scheduler(parts.config, 1 + std::max(settings.threads, settings.cores) / 8);
   parts.roles.emplace(parts.system.emplace(parts.config), host, Threads::kOwn, settings,
                       &transport);

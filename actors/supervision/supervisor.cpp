@@ -10,7 +10,8 @@ namespace {
 
 using Supervisor = caf::typed_actor<Notice<Chore>>;
 
-/// Those that are running. They do not outlive this.
+/// The handles of a supervisor's running children. Its destructor kills them, so that no child
+/// outlives its supervisor.
 struct Children {
   explicit Children(size_t count) : handles(count) {}
   Children(const Children&) = delete;
@@ -78,6 +79,7 @@ class SupervisorState {
                              spec_.intensity.restarts, Seconds(spec_.intensity.period).count()));
   }
 
+  /// Starts and stops children as the policy says, and sets a timer for the policy's next step.
   void act() {
     while (const auto step = policy_.next(now())) {
       step->kind == RestartPolicy::Step::kStart ? start(step->child) : stop(step->child);
@@ -112,7 +114,8 @@ class SupervisorState {
   SupervisorSpec spec_;
   std::unique_ptr<Children> children_;
   RestartPolicy policy_;
-  /// What it will end with.
+  /// The exit reason that the supervisor will end with. It is set once the supervisor has been told
+  /// to end or has given up.
   caf::error ending_;
   std::optional<Time> alarm_;
 };

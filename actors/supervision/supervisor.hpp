@@ -1,5 +1,12 @@
 #pragma once
 
+// This folder holds supervisors in the style of Erlang/OTP: actors that start other actors, and
+// restart them when they end. The RestartPolicy of runtime/supervision decides what to restart and
+// when, and the supervisor carries that out.
+//
+// Children are started in order and stopped in reverse order, and they are killed if their
+// supervisor dies.
+
 #include <caf/actor.hpp>
 #include <caf/actor_system.hpp>
 #include <functional>
@@ -12,35 +19,38 @@ namespace troupe {
 
 struct ChildSpec {
   std::string name;
-  /// Spawns the child, each time. If it throws on a restart, that counts as another failure.
+  /// Spawns the child, at first and on every restart. An exception during a restart counts as
+  /// another failure of the child.
   std::function<caf::actor()> start;
   Restart restart = Restart::kPermanent;
-  /// It is killed if it has not ended this long after it was told to.
+  /// The child is killed if it has not ended this long after it was told to stop.
   std::chrono::milliseconds time_to_stop{5000};
 };
 
-/// A child has failed unless it ended with CAF's `normal` or `user_shutdown`.
+/// Describes a supervisor and its children. A child counts as failed unless it ended with CAF's
+/// exit reason `normal` or `user_shutdown`.
 struct SupervisorSpec {
   std::string name;
   Strategy strategy = Strategy::kOneForOne;
   std::vector<ChildSpec> children = {};
   Intensity intensity = {};
-  /// Is told, on the supervisor's turn, why a child has failed.
+  /// The supervisor's actor calls this function whenever a child has failed.
   std::function<void(const std::string& child, const std::string& why)> on_failure = {};
 };
 
-/// Starts the children in order, on this thread, and returns their supervisor. If one cannot be
-/// started, the others are killed and its exception is passed on.
+/// Starts the children in order, on the calling thread, and returns their supervisor. If a child
+/// cannot be started, the others are killed and the exception is passed on.
 ///
-/// A supervisor that gives up stops its children and ends with an error, so its own supervisor
-/// takes over. If it is killed, or its last handle is dropped, its children are killed.
+/// A supervisor that gives up stops its children and ends with an error, so that its own supervisor
+/// takes over. If a supervisor is killed, or its last handle is dropped, its children are killed.
 caf::actor supervise(caf::actor_system& system, SupervisorSpec spec);
 
-/// A supervisor as the child of another.
+/// Describes a supervisor as the child of another supervisor.
 ChildSpec subtree(caf::actor_system& system, SupervisorSpec spec,
                   Restart restart = Restart::kPermanent);
 
-/// Tells an actor to end. A supervisor first stops its children, one at a time from the last.
+/// Tells an actor to end. A supervisor first stops its children, one at a time and in reverse
+/// order.
 void shut_down(const caf::actor& actor);
 
 }  // namespace troupe
