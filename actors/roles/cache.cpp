@@ -30,7 +30,8 @@ CacheNode::behavior_type cache_behavior(CacheNode::pointer self,
 
 }  // namespace
 
-// It waits for the disk itself, to keep the order and save a hop, so it gets a thread.
+// The cache actor gets its own thread because it waits for the disk itself. Not using a worker
+// keeps requests in order and saves a message.
 CacheNode spawn_cache(const std::shared_ptr<Node>& node) {
   return node->threads == Threads::kOwn
              ? node->system.spawn<caf::detached>(cache_behavior, node->settings.cache)

@@ -13,16 +13,18 @@
 namespace troupe {
 namespace {
 
-/// Reading is far quicker than parsing and training, unless it runs a command or parses for a
-/// cache.
+/// The most readers for input that is quick to read. Reading is far quicker than parsing and
+/// training, unless it runs a command or parses records for a cache.
 constexpr uint32_t kMaxFileReaders = 8;
 
+/// Returns how long to wait before reading a task that has already failed `failures` times.
 std::chrono::milliseconds pause_after(uint32_t failures) {
   return std::chrono::milliseconds(125) * (1 << std::min(failures, 8U));
 }
 
-/// Readers turn tasks into windows, and parsers turn slices of those into parcels as credit comes.
-/// With one thread there is one of each, so runs leave in the order of their names.
+/// The state of a feeder. Its readers turn tasks into windows, and its parsers turn slices of those
+/// windows into parcels as trainers send credit. With one thread there is one reader and one
+/// parser, so runs leave in the order of their names.
 class FeederState {
  public:
   FeederState(Feeder::pointer self, Assignment assignment, uint64_t number)
@@ -35,7 +37,7 @@ class FeederState {
   }
   FeederState(const FeederState&) = delete;
   FeederState& operator=(const FeederState&) = delete;
-  /// CAF would leave those who wait for it waiting.
+  /// Stops the readers and refuses all open requests, which CAF would leave unanswered.
   ~FeederState() {
     stop_.request_stop();
     if (preparing_) refuse (*preparing_)(role_is_down());
@@ -96,6 +98,8 @@ class FeederState {
     return ready;
   }
 
+  /// Answers a trainer's credit with a parcel once that is parsed, or with an empty parcel if there
+  /// are no runs to hand out.
   Promise<pb::Parcel> take_credit(const pb::Credit& credit) {
     auto parcel = promise_of<pb::Parcel>(self_);
     const caf::strong_actor_ptr& trainer = self_->current_sender();
@@ -111,7 +115,8 @@ class FeederState {
     return parcel;
   }
 
-  /// Reports go through here, so that runs are always held by the feeder or known to the master.
+  /// Forwards a trainer's report to the master. Reports go through the feeder so that every run is
+  /// always either held by the feeder or known to the master.
   void pass_on(pb::Report report) {
     if (!dealer_ || !dealer_->settle(self_->current_sender()->id(), report)) return;
     pb::Finished finished;
@@ -138,9 +143,10 @@ class FeederState {
   struct Parser {
     Worker worker;
     std::shared_ptr<ParcelMaker> parcel_maker;
-    /// Set while it is busy.
+    /// The promise of the parcel that is being parsed. It is empty while the parser is free.
     std::optional<Promise<pb::Parcel>> parcel;
   };
+  /// A slice that has been dealt to a trainer, and is waiting for a free parser.
   struct Order {
     Slice slice;
     Promise<pb::Parcel> parcel;
@@ -148,6 +154,7 @@ class FeederState {
 
   bool is_ours(uint64_t epoch) const { return dealer_ && epoch == assignment_.epoch; }
 
+  /// Gives work to every free parser and reader, and answers the watches if there are runs.
   void pump() {
     for (Parser& parser : parsers_) {
       if (!parser.parcel && !orders_.empty()) parse(parser);
@@ -160,7 +167,8 @@ class FeederState {
       if (!reader.task) {
         lease(reader);
       } else if (dealer_->waiting() + reading_ < max_windows_ ||
-                 reader.task->lease().stage().kind() == pb::Stage::SCAN) {  // It keeps no window.
+                 // A scan keeps no window, so the limit on windows does not apply to it.
+                 reader.task->lease().stage().kind() == pb::Stage::SCAN) {
         read(reader);
       }
     }
@@ -213,6 +221,8 @@ class FeederState {
         });
   }
 
+  /// Runs one step of reading on the reader's worker. The step yields a request for the cache, a
+  /// window or the end of the task.
   void read_on(Reader& reader, std::function<LeasedTask::Next()> step) {
     offload(
         self_, reader.worker, std::move(step),
@@ -236,7 +246,8 @@ class FeederState {
         fail_job(self_, assignment_, reader.task->lease().stage().number()));
   }
 
-  /// Two windows are enough, one to hand out and one to read, until trainers have to wait for one.
+  /// Passes a window to the dealer. Two windows are usually enough: one to hand out and one being
+  /// read. If trainers had to wait for this one, the limit rises, up to one more than the readers.
   void add_window(Slice window) {
     const uint32_t stage = window.lease.stage().number();
     const bool starved =
@@ -270,13 +281,13 @@ class FeederState {
   std::vector<Parser> parsers_;
   std::optional<RunDealer> dealer_;
   size_t reading_ = 0;
-  /// Those being read count too.
+  /// The most windows that the feeder holds at once, including those that are being read.
   size_t max_windows_ = 0;
   uint32_t stage_ = 0;
   bool cache_has_failed_ = false;
   std::deque<Order> orders_;
   std::vector<Promise<pb::Ready>> watches_;
-  /// Those that are monitored.
+  /// The trainers that this feeder monitors, so that it can deal their runs again if they are lost.
   std::set<RunDealer::Trainer> trainers_;
 };
 

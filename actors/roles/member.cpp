@@ -1,3 +1,8 @@
+// This folder holds one actor for each role of a node. actors/core/protocols.hpp lists the messages
+// that they take. An actor receives a message, leaves the logic to plain classes from runtime/, and
+// sends the result. The member, feeder, trainer and shard pass slow work to workers, so that they
+// can always say what they are doing.
+
 #include <spdlog/spdlog.h>
 
 #include "actors/node/vitals_meter.hpp"
@@ -7,6 +12,8 @@
 namespace troupe {
 namespace {
 
+/// The state of a member, which represents its node in the cluster. It joins the master, joins
+/// again after losing it, and starts and ends the feeder and trainer of each epoch.
 class MemberState {
  public:
   MemberState(Member::pointer self, std::shared_ptr<Node> node)
@@ -15,9 +22,10 @@ class MemberState {
       if (master_ && who == master_) return lose_master(reason);
       if (work_ && who == work_) fail_job(self_, assignment())(reason);
     });
-    node_->board.install(caf::actor_cast<Member>(self_));  // Before the master can ask for it.
+    // The member installs itself before it joins, because the master may then send to it at once.
+    node_->board.install(caf::actor_cast<Member>(self_));
     join();
-    if (settings_.has_vitals) beat();
+    if (settings_.has_vitals) send_vitals();
   }
   MemberState(const MemberState&) = delete;
   MemberState& operator=(const MemberState&) = delete;
@@ -38,15 +46,14 @@ class MemberState {
       ask(self_, actor, prepare, deliver(prepared), refuse(prepared));
     };
     if (!master_ || !has_role(settings_.info, role) || role == pb::MASTER) {
-      refuse(prepared)("this node is no " + role_name(role) + " of that master");
+      refuse(prepared)("this node is not a " + role_name(role) + " of that master");
     } else if (role == pb::SHARD) {
       pass_to(node_->board.installed<Shard>());
     } else if (role == pb::FEEDER &&
                (is_barred(job.input().pipe()) || is_barred(job.input().storage().read_command()))) {
       refuse(prepared)(
-          "the job has a pipe command or reads storage through one, which is code, and this node "
-          "does not run it\n  start the "
-          "node with --allow-pipe");
+          "the job has a pipe command or a storage read command, which this node is not allowed to "
+          "run\n  start the node with --allow-pipe");
     } else {
       if (!work_) begin_job();
       role == pb::FEEDER ? pass_to(node_->board.installed<Feeder>())
@@ -118,7 +125,9 @@ class MemberState {
     self_->monitor(work_ = supervise(node_->system, node_->shown(std::move(tree))));
   }
 
-  /// It is first started in this actor's turn, and again in its supervisor's.
+  /// Describes a feeder or trainer to its supervisor. The first start happens inside this actor. A
+  /// restart happens inside the supervisor, which must therefore send this actor a Chore instead of
+  /// touching its state.
   template <class Role>
   ChildSpec child(pb::Role role, Role (*spawn)(const Assignment&)) {
     return {role_name(role), [=, this, work = assignment(), job = jobs_ended_,
@@ -132,7 +141,8 @@ class MemberState {
             }};
   }
 
-  /// One that has started again is told what the last one was.
+  /// Installs a feeder or trainer that has just started. One that has been restarted is sent the
+  /// job, and a trainer also the feeders, that its predecessor had.
   template <class Role>
   void take_on(pb::Role role, const Role& actor) {
     node_->board.install(actor);
@@ -145,20 +155,23 @@ class MemberState {
     if (role == pb::TRAINER) learn_feeders(feeders_);
   }
 
-  void tell_store(bool joined, const std::string& master_state = "") {
+  /// Tells this node's key-value shard whether the node has joined a master, and which state folder
+  /// to use.
+  void tell_kv_shard(bool joined, const std::string& master_state = "") {
     if (!has_role(settings_.info, pb::SHARD)) return;
     pb::KvMembership membership;
     membership.set_joined(joined);
     if (!master_state.empty()) {
       membership.set_state(settings_.state.empty() ? master_state : settings_.state);
     } else if (joined && !settings_.state.empty()) {
-      spdlog::warn("the master has no --state, so this shard keeps nothing in its own");
+      spdlog::warn(
+          "the master has no --state, so this shard keeps nothing in its own --state folder");
     }
     tell(self_, node_->board.installed<KvShard>(), std::move(membership));
   }
 
-  void beat() {
-    after(self_, VitalsMeter::kInterval, [this] { beat(); });
+  void send_vitals() {
+    after(self_, VitalsMeter::kInterval, [this] { send_vitals(); });
     if (master_) tell(self_, master_, vitals_meter_.take(*node_));
   }
 
@@ -170,7 +183,7 @@ class MemberState {
         self_, master_, std::move(request),
         [this](const pb::Welcome& welcome) {
           if (welcome.has_refusal()) return give_up("refuses this node", welcome.refusal());
-          tell_store(true, welcome.state());
+          tell_kv_shard(true, welcome.state());
           if (settings_.has_vitals && master_) tell(self_, master_, VitalsMeter().take(*node_));
           if (!settings_.master) return;
           self_->monitor(master_);
@@ -179,7 +192,8 @@ class MemberState {
         },
         [this](const Refusal& refusal) {
           const std::string& reason = refusal.message;
-          if (!settings_.master) return;  // It has died, and this actor starts again with it.
+          // This node's own master has died, and the supervisor restarts this actor with it.
+          if (!settings_.master) return;
           if (refusal.code == ErrorCode::kPermanent) return give_up("cannot be joined", reason);
           if (back_off_.is_time_to_say()) {
             spdlog::info("waiting for the master at {}: {}", settings_.master->text(), reason);
@@ -193,8 +207,8 @@ class MemberState {
     settings_.on_exit(fmt::format("the master at {} {}: {}", where, what, reason));
   }
 
-  /// The master writes this node off, with its work. Closing every connection makes the other nodes
-  /// do so too.
+  /// Ends the node's work and closes all of its connections. The master writes off a node that it
+  /// has lost, with its work, and the closed connections make the other nodes do so too.
   void leave() {
     master_ = nullptr;
     end_job();
@@ -204,7 +218,7 @@ class MemberState {
   void lose_master(const std::string& reason) {
     spdlog::warn("lost the master, so this node drops its work and waits for it: {}", reason);
     leave();
-    tell_store(false);
+    tell_kv_shard(false);
     after(self_, back_off_.next(), [this] { join(); });
   }
 
@@ -215,8 +229,9 @@ class MemberState {
   BackOff back_off_;
   VitalsMeter vitals_meter_;
   uint64_t epoch_ = 0;
-  /// The supervisor of this epoch's feeder and trainer, and what they have been told.
+  /// The supervisor of this epoch's feeder and trainer.
   caf::actor work_;
+  /// What the feeder and trainer have been told, which is kept in case they are restarted.
   std::map<pb::Role, pb::Prepare> preparations_;
   pb::Feeders feeders_;
   uint64_t jobs_ended_ = 0;

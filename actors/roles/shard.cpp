@@ -9,10 +9,12 @@
 namespace troupe {
 namespace {
 
-/// More than these wait for the node's one network thread, or for the disk.
+/// The most threads that serve requests. Any more would only wait for the node's one network
+/// thread, or for the disk.
 constexpr uint32_t kMaxThreads = 4;
 
-/// Its threads answer pulls and pushes. Its keeper makes and loads tables, and writes checkpoints.
+/// The state of a shard. Its threads answer pulls and pushes. A separate worker, the table loader,
+/// makes and loads the tables and writes checkpoints.
 class ShardState {
  public:
   ShardState(Shard::pointer self, std::shared_ptr<Node> node)
@@ -54,6 +56,8 @@ class ShardState {
     });
   }
 
+  /// Begins a checkpoint in sync mode. It holds new requests back until `capture` has begun the
+  /// checkpoint, and answers with the number of steps that the shard has applied.
   Promise<pb::Held> hold(const pb::Hold& hold) {
     auto held = promise_of<pb::Held>(self_);
     if (!accepts(hold.epoch(), held)) return held;
@@ -100,8 +104,8 @@ class ShardState {
         Chore{[&disk = node_->host.disk, folder = own.empty() ? check.state() : own, check] {
           if (has_mark(disk, folder, check.mark())) return;
           throw Error(
-              "partitions move through the master's --state, and a shard's {} is another folder\n  "
-              "give all of them one that they share",
+              "partitions move through the master's --state folder, but a shard's {} is another "
+              "folder\n  give the master and all shards one --state folder that they share",
               folder);
         }},
         deliver(checked), refuse(checked));
@@ -149,7 +153,8 @@ class ShardState {
     return current;
   }
 
-  /// Calls `then` once every thread is done with the requests so far, unless the epoch is over.
+  /// Calls `then` once every thread has finished the requests that it has been given so far. If the
+  /// epoch has ended by then, it refuses `promise` instead.
   template <class Reply, class Then>
   void when_idle(const Promise<Reply>& promise, Then then) {
     gather<pb::Ready>(
@@ -161,6 +166,8 @@ class ShardState {
         [promise](size_t /*i*/, const Refusal& reason) { refuse(promise)(reason); });
   }
 
+  /// Makes or loads the job's tables. A shard on another node than the master's first checks that
+  /// it sees the same output folder as the master.
   void take_tables(const pb::Prepare& prepare, const Promise<pb::Prepared>& prepared) {
     const bool marked = node_->settings.master && !prepare.job().output().empty();
     offload(
@@ -193,7 +200,8 @@ class ShardState {
     for (const auto& request : std::exchange(held_back_, {})) request();
   }
 
-  /// Trainers wait for each answer, so the queues here are no longer than they have slots.
+  /// Runs `work` on the least busy thread, or holds it back during a Hold. The queues are bounded,
+  /// because each slot of a trainer waits for an answer before it asks again.
   template <class Reply>
   Promise<Reply> serve(uint64_t epoch, std::function<Reply(ShardServer&)> work) {
     auto promise = promise_of<Reply>(self_);
@@ -221,7 +229,7 @@ class ShardState {
         },
         [=, this, &thread](const std::string& message) {
           --thread.requests;
-          // A trainer would only ask again.
+          // The job has to fail, because a trainer that is refused would only ask again.
           const auto master = caf::actor_cast<Master>(node_->board.reach_master());
           fail_job(self_, {node_, master, epoch})(message);
           refuse(promise)(message);
@@ -231,12 +239,12 @@ class ShardState {
   Shard::pointer self_;
   std::shared_ptr<Node> node_;
   Worker table_loader_;
-  /// Only the keeper uses it.
+  /// Only the table loader may call into the tables.
   std::shared_ptr<ShardTables> tables_;
   uint64_t epoch_ = 0;
   std::deque<Thread> threads_;
   std::shared_ptr<ParameterStore> store_;
-  /// From Hold until the partitions are copied.
+  /// Whether requests are being held back, which lasts from Hold until the partitions are copied.
   bool holding_ = false;
   std::vector<std::function<void()>> held_back_;
 };

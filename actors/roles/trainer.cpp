@@ -12,12 +12,15 @@
 namespace troupe {
 namespace {
 
-/// A parcel should be long enough to hide its messages, and short enough that threads end together.
+/// The time that a parcel should take to train. It is long enough to hide the cost of the parcel's
+/// messages, and short enough that all threads finish at about the same time.
 constexpr double kParcelSeconds = 0.002;
 constexpr double kMaxRuns = 256;
-/// After this long without an answer from a shard, the master is told.
+/// When a shard has not answered for this long, the trainer tells the master.
 constexpr std::chrono::seconds kQuietRetries{3};
 
+/// The state of a trainer. It sends feeders credit for each free slot, trains the parcels that come
+/// back on its threads, and reports each one to the feeder that it came from.
 class TrainerState {
  public:
   TrainerState(Trainer::pointer self, Assignment assignment)
@@ -27,7 +30,7 @@ class TrainerState {
   }
   TrainerState(const TrainerState&) = delete;
   TrainerState& operator=(const TrainerState&) = delete;
-  /// So that feeders deal its parcels again.
+  /// Closes the trainer's connections, so that the feeders deal its parcels again.
   ~TrainerState() { node_.board.hang_up(id_); }
 
   caf::result<pb::Prepared> prepare(const pb::Prepare& prepare) {
@@ -35,7 +38,9 @@ class TrainerState {
     shards_.assign(prepare.shards().begin(), prepare.shards().end());
     if (shards_.size() == 1 && is_here(shards_[0])) store_ = node_.store.load().lock();
     push_every_ = job.push_every();
-    // With direct memory: one parcel to work on and one at hand, so that no thread waits for one.
+    // With the parameters in this process, a thread has one parcel to work on and one in reserve,
+    // so that it never waits. With remote shards, it has one more for each pull that it may send
+    // ahead.
     const uint32_t slots_each = parse_mode(job.mode()) == Mode::kSync ? 1
                                 : store_                              ? 2
                                                                       : 1 + job.staleness();
@@ -67,20 +72,22 @@ class TrainerState {
     Worker worker;
     std::shared_ptr<TrainingLoop> loop;
     size_t parcels = 0;
-    /// Under a budget: these fetch a parcel's cold rows while the one before it is trained.
+    /// Under --memory, the prefetcher reads a parcel's rows from disk while the thread trains the
+    /// parcel before it.
     Worker prefetcher_worker = {};
     std::shared_ptr<TrainingLoop> prefetcher = {};
   };
-  /// Room for one parcel. The number of slots bounds what is in flight.
+  /// Room for one parcel. The number of slots bounds how many parcels the trainer has in flight.
   struct Slot {
     Thread* thread;
     std::shared_ptr<RemoteTrainingLoop> remote_loop;
-    /// Empty while the slot is free.
+    /// The feeder that the slot's parcel came from. It is empty while the slot is free.
     Feeder feeder = {};
     uint32_t stage = 0;
     BackOff back_off = {};
     Seconds waited_for_shards = {};
   };
+  /// A feeder, as this trainer knows it.
   struct Source {
     pb::NodeInfo info;
     bool listed = false;
@@ -110,7 +117,8 @@ class TrainerState {
     }
   }
 
-  /// Takes runs from this node's feeder while it has any, and otherwise from the others in turn.
+  /// Asks for a parcel for every free slot. It prefers this node's own feeder while that has runs,
+  /// and otherwise asks the other feeders in turn.
   void pump() {
     while (asked_ + busy_ < slots_.size()) {
       Source* best = nullptr;
@@ -201,6 +209,8 @@ class TrainerState {
          });
   }
 
+  /// Runs one step on the slot's thread, and sends what the step returns: pulls, pushes or the
+  /// parcel's report.
   void work(Slot& slot, std::function<RemoteTrainingLoop::Next()> step) {
     offload(
         self_, slot.thread->worker, std::move(step),
@@ -270,7 +280,7 @@ class TrainerState {
   Assignment assignment_;
   Node& node_;
   std::vector<pb::NodeInfo> shards_;
-  /// Set if every partition is in this process.
+  /// The model's parameters if every partition is in this process, and otherwise null.
   std::shared_ptr<ParameterStore> store_;
   uint32_t push_every_ = 1;
   std::deque<Thread> threads_;

@@ -1,3 +1,8 @@
+// This folder holds the actors of the key-value store. The directory, in this file, runs on the
+// master's node and keeps track of tables and clients. A key-value shard runs on each shard's node
+// and holds the rows. Clients pull from and push to the shards directly, so no row passes through
+// the directory.
+
 #include "actors/core/gather.hpp"
 #include "actors/node/node.hpp"
 #include "runtime/kv/kv_groups.hpp"
@@ -29,6 +34,8 @@ class DirectoryState {
     }
   }
 
+  /// Takes the master's list of servers, which is empty while a server is missing. Without a
+  /// ledger, a missing server means that all tables are lost.
   void learn_servers(pb::KvServers servers) {
     servers_ = std::move(servers);
     if (servers_.nodes().empty()) {
@@ -42,7 +49,7 @@ class DirectoryState {
     auto servers = promise_of<pb::KvServers>(self_);
     self_->monitor(self_->current_sender());
     if (servers_.count() == 0) {
-      refuse(servers)("the master was started with --shards 0, so it has no store");
+      refuse(servers)("the master was started with --shards 0, so it has no key-value store");
     } else if (servers_.nodes().empty()) {
       greeting_[client()] = servers;
     } else {
@@ -73,8 +80,9 @@ class DirectoryState {
       if (is_new) {
         make(spec, created);
       } else if (found->second->spec.SerializeAsString() != spec.SerializeAsString()) {
-        throw Error("table {} is there already, with another width, rule, setting or book",
-                    quote(spec.name()));
+        throw Error(
+            "table {} is there already, with another width, rule, setting or partition book",
+            quote(spec.name()));
       } else if (found->second->creators.empty()) {
         created.deliver(pb::Ready());
       } else {
@@ -105,7 +113,7 @@ class DirectoryState {
  private:
   struct Table {
     pb::KvTableSpec spec;
-    /// Until every server has it.
+    /// The create requests that wait until every server has made the table.
     std::vector<Promise<pb::Ready>> creators;
     bool lost = false;
   };
@@ -119,13 +127,17 @@ class DirectoryState {
   void require_same_servers(const pb::KvTableSpec& spec) const {
     if (spec.servers() == servers_.count()) return;
     throw Error(
-        "table {} is stored on {} servers, and the cluster now has {}\n  start it as it was",
+        "table {} is stored on {} servers, and the cluster now has {}\n  start the cluster with as "
+        "many shards as before",
         quote(spec.name()), spec.servers(), servers_.count());
   }
 
+  /// Makes a new table on every server, records it in the ledger, and then answers its creators.
   void make(const pb::KvTableSpec& spec, const Promise<pb::Ready>& created) {
     if (servers_.nodes().empty()) throw Error("a server is missing\n  see troupe status");
-    if (tables_.size() == kMaxTables) throw Error("the store has {} tables already", kMaxTables);
+    if (tables_.size() == kMaxTables)
+      throw Error("the store has {} tables already, which is the most that it can hold",
+                  kMaxTables);
     KvPlacement(servers_).check_book(spec);
     const auto table = tables_[spec.name()] = std::make_shared<Table>(Table{spec, {created}});
     pb::KvMake request;
@@ -152,7 +164,8 @@ class DirectoryState {
             fail(fmt::format("{}\n  from {}", refusal.message, node_name(servers[rank])));
           });
     };
-    commit(self_, *node_, {}, ask_servers, fail);  // So that no generation is given twice.
+    // The ledger is committed first, so that no generation is given out twice, even after a crash.
+    commit(self_, *node_, {}, ask_servers, fail);
   }
 
   Promise<pb::KvSeat> await_answer() {
@@ -161,6 +174,8 @@ class DirectoryState {
     return seat;
   }
 
+  /// Sends the answers that are ready for joins and barriers, and keeps checking for timeouts while
+  /// any client waits.
   void answer() {
     for (KvGroups::Answer& answer : groups_.take_answers()) {
       const auto waiter = waiting_.extract(answer.client);

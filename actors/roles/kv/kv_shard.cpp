@@ -6,7 +6,7 @@
 namespace troupe {
 namespace {
 
-/// Changes that come while the disk is busy share one write, up to this much.
+/// Changes that arrive while the disk is busy are synced together, up to this many bytes.
 constexpr size_t kMaxUnsyncedBytes = size_t{64} << 20;
 
 class KvShardState {
@@ -23,7 +23,9 @@ class KvShardState {
   void learn(const pb::KvMembership& membership) {
     sync();
     joined_ = membership.joined();
-    // With no state, the master has written the tables off.
+    // The tables are dropped if the node joins with another state folder than before. They are also
+    // dropped if it loses the master and has no state folder, because the master has then written
+    // them off.
     if (joined_ ? membership.state() != state_ : state_.empty()) drop(send_again());
     if (!joined_) return;
     state_ = membership.state();
@@ -43,11 +45,12 @@ class KvShardState {
   }
 
  private:
-  /// A request that has come before the master's welcome has.
+  /// A request that arrived before the node had joined the master. It is served after the join.
   struct Early {
     std::function<void()> serve;
     std::function<void(Refusal)> refuse;
   };
+  /// The answer to a change, which is held back until the change is on disk.
   struct Unsynced {
     Promise<pb::Ready> promise;
     std::optional<Refusal> refusal;
@@ -98,14 +101,16 @@ class KvShardState {
     try {
       tables_->push(push);
     } catch (const Error& error) {
-      refusal = refusal_for(error);  // It may have changed some rows.
+      // A refused push may have changed some rows, so it goes into the journal too.
+      refusal = refusal_for(error);
     }
     pb::KvEntry entry;
     *entry.mutable_push() = std::move(push);
     answer(std::move(entry), {pushed, refusal});
   }
 
-  /// Once the change is in the journal, if there is one.
+  /// Adds `change` to the journal, and sends `answer` once the journal has been synced. With no
+  /// journal, it answers at once.
   void answer(pb::KvEntry change, Unsynced answer) {
     unsynced_.push_back(std::move(answer));
     if (!journal_) return sync();
@@ -123,7 +128,9 @@ class KvShardState {
         if (!journal_->is_owner()) return drop(send_again());
       }
     } catch (const std::exception& exception) {
-      spdlog::warn("the key-value tables go back to their journal: {}", explain(exception));
+      spdlog::warn(
+          "the key-value journal could not be written, so the tables will be reloaded from it: {}",
+          explain(exception));
       return drop(refusal_for(exception));
     }
     for (Unsynced& each : std::exchange(unsynced_, {})) {
@@ -131,7 +138,8 @@ class KvShardState {
     }
   }
 
-  /// The next request reads the journal again.
+  /// Forgets the tables, and refuses the changes that are not synced. The next request reads the
+  /// journal again, if there is one.
   void drop(const Refusal& reason) {
     journal_.reset();
     tables_ = nullptr;
@@ -161,7 +169,8 @@ KvShard::behavior_type kv_shard_behavior(KvShard::pointer self, const std::share
 
 }  // namespace
 
-// It does the work itself, to keep the order and save a hop, so it gets a thread.
+// The key-value shard gets its own thread because it does its work itself. Not using a worker keeps
+// requests in order and saves a message.
 KvShard spawn_kv_shard(const std::shared_ptr<Node>& node) {
   return node->threads == Threads::kOwn ? node->system.spawn<caf::detached>(kv_shard_behavior, node)
                                         : node->system.spawn(kv_shard_behavior, node);
