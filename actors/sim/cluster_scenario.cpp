@@ -14,7 +14,8 @@ namespace {
 constexpr uint32_t kMaxSimulatedShards = 3;
 const NoRoom kNoRoom;
 
-/// The nodes, and the faults that only they can have.
+/// Builds a cluster whose shape the seed chooses, with its workloads and the faults that apply only
+/// to troupe clusters.
 class SimCluster {
  public:
   explicit SimCluster(Simulation& simulation)
@@ -60,7 +61,8 @@ class SimCluster {
       if (tight) machine.host.budget = &kNoRoom;
       return start_node(machine, settings);
     };
-    // With no state, a job is only meant to outlive its workers.
+    // Without a state folder, a job is only meant to survive the loss of workers, so the master and
+    // the shards are spared.
     simulation_.add({name, start, !keeps_state_ && (is_master || is_shard),
                      !is_master && !has_role(settings.info, pb::CACHE)});
   }
@@ -95,7 +97,7 @@ class SimCluster {
 
   void add_faults() {
     simulation_.repeat_only(is_repeatable);
-    // It could make the job skip a file that is sound.
+    // A failed read could make the job skip a file that is readable.
     if (job_->may_skip_tasks()) simulation_.remove_fault("failed read");
     if (keeps_state_ && one_in(4)) {
       simulation_.add_fault("damaged checkpoint", [this] { return damage_a_file(); });
@@ -109,7 +111,8 @@ class SimCluster {
     if (!one_job_) add_resizes();
   }
 
-  /// It may be refused, or cut short by another fault.
+  /// Adds a fault that asks the master to resize. The resize may be refused, or cut short by
+  /// another fault.
   void add_resizes() {
     const auto admin = std::make_shared<std::optional<Machine>>();
     simulation_.add({"admin",
@@ -128,6 +131,8 @@ class SimCluster {
     });
   }
 
+  /// Changes one byte of a checkpoint file, and returns the file's name, or an empty string if
+  /// there is no such file.
   std::string damage_a_file() {
     auto& files = simulation_.disk().files;
     const auto newest = std::find_if(files.rbegin(), files.rend(), [](const auto& file) {

@@ -4,8 +4,8 @@
 
 namespace troupe {
 
-/// What `troupe simulate` runs: a cluster of the real roles, in a shape that the seed draws, which
-/// trains and serves a key-value client under faults.
+/// The scenario of `troupe simulate`. It runs a cluster of the real roles, in a shape that the seed
+/// chooses, which trains and may also serve a key-value client under faults.
 void cluster_scenario(Simulation& simulation);
 
 }  // namespace troupe

@@ -5,9 +5,10 @@
 namespace troupe {
 namespace {
 
+/// A fault that strikes one process. It returns what it did, or an empty string if it did nothing.
 using Aimed = std::string (*)(SimProcesses&, SimProcess&);
 
-/// As often shorter than a peer's patience as longer.
+/// Draws the length of an outage, which is shorter than the peer timeout half of the time.
 Seconds outage(World& world) {
   const double peer_timeout = Seconds(SimNetwork::kPeerTimeout).count();
   return world.chance(0.5) ? world.some_time(1e-3, peer_timeout)
@@ -27,7 +28,8 @@ std::string freeze(SimProcesses& all, SimProcess& victim) {
   return fmt::format("{}, for {:.3f} s", victim.life->host, time.count());
 }
 
-/// It is frozen or cut off, and comes back to find another in its place.
+/// Freezes the victim for longer than the peer timeout, and starts its program again meanwhile. The
+/// victim wakes up to find another process in its place.
 std::string replace(SimProcesses& all, SimProcess& victim) {
   if (!victim.program.movable || victim.life->frozen) return "";
   const Seconds time = SimNetwork::kPeerTimeout + all.world.some_time(0.3, 3);

@@ -4,13 +4,14 @@
 
 namespace troupe {
 
-/// Each returns what it did, or nothing if it could do nothing.
+/// Faults by name. Each function injects its fault and returns what it did, or an empty string if
+/// it could do nothing.
 using Faults = std::map<std::string, std::function<std::string()>>;
 
-/// Those that any simulation has. `repeatable` must outlive them.
+/// Returns the faults that every simulation has. `repeatable` must outlive them.
 Faults usual_faults(SimProcesses& processes, const SimNetwork::Frames& repeatable);
 
-/// Every exposed process dies at once.
+/// Kills every process that is not sturdy, all at once. `powerless` makes it a power cut.
 std::string crash_everything(SimProcesses& processes, bool powerless);
 
 }  // namespace troupe

@@ -175,7 +175,8 @@ uint64_t JobWorkload::check_counts(const std::string& folder, uint64_t passes) c
   load_weights(disk, folder, read_model(disk, folder))->with_each([&](const Partition& partition) {
     partition.for_each_row(0, [&](const RowView& row) { saved[row.key] = row.count; });
   });
-  // A worker that comes late adds its file to the passes that are left.
+  // A worker that joins late adds its file only to the remaining passes, so the number of times
+  // that it was trained has to be read from the model.
   const auto& [some_id, some_count] = *brought_rows_.counts.begin();
   const uint64_t brought = saved.contains(some_id) ? saved.at(some_id) / some_count : 0;
   simulation_.check(brought <= passes, folder + " has trained the brought file too often");

@@ -5,30 +5,36 @@
 
 namespace troupe {
 
-/// Training jobs that a seed draws, the user who submits them, and what their models must be.
+/// Generates training jobs and their input from the seed, submits them as a user would, and checks
+/// the models that they save.
 class JobWorkload : public std::enable_shared_from_this<JobWorkload> {
  public:
-  /// For a worker to bring, if `has_brought_file`.
+  /// The file that a worker must add to the job if `has_brought_file()` is true.
   static constexpr const char* kBroughtFile = "brought";
 
-  /// Writes its files. Unless `may_continue`, there is one job.
+  /// Draws a job and writes its input files. If `may_continue` is true, a second job may continue
+  /// from the first.
   JobWorkload(Simulation& simulation, bool may_continue);
-  /// One job with these settings, on so many files.
+  /// Makes one job with the settings of `job`, on `files` files of `rows_each` rows.
   JobWorkload(Simulation& simulation, const pb::Job& job, uint32_t files, uint32_t rows_each);
 
-  /// On such a cluster, a job that fails takes the tables of the one before with it.
+  /// Says that the cluster has no state folder. There a job that fails also loses the tables of the
+  /// job before it, so a second job may fail for good.
   void expect_no_state() { keeps_state_ = false; }
 
   bool has_brought_file() const { return brought_; }
   bool may_skip_tasks() const { return plans_[0].job().max_failed_tasks() > 0; }
   bool uses_cache() const { return plans_[0].job().cache(); }
 
-  /// Submits the jobs in turn. One that an injected fault has failed is submitted again.
+  /// Returns a program that submits the jobs one after another. It submits a job again if an
+  /// injected fault has made it fail.
   Program user(const Address& master);
   bool is_done() const { return given_up_ || summaries_.size() == plans_.size(); }
-  /// A checkpoint was damaged on purpose, so the jobs may fail for good, if they say so.
+  /// Says that a checkpoint was damaged on purpose. A job may then fail for good, provided that it
+  /// gives that as its reason.
   void excuse_damage() { damaged_ = true; }
-  /// Holds the saved models to counts made from the input, and in sync mode to a calm run's bits.
+  /// Checks the saved models against counts made from the input. In sync mode it also checks that
+  /// the model equals, bit for bit, one trained without faults.
   void check() const;
 
  private:
@@ -48,8 +54,10 @@ class JobWorkload : public std::enable_shared_from_this<JobWorkload> {
   void add_plan(pb::Job job);
   void submit(const Machine& machine, const Address& master, uint64_t token);
   void hear(const pb::Summary& summary);
-  /// Returns how often the brought file was trained.
+  /// Checks each id's count in the model in `folder`. Returns how many times the worker's own file
+  /// was trained.
   uint64_t check_counts(const std::string& folder, uint64_t passes) const;
+  /// Returns the digest of the model that the same jobs give in one process with no faults.
   std::string calm_digest() const;
 
   Simulation& simulation_;

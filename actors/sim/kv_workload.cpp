@@ -51,19 +51,19 @@ void KvWorkload::create_table() {
 }
 
 void KvWorkload::reconnect_all() {
-  const auto is_broken = [](const auto& line) { return line->breakage().has_value(); };
+  const auto is_broken = [](const auto& connection) { return connection->breakage().has_value(); };
   const auto look_again = [this] { machine_->after(Seconds(0.1), [this] { reconnect_all(); }); };
   if (is_done()) return;
-  if (!lines_.empty() && std::ranges::none_of(lines_, is_broken)) return look_again();
+  if (!connections_.empty() && std::ranges::none_of(connections_, is_broken)) return look_again();
   ask_master<pb::KvServers>(pb::KvHello(), [=, this](const pb::KvServers& servers) {
     for (const pb::NodeInfo& server : servers.nodes()) {
       const auto dial = [&] {
         return Link::dial(machine_->transport, Address::parse(server.address()));
       };
-      if (server.rank() == lines_.size()) {
-        lines_.push_back(std::make_shared<KvConnection>(dial(), machine_->id));
-      } else if (is_broken(lines_.at(server.rank()))) {
-        lines_[server.rank()]->reconnect(dial());
+      if (server.rank() == connections_.size()) {
+        connections_.push_back(std::make_shared<KvConnection>(dial(), machine_->id));
+      } else if (is_broken(connections_.at(server.rank()))) {
+        connections_[server.rank()]->reconnect(dial());
       }
     }
     if (acknowledged_.empty()) push();
@@ -84,12 +84,12 @@ void KvWorkload::push() {
   request.set_generation(generation_);
   request.add_ids(row);
   request.add_values(1);
-  lines_[row % lines_.size()]->call(request, [this, row](const Arrival& reply) {
+  connections_[row % connections_.size()]->call(request, [this, row](const Arrival& reply) {
     acknowledged_[row] = !reply.refusal;
     simulation_.check(!reply.refusal || reply.refusal->message.find(kInjected) != std::string::npos,
                       "a push was refused: " + reply.refusal.value_or(Refusal()).message);
     if (++answered_ < kPushes) return;
-    for (size_t server = 0; server < lines_.size(); ++server) read_back(server);
+    for (size_t server = 0; server < connections_.size(); ++server) read_back(server);
   });
 }
 
@@ -97,8 +97,8 @@ void KvWorkload::read_back(size_t server) {
   pb::KvPull pull;
   pull.set_table(kSumsTable);
   pull.set_generation(generation_);
-  for (size_t row = server; row < kPushes; row += lines_.size()) pull.add_ids(row);
-  lines_[server]->call(pull, [this, server, pull](const Arrival& reply) {
+  for (size_t row = server; row < kPushes; row += connections_.size()) pull.add_ids(row);
+  connections_[server]->call(pull, [this, server, pull](const Arrival& reply) {
     if (reply.refusal) return machine_->after(Seconds(0.1), [this, server] { read_back(server); });
     pb::KvRows rows;
     reply.parse(rows);

@@ -9,7 +9,7 @@ namespace troupe {
 namespace {
 
 constexpr uint32_t kFeeders = 10;
-/// With a batch for each of 1,000 trainers in every pass, and more.
+/// The job is large enough that every pass has more than one batch for each of 1,000 trainers.
 constexpr uint32_t kTasks = 100;
 constexpr uint32_t kBatchesInTask = 12;
 constexpr uint32_t kRecordsInBatch = 4;

@@ -9,15 +9,16 @@ struct ClusterSize {
   uint32_t shards;
 };
 
-/// What the master does for a task, in a pass with no faults.
+/// What one task costs the master, in a pass with no faults.
 struct MasterWork {
   double messages = 0;
-  /// By the real clock, so this does not follow from the seed.
+  /// The time is measured by the real clock, so it does not follow from the seed.
   double seconds = 0;
 };
 
-/// A job on a cluster of that size, with the same tasks whatever the size. Its second pass is
-/// measured. In its third the master and a shard crash, beside the faults that the seed draws.
+/// Runs one job on a cluster of `size`, with the same tasks whatever the size, and returns the
+/// master's work in the second pass. In the third pass the master and a shard crash, in addition to
+/// the faults that the seed chooses.
 MasterWork scale_scenario(Simulation& simulation, ClusterSize size);
 
 }  // namespace troupe

@@ -5,11 +5,14 @@
 
 namespace troupe {
 
-/// Others reach it at NAME:7000, whatever `listen` says. Messages of your own may come twice.
+/// Adds a troupe node to the simulation. Other nodes reach it at NAME:7000, whatever
+/// `config.listen` says. The messages of your own roles may be delivered twice.
 void add_node(Simulation& simulation, std::string name, const NodeConfig& config);
 
+/// Starts a node's roles on a simulated machine.
 Process start_node(const Machine& machine, NodeSettings settings);
-/// Replies, the requests that a client or trainer does send twice, and what a program has added.
+/// Says whether a fault may deliver `frame` twice. That holds for replies, for the messages that a
+/// real client or trainer can send twice, and for the message types that a program has added.
 bool is_repeatable(std::string_view frame);
 
 }  // namespace troupe

@@ -181,7 +181,8 @@ Time SimProcesses::wake_all() {
   return next;
 }
 
-// Among a thousand processes, looking at each for every step would take most of the time.
+// Looking at each of a thousand processes in every step would take most of the time. So a step
+// looks only at those in `awake_`, and that list is rebuilt every few steps.
 void SimProcesses::step() {
   world.advance_to(world.now() + std::chrono::microseconds(1 + world.random.below(20)));
   const bool has_event = world.next_event() <= world.now();

@@ -9,26 +9,27 @@
 
 namespace troupe {
 
-/// A process of a simulation, with an actor system of its own.
+/// One process of a simulation, with its own actor system.
 class SimProcess {
  public:
   SimProcess(World& world, SimNetwork& network, SharedFiles& files, const Program& program,
              const std::string& host);
   SimProcess(const SimProcess&) = delete;
   SimProcess& operator=(const SimProcess&) = delete;
-  /// It dies, and what its actors still do has no effect.
+  /// Kills the process. Whatever its actors still do while they end has no effect.
   ~SimProcess();
 
   void start();
-  /// Fires its timers that are due, and returns how many actors could run.
+  /// Fires the process's timers that are due, and returns how many of its actors are ready to run.
   size_t ready();
   Time next_timer() const;
-  /// Gives one of those actors one message.
+  /// Lets one ready actor handle one message. `actor` must be less than `ready()`.
   void step(size_t actor);
 
-  /// These return false if there is no such actor.
+  /// Kills a random actor. Returns false if the process has none.
   bool kill_an_actor();
-  /// As a slow thread or disk would.
+  /// Keeps a ready actor from running for `time`, as a slow thread or disk would. Returns false if
+  /// no actor is ready.
   bool stall_an_actor(Seconds time);
 
   const Program& program;
@@ -47,7 +48,7 @@ class SimProcess {
   Process process_;
 };
 
-/// A simulation's processes: it schedules them, and starts again those that have died.
+/// Schedules the processes of a simulation, and restarts those that have died.
 class SimProcesses {
  public:
   explicit SimProcesses(uint64_t seed);
@@ -57,24 +58,26 @@ class SimProcesses {
 
   void add(Program program);
   void start(const Program& program);
-  /// One message of one actor, or one event. Time leaps when there is neither.
+  /// Lets one actor handle one message, or runs one event. If there is neither, time jumps to the
+  /// next timer or event.
   void step();
 
-  /// Those that faults may be aimed at.
+  /// Returns the processes that a fault may strike: those that are alive and not sturdy.
   std::vector<SimProcess*> exposed();
   void heal();
-  /// Whose code is running, or null.
+  /// Returns the process whose code is running now, or null.
   const Life* current() const { return current_; }
 
   World world;
   SimNetwork network{world};
   SharedFiles files;
-  /// By program.
+  /// The work that each program's actors have done, by the program's name.
   std::map<std::string, Simulation::Work> work;
 
  private:
   void bury_the_dead();
-  /// Returns when the next timer of any process is due.
+  /// Removes the dead processes and rebuilds `awake_`. Returns when the next timer of any process
+  /// is due.
   Time wake_all();
 
   std::deque<Program> programs_;
@@ -82,7 +85,7 @@ class SimProcesses {
   std::map<std::string, uint32_t> starts_;
   const Life* current_ = nullptr;
   std::map<const Life*, SimProcess*> by_life_;
-  /// Those that may have an actor to run. Others are found a few steps late.
+  /// The processes that may have an actor ready to run. Any others are noticed a few steps late.
   std::vector<SimProcess*> awake_;
   size_t steps_since_all_ = 0;
 };

@@ -8,10 +8,13 @@
 
 namespace troupe {
 
-/// A doctest fixture: TEST_CASE_FIXTURE(Simulated, "...") { check_seeds(100, scenario); }
+/// A doctest fixture for simulations. Use it like this:
+///
+/// TEST_CASE_FIXTURE(Simulated, "...") { check_seeds(100, scenario); }
 struct Simulated {
-  /// Requires each seed from `first` to pass, and the first to repeat itself. If TROUPE_SEED is
-  /// set, only that seed runs.
+  /// Runs `scenario` with `count` seeds, starting at `first`, and requires each to pass. It runs
+  /// the first seed twice, and requires the same outcome. If the environment variable TROUPE_SEED
+  /// is set, only that seed runs.
   void check_seeds(uint64_t count, const Simulation::Scenario& scenario, uint64_t first = 1) {
     if (const char* only = std::getenv("TROUPE_SEED")) {
       first = std::stoull(only);
@@ -24,11 +27,12 @@ struct Simulated {
       for (const auto& [kind, times] : outcome.faults) faults[kind] += times;
       if (seed != first) continue;
       REQUIRE_MESSAGE(Simulation::of(seed, scenario).digest == outcome.digest,
-                      "the scenario uses time, chance or threads that are not the simulation's");
+                      "the same seed gave two different runs: the scenario uses a clock, random "
+                      "numbers or threads from outside the simulation");
     }
   }
 
-  /// How many of each kind the seeds have had.
+  /// How many faults of each kind were injected, over all seeds.
   std::map<std::string, uint64_t> faults;
 };
 

@@ -11,14 +11,14 @@ namespace troupe {
 namespace {
 
 constexpr std::chrono::minutes kTimeToFinish{15};
-/// For each program, far more than any scenario needs. It ends one whose actors keep each other
-/// busy for ever.
+/// The limit on steps for each program, which is far more than any scenario needs. It ends a
+/// scenario whose actors keep each other busy for ever.
 constexpr uint64_t kMaxSteps = 2'000'000;
 constexpr uint32_t kMaxFaults = 24;
 
 }  // namespace
 
-/// Takes the default logger's place while it lives.
+/// Replaces the default logger while it lives, and passes each log line to a function.
 class LogCapture {
  public:
   explicit LogCapture(std::function<void(std::string_view)> take) {
@@ -53,7 +53,8 @@ struct Simulation::Parts {
     if (listen) listen(line);
   }
 
-  /// Returns whether `done()` came in time. `each_step` may end it early.
+  /// Takes steps until `done()` is true or a check has failed, and then returns true. Returns false
+  /// if the time or the steps run out first, or if `each_step()` returns false.
   bool run(const std::function<bool()>& done, const std::function<bool()>& each_step) {
     const Time deadline = processes.world.now() + kTimeToFinish;
     for (uint64_t steps = 0; !outcome.failure && !done(); ++steps) {
@@ -104,20 +105,21 @@ void Simulation::repeat_only(std::function<bool(std::string_view)> frames) {
 
 void Simulation::crash_all() { crash_everything(parts_.processes, false); }
 
-// Faults come by the step and not by the second, so they fall where the most is going on. With a
-// few kinds at a time, each goes deeper than it would among all the others.
+// Faults are drawn for each step and not for each second, so they strike when the most is going on.
+// A seed uses only some kinds of fault, which tests each of them more deeply than a mix of all
+// kinds would.
 void Simulation::run(const std::function<bool()>& done) {
   World& world = parts_.processes.world;
-  const double share = 0.15 + 0.7 * world.random.unit();
+  const double chance_of_kind = 0.15 + 0.7 * world.random.unit();
   std::vector<Faults::value_type> drawn;
   for (const auto& fault : parts_.faults) {
-    if (world.chance(share)) drawn.push_back(fault);
+    if (world.chance(chance_of_kind)) drawn.push_back(fault);
   }
   uint32_t left = drawn.empty() ? 0 : 1 + world.random.below(kMaxFaults);
   const double rate = 1 / world.some_time(100, 1500).count();
   uint32_t burst = 0;
   parts_.run(done, [&] {
-    // A second fault is likeliest while the first is being recovered from.
+    // Faults sometimes come in bursts, so that one strikes during the recovery from another.
     if (left == 0 || !world.chance(burst > 0 && burst-- > 0 ? 0.01 : rate)) return left > 0;
     const auto& [name, inject] = drawn[world.random.below(static_cast<uint32_t>(drawn.size()))];
     const std::string what = inject();
@@ -128,7 +130,7 @@ void Simulation::run(const std::function<bool()>& done) {
     --left;
     return true;
   });
-  // The last faults run their course.
+  // The last faults get time to run their course before everything is healed.
   const Time until = world.now() + 6 * SimNetwork::kPeerTimeout;
   parts_.run(done, [&] { return world.now() < until; });
   parts_.processes.heal();

@@ -1,5 +1,12 @@
 #pragma once
 
+// This folder holds the simulator, and the scenarios that it runs on troupe's own roles. A
+// simulation runs real actors in one thread, on the virtual time, network and disk of runtime/sim,
+// and injects faults into them.
+//
+// Everything that happens follows from the seed, so any failure can be replayed. For that to hold,
+// simulated code must take its time, its random numbers and its I/O from the simulation.
+
 #include <caf/actor.hpp>
 #include <caf/actor_system.hpp>
 #include <functional>
@@ -13,87 +20,96 @@
 
 namespace troupe {
 
-/// All that a simulated process may use. Its actors must be event-based and not detached.
+/// Everything that a simulated process may use. The process's actors must be event-based, and must
+/// not be detached.
 struct Machine {
   caf::actor_system& system;
   Host host;
   Transport& transport;
-  /// Where others reach it.
+  /// The address at which other processes reach this one.
   Address address;
-  /// No other process has it.
+  /// A random id that no other process has.
   uint64_t id;
-  /// Ends the process, for the reason given. It is started again.
+  /// Ends the process for the given reason. The simulation then starts its program again.
   std::function<void(const std::string&)> exit;
-  /// Calls a function later, unless the process has died by then.
+  /// Calls a function after a delay, unless the process has died by then.
   std::function<void(Seconds, std::function<void()>)> after;
 };
 
-/// What a process is made of. When it dies, `state` is dropped and `actors` are killed.
+/// What a program's `start` returns. When the process dies, `state` is dropped and the `actors` are
+/// killed.
 struct Process {
   std::shared_ptr<void> state = {};
-  /// One of the faults kills any one of these alone.
+  /// Lists the process's actors. The fault "actor crash" kills one of them and leaves the rest.
   std::function<std::vector<caf::actor>()> actors = {};
 };
 
-/// Something that is kept running: it is started again when it has died.
+/// A program that the simulation keeps running: whenever its process dies, a new one is started.
 struct Program {
-  /// Also its host's name.
+  /// The program's name, which is also the name of its host.
   std::string name;
   std::function<Process(const Machine&)> start;
-  /// No fault is aimed at it, though its connections to others suffer theirs.
+  /// If true, no fault strikes this program directly, though faults of its peers still affect its
+  /// connections to them.
   bool sturdy = false;
-  /// Each start has a new address, and one may begin while a frozen one is still there.
+  /// If true, each new process gets a new address, and may be started while a frozen one still
+  /// exists.
   bool movable = false;
 };
 
-/// Processes, a network and a shared disk, in one thread and on virtual time. Everything that
-/// happens follows from the seed. While one lives, logs go to its timeline.
+/// Simulates processes, a network and a shared disk, in one thread and on virtual time. Everything
+/// that happens follows from the seed. While a simulation exists, log lines go to its timeline.
 class Simulation {
  public:
   struct Outcome {
     uint64_t seed = 0;
     std::optional<std::string> failure;
-    /// How many of each kind were injected.
+    /// How many faults of each kind were injected.
     std::map<std::string, uint64_t> faults;
+    /// A hash of everything that happened. Two runs of the same seed must give the same digest.
     uint64_t digest = 0;
     std::vector<std::string> timeline;
   };
   using Scenario = std::function<void(Simulation&)>;
 
-  /// An exception that leaves the scenario is a failure.
+  /// Runs `scenario` with `seed`. An exception from the scenario counts as a failure.
   static Outcome of(uint64_t seed, const Scenario& scenario);
 
   Random& random();
-  /// The shared disk, with no faults.
+  /// Returns the shared disk. Access through this reference suffers no faults.
   MemoryDisk& disk();
   void add(Program program);
 
-  /// A seed draws which of the faults it has, and how often. `inject` returns what it did, or
-  /// nothing if it could do nothing.
+  /// Adds a kind of fault. The seed chooses which kinds a simulation uses, and how often. `inject`
+  /// returns what it did, or an empty string if it could do nothing.
   void add_fault(const std::string& name, std::function<std::string()> inject);
   void remove_fault(const std::string& name);
-  /// Which frames may be repeated. By default any.
+  /// Limits the faults that repeat messages to the frames for which `frames` returns true. By
+  /// default any frame may be repeated.
   void repeat_only(std::function<bool(std::string_view)> frames);
   /// Kills every process that is not sturdy.
   void crash_all();
 
-  /// Injects faults until `done()` or there have been enough. Then it heals everything, and fails
-  /// unless `done()` comes within a quarter of an hour. It throws after any failure.
+  /// Runs the simulation and injects faults, until `done()` is true or the seed's faults are used
+  /// up. Then it heals everything, and fails unless `done()` becomes true within 15 virtual
+  /// minutes. Throws if the simulation has failed for any reason.
   void run(const std::function<bool()>& done);
-  /// The same with no faults.
+  /// Runs until `done()` is true, like `run`, but injects no faults.
   void run_calmly(const std::function<bool()>& done);
 
-  /// What a program's actors have handled so far, and the real time that it took them.
+  /// The messages that a program's actors have handled so far, and the real time that they took.
   struct Work {
     uint64_t messages = 0;
     Seconds time = {};
   };
   Work work_of(const std::string& program) const;
 
-  /// Fails the simulation unless `holds`. It may be called from anywhere, and returns.
+  /// Marks the simulation as failed, with the message `otherwise`, unless `holds` is true. It does
+  /// not throw, so it may be called from anywhere.
   void check(bool holds, const std::string& otherwise);
+  /// Adds a line to the timeline.
   void note(const std::string& what);
-  /// Is given each line that a process logs.
+  /// Has `listen` called with each line that a process logs.
   void on_log(std::function<void(std::string_view)> listen);
 
   Simulation(const Simulation&) = delete;
@@ -105,7 +121,7 @@ class Simulation {
   Parts& parts_;
 };
 
-/// What failed, with the last `lines` of the timeline.
+/// Returns the last `lines` lines of the timeline, followed by the failure if there was one.
 std::string describe(const Simulation::Outcome& outcome, size_t lines);
 
 }  // namespace troupe
