@@ -1,6 +1,6 @@
 #pragma once
 
-// Blocking clients of a cluster, which need no actor system.
+// This header provides the blocking clients of a cluster, which need no actor system.
 
 #include "runtime/base/hash.hpp"
 #include "runtime/clients/cache_loader.hpp"

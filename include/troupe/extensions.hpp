@@ -1,6 +1,6 @@
 #pragma once
 
-// Layers, optimisers, formats and dispatchers of your own.
+// This header lets you add your own layers, optimisers, input formats and dispatchers.
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/hash.hpp"

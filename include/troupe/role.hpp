@@ -1,6 +1,6 @@
 #pragma once
 
-// Roles of your own, and supervision trees.
+// This header lets you add your own roles to a node, and build supervision trees.
 
 #include "actors/node/custom_roles.hpp"
 #include "actors/supervision/supervisor.hpp"

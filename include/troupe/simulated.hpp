@@ -1,6 +1,6 @@
 #pragma once
 
-// The doctest fixture for simulations.
+// This header provides the simulator together with its doctest fixture, `Simulated`.
 
 #include "actors/sim/simulated.hpp"
 #include "troupe/simulation.hpp"
