@@ -25,7 +25,8 @@ struct Findings {
   uint64_t model_bytes = 0;
 };
 
-/// At most this: every table that takes ids is counted as if it took them all.
+/// Returns an upper bound on the model's memory. Every table that is keyed by ids is counted as if
+/// it had a row for every distinct id.
 uint64_t model_bytes(const pb::Job& job, const TableSpecs& tables, uint64_t distinct_ids) {
   const size_t planes = find_optimizer(job.optimizer().name()).planes + 1;
   uint64_t bytes = 0;
@@ -131,7 +132,7 @@ void check(const Arguments& arguments, const Host& host) {
 
   for (const std::string& row : found.first_bad_rows) spdlog::warn("{}", row);
   if (found.bad_rows > job.max_bad_rows()) {
-    throw Error("bad rows: {}; the first is {}\n  mend them, or train with --max-bad-rows {}",
+    throw Error("bad rows: {}; the first is {}\n  fix them, or train with --max-bad-rows {}",
                 found.bad_rows, found.first_bad_rows[0], found.bad_rows);
   }
   if (found.stats.records == 0) throw Error("the input has no usable records");
@@ -140,14 +141,16 @@ void check(const Arguments& arguments, const Host& host) {
 }  // namespace
 
 Command check_command() {
-  return {"check", "Read data without training: rows, slots, labels, ids, bad rows and memory",
+  return {"check", "Report the data's rows, fields, labels and memory needs, without training",
           "troupe check --data days/ --format criteo --model ctr-dnn",
           with_input_flags({
-              {"--data", "PATH...", "Files, folders or globs", "train", true},
+              {"--data", "PATH...", "The data to check: files, folders or globs", "train", true},
               {"--model", "NAME|FILE",
-               "The model to check it for (default: the usual one for the format)", "model"},
-              {"--dim", "N", "The embedding's width", "dim"},
-              {"--optimizer", "NAME", optimizer_names(), "optimizer.name"},
+               "Check the data for this model (default: the format's usual model)", "model"},
+              {"--dim", "N", "The width of the embeddings, for the memory estimate", "dim"},
+              {"--optimizer", "NAME",
+               "The optimiser, for the memory estimate. One of:\n" + optimizer_names(),
+               "optimizer.name"},
               {"--set", "KEY=VALUE...", "Set any field of the job or its graph"},
               json_flag(),
           }),

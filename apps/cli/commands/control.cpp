@@ -1,4 +1,4 @@
-// status, cancel, resize and stop.
+// This file has the commands that control a running cluster: status, cancel, resize and stop.
 
 #include "apps/cli/flags/cluster_flags.hpp"
 #include "apps/cli/status/views.hpp"
@@ -63,8 +63,8 @@ void stop(const Arguments& arguments, const Host& /*host*/) {
 
 Command control(const std::string& name, std::string summary, decltype(Command::run) run) {
   return {name, std::move(summary), fmt::format("troupe {} --master 127.0.0.1:7000", name),
-          with_security_flags(
-              {master_flag("The cluster's master", true), wait_flag(kWaitSeconds), json_flag()}),
+          with_security_flags({master_flag("The address of the cluster's master", true),
+                               wait_flag(kWaitSeconds), json_flag()}),
           run};
 }
 
@@ -72,15 +72,16 @@ Command control(const std::string& name, std::string summary, decltype(Command::
 
 Command status_command() { return control("status", "Show a cluster's job and nodes", status); }
 Command cancel_command() {
-  Command command = control("cancel", "End a cluster's job", cancel);
-  command.flags.push_back({"--job", "N", "The job's number (default: the running one)"});
+  Command command = control("cancel", "Cancel a job on a cluster", cancel);
+  command.flags.push_back(
+      {"--job", "N", "The number of the job to cancel (default: the current job)"});
   return command;
 }
 Command resize_command() {
-  Command command =
-      control("resize", "Spread a cluster's partitions over more or fewer shards", resize);
-  command.flags.push_back(
-      {"--shards", "N", "Those of ranks below N, which must be running", "", true});
+  Command command = control("resize", "Spread a cluster's model over more or fewer shards", resize);
+  command.flags.push_back({"--shards", "N",
+                           "Use the shards of ranks 0 to N-1, which must have been started", "",
+                           true});
   command.example += " --shards 4";
   return command;
 }

@@ -25,15 +25,16 @@ Compressor compressor_of(const Arguments& arguments) {
   throw UsageError("there is no compressor {}\n  choose one of snappy, gzip, none", quote(name));
 }
 
-/// Its files have names that are not data until all of them are whole.
+/// The output files of a conversion. They are written under hidden names, which do not count as
+/// data, and `finish` renames them once all are complete.
 class Parts {
  public:
   Parts(Disk& disk, std::string folder) : disk_(disk), folder_(std::move(folder)) {
     disk.make_folder(folder_);
     if (!(claim_ = disk.lock(folder_)) || std::ranges::any_of(disk.list(folder_), is_data)) {
       throw Error(
-          "{}: it holds data already, which would be read with the new\n  empty it, or "
-          "choose another --output",
+          "{}: it holds data already, which would be mixed with the converted files\n"
+          "  empty it, or choose another --output",
           folder_);
     }
   }
@@ -65,7 +66,7 @@ class Parts {
   std::vector<std::string> drafts_;
 };
 
-/// Returns its records.
+/// Converts one file, and returns the number of records that it wrote.
 uint64_t convert_file(const Host& host, const pb::Job& job, const pb::Task& file,
                       Converter& converter, BadRowLog& bad_rows) {
   TaskReader reader(host, job.input(), file, Labels::kRequired, kInOrder);
@@ -103,7 +104,7 @@ void convert(const Arguments& arguments, const Host& host) {
   if (!text && form != "recordio")
     throw UsageError("--to must be recordio or multislot, not {}", quote(form));
   if (text && (arguments.has("--compressor") || arguments.has("--chunk-records"))) {
-    throw UsageError("--compressor and --chunk-records are for recordio");
+    throw UsageError("--compressor and --chunk-records are for recordio only");
   }
   pb::Job asked = spooled(host.disk, arguments.job());
   asked.set_model(kUsualModel);
@@ -140,17 +141,19 @@ void convert(const Arguments& arguments, const Host& host) {
 }  // namespace
 
 Command convert_command() {
-  return {"convert", "Write data as RecordIO, which needs no parsing, or as MultiSlot",
-          "troupe convert --data days/ --format criteo --to recordio --output days-packed",
-          with_input_flags({
-              {"--data", "PATH...", "Files, folders or globs; - is stdin", "train", true},
-              {"--to", "FORM", "recordio or multislot", "", true},
-              {"--output", "DIR", "Gets a file for each that is read", "output", true},
-              {"--compressor", "NAME", "snappy (the default), gzip or none"},
-              {"--chunk-records", "N", "At most so many in a chunk (default: those of 1 MiB)"},
-              json_flag(),
-          }),
-          convert};
+  return {
+      "convert", "Convert data to RecordIO, which needs no parsing, or to MultiSlot",
+      "troupe convert --data days/ --format criteo --to recordio --output days-packed",
+      with_input_flags({
+          {"--data", "PATH...", "The data to convert: files, folders or globs, or - for stdin",
+           "train", true},
+          {"--to", "FORM", "The format to write: recordio or multislot", "", true},
+          {"--output", "DIR", "Write one file to this folder for each input file", "output", true},
+          {"--compressor", "NAME", "How to compress RecordIO: snappy (the default), gzip or none"},
+          {"--chunk-records", "N", "The most records in a RecordIO chunk (default: 1 MiB of them)"},
+          json_flag(),
+      }),
+      convert};
 }
 
 }  // namespace troupe::cli

@@ -16,7 +16,8 @@ struct Download {
   std::string target;
 };
 
-/// Its place below the folder that was listed.
+/// Returns the path of the remote `file` relative to the folder that was listed for `path`. Throws
+/// if it would lead out of the output folder.
 std::string local_name(const std::string& file, const std::string& path) {
   const std::string folder = listed_folder(path);
   const bool is_below = file.size() > folder.size() && file.starts_with(folder);
@@ -28,6 +29,7 @@ std::string local_name(const std::string& file, const std::string& path) {
   return relative;
 }
 
+/// Lists the remote files, and returns those that this worker's --rank should copy.
 std::vector<Download> own_downloads(const Arguments& arguments, const Host& host,
                                     const pb::Input& input) {
   const uint32_t workers = arguments.count("--workers", 1, 1, UINT32_MAX);
@@ -51,6 +53,7 @@ std::vector<Download> own_downloads(const Arguments& arguments, const Host& host
   return own;
 }
 
+/// Copies one file, and returns its size. The file has a hidden name until it is complete.
 uint64_t fetch(const Host& host, const pb::Input& input, const Download& download,
                const std::stop_token& stop) {
   const std::filesystem::path target = download.target;
@@ -114,19 +117,21 @@ void download(const Arguments& arguments, const Host& host) {
 }  // namespace
 
 Command download_command() {
-  return {"download",
-          "Copy a worker's share of remote files to this machine, and print their paths",
-          "troupe download --storage hadoop --data /clicks/day1 --output day1 --rank 0 --workers 4",
-          with_storage_flags({
-              {"--data", "PATH...", "Remote files, folders or globs", "", true},
-              {"--output", "DIR", "Sub-folders are kept", "", true},
-              {"--rank", "I", "Take files I, I + N, ... in sorted order (default: 0)"},
-              {"--workers", "N", "How many share the files (default: 1)"},
-              {"--max-files", "N", "Only the first N, among all workers"},
-              {"--threads", "N", "Files at a time (default: 12)"},
-              json_flag(),
-          }),
-          download};
+  return {
+      "download", "Copy remote files, or one worker's part of them, and print their paths",
+      "troupe download --storage hadoop --data /clicks/day1 --output day1 --rank 0 --workers 4",
+      with_storage_flags({
+          {"--data", "PATH...", "The remote files, folders or globs to copy", "", true},
+          {"--output", "DIR", "Copy the files to this folder, keeping their sub-folders", "", true},
+          {"--rank", "I",
+           "This worker's number (default: 0). With --workers N, it copies\n"
+           "the files I, I + N, I + 2N, ... in sorted order"},
+          {"--workers", "N", "How many workers divide the files among them (default: 1)"},
+          {"--max-files", "N", "Copy only the first N files, counted over all workers"},
+          {"--threads", "N", "How many files to copy at a time (default: 12)"},
+          json_flag(),
+      }),
+      download};
 }
 
 }  // namespace troupe::cli

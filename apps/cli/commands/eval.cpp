@@ -20,11 +20,12 @@ void eval(const Arguments& arguments, const Host& host) {
 
 Command eval_command() {
   return {"eval", "Score a saved model on labelled data", "troupe eval model --data held-out.tsv",
-          with_input_flags({saved_model_argument("init_from"),
-                            {"--data", "PATH...", "Files, folders or globs", "test", true},
-                            threads_flag(),
-                            memory_flag(),
-                            json_flag()}),
+          with_input_flags(
+              {saved_model_argument("init_from"),
+               {"--data", "PATH...", "The labelled data: files, folders or globs", "test", true},
+               threads_flag(),
+               memory_flag(),
+               json_flag()}),
           eval};
 }
 

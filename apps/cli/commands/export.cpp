@@ -17,7 +17,7 @@
 namespace troupe::cli {
 namespace {
 
-/// Writes `head`, and then what `add(row, text)` makes of each row.
+/// Writes `head` to `path`, followed by whatever `add(row, text)` appends to `text` for each row.
 template <class Add>
 void write_rows(Disk& disk, const std::string& path, std::string head, const SortedRows& rows,
                 Add add) {
@@ -70,7 +70,8 @@ void export_word2vec(const Arguments& arguments, const Host& host) {
              });
 }
 
-/// NumPy's format 1.0: the header is a Python literal, padded so that the data is aligned.
+/// Returns the header of NumPy's format 1.0, which is a Python literal padded so that the data is
+/// aligned.
 std::string npy_header(size_t rows, size_t width) {
   std::string text =
       fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {}), }}", rows, width);
@@ -106,7 +107,8 @@ void export_npy(const Arguments& arguments, const Host& host) {
 void export_onnx(const Arguments& arguments, const Host& host) {
   if (host.budget != nullptr) {
     throw UsageError(
-        "an ONNX file is made, and run, with all of its rows in memory\n  leave out --memory");
+        "an ONNX export needs all of its rows in memory, so --memory cannot apply\n"
+        "  leave out --memory");
   }
   Disk& disk = host.disk;
   const pb::SavedModel model = read_model(disk, arguments.text("MODEL"));
@@ -119,12 +121,15 @@ void export_serving(const Arguments& arguments, const Host& host) {
   Disk& disk = host.disk;
   const std::string source = arguments.text("MODEL");
   const std::string folder = arguments.text("--output", "-");
-  if (folder == "-" || folder.empty()) throw UsageError("a model is a folder\n  pass --output DIR");
+  if (folder == "-" || folder.empty())
+    throw UsageError("--to serving writes a model, and a model is a folder\n  pass --output DIR");
   pb::SavedModel model = read_model(disk, source);
   if (const auto there = disk.info(folder);
       there && there->identity == disk.info(source).value().identity) {
-    throw UsageError("{}: the model would lose its optimiser state\n  choose another --output",
-                     folder);
+    throw UsageError(
+        "{}: that is the model's own folder, and the model would lose its optimiser state\n  "
+        "choose another --output",
+        folder);
   }
   const auto claim = claim_folder(disk, folder);
   const auto store = load_weights(disk, source, model, host.budget);
@@ -165,11 +170,11 @@ Command export_command() {
           "Write a saved model, or one of its tables, for other programs",
           "troupe export model --to word2vec --output vectors.txt",
           {saved_model_argument(),
-           {"--to", "FORM", names_in(kExportForms), "", true},
+           {"--to", "FORM", "What to write: " + names_in(kExportForms), "", true},
            table_flag(),
            memory_flag(),
-           {"--ids", "", "Write ids, even where the model has their words or names"},
-           {"--output", "PATH", "Write here and not to stdout"}},
+           {"--ids", "", "Write numeric ids, even if the model knows their words or names"},
+           {"--output", "PATH", "Write to this path instead of stdout"}},
           export_model};
 }
 

@@ -42,13 +42,17 @@ void generate(const Arguments& arguments, const Host& host) {
 
 Command generate_command() {
   return {"generate",
-          "Make Criteo-shaped rows with skewed ids and a planted signal",
+          "Generate synthetic click data in Criteo's format",
           "troupe generate clicks --rows 200000 --seed 1 > train.tsv",
-          {{"KIND", "clicks", "What to make", "", true},
-           {"--rows", "N", "How many rows", "", true},
-           {"--seed", "N", "Picks the rows; the signal is the same for all seeds (default: 1)"},
-           {"--output", "FILE", "Write here and not to stdout"},
-           {"--json", "", "With --output: print the best AUC that the rows allow"}},
+          {{"KIND", "clicks", "The kind of data to generate", "", true},
+           {"--rows", "N", "How many rows to generate", "", true},
+           {"--seed", "N",
+            "The random seed (default: 1). Each seed gives other rows, but\n"
+            "all have the same pattern for a model to learn"},
+           {"--output", "FILE", "Write to this file instead of stdout"},
+           {"--json", "",
+            "Print the AUC of the true click probabilities, as JSON.\n"
+            "This needs --output"}},
           generate};
 }
 

@@ -23,7 +23,7 @@ uint64_t bytes_of(const pb::SavedModel& model) {
   return bytes;
 }
 
-/// Such as `pool { per_slot: true }`.
+/// Returns a layer's kind and settings as text, such as `pool { per_slot: true }`.
 std::string kind_of(pb::Layer layer) {
   layer.clear_name();
   layer.clear_input();
@@ -118,7 +118,8 @@ void inspect(const Arguments& arguments, const Host& host) {
   const std::string folder = arguments.text("MODEL");
   const pb::SavedModel model = read_model(host.disk, folder);
   for (const pb::SavedPartition& partition : model.partitions()) {
-    read_partition(host.disk, folder, partition, [](const pb::RowChunk&) {});  // For the checksum.
+    // The rows are not needed, but reading them verifies the file's checksum.
+    read_partition(host.disk, folder, partition, [](const pb::RowChunk&) {});
   }
   const Schema schema = schema_of(model.job().input());
   arguments.has("--json") ? print_json(model_as_json(model, schema))

@@ -19,12 +19,14 @@ namespace troupe::cli {
 namespace {
 
 constexpr uint32_t kMaxProcesses = 256;
-/// Shorter than between machines: here a silent node is a frozen one.
+/// The timeout is shorter than between machines, because on one machine a silent node must be
+/// frozen.
 constexpr std::chrono::seconds kLaunchPeerTimeout{5};
 
 using Rank = std::optional<SchedulerRank>;
 
-/// The shards and the workers. Under a scheduler each has a rank, and the master may have one more.
+/// Returns the numbers of shards and workers. Under mpirun or srun each of them takes one rank, and
+/// the master may have one more to itself.
 std::pair<uint32_t, uint32_t> counts_of(const Arguments& arguments, const Rank& rank) {
   const uint32_t most = rank ? rank->count - 1 : kMaxProcesses;
   uint32_t shards = arguments.count("--shards", 1, 1, most);
@@ -41,6 +43,7 @@ std::pair<uint32_t, uint32_t> counts_of(const Arguments& arguments, const Rank& 
   return {shards, workers};
 }
 
+/// Restricts `shape` to the processes that this rank runs, and says where the master is.
 void take_place(const SchedulerRank& rank, LocalCluster::Shape& shape) {
   const SchedulerRank::Meeting meeting = rank.meeting(shape.listen);
   shape.listen = meeting.listen;
@@ -52,7 +55,7 @@ void take_place(const SchedulerRank& rank, LocalCluster::Shape& shape) {
 
 LocalCluster::Shape shape_of(const Arguments& arguments, const pb::Job& job, const Rank& rank) {
   const auto [shards, workers] = counts_of(arguments, rank);
-  // The master's log comes to us as we follow the job.
+  // The master prints only errors, because its log reaches this process as it follows the job.
   LocalCluster::Shape shape{shards,
                             workers,
                             {},
@@ -75,7 +78,8 @@ LocalCluster::Shape shape_of(const Arguments& arguments, const pb::Job& job, con
   const std::string state = state_of(arguments, job);
   shape.keeps_state = !state.empty();
   if (shape.keeps_state) add(shape.for_master, "--state", state);
-  // A scheduler may have bound this rank to its share of the cores already.
+  // A scheduler may already have bound this rank to its part of the cores, so a rank divides the
+  // whole machine's cores and not its own.
   const auto share_of_cores = [&](uint32_t processes) {
     const uint32_t share =
         rank ? std::thread::hardware_concurrency() / std::max(rank->on_this_machine, 1U)
@@ -84,7 +88,8 @@ LocalCluster::Shape shape_of(const Arguments& arguments, const pb::Job& job, con
   };
   add(shape.for_shards, "--threads", share_of_cores(shards + workers));
   add(shape.for_workers, "--threads", job.has_threads() ? job.threads() : share_of_cores(workers));
-  // Other users of this machine can reach the master, so no other command may run.
+  // The workers may run only this job's commands, because other users of this machine can reach the
+  // master and submit jobs.
   for (const std::string& command : {job.input().pipe(), job.input().storage().read_command()}) {
     if (!command.empty()) add(shape.for_workers, "--allow-only-pipe", command);
   }
@@ -97,13 +102,14 @@ LocalCluster::Shape shape_of(const Arguments& arguments, const pb::Job& job, con
   return shape;
 }
 
-/// Any rank but the first keeps its node running until the master says that the job is over.
+/// Keeps the node of a rank other than 0 running until the master says that the job is over.
 void serve_as_rank(const Arguments& arguments, const Host& host, const LocalCluster::Shape& shape) {
   TcpTransport transport(security_of(arguments), peer_timeout_of(arguments, kLaunchPeerTimeout));
   catch_signals();
   LocalCluster cluster(shape, transport, host.clock);
   for (; !cluster.has_stopped(); std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
-    // With state, a shard stays for the last checkpoint.
+    // With --state, a signal does not end the node at once, because a shard is needed for the last
+    // checkpoint.
     if (has_signal() && (!shape.keeps_state || !cluster.watch())) check_signals();
     has_signal() ? cluster.report() : cluster.supervise();
   }
@@ -112,8 +118,8 @@ void serve_as_rank(const Arguments& arguments, const Host& host, const LocalClus
 void run_launched(const Arguments& arguments, const Host& host, pb::Job job,
                   const LocalCluster::Shape& shape) {
   job.set_workers(shape.workers);
-  // Pulling ahead doubles the runs in flight. With more workers that costs a short job its quality,
-  // and on one machine there is little latency to hide.
+  // Pulling ahead doubles the runs in flight. With more than two workers that lowers the quality of
+  // a short job, and on one machine there is little latency to hide.
   if (!job.has_staleness() && shape.workers > 2) job.set_staleness(0);
   const pb::Plan plan = plan_for_cluster(host, job, shape.keeps_state);
 
@@ -144,7 +150,8 @@ void run_launched(const Arguments& arguments, const Host& host, pb::Job job,
 
 void launch(const Arguments& arguments, const Host& host) {
   const Rank rank = SchedulerRank::from_environment();
-  if (rank) notice_orphaning();  // An mpirun that is killed leaves its ranks running.
+  // An mpirun that is killed leaves its ranks running, so each rank watches its parent.
+  if (rank) notice_orphaning();
   const bool leads = !rank || rank->own == 0;
   if (!leads && arguments.has("--print-job")) return;
   const auto job = job_of(arguments, host);
@@ -159,15 +166,19 @@ void launch(const Arguments& arguments, const Host& host) {
 }  // namespace
 
 Command launch_command() {
-  return {"launch", "Train on processes on this machine, or on the ranks of mpirun or srun",
+  return {"launch", "Start a cluster on this machine, or under mpirun or srun, and train on it",
           "troupe launch --shards 2 --trainers 2 --model ctr-dnn --format criteo --train days/",
           with_security_flags(with_job_flags({
-              {"--shards", "N", "Shard processes (default: 1, or half of the ranks)"},
+              {"--shards", "N",
+               "How many shard processes hold the model (default: 1, or half\n"
+               "of the ranks of mpirun or srun)"},
               {"--trainers", "M",
-               "Worker processes, each a feeder and a trainer (default: 1, or the other ranks)"},
-              {"--threads", "N", "In each worker (default: its share of the cores)", "threads"},
+               "How many worker processes read the data and train (default: 1,\n"
+               "or the remaining ranks)"},
+              {"--threads", "N", "Threads in each worker (default: the cores, divided among them)",
+               "threads"},
               {"--listen", "HOST:PORT", "The master's address (default: a free port on loopback)"},
-              {"--role", "ROLE,ROLE...", "More roles for the master's node"},
+              {"--role", "ROLE,ROLE...", "Extra roles to start on the master's node"},
               role_option_flag(),
               http_flag(),
               peer_timeout_flag(kLaunchPeerTimeout),

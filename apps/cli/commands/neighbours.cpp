@@ -10,7 +10,8 @@
 namespace troupe::cli {
 namespace {
 
-/// The word as it is, then as training would have read it, and then as an id.
+/// Finds the row for `word`. It tries the word as typed, then as training would have read it, and
+/// then as a numeric id. Throws if none of them has a row.
 const RowView& row_of_word(const SavedTable& table, const std::vector<RowView>& rows,
                            const std::string& word) {
   std::vector<uint64_t> keys;
@@ -64,11 +65,11 @@ void neighbours(const Arguments& arguments, const Host& host) {
 
 Command neighbours_command() {
   return {"neighbours",
-          "Print the rows that are nearest to a word's, by cosine",
+          "Print the nearest neighbours of a word or an entity, by cosine similarity",
           "troupe neighbours model violin",
           {saved_model_argument(),
            {"WORD", "TEXT", "A word, an entity's name or an id", "", true},
-           {"--top-k", "N", "How many (default: 10)"},
+           {"--top-k", "N", "How many neighbours to print (default: 10)"},
            table_flag(),
            json_flag()},
           neighbours};

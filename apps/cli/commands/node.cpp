@@ -37,7 +37,8 @@ void check_flags(const Arguments& arguments, const NodeSettings& settings) {
   const auto only_for = [&](pb::Role role, std::initializer_list<const char*> flags) {
     for (const char* flag : flags) {
       if (!arguments.has(flag) || has_role(settings.info, role)) continue;
-      throw UsageError("{} is for a {}, and this node is none", flag, role_name(role));
+      throw UsageError("{} is for a {}, and this node does not have that role", flag,
+                       role_name(role));
     }
   };
   only_for(pb::MASTER, {"--shards", "--one-job"});
@@ -49,10 +50,12 @@ void check_flags(const Arguments& arguments, const NodeSettings& settings) {
 
 void add_own_files(const Host& host, const std::vector<std::string>& given, Paths& paths) {
   for (const std::string& path : given) *paths.Add() = absolute_path(path);
-  if (!paths.empty()) whole_files(host.disk, paths);  // A mistyped path fails now, not in a job.
+  // The files are listed now so that a mistyped path fails at once, and not during a job.
+  if (!paths.empty()) whole_files(host.disk, paths);
 }
 
-/// Scripts give every node the same flags, so a role that keeps nothing takes these too.
+/// Reads --state, --one-job and --checkpoint-every. Even a node that keeps no state accepts --state
+/// and --checkpoint-every, because scripts give every node the same flags.
 void take_state(const Arguments& arguments, NodeSettings& settings) {
   settings.state = arguments.text("--state");
   settings.one_job = arguments.has("--one-job");
@@ -87,7 +90,8 @@ NodeOptions options_of(const Arguments& arguments, const Host& host) {
   }
   take_roles(arguments, settings);
   if (!settings.master && settings.info.roles_size() == 1 && has_role(settings.info, pb::CACHE)) {
-    settings.info.add_roles(pb::MASTER);  // A cache by itself is a cluster of one.
+    // A cache that has no master forms a cluster of one node.
+    settings.info.add_roles(pb::MASTER);
     settings.shards = 0;
   }
   check_flags(arguments, settings);
@@ -135,34 +139,47 @@ void node(const Arguments& arguments, const Host& host) {
 
 Command node_command() {
   return {
-      "node", "Run one node of a cluster, and print where it listens",
+      "node", "Start one node of a cluster, and print the address that it listens on",
       "troupe node --role master --listen 127.0.0.1:7000 --shards 2",
       with_security_flags({
-          {"--role", "ROLE,ROLE...", fmt::format("Any of {}", fmt::join(all_role_names(), ", "))},
+          {"--role", "ROLE,ROLE...",
+           fmt::format("The node's roles: any of {}", fmt::join(all_role_names(), ", "))},
           role_option_flag(),
-          master_flag("The master to join"),
-          {"--listen", "HOST:PORT", "Default: a free port, on the way to the master"},
-          {"--advertise", "HOST:PORT", "Where others reach it, if not there (port 0: the same)"},
-          {"--shards", "N", "A master waits for this many shards (default: 1)"},
-          {"--rank", "I", "A shard's number, from 0 (default: 0)"},
-          {"--ip-config", "FILE", "Be server --rank of DGL's file; server 0 hosts the master"},
-          {"--servers-per-machine", "N", "For a file that does not say (default: 1)"},
-          {"--threads", "N", "Default: the job's, or else the cores it may use"},
-          {"--train", "PATH...", "Files that this feeder brings to every job"},
-          {"--test", "PATH...", "The same, for the test"},
-          {"--allow-pipe", "", "Run any pipe or read command that a job has"},
-          {"--allow-only-pipe", "CMD...", "Run just these"},
-          {"--cache", "DIR|temp", "A cache's folder (default: temp)"},
+          master_flag("The address of the master to join"),
+          {"--listen", "HOST:PORT",
+           "The address to listen on (default: a free port on the interface\n"
+           "that leads to the master, or on loopback for the master itself)"},
+          {"--advertise", "HOST:PORT",
+           "The address at which other nodes reach this one, if that differs\n"
+           "from --listen. Port 0 means the port that it listens on"},
+          {"--shards", "N", "For a master: how many shards to wait for (default: 1)"},
+          {"--rank", "I", "For a shard: its number, counted from 0 (default: 0)"},
+          {"--ip-config", "FILE",
+           "Be server number --rank of this DGL ip_config.txt.\n"
+           "Server 0 is also the master"},
+          {"--servers-per-machine", "N",
+           "Servers on each machine, if --ip-config omits that (default: 1)"},
+          {"--threads", "N",
+           "Threads for each job (default: the job's --threads, or else all\n"
+           "available cores)"},
+          {"--train", "PATH...", "For a feeder: training files that it adds to every job"},
+          {"--test", "PATH...", "For a feeder: test files that it adds to every job"},
+          {"--allow-pipe", "", "Allow jobs to execute any --pipe or --read-command on this node"},
+          {"--allow-only-pipe", "CMD...", "Allow jobs to execute only these commands"},
+          {"--cache", "DIR|temp", "For a cache: its folder (default: temp, a temporary folder)"},
           cache_size_flag(),
           memory_flag(),
           http_flag(),
-          {"--cluster", "NAME", "Only nodes of the same name join each other"},
+          {"--cluster", "NAME", "The cluster's name. A master refuses nodes with another name"},
           peer_timeout_flag(TcpTransport::kDefaultPeerTimeout),
           {"--state", "DIR",
-           "A master's ledger; a shard's checkpoints (default: the master's DIR)"},
-          {"--checkpoint-every", "SECONDS", "For jobs that do not say (default: 30)",
-           "checkpoint_seconds"},
-          {"--one-job", "", "For launch, which then clears the --state itself"},
+           "Keep the master's record of jobs, or a shard's checkpoints, in\n"
+           "this folder (default for a shard: the master's DIR)"},
+          {"--checkpoint-every", "SECONDS",
+           "Time between checkpoints, unless the job sets it (default: 30)", "checkpoint_seconds"},
+          {"--one-job", "",
+           "Used by troupe launch: the master serves a single job, and\n"
+           "launch clears --state when that job is done"},
       }),
       node};
 }

@@ -52,13 +52,17 @@ Command predict_command() {
   return {
       "predict", "Print a saved model's prediction for each record, in input order",
       "troupe predict model --data tomorrow.tsv --output scores.tsv",
-      with_input_flags({saved_model_argument("init_from"),
-                        {"--data", "PATH...", "Files, folders or globs; - is stdin", "test", true},
-                        {"--keep", "A,B", "Columns or slots to print before the score, or vw's tag",
-                         "input.keep"},
-                        {"--top-k", "N", "How many labels a classifier shows (default: 1)"},
-                        memory_flag(),
-                        {"--output", "FILE", "Write here and not to stdout"}}),
+      with_input_flags(
+          {saved_model_argument("init_from"),
+           {"--data", "PATH...", "The data to score: files, folders or globs, or - for stdin",
+            "test", true},
+           {"--keep", "A,B",
+            "Print these columns or slots (named input fields) before each\n"
+            "score. For vw input, --keep tag prints the tag",
+            "input.keep"},
+           {"--top-k", "N", "How many of a classifier's likeliest labels to print (default: 1)"},
+           memory_flag(),
+           {"--output", "FILE", "Write to this file instead of stdout"}}),
       predict};
 }
 

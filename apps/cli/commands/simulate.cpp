@@ -67,13 +67,19 @@ void simulate(const Arguments& arguments, const Host& host) {
 
 Command simulate_command() {
   return {"simulate",
-          "Run whole clusters with faults in this process, and check what they train",
+          "Simulate clusters with random faults, and check the models that they train",
           "troupe simulate --seeds 1000",
-          {{"--seed", "S", "The first seed (default: 1)"},
-           {"--seeds", "N", "How many (default: 100, or 1 with --seed)"},
-           {"--trainers", "N", "Run one job on a cluster of this size, and measure its master"},
-           {"--shards", "N", "The same"},
-           {"--timeline", "", "Show all that happens in each"},
+          {{"--seed", "S", "The first seed (default: 1). Each seed gives one simulation"},
+           {"--seeds", "N",
+            "How many seeds to simulate (default: 100, or 1 with --seed,\n"
+            "--trainers or --shards)"},
+           {"--trainers", "N",
+            "Simulate one job on N trainers, and measure the master's work\n"
+            "(default with --shards: 10)"},
+           {"--shards", "N",
+            "Simulate one job on N shards, and measure the master's work\n"
+            "(default with --trainers: 2)"},
+           {"--timeline", "", "Log everything that happens in each simulation"},
            json_flag()},
           simulate};
 }

@@ -1,3 +1,7 @@
+// This folder holds the commands of `troupe`, usually one in each file. A file defines the
+// command's flags and help text, and the function that carries it out. A command prints its result
+// on stdout, logs everything else to stderr, and reports a failure by throwing.
+
 #include <spdlog/spdlog.h>
 
 #include "apps/cli/flags/cluster_flags.hpp"
@@ -27,7 +31,8 @@ void train_on_cluster(const Arguments& arguments, const Host& host, const Addres
         "--cache cluster");
   }
   if (arguments.has("--memory")) {
-    throw UsageError("each node of a cluster keeps its own budget\n  pass --memory to its shards");
+    throw UsageError(
+        "each node of a cluster keeps its own memory budget\n  pass --memory to its shards");
   }
   TcpTransport transport(security_of(arguments));
   const Seconds wait_limit(arguments.count("--wait", kJobWaitSeconds, 1, UINT32_MAX));
@@ -37,8 +42,9 @@ void train_on_cluster(const Arguments& arguments, const Host& host, const Addres
   if (!job) return;
   const pb::Plan plan = plan_for_cluster(host, *job);
   const auto page = serve_status(arguments, status_of_master(transport, address));
-  master.ask<pb::ClusterStatus>(
-      pb::StatusRequest());  // Until here there is nothing to detach from.
+  // Signals are caught only once the master has answered, because until then there is no job to
+  // detach from.
+  master.ask<pb::ClusterStatus>(pb::StatusRequest());
   catch_signals();
   try {
     print_summary(arguments, *job, run_on_cluster(host, plan, master));
@@ -79,11 +85,14 @@ void train(const Arguments& arguments, const Host& host) {
 
 Command train_command() {
   Flags flags = with_job_flags({threads_flag(), http_flag()});
-  flags.insert(flags.end(),
-               {master_flag("Run the job on that cluster, and follow it"),
-                {"--continue", "", "Go on from the tables that its last job left", "from_last_job"},
-                {"--workers", "N", "Start once N workers have joined it (default: 1)", "workers"},
-                wait_flag(kJobWaitSeconds)});
+  flags.insert(
+      flags.end(),
+      {master_flag("Submit the job to the cluster of this master, and follow it"),
+       {"--continue", "", "With --master: keep training the model of the cluster's last job",
+        "from_last_job"},
+       {"--workers", "N", "With --master: wait for N workers before starting (default: 1)",
+        "workers"},
+       wait_flag(kJobWaitSeconds)});
   return {"train", "Train a model",
           "troupe train --model ctr-dnn --format criteo --train days/ --test held-out.tsv --output "
           "model",

@@ -6,10 +6,12 @@ namespace troupe::cli {
 
 Flags with_security_flags(Flags first) {
   first.insert(first.end(),
-               {{"--tls-ca", "FILE", "The authority that signed the cluster's certificates"},
-                {"--tls-cert", "FILE", "This process's certificate"},
-                {"--tls-key", "FILE", "Its private key"},
-                {"--insecure", "", "Allow listening beyond loopback without TLS"}});
+               {{"--tls-ca", "FILE",
+                 "The certificate of the authority that signed the cluster's\n"
+                 "TLS certificates"},
+                {"--tls-cert", "FILE", "This process's TLS certificate"},
+                {"--tls-key", "FILE", "The private key of --tls-cert"},
+                {"--insecure", "", "Allow connections from other machines without TLS"}});
   return first;
 }
 
@@ -23,7 +25,8 @@ Flag master_flag(std::string help, bool required) {
 }
 
 Flag role_option_flag() {
-  return {"--role-option", "NAME=VALUE...", "For roles that a program has added"};
+  return {"--role-option", "NAME=VALUE...",
+          "Pass an option to the custom roles that a C++ program has added"};
 }
 
 Flag wait_flag(uint32_t seconds) {
@@ -32,8 +35,9 @@ Flag wait_flag(uint32_t seconds) {
 }
 
 Flag peer_timeout_flag(std::chrono::seconds usual) {
-  return {"--peer-timeout", "SECONDS",
-          fmt::format("A node that is silent so long is lost (default: {})", usual.count())};
+  return {
+      "--peer-timeout", "SECONDS",
+      fmt::format("Treat a node as lost after this long a silence (default: {})", usual.count())};
 }
 
 std::chrono::seconds peer_timeout_of(const Arguments& arguments, std::chrono::seconds usual) {

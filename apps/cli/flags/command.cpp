@@ -48,7 +48,8 @@ uint32_t Arguments::count(const std::string& name, uint32_t otherwise, uint32_t 
 
 uint64_t Arguments::size(const std::string& name, uint64_t otherwise) const {
   if (!has(name)) return otherwise;
-  // CLI11 knows the units, but takes no fraction of one.
+  // CLI11 knows the units but accepts no fractions, so it converts one unit and the number is
+  // parsed here.
   const std::string typed = text(name);
   const size_t digits = std::min(typed.find_first_not_of("0123456789."), typed.size());
   std::string unit = "1" + typed.substr(digits);
@@ -79,52 +80,74 @@ std::vector<Command> all_commands() {
 Flags with_input_flags(Flags first) {
   first.insert(
       first.end(),
-      {{"--format", "NAME", "The input's format: " + format_names(), "input.format"},
-       {"--feed", "FILE", "A Paddle data_feed.proto; implies multislot", "input.feed_file"},
-       {"--use-slots", "A,B", "The slots to use, as names or patterns", "input.use_slots"},
-       {"--label", "SLOT", "The label's slot or column (default: label or click)", "input.label"},
-       {"--categorical", "A,B", "Columns or slots that hold ids or names (default: guessed)",
+      {{"--format", "NAME", "The input's format. One of:\n" + format_names(), "input.format"},
+       {"--feed", "FILE",
+        "A Paddle data_feed.proto, which declares a record's slots (its\n"
+        "named input fields). The format then defaults to multislot",
+        "input.feed_file"},
+       {"--use-slots", "A,B", "Use only these slots (named input fields), by name or pattern",
+        "input.use_slots"},
+       {"--label", "SLOT",
+        "The column or slot (named input field) that holds the label\n"
+        "(default: label or click)",
+        "input.label"},
+       {"--categorical", "A,B", "Columns or fields that hold ids or names (default: guessed)",
         "input.categorical"},
-       {"--numeric", "A,B", "Those that hold quantities", "input.numeric"},
-       {"--ignore", "A,B", "Those to leave out, or vw's namespaces", "input.ignore"},
-       {"--weight", "COLUMN", "A CSV's column that multiplies each row's gradient", "input.weight"},
-       {"--delimiter", "C", "Between a CSV's cells (default: , ; | or tab, as its header has)",
+       {"--numeric", "A,B", "Columns or fields that hold quantities (default: guessed)",
+        "input.numeric"},
+       {"--ignore", "A,B", "Columns, fields or vw namespaces to leave out", "input.ignore"},
+       {"--weight", "COLUMN", "The CSV column with each row's weight, which scales its gradient",
+        "input.weight"},
+       {"--delimiter", "C",
+        "The character between a CSV's cells (default: comma, semicolon,\n"
+        "| or tab, whichever is commonest in the header)",
         "input.delimiter"},
-       {"--list-separator", "TEXT", "Between the categories in one cell", "input.list_separator"},
-       {"--lowercase", "", "Read words in lower case", "input.lowercase"},
-       {"--split-punctuation", "", "Make each punctuation mark a word", "input.split_punctuation"},
-       {"--ngrams", "N", "Also take each run of up to N words as a feature", "input.ngrams"},
-       {"--padding-id", "ID", "An id that stands for nothing", "input.padding_id"},
-       {"--pipe", "CMD", "Put each file, decompressed, through this shell command", "input.pipe"},
-       {"--max-bad-rows", "N", "Skip and keep a copy of up to N bad rows", "max_bad_rows"}});
+       {"--list-separator", "TEXT", "The text between several categories in one CSV cell",
+        "input.list_separator"},
+       {"--lowercase", "", "Convert words to lower case", "input.lowercase"},
+       {"--split-punctuation", "", "Treat each punctuation mark as a separate word",
+        "input.split_punctuation"},
+       {"--ngrams", "N", "Also use each sequence of up to N words as a feature", "input.ngrams"},
+       {"--padding-id", "ID", "Ignore this id, which the input uses as padding",
+        "input.padding_id"},
+       {"--pipe", "CMD", "Pipe each file through this shell command after decompressing it",
+        "input.pipe"},
+       {"--max-bad-rows", "N", "Skip up to N rows that cannot be parsed, and keep a copy of them",
+        "max_bad_rows"}});
   return with_storage_flags(std::move(first));
 }
 
 Flags with_storage_flags(Flags first) {
   first.insert(
       first.end(),
-      {{"--storage", "NAME", "Paths that are not here are remote: " + storage_names(),
+      {{"--storage", "NAME",
+        "Read paths that are not on this machine from remote storage.\n"
+        "One of: " +
+            storage_names(),
         "input.storage.name"},
-       {"--list-command", "CMD", "Prints the remote files under $TROUPE_FILE",
+       {"--list-command", "CMD", "A shell command that lists the remote files under $TROUPE_FILE",
         "input.storage.list_command"},
-       {"--read-command", "CMD", "Prints the remote file $TROUPE_FILE",
+       {"--read-command", "CMD", "A shell command that prints the remote file $TROUPE_FILE",
         "input.storage.read_command"},
-       {"--pipe-timeout", "SECONDS", "Fail a command that is silent so long (default: 600)",
+       {"--pipe-timeout", "SECONDS",
+        "Fail a pipe or storage command that neither reads nor prints\n"
+        "for this long (default: 600)",
         "input.pipe_timeout_seconds"}});
   return first;
 }
 
 Flag saved_model_argument(std::string field) {
-  return {"MODEL", "DIR", "A saved model", std::move(field), true};
+  return {"MODEL", "DIR", "The folder of a saved model", std::move(field), true};
 }
 
 Flag threads_flag() {
-  return {"--threads", "N", "Trainer threads (default: the cores it may use)", "threads"};
+  return {"--threads", "N", "How many threads to use (default: all available cores)", "threads"};
 }
 
 Flag memory_flag() {
   return {"--memory", "SIZE",
-          "What each process may take, such as 512MiB. Cold rows go to $TMPDIR"};
+          "The memory budget of each process, such as 512MiB. Rarely used\n"
+          "rows of the model move to disk, under $TMPDIR"};
 }
 
 Flag json_flag() { return {"--json", "", "Print the result as one JSON object"}; }

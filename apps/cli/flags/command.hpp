@@ -1,5 +1,10 @@
 #pragma once
 
+// This folder declares and parses the flags of the commands. A command is plain data: its name, its
+// help, a list of flags and a function. Both the command line and the Python package turn what the
+// user gave into the same Arguments, so a command behaves alike in both. A wrong flag or value
+// throws a UsageError.
+
 #include <map>
 #include <string>
 #include <vector>
@@ -10,13 +15,14 @@
 namespace troupe::cli {
 
 struct Flag {
-  /// Such as "--learning-rate,--lr". The first is the one to look it up by. Without dashes it is a
-  /// positional argument.
+  /// The flag's names with commas between, such as "--learning-rate,--lr". Arguments knows it by
+  /// the first. A name without dashes declares a positional argument.
   std::string names;
-  /// What --help calls its value. With none it is a switch; with "..." at the end it takes several.
+  /// What --help calls the flag's value. A flag with none is a switch, and one whose value ends in
+  /// "..." takes several values.
   std::string value;
   std::string help;
-  /// The path of the job's field that it sets, if any.
+  /// The path of the job's field that the flag sets, such as "input.format". It may be empty.
   std::string field = {};
   bool required = false;
 
@@ -26,7 +32,7 @@ struct Flag {
 
 using Flags = std::vector<Flag>;
 
-/// The flags that were given.
+/// The flags that the user gave to a command, with their values.
 class Arguments {
  public:
   void add(const Flag& flag, std::vector<std::string> values);
@@ -35,11 +41,13 @@ class Arguments {
   std::vector<std::string> all(const std::string& name) const;
   std::string text(const std::string& name, const std::string& otherwise = "") const;
   uint64_t number(const std::string& name, uint64_t otherwise) const;
-  /// A number that, if it is given, must be from `least` to `most`.
+  /// Returns the flag's value, which must be a number from `least` to `most`, or `otherwise` if the
+  /// flag was not given.
   uint32_t count(const std::string& name, uint32_t otherwise, uint32_t least, uint32_t most) const;
-  /// Bytes, written as in 512MiB.
+  /// Returns the flag's value in bytes, from text such as 512MiB, or `otherwise` if the flag was
+  /// not given.
   uint64_t size(const std::string& name, uint64_t otherwise) const;
-  /// A job with just the fields that flags set.
+  /// Returns a job that has only the fields that the given flags set.
   const pb::Job& job() const { return job_; }
 
  private:
@@ -52,14 +60,14 @@ struct Command {
   std::string summary;
   std::string example;
   Flags flags;
-  /// A failure is thrown.
+  /// Carries out the command, and throws if it fails.
   void (*run)(const Arguments&, const Host&);
 
-  /// On this machine.
+  /// Calls `run` with this machine's real disk and clock, and the budget of --memory.
   void operator()(const Arguments& arguments) const;
 };
 
-/// In the order of --help.
+/// Returns the commands in the order in which --help lists them.
 std::vector<Command> all_commands();
 
 Command train_command();
@@ -80,12 +88,13 @@ Command simulate_command();
 Command convert_command();
 Command download_command();
 
-/// `first`, then the flags that say how to read input.
+/// Returns `first` followed by the flags that say how to read input, including the storage flags.
 Flags with_input_flags(Flags first);
+/// Returns `first` followed by the flags for remote storage.
 Flags with_storage_flags(Flags first);
 Flag saved_model_argument(std::string field = "");
 Flag threads_flag();
-/// A command that has it gets a Host with that budget.
+/// Returns the --memory flag. A command that has this flag is given a Host with that budget.
 Flag memory_flag();
 Flag json_flag();
 

@@ -6,10 +6,10 @@
 
 namespace troupe::cli {
 
-/// Values by flag, such as "--passes" or "MODEL". A switch has none.
+/// Maps the name of a flag, such as "--passes" or "MODEL", to its values. A switch has no values.
 using GivenFlags = std::map<std::string, std::vector<std::string>>;
 
-/// Throws a UsageError as the command line would.
+/// Checks `given` against the flags of `command`. Throws a UsageError where the command line would.
 Arguments arguments_of(const Command& command, const GivenFlags& given);
 
 /// Runs a command inside another program, and returns what it prints. See EmbeddedTerminal::run for

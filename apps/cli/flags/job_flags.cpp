@@ -121,6 +121,101 @@ std::string summary_as_text(const pb::Job& job, const pb::Summary& summary) {
          timings_as_text("training, added over threads", summary.timings());
 }
 
+/// Returns the flags that say what a job reads, and where it keeps its model and its state.
+Flags file_flags() {
+  std::string models;
+  for (const BuiltInModel& model : built_in_models()) models.append(model.name).append(", ");
+  return {
+      {"--job", "FILE", "Read settings from this job file. Flags override them"},
+      {"--model", "NAME|FILE", "The model to train. One of:\n" + models + "or a graph file",
+       "model"},
+      {"--train", "PATH...", "Training data: files, folders or globs (plain, gzip or zstd)",
+       "train"},
+      {"--test", "PATH...", "Test data, on which the trained model is scored", "test"},
+      {"--valid", "PATH...",
+       "Validation data. Score the model on it after each pass, and keep\n"
+       "the best model",
+       "valid"},
+      {"--patience", "N", "With --valid: stop after N passes with no improvement (default: 3)",
+       "patience"},
+      {"--output", "DIR", "Save the model in this folder", "output"},
+      {"--save-every-pass", "", "Also save the model after each pass, as pass-N under --output",
+       "save_every_pass"},
+      {"--init-from", "MODEL", "Continue training from this saved model", "init_from"},
+      {"--state", "DIR",
+       "Keep checkpoints in this folder. If the job is interrupted,\n"
+       "repeat the same command to resume it"},
+      {"--checkpoint-every", "SECONDS", "The time between checkpoints (default: 30)",
+       "checkpoint_seconds"},
+      {"--max-failed-tasks", "N", "Skip up to N unreadable files or parts of files (default: 0)",
+       "max_failed_tasks"},
+      {"--cache", "DIR|temp|off",
+       "Keep parsed records for later passes and jobs (default: off).\n"
+       "With --master, pass --cache cluster"},
+      cache_size_flag(),
+  };
+}
+
+/// Returns the flags that say how the model learns, and how large it is.
+Flags learning_flags() {
+  return {
+      {"--passes", "N", "How many times to go through the training data", "passes"},
+      {"--batch-size", "N", "How many records make a batch", "batch_size"},
+      {"--optimizer", "NAME", "The optimiser: " + optimizer_names(), "optimizer.name"},
+      {"--learning-rate,--lr", "RATE", "The optimiser's learning rate", "optimizer.learning_rate"},
+      {"--l2", "STRENGTH", "The strength of L2 regularisation", "optimizer.l2"},
+      {"--schedule", "NAME", "Learning rate decay: constant, linear, cosine or exponential",
+       "schedule"},
+      {"--clip-norm", "LENGTH", "Scale each batch's gradient down to at most this L2 norm",
+       "clip_norm"},
+      {"--kept-negatives", "SHARE",
+       "The fraction of negative rows that was kept when the training\n"
+       "data was sampled, such as 0.1. Predictions are corrected for it",
+       "kept_negatives"},
+      {"--min-count", "N", "Leave out words and ids that occur fewer than N times", "min_count"},
+      {"--admit-after", "N",
+       "Learn weights for an id only once it has occurred N times.\n"
+       "Unlike --min-count, this does not read the data beforehand",
+       "admit_after"},
+      {"--evict-after", "N", "Forget an id that has not occurred in the last N records",
+       "evict_after"},
+      memory_flag(),
+      {"--negatives", "N", "How many negative samples to draw, in models such as word2vec",
+       "negatives"},
+      {"--window", "N", "How many words on each side of a word are its word2vec context", "window"},
+      {"--dim", "N", "The width of the embeddings", "dim"},
+      {"--hidden", "N,N", "The width of each hidden layer", "hidden"},
+      {"--seed", "N", "The random seed for shuffling and initial weights (default: 1)", "seed"},
+      {"--set", "KEY=VALUE...",
+       "Set any field of the job or its graph, as in optimizer.beta2=0.99"},
+  };
+}
+
+/// Returns the flags that say how the work is divided, and what is reported about it.
+Flags execution_flags() {
+  return {
+      {"--mode", "NAME",
+       "How the updates of threads are combined: async (the default)\n"
+       "applies each at once, sync adds them up in repeatable steps,\n"
+       "and geo trains local copies and sends the differences",
+       "mode"},
+      {"--push-every", "N", "Combine N batches into one update (default: 1; in geo mode: 8)",
+       "push_every"},
+      {"--sync-batches", "K", "A step of sync mode has K times --push-every batches (default: 4)",
+       "sync_batches"},
+      {"--staleness", "N",
+       "On a cluster: how many of a thread's own updates may be missing\n"
+       "from the weights that it fetches (default: 1; in geo mode: 0)",
+       "staleness"},
+      {"--dispatcher", "NAME", "How dense weights are spread over shards: " + dispatcher_names(),
+       "dispatcher"},
+      {"--fetch", "A,B", "Log the values of these layers during training", "fetch"},
+      {"--profile", "", "Show the time spent in each layer and each stage of the job", "profile"},
+      {"--print-job", "", "Print all settings as a job file, and do not train"},
+      json_flag(),
+  };
+}
+
 }  // namespace
 
 std::optional<pb::Job> job_of(const Arguments& arguments, const Host& host,
@@ -138,7 +233,9 @@ std::optional<pb::Job> job_of(const Arguments& arguments, const Host& host,
         job.passes(), job.admit_after());
   }
   if (!arguments.has("--print-job")) return job;
-  job.clear_dictionary();  // It comes from the parent again.
+  // The dictionary is not printed, because it is loaded again from the model that the job starts
+  // from.
+  job.clear_dictionary();
   arguments.has("--json") ? print_json({{"job", to_text(job)}}) : print(to_text(job));
   return std::nullopt;
 }
@@ -166,7 +263,9 @@ std::string cache_of(const Arguments& arguments, const pb::Job& job) {
   return folder;
 }
 
-Flag cache_size_flag() { return {"--cache-size", "SIZE", "Its capacity (default: 16GiB)"}; }
+Flag cache_size_flag() {
+  return {"--cache-size", "SIZE", "The most data that the cache holds (default: 16GiB)"};
+}
 
 void print_summary(const Arguments& arguments, const pb::Job& job, const pb::Summary& summary,
                    std::optional<uint32_t> restarts) {
@@ -176,60 +275,8 @@ void print_summary(const Arguments& arguments, const pb::Job& job, const pb::Sum
 }
 
 Flags with_job_flags(Flags first) {
-  std::string models;
-  for (const BuiltInModel& model : built_in_models()) models.append(model.name).append(", ");
-  first.insert(
-      first.end(),
-      {
-          {"--job", "FILE", "A job file, which flags override"},
-          {"--model", "NAME|FILE", models + "or a graph file", "model"},
-          {"--train", "PATH...", "Files, folders or globs; plain, gzip or zstd", "train"},
-          {"--test", "PATH...", "Score the trained model on these", "test"},
-          {"--valid", "PATH...", "Score each pass on these, and keep the best", "valid"},
-          {"--patience", "N", "Stop after N passes that are no better (default: 3)", "patience"},
-          {"--output", "DIR", "Save the model here", "output"},
-          {"--save-every-pass", "", "Also save DIR/pass-N", "save_every_pass"},
-          {"--init-from", "MODEL", "Train on from a saved model", "init_from"},
-          {"--state", "DIR", "Keep checkpoints here. The same command again resumes the job"},
-          {"--checkpoint-every", "SECONDS", "The time between them (default: 30)",
-           "checkpoint_seconds"},
-          {"--max-failed-tasks", "N",
-           "Skip up to N files or parts that cannot be read (default: 0)", "max_failed_tasks"},
-          {"--cache", "DIR|temp|off",
-           "Keep parsed records for later passes and jobs; with --master: cluster"},
-          cache_size_flag(),
-          {"--passes", "N", "Passes over the data", "passes"},
-          {"--batch-size", "N", "Records in a batch", "batch_size"},
-          {"--optimizer", "NAME", optimizer_names(), "optimizer.name"},
-          {"--learning-rate,--lr", "RATE", "The optimiser's rate", "optimizer.learning_rate"},
-          {"--l2", "STRENGTH", "L2 regularisation", "optimizer.l2"},
-          {"--schedule", "NAME", "How the rate falls: constant, linear, cosine or exponential",
-           "schedule"},
-          {"--clip-norm", "LENGTH", "Scale a batch's gradient down to at most this", "clip_norm"},
-          {"--kept-negatives", "SHARE",
-           "The training data has only this share of the rows labelled no", "kept_negatives"},
-          {"--min-count", "N", "Leave out words and ids that occur less often", "min_count"},
-          {"--admit-after", "N", "Give an id a row only once it has occurred N times, with no scan",
-           "admit_after"},
-          {"--evict-after", "N", "Drop rows that N records have gone by without", "evict_after"},
-          memory_flag(),
-          {"--negatives", "N", "How many a sampled loss draws", "negatives"},
-          {"--window", "N", "The words on either side that word2vec takes", "window"},
-          {"--dim", "N", "The embedding's width", "dim"},
-          {"--hidden", "N,N", "The hidden layers' widths", "hidden"},
-          {"--seed", "N", "Decides the shuffle and the first values (default: 1)", "seed"},
-          {"--set", "KEY=VALUE...", "Set any field of the job or its graph"},
-          {"--mode", "NAME", "How updates meet: async (the default), sync or geo", "mode"},
-          {"--push-every", "N", "Batches that share one push (default: 1; geo: 8)", "push_every"},
-          {"--sync-batches", "K", "Batches in a step of sync mode (default: 4)", "sync_batches"},
-          {"--staleness", "N",
-           "Pushes to other nodes that a thread may be ahead of (default: 1; geo: 0)", "staleness"},
-          {"--dispatcher", "NAME", "Places dense blocks: " + dispatcher_names(), "dispatcher"},
-          {"--fetch", "A,B", "Log these layers' values as training goes", "fetch"},
-          {"--profile", "", "Show the time for each layer and stage", "profile"},
-          {"--print-job", "", "Print the job that would run, as a job file"},
-          json_flag(),
-      });
+  for (const Flags& group : {file_flags(), learning_flags(), execution_flags()})
+    first.insert(first.end(), group.begin(), group.end());
   return with_input_flags(std::move(first));
 }
 

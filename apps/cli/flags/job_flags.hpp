@@ -1,6 +1,6 @@
 #pragma once
 
-// What train and launch share.
+// This header holds the flags and the output that `train` and `launch` have in common.
 
 #include <functional>
 
@@ -9,18 +9,22 @@
 
 namespace troupe::cli {
 
-/// `first`, then the flags that describe a job.
+/// Returns `first` followed by the flags that describe a job, including the input flags.
 Flags with_job_flags(Flags first);
-/// Empty if --print-job has printed it instead.
+/// Builds and resolves the job that --job, the other flags and --set describe. With --print-job it
+/// prints the job and returns nothing. `last_job` is given for a job that goes to a cluster, and
+/// fetches the job that --continue would continue from.
 std::optional<pb::Job> job_of(const Arguments& arguments, const Host& host,
                               const std::function<pb::Job()>& last_job = {});
 void require_training_files(const pb::Job& job);
-/// The folder of --state, or nothing.
+/// Returns the folder of --state, or an empty string if the flag was not given.
 std::string state_of(const Arguments& arguments, const pb::Job& job);
-/// A folder, "temp", or nothing.
+/// Returns where a job without --master keeps its cache: a folder, "temp", or an empty string for
+/// no cache.
 std::string cache_of(const Arguments& arguments, const pb::Job& job);
 Flag cache_size_flag();
-/// `restarts` is by default how often the job went back to a checkpoint.
+/// Prints a finished job's result, as text or JSON. `restarts` defaults to the number of times that
+/// the job went back to a checkpoint.
 void print_summary(const Arguments& arguments, const pb::Job& job, const pb::Summary& summary,
                    std::optional<uint32_t> restarts = {});
 

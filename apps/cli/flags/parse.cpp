@@ -14,9 +14,9 @@ struct LogOptions {
 };
 
 void add_log_flags(CLI::App& app, LogOptions& log) {
-  app.add_option("--log-level", log.level, "The least that is logged (default: info)")
+  app.add_option("--log-level", log.level, "Log messages of this level and above (default: info)")
       ->check(CLI::IsMember({"trace", "debug", "info", "warn", "warning", "error"}));
-  app.add_option("--log-format", log.format, "How logs are written (default: text)")
+  app.add_option("--log-format", log.format, "The format of log lines (default: text)")
       ->check(CLI::IsMember({"text", "json"}));
 }
 
@@ -79,7 +79,7 @@ std::optional<Invocation> parse(const std::vector<Command>& commands, int argc, 
     }
     return Invocation{&command, std::move(arguments)};
   }
-  throw UsageError("no command is named\n  see troupe --help");
+  throw UsageError("no command was given\n  see troupe --help");
 }
 
 }  // namespace troupe::cli

@@ -12,7 +12,8 @@ struct Invocation {
   Arguments arguments;
 };
 
-/// Sets up logging as the flags say. Empty if help or the version was printed. Throws a UsageError.
+/// Parses the command line, and sets up logging as its flags say. Returns nothing if it has printed
+/// the help or the version. Throws a UsageError if the command line is wrong.
 std::optional<Invocation> parse(const std::vector<Command>& commands, int argc, char** argv);
 
 }  // namespace troupe::cli

@@ -5,8 +5,8 @@
 
 namespace troupe::cli {
 
-/// Copies each stream among the job's files, such as stdin, to a file that lasts as long as this
-/// process, and names that in its place.
+/// Copies each stream among the job's input files, such as stdin, to a temporary file that lasts as
+/// long as this process. Returns the job with the copies in place of the streams.
 pb::Job spooled(Disk& disk, pb::Job job);
 
 }  // namespace troupe::cli

@@ -13,10 +13,10 @@ using namespace std::chrono_literals;
 
 constexpr auto kTimeToStart = 60s;
 constexpr auto kTimeWithoutMaster = 120s;
-constexpr uint32_t kMaxRefusals = 3;
+constexpr uint32_t kMaxErrorExits = 3;
 
-/// Enough for a fault every second and the loss of all at once. A node that dies as it starts uses
-/// it up in half a minute.
+/// Returns a restart limit that allows for one fault every second and the loss of all nodes at
+/// once. A node that keeps dying as it starts reaches the limit in half a minute.
 Intensity intensity_for(uint32_t nodes) { return {80 + 2 * nodes, 60s, 10ms, 200ms}; }
 
 }  // namespace
@@ -30,7 +30,8 @@ LocalCluster::LocalCluster(const Shape& shape, Transport& transport, const Clock
     start_master(shape);
   }
   Words join{"--master", master_.text()};
-  // Other machines must reach a node that finds its master over loopback.
+  // This rank's node finds the master over loopback, and so would listen only there. It has to
+  // listen on all interfaces for other machines to reach it.
   if (shape.only && !shape.others_master && shape.listen && shape.listen->is_wildcard()) {
     join.insert(join.end(), {"--listen", Address{shape.listen->host, 0}.text()});
   }
@@ -56,11 +57,12 @@ void LocalCluster::start_master(const Shape& shape) {
   add("the master", shape.keeps_state, {own, shape.for_all, shape.for_master, listen});
   const auto address = nodes_[0].process->first_line(kTimeToStart);
   if (!address) throw Error("the master did not start");
-  nodes_[0].words.back() = *address;  // The others look for it there when it has started again.
+  // A restarted master must listen on the same address, because the other nodes look for it there.
+  nodes_[0].words.back() = *address;
   nodes_[0].address = master_ = Address::parse(*address).seen_by(std::nullopt);
 }
 
-/// In this order they end without complaining of each other.
+/// Ends the nodes in reverse order, so that none of them logs the loss of another.
 LocalCluster::~LocalCluster() {
   while (!nodes_.empty()) nodes_.pop_back();
 }
@@ -108,15 +110,16 @@ void LocalCluster::supervise() {
     if (!node.process || !node.process->fate()) continue;
     const std::string what = fmt::format("{} {}", node.name, *node.process->fate());
     if (!node.replaceable) throw Error("{}\n  with --state the job would have gone on", what);
-    if (node.process->has_given_up() && ++node.refusals == kMaxRefusals) {
-      throw Error("{}, {} times, for the reason above", what, kMaxRefusals);
+    if (node.process->has_given_up() && ++node.error_exits == kMaxErrorExits) {
+      throw Error("{}, {} times, for the reason above", what, kMaxErrorExits);
     }
     ++node.restarts;
     node.last_fate = "it " + *node.process->fate();
     next_report_ = {};
     node.process = nullptr;
     policy_->ended(i, true, clock_.now());
-    if (policy_->has_given_up()) throw Error("{}, and nodes have ended too often", what);
+    if (policy_->has_given_up())
+      throw Error("{}, and nodes have ended too often to keep restarting them", what);
     spdlog::warn("{}, and starts again", what);
   }
   while (const auto step = policy_->next(clock_.now())) {
@@ -152,7 +155,7 @@ bool LocalCluster::has_stopped() {
   const auto& process = nodes_[0].process;
   if (heard_->exit || (process && process->has_succeeded())) return true;
   if (clock_.now() - heard_->last.load() < kTimeWithoutMaster) return false;
-  throw Error("nothing has been heard of the master at {} for {} s\n  see what rank 0 says",
+  throw Error("nothing has been heard of the master at {} for {} s\n  see the log of rank 0",
               master_.text(), kTimeWithoutMaster.count());
 }
 

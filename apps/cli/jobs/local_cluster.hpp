@@ -8,8 +8,8 @@
 
 namespace troupe::cli {
 
-/// A master, shards and workers, or some of them, as processes on this machine. None outlives this
-/// object or this process.
+/// Runs a master, shards and workers, or some of them, as processes on this machine. No process
+/// outlives this object or the process that made it.
 class LocalCluster {
  public:
   using Words = std::vector<std::string>;
@@ -17,39 +17,43 @@ class LocalCluster {
   struct Shape {
     uint32_t shards;
     uint32_t workers;
-    /// Flags of `troupe node`.
+    /// Extra flags of `troupe node`, for all nodes and for each kind of node.
     Words for_all;
     Words for_master;
     Words for_shards;
     Words for_workers;
     std::optional<Address> listen = {};
-    /// Whether the job can outlive its master and its shards.
+    /// Whether the job has a state folder, and so can survive the loss of its master or a shard.
     bool keeps_state = false;
-    /// Under a scheduler: the one shard or worker that is here, counted through both.
+    /// Under mpirun or srun, the index of the one shard or worker that this rank runs. The shards
+    /// are counted first, and then the workers.
     std::optional<uint32_t> only = {};
-    /// Set if the master is another rank's.
+    /// The master's address, if another rank runs the master.
     std::optional<Address> others_master = {};
   };
 
-  /// A node that `transport` finds silent is taken for frozen.
+  /// Starts the processes. A node that `transport` finds silent is taken to be frozen.
   LocalCluster(const Shape& shape, Transport& transport, const Clock& clock);
   LocalCluster(const LocalCluster&) = delete;
   LocalCluster& operator=(const LocalCluster&) = delete;
   ~LocalCluster();
 
   const Address& master() const { return master_; }
-  /// Kills nodes that are frozen, and starts again those that have ended. Throws if too many have,
-  /// or one that the job cannot outlive. Call it several times a second.
+  /// Kills frozen nodes, and restarts nodes that have ended. Throws if nodes have ended too often,
+  /// or if the job cannot survive the loss of one. Call it several times a second.
   void supervise();
-  /// The first half of that. Returns whether the master is running.
+  /// Kills frozen nodes, as `supervise` does, but restarts none. Returns whether the first process
+  /// is running, which is the master if this rank has it.
   bool watch();
   uint32_t restarts() const { return restarts_; }
-  /// Its last part: once a second, tells the master of the restarts.
+  /// Tells the master of the processes and their restarts, at most once a second. `supervise` calls
+  /// it too.
   void report();
-  /// For a rank with no master: whether its node's work is over. Throws if the master has long been
-  /// out of reach.
+  /// Returns whether the work of a rank that does not run the master is over. Throws if the master
+  /// has been out of reach for two minutes.
   bool has_stopped();
-  /// Ends the nodes of the other ranks.
+  /// Asks the master to stop the cluster, which ends the nodes of the other ranks, and waits up to
+  /// ten seconds for the master to exit.
   void stop_others();
 
  private:
@@ -59,13 +63,13 @@ class LocalCluster {
     bool replaceable = false;
     std::unique_ptr<ChildProcess> process = {};
     Time started = {};
-    /// Times that it has ended with an error of its own.
-    uint32_t refusals = 0;
+    /// How many times the process has exited by itself with an error status.
+    uint32_t error_exits = 0;
     uint32_t restarts = 0;
     std::string last_fate = {};
-    /// Once it has said.
+    /// The address that the node listens on, once the node has printed it.
     std::optional<Address> address = {};
-    /// Carries only heartbeats.
+    /// A connection that carries only heartbeats, and so shows whether the node is frozen.
     std::shared_ptr<Link> link = {};
     std::shared_ptr<std::atomic<bool>> silent = {};
   };
@@ -82,7 +86,8 @@ class LocalCluster {
   Address master_;
   uint32_t restarts_ = 0;
 
-  /// What has come over the link that the master gets reports on.
+  /// What the master has said on `master_link_`: when it last answered, and whether it has told
+  /// this process to exit.
   struct Heard {
     std::atomic<Time> last;
     std::atomic<bool> exit = false;

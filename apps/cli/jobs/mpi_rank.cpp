@@ -18,7 +18,7 @@ uint32_t number_in(const char* name) {
   return static_cast<uint32_t>(parse_id(variable(name)).value_or(0));
 }
 
-/// "node03" of Slurm's "node[03-05,07],other".
+/// Returns the first host of a Slurm host list, such as "node03" for "node[03-05,07],other".
 std::string first_of_hosts(std::string hosts) {
   for (size_t open = 0; (open = hosts.find('[')) != std::string::npos;) {
     const size_t end = hosts.find_first_of("-,]", open);
@@ -31,8 +31,9 @@ std::string first_of_hosts(std::string hosts) {
 
 }  // namespace
 
-// mpirun comes first: inside a Slurm job it starts its daemons with srun. A batch script has
-// Slurm's variables too, but none of a step.
+// Open MPI's variables are tried first, because inside a Slurm job mpirun starts its daemons with
+// srun, which sets Slurm's too. Slurm counts only if its variables for a step are set, which they
+// are not in a plain batch script.
 std::optional<SchedulerRank> SchedulerRank::from_environment() {
   SchedulerRank rank;
   if (const uint32_t size = number_in("OMPI_COMM_WORLD_SIZE"); size > 0) {
@@ -52,7 +53,7 @@ std::optional<SchedulerRank> SchedulerRank::from_environment() {
 
 SchedulerRank::Meeting SchedulerRank::meeting(const std::optional<Address>& listen) const {
   const bool one_machine = on_this_machine == count;
-  // Below the ports that Linux hands out by itself.
+  // The port is below the range that Linux hands out for outgoing connections.
   const auto port = static_cast<uint16_t>(20000 + stable_hash(job) % 12000);
   const Address own_address = listen.value_or(Address{one_machine ? "127.0.0.1" : "0.0.0.0", port});
   Address dial = own_address;
@@ -60,8 +61,7 @@ SchedulerRank::Meeting SchedulerRank::meeting(const std::optional<Address>& list
   if (dial.host.empty() || dial.port == 0 || (!listen && job.empty())) {
     throw UsageError(
         "the other ranks cannot tell where the master is\n  pass --listen HOST:PORT, with the "
-        "machine "
-        "of rank 0 and a free port");
+        "machine of rank 0 and a free port");
   }
   return {own_address, dial};
 }

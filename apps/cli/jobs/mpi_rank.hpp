@@ -7,24 +7,27 @@
 
 namespace troupe::cli {
 
-/// One of the copies of a command that mpirun or srun has started.
+/// Describes this process as one of the copies of a command that mpirun or srun has started.
 struct SchedulerRank {
-  /// Empty unless there are several.
+  /// Reads the scheduler's environment variables. Returns nothing unless there are several ranks.
   static std::optional<SchedulerRank> from_environment();
 
-  /// Where the master listens, and where the other ranks find it. `listen` is the flag.
+  /// Where the master listens, and the address at which the other ranks reach it.
   struct Meeting {
     Address listen;
     Address dial;
   };
+  /// Works out the master's addresses, given the value of --listen. Every rank gets the same
+  /// answer. Throws a UsageError if the other ranks could not find the master.
   Meeting meeting(const std::optional<Address>& listen) const;
 
   uint32_t own = 0;
   uint32_t count = 0;
-  /// At most.
+  /// An upper bound on the number of ranks on this machine.
   uint32_t on_this_machine = 0;
-  /// These are empty if the scheduler does not say.
+  /// The scheduler's job id. It is empty if the scheduler does not give one.
   std::string job;
+  /// The machine of rank 0. It is empty if the scheduler does not name it.
   std::string first_host;
 };
 

@@ -40,7 +40,8 @@ pb::Plan plan_for_cluster(const Host& host, pb::Job job, bool resumable) {
   const auto make_absolute = [](std::string& path) { path = absolute_path(path); };
   if (!job.output().empty()) make_absolute(*job.mutable_output());
   if (job.has_init_from()) make_absolute(*job.mutable_init_from());
-  // Before the patterns get the working folder's name, which might act as one.
+  // The files are listed before the patterns are made absolute, because the working folder's name
+  // might itself contain pattern characters.
   pb::Plan plan = make_plan(host, job);
   for (Tasks* tasks : {plan.mutable_train(), plan.mutable_test(), plan.mutable_valid()}) {
     for (pb::Task& task : *tasks) {

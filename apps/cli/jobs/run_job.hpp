@@ -1,6 +1,11 @@
 #pragma once
 
-// Running a resolved job and showing its progress. Ctrl-C and SIGTERM throw Interrupted.
+// This folder holds what the commands need to run a job: following it in this process or on a
+// cluster, starting a local cluster, finding this process's rank under mpirun or srun, and loading
+// a saved table.
+//
+// The functions in this header take a job that is already resolved, and show its progress while it
+// runs. Ctrl-C and SIGTERM make them throw Interrupted.
 
 #include "apps/cli/flags/command.hpp"
 #include "runtime/clients/master_caller.hpp"
@@ -9,13 +14,14 @@
 
 namespace troupe::cli {
 
-/// With a `state` folder, they first take a checkpoint.
+/// Runs a job in this process. With a `state` folder, an interruption first takes a checkpoint.
 pb::Summary run_here(const Arguments& arguments, const Host& host, pb::Job job,
                      const std::string& state = "", const std::shared_ptr<Cache>& cache = nullptr);
 
-/// With absolute paths, since the nodes have other working folders. One that is `resumable`
-/// has its files stamped.
+/// Plans a job with absolute paths, because a cluster's nodes have other working folders. If it is
+/// `resumable`, the input files are stamped, so that a resumed job can tell whether they changed.
 pb::Plan plan_for_cluster(const Host& host, pb::Job job, bool resumable = false);
+/// Submits a plan to a cluster's master, and follows the job until it ends.
 pb::Summary run_on_cluster(const Host& host, const pb::Plan& plan, MasterCaller& master);
 
 }  // namespace troupe::cli

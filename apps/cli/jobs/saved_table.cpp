@@ -37,6 +37,8 @@ SavedTable::SavedTable(const Arguments& arguments, const Host& host)
   }
 }
 
-Flag table_flag() { return {"--table", "NAME", "The table (default: the first sparse one)"}; }
+Flag table_flag() {
+  return {"--table", "NAME", "Which of the model's tables to use (default: the first sparse one)"};
+}
 
 }  // namespace troupe::cli

@@ -5,14 +5,15 @@
 
 namespace troupe::cli {
 
-/// The table that the arguments MODEL and --table name, loaded.
+/// Loads the saved model that the argument MODEL names, and picks the table that --table names.
 struct SavedTable {
   SavedTable(const Arguments& arguments, const Host& host);
 
   const pb::TableSpec& spec() const { return model.tables(static_cast<int>(index)); }
-  /// Whether its ids stand for words or other names, and the model knows them.
+  /// Returns whether the table's ids stand for words or other names, and the model knows those
+  /// names.
   bool is_named() const { return !is_dense(spec()) && !names.empty(); }
-  /// Its name if it has one, unless --ids was given.
+  /// Returns the row's word or name if it has one and --ids was not given, and otherwise its id.
   std::string key_of(const RowView& row) const {
     return is_named() && !only_ids ? names.of(row.key) : std::to_string(row.key);
   }

@@ -12,7 +12,8 @@ using MetricLabels = std::vector<prometheus::ClientMetric::Label>;
 
 class Series {
  public:
-  /// It is a counter if its name ends as Prometheus wants those to.
+  /// Adds one value to the series `name`. By Prometheus's convention, a name that ends in "_total"
+  /// is a counter, and any other is a gauge.
   template <class Number>
   void add(std::string_view name, std::string help, Number value, MetricLabels labels = {}) {
     prometheus::MetricFamily& family = families_[name];
@@ -40,38 +41,52 @@ void add_job_series(const pb::ClusterStatus& status, Series& series) {
   const pb::Status& job = status.job();
   for (const auto state :
        {pb::ClusterStatus::IDLE, pb::ClusterStatus::WAITING, pb::ClusterStatus::RUNNING}) {
-    series.add("state", "1 for the state that the cluster is in.", status.state() == state,
-               {{"state", state_name(state)}});
+    series.add("state", "1 for the state that the cluster is in, and 0 for the others.",
+               status.state() == state, {{"state", state_name(state)}});
   }
-  series.add("jobs_queued", "Jobs that wait their turn.", status.queued_jobs());
+  series.add("jobs_queued", "The number of jobs that are waiting in the queue.",
+             status.queued_jobs());
   series.add("last_job_failed", "1 if the job that ended last failed or was cancelled.",
              status.last_job_failed());
-  series.add("nodes", "Nodes in the cluster.", status.nodes_size());
-  series.add("node_departures_total", "Nodes that have left or were lost.", status.departed());
-  series.add("reports_total", "Parcels of batches that the master has counted.", status.reports());
-  series.add("job_records_trained", "It falls when the job goes back to a checkpoint.",
+  series.add("nodes", "The number of nodes in the cluster.", status.nodes_size());
+  series.add("node_departures_total",
+             "The number of nodes that have left the cluster or were lost.", status.departed());
+  series.add("reports_total",
+             "The number of reports of finished batches that the master has received.",
+             status.reports());
+  series.add("job_records_trained",
+             "The number of records that the job has trained. It falls when the job goes back to a "
+             "checkpoint.",
              job.records_trained());
-  series.add("job_recoveries", "Times that the job went back to a checkpoint.",
+  series.add("job_recoveries", "How many times the job has gone back to a checkpoint.",
              status.recoveries());
   for (const pb::Supervised& process : status.processes()) {
-    series.add("process_restarts_total", "Times that launch has started a process again.",
+    series.add("process_restarts_total", "How many times troupe launch has restarted the process.",
                process.restarts(), {{"process", process.name()}});
   }
   if (status.has_checkpoint()) {
-    series.add("checkpoint_age_seconds", "Since the last was committed.",
+    series.add("checkpoint_age_seconds", "The time since the last checkpoint was committed.",
                status.checkpoint().seconds_ago());
-    series.add("checkpoint_bytes", "The size of its files.", status.checkpoint().bytes());
+    series.add("checkpoint_bytes", "The size of the last checkpoint's files.",
+               status.checkpoint().bytes());
   }
   if (status.state() != pb::ClusterStatus::RUNNING) return;
-  series.add("job_pass", "The pass, from 1.", job.stage().pass());
-  series.add("job_progress_ratio", "Of all passes.", job.fraction_done());
-  series.add("job_records_per_second", "Over the pass so far.", job.records_per_second());
+  series.add("job_pass", "The job's current pass over the data, counted from 1.",
+             job.stage().pass());
+  series.add("job_progress_ratio", "The fraction of the job that is done, over all of its passes.",
+             job.fraction_done());
+  series.add("job_records_per_second", "The job's speed in the current pass so far.",
+             job.records_per_second());
   if (job.has_seconds_left())
-    series.add("job_remaining_seconds", "An estimate.", job.seconds_left());
-  if (job.has_scores()) series.add("job_loss", "Over the pass so far.", job.scores().loss());
-  if (job.scores().has_auc()) series.add("job_auc", "Over the pass so far.", job.scores().auc());
+    series.add("job_remaining_seconds", "The estimated time until the job finishes.",
+               job.seconds_left());
+  if (job.has_scores())
+    series.add("job_loss", "The mean loss in the current pass so far.", job.scores().loss());
+  if (job.scores().has_auc())
+    series.add("job_auc", "The AUC in the current pass so far.", job.scores().auc());
   for (const pb::Role role : {pb::MASTER, pb::SHARD, pb::FEEDER, pb::TRAINER}) {
-    series.add("job_bottleneck", "1 for the role that holds the job back.",
+    series.add("job_bottleneck",
+               "1 for the role that limits the job's speed, and 0 for the others.",
                job.has_bottleneck() && job.bottleneck() == role, {{"role", role_name(role)}});
   }
 }
@@ -80,15 +95,22 @@ void add_node_series(const NodeStatus& node, Series& series) {
   const pb::Vitals& vitals = node.vitals();
   const MetricLabels own{{"address", node.info().address()},
                          {"roles", fmt::to_string(fmt::join(role_names(node.info()), ","))}};
-  series.add("node_cpu_seconds_total", "User and system time.", vitals.cpu_seconds(), own);
-  series.add("node_resident_bytes", "Resident memory.", vitals.resident_bytes(), own);
+  series.add("node_cpu_seconds_total", "The user and system CPU time of the node's process.",
+             vitals.cpu_seconds(), own);
+  series.add("node_resident_bytes", "The resident memory of the node's process.",
+             vitals.resident_bytes(), own);
   if (vitals.has_budget_bytes()) {
-    series.add("node_budget_bytes", "Its --memory.", vitals.budget_bytes(), own);
-    series.add("node_rows_shed_total", "Rows moved to disk.", vitals.rows_shed(), own);
-    series.add("node_rows_fetched_total", "Rows fetched back.", vitals.rows_fetched(), own);
+    series.add("node_budget_bytes", "The node's memory budget, as set by --memory.",
+               vitals.budget_bytes(), own);
+    series.add("node_rows_shed_total", "The number of model rows that the node has moved to disk.",
+               vitals.rows_shed(), own);
+    series.add("node_rows_fetched_total",
+               "The number of model rows that the node has read back from disk.",
+               vitals.rows_fetched(), own);
   }
   for (const pb::Supervised& child : vitals.tree()) {
-    series.add("actor_restarts_total", "Failures of a supervised actor.", child.restarts(),
+    series.add("actor_restarts_total", "How many times the supervised actor has failed.",
+               child.restarts(),
                {own[0], own[1], {"actor", child.name()}, {"supervisor", child.supervisor()}});
   }
 }

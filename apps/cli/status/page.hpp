@@ -11,7 +11,7 @@ struct PageFile {
   std::string_view text;
 };
 
-/// The files of the folder `page`, which the build puts into the binary.
+/// Returns the files of the folder `page`, which the build embeds in the binary.
 std::span<const PageFile> page_files();
 
 }  // namespace troupe::cli

@@ -17,7 +17,8 @@
 namespace troupe::cli {
 namespace {
 
-/// httplib's own queue has no bound, and each entry holds a socket.
+/// A thread pool that limits how many connections may wait. httplib's own queue has no limit, and
+/// each entry holds a socket open.
 class BoundedPool final : public httplib::ThreadPool {
  public:
   BoundedPool() : ThreadPool(8) {}
@@ -33,14 +34,14 @@ class BoundedPool final : public httplib::ThreadPool {
   std::counting_semaphore<> room_{64};
 };
 
-/// Beyond loopback it takes the cluster's mutual TLS, unless that is waived.
+/// Returns a plain server on loopback or with --insecure. Anywhere else, the server requires the
+/// cluster's mutual TLS.
 std::unique_ptr<httplib::Server> server_for(const std::string& host, const Security& security) {
   if (is_loopback(host) || security.insecure) return std::make_unique<httplib::Server>();
   if (!make_tls_context(security)) {
     throw UsageError(
         "--http on {} would let other machines in\n  pass --tls-ca, --tls-cert and --tls-key, or "
-        "on "
-        "a network that you trust --insecure",
+        "--insecure on a network that you trust",
         host);
   }
   return std::make_unique<httplib::SSLServer>(security.certificate.c_str(), security.key.c_str(),
@@ -70,7 +71,8 @@ class StatusServer {
   StatusServer(const StatusServer&) = delete;
   StatusServer& operator=(const StatusServer&) = delete;
 
-  /// A `stop` that comes before the server runs does nothing, and a second one is an error.
+  /// Waits for the server to be running, and then stops it once. httplib ignores a `stop` that
+  /// comes before the server runs, and treats a second one as an error.
   ~StatusServer() {
     using std::chrono::milliseconds;
     while (!server_->is_running() &&
@@ -83,7 +85,7 @@ class StatusServer {
  private:
   void configure() {
     server_->new_task_queue = [] { return new BoundedPool; };
-    // By default it would share a busy port with whoever holds it.
+    // httplib's default options would share a busy port with the process that holds it.
     server_->set_socket_options([](socket_t socket) {
       const int yes = 1;
       ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
@@ -138,7 +140,9 @@ StatusSource status_of_master(Transport& transport, const Address& master) {
   }};
 }
 
-Flag http_flag() { return {"--http", "HOST:PORT", "Serve a status page, /metrics and /healthz"}; }
+Flag http_flag() {
+  return {"--http", "HOST:PORT", "Serve a status page, /metrics and /healthz at this address"};
+}
 
 std::shared_ptr<void> serve_status(const Arguments& arguments, StatusSource source) {
   const auto address = address_of(arguments, "--http");

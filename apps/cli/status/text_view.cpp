@@ -10,7 +10,8 @@
 namespace troupe::cli {
 namespace {
 
-/// A line for the curve, or nothing if it has too few points.
+/// Returns a line that draws `values` as a small bar chart, or an empty string if there are fewer
+/// than two.
 std::string sparkline(std::string_view name, const std::vector<double>& values) {
   constexpr size_t kColumns = 48;
   constexpr std::array kBars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};

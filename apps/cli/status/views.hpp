@@ -1,6 +1,8 @@
 #pragma once
 
-// A cluster's health, for each of its readers.
+// This folder shows a cluster's status: as text for `troupe status`, as JSON, as Prometheus
+// metrics, and as a web page that --http serves. Every view is made from the ClusterStatus that the
+// master sends, and nothing here changes the cluster.
 
 #include "apps/cli/terminal/json.hpp"
 #include "messages/cluster.pb.h"
@@ -9,13 +11,14 @@ namespace troupe::cli {
 
 using NodeStatus = pb::ClusterStatus::Node;
 
-/// The master first, then the shards by rank, and then the others.
+/// Returns the master first, then the shards by rank, and then the other nodes.
 std::vector<const NodeStatus*> nodes_in_order(const pb::ClusterStatus& status);
 
-/// For `troupe status --json` and for the page.
+/// Returns the object that `troupe status --json` prints, and that the status page reads.
 Json status_as_json(const pb::ClusterStatus& status);
 std::string status_as_text(const pb::ClusterStatus& status);
-/// Prometheus's text format. With `only`, just the series of the node at that address.
+/// Returns the status in Prometheus's text format. If `only` is given, the result has only the
+/// series of the node at that address.
 std::string status_as_metrics(const pb::ClusterStatus& status, const std::string& only = "");
 
 }  // namespace troupe::cli

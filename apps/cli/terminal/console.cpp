@@ -15,6 +15,7 @@
 namespace troupe::cli {
 namespace {
 
+/// Writes log lines to stderr, and keeps the progress bar below them.
 class Stderr final : public spdlog::sinks::base_sink<std::mutex> {
  public:
   explicit Stderr(bool json) : json_(json) {}

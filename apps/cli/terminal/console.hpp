@@ -1,6 +1,9 @@
 #pragma once
 
-// The terminal: results on stdout; logs and the progress bar on stderr.
+// This folder holds the commands' contact with the terminal: output, logs, the progress bar and
+// signals. Results always go to stdout, while logs and the progress bar go to stderr. When a
+// command runs inside another program, an EmbeddedTerminal takes the place of stdout and the
+// signals.
 
 #include <spdlog/fwd.h>
 
@@ -11,20 +14,21 @@
 
 namespace troupe::cli {
 
-/// Throws if stdout cannot take it.
+/// Writes `text` to stdout, and throws if that fails.
 void print(std::string_view text);
 bool has_printed();
 
 void configure_logs(const std::string& level, bool json);
-/// The flags that make another troupe process log in the same format, and from `level` up unless
-/// this one shows more than is usual, or less.
+/// Returns the flags that make another troupe process log in the same format as this one. It logs
+/// from `level` up, unless this process logs debug lines or only errors, in which case it does too.
 std::vector<std::string> log_flags_for_child(const std::string& level);
-/// Gives `other` every line from info up, whatever stderr shows.
+/// Also sends `other` every log line of level info or higher, whatever level stderr shows.
 void copy_logs_to(const std::shared_ptr<spdlog::sinks::sink>& other);
 
-/// The columns that a progress bar may take, or 0 where stderr is no place for one.
+/// Returns how many columns a progress bar may take. Returns 0 if stderr is not a terminal, or if
+/// the log's format or level rules a bar out.
 size_t bar_columns();
-/// Replaces the line below the logs. An empty one removes it.
+/// Replaces the progress bar below the log with `line`. An empty line removes the bar.
 void show_bar(std::string_view line);
 
 }  // namespace troupe::cli

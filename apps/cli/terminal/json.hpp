@@ -10,14 +10,15 @@ namespace troupe::cli {
 
 using Json = nlohmann::ordered_json;
 
-/// On one line. Bytes that are not UTF-8, as in some file names, are replaced.
+/// Returns `json` as one line of text. Bytes that are not UTF-8, as in some file names, are
+/// replaced.
 inline std::string to_string(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 inline void print_json(const Json& json) { print(to_string(json) + '\n'); }
 
-/// An AUC that is undefined is null.
+/// Converts scores to JSON. An AUC that is undefined becomes null.
 inline Json to_json(const pb::Scores& scores) {
   Json json{{"records", scores.records()}, {"loss", scores.loss()}};
   if (scores.has_accuracy()) json["accuracy"] = scores.accuracy();

@@ -7,7 +7,7 @@
 
 namespace troupe::cli {
 
-/// A bar on a terminal, and a log line now and then anywhere else.
+/// Shows a job's progress: as a bar on a terminal, and otherwise as a log line every five seconds.
 class Progress {
  public:
   explicit Progress(const Clock& clock) : clock_(clock), last_line_(clock.now()) {}
@@ -16,14 +16,15 @@ class Progress {
   ~Progress();
 
   void show(const pb::Status& status);
-  /// Says what a job that cannot run is waiting for, once that has lasted a moment.
+  /// Logs what a job that cannot run is waiting for, once it has been waiting for that for a
+  /// second.
   void wait(const std::string& doing);
 
  private:
   const Clock& clock_;
   Time last_line_;
   std::string waiting_;
-  /// When to say so, unless that has been done.
+  /// When to log `waiting_`. It is empty once that has been logged.
   std::optional<Time> say_at_;
 };
 

@@ -23,7 +23,8 @@ void catch_signals() {
   ::sigaction(SIGTERM, &action, nullptr);
 }
 
-// PR_SET_PDEATHSIG would also fire when only the thread that started this process ends.
+// The parent's pid is polled because PR_SET_PDEATHSIG would also fire when only the thread that
+// started this process ends.
 void notice_orphaning() { first_parent = ::getppid(); }
 
 bool has_signal() {

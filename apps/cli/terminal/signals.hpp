@@ -10,14 +10,16 @@ struct Interrupted : Error {
   int signal;
 };
 
-/// From now on Ctrl-C and SIGTERM are only noted. Once only: a second one ends the process.
+/// Makes Ctrl-C and SIGTERM only set a flag, which `has_signal` reads. If the same signal comes a
+/// second time, it ends the process.
 void catch_signals();
-/// From now on the end of the parent process counts as SIGTERM.
+/// Makes the end of the parent process count as SIGTERM from now on.
 void notice_orphaning();
 bool has_signal();
-/// Throws Interrupted if one has come.
+/// Throws Interrupted if a signal has arrived.
 void check_signals();
-/// The same, for a job that has stopped at a checkpoint in `state`, if that is given.
+/// Throws Interrupted if a signal has arrived. If a `state` folder is given, the message says that
+/// the job can be resumed from it.
 void check_signals_for(const std::string& state);
 
 }  // namespace troupe::cli

@@ -1,4 +1,5 @@
-// Draws status.json. Whatever came from there goes into the page as text, and never as markup.
+// This script draws the status page from status.json. Everything from that file goes into the page
+// as text, and never as markup.
 "use strict";
 
 const MAX_QUIET_TREES = 11;
@@ -47,7 +48,8 @@ function figures(status) {
     make("div", {}, make("dt", {}, name), make("dd", {}, value || "–"), make("small", {}, note || "")));
 }
 
-// `line` and `dots` are lists of [seconds, value]. The dots are the scores of validation.
+// Draws one chart. `line` and `dots` are lists of [seconds, value], and the dots are the validation
+// scores.
 function chart(title, format, line, dots = [], fromZero = false) {
   const [left, right, top, bottom] = [44, 336, 8, 128];
   const values = [...line, ...dots].map(([, value]) => value);
@@ -100,7 +102,8 @@ function nodeRows(nodes) {
   ].map((cell) => make("td", {}, ...cell))));
 }
 
-// Each child is drawn once, even if it has the name of a supervisor above it.
+// Draws the children of `supervisor` as a nested list. Each child is drawn once, even if it has the
+// same name as a supervisor above it.
 function branch(children, supervisor) {
   const others = children.filter((child) => child.supervisor !== supervisor);
   return make("ul", {}, ...children.filter((child) => child.supervisor === supervisor).map((child) =>
@@ -143,7 +146,7 @@ async function refresh() {
     show(await response.json());
     byId("trouble").hidden = true;
   } catch (error) {
-    fill("trouble", [`This is the last that was heard. The job may have ended. (${error.message})`]);
+    fill("trouble", [`The status cannot be updated, so this is the last one received. The job may have ended. (${error.message})`]);
     byId("trouble").hidden = false;
   }
   setTimeout(refresh, 1000);
