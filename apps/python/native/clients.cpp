@@ -1,4 +1,4 @@
-// Nodes, the clients and RecordIO.
+// This file binds nodes, the clients and RecordIO to Python.
 
 #include "actors/startup/embedded_node.hpp"
 #include "apps/python/native/handle.hpp"
@@ -21,7 +21,8 @@ py::object bytes_or_none(const std::optional<std::string>& bytes) {
   return bytes ? py::object(py::bytes(*bytes)) : py::none();
 }
 
-/// `host` has the methods pull(table, ids) and push(table, ids, values). Its caller keeps it alive.
+/// Returns key-value rows that the Python object `host` holds. It must have the methods pull(table,
+/// ids) and push(table, ids, values), and the caller must keep it alive.
 HostedRows hosted_by(py::handle host) {
   const auto in_python = [](const auto& call) {
     const py::gil_scoped_acquire gil;
@@ -171,7 +172,8 @@ void bind_cache_store(py::module_& module) {
       .def("status", Own::call(&CacheStore::status));
 }
 
-/// Their methods keep the GIL, which makes them thread-safe. None takes longer than a chunk does.
+/// Binds the RecordIO reader and writer. Their methods keep the GIL, which makes them thread-safe,
+/// and none takes longer than reading or writing one chunk.
 void bind_recordio(py::module_& module) {
   static PosixDisk disk;
   module.def("list_files", [](const Words& patterns) {

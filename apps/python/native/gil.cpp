@@ -11,7 +11,7 @@ namespace troupe::python {
 namespace {
 
 std::atomic<bool> is_ending = false;
-/// Those of other threads than the main one.
+/// How many threads other than the main one are in a call that has released the GIL.
 std::atomic<int> open_calls = 0;
 pthread_t main_thread = 0;
 
@@ -35,7 +35,8 @@ ReleasedGil::~ReleasedGil() {
   try {
     PyEval_RestoreThread(state_);
   } catch (...) {
-    // An interpreter that has ended unwinds the thread, which through a destructor would abort.
+    // An interpreter that has ended unwinds any thread that asks for the GIL. Unwinding out of a
+    // destructor would abort the process, so the thread sleeps for ever instead.
     while (true) ::pause();
   }
 }

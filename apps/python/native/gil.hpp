@@ -6,12 +6,14 @@
 
 namespace troupe::python {
 
-/// Ends the call of a daemon thread as the interpreter ends. Python sees SystemExit.
+/// The exception that ends a daemon thread's call when the interpreter is exiting. Python sees it
+/// as SystemExit.
 struct Ending : std::exception {};
 
-/// Call it once, first.
+/// Records which thread is Python's main thread. Call it once, before anything else in this header.
 void find_main_thread();
 
+/// Releases the GIL for as long as it lives.
 class ReleasedGil {
  public:
   ReleasedGil();
@@ -23,11 +25,13 @@ class ReleasedGil {
   PyThreadState* state_;
 };
 
-/// Throws Ending on any thread but the main one, after `end_other_threads`.
+/// Throws Ending on any thread but the main one, once `end_other_threads` has been called.
 void check_ending();
-/// That, and what a signal's handler raises, such as KeyboardInterrupt. It takes the GIL itself.
+/// Calls `check_ending`. On the main thread it also runs Python's signal handlers, and throws what
+/// they raise, such as KeyboardInterrupt. It takes the GIL itself.
 void check_signals();
-/// Waits a few seconds for their calls to return.
+/// Makes the calls of all threads but the main one throw Ending, and waits up to ten seconds for
+/// them to return.
 void end_other_threads();
 
 template <class Work>

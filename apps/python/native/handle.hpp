@@ -1,6 +1,11 @@
 #pragma once
 
-// What all bindings share: handles to C++ objects, and arrays.
+// This folder holds `troupe._native`, the extension module through which the Python package runs
+// commands, jobs and clients. This header has what all the bindings share: handles to C++ objects,
+// and NumPy arrays.
+//
+// A call that may wait releases the GIL, and every object that owns threads is closed before the
+// interpreter exits.
 
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
@@ -20,19 +25,21 @@ namespace py = pybind11;
 void bind_training(py::module_& module);
 void bind_clients(py::module_& module);
 
-/// Its methods need the GIL.
+/// Owns a C++ object that Python can close early, and that is closed at the latest when the
+/// interpreter exits. Its methods must be called with the GIL held.
 class Closable {
  public:
   Closable(const Closable&) = delete;
   Closable& operator=(const Closable&) = delete;
 
-  /// No thread of ours may outlive the interpreter.
+  /// Closes every open object, because none of troupe's threads may outlive the interpreter.
   static void close_all() {
     end_other_threads();
     while (!all().empty()) (*all().begin())->close();
   }
 
-  /// A forked process has the object but none of its threads, and must leave it alone.
+  /// Releases the object. A forked process leaks it instead, because it has inherited the object
+  /// but none of the object's threads.
   void close() {
     all().erase(this);
     std::shared_ptr<void> last = std::move(object_);
@@ -49,9 +56,9 @@ class Closable {
 
   std::shared_ptr<void> object() const {
     check_ending();
-    if (!object_) throw UsageError("it has been closed");
+    if (!object_) throw UsageError("this object has been closed");
     if (is_inherited())
-      throw UsageError("it was made before a fork\n  make another in this process");
+      throw UsageError("this object was made before a fork\n  make another in this process");
     return object_;
   }
 
@@ -66,7 +73,7 @@ class Closable {
   pid_t pid_ = ::getpid();
 };
 
-/// A C++ object that is made, used and destroyed without the GIL.
+/// Holds a C++ object that is constructed, used and destroyed with the GIL released.
 template <class Object>
 class Handle final : public Closable {
  public:
@@ -74,6 +81,8 @@ class Handle final : public Closable {
   explicit Handle(const Arguments&... arguments)
       : Closable(without_gil([&] { return std::make_shared<Object>(arguments...); })) {}
 
+  /// Calls `work(object)` with the GIL released. The object stays alive until `work` returns, even
+  /// if another thread closes the handle.
   template <class Work>
   auto with(Work work) {
     return without_gil([&work, held = object()]() mutable {
@@ -82,7 +91,7 @@ class Handle final : public Closable {
     });
   }
 
-  /// A method of the object, as one of the handle.
+  /// Wraps a method of the object as a function that takes the handle, for binding to Python.
   template <class Result, class... Arguments>
   static auto call(Result (Object::*method)(Arguments...)) {
     return [method](Handle& handle, Arguments... arguments) {
@@ -103,7 +112,8 @@ std::span<const Value> span_of(const Array<Value>& array) {
   return {array.data(), static_cast<size_t>(array.size())};
 }
 
-/// It takes the values over. With a width it has two dimensions.
+/// Returns a NumPy array that takes ownership of `values`. It has rows of `width` values, or one
+/// dimension if `width` is 0.
 template <class Value>
 Array<Value> array_of(std::vector<Value> values, size_t width = 0) {
   auto* own = new std::vector<Value>(std::move(values));

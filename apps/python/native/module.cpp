@@ -4,7 +4,8 @@
 namespace troupe::python {
 namespace {
 
-/// Messages may hold file names that are not UTF-8.
+/// Sets Python's error. The message is decoded leniently, because it may contain file names that
+/// are not UTF-8.
 void set_error(const py::handle& type, const std::exception& error) {
   PyErr_SetObject(type.ptr(), py::bytes(error.what()).attr("decode")("utf-8", "replace").ptr());
 }

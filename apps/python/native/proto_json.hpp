@@ -1,6 +1,7 @@
 #pragma once
 
-// Messages cross to Python as JSON, so the package needs no Protobuf of its own there.
+// Protobuf messages pass to and from Python as JSON, so that the package does not need Python's
+// Protobuf library.
 
 #include <google/protobuf/util/json_util.h>
 

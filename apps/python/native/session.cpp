@@ -57,7 +57,8 @@ pb::Summary Session::run(const pb::Plan& plan) {
   } catch (const Error&) {
     throw;
   } catch (const std::exception&) {
-    node_.reset();  // Its job is still running.
+    // The job is still running after an interruption, and destroying the node ends it.
+    node_.reset();
     throw;
   }
 }

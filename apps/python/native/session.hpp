@@ -9,15 +9,16 @@
 
 namespace troupe::python {
 
-/// Jobs that each go on from the tables of the one before, in this process or on a cluster. Jobs
-/// and summaries are in Protobuf's JSON.
+/// Runs a series of jobs, in this process or on a cluster, each of which can continue from the
+/// tables of the one before. Jobs and summaries are passed in Protobuf's JSON form.
 class Session {
  public:
-  /// `master` is empty for this process.
+  /// `master` is a cluster's HOST:PORT, or empty to run the jobs in this process.
   Session(const std::string& master, const Security& security);
 
   std::string train(const std::string& job);
-  /// Saves to the job's output, and trains nothing.
+  /// Saves the tables to the job's output without training, as a model that has been trained for
+  /// `passes` passes and `records` records.
   void save(const std::string& job, uint32_t passes, uint64_t records);
 
  private:

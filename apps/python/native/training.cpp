@@ -1,4 +1,4 @@
-// Commands, sessions and saved models.
+// This file binds commands, sessions and saved models to Python.
 
 #include <spdlog/spdlog.h>
 
@@ -19,6 +19,7 @@
 namespace troupe::python {
 namespace {
 
+/// Collects rows of floats for a NumPy array.
 struct Rows {
   std::vector<float> values = {};
   size_t width = 0;
@@ -46,7 +47,8 @@ class LoadedModel {
     return json_of(brief);
   }
 
-  /// With the flags of `troupe predict`. A bad row that is skipped gets NaNs.
+  /// Scores the input that `flags` describe, which are those of `troupe predict`. A bad row that is
+  /// skipped gets NaNs.
   Rows predict(const cli::GivenFlags& flags) {
     const Host& host = machine_.host;
     const pb::Job job = resolve_job(host, arguments_of(cli::predict_command(), flags).job());
@@ -69,7 +71,8 @@ class LoadedModel {
     return rows;
   }
 
-  /// The values of these layers for the records of a text. The loss's are its predictions.
+  /// Returns the values of each of `layers` for the records in `text`. The values of the loss layer
+  /// are its predictions.
   std::vector<Rows> values(const std::string& text, const std::vector<std::string>& layers) {
     const std::lock_guard lock(mutex_);
     if (!predictor_) predictor_.emplace(model_.job(), *store_, 1);
