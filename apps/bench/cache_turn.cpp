@@ -1,5 +1,6 @@
-// Times batched reads of values of argv[3] bytes from the cache node at argv[1], from a cache in
-// this process, and from Redis on the loopback port argv[2]. Prints one turn's medians as JSON.
+// Times batched reads from a cache node, from a cache in this process, and from Redis, and prints
+// the three median times as JSON. The arguments are the node's HOST:PORT, the loopback port of
+// Redis, and the size of a value in bytes.
 
 #include <hiredis/hiredis.h>
 #include <malloc.h>
@@ -21,10 +22,11 @@ class Redis {
  public:
   explicit Redis(int port) : context_(redisConnect("127.0.0.1", port), redisFree) {
     if (!context_ || context_->err != 0) throw Error("cannot reach Redis");
-    context_->reader->maxbuf = 0;  // It keeps its buffer between replies.
+    // With no limit, hiredis keeps its buffer from one reply to the next.
+    context_->reader->maxbuf = 0;
   }
 
-  /// Returns the bytes in the reply's elements.
+  /// Sends a command, and returns the total size of the reply's elements.
   size_t call(const char* command, const Keys& words) {
     std::vector<const char*> starts{command};
     std::vector<size_t> sizes{std::string_view(command).size()};
@@ -96,7 +98,8 @@ void race_redis(const std::string& node, int port, uint32_t value_bytes) {
 
 int main(int argc, char** argv) try {
   if (argc != 4) throw troupe::Error("usage: cache_turn HOST:PORT REDIS-PORT BYTES");
-  // Otherwise every side spends its time faulting in the pages that its last batch gave back.
+  // Without these settings, every contestant would spend its time faulting in the pages that malloc
+  // gave back after the last batch.
   ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
   ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
   troupe::race_redis(argv[1], std::stoi(argv[2]), static_cast<uint32_t>(std::stoul(argv[3])));

@@ -1,5 +1,5 @@
-// Times a pull and a push on the cluster at argv[1], and the same bytes over a bare TCP connection
-// to another process. Prints one turn's medians as JSON.
+// Times a pull and a push on the cluster whose master is at argv[1]. For comparison, it also times
+// the same bytes over a bare TCP connection to another process. Prints both median times as JSON.
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -23,7 +23,7 @@ constexpr size_t kRowBytes = kKeys * kWidth * sizeof(float);
 constexpr int kBursts = 10;
 constexpr int kTripsInBurst = 100;
 
-/// Answers as a server would, from a forked process, with no table behind it.
+/// A TCP connection to a forked process that answers as a server would, but has no table behind it.
 class BareSocket {
  public:
   BareSocket() {

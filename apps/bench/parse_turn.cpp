@@ -1,5 +1,6 @@
-// Times making batches of the MultiSlot file argv[2], whose feed is argv[1], and only splitting it
-// into lines and words. Prints one turn's medians as JSON.
+// Times parsing the MultiSlot file argv[2], whose feed file is argv[1], into batches. For
+// comparison, it also times only splitting the file into lines and words. Prints both median times
+// as JSON.
 
 #include <cstdio>
 

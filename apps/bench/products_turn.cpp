@@ -1,5 +1,5 @@
-// Times the matrix products of ctr-dnn at batch 512 in oneDNN, forward and backward, and nothing
-// else. Prints the median as JSON.
+// Times only the matrix products of ctr-dnn's forward and backward pass, in oneDNN with a batch
+// size of 512. Prints the median speed as JSON.
 
 #include <fmt/core.h>
 #include <oneapi/dnnl/dnnl.h>

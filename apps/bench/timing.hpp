@@ -1,5 +1,8 @@
 #pragma once
 
+// This folder holds the benchmarks. Python scripts run them, and each C++ program here takes one
+// measurement and prints it as JSON on stdout.
+
 #include <algorithm>
 #include <vector>
 
@@ -7,6 +10,7 @@
 
 namespace troupe {
 
+/// Collects the times of repeated calls, and gives their median.
 class Timings {
  public:
   template <class Work>

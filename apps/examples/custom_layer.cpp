@@ -1,4 +1,5 @@
-// The troupe command with one more layer: a ReLU whose slope below 0 is learnt for each column.
+// This example is the troupe command with one more layer: a ReLU whose slope below 0 is learnt for
+// each column.
 //
 //   custom_layer train --model apps/examples/custom_layer.txtpb --format criteo --train days/
 
@@ -7,7 +8,8 @@
 
 namespace {
 
-/// A layer keeps no parameters: they come and go with each step, from wherever the shards are.
+/// A layer does not store its parameters. Each step brings their current values from the shards,
+/// and takes their gradients back.
 class Prelu final : public troupe::Layer {
  public:
   Prelu(troupe::Matrix& input, troupe::Matrix& output, size_t table, float first_slope)

@@ -1,5 +1,5 @@
-// The scenario of DGL's key-value store example: four machines, each with two servers and two
-// clients. Here they are all threads of one process, and talk over TCP all the same.
+// This example follows DGL's key-value store example: four machines, each with two servers and two
+// clients. Here they are all threads of one process, but they still talk over TCP.
 //
 //   build/apps/examples/dgl_kvstore apps/examples/ip_config.txt [assign|add]
 
@@ -18,7 +18,7 @@ constexpr uint32_t kServers = 8;
 constexpr uint32_t kClients = 8;
 constexpr uint32_t kWidth = 3;
 
-/// Machine m holds ids 2m and 2m + 1.
+/// Returns the ids that a machine holds. Machine m holds 2m and 2m + 1.
 std::vector<uint64_t> ids_of(uint64_t machine) { return {2 * machine, 2 * machine + 1}; }
 
 std::vector<float> two_rows_of(uint32_t value) {

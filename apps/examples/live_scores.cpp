@@ -1,8 +1,9 @@
-// A role that serves predictions from the shards while they are being trained. The program is the
-// whole troupe command, with that role and one more sub-command:
+// This example adds a role that serves predictions from the shards while they are being trained.
+// The program is the whole troupe command, with that role and one more command, `score`:
 //
-//   live_scores launch --role scorer --listen 127.0.0.1:7000 --model lr --format criteo --train
-//   days/ live_scores score 127.0.0.1:7000 < rows.tsv
+//   M=127.0.0.1:7000
+//   live_scores launch --role scorer --listen $M --model lr --format criteo --train days/
+//   live_scores score $M < rows.tsv
 
 #include <iostream>
 
@@ -19,7 +20,7 @@ Scorer::behavior_type scorer(Scorer::pointer self, const troupe::RoleContext& no
   troupe::explain_exceptions(self);
   const auto model =
       std::make_shared<troupe::LiveModel>(troupe::ClusterOptions{node.master(), node.security()});
-  // A prediction waits for the shards, so it runs on a worker and the role stays free.
+  // A prediction waits for the shards, so it runs on a worker and the role stays free to answer.
   return {[self, model, worker = node.spawn_worker()](const examples::ScoreRequest& request) {
     auto answer = troupe::promise_of<examples::Scores>(self);
     const auto predict = [model, request] {

@@ -1,6 +1,8 @@
-// A training loop of one's own, which only prints its records. Start a master with
+// This example is a training loop of your own, which only prints its records. Start a master with
+//
 //   troupe node --role master --shards 0 --listen 127.0.0.1:7000
-// and then any number of these, which share the files.
+//
+// and then start any number of copies of this program. The master divides the files among them.
 
 #include <cstdio>
 #include <iostream>

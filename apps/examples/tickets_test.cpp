@@ -1,5 +1,6 @@
-// A simulation test of two roles of your own: an office hands out ticket numbers, and customers
-// find it and ask. Whatever crashes, freezes or loses power, no number may come twice.
+// This example tests two roles of your own in the simulator. An office hands out ticket numbers,
+// and customers find the office and ask for them. Whatever crashes, freezes or loses power, no
+// number may be handed out twice.
 
 #define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
 
@@ -14,10 +15,11 @@ namespace {
 using Office = caf::typed_actor<troupe::Call<examples::TicketRequest, examples::Ticket>>;
 using Customer = caf::typed_actor<troupe::Reminders>;
 
-/// What the customers of one simulation have been given.
+/// The ticket numbers that the customers of one simulation have been given.
 std::multiset<uint64_t> tickets;
 
-/// Each ticket is a file, so the next number follows from the folder.
+/// Issues the next ticket. Each ticket is a file, so the next number is the first that has no file.
+/// Unless the office is `careful` to sync the folder, a power cut can lose a ticket.
 examples::Ticket issue(troupe::Disk& disk, bool careful) {
   examples::Ticket ticket;
   disk.make_folder("tickets");
@@ -28,7 +30,7 @@ examples::Ticket issue(troupe::Disk& disk, bool careful) {
   return ticket;
 }
 
-/// A disk's error ends the actor, and its supervisor starts another.
+/// If the disk throws an error, the office actor ends and its supervisor starts another.
 Office::behavior_type office(Office::pointer self, const troupe::RoleContext& node) {
   troupe::explain_exceptions(self);
   return {[node](const examples::TicketRequest&) {

@@ -1,5 +1,6 @@
-// Counts words in RecordIO files of documents, exactly, whichever processes are killed. Start as
-// many as you like; each prints the counts of the words that it is given once all are done.
+// This example counts the words in RecordIO files of documents. The counts are exact, whichever
+// processes are killed. Start as many copies as you like. When all documents have been counted,
+// each copy prints the counts of the words on its command line.
 //
 //   troupe node --role master,shard --listen 127.0.0.1:7000 --state state
 //   word_count 127.0.0.1:7000 'documents/*' to be
@@ -28,7 +29,8 @@ int main(int argc, char** argv) try {
   troupe::MasterClient documents({.master = argv[1]});
   documents.set_dataset({argv[2]});
   documents.start_pass(0);
-  // After a crash the master hands some records out again. Under their names they count only once.
+  // After a crash, the master hands some records out again. `push_once` recognises a record by its
+  // name, so each is counted only once.
   while (const auto document = documents.next_named_record()) {
     const std::vector<uint64_t> ids = ids_of(document->bytes);
     counts.push_once(document->name, "counts", ids, std::vector<float>(ids.size(), 1));
