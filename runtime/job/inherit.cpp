@@ -89,7 +89,8 @@ void require_continuable(const pb::Job& job, const std::optional<pb::Job>& last)
   const auto require = [](bool same, std::string_view what) {
     if (same) return;
     throw Error(
-        "--continue: the last job had another {}\n  use the same one, or start from a saved model "
+        "--continue: the last job had a different {}\n  use the same one, or start from a saved "
+        "model "
         "with --init-from",
         what);
   };

@@ -25,7 +25,7 @@ struct Machine {
 uint64_t number_in(std::string_view word, std::string_view what, uint64_t least, uint64_t most) {
   const auto number = parse_id(word);
   if (number && *number >= least && *number <= most) return *number;
-  throw Error("{} is no {} from {} to {}", quote(word), what, least, most);
+  throw Error("{} is not a valid {} from {} to {}", quote(word), what, least, most);
 }
 
 std::string host_in(std::string_view word) {
@@ -34,7 +34,7 @@ std::string host_in(std::string_view word) {
            std::string_view(".-_:%").find(static_cast<char>(c)) != std::string_view::npos;
   };
   if (!std::ranges::all_of(word, fits) || std::ranges::count(word, ':') == 1 || parse_id(word)) {
-    throw Error("{} is no host name or IP address", quote(word));
+    throw Error("{} is not a valid host name or IP address", quote(word));
   }
   return std::string(word);
 }
@@ -114,7 +114,7 @@ IpConfig read_ip_config(Disk& disk, const std::string& path, uint32_t servers_pe
       if ((servers += machine->servers) > kMaxServers)
         throw Error("more than {} servers", kMaxServers);
       const uint64_t id = machine->id.value_or(machines.size());
-      if (!machines.emplace(id, *machine).second) throw Error("id {} is there twice", id);
+      if (!machines.emplace(id, *machine).second) throw Error("id {} is listed twice", id);
     }
     where.clear();
     add_servers(machines, config);

@@ -98,7 +98,7 @@ void KvGroups::expire(Time now) {
       if (group->is_whole()) {
         // The group's later barriers must fail too. Otherwise the late client's barrier would be
         // paired with the next barrier of the others.
-        group->broken = "the barrier failed: it waited in vain for " + who_is_late(*group);
+        group->broken = "the barrier failed: it timed out waiting for " + who_is_late(*group);
         answer_all(*group, group->broken);
         break;
       }

@@ -12,7 +12,7 @@ void KvTables::make(const pb::KvTableSpec& spec) {
     const pb::KvTableSpec& known = found->second.spec;
     if (known.SerializeAsString() == spec.SerializeAsString()) return;
     if (is_earlier_epoch(spec.generation(), known.generation())) {
-      throw Error("table {} has since been created anew", quote(spec.name()));
+      throw Error("table {} has since been created again", quote(spec.name()));
     }
   }
   const bool is_hosted = hosted_.pull && spec.rule() == "hosted";
@@ -26,7 +26,7 @@ const KvTables::Table& KvTables::find(const std::string& name, uint64_t generati
   if (found != tables_.end() && found->second.spec.generation() == generation) {
     return found->second;
   }
-  throw Error("table {} was lost with a server\n  connect anew", quote(name));
+  throw Error("table {} was lost with a server\n  make a new client", quote(name));
 }
 
 pb::KvRows KvTables::pull(const pb::KvPull& pull) {

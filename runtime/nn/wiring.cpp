@@ -144,7 +144,7 @@ Matrix& Wiring::matrix_input(int index) {
   Matrix& input = matrix_named(layer_->input(index));
   if (input.ends == nullptr) return input;
   throw Error(
-      "its input {} is a list of rows, but it needs one vector for each record\n  put a pool layer "
+      "its input {} is a sequence, but it needs one vector for each record\n  put a pool layer "
       "between them",
       quote(layer_->input(index)));
 }
@@ -160,7 +160,8 @@ std::vector<Matrix*> Wiring::alike_inputs() {
     inputs.push_back(&matrix_named(input));
     if (inputs.back()->ends == inputs[0]->ends) continue;
     throw Error(
-        "its inputs {} and {} have different rows\n  put a pool layer after each list of rows",
+        "its inputs {} and {} are not sequences over the same ids\n  put a pool layer after each "
+        "sequence",
         quote(layer_->input(0)), quote(input));
   }
   return inputs;
@@ -265,7 +266,7 @@ size_t Wiring::make_dense(const std::string& name, size_t rows, size_t width, fl
     const auto found =
         std::ranges::find(tables, layer_->shares() + "." + name, &pb::TableSpec::name);
     if (found == tables.end() || found->rows() != rows || found->width() != width) {
-      throw Error("it shares {}, which is no earlier layer with {} of {} x {}",
+      throw Error("it shares {}, but no earlier layer of that name has {} of {} x {}",
                   quote(layer_->shares()), name, rows, width);
     }
     return static_cast<size_t>(found - tables.begin());

@@ -48,7 +48,8 @@ RecordIoIndex::RecordIoIndex(Disk& disk, const std::string& path) : entries_{{0,
     entries_.push_back(
         {last.offset + ChunkHead::kBytes + head->stored_bytes, last.first_record + head->records});
     const auto file = disk.info(path);
-    if (!file || entries_.back().offset > file->bytes) reader.fail("the file ends in it");
+    if (!file || entries_.back().offset > file->bytes)
+      reader.fail("the file ends in the middle of it");
   }
 }
 

@@ -71,7 +71,7 @@ std::optional<Chunk> ChunkReader::next() {
   const auto head = next_head();
   if (!head) return std::nullopt;
   std::string stored = source_->read_up_to(head->stored_bytes);
-  if (stored.size() < head->stored_bytes) fail("the file ends in it");
+  if (stored.size() < head->stored_bytes) fail("the file ends in the middle of it");
   if (crc_of(stored) != head->checksum) fail("its checksum is wrong");
   Chunk chunk;
   try {

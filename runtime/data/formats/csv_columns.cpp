@@ -132,7 +132,7 @@ void guess_columns(pb::Input& input, const Window& sample) {
     if (any_matches(input.categorical(), name) || any_matches(input.ignore(), name)) continue;
     if (const auto example = stats[i].spoilt_by()) {
       spdlog::warn(
-          "{}: column {} is taken as categories, because {} is no plain number\n  if it holds "
+          "{}: column {} is taken as categories, because {} is not a plain number\n  if it holds "
           "quantities, write them without units or separators",
           sample.path, quote(name), quote(*example));
     } else if (stats[i].has_running_text()) {

@@ -52,7 +52,7 @@ uint32_t LabelCoder::encode(std::string_view label) const {
     found = numbers_.find(canonical_label(label));
   }
   if (found == numbers_.end()) {
-    throw Error("the label {} is none of the model's classes, which are {}", quote(label),
+    throw Error("the label {} is not one of the model's classes, which are {}", quote(label),
                 list_names(classes_));
   }
   return found->second;

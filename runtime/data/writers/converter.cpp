@@ -55,7 +55,7 @@ class MultiSlotConverter final : public Converter {
     if (record.importance != 1 ||
         std::ranges::any_of(record.weights, [](float w) { return w != 1; })) {
       throw Error(
-          "MultiSlot has no place for a feature's value or a row's weight\n  pass --to recordio "
+          "MultiSlot cannot store a feature's value or a row's weight\n  pass --to recordio "
           "instead");
     }
     append_multislot(schema_, record, label_of(record), text_);

@@ -103,7 +103,7 @@ void ColdRows::scan(uint32_t key_prefix, const Visit& visit) {
 }
 
 void ColdRows::require_sound() const {
-  if (failed_) throw ColdFailure("their disk has failed");
+  if (failed_) throw ColdFailure("an earlier read or write of the disk failed");
 }
 
 }  // namespace troupe

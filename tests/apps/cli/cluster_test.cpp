@@ -168,7 +168,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "a job goes on from the tables that the last
     troupe train --continue --train test $MASTER --mode sync --json > continued.json
     troupe train $JOB --mode sync --optimizer adam --output first)");
   CHECK(read("none.log") == Has{"no finished job's tables"});
-  CHECK(read("other.log") == Has{"the last job had another optimizer"});
+  CHECK(read("other.log") == Has{"the last job had a different optimizer"});
   CHECK(read_json("continued.json").at("model_digest") ==
         digest("--init-from first --train test --mode sync"));
 }

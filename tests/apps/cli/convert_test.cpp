@@ -43,7 +43,7 @@ TEST_CASE_FIXTURE(Workspace, "every format trains the same after it is converted
   CHECK(digest("--model ctr-dnn --hidden 8 --feed slotted/data_feed.proto --train slotted") ==
         digest("--model ctr-dnn --hidden 8 --format criteo --train criteo"));
   CHECK(error("troupe convert --data vw --format vw --to multislot --output lost") ==
-        Has{"vw:1: MultiSlot has no place"});
+        Has{"vw:1: MultiSlot cannot store"});
   CHECK(output("ls -A lost").empty());
   CHECK(error("troupe convert --data vw --format vw --to recordio --output vw.r") ==
         Has{"holds data already"});
@@ -60,7 +60,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "tasks of a few chunks train each record onc
   CHECK(counts("m") == rows.times(2));
   output("truncate -s -1 packed/*");
   CHECK(error("troupe train --model lr --format recordio --train packed") ==
-        Has{"the file ends in it"});
+        Has{"the file ends in the middle of it"});
 }
 
 TEST_CASE_FIXTURE(Workspace, "stdin is read as a file is, and leaves nothing behind") {

@@ -27,7 +27,7 @@ TEST_CASE_FIXTURE(Workspace, "days of CSV logs train one after another and the n
 TEST_CASE_FIXTURE(Workspace, "a column of numbers with separators or units draws a warning") {
   for (const std::string cell : {"\"1,000.5\"", "$3", "12 kg", "7%", "68fd1e64"}) {
     write("rows", "label,x\n1,2\n0," + cell + "\n");
-    CHECK((log_of("troupe check --format csv --data rows") == Has{"no plain number"}) ==
+    CHECK((log_of("troupe check --format csv --data rows") == Has{"not a plain number"}) ==
           (cell != "68fd1e64"));
   }
 }

@@ -179,7 +179,7 @@ TEST_CASE_FIXTURE(TwoMachines, "a client that is gone or late fails the others' 
   KvOptions hasty = options(2);
   hasty.timeout = 2s;
   clients = group(hasty);
-  CHECK(error_of([&] { clients[1]->barrier(); }) == Has{"waited in vain for client 0"});
+  CHECK(error_of([&] { clients[1]->barrier(); }) == Has{"timed out waiting for client 0"});
   CHECK(error_of([&] { KvClient{hasty}; }) == Has{"only 1 of 2 clients"});
 }
 
@@ -196,7 +196,7 @@ TEST_CASE_FIXTURE(TwoMachines, "a lost server's rows are an error, and never zer
   CHECK(error_of([&] { client.barrier(); }) == Has{"an earlier push failed"});
   CHECK(error_of([&] { KvClient(options()).pull("t", Ids{0}); }) == Has{"was lost with a server"});
   KvClient(options()).create({.name = "t", .book = {1}});
-  CHECK(error_of([&] { client.pull("t", Ids{0}); }) == Has{"connect anew"});
+  CHECK(error_of([&] { client.pull("t", Ids{0}); }) == Has{"make a new client"});
 }
 
 TEST_CASE_FIXTURE(ClusterWorkspace, "with --state each push counts once, whichever server dies") {

@@ -37,12 +37,12 @@ TEST_CASE("machines that are listed at one place take the next free ports") {
 }
 
 TEST_CASE("a wrong ip_config.txt is refused with its line") {
-  CHECK(servers_in("a 55\nb 70000") == Has{R"(ips:2: "70000" is no port)"});
-  CHECK(servers_in("a 55 0") == Has{"ips:1: \"0\" is no count"});
-  CHECK(servers_in("a:55") == Has{"is no host"});
-  CHECK(servers_in("a,55,2") == Has{"is no host"});
+  CHECK(servers_in("a 55\nb 70000") == Has{R"(ips:2: "70000" is not a valid port)"});
+  CHECK(servers_in("a 55 0") == Has{"ips:1: \"0\" is not a valid count"});
+  CHECK(servers_in("a:55") == Has{"is not a valid host"});
+  CHECK(servers_in("a,55,2") == Has{"is not a valid host"});
   CHECK(servers_in("a 1 2 3") == Has{"4 fields"});
-  CHECK(servers_in("0 a 55\n0 b 55") == Has{"ips:2: id 0 is there twice"});
+  CHECK(servers_in("0 a 55\n0 b 55") == Has{"ips:2: id 0 is listed twice"});
   CHECK(servers_in("0 a 55\n2 b 55") == Has{"1 is missing"});
   CHECK(servers_in("a 65535 2") == Has{"runs out of ports"});
   CHECK(servers_in("\n") == Has{"lists no server"});

@@ -95,7 +95,7 @@ TEST_CASE("a late request for an earlier table does not replace a later one") {
   spec.set_generation(2);
   tables.make(spec);
   spec.set_generation(1);
-  CHECK(error_of([&] { tables.make(spec); }) == Has{"has since been created anew"});
+  CHECK(error_of([&] { tables.make(spec); }) == Has{"has since been created again"});
 }
 
 TEST_CASE("a journal stays within its bound however many pushes it has had") {

@@ -210,19 +210,19 @@ TEST_CASE("a wrong graph is refused with the layer's name") {
   };
   CHECK(with(R"(input: "typo" concat {})") == Has{R"(layer "odd": its input "typo" is not)"});
   CHECK(with(R"(input: "logit" concat {})") == Has{R"(layer "odd": its input "logit" is not)"});
-  CHECK(with(R"(input: "e" concat {})") == Has{R"(its input "logit" is a list of rows)"});
+  CHECK(with(R"(input: "e" concat {})") == Has{R"(its input "logit" is a sequence)"});
   CHECK(with(R"(input: "p" pool {})") ==
         Has{R"(layer "odd": its input "p" is not an earlier embedding)"});
   CHECK(with(R"(input: ["p", "x"] add {})") == Has{R"(layer "odd": its inputs differ in width)"});
   CHECK(with(R"(input: ["p", "x"] activation {})") == Has{R"(layer "odd": it takes one input)"});
   CHECK(with(R"(input: "p" lstm { width: 3 })") ==
         Has{"is not an earlier embedding layer, or a sequence"});
-  CHECK(with(R"(input: ["e", "p"] add {})") == Has{"have different rows"});
+  CHECK(with(R"(input: ["e", "p"] add {})") == Has{"are not sequences over the same ids"});
   CHECK(with(R"(input: "p" dot {})") == Has{"it takes 2 inputs, not 1"});
   CHECK(with(R"(input: "p" dropout { rate: 1 })") == Has{"its rate must be from 0"});
   CHECK(with(R"(input: "p" activation {} weights { l2: 1 })") == Has{"it has no weights"});
   CHECK(with(R"(input: "p" fully_connected { width: 2 } shares: "p")") ==
-        Has{"no earlier layer with weights"});
+        Has{"no earlier layer of that name has weights"});
   CHECK(with(R"(input: "p")") == Has{R"(layer "odd": it has no kind)"});
   CHECK(with(R"(concat {})") == Has{R"(layer "odd": it has no input)"});
   CHECK(with(R"(input: "p" fully_connected {})") == Has{R"(layer "odd": it needs either a width)"});

@@ -115,7 +115,7 @@ TEST_CASE_FIXTURE(Rows, "a fasttext label may stand anywhere and there must be o
   CHECK(parsed("__label__b one two\n") == parsed("one __label__b\ttwo\n"));
   CHECK(parsed("x__label__a __label__b\n") == Has{"ends: [1] labels: [1]"});
   CHECK(error("one two\n") == Has{"part:1: the line has no label"});
-  CHECK(error("__label__c one\n") == Has{R"("__label__c" is none of the model's classes)"});
+  CHECK(error("__label__c one\n") == Has{R"("__label__c" is not one of the model's classes)"});
 }
 
 TEST_CASE_FIXTURE(Rows, "a file of another format or encoding is named as such") {
