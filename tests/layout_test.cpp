@@ -46,6 +46,7 @@ const std::vector<Folder> kFolders = {
     {"runtime/trainer", "kernels formats params nn metrics"},
     {"runtime/master/cluster", "net storage job"},
     {"runtime/master/job", "net data params nn metrics storage job master"},
+    {"runtime/master/control", "net data params storage job master"},
     {"runtime/kv", "kernels net codecs params storage"},
     {"runtime/clients", "net data params inference kv"},
     {"runtime/sim", "net"},

@@ -11,9 +11,12 @@ constexpr size_t kMaxDatasets = 4096;
 constexpr uint32_t kMaxDatasetTasks = 10'000'000;
 constexpr const char* kDatasetPrefix = "dataset/";
 constexpr const char* kSaverPrefix = "saver/";
-/// Clients call at least once a second.
+/// After a restart, the master waits this long for clients to say which tasks they hold. They call
+/// at least once a second.
 constexpr std::chrono::seconds kTimeToReturn{2};
 
+/// Hands the tasks of named datasets to clients that run a training loop of their own, and lets one
+/// client at a time save the model.
 class TaskMasterState {
  public:
   TaskMasterState(TaskMaster::pointer self, std::shared_ptr<Node> node)
@@ -60,6 +63,7 @@ class TaskMasterState {
   }
 
  private:
+  /// The client that has the right to save, and for how long it has it.
   struct Saver {
     std::string trainer;
     Time since;
@@ -88,7 +92,8 @@ class TaskMasterState {
     return datasets_.try_emplace(dataset.name(), dataset, opens_at).first->second;
   }
 
-  /// Nobody waits for it: what is lost is only read again.
+  /// Puts a change in the ledger, and commits it soon. No reply waits for the commit, because
+  /// losing it only means that some tasks are read again.
   void keep(const std::string& key, const Ledger::Message& message) {
     if (!node_->ledger) return;
     node_->ledger->put(key, message);

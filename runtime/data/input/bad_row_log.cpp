@@ -6,27 +6,37 @@
 
 namespace troupe {
 
-BadRowLog::BadRowLog(Disk& disk, uint64_t limit, const std::string& folder)
-    : disk_(disk),
-      limit_(limit),
-      // The underscore keeps the copy from being read as data with the rest of its folder.
+BadRowCounter::BadRowCounter(uint64_t limit, const std::string& folder)
+    : limit_(limit),
+      // The underscore keeps the file from being read as data with the rest of its folder.
       path_(join_path(folder.empty() ? "." : folder, "_bad_rows.txt")) {}
 
-void BadRowLog::add(const pb::BadRow& row) {
+std::string BadRowCounter::add(const pb::BadRow& row) {
   constexpr uint64_t kLogged = 10;
   if (count_ >= limit_) {
     throw Error("{}\n  that is more than --max-bad-rows {}; the earlier ones are in {}",
                 row.error(), limit_, path_);
   }
   if (++count_ <= kLogged) spdlog::warn("skipped {}", row.error());
-  if (!copy_) copy_ = disk_.append(path_, bytes_);
-  const std::string text = fmt::format("# {}\n{}\n", row.error(), row.text());
-  copy_->write(text);
+  std::string text = fmt::format("# {}\n{}\n", row.error(), row.text());
   bytes_ += text.size();
+  return text;
 }
 
-void BadRowLog::summarise() const {
+void BadRowCounter::summarise() const {
   if (count_ > 0) spdlog::warn("bad rows skipped: {}; they are copied to {}", count_, path_);
+}
+
+void BadRowFile::append(std::string_view text) {
+  if (failure_) throw Error("{}", *failure_);
+  if (text.empty()) return;
+  try {
+    if (!sink_) sink_ = disk_.append(path_, keep_);
+    sink_->write(text);
+  } catch (const std::exception& exception) {
+    failure_ = explain(exception);
+    throw;
+  }
 }
 
 }  // namespace troupe

@@ -1,5 +1,7 @@
 #include "runtime/master/cluster/health.hpp"
 
+#include "runtime/master/cluster/roster.hpp"
+
 namespace troupe {
 
 void Health::hear(const pb::Launched& launched) {
@@ -39,7 +41,7 @@ void Health::describe(pb::ClusterStatus& status) const {
     const auto found = vitals_.find(id_of(node.info()));
     if (found == vitals_.end()) continue;
     *node.mutable_vitals() = found->second;
-    // To trainers a master with no time looks like a slow feeder.
+    // An overloaded master is slow to lease tasks, which to trainers looks like a slow feeder.
     if (status.job().bottleneck() == pb::FEEDER && found->second.load() > kSaturated &&
         role_names(node.info()) == std::vector{role_name(pb::MASTER)}) {
       status.mutable_job()->set_bottleneck(pb::MASTER);

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <optional>
 
 #include "messages/state.pb.h"
 #include "runtime/host/clock.hpp"
@@ -9,8 +10,8 @@
 
 namespace troupe {
 
-/// What a master has heard of its nodes' load, their restarts and their comings and goings. Nothing
-/// depends on it but what people are shown. Not thread-safe.
+/// What a master has heard of its nodes' load, restarts and departures. It is only shown to people,
+/// and no decision depends on it. Not thread-safe.
 class Health {
  public:
   static constexpr size_t kMaxDepartures = 32;
@@ -23,7 +24,7 @@ class Health {
   void note_checkpoint(const pb::Checkpoint& checkpoint);
   void note_report() { ++reports_; }
 
-  /// Adds to a status that has its job and its nodes.
+  /// Adds the health to a status whose job and nodes are filled in already.
   void describe(pb::ClusterStatus& status) const;
 
  private:

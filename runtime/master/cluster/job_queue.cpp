@@ -16,8 +16,9 @@ constexpr const char* kQueueKey = "queue";
 std::string key_of_plan(uint64_t number) { return fmt::format("queue/{}", number); }
 
 JobQueue::Job job_for(const pb::Plan& plan, JobQueue::Token client) {
-  // When its client comes back, a job that goes on from another may be resolved against itself. So
-  // what running it fills in does not count.
+  // A job that goes on from another model takes its partitions and classes from that model. When
+  // its client submits it again, that may be the job's own model, so the hashes leave those fields
+  // out.
   pb::Plan bare = plan;
   pb::Job& job = *bare.mutable_job();
   if (job.from_last_job() || job.has_init_from()) {
@@ -83,6 +84,20 @@ std::optional<pb::Summary> JobQueue::submit(
   return result;
 }
 
+const pb::Summary* JobQueue::uncollected_result(const pb::Plan& plan) const {
+  const Job asked = job_for(plan, 0);
+  const auto found = std::ranges::find_if(results_, [&](const Result& result) {
+    return !result.collected && result.job.command == asked.command &&
+           result.job.work == asked.work;
+  });
+  return found == results_.end() ? nullptr : &found->summary;
+}
+
+std::string JobQueue::full_message() {
+  return fmt::format("{} jobs are waiting on this cluster\n  submit it when one has ended",
+                     kMaxJobs);
+}
+
 std::optional<pb::Summary> JobQueue::find_result(
     const Job& asked, Token client, const std::function<bool(const pb::Summary&)>& still_holds) {
   for (Result& result : results_) {
@@ -117,7 +132,7 @@ void JobQueue::add(Job asked, Token client) {
     if (ledger_ != nullptr && keeps_jobs_) ledger_->put(key_of_plan(asked.number), asked.plan);
     jobs_.push_back(std::move(asked));
   } else {
-    throw Error("{} jobs are waiting on this cluster\n  submit it when one has ended", kMaxJobs);
+    throw Error("{}", full_message());
   }
 }
 
@@ -140,7 +155,7 @@ std::set<JobQueue::Token> JobQueue::finish(size_t place, const pb::Summary& summ
   for (const Token client : job.followers) {
     if (detached_.erase(client) == 0) attached.insert(client);
   }
-  // The same command after a failure means another try.
+  // A failure counts as collected, so that giving the same command again starts another try.
   results_.push_back({std::move(job), summary, !attached.empty() || summary.has_failure()});
   if (results_.size() > kMaxJobs) results_.pop_front();
   save();

@@ -20,34 +20,41 @@ class JobQueue {
   struct Job {
     uint64_t number = 0;
     pb::Plan plan;
-    /// Hashes of what the user asked for, and of that with the files that it came to.
+    /// `command` is a hash of the job's settings. `work` also covers the files that they led to.
     uint64_t command = 0;
     uint64_t work = 0;
     std::set<Token> followers;
   };
 
-  /// With a `ledger` it takes up what that holds, and puts each change there. Unless it
-  /// `keeps_jobs`, only results are kept, and only for the clients that followed them.
+  /// If `ledger` is not null, the queue starts from what that holds, and puts each change there.
+  /// Without `keeps_jobs`, only results outlast a restart, and only for the clients that followed
+  /// them.
   JobQueue(Ledger* ledger, bool keeps_jobs);
 
-  /// Makes the client a follower of the same job if that is here, and otherwise adds the job.
-  /// Returns the result of one that this client followed, or that ended well with nobody following
-  /// and `still_holds`. Throws if too many wait.
+  /// Adds a job, or makes the client a follower of the same job if that is in the queue. If the job
+  /// has ended already, it returns the result instead. That applies to a job that this client
+  /// followed, and to an `uncollected_result` for which `still_holds` is true. Throws if the queue
+  /// is full.
   std::optional<pb::Summary> submit(Token client, const pb::Plan& plan,
                                     const std::function<bool(const pb::Summary&)>& still_holds);
-  /// In the order that they run.
+  /// The result of the same job, if that succeeded while no client followed it and nobody has asked
+  /// for it since. Otherwise it is null.
+  const pb::Summary* uncollected_result(const pb::Plan& plan) const;
+  /// What a client is told when the queue is full.
+  static std::string full_message();
+  /// The unfinished jobs, in the order in which they run.
   const std::deque<Job>& jobs() const { return jobs_; }
-  /// How many jobs are before the client's, or 0 if it has none.
+  /// The number of jobs before the client's own, or 0 if it has no job.
   size_t place_of(Token client) const;
 
-  /// The client's connection is gone. It may come back.
+  /// Notes that the client's connection has ended. It may come back with the same token.
   void detach(Token client) { detached_.insert(client); }
-  /// Ends the job at `place`, and returns its followers that are attached.
+  /// Ends the job at `place`, and returns those of its followers that are still connected.
   std::set<Token> finish(size_t place, const pb::Summary& summary);
 
  private:
   struct Result {
-    /// Without its plan.
+    /// The job that ended. Its plan is left empty.
     Job job;
     pb::Summary summary;
     bool collected = false;

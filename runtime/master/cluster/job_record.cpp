@@ -9,7 +9,8 @@ namespace {
 
 constexpr const char* kRecordKey = "job";
 constexpr const char* kPlanKey = "job/plan";
-/// It can be large, and is the same for all the checkpoints that a record has at one time.
+/// The dictionary has a key of its own, because it can be large and all of a job's checkpoints
+/// share it.
 constexpr const char* kDictionaryKey = "job/dictionary";
 
 bool has_trained(const pb::Checkpoint* checkpoint) {

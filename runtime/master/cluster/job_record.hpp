@@ -6,37 +6,43 @@
 
 namespace troupe {
 
-/// The ledger's account of the job that began last, with its checkpoints. It commits nothing
-/// itself. Not thread-safe.
+/// The ledger's account of the job that began last, with its checkpoints. It puts changes in
+/// the ledger, and the caller commits them. Not thread-safe.
 class JobRecord {
  public:
-  /// A job fails when it has gone back to one checkpoint this often.
+  /// A job fails when it goes back to the same checkpoint more often than this.
   static constexpr uint32_t kMaxFruitlessRecoveries = 100;
 
   explicit JobRecord(Ledger& ledger);
 
-  /// Why starting `plan` would throw away another job's work, if it would.
+  /// If starting `plan` would throw away an unfinished job's work, this says how the two jobs
+  /// differ.
   std::optional<std::string> objection(const pb::Plan& plan) const;
-  /// Resumes the last job if that is the same work and has not finished. Otherwise it is dropped.
+  /// Resumes the last job if `plan` is the same work and it has not finished. Otherwise `plan`
+  /// replaces it.
   void begin(const pb::Plan& plan);
-  /// Throws if the job gets nowhere.
+  /// Counts a recovery. Throws after more than kMaxFruitlessRecoveries with no checkpoint between.
   void note_recovery();
   /// Makes the checkpoint before the last the one to resume from. Returns false if there is none.
   bool fall_back();
+  /// Adds a checkpoint. At most two are kept.
   void add(pb::Checkpoint checkpoint);
-  /// A job that failed can be resumed.
+  /// Ends the job. One that failed can be resumed, and one that finished keeps one checkpoint, for
+  /// --continue.
   void end(bool failed);
-  /// Drops the checkpoints.
+  /// Drops the job's checkpoints and plan, so that it cannot be resumed.
   void forget();
 
-  /// These may be null.
+  /// The checkpoint to resume from, or null if there is none.
   const pb::Checkpoint* checkpoint() const;
-  /// The end of the last job that finished, until another has trained.
+  /// The final checkpoint of the last job that finished. It is null if there is none, and once a
+  /// later job has a checkpoint.
   const pb::Checkpoint* finished() const;
-  /// The job of one of those, with the dictionary that they leave out.
+  /// The job of one of this record's checkpoints, with its dictionary, which is stored apart.
   pb::Job job_of(const pb::Checkpoint& checkpoint) const;
   bool has_fallen_back() const { return fallen_back_; }
   uint32_t recoveries() const { return record_.recoveries(); }
+  /// Names the checkpoints whose files must stay.
   pb::Prune kept() const;
 
  private:
@@ -48,8 +54,8 @@ class JobRecord {
   bool fallen_back_ = false;
 };
 
-/// Frees the folder of a master that was there for one job. Call it once the user has the result:
-/// until then, the same command gives that result again and trains nothing twice.
+/// Frees the state folder of a master that was started for one job. Call it once the user has the
+/// result: until then, the same command gives that result again and trains nothing twice.
 void close_job(Disk& disk, const std::string& state);
 
 }  // namespace troupe

@@ -14,7 +14,8 @@ class LogTail final : public spdlog::sinks::base_sink<std::mutex> {
  public:
   static constexpr size_t kMaxLines = 1024;
 
-  /// Fills in the log, and the number of the line after it.
+  /// Adds the lines that `request` asks for to `status`, with the number that the next line will
+  /// have.
   void read(const pb::StatusRequest& request, pb::ClusterStatus& status) {
     const std::lock_guard lock(mutex_);
     const uint64_t next = dropped_ + lines_.size();

@@ -1,5 +1,9 @@
 #pragma once
 
+// This folder holds what a master knows beyond the running job: its nodes and their health, its
+// queue of jobs, and the ledger's record of the last job. The classes send nothing. They put
+// changes in the ledger, and leave the commit to their callers.
+
 #include <map>
 #include <optional>
 #include <string>
@@ -16,9 +20,9 @@ class Roster {
 
   Roster(std::string cluster, uint32_t shards) : cluster_(std::move(cluster)), shards_(shards) {}
 
-  /// Why the node can never join, if so.
+  /// The reason to turn the node away, if there is one.
   std::optional<std::string> objection(const pb::NodeInfo& node) const;
-  /// Another node that holds this one's rank.
+  /// Another shard that has the same rank as `node`, or null if there is none.
   const pb::NodeInfo* rival_of(const pb::NodeInfo& node) const;
   void add(const pb::NodeInfo& node) { nodes_[id_of(node)] = node; }
   void remove(NodeId id) { nodes_.erase(id); }
@@ -26,17 +30,17 @@ class Roster {
   const std::map<NodeId, pb::NodeInfo>& nodes() const { return nodes_; }
   uint32_t shard_count() const { return shards_; }
   void set_shard_count(uint32_t shards) { shards_ = shards; }
-  /// A shard of a higher rank holds nothing, until the count is raised.
+  /// A spare is a shard whose rank is not below the shard count. It holds no partitions.
   bool is_spare(const pb::NodeInfo& node) const {
     return has_role(node, pb::SHARD) && node.rank() >= shards_;
   }
   bool holds_partitions(const pb::NodeInfo& node) const {
     return has_role(node, pb::SHARD) && node.rank() < shards_;
   }
-  /// Shards come by rank, without the spares.
+  /// The nodes that have `role`. Shards are in order of rank, and spares are left out.
   std::vector<pb::NodeInfo> with(pb::Role role) const;
-  /// What a job that wants `workers` feeders and trainers, and at least `shards`, lacks, in
-  /// words. Empty if nothing.
+  /// Lists the nodes that a job still lacks, such as "shard 1, a feeder", or is empty. The job
+  /// needs `workers` feeders, as many trainers, and the larger of `shards` and the shard count.
   std::string missing(uint32_t workers, uint32_t shards = 0) const;
 
  private:

@@ -29,7 +29,8 @@ void DatasetQueue::begin_pass(uint32_t pass) {
   for (uint32_t task = 0; task < dataset_.tasks(); ++task) free_.insert(free_.end(), task);
 }
 
-// Whoever has consumed a task may finish it, also after it has gone to another.
+// A client that has consumed a task may finish it, even if the task has since gone to another
+// client.
 void DatasetQueue::finish(const pb::Dataset& from) {
   for (int i = 0; i + 1 < from.finished_size(); i += 2) {
     for (uint32_t task = from.finished(i); task < std::min(from.finished(i + 1), dataset_.tasks());
@@ -59,7 +60,7 @@ void DatasetQueue::leave(Client client) {
 pb::DatasetNews DatasetQueue::hear(Client client, const pb::DatasetCall& call, Time now) {
   clients_.try_emplace(client);
   if (call.opens() && !std::exchange(failure_, "").empty()) failures_.clear();
-  // This master has lost the news that the passes before were finished.
+  // A client can be at a later pass if the master restarted before it had stored the end of one.
   if (call.dataset().pass() > dataset_.pass()) begin_pass(call.dataset().pass());
   const bool current = call.dataset().pass() == dataset_.pass();
   if (current) {

@@ -15,18 +15,19 @@ class DatasetQueue {
   using Client = uint64_t;
   static constexpr uint32_t kAttempts = 3;
 
-  /// No task is handed out before `opens_at`, so that after a restart clients can say which they
-  /// have.
+  /// No task is handed out before `opens_at`, so that after a restart of the master, clients have
+  /// time to say which tasks they hold.
   DatasetQueue(pb::Dataset dataset, Time opens_at);
 
-  /// Throws once a task has failed too often, until a client opens the dataset anew.
+  /// Takes in what a client has finished and holds, and gives it a task if it wants one. Once a
+  /// task has failed kAttempts times, every call throws until a client opens the dataset anew.
   pb::DatasetNews hear(Client client, const pb::DatasetCall& call, Time now);
-  /// Its tasks go to others.
+  /// Removes a client, and frees its unfinished tasks for the others.
   void leave(Client client);
 
   bool has_clients() const { return !clients_.empty(); }
   uint64_t fingerprint() const { return dataset_.fingerprint(); }
-  /// It rises with whatever `save` gives.
+  /// A number that rises whenever the result of `save` changes.
   uint64_t revision() const { return (uint64_t{dataset_.pass()} << 32) + finished_count_; }
   pb::Dataset save() const;
 
@@ -39,7 +40,7 @@ class DatasetQueue {
   Time opens_at_;
   IntervalSet finished_;
   uint32_t finished_count_ = 0;
-  /// Neither finished nor held.
+  /// The tasks that are neither finished nor held by a client.
   std::set<uint32_t> free_;
   std::map<Client, std::set<uint32_t>> clients_;
   std::map<uint32_t, uint32_t> failures_;

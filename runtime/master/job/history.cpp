@@ -23,7 +23,8 @@ bool History::is_due(double seconds) const {
   return seconds - last >= std::max(0.1, seconds / (kMaxSamples / 2.0));
 }
 
-// The sample that leaves the smallest gap goes, and the end of a pass only if there is no other.
+// A full history drops the sample whose removal leaves the smallest gap. It drops the end of a pass
+// only if there is no other choice.
 void History::add(pb::Sample sample) {
   samples_.Add(std::move(sample));
   if (samples_.size() <= kMaxSamples) return;

@@ -14,10 +14,10 @@ class History {
   History() = default;
   explicit History(Samples samples) : samples_(std::move(samples)) {}
 
-  /// Whether it is time for a sample, so many seconds into the training.
+  /// Whether it is time for a sample, when training has run for `seconds`.
   bool is_due(double seconds) const;
   void add(pb::Sample sample);
-  /// Of the pass that has just ended.
+  /// Adds the validation scores of the pass that has just ended to its last sample.
   void add_validation(const pb::Scores& scores);
   const Samples& samples() const { return samples_; }
 
@@ -25,7 +25,7 @@ class History {
   Samples samples_;
 };
 
-/// Leaves history.csv in a model's folder.
+/// Writes history.csv in a model's folder.
 void write_history(Disk& disk, const std::string& folder, const History::Samples& samples);
 
 }  // namespace troupe

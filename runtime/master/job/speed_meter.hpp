@@ -6,12 +6,12 @@
 namespace troupe {
 
 /// How fast a stage is going, how far it has come, and what holds it back.
-class Meter {
+class SpeedMeter {
  public:
-  Meter() = default;
-  explicit Meter(double total_bytes) : total_bytes_(total_bytes) {}
+  SpeedMeter() = default;
+  explicit SpeedMeter(double total_bytes) : total_bytes_(total_bytes) {}
 
-  /// This much was done before, and does not count towards the speed.
+  /// Notes the work that a resumed checkpoint had done, which does not count towards the speed.
   void resume(double bytes, uint64_t records) {
     bytes_ = earlier_bytes_ = bytes;
     earlier_records_ = records;
@@ -21,7 +21,11 @@ class Meter {
 
   void add(const pb::Report& report);
   Seconds elapsed(Time now) const { return now - start_; }
-  /// Fills in the status for the stage as round `round` of `rounds` like it, counted from 1.
+  /// The speed since `start`, if the stage has `records` records in all. It is 0 until time has
+  /// passed.
+  double records_per_second(Time now, uint64_t records) const;
+  /// Fills in the speed, progress and bottleneck. The stage is number `round`, counted from 1, of
+  /// `rounds` stages of the same size.
   void describe(Time now, uint64_t records, uint32_t round, uint32_t rounds,
                 pb::Status& status) const;
 

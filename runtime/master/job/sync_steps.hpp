@@ -8,15 +8,15 @@
 
 namespace troupe {
 
-/// In sync mode, keeps a task's tallies back until their whole step is reported. What the master
-/// has counted is then always steps that every shard can commit. Not thread-safe.
+/// In sync mode, keeps a task's tallies back until their whole step is reported. So the master
+/// only ever counts steps that every shard can commit. Not thread-safe.
 class SyncSteps {
  public:
   explicit SyncSteps(uint32_t batches_in_step) : batches_in_step_(batches_in_step) {}
 
   void add(TaskId task, const pb::Tally& tally) { waiting_[task].emplace(tally.batch(), tally); }
 
-  /// The task's next step if it is whole, and otherwise nothing.
+  /// Removes and returns the tallies of the task's next step. It returns none until all have come.
   std::vector<pb::Tally> take(TaskId task, const TaskQueue::Progress& progress) {
     auto& tallies = waiting_[task];
     const uint32_t first = progress.reported.first_missing();

@@ -21,12 +21,14 @@ class TaskQueue {
 
   struct Progress {
     IntervalSet reported;
-    /// Set when reading has ended.
+    /// The task's number of batches. It is set when reading has ended.
     std::optional<uint32_t> batches;
+    /// The sum of its batches' hashes, if a pipe command printed them.
     uint64_t hash = 0;
     Ending ending = Ending::kFinished;
+    /// How often reading the task has failed.
     uint32_t failures = 0;
-    /// Leases that were taken back since a batch was last reported.
+    /// How often its lease was taken back since one of its batches was last reported.
     uint32_t losses = 0;
   };
 
@@ -36,29 +38,30 @@ class TaskQueue {
   explicit TaskQueue(const std::vector<TaskId>& order, bool one_at_a_time = false);
 
   void save(pb::Progress& saved) const;
-  /// For a new queue. Tasks that were begun are first in line.
+  /// Restores a new queue from what `save` wrote. Tasks that were begun are leased first.
   void restore(const pb::Progress& saved);
 
   /// Adds tasks at the end, until there are `count`.
   void grow(size_t count);
   /// Finishes the free tasks that `which` picks, with no batches.
   void pass_over(const std::function<bool(TaskId)>& which);
-  /// The first free task that `may_take` allows.
+  /// Leases the first free task that `may_take` allows.
   std::optional<TaskId> lease(NodeId holder, const std::function<bool(TaskId)>& may_take = {});
   /// Puts the holder's unfinished tasks first in line again, and returns them.
   std::vector<TaskId> take_back(NodeId holder);
-  /// Returns false if more than `batches` were reported, under this lease or an earlier one.
+  /// Notes that the task came to `batches` batches. Returns false if more were reported, under this
+  /// lease or an earlier one.
   [[nodiscard]] bool finish_reading(TaskId task, uint32_t batches, uint64_t hash = 0);
   void fail_reading(TaskId task, uint32_t batches, Ending ending);
-  /// Returns false for a repeat, which must not be counted.
+  /// Notes that a batch was reported. Returns false for a repeat, which must not be counted.
   [[nodiscard]] bool finish_batch(TaskId task, uint32_t batch);
 
   bool has_free() const { return !free_.empty() && (!one_at_a_time_ || open_.empty()); }
   bool is_finished() const { return free_.empty() && open_.empty(); }
-  /// Leased and not finished.
+  /// The tasks that are leased and not finished, with their holders.
   const std::map<TaskId, NodeId>& open() const { return open_; }
   const std::deque<TaskId>& free() const { return free_; }
-  /// By task.
+  /// The progress of every task, indexed by its id.
   const std::vector<Progress>& progress() const { return progress_; }
   const Progress& of(TaskId task) const { return progress_.at(number(task)); }
 

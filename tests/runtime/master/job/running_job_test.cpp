@@ -55,9 +55,9 @@ TEST_CASE_FIXTURE(TwoFiles, "a job's stages come in order") {
 }
 
 TEST_CASE_FIXTURE(TwoFiles, "a batch that is reported twice or for another stage is counted once") {
-  RunningJob run(plan(), host);
+  RunningJob run(plan(), clock);
   run.begin_stage();
-  pb::Lease lease = run.lease(kNode).value();
+  pb::Lease lease = run.stage_run().lease(kNode).value();
   run.report(report_of(lease, 0));
   run.report(report_of(lease, 0));
   lease.mutable_stage()->set_number(9);
@@ -66,9 +66,9 @@ TEST_CASE_FIXTURE(TwoFiles, "a batch that is reported twice or for another stage
 }
 
 TEST_CASE_FIXTURE(TwoFiles, "the status gives speed and time left and what holds the job back") {
-  RunningJob run(plan("passes: 2"), host);
+  RunningJob run(plan("passes: 2"), clock);
   run.begin_stage();
-  const pb::Lease lease = run.lease(kNode).value();
+  const pb::Lease lease = run.stage_run().lease(kNode).value();
   pb::Report report = report_of(lease, 0);
   report.set_bytes(static_cast<double>(lease.input().file_bytes()));
   report.set_busy_seconds(1.9);

@@ -1,4 +1,4 @@
-#include "actors/roles/master/membership.hpp"
+#include "runtime/master/control/membership.hpp"
 
 #include <spdlog/spdlog.h>
 
@@ -13,48 +13,49 @@ std::string with_origin(const std::string& message, const pb::NodeInfo& node) {
   return node.address().empty() ? message : fmt::format("{}\n  from {}", message, node_name(node));
 }
 
-Membership::Membership(Master::pointer self, Node& node, News news)
-    : health(node.host.clock),
-      self_(self),
-      node_(node),
-      news_(std::move(news)),
-      roster_(node.settings.info.cluster(), node.settings.shards) {
-  if (node.ledger) record.emplace(*node.ledger);
-  if (pb::ShardCount count; node.ledger && node.ledger->get(kShardCountKey, count)) {
-    count.started_with() == node.settings.shards ? roster_.set_shard_count(count.now())
-                                                 : node.ledger->erase(kShardCountKey);
+Membership::Membership(const MasterContext& context, Listener listener)
+    : health(context.host.clock),
+      context_(context),
+      listener_(std::move(listener)),
+      roster_(context.own_node.cluster(), context.shards) {
+  if (context.ledger) record.emplace(*context.ledger);
+  if (pb::ShardCount count; context.ledger && context.ledger->get(kShardCountKey, count)) {
+    count.started_with() == context.shards ? roster_.set_shard_count(count.now())
+                                           : context.ledger->erase(kShardCountKey);
   }
-  list_servers();  // After a restart of this actor alone, the directory has the last one's.
+  // If only the master's actor has restarted, the key-value directory still has the old list.
+  list_servers();
 }
 
-void Membership::admit(const pb::NodeInfo& node, const caf::actor& handle,
-                       Promise<pb::Welcome> welcome) {
+void Membership::admit(const pb::NodeInfo& node, const std::shared_ptr<Peer>& peer,
+                       const OnWelcome& welcome) {
   const auto turn_away = [=](const std::string& why) {
     spdlog::warn("refused {}: {}", node_name(node), why);
     pb::Welcome refusal;
     refusal.set_refusal(why);
-    deliver(welcome)(refusal);
+    welcome(refusal);
   };
   if (const auto objection = roster_.objection(node)) return turn_away(*objection);
   if (const pb::NodeInfo* rival = roster_.rival_of(node)) {
-    // If the rival's machine has died, this fails when its silence is noticed.
-    return ask(
-        self_, reach<Member>(id_of(*rival)), pb::Describe(),
-        [=, name = node_name(*rival)](const pb::Doing&) {
-          turn_away(fmt::format("{} is running already\n  give each shard its own --rank", name));
-        },
-        [=, this, id = id_of(*rival), asked = handles_.at(id_of(*rival))](const std::string& why) {
-          if (find(asked.address())) remove(id, why);
-          admit(node, handle, welcome);
-        });
+    const NodeId id = id_of(*rival);
+    const auto is_alive = [=, name = node_name(*rival)](const pb::Doing&) {
+      turn_away(fmt::format("{} is running already\n  give each shard its own --rank", name));
+    };
+    // If the rival's machine has died, the request is refused when its silence is noticed.
+    const auto is_gone = [=, this, asked = reach(id).id()](const Refusal& refusal) {
+      if (find(asked)) remove(id, refusal.message);
+      admit(node, peer, welcome);
+    };
+    return reach(id).ask(pb::Describe(), {is_alive, is_gone});
   }
   remove(id_of(node), "it has connected anew");
   roster_.add(node);
-  self_->monitor(handles_[id_of(node)] = handle);
-  ids_[handle.id()] = id_of(node);
+  peers_[id_of(node)] = peer;
+  ids_[peer->id()] = id_of(node);
+  peer->watch();
   pb::Welcome welcomed;
-  welcomed.set_state(node_.settings.state);
-  welcome.deliver(welcomed);
+  welcomed.set_state(context_.state);
+  welcome(welcomed);
   if (roster_.holds_partitions(node)) list_servers();
   if (roster_.is_spare(node)) {
     spdlog::warn(
@@ -63,13 +64,13 @@ void Membership::admit(const pb::NodeInfo& node, const caf::actor& handle,
         node_name(node), roster_.shard_count());
   }
   if (has_role(node, pb::CACHE)) list_caches();
-  news_.joined(node);
+  listener_.joined(node);
 }
 
 void Membership::remove(NodeId id, const std::string& reason) {
-  const auto handle = handles_.extract(id);
-  if (!handle) return;
-  ids_.erase(handle.mapped().id());
+  const auto peer = peers_.extract(id);
+  if (!peer) return;
+  ids_.erase(peer.mapped()->id());
   const pb::NodeInfo node = roster_.nodes().at(id);
   roster_.remove(id);
   health.note_departure(node, reason);
@@ -79,23 +80,23 @@ void Membership::remove(NodeId id, const std::string& reason) {
     list_servers();
   }
   if (has_role(node, pb::CACHE)) list_caches();
-  news_.left(node, reason);
+  listener_.left(node, reason);
 }
 
-std::optional<NodeId> Membership::find(const caf::actor_addr& handle) const {
-  const auto found = ids_.find(handle.id());
+std::optional<NodeId> Membership::find(PeerId peer) const {
+  const auto found = ids_.find(peer);
   return found == ids_.end() ? std::nullopt : std::optional(found->second);
 }
 
 void Membership::set_shard_count(uint32_t shards) {
   for (const pb::NodeInfo& shard : roster_.with(pb::SHARD)) {
-    if (shard.rank() >= shards) tell(self_, reach<Shard>(id_of(shard)), pb::DropTables());
+    if (shard.rank() >= shards) reach(id_of(shard)).tell(pb::DropTables());
   }
   roster_.set_shard_count(shards);
   pb::ShardCount count;
-  count.set_started_with(node_.settings.shards);
+  count.set_started_with(context_.shards);
   count.set_now(shards);
-  node_.ledger->put(kShardCountKey, count);
+  context_.ledger->put(kShardCountKey, count);
   live.reset();
   list_servers();
 }
@@ -128,7 +129,7 @@ void Membership::list_servers() {
   if (roster_.missing(0).empty()) {
     for (pb::NodeInfo& shard : roster_.with(pb::SHARD)) *servers.add_nodes() = std::move(shard);
   }
-  tell(self_, node_.board.installed<KvDirectory>(), std::move(servers));
+  context_.io.tell_kv_directory(std::move(servers));
 }
 
 }  // namespace troupe

@@ -1,4 +1,4 @@
-#include "actors/roles/master/worker_pool.hpp"
+#include "runtime/master/control/worker_pool.hpp"
 
 #include <spdlog/spdlog.h>
 
@@ -9,7 +9,7 @@ pb::Prepare preparation(const Epoch& epoch, const pb::Job& job, pb::Role role) {
   prepare.set_epoch(epoch.number);
   prepare.set_role(role);
   *prepare.mutable_job() = job;
-  // Only the master needs the names.
+  // Only the master needs the dictionary's names, which can be large.
   if (job.has_dictionary()) prepare.mutable_job()->mutable_dictionary()->clear_names();
   for (const pb::NodeInfo& shard : epoch.shards) *prepare.add_shards() = shard;
   return prepare;
@@ -18,7 +18,7 @@ pb::Prepare preparation(const Epoch& epoch, const pb::Job& job, pb::Role role) {
 bool WorkerPool::prepare(bool trainers_too) {
   if (!std::exchange(stale_, false)) return all_prepared_;
   bool all = true;
-  for (const auto& [id, node] : epoch_.cluster.roster().nodes()) {
+  for (const auto& [id, node] : epoch_.membership.roster().nodes()) {
     auto& worker = workers_[id];
     if (!worker) worker = std::make_shared<WorkerState>();
     if (has_role(node, pb::FEEDER) && worker->feeder == Readiness::kNeeded) {
@@ -37,7 +37,7 @@ void WorkerPool::prepare_worker(const pb::NodeInfo& node, pb::Role role) {
   WorkerState& own = *workers_.at(id_of(node));
   const auto step = role == pb::FEEDER ? &WorkerState::feeder : &WorkerState::trainer;
   own.*step = Readiness::kAsked;
-  pb::Prepare request = preparation(epoch_, run_.job(), role);
+  pb::Prepare request = preparation(epoch_, running_.job(), role);
   request.set_bring_files(!own.listed);
 
   // The node may have left by the time of an answer.
@@ -49,14 +49,15 @@ void WorkerPool::prepare_worker(const pb::NodeInfo& node, pb::Role role) {
       if (const auto worker = weak.lock()) change(*worker);
     });
   };
-  const auto prepared = [=, this, scans = run_.stage().kind() == pb::Stage::SCAN](
+  const auto prepared = [=, this, scans = running_.stage().kind() == pb::Stage::SCAN](
                             WorkerState& worker, const pb::Prepared& brought) {
     worker.*step = Readiness::kDone;
     worker.refusing.erase(role);
     if (role == pb::TRAINER) return list_feeders(id_of(node));
-    if (scans && run_.stage().kind() != pb::Stage::SCAN) worker.feeder = Readiness::kNeeded;
+    // If the scan ended while it was being asked, the feeder lacks the findings.
+    if (scans && running_.stage().kind() != pb::Stage::SCAN) worker.feeder = Readiness::kNeeded;
     if (std::exchange(worker.listed, true)) return;
-    run_.add_feeder(node, brought, closed_passes);
+    running_.add_feeder(node, brought, closed_passes);
     list_feeders();
   };
   const auto refused = [=, this](WorkerState& worker, const Refusal& refusal) {
@@ -69,24 +70,23 @@ void WorkerPool::prepare_worker(const pb::NodeInfo& node, pb::Role role) {
     epoch_.wait(Seconds(restarts ? 0.1 : 5),
                 [=] { with_worker([=](WorkerState& it) { it.*step = Readiness::kNeeded; }); });
   };
-  ask(
-      epoch_.self, epoch_.cluster.reach<Member>(id_of(node)), std::move(request),
-      [=](const pb::Prepared& brought) {
-        with_worker([&](WorkerState& worker) { prepared(worker, brought); });
-      },
-      [=](const Refusal& refusal) {
-        with_worker([&](WorkerState& worker) { refused(worker, refusal); });
-      });
+  const auto answer = [=](const pb::Prepared& brought) {
+    with_worker([&](WorkerState& worker) { prepared(worker, brought); });
+  };
+  const auto refuse = [=](const Refusal& refusal) {
+    with_worker([&](WorkerState& worker) { refused(worker, refusal); });
+  };
+  epoch_.membership.reach(id_of(node)).ask(std::move(request), {answer, refuse});
 }
 
 void WorkerPool::list_feeders(std::optional<NodeId> only_for) {
   pb::Feeders feeders;
   for (const auto& [id, worker] : workers_) {
-    if (worker->listed) *feeders.add_nodes() = epoch_.cluster.roster().nodes().at(id);
+    if (worker->listed) *feeders.add_nodes() = epoch_.membership.roster().nodes().at(id);
   }
   for (const auto& [id, worker] : workers_) {
     if (worker->trainer != Readiness::kDone || only_for.value_or(id) != id) continue;
-    tell(epoch_.self, epoch_.cluster.reach<Member>(id), feeders);
+    epoch_.membership.reach(id).tell(feeders);
   }
 }
 
@@ -100,46 +100,48 @@ void WorkerPool::scan_ended() {
 void WorkerPool::lose(const pb::NodeInfo& node) {
   stale_ = true;
   workers_.erase(id_of(node));
-  drop_wants(id_of(node));
-  run_.lose_feeder(id_of(node));
+  drop_requests(id_of(node));
+  running_.lose_feeder(id_of(node));
   if (has_role(node, pb::FEEDER)) list_feeders();
 }
 
-void WorkerPool::drop_wants(NodeId node) {
-  std::erase_if(wanting_tasks_, [&](const auto& want) { return want.first == node; });
+void WorkerPool::drop_requests(NodeId node) {
+  std::erase_if(task_requests_, [&](const auto& request) { return request.first == node; });
 }
 
 bool WorkerPool::is_left_out(NodeId node) const {
   return workers_.contains(node) && !workers_.at(node)->refusing.empty();
 }
 
-void WorkerPool::want_task(NodeId node, uint64_t feeder, const Promise<pb::Lease>& lease) {
+void WorkerPool::want_task(NodeId node, uint64_t feeder, const OnLease& answer) {
   const auto found = workers_.find(node);
   if (found == workers_.end() || feeder < found->second->feeder_number) {
-    return refuse(lease)(kOtherEpoch);
+    return answer(std::nullopt);
   }
   if (std::exchange(found->second->feeder_number, feeder) < feeder) {
-    drop_wants(node);
-    run_.take_back(node);
+    drop_requests(node);
+    running_.stage_run().take_back(node);
   }
-  wanting_tasks_.emplace_back(node, lease);
+  task_requests_.emplace_back(node, answer);
 }
 
 void WorkerPool::hand_out_tasks() {
-  for (auto want = wanting_tasks_.begin(); want != wanting_tasks_.end() && run_.has_free_task();) {
-    auto lease = workers_.at(want->first)->feeder == Readiness::kDone ? run_.lease(want->first)
-                                                                      : std::nullopt;
-    if (lease && run_.job().cache()) *lease->mutable_caches() = epoch_.cluster.caches();
-    if (lease) deliver(want->second)(std::move(*lease));
-    want = lease ? wanting_tasks_.erase(want) : std::next(want);
+  for (auto request = task_requests_.begin();
+       request != task_requests_.end() && running_.stage_run().has_free_task();) {
+    auto lease = workers_.at(request->first)->feeder == Readiness::kDone
+                     ? running_.stage_run().lease(request->first)
+                     : std::nullopt;
+    if (lease && running_.job().cache()) *lease->mutable_caches() = epoch_.membership.caches();
+    if (lease) request->second(std::move(*lease));
+    request = lease ? task_requests_.erase(request) : std::next(request);
   }
 }
 
 void WorkerPool::dismiss() {
-  for (const auto& [id, node] : epoch_.cluster.roster().nodes()) {
-    tell(epoch_.self, epoch_.cluster.reach<Member>(id), pb::EndJob());
+  for (const auto& [id, node] : epoch_.membership.roster().nodes()) {
+    epoch_.membership.reach(id).tell(pb::EndJob());
   }
-  for (const auto& want : std::exchange(wanting_tasks_, {})) refuse(want.second)(kOtherEpoch);
+  for (const auto& request : std::exchange(task_requests_, {})) request.second(std::nullopt);
 }
 
 }  // namespace troupe

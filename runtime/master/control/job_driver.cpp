@@ -1,0 +1,326 @@
+#include "runtime/master/control/job_driver.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "runtime/job/inherit.hpp"
+#include "runtime/job/stages/stages.hpp"
+#include "runtime/storage/saved_model.hpp"
+
+namespace troupe {
+namespace {
+
+const pb::Checkpoint* checkpoint_of(const Membership& membership) {
+  return membership.record ? membership.record->checkpoint() : nullptr;
+}
+
+/// Gives the job its number of partitions: that of the tables that it goes on from, or else one
+/// that suits the number of shards. A resumed job also gets all else that its checkpoint adds to
+/// the plan.
+pb::Plan fit_to_cluster(pb::Plan plan, const Membership& membership) {
+  const uint32_t shards = membership.roster().shard_count();
+  if (shards == 0) throw Error("the master was started with --shards 0, so it cannot train");
+  if (const pb::Checkpoint* checkpoint = checkpoint_of(membership)) {
+    pb::Progress progress = checkpoint->progress();
+    *progress.mutable_job() = membership.record->job_of(*checkpoint);
+    plan = resumed_plan(std::move(plan), progress);
+  } else if (pb::Job& job = *plan.mutable_job(); job.from_last_job()) {
+    if (!membership.last_job()) throw Error("{}", kNoLastJob);
+    job.set_partitions(membership.last_job()->partitions());
+  } else if (job.partitions() < shards || (!job.has_partitions() && shards > 1)) {
+    job.set_partitions((job.partitions() + shards - 1) / shards * shards);
+  }
+  if (plan.job().partitions() >= shards) return plan;
+  throw Error("the checkpoint has {0} partitions, too few for {1} shards\n  use at most {0} shards",
+              plan.job().partitions(), shards);
+}
+
+}  // namespace
+
+JobDriver::JobDriver(const Epoch& epoch, pb::Plan plan, Done done)
+    : epoch_(epoch),
+      record_(epoch.membership.record),
+      done_(std::move(done)),
+      resumed_(checkpoint_of(epoch.membership) != nullptr),
+      running_(fit_to_cluster(std::move(plan), epoch.membership), epoch.context.host.clock),
+      wants_checkpoint_(!resumed_) {
+  if (!resumed_) return;
+  running_.resume(record_->checkpoint()->progress());
+  workers_.begun = true;
+  spdlog::info("resuming from a checkpoint: {}", describe(record_->checkpoint()->progress()));
+}
+
+void JobDriver::start() {
+  epoch_.update = [weak = weak_from_this()](const Callback& change) {
+    if (const auto driver = weak.lock()) driver->update(change);
+  };
+  epoch_.commit([this] { committed_ = true; });
+  if (!record_ || (record_->recoveries() == 0 && !resumed_)) return;
+  epoch_.wait(Seconds(running_.job().recovery_seconds()), [this] {
+    const std::string shards = epoch_.membership.roster().missing(0);
+    if (tables_ != Readiness::kNeeded || shards.empty()) return;
+    throw Error("it has waited {:g} s for {}", running_.job().recovery_seconds(), shards);
+  });
+}
+
+void JobDriver::update(const Callback& change) {
+  const auto alive = shared_from_this();
+  try {
+    if (done_) change();
+    if (done_) bad_rows_.flush();
+    if (done_ && committed_) proceed();
+  } catch (const std::exception& exception) {
+    fail(explain(exception));
+  }
+}
+
+void JobDriver::node_joined() {
+  update([this] { workers_.recheck_nodes(); });
+}
+
+void JobDriver::lose(const pb::NodeInfo& node, const std::string& reason) {
+  update([&] {
+    if (!epoch_.membership.roster().holds_partitions(node) || tables_ == Readiness::kNeeded)
+      return workers_.lose(node);
+    if (record_) return finish(std::nullopt);
+    abort(fmt::format(
+        "{} is lost, and its part of the model with it: {}\n  the job must start again; with "
+        "--state it would have gone on",
+        node_name(node), reason));
+  });
+}
+
+void JobDriver::want_task(NodeId node, uint64_t feeder, const OnLease& answer) {
+  update([&] { workers_.want_task(node, feeder, answer); });
+}
+
+void JobDriver::task_read(NodeId node, const pb::TaskRead& read) {
+  update([&] { running_.task_read(node, read); });
+}
+
+void JobDriver::report(const pb::Report& report) {
+  update([&] {
+    running_.report(report);
+    bad_rows_.check_backlog();
+  });
+}
+
+void JobDriver::failure(const pb::Failure& failure) {
+  if (failure.has_stage() && failure.stage() != running_.stage().number()) return;
+  // A failure that may pass is tolerated for a while. In a job that keeps no state and has counted
+  // nothing yet, it is most likely a wrong address, and waiting would not help.
+  const bool tolerated = (record_ || running_.results().batches() > 0) &&
+                         running_.silence() < Seconds(running_.job().recovery_seconds());
+  if (failure.may_pass() && tolerated) return spdlog::warn(failure.message());
+  update([&] { fail(failure.message()); });
+}
+
+void JobDriver::checkpoint(std::function<void(bool)> then) {
+  if (!checkpointer_ || has_failed() || awaiting_checkpoint_.size() >= kMaxCheckpointRequests)
+    return then(false);
+  update([&] {
+    awaiting_checkpoint_.push_back(std::move(then));
+    checkpointer_->demand([this] {
+      if (awaiting_checkpoint_.empty()) return;
+      const auto first = std::move(awaiting_checkpoint_.front());
+      awaiting_checkpoint_.pop_front();
+      first(true);
+    });
+  });
+}
+
+void JobDriver::when_tables_are_ready(Callback then) {
+  tables_ == Readiness::kDone || running_.stage().kind() == pb::Stage::SCAN
+      ? then()
+      : void(awaiting_tables_ = std::move(then));
+}
+
+void JobDriver::end_epoch() {
+  update([this] { finish(std::nullopt); });
+}
+
+void JobDriver::abort(const std::string& why) {
+  const auto alive = shared_from_this();
+  running_.fail(why);
+  finish(running_.results().summary());
+}
+
+std::string JobDriver::missing() const {
+  const uint32_t workers = gathered_ || resumed_ ? 1 : running_.job().workers();
+  const std::string nodes = epoch_.membership.roster().missing(workers);
+  return nodes.empty() && !running_.inputs().has_input() ? "a worker that brings files to train on"
+                                                         : nodes;
+}
+
+std::string JobDriver::state_of(NodeId node) const {
+  if (workers_.is_left_out(node)) return "left out";
+  return workers_.begun && (tables_ == Readiness::kDone || phase_ == Phase::kOpen) ? "working"
+                                                                                   : "waiting";
+}
+
+void JobDriver::proceed() {
+  const Roster& roster = epoch_.membership.roster();
+  gathered_ = gathered_ || roster.missing(resumed_ ? 0 : running_.job().workers()).empty();
+  if (!gathered_) return;
+  // A new job prepares its feeders before the shards, so that if a feeder refuses it, the last
+  // job's tables are left alone. A resumed job need not wait for any worker.
+  const bool has_tables = tables_ == Readiness::kDone;
+  const bool prepared = ((has_tables || !resumed_) && workers_.prepare(has_tables)) || resumed_;
+  if (phase_ == Phase::kWaiting && prepared && running_.inputs().has_input()) {
+    if (running_.stage().kind() == pb::Stage::SCAN || has_tables) {
+      begin_stage();
+    } else if (tables_ == Readiness::kNeeded && roster.missing(0).empty()) {
+      prepare_shards();
+    }
+  }
+  if (phase_ == Phase::kOpen && running_.stage_run().is_finished()) {
+    // A failed write of a bad row must fail the stage that found the row.
+    if (!bad_rows_.is_idle()) return;
+    end_stage();
+    return done_ ? proceed() : void();
+  }
+  if (checkpointer_ && phase_ != Phase::kClosing && !has_failed()) checkpointer_->proceed();
+  if (!done_ || phase_ != Phase::kOpen) return;
+  if (running_.stage().kind() == pb::Stage::SAVE) {
+    while (auto lease = running_.stage_run().lease(NodeId{})) save_partition(std::move(*lease));
+  } else if (!bad_rows_.is_behind()) {
+    workers_.hand_out_tasks();
+  }
+}
+
+bool JobDriver::mark_output() {
+  const std::string& output = running_.job().output();
+  if (marked_ == Readiness::kNeeded) {
+    if (output.empty() || epoch_.membership.roster().nodes().size() <= 1) return true;
+    marked_ = Readiness::kAsked;
+    output_mark_.make(output, epoch(), epoch_.guarded([this] { marked_ = Readiness::kDone; }),
+                      epoch_.failing());
+  }
+  return marked_ == Readiness::kDone;
+}
+
+void JobDriver::prepare_shards() {
+  const pb::Job& job = running_.job();
+  Membership& membership = epoch_.membership;
+  if (job.from_last_job() && !resumed_) require_continuable(job, membership.last_job());
+  if (!mark_output()) return;
+  membership.tables.reset();
+  membership.live.reset();
+  running_.inputs().fix_order();
+  if (job.cache() && membership.caches().empty())
+    spdlog::warn("no node has the role cache, so nothing is cached");
+  tables_ = Readiness::kAsked;
+  epoch_.shards = membership.roster().with(pb::SHARD);
+
+  pb::Prepare prepare = preparation(epoch_, job, pb::SHARD);
+  prepare.set_state(epoch_.context.state);
+  if (record_ && (resumed_ || job.from_last_job())) {
+    *prepare.mutable_tables() = (resumed_ ? record_->checkpoint() : record_->finished())->tables();
+    prepare.set_resumes(resumed_);
+    // A resuming shard must reload in sync mode, where all shards must be at one step. It must also
+    // reload for the older checkpoint, which may not know all the tasks that it has applied.
+    prepare.set_may_keep(!resumed_ ||
+                         (running_.inputs().mode() != Mode::kSync && !record_->has_fallen_back()));
+  }
+  epoch_.ask_shards<pb::Prepared>(prepare,
+                                  [this](const auto& replies) { shards_prepared(replies); });
+}
+
+void JobDriver::shards_prepared(const std::vector<pb::Prepared>& replies) {
+  output_mark_.remove();
+  for (size_t rank = 0; rank < replies.size(); ++rank) {
+    workers_.closed_passes = std::max(workers_.closed_passes, replies[rank].closed_passes());
+    if (!replies[rank].has_damage()) continue;
+    const std::string damage = with_origin(replies[rank].damage(), epoch_.shards[rank]);
+    if (!resumed_ || !record_->fall_back()) {
+      throw Error(
+          "no checkpoint can be loaded: {}\n  restore its files where they were, or remove the "
+          "state folder to start anew",
+          damage);
+    }
+    spdlog::warn("the last checkpoint cannot be loaded, so the one before is tried: {}", damage);
+    return finish(std::nullopt);
+  }
+  tables_ = Readiness::kDone;
+  pb::Prepare prepared = preparation(epoch_, running_.job(), pb::SHARD);
+  pb::Live& live = epoch_.membership.live.emplace();
+  live.set_epoch(epoch());
+  live.mutable_job()->Swap(prepared.mutable_job());
+  live.mutable_shards()->Swap(prepared.mutable_shards());
+  workers_.recheck_nodes();
+  if (record_) checkpointer_.emplace(epoch_, running_, *record_, bad_rows_);
+  if (awaiting_tables_) std::exchange(awaiting_tables_, nullptr)();
+}
+
+void JobDriver::begin_stage() {
+  const auto open = [this] {
+    phase_ = Phase::kOpen;
+    workers_.begun = true;
+    running_.begin_stage();
+  };
+  if (!checkpointer_ || has_failed() || !std::exchange(wants_checkpoint_, false)) return open();
+  phase_ = Phase::kCheckpointing;
+  checkpointer_->demand(open);
+}
+
+void JobDriver::save_partition(pb::Lease lease) {
+  const size_t rank = lease.task() % epoch_.shards.size();
+  pb::Save save;
+  save.set_epoch(epoch());
+  *save.mutable_lease() = std::move(lease);
+  epoch_.ask_shards<pb::SavedPartition>(
+      std::span(epoch_.shards).subspan(rank, 1), save,
+      [this](const auto& saved) { running_.partition_saved(saved[0]); });
+}
+
+void JobDriver::end_stage() {
+  phase_ = Phase::kClosing;
+  running_.end_stage();
+  const pb::Stage& stage = running_.stage();
+  if (stage.kind() == pb::Stage::TRAIN) {
+    pb::ClosePass pass = running_.stage_run().runs_of_pass();
+    pass.set_epoch(epoch());
+    epoch_.ask_shards<pb::PassClosed>(pass, [this](const auto& replies) {
+      running_.stage_run().pass_closed(replies);
+      advance();
+    });
+  } else if (!stage.folder().empty()) {
+    epoch_.commit([this] { advance(); },
+                  [host = epoch_.context.host, folder = stage.folder(),
+                   model = running_.results().model()] { commit_model(host.disk, folder, model); });
+  } else {
+    advance();
+  }
+}
+
+void JobDriver::advance() {
+  const pb::Stage::Kind last = running_.stage().kind();
+  if (!running_.advance()) {
+    if (!has_failed() && !record_) epoch_.membership.tables = running_.job();
+    return finish(running_.results().summary());
+  }
+  if (last == pb::Stage::SCAN) workers_.scan_ended();
+  // Shards that have trained further can be sent a pass again, but would give a test or a save
+  // other results. So a checkpoint comes between any two stages, unless both are passes.
+  wants_checkpoint_ = last != pb::Stage::TRAIN || running_.stage().kind() != pb::Stage::TRAIN;
+  phase_ = Phase::kWaiting;
+}
+
+void JobDriver::fail(const std::string& message) {
+  if (!done_) return;
+  if (!running_.fail(message) || tables_ != Readiness::kDone || phase_ == Phase::kCheckpointing)
+    return finish(running_.results().summary());
+  update([this] { begin_stage(); });
+}
+
+void JobDriver::finish(const std::optional<pb::Summary>& summary) {
+  if (!done_) return;
+  bad_rows_.flush();
+  output_mark_.remove();
+  workers_.dismiss();
+  const auto waiters = std::exchange(awaiting_checkpoint_, {});
+  if (awaiting_tables_) std::exchange(awaiting_tables_, nullptr)();
+  std::exchange(done_, nullptr)(summary);
+  for (const auto& then : waiters) then(false);
+}
+
+}  // namespace troupe

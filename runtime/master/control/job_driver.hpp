@@ -1,0 +1,97 @@
+#pragma once
+
+#include "runtime/master/control/checkpointer.hpp"
+#include "runtime/master/control/folder_mark.hpp"
+#include "runtime/master/control/worker_pool.hpp"
+
+namespace troupe {
+
+/// Runs one epoch of a job: it prepares the nodes, opens and closes the stages, and has checkpoints
+/// taken. Replies that come after the epoch has ended are dropped.
+///
+/// There is one way to recover, whatever was lost: another driver goes on from the last checkpoint.
+class JobDriver : public std::enable_shared_from_this<JobDriver> {
+ public:
+  /// At most this many calls of `checkpoint` wait at a time. Further ones get `false` at once.
+  static constexpr size_t kMaxCheckpointRequests = 1024;
+
+  /// It is called once, when the epoch ends: with the job's summary, or with nothing if the job
+  /// needs a new epoch. It may destroy the driver.
+  using Done = std::function<void(const std::optional<pb::Summary>&)>;
+
+  /// Throws if the job cannot start.
+  JobDriver(const Epoch& epoch, pb::Plan plan, Done done);
+  /// Commits the epoch's number to the ledger. No node is given the job before that is done.
+  void start();
+
+  void node_joined();
+  void lose(const pb::NodeInfo& node, const std::string& reason);
+  void want_task(NodeId node, uint64_t feeder, const OnLease& answer);
+  void task_read(NodeId node, const pb::TaskRead& read);
+  void report(const pb::Report& report);
+  void failure(const pb::Failure& failure);
+  /// Calls `then(true)` once all that is trained so far is in a checkpoint, or `then(false)` if no
+  /// such checkpoint can be taken.
+  void checkpoint(std::function<void(bool)> then);
+  /// Calls `then` once the job is not waiting for the shards to load, or the epoch is over. Only
+  /// one call may wait at a time.
+  void when_tables_are_ready(Callback then);
+  /// Ends this epoch. The job resumes from its last checkpoint in a new one.
+  void end_epoch();
+  /// Ends the job at once, and saves nothing.
+  void abort(const std::string& why);
+
+  uint64_t epoch() const { return epoch_.number; }
+  const RunningJob& running() const { return running_; }
+  /// The nodes or files that the job lacks, in words. It is empty if the job lacks nothing.
+  std::string missing() const;
+  /// What the status shows for a node: "working", "waiting" or "left out".
+  std::string state_of(NodeId node) const;
+
+ private:
+  /// The current stage waits for nodes, then perhaps for a checkpoint, is open, and is closed.
+  enum class Phase { kWaiting, kCheckpointing, kOpen, kClosing };
+
+  /// Changes the job's state, and then does whatever that has made possible. An exception fails the
+  /// job.
+  void update(const Callback& change);
+  void proceed();
+  /// Returns whether the output folder has the mark that shards on other nodes look for, or needs
+  /// none. If not, it has the mark made.
+  bool mark_output();
+  void prepare_shards();
+  void shards_prepared(const std::vector<pb::Prepared>& replies);
+  void begin_stage();
+  void save_partition(pb::Lease lease);
+  void end_stage();
+  void advance();
+  void fail(const std::string& message);
+  void finish(const std::optional<pb::Summary>& summary);
+  bool has_failed() const { return running_.results().has_failed(); }
+
+  Epoch epoch_;
+  std::optional<JobRecord>& record_;
+  /// It is empty once the epoch is over.
+  Done done_;
+  bool resumed_;
+  RunningJob running_;
+  WorkerPool workers_{epoch_, running_};
+  BadRowWriter bad_rows_{epoch_, running_.results()};
+  FolderMark output_mark_{epoch_.context};
+  /// It is set once the shards have their tables, if the master keeps state.
+  std::optional<Checkpointer> checkpointer_;
+  std::deque<std::function<void(bool)>> awaiting_checkpoint_;
+  Callback awaiting_tables_;
+
+  /// Whether the epoch's number has been committed.
+  bool committed_ = false;
+  /// Whether all the nodes that the job needs to start have been there at one time.
+  bool gathered_ = false;
+  /// Whether the next stage must wait for a checkpoint before it opens.
+  bool wants_checkpoint_;
+  Readiness marked_ = Readiness::kNeeded;
+  Readiness tables_ = Readiness::kNeeded;
+  Phase phase_ = Phase::kWaiting;
+};
+
+}  // namespace troupe

@@ -1,0 +1,304 @@
+#include "runtime/master/control/job_scheduler.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "runtime/storage/checkpoint.hpp"
+#include "runtime/storage/saved_model.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr const char* kClusterStopped = "the cluster was stopped";
+constexpr const char* kJobCancelled = "the job was cancelled";
+
+pb::Summary summary_of_failure(const std::string& why) {
+  pb::Summary summary;
+  summary.set_failure(why);
+  return summary;
+}
+
+/// Whether an earlier result of `job` is only good while its model is still in the output folder.
+/// With --continue it need not be, since later jobs are meant to replace that model.
+bool needs_own_model(const pb::Job& job) { return !job.output().empty() && !job.from_last_job(); }
+
+}  // namespace
+
+JobScheduler::JobScheduler(const MasterContext& context, Membership& membership,
+                           spdlog::level::level_enum event_level)
+    : context_(context), membership_(membership), event_level_(event_level) {
+  last_job_.set_doing("no job has run since the master started");
+  start_next();
+}
+
+void JobScheduler::submit(const pb::Submit& submit, const std::shared_ptr<Peer>& client,
+                          const Responder<pb::Summary>& responder) {
+  const pb::Job& job = submit.plan().job();
+  const pb::Summary* earlier =
+      needs_own_model(job) ? jobs_.uncollected_result(submit.plan()) : nullptr;
+  if (earlier == nullptr) return enqueue(submit, client, responder, std::nullopt);
+  if (model_checks_ >= JobQueue::kMaxJobs) return responder.refuse({JobQueue::full_message()});
+  ++model_checks_;
+  const auto found = std::make_shared<std::optional<std::string>>();
+  const auto check = [found, &disk = context_.host.disk, folder = job.output(),
+                      digest = earlier->model_digest()] {
+    if (holds_model(disk, folder, digest)) *found = digest;
+  };
+  const auto checked = [=, this] {
+    --model_checks_;
+    enqueue(submit, client, responder, *found);
+  };
+  context_.io.offload(check, checked, [checked](const std::string& /*why*/) { checked(); });
+}
+
+void JobScheduler::enqueue(const pb::Submit& submit, const std::shared_ptr<Peer>& client,
+                           const Responder<pb::Summary>& responder,
+                           const std::optional<std::string>& saved_digest) {
+  const auto still_holds = [&](const pb::Summary& earlier) {
+    return !needs_own_model(submit.plan().job()) || saved_digest == earlier.model_digest();
+  };
+  try {
+    if (const auto result = jobs_.submit(submit.token(), submit.plan(), still_holds))
+      return responder.answer(*result);
+  } catch (const Error& error) {
+    return responder.refuse({error.what()});
+  }
+  followers_.insert_or_assign(submit.token(), Follower{client->id(), responder.answer});
+  client->watch();
+  has_current_job() ? save([] {}) : start_next();
+}
+
+std::optional<pb::Job> JobScheduler::last_job() const {
+  if (jobs_.jobs().size() > 1 || claiming_) return jobs_.jobs().back().plan.job();
+  return driver_ ? driver_->running().job() : membership_.parent_job();
+}
+
+pb::Cancelled JobScheduler::cancel(const pb::Cancel& request) {
+  const auto& jobs = jobs_.jobs();
+  const auto job = request.has_job_number()
+                       ? std::ranges::find(jobs, request.job_number(), &JobQueue::Job::number)
+                       : jobs.begin();
+  pb::Cancelled cancelled;
+  cancelled.set_had_job(job != jobs.end());
+  if (job == jobs.end()) return cancelled;
+  if (job == jobs.begin() && has_current_job()) {
+    // A job that is still claiming its output folder is aborted as soon as it has a driver.
+    cancelled_ = true;
+    if (driver_) driver_->abort(kJobCancelled);
+  } else {
+    tell_followers(static_cast<size_t>(job - jobs.begin()), summary_of_failure(kJobCancelled));
+  }
+  return cancelled;
+}
+
+void JobScheduler::checkpoint(const std::function<void(bool)>& then) {
+  driver_ ? driver_->checkpoint(then) : then(false);
+}
+
+void JobScheduler::lose_client(PeerId client) {
+  std::erase_if(followers_, [&](const auto& follower) {
+    if (follower.second.client == client) jobs_.detach(follower.first);
+    return follower.second.client == client;
+  });
+}
+
+void JobScheduler::stop(const Callback& then) {
+  stopping_ = true;
+  // Disk work ends in order, so after this commit the current job has a driver or has failed.
+  if (claiming_) return save([this, then] { stop(then); });
+  checkpoint([this, then](bool /*taken*/) {
+    if (keeps_jobs()) suspend_jobs();
+    if (driver_) driver_->abort(kClusterStopped);
+    save(then);
+  });
+}
+
+std::string JobScheduler::missing() const {
+  if (driver_) return driver_->missing();
+  return membership_.roster().missing(claiming_ ? current_plan().job().workers() : 0);
+}
+
+History::Samples JobScheduler::history() const {
+  if (driver_) return driver_->running().results().history();
+  return claiming_ ? History::Samples() : last_history_;
+}
+
+pb::ClusterStatus JobScheduler::status(JobQueue::Token token) const {
+  pb::ClusterStatus status;
+  pb::Status& job = *status.mutable_job() = driver_ ? driver_->running().status() : last_job_;
+  if (claiming_) {
+    job.Clear();
+    job.set_doing("opening the output folder " + current_plan().job().output());
+  }
+  const std::string missing = this->missing();
+  status.set_state(!missing.empty()    ? pb::ClusterStatus::WAITING
+                   : has_current_job() ? pb::ClusterStatus::RUNNING
+                                       : pb::ClusterStatus::IDLE);
+  if (!missing.empty()) job.set_doing("waiting for " + missing);
+  status.set_last_job_failed(last_job_failed_);
+  status.set_queued_jobs(static_cast<uint32_t>(jobs_.jobs().size()) - (has_current_job() ? 1 : 0));
+  const size_t before = jobs_.place_of(token);
+  if (has_current_job()) status.set_job_number(jobs_.jobs()[before].number);
+  if (before > 0) {
+    status.set_state(pb::ClusterStatus::WAITING);
+    job.set_doing(fmt::format("waiting for {} earlier job{}", before, before > 1 ? "s" : ""));
+  }
+  return status;
+}
+
+void JobScheduler::suspend_jobs() {
+  const pb::Summary summary = summary_of_failure(
+      fmt::format("{}\n  the job goes on when the cluster is started again", kClusterStopped));
+  for (const auto& [token, follower] : std::exchange(followers_, {})) follower.answer(summary);
+  driver_ = nullptr;
+}
+
+void JobScheduler::save(const Callback& then) {
+  context_.commit({}, then, [then](const std::string& reason) {
+    spdlog::warn(reason);
+    then();
+  });
+}
+
+void JobScheduler::start_next() {
+  while (!has_current_job() && !jobs_.jobs().empty() && !(stopping_ && keeps_jobs())) {
+    attempt([this] {
+      if (stopping_) throw Error("{}", kClusterStopped);
+      refuse_to_drop_work();
+      current_plan().job().output().empty() ? begin_job() : claim_output();
+    });
+  }
+}
+
+void JobScheduler::attempt(const Callback& step) {
+  try {
+    step();
+  } catch (const std::exception& exception) {
+    end_job(summary_of_failure(explain(exception)));
+  }
+}
+
+void JobScheduler::refuse_to_drop_work() const {
+  const auto objection =
+      membership_.record ? membership_.record->objection(current_plan()) : std::nullopt;
+  if (!objection) return;
+  if (!context_.one_job) {
+    return spdlog::warn("the last job can no longer be resumed, since this is another: {}",
+                        *objection);
+  }
+  throw Error(
+      "{}: it holds an unfinished job, and this is another: {}\n  run that job as it was to "
+      "resume it, or remove the folder to start anew",
+      context_.state, *objection);
+}
+
+// The claim comes before the job is recorded, so that a job with a bad --output does not drop the
+// last job's checkpoints.
+void JobScheduler::claim_output() {
+  const auto claim = std::make_shared<std::shared_ptr<void>>();
+  const auto work = [claim, &disk = context_.host.disk, folder = current_plan().job().output()] {
+    *claim = claim_folder(disk, folder);
+  };
+  const auto claimed = [this, claim] {
+    claiming_ = false;
+    output_claim_ = std::move(*claim);
+    attempt([this] { begin_job(); });
+    if (cancelled_ && driver_) driver_->abort(kJobCancelled);
+    start_next();
+  };
+  context_.io.offload(work, claimed, [this](const std::string& why) {
+    claiming_ = false;
+    end_job(summary_of_failure(why));
+    start_next();
+  });
+  claiming_ = true;
+}
+
+void JobScheduler::begin_job() {
+  spdlog::log(event_level_, "job {} starts, with model {}", jobs_.jobs().front().number,
+              current_plan().job().graph().name());
+  recorded_ = membership_.record.has_value();
+  if (recorded_) membership_.record->begin(current_plan());
+  begin_epoch();
+}
+
+void JobScheduler::begin_epoch() {
+  const uint64_t epoch = context_.ledger ? context_.ledger->raise_epoch() : ++epoch_;
+  driver_ = std::make_shared<JobDriver>(
+      Epoch{context_, membership_, epoch}, current_plan(),
+      [this](const std::optional<pb::Summary>& summary) { epoch_ended(summary); });
+  driver_->start();
+}
+
+void JobScheduler::epoch_ended(const std::optional<pb::Summary>& summary) {
+  if (summary) {
+    end_job(*summary);
+  } else {
+    attempt([this] {
+      if (!resizer_.is_moving()) membership_.record->note_recovery();
+      begin_epoch();
+    });
+  }
+  start_next();
+}
+
+void JobScheduler::end_job(pb::Summary summary) {
+  last_job_.set_records_trained(driver_ ? driver_->running().status().records_trained() : 0);
+  last_job_failed_ = summary.has_failure();
+  const std::string cause = summary.failure().substr(0, summary.failure().find('\n'));
+  last_job_.set_doing(fmt::format("job {} {}", jobs_.jobs().front().number,
+                                  summary.has_failure() ? "failed: " + cause : "finished"));
+  const uint64_t epoch = driver_ ? driver_->epoch() : 0;
+  last_history_ = driver_ ? driver_->running().results().history() : History::Samples();
+  if (!summary.has_failure()) leave_history(driver_->running().job().output());
+  driver_ = nullptr;
+  output_claim_ = nullptr;
+  spdlog::log(event_level_, last_job_.doing());
+  const bool cancelled = std::exchange(cancelled_, false);
+  if (!std::exchange(recorded_, false)) return tell_followers(0, summary);
+
+  const auto lock = context_.ledger->together();
+  JobRecord& record = *membership_.record;
+  summary.set_recoveries(record.recoveries());
+  if (summary.has_failure() || !context_.one_job) record.end(summary.has_failure());
+  if (cancelled) {
+    record.forget();
+    remove_checkpoints(epoch);
+  }
+  tell_followers(0, summary);
+}
+
+void JobScheduler::leave_history(const std::string& folder) {
+  if (folder.empty() || last_history_.empty()) return;
+  context_.io.offload(
+      [&disk = context_.host.disk, folder, samples = last_history_] {
+        write_history(disk, folder, samples);
+      },
+      [] {},
+      [](const std::string& reason) { spdlog::warn("the model has no history: {}", reason); });
+}
+
+void JobScheduler::remove_checkpoints(uint64_t epoch) {
+  pb::Prune prune = membership_.record->kept();
+  prune.set_epoch(epoch);
+  context_.commit(
+      [prune, ledger = context_.ledger, host = context_.host, state = context_.state] {
+        ledger->commit();
+        prune_checkpoints(host.disk, state, {}, prune);
+      },
+      [this, prune] {
+        for (const pb::NodeInfo& shard : membership_.roster().with(pb::SHARD)) {
+          membership_.reach(id_of(shard)).tell(prune);
+        }
+      },
+      [](const std::string& reason) { spdlog::warn("checkpoints stay: {}", reason); });
+}
+
+void JobScheduler::tell_followers(size_t place, const pb::Summary& summary) {
+  save([this, summary, tokens = jobs_.finish(place, summary)] {
+    for (const JobQueue::Token token : tokens) {
+      if (auto follower = followers_.extract(token)) follower.mapped().answer(summary);
+    }
+  });
+}
+
+}  // namespace troupe

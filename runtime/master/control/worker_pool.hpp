@@ -1,0 +1,74 @@
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "runtime/master/control/epoch.hpp"
+#include "runtime/master/job/running_job.hpp"
+
+namespace troupe {
+
+/// Answers a feeder's request for a task. It gets no lease if the feeder or its epoch is outdated.
+using OnLease = std::function<void(std::optional<pb::Lease>)>;
+
+/// An epoch's feeders and trainers. It brings each into the job, and gives feeders their leases.
+class WorkerPool {
+ public:
+  WorkerPool(const Epoch& epoch, RunningJob& running) : epoch_(epoch), running_(running) {}
+
+  /// Sends the job to every feeder that lacks it, and with `trainers_too` to every such trainer.
+  /// Returns whether all have answered, not counting workers that are left out.
+  bool prepare(bool trainers_too);
+  /// Makes the next `prepare` go through the nodes. Call it when one has joined, or when trainers
+  /// can be prepared.
+  void recheck_nodes() { stale_ = true; }
+  /// Makes the next `prepare` send feeders the job again, with what the scan found.
+  void scan_ended();
+  void lose(const pb::NodeInfo& node);
+  /// Whether the node has refused the job, which goes on without it.
+  bool is_left_out(NodeId node) const;
+
+  /// Queues a request for a task. A higher `feeder` number than before means that the node's feeder
+  /// has restarted, so the last one's requests and leases end.
+  void want_task(NodeId node, uint64_t feeder, const OnLease& answer);
+  void hand_out_tasks();
+  /// Ends every feeder and trainer.
+  void dismiss();
+
+  /// Once this is set, a new worker that refuses the job is left out. Before, it fails the job.
+  bool begun = false;
+  /// The highest pass that any partition had closed when the epoch began.
+  uint32_t closed_passes = 0;
+
+ private:
+  /// How far a node with a feeder or a trainer has come into the job.
+  struct WorkerState {
+    Readiness feeder = Readiness::kNeeded;
+    Readiness trainer = Readiness::kNeeded;
+    /// Whether trainers have been told of its feeder.
+    bool listed = false;
+    /// The roles that have refused the job. They are asked again now and then.
+    std::set<pb::Role> refusing;
+    uint64_t feeder_number = 0;
+  };
+
+  void prepare_worker(const pb::NodeInfo& node, pb::Role role);
+  /// Tells the trainers which feeders there are: all that are prepared, or only one node's.
+  void list_feeders(std::optional<NodeId> only_for = std::nullopt);
+  void drop_requests(NodeId node);
+
+  const Epoch& epoch_;
+  RunningJob& running_;
+  std::map<NodeId, std::shared_ptr<WorkerState>> workers_;
+  /// Whether `prepare` must go through the nodes. It is called for every report, which must not
+  /// cost more in a larger cluster.
+  bool stale_ = true;
+  bool all_prepared_ = false;
+  /// Open requests for tasks, oldest first. A feeder has at most one for each of its readers.
+  std::deque<std::pair<NodeId, OnLease>> task_requests_;
+};
+
+/// Makes a Prepare with the fields that every role needs.
+pb::Prepare preparation(const Epoch& epoch, const pb::Job& job, pb::Role role);
+
+}  // namespace troupe

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <optional>
+
+#include "runtime/master/job/job_inputs.hpp"
+#include "runtime/master/job/job_results.hpp"
+#include "runtime/master/job/speed_meter.hpp"
+#include "runtime/master/job/sync_steps.hpp"
+#include "runtime/master/job/task_queue.hpp"
+
+namespace troupe {
+
+/// One stage of a job: its queue of tasks, and the scores of the batches that have been reported.
+/// Each batch is counted once, however often it is reported. A stage leases tasks and takes reports
+/// only while it is open. Methods throw when the job must fail. Not thread-safe.
+class StageRun {
+ public:
+  /// `inputs` and `results` must outlive this object. Until the stage opens, its status uses
+  /// `earlier`, the meter of the stage before.
+  StageRun(pb::Stage stage, JobInputs& inputs, JobResults& results, const SpeedMeter& earlier = {});
+
+  const pb::Stage& stage() const { return stage_; }
+  const SpeedMeter& meter() const { return meter_; }
+  pb::Status status(Time now) const;
+
+  /// Opens the stage, unless `resume` has done so, and starts to measure its speed.
+  void begin(Time now);
+  /// Adds the tasks that the plan has gained since the stage opened.
+  void add_new_tasks();
+
+  bool has_free_task() const { return queue_.has_free(); }
+  /// Leases the next task that `node` may read, if one is free.
+  std::optional<pb::Lease> lease(NodeId node);
+  /// Frees the node's unfinished tasks. Their next leases leave out the batches already reported.
+  void take_back(NodeId node);
+
+  /// Whether `read` is about a lease that `node` holds now. Any other must be ignored.
+  bool expects(NodeId node, const pb::TaskRead& read) const;
+  /// Whether `report` is about this stage, and the stage is open. Any other must be ignored.
+  bool expects(const pb::Report& report) const { return is_current(report.stage()); }
+  void task_read(const pb::TaskRead& read);
+  void report(const pb::Report& report);
+  void partition_saved(const pb::SavedPartition& partition);
+
+  bool is_finished() const { return open_ && queue_.is_finished(); }
+  /// Closes a finished stage, and passes what it found to the job's inputs and results.
+  void end(Time now);
+  /// Closes the stage of a job that has failed.
+  void abandon() { open_ = false; }
+  /// The runs that every partition must confirm after a training stage.
+  pb::ClosePass runs_of_pass() const;
+  void pass_closed(const std::vector<pb::PassClosed>& replies);
+
+  /// Fills in the stage's part of a checkpoint. A save stage records no tasks, so it starts over.
+  void save(pb::Progress& saved) const;
+  /// Opens the stage where the checkpoint left it, if it was open then.
+  void resume(const pb::Progress& saved);
+
+ private:
+  const pb::Job& job() const { return inputs_.job(); }
+  const pb::Task& input_of(TaskId task) const { return inputs_.input_of(stage_, task); }
+  bool trains() const { return stage_.kind() == pb::Stage::TRAIN; }
+  bool is_sync() const { return trains() && inputs_.mode() == Mode::kSync; }
+  bool is_current(uint32_t stage) const { return open_ && stage == stage_.number(); }
+  void open();
+  void pass_over_late_tasks();
+  void count_whole_steps(TaskId task);
+  void count(const pb::Tally& tally, TaskId task);
+  std::string waiting_for() const;
+
+  pb::Stage stage_;
+  JobInputs& inputs_;
+  JobResults& results_;
+  bool open_ = false;
+  TaskQueue queue_;
+  SyncSteps steps_;
+  Metrics metrics_;
+  SpeedMeter meter_;
+  /// For the rate schedule: the rows that come before each task in this pass, and the total.
+  std::vector<uint64_t> rows_before_;
+  uint64_t rows_in_pass_ = 0;
+  /// How many more bad rows this stage may meet that an earlier stage has counted already.
+  uint64_t known_bad_rows_ = 0;
+};
+
+}  // namespace troupe
