@@ -19,9 +19,15 @@ if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=fuzzer")
   target_link_options(troupe_fuzz PRIVATE -fsanitize=fuzzer)
   return()
 elseif(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=thread")
-  # Debian's CAF is not built for it, so its mailboxes would look like races.
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS runtime/*.cpp fixtures/*.cpp)
-  troupe_add_tests(troupe_tests troupe_runtime main.cpp ${sources})
+  # Of the command line's tests, these are the ones that start clusters or stop jobs. The simulator
+  # has only one thread, so it cannot race.
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS runtime/*.cpp actors/*.cpp fixtures/*.cpp)
+  list(FILTER sources EXCLUDE REGEX /actors/sim/)
+  foreach(subject cache cluster launch memory modes resize resume status)
+    list(APPEND sources apps/cli/${subject}_test.cpp)
+  endforeach()
+  troupe_add_tests(troupe_tests troupe::troupe main.cpp ${sources})
+  add_dependencies(troupe_tests troupe dgl_kvstore read_records)
 else()
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   troupe_add_tests(troupe_tests troupe::troupe ${sources})
