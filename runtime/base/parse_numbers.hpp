@@ -23,8 +23,9 @@ inline std::optional<uint64_t> parse_id(std::string_view text) {
   return id;
 }
 
-/// Parses up to seven digits, without branching on how many there are. Empty text gives 0, and any
-/// other text gives nothing. Eight bytes from the start of `text` must be readable.
+/// Parses up to seven digits, without branching on how many there are. Empty text gives 0. Text
+/// that is longer than seven bytes, or is not all digits, gives nullopt. Eight bytes from the start
+/// of `text` must be readable.
 inline std::optional<uint32_t> parse_short_digits(std::string_view text) {
   if (text.size() > 7) return std::nullopt;
   const size_t bits = 8 * text.size();

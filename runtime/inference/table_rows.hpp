@@ -34,8 +34,8 @@ class SortedRows {
   std::shared_ptr<KeyStore> scratch_;
 };
 
-/// Orders rows as the dictionary does. Rows that it lacks follow, with the most often trained
-/// first.
+/// Orders rows as the dictionary orders their ids. Rows that are not in the dictionary come last,
+/// and among them the most often trained comes first.
 SortedRows::PlaceOf commonest_first(const pb::Dictionary& dictionary);
 
 /// Maps a model's ids back to the words and names that they stand for. The job must outlive it.

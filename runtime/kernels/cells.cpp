@@ -97,7 +97,8 @@ void lstm_backward(const CellStep& step, const CellGradients& to) {
   for_each_cell(step, 4, [&](auto d, size_t column, size_t at, size_t first) HWY_ATTR {
     const auto value = [&](size_t gate)
                            HWY_ATTR { return hn::LoadU(d, step.gates + first + gate * n); };
-    // Stores a gate's gradient, and returns the gradient of the memory that its peephole saw.
+    // Stores a gate's gradient. `seen` is the cell memory that the gate read through its peephole
+    // connection. Returns the gradient that flows back to that memory.
     const auto close = [&](size_t gate, auto gradient, auto seen) HWY_ATTR {
       const auto slope = times_slope<pb::SIGMOID>(d, value(gate), gradient);
       hn::StoreU(slope, d, to.gates + first + gate * n);

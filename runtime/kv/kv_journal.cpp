@@ -44,8 +44,8 @@ KvJournal::KvJournal(Disk& disk, std::string folder, uint64_t owner, KvTables& t
     if (name.ends_with(".journal")) newest = name;
   }
   if (!newest.empty()) read(join_path(folder_, newest));
-  // Start a new file, because the previous owner may still append changes to its own, which it will
-  // never acknowledge.
+  // Start a new file, because the previous owner may still append changes to the old one. That
+  // owner will never acknowledge those changes.
   write_snapshot();
 }
 

@@ -86,8 +86,8 @@ struct Outcome {
   Matrix predictions;
   /// The sum of the records' losses. It is 0 if the loss needs labels and the batch has none.
   double loss = 0;
-  /// The counts that a loss without classes makes for itself: `correct`, `examples`, `words` or
-  /// `ranks`.
+  /// A loss that has no classes does its own counting for the metrics. It sets `correct`,
+  /// `examples`, `words` or `ranks` here.
   pb::Tally counts;
 };
 

@@ -12,8 +12,9 @@ using GivenFlags = std::map<std::string, std::vector<std::string>>;
 /// Checks `given` against the flags of `command`. Throws a UsageError where the command line would.
 Arguments arguments_of(const Command& command, const GivenFlags& given);
 
-/// Runs a command inside another program, and returns what it prints. See EmbeddedTerminal::run for
-/// `check`.
+/// Runs a command inside another program, and returns what it prints. `check` is called wherever
+/// the command would look for Ctrl-C. An exception from `check` stops the command, and is thrown
+/// again here.
 std::string run_embedded(const std::string& command, const GivenFlags& given,
                          std::function<void()> check);
 

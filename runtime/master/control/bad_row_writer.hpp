@@ -32,7 +32,8 @@ class BadRowWriter {
 
   const Epoch& epoch_;
   JobResults& results_;
-  /// It is null until the epoch has a bad row. Only the disk thread calls it.
+  /// The file of bad rows. It is null until the epoch has a bad row. Only the disk thread calls its
+  /// methods.
   std::shared_ptr<BadRowFile> file_;
   size_t waiting_bytes_ = 0;
 };

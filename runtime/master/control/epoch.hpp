@@ -4,7 +4,7 @@
 
 namespace troupe {
 
-/// How far something that must be asked for has come.
+/// The state of a preparation step: not yet requested, requested, or finished.
 enum class Readiness { kNeeded, kAsked, kDone };
 
 /// A stretch of a job with one set of shards. The job's parts wait for replies, the disk and timers
@@ -45,7 +45,8 @@ struct Epoch {
 
   void wait(Seconds time, Callback then) const { context.io.after(time, guarded(std::move(then))); }
 
-  /// Returns a callback that runs `change` inside `update`.
+  /// Wraps `change` in a callback that does nothing once the epoch is over, and that fails the job
+  /// if `change` throws. The callback does this by running `change` inside `update`.
   Callback guarded(Callback change) const {
     return [update = update, change = std::move(change)] { update(change); };
   }

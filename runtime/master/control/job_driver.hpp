@@ -15,8 +15,8 @@ class JobDriver : public std::enable_shared_from_this<JobDriver> {
   /// At most this many calls of `checkpoint` wait at a time. Further ones get `false` at once.
   static constexpr size_t kMaxCheckpointRequests = 1024;
 
-  /// It is called once, when the epoch ends: with the job's summary, or with nothing if the job
-  /// needs a new epoch. It may destroy the driver.
+  /// The callback that the driver calls once, when the epoch ends. It gets the job's summary, or
+  /// nullopt if the job needs a new epoch. It may destroy the driver.
   using Done = std::function<void(const std::optional<pb::Summary>&)>;
 
   /// Throws if the job cannot start.
@@ -71,14 +71,14 @@ class JobDriver : public std::enable_shared_from_this<JobDriver> {
 
   Epoch epoch_;
   std::optional<JobRecord>& record_;
-  /// It is empty once the epoch is over.
+  /// The callback for the end of the epoch. It is empty once the epoch is over.
   Done done_;
   bool resumed_;
   RunningJob running_;
   WorkerPool workers_{epoch_, running_};
   BadRowWriter bad_rows_{epoch_, running_.results()};
   FolderMark output_mark_{epoch_.context};
-  /// It is set once the shards have their tables, if the master keeps state.
+  /// The checkpointer exists once the shards have their tables, and only if the master keeps state.
   std::optional<Checkpointer> checkpointer_;
   std::deque<std::function<void(bool)>> awaiting_checkpoint_;
   Callback awaiting_tables_;

@@ -103,7 +103,8 @@ void JobScheduler::lose_client(PeerId client) {
 
 void JobScheduler::stop(const Callback& then) {
   stopping_ = true;
-  // Disk work ends in order, so after this commit the current job has a driver or has failed.
+  // The job is still claiming its output folder. Disk work finishes in the order it was queued, so
+  // once `save` has committed the ledger, the job either has a driver or has failed.
   if (claiming_) return save([this, then] { stop(then); });
   checkpoint([this, then](bool /*taken*/) {
     if (keeps_jobs()) suspend_jobs();

@@ -53,7 +53,8 @@ class JobScheduler {
   /// Whether the first job in the queue has started.
   bool has_current_job() const { return driver_ || claiming_; }
   const pb::Plan& current_plan() const { return jobs_.jobs().front().plan; }
-  /// `saved_digest` is that of the model in the job's output folder, if one was found there.
+  /// Queues a submitted job, or answers with the result of an earlier submission. `saved_digest` is
+  /// the digest of the model in the job's output folder, if one was found there.
   void enqueue(const pb::Submit& submit, const std::shared_ptr<Peer>& client,
                const Responder<pb::Summary>& responder,
                const std::optional<std::string>& saved_digest);

@@ -21,7 +21,7 @@ class MasterControl {
 
   /// Clients submit, cancel, checkpoint and resize through the scheduler.
   JobScheduler& jobs() { return jobs_; }
-  /// Where the shards hold a model, if they do.
+  /// Returns which shards hold a model, and for which job and epoch. It is empty if they hold none.
   const std::optional<pb::Live>& live() const { return membership_.live; }
   pb::ClusterStatus status(const pb::StatusRequest& request) const;
   /// Stops the jobs, calls `then`, and tells every launcher and node to exit.

@@ -73,7 +73,7 @@ class MasterIo {
 /// What a master is started with.
 struct MasterContext {
   MasterIo& io;
-  /// Its disk may be used only in work for `io.offload`.
+  /// The host's disk may be used only in work that is passed to `io.offload`.
   Host host;
   /// The node that the master runs on.
   pb::NodeInfo own_node;
@@ -89,7 +89,7 @@ struct MasterContext {
   /// The log for clients that follow a job. It is null if they see this process's log anyway.
   std::shared_ptr<LogTail> log;
 
-  /// Like `io.offload`, but after `work`, which may be empty, it commits the ledger if there is
+  /// Runs `work`, which may be empty, as `io.offload` does, and then commits the ledger if there is
   /// one. A commit writes every change made before it runs, even those made after this call.
   void commit(Callback work, Callback then, OnFailure fail) const {
     io.offload(

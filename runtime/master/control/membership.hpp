@@ -51,10 +51,11 @@ class Membership {
 
   /// The ledger's record of the last job. It is empty if the master keeps no state.
   std::optional<JobRecord> record;
-  /// For a master that keeps no state: the finished job whose tables are in the shards' memory.
+  /// The finished job whose tables are in the shards' memory. This is for a master that keeps no
+  /// state.
   std::optional<pb::Job> tables;
-  /// Where clients can read the model. It is set from when the shards have a job's tables until
-  /// they are asked to take others, or one of them is lost.
+  /// The shards from which clients can read the model. It is set once the shards have a job's
+  /// tables. It is cleared when they are asked to take other tables, or when a shard is lost.
   std::optional<pb::Live> live;
   Health health;
 

@@ -33,7 +33,7 @@ class Resizer {
   const MasterContext& context_;
   Membership& membership_;
   const std::shared_ptr<JobDriver>& driver_;
-  /// It is set while a request is being served.
+  /// The responder for the resize request that is being served. It is empty between requests.
   std::optional<Responder<pb::Resized>> responder_;
   uint32_t wanted_ = 0;
   FolderMark mark_{context_};

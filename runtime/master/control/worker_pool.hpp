@@ -16,8 +16,9 @@ class WorkerPool {
  public:
   WorkerPool(const Epoch& epoch, RunningJob& running) : epoch_(epoch), running_(running) {}
 
-  /// Sends the job to every feeder that lacks it, and with `trainers_too` to every such trainer.
-  /// Returns whether all have answered, not counting workers that are left out.
+  /// Sends the job to every feeder that does not have it yet. If `trainers_too` is set, it does the
+  /// same for trainers. Returns whether all have answered, not counting workers that the job goes
+  /// on without because they refused it.
   bool prepare(bool trainers_too);
   /// Makes the next `prepare` go through the nodes. Call it when one has joined, or when trainers
   /// can be prepared.
@@ -41,7 +42,7 @@ class WorkerPool {
   uint32_t closed_passes = 0;
 
  private:
-  /// How far a node with a feeder or a trainer has come into the job.
+  /// How far a node's feeder and trainer are in being prepared for the job.
   struct WorkerState {
     Readiness feeder = Readiness::kNeeded;
     Readiness trainer = Readiness::kNeeded;

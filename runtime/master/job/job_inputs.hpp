@@ -22,7 +22,7 @@ class JobInputs {
   const pb::Job& job() const { return plan_.job(); }
   Mode mode() const { return mode_; }
   const pb::Task& input_of(const pb::Stage& stage, TaskId task) const;
-  /// False while a job that names no files waits for a feeder to bring some.
+  /// Returns false while a job that names no files is waiting for a feeder with files of its own.
   bool has_input() const {
     return plan_.only_test() || plan_.has_only_save() || !plan_.train().empty();
   }
@@ -41,7 +41,7 @@ class JobInputs {
   /// task must wait until a checkpoint has recorded its number.
   void limit_train_tasks(uint32_t count) { trainable_ = count; }
   bool may_lease(NodeId node, const pb::Stage& stage, TaskId task) const;
-  /// False for a file that only workers who have left could read.
+  /// Returns false if the task's file could be read only by workers that have since left.
   bool has_reader(const pb::Task& task) const { return worker_files_.has_reader(task); }
 
   /// Whether scanning more tasks could still tell the job something that it needs.

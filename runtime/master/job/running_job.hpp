@@ -32,7 +32,8 @@ class RunningJob {
   const pb::Stage& stage() const { return stage_run_->stage(); }
 
   pb::Status status() const { return stage_run_->status(clock_.now()); }
-  /// How long it is since a stage began, or last heard of a task, batch or partition.
+  /// Returns the time since the stage began or, if that is later, since the last report of a task,
+  /// a batch or a saved partition.
   Seconds silence() const { return clock_.now() - last_news_; }
 
   /// The master's part of a checkpoint. Do not call it between `end_stage` and `advance`.
@@ -44,8 +45,8 @@ class RunningJob {
   /// Goes back to a checkpoint. Call it first, on a job that was made from the `resumed_plan`.
   void resume(const pb::Progress& saved);
 
-  /// Adds the files that a feeder brings, from the current stage on. They are left out of finished
-  /// passes, and of the `closed_passes` that some partition has closed.
+  /// Adds a feeder's own files to the job, from the current stage on. The files are left out of
+  /// finished passes, and of the first `closed_passes` passes, which some partition has closed.
   void add_feeder(const pb::NodeInfo& node, const pb::Prepared& brought, uint32_t closed_passes);
   /// Frees the node's unfinished tasks, and notes that it can no longer read its files.
   void lose_feeder(NodeId node);

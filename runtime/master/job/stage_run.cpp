@@ -143,7 +143,8 @@ void StageRun::count(const pb::Tally& tally, TaskId task) {
                  tally.fetched());
   }
   for (const pb::BadRow& row : tally.bad_rows()) {
-    // A later pass meets the same bad rows again. Only a pipe command can bring it more.
+    // A later pass meets the same bad rows again, so those are not counted twice. It can meet new
+    // ones only if the input comes through a pipe command.
     if (known_bad_rows_ > 0) {
       --known_bad_rows_;
     } else {

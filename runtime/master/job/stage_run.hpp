@@ -47,7 +47,8 @@ class StageRun {
   void end(Time now);
   /// Closes the stage of a job that has failed.
   void abandon() { open_ = false; }
-  /// The runs that every partition must confirm after a training stage.
+  /// Returns the request that ends a training pass. It gives each task's number of runs, which
+  /// every partition must confirm.
   pb::ClosePass runs_of_pass() const;
   void pass_closed(const std::vector<pb::PassClosed>& replies);
 
@@ -76,10 +77,12 @@ class StageRun {
   SyncSteps steps_;
   Metrics metrics_;
   SpeedMeter meter_;
-  /// For the rate schedule: the rows that come before each task in this pass, and the total.
+  /// The number of rows that come before each task in this pass, and the pass's total. The
+  /// learning-rate schedule uses these.
   std::vector<uint64_t> rows_before_;
   uint64_t rows_in_pass_ = 0;
-  /// How many more bad rows this stage may meet that an earlier stage has counted already.
+  /// The number of bad rows that an earlier stage has already counted, and that this stage has not
+  /// met again yet.
   uint64_t known_bad_rows_ = 0;
 };
 

@@ -42,11 +42,11 @@ class ParameterStore : public PartitionSet {
   /// task t. Returns the tasks whose applied records have another hash than `pass` gives.
   std::set<TaskId> close_pass(const pb::ClosePass& pass);
 
-  /// For a checkpoint in sync mode: applies the held step if the run `whole` is in it, and returns
-  /// how many steps have been applied.
+  /// Applies the step that is being held back, if that step includes the run `whole`. Returns how
+  /// many steps have been applied. A checkpoint in sync mode calls this.
   uint64_t settle(std::optional<RunId> whole);
-  /// For a checkpoint in sync mode: catches up with the shard that has applied `steps` steps, and
-  /// applies no further step until `use` has returned.
+  /// Catches up with the shard that has applied `steps` steps, and applies no further step until
+  /// `use` has returned. A checkpoint in sync mode calls this.
   void at_step(uint64_t steps, const std::function<void()>& use) { policy_->at_step(steps, use); }
 
  private:

@@ -59,7 +59,8 @@ class Partition {
   uint64_t clock() const { return clock_; }
   void set_clock(uint64_t clock) { clock_ = clock; }
 
-  /// Visits a table's rows or blocks. Under a memory budget, a view is valid only during its visit.
+  /// Calls `visit` for each row or block of a table. Under a memory budget, the RowView that
+  /// `visit` gets is valid only during that call.
   void for_each_row(size_t table, const Visit& visit) const;
   /// Visits the ids that have been counted, but have not occurred often enough to get a row.
   void for_each_waiting(size_t table, const Visit& visit) const;

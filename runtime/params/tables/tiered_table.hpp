@@ -16,7 +16,7 @@ struct ColdRead {
   /// How often the table had shed rows to disk when this read was queued. If it has done so again
   /// since, the bytes that were read may be stale.
   uint64_t sheddings;
-  /// Where the look-up wants the pointer to the row.
+  /// The address at which to store the pointer to the row, for the look-up that asked for it.
   float** place;
 };
 

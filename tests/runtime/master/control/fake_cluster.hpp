@@ -33,10 +33,10 @@ class FakeCluster : public FakeHost {
 
   /// Submits a job from a new client. `settings` is more text for the job file.
   Awaited<pb::Summary>& submit(const std::string& settings = "");
-  /// Submits a job, and settles the cluster, which leaves the first pass open.
+  /// Submits a job and calls `settle`. The job's first pass is then open.
   Awaited<pb::Summary>& start_job(const std::string& settings = "");
-  /// Runs disk work and due timers, and gives every request the least reply that will do, until
-  /// none is left.
+  /// Runs disk work and due timers, and answers every request with a minimal valid reply, until
+  /// nothing is left to run or answer.
   void settle();
   /// Reads every task of a job with one pass, as one batch each, and settles the cluster.
   void finish_job();
