@@ -8,7 +8,8 @@
 
 namespace troupe {
 
-/// A peer that is reached through an actor handle, which may be empty if it is never used.
+/// A peer that is reached through an actor handle. The handle may be empty if the peer is never
+/// used.
 class ActorPeer final : public Peer {
  public:
   ActorPeer(Master::pointer self, caf::actor handle) : self_(self), handle_(std::move(handle)) {}

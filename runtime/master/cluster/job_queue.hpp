@@ -20,7 +20,8 @@ class JobQueue {
   struct Job {
     uint64_t number = 0;
     pb::Plan plan;
-    /// `command` is a hash of the job's settings. `work` also covers the files that they led to.
+    /// `command` is a hash of the job's settings. `work` is a hash of the settings and of the files
+    /// that they led to.
     uint64_t command = 0;
     uint64_t work = 0;
     std::set<Token> followers;
@@ -37,8 +38,8 @@ class JobQueue {
   /// is full.
   std::optional<pb::Summary> submit(Token client, const pb::Plan& plan,
                                     const std::function<bool(const pb::Summary&)>& still_holds);
-  /// The result of the same job, if that succeeded while no client followed it and nobody has asked
-  /// for it since. Otherwise it is null.
+  /// Returns the result of an earlier job that is the same as `plan`, if that job succeeded while
+  /// no client followed it and nobody has asked for the result since. Otherwise returns null.
   const pb::Summary* uncollected_result(const pb::Plan& plan) const;
   /// What a client is told when the queue is full.
   static std::string full_message();

@@ -38,7 +38,8 @@ class JobRecord {
   /// The final checkpoint of the last job that finished. It is null if there is none, and once a
   /// later job has a checkpoint.
   const pb::Checkpoint* finished() const;
-  /// The job of one of this record's checkpoints, with its dictionary, which is stored apart.
+  /// Returns the job's settings from one of this record's checkpoints. The dictionary is stored
+  /// separately, so this puts it back in.
   pb::Job job_of(const pb::Checkpoint& checkpoint) const;
   bool has_fallen_back() const { return fallen_back_; }
   uint32_t recoveries() const { return record_.recoveries(); }

@@ -9,9 +9,10 @@ namespace troupe {
 /// the job.
 class BadRowWriter {
  public:
-  /// While more than this waits for the disk, no task is leased.
+  /// While more than this many bytes of bad rows wait for the disk, no task is leased.
   static constexpr size_t kPauseBytes = size_t{16} << 20;
-  /// If the tasks that are leased already bring it to more than this, the job fails.
+  /// The job fails if more than this many bytes of bad rows wait for the disk. Leasing pauses well
+  /// before that, but tasks that are already leased can still add rows.
   static constexpr size_t kMaxBytes = size_t{1} << 30;
 
   BadRowWriter(const Epoch& epoch, JobResults& results) : epoch_(epoch), results_(results) {}

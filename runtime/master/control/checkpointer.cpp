@@ -74,7 +74,8 @@ void Checkpointer::capture(pb::Progress progress, std::optional<uint64_t> steps)
         chains.at(static_cast<int>(chain.files().at(0).partition())) = chain;
       }
     }
-    // The bad rows come first, because a commit that is already queued may store the checkpoint.
+    // Wait until the bad rows are in their file before adding the checkpoint to the record. Once it
+    // is added, a ledger commit that is already queued may store it.
     bad_rows_.when_written([this, checkpoint] { commit(std::move(*checkpoint)); });
   });
 }

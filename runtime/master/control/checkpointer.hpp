@@ -7,13 +7,13 @@ namespace troupe {
 
 /// Takes an epoch's checkpoints, one at a time: on a timer, on demand, and when tasks are added.
 ///
-/// The master's progress is noted first, and the partitions are copied after it. So they have
-/// applied all that it counts, and perhaps more, which they drop when it comes again. A checkpoint
-/// goes into the ledger only when every shard has written its part, and the bad rows that it counts
-/// are in their file.
+/// The master's progress is noted first, and the partitions are copied after that. So the copies
+/// have applied every run that the progress counts, and perhaps more. They drop those extra runs
+/// when they come again. A checkpoint goes into the ledger only when every shard has written its
+/// part, and the bad rows that it counts are in their file.
 class Checkpointer {
  public:
-  /// Make it once the shards have their tables.
+  /// Construct the checkpointer only after the shards have their tables.
   Checkpointer(const Epoch& epoch, RunningJob& running, JobRecord& record, BadRowWriter& bad_rows);
 
   /// Calls `then` once a committed checkpoint has all that is counted now.

@@ -7,16 +7,17 @@ namespace troupe {
 /// The state of a preparation step: not yet requested, requested, or finished.
 enum class Readiness { kNeeded, kAsked, kDone };
 
-/// A stretch of a job with one set of shards. The job's parts wait for replies, the disk and timers
-/// through it. Their callbacks all run inside `update`, so none runs once the epoch is over, and
-/// one that throws fails the job.
+/// A stretch of a job with one set of shards. The classes that run the job use this struct to wait
+/// for replies, the disk and timers. Their callbacks all run inside `update`, so none runs once the
+/// epoch is over, and one that throws fails the job.
 struct Epoch {
   const MasterContext& context;
   Membership& membership;
   uint64_t number;
   /// The shards by rank. It is empty until they are asked to prepare their tables.
   std::vector<pb::NodeInfo> shards = {};
-  /// Runs a change to the job, unless the epoch is over. A copy is safe to call at any time.
+  /// Runs a change to the job, unless the epoch is over. A copy of this function is safe to call at
+  /// any time, even after the Epoch is destroyed.
   std::function<void(const Callback&)> update = {};
 
   /// Asks some of the shards, and calls `then(replies)`. A refusal fails the job.

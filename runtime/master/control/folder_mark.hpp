@@ -17,7 +17,8 @@ class FolderMark {
 
  private:
   const MasterContext& context_;
-  /// The inner pointer owns the file. Only the disk thread sets and resets it.
+  /// The mark's file, which the inner pointer owns. Only the disk thread sets and resets the inner
+  /// pointer.
   std::shared_ptr<std::shared_ptr<void>> file_;
 };
 

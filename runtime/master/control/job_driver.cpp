@@ -13,9 +13,9 @@ const pb::Checkpoint* checkpoint_of(const Membership& membership) {
   return membership.record ? membership.record->checkpoint() : nullptr;
 }
 
-/// Gives the job its number of partitions: that of the tables that it goes on from, or else one
-/// that suits the number of shards. A resumed job also gets all else that its checkpoint adds to
-/// the plan.
+/// Returns `plan` with its number of partitions set. A job that resumes or continues from existing
+/// tables takes their number, and any other gets a number that suits the number of shards. A
+/// resumed job also gets everything else that its checkpoint adds to the plan.
 pb::Plan fit_to_cluster(pb::Plan plan, const Membership& membership) {
   const uint32_t shards = membership.roster().shard_count();
   if (shards == 0) throw Error("the master was started with --shards 0, so it cannot train");
@@ -106,8 +106,9 @@ void JobDriver::report(const pb::Report& report) {
 
 void JobDriver::failure(const pb::Failure& failure) {
   if (failure.has_stage() && failure.stage() != running_.stage().number()) return;
-  // A failure that may pass is tolerated for a while. In a job that keeps no state and has counted
-  // nothing yet, it is most likely a wrong address, and waiting would not help.
+  // A failure that may be temporary is tolerated for a while. The exception is a job that keeps no
+  // state and has counted no batch yet: there the cause is most likely a wrong address, and waiting
+  // would not help.
   const bool tolerated = (record_ || running_.results().batches() > 0) &&
                          running_.silence() < Seconds(running_.job().recovery_seconds());
   if (failure.may_pass() && tolerated) return spdlog::warn(failure.message());
@@ -216,8 +217,10 @@ void JobDriver::prepare_shards() {
   if (record_ && (resumed_ || job.from_last_job())) {
     *prepare.mutable_tables() = (resumed_ ? record_->checkpoint() : record_->finished())->tables();
     prepare.set_resumes(resumed_);
-    // A resuming shard must reload in sync mode, where all shards must be at one step. It must also
-    // reload for the older checkpoint, which may not know all the tasks that it has applied.
+    // A resuming shard may keep the tables in its memory, except in two cases. In sync mode it must
+    // reload, because all shards must be at one step. After a fall back to the older checkpoint it
+    // must reload too, because that checkpoint may not know all the tasks that the shard has
+    // applied.
     prepare.set_may_keep(!resumed_ ||
                          (running_.inputs().mode() != Mode::kSync && !record_->has_fallen_back()));
   }

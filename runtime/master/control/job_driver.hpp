@@ -49,15 +49,16 @@ class JobDriver : public std::enable_shared_from_this<JobDriver> {
   std::string state_of(NodeId node) const;
 
  private:
-  /// The current stage waits for nodes, then perhaps for a checkpoint, is open, and is closed.
+  /// The phases of the current stage, in order: it waits for nodes, then perhaps for a checkpoint,
+  /// then it is open, and last it is being closed.
   enum class Phase { kWaiting, kCheckpointing, kOpen, kClosing };
 
   /// Changes the job's state, and then does whatever that has made possible. An exception fails the
   /// job.
   void update(const Callback& change);
   void proceed();
-  /// Returns whether the output folder has the mark that shards on other nodes look for, or needs
-  /// none. If not, it has the mark made.
+  /// Returns true if the output folder has the mark that shards on other nodes look for, or needs
+  /// none. Otherwise it asks for the mark to be made, unless it has already, and returns false.
   bool mark_output();
   void prepare_shards();
   void shards_prepared(const std::vector<pb::Prepared>& replies);

@@ -17,8 +17,9 @@ pb::Summary summary_of_failure(const std::string& why) {
   return summary;
 }
 
-/// Whether an earlier result of `job` is only good while its model is still in the output folder.
-/// With --continue it need not be, since later jobs are meant to replace that model.
+/// Whether an earlier result of `job` may be reused only while its model is still in the output
+/// folder. A job with --continue has no such condition, since later jobs are meant to replace its
+/// model.
 bool needs_own_model(const pb::Job& job) { return !job.output().empty() && !job.from_last_job(); }
 
 }  // namespace
@@ -192,8 +193,8 @@ void JobScheduler::refuse_to_drop_work() const {
       context_.state, *objection);
 }
 
-// The claim comes before the job is recorded, so that a job with a bad --output does not drop the
-// last job's checkpoints.
+// The output folder is claimed before the job is recorded in the ledger, so that a job with a bad
+// --output does not drop the last job's checkpoints.
 void JobScheduler::claim_output() {
   const auto claim = std::make_shared<std::shared_ptr<void>>();
   const auto work = [claim, &disk = context_.host.disk, folder = current_plan().job().output()] {

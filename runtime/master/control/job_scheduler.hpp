@@ -16,13 +16,15 @@ class JobScheduler {
   JobScheduler(const MasterContext& context, Membership& membership,
                spdlog::level::level_enum event_level);
 
-  /// Queues a job, or follows the same job if it is here. `responder` gets its summary.
+  /// Queues a job. If the same job is in the queue already, the client follows that one instead.
+  /// `responder` gets the job's summary.
   void submit(const pb::Submit& submit, const std::shared_ptr<Peer>& client,
               const Responder<pb::Summary>& responder);
   /// Forgets a client whose connection has ended. Its job goes on. Other peers are ignored.
   void lose_client(PeerId client);
   pb::Cancelled cancel(const pb::Cancel& request);
-  /// See JobDriver::checkpoint. With no running job it calls `then(false)`.
+  /// Calls `then(true)` once all that the running job has trained so far is in a checkpoint. Calls
+  /// `then(false)` if no job is running, or if no such checkpoint can be taken.
   void checkpoint(const std::function<void(bool)>& then);
   void resize(uint32_t shards, const Responder<pb::Resized>& responder) {
     resizer_.resize(shards, responder);
@@ -39,7 +41,7 @@ class JobScheduler {
   pb::ClusterStatus status(JobQueue::Token token) const;
   /// The history of the current job, or else of the last one.
   History::Samples history() const;
-  /// The job whose tables a job that is submitted now would go on from.
+  /// The job whose tables a new job would continue from, if it were submitted now.
   std::optional<pb::Job> last_job() const;
 
  private:
@@ -84,14 +86,15 @@ class JobScheduler {
   uint64_t epoch_ = context_.own_node.id();
   JobQueue jobs_{context_.ledger.get(), !context_.one_job};
   std::map<JobQueue::Token, Follower> followers_;
-  /// The submissions that wait for the disk thread to look at an earlier result's model.
+  /// The number of submissions that wait for the disk thread to check whether an earlier result's
+  /// model is still in its output folder.
   size_t model_checks_ = 0;
   std::shared_ptr<JobDriver> driver_;
   Resizer resizer_{context_, membership_, driver_};
   /// Whether the current job waits for the disk thread to claim its output folder.
   bool claiming_ = false;
   std::shared_ptr<void> output_claim_;
-  /// Whether the ledger's record is of the current job.
+  /// Whether the ledger's JobRecord describes the current job, and not an earlier one.
   bool recorded_ = false;
   bool cancelled_ = false;
   bool stopping_ = false;

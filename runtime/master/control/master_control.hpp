@@ -12,7 +12,8 @@ namespace troupe {
 /// The master without its actor. It has one method for each message that the master takes.
 class MasterControl {
  public:
-  /// After this long with no progress, and then as often, the master logs what each node is doing.
+  /// When a job has made no progress for this long, the master logs what each node is doing. It
+  /// repeats that at the same interval.
   static constexpr std::chrono::seconds kStallWarning{30};
 
   explicit MasterControl(MasterContext context);
@@ -29,14 +30,15 @@ class MasterControl {
 
   void join(const pb::NodeInfo& node, const std::shared_ptr<Peer>& peer,
             const Membership::OnWelcome& welcome);
-  /// Call it when the connection of any peer that is watched has ended.
+  /// Forgets a client, launcher or node. Call it when the connection of any watched peer has ended.
   void lose_peer(PeerId peer, const std::string& reason);
   void hear(PeerId sender, pb::Vitals vitals);
   void hear(const std::shared_ptr<Peer>& launcher, const pb::Launched& launched);
 
-  /// A request for a lease gets none if it is from another epoch, or not from a member.
+  /// Passes a feeder's request for a task to the running job. `answer` gets nullopt if the request
+  /// is from another epoch, or not from a member of the cluster.
   void lease(PeerId sender, const pb::LeaseRequest& request, const OnLease& answer);
-  /// A notice from a worker is ignored if it is from another epoch.
+  /// These three pass a worker's notice to the running job. A notice from another epoch is ignored.
   void task_read(PeerId sender, const pb::TaskRead& read);
   void finished(const pb::Finished& finished);
   void failure(PeerId sender, pb::Failure failure);

@@ -28,7 +28,7 @@ struct Responder {
   std::function<void(const Refusal&)> refuse;
 };
 
-/// Identifies a connection. A node or client that connects anew gets another.
+/// Identifies a connection. A node or client that connects again gets a new id.
 enum class PeerId : uint64_t {};
 
 /// A node, a client or a launcher, as the master reaches it over one connection.
@@ -77,7 +77,8 @@ struct MasterContext {
   Host host;
   /// The node that the master runs on.
   pb::NodeInfo own_node;
-  /// The --shards that it was started with. `troupe resize` may have changed the number since.
+  /// The --shards that the master was started with. `troupe resize` may have changed the number
+  /// since.
   uint32_t shards;
   /// The --state folder and its ledger. They are empty and null if the master keeps no state.
   std::string state;

@@ -23,7 +23,8 @@ Membership::Membership(const MasterContext& context, Listener listener)
     count.started_with() == context.shards ? roster_.set_shard_count(count.now())
                                            : context.ledger->erase(kShardCountKey);
   }
-  // If only the master's actor has restarted, the key-value directory still has the old list.
+  // Send the list of servers now: if only the master's actor has restarted, the key-value directory
+  // still has the old list.
   list_servers();
 }
 
@@ -41,7 +42,8 @@ void Membership::admit(const pb::NodeInfo& node, const std::shared_ptr<Peer>& pe
     const auto is_alive = [=, name = node_name(*rival)](const pb::Doing&) {
       turn_away(fmt::format("{} is running already\n  give each shard its own --rank", name));
     };
-    // If the rival's machine has died, the request is refused when its silence is noticed.
+    // The rival is the shard that already has this rank. If its machine has died, the Describe
+    // request below is refused once the rival's silence is noticed.
     const auto is_gone = [=, this, asked = reach(id).id()](const Refusal& refusal) {
       if (find(asked)) remove(id, refusal.message);
       admit(node, peer, welcome);

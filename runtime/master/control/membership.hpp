@@ -27,7 +27,8 @@ class Membership {
   /// Lets a node join, or turns it away. If another shard has its rank, that shard is first asked
   /// whether it is alive, and is replaced if it is not.
   void admit(const pb::NodeInfo& node, const std::shared_ptr<Peer>& peer, const OnWelcome& welcome);
-  /// Does nothing if the node is not a member.
+  /// Takes a node out of the cluster, and tells the listener. Does nothing if the node is not a
+  /// member.
   void remove(NodeId id, const std::string& reason);
   std::optional<NodeId> find(PeerId peer) const;
   const Roster& roster() const { return roster_; }
@@ -35,7 +36,7 @@ class Membership {
   void set_shard_count(uint32_t shards);
   const google::protobuf::RepeatedPtrField<pb::CacheAddress>& caches() const { return caches_; }
 
-  /// Throws if the node is not a member.
+  /// Returns the connection to a node. Throws if the node is not a member.
   Peer& reach(NodeId node) const { return *peers_.at(node); }
   /// Sends `request` to each of `nodes`, of which there is at least one. When all have answered,
   /// `responder` gets their replies in that order, or else the first refusal with its origin.

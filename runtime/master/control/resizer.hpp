@@ -7,7 +7,7 @@ namespace troupe {
 /// Changes the number of shards, for one request at a time.
 ///
 /// Partitions move as they do after a crash: the job takes a checkpoint, and goes on from it in a
-/// new epoch. So there is no other path whose invariants would have to hold.
+/// new epoch. So resizing needs no separate way of moving them, with its own invariants to keep.
 class Resizer {
  public:
   /// `driver` is the scheduler's own pointer, so it always gives the job that runs now, if any.

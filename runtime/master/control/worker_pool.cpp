@@ -40,7 +40,8 @@ void WorkerPool::prepare_worker(const pb::NodeInfo& node, pb::Role role) {
   pb::Prepare request = preparation(epoch_, running_.job(), role);
   request.set_bring_files(!own.listed);
 
-  // The node may have left by the time of an answer.
+  // Runs `change` on the worker's state, unless the node has left or the epoch has ended by the
+  // time of an answer.
   const auto with_worker = [this, update = epoch_.update,
                             weak = std::weak_ptr(workers_.at(id_of(node)))](
                                const std::function<void(WorkerState&)>& change) {
@@ -54,7 +55,8 @@ void WorkerPool::prepare_worker(const pb::NodeInfo& node, pb::Role role) {
     worker.*step = Readiness::kDone;
     worker.refusing.erase(role);
     if (role == pb::TRAINER) return list_feeders(id_of(node));
-    // If the scan ended while it was being asked, the feeder lacks the findings.
+    // If the scan ended while the feeder was being prepared, the feeder lacks the scan's findings
+    // and must be prepared again.
     if (scans && running_.stage().kind() != pb::Stage::SCAN) worker.feeder = Readiness::kNeeded;
     if (std::exchange(worker.listed, true)) return;
     running_.add_feeder(node, brought, closed_passes);

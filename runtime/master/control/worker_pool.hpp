@@ -8,7 +8,8 @@
 
 namespace troupe {
 
-/// Answers a feeder's request for a task. It gets no lease if the feeder or its epoch is outdated.
+/// Answers a feeder's request for a task. The argument is nullopt if the feeder or its epoch is
+/// outdated.
 using OnLease = std::function<void(std::optional<pb::Lease>)>;
 
 /// An epoch's feeders and trainers. It brings each into the job, and gives feeders their leases.
@@ -36,7 +37,8 @@ class WorkerPool {
   /// Ends every feeder and trainer.
   void dismiss();
 
-  /// Once this is set, a new worker that refuses the job is left out. Before, it fails the job.
+  /// Whether the job has begun. Until then, a worker that refuses the job makes it fail.
+  /// Afterwards, a new worker that refuses is only left out.
   bool begun = false;
   /// The highest pass that any partition had closed when the epoch began.
   uint32_t closed_passes = 0;
@@ -46,7 +48,7 @@ class WorkerPool {
   struct WorkerState {
     Readiness feeder = Readiness::kNeeded;
     Readiness trainer = Readiness::kNeeded;
-    /// Whether trainers have been told of its feeder.
+    /// Whether trainers have been told of this node's feeder.
     bool listed = false;
     /// The roles that have refused the job. They are asked again now and then.
     std::set<pb::Role> refusing;
@@ -54,15 +56,16 @@ class WorkerPool {
   };
 
   void prepare_worker(const pb::NodeInfo& node, pb::Role role);
-  /// Tells the trainers which feeders there are: all that are prepared, or only one node's.
+  /// Sends the list of feeders to every prepared trainer or, if `only_for` is given, only to that
+  /// node's trainer.
   void list_feeders(std::optional<NodeId> only_for = std::nullopt);
   void drop_requests(NodeId node);
 
   const Epoch& epoch_;
   RunningJob& running_;
   std::map<NodeId, std::shared_ptr<WorkerState>> workers_;
-  /// Whether `prepare` must go through the nodes. It is called for every report, which must not
-  /// cost more in a larger cluster.
+  /// Whether `prepare` must go through the nodes again. `prepare` runs for every report, and this
+  /// flag keeps a report from costing more in a larger cluster.
   bool stale_ = true;
   bool all_prepared_ = false;
   /// Open requests for tasks, oldest first. A feeder has at most one for each of its readers.

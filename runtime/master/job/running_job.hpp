@@ -27,7 +27,8 @@ class RunningJob {
   const JobInputs& inputs() const { return inputs_; }
   JobResults& results() { return results_; }
   const JobResults& results() const { return results_; }
-  /// The current stage. `advance`, `fail` and `resume` invalidate both of these references.
+  /// `stage_run` and `stage` return the current stage. `advance`, `fail` and `resume` invalidate
+  /// both references.
   StageRun& stage_run() { return *stage_run_; }
   const pb::Stage& stage() const { return stage_run_->stage(); }
 
@@ -42,7 +43,8 @@ class RunningJob {
   uint64_t revision() const {
     return results_.batches() + stage().number() + inputs_.train_tasks();
   }
-  /// Goes back to a checkpoint. Call it first, on a job that was made from the `resumed_plan`.
+  /// Restores the progress that a checkpoint saved. Call it right after constructing this object
+  /// from the plan that `resumed_plan` returns.
   void resume(const pb::Progress& saved);
 
   /// Adds a feeder's own files to the job, from the current stage on. The files are left out of
@@ -52,7 +54,8 @@ class RunningJob {
   void lose_feeder(NodeId node);
 
   void begin_stage();
-  /// A message about another stage than the open one, or about an old lease, is ignored.
+  /// `task_read` and `report` count a worker's progress. They ignore a message about any stage but
+  /// the open one, and `task_read` also ignores one about an old lease.
   void task_read(NodeId node, const pb::TaskRead& read);
   void report(const pb::Report& report);
   void partition_saved(const pb::SavedPartition& partition);

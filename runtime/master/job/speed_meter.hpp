@@ -21,8 +21,8 @@ class SpeedMeter {
 
   void add(const pb::Report& report);
   Seconds elapsed(Time now) const { return now - start_; }
-  /// The speed since `start`, if the stage has `records` records in all. It is 0 until time has
-  /// passed.
+  /// The speed since `start`. `records` is the stage's count so far, including those from a resumed
+  /// checkpoint. The speed is 0 until some time has passed.
   double records_per_second(Time now, uint64_t records) const;
   /// Fills in the speed, progress and bottleneck. The stage is number `round`, counted from 1, of
   /// `rounds` stages of the same size.

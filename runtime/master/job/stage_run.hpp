@@ -34,9 +34,10 @@ class StageRun {
   /// Frees the node's unfinished tasks. Their next leases leave out the batches already reported.
   void take_back(NodeId node);
 
-  /// Whether `read` is about a lease that `node` holds now. Any other must be ignored.
+  /// Whether `read` is about a lease that `node` holds now. If not, the caller must ignore it.
   bool expects(NodeId node, const pb::TaskRead& read) const;
-  /// Whether `report` is about this stage, and the stage is open. Any other must be ignored.
+  /// Whether `report` is about this stage, and the stage is open. If not, the caller must ignore
+  /// it.
   bool expects(const pb::Report& report) const { return is_current(report.stage()); }
   void task_read(const pb::TaskRead& read);
   void report(const pb::Report& report);

@@ -12,8 +12,8 @@
 
 namespace troupe {
 
-/// The tasks of one stage. A task is leased, read to its end, and finished when each of its batches
-/// has been reported; those last two may come in either order. Not thread-safe.
+/// The tasks of one stage. A leased task is finished once it has been read to its end and each of
+/// its batches has been reported. Those two things may happen in either order. Not thread-safe.
 class TaskQueue {
  public:
   /// What becomes of a task once the batches that were read are reported.
@@ -23,18 +23,18 @@ class TaskQueue {
     IntervalSet reported;
     /// The task's number of batches. It is set when reading has ended.
     std::optional<uint32_t> batches;
-    /// The sum of its batches' hashes, if a pipe command printed them.
+    /// The sum of the hashes of the task's batches, if a pipe command printed those batches.
     uint64_t hash = 0;
     Ending ending = Ending::kFinished;
     /// How often reading the task has failed.
     uint32_t failures = 0;
-    /// How often its lease was taken back since one of its batches was last reported.
+    /// How often the task's lease was taken back since one of its batches was last reported.
     uint32_t losses = 0;
   };
 
   TaskQueue() = default;
-  /// `order` holds each of the ids from 0 once. With `one_at_a_time`, a task is leased only when
-  /// all before it are finished.
+  /// Makes a queue that leases tasks in `order`, which must hold each id from 0 to its size - 1
+  /// once. With `one_at_a_time`, a task is leased only when all before it are finished.
   explicit TaskQueue(const std::vector<TaskId>& order, bool one_at_a_time = false);
 
   void save(pb::Progress& saved) const;
@@ -49,8 +49,8 @@ class TaskQueue {
   std::optional<TaskId> lease(NodeId holder, const std::function<bool(TaskId)>& may_take = {});
   /// Puts the holder's unfinished tasks first in line again, and returns them.
   std::vector<TaskId> take_back(NodeId holder);
-  /// Notes that the task came to `batches` batches. Returns false if more were reported, under this
-  /// lease or an earlier one.
+  /// Notes that the task has been read to its end, and has `batches` batches. Returns false if more
+  /// were reported, under this lease or an earlier one.
   [[nodiscard]] bool finish_reading(TaskId task, uint32_t batches, uint64_t hash = 0);
   void fail_reading(TaskId task, uint32_t batches, Ending ending);
   /// Notes that a batch was reported. Returns false for a repeat, which must not be counted.
