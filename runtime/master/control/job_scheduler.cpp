@@ -36,13 +36,16 @@ void JobScheduler::submit(const pb::Submit& submit, const std::shared_ptr<Peer>&
   const pb::Job& job = submit.plan().job();
   const pb::Summary* earlier =
       needs_own_model(job) ? jobs_.uncollected_result(submit.plan()) : nullptr;
-  if (earlier == nullptr) return enqueue(submit, client, responder, std::nullopt);
+  // A submission must not overtake one whose model is being checked, so it then waits for the disk
+  // thread too.
+  if (earlier == nullptr && model_checks_ == 0)
+    return enqueue(submit, client, responder, std::nullopt);
   if (model_checks_ >= JobQueue::kMaxJobs) return responder.refuse({JobQueue::full_message()});
   ++model_checks_;
   const auto found = std::make_shared<std::optional<std::string>>();
   const auto check = [found, &disk = context_.host.disk, folder = job.output(),
-                      digest = earlier->model_digest()] {
-    if (holds_model(disk, folder, digest)) *found = digest;
+                      digest = earlier != nullptr ? earlier->model_digest() : ""] {
+    if (!digest.empty() && holds_model(disk, folder, digest)) *found = digest;
   };
   const auto checked = [=, this] {
     --model_checks_;
@@ -150,7 +153,12 @@ pb::ClusterStatus JobScheduler::status(JobQueue::Token token) const {
 void JobScheduler::suspend_jobs() {
   const pb::Summary summary = summary_of_failure(
       fmt::format("{}\n  the job goes on when the cluster is started again", kClusterStopped));
-  for (const auto& [token, follower] : std::exchange(followers_, {})) follower.answer(summary);
+  // The followers of a job that has just ended are left to hear its own result.
+  for (const JobQueue::Job& job : jobs_.jobs()) {
+    for (const JobQueue::Token token : job.followers) {
+      if (auto follower = followers_.extract(token)) follower.mapped().answer(summary);
+    }
+  }
   driver_ = nullptr;
 }
 

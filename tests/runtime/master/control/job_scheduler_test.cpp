@@ -80,4 +80,23 @@ TEST_CASE_FIXTURE(FakeCluster,
   }
 }
 
+TEST_CASE_FIXTURE(FakeCluster, "a job does not overtake one whose earlier model is being checked") {
+  start_job(R"(output: "out")");
+  lose(*client);
+  finish_job();
+  disk.remove("out/__model__");
+  submit(R"(output: "out")");
+  submit("seed: 2");
+  settle();
+  CHECK(worker->last<pb::Prepare>().job().output() == "out");
+}
+
+TEST_CASE_FIXTURE(FakeCluster, "a job that fails while the cluster stops gives its own failure") {
+  const auto other_job = disk.lock("out");
+  const auto& summary = submit(R"(output: "out")");
+  master->stop([] {});
+  settle();
+  CHECK(summary.reply.value().failure() == Has{"another job is writing here"});
+}
+
 }  // namespace troupe::test
