@@ -239,7 +239,7 @@ TEST_CASE("a wrong graph is refused with the layer's name") {
   CHECK(refusal_of(pooled(1) + R"(
     layer { name: "s" input: "p" activation { function: SIGMOID } }
     layer { name: "loss" input: "s" sigmoid_cross_entropy {} })") ==
-        Has{R"(layer "loss": it takes logits)"});
+        Has{R"(layer "loss": it needs logits)"});
   CHECK(refusal_of(pooled(4)) == Has{R"(layer "p": the last layer must be)"});
   CHECK(refusal_of(pooled(0) + ending("p")) == Has{R"(table "t": its width must)"});
 }
