@@ -54,10 +54,11 @@ using Master = caf::typed_actor<Call<pb::Join, pb::Welcome>,                 //
 
 /// The member represents its node in the cluster. It joins the master, and starts and ends the
 /// feeder and trainer of each epoch.
-using Member = caf::typed_actor<TakesJob,             //
-                                Notice<pb::Feeders>,  //
-                                Notice<pb::EndJob>,   //
-                                Notice<pb::Exit>,     //
+using Member = caf::typed_actor<TakesJob,               //
+                                Notice<pb::Feeders>,    //
+                                Notice<pb::Allowance>,  //
+                                Notice<pb::EndJob>,     //
+                                Notice<pb::Exit>,       //
                                 Describes, Reminders>;
 
 /// A feeder reads one job's tasks, and hands their runs to trainers. It answers a Watch when it has
@@ -69,12 +70,13 @@ using Feeder = caf::typed_actor<TakesJob,                      //
                                 Describes, Reminders>;
 
 /// A trainer asks feeders for one job's runs, and trains or scores them on its threads.
-using Trainer = caf::typed_actor<TakesJob, Notice<pb::Feeders>, Describes, Reminders>;
+using Trainer =
+    caf::typed_actor<TakesJob, Notice<pb::Feeders>, Notice<pb::Allowance>, Describes, Reminders>;
 
 /// A shard owns some of the model's partitions, and keeps them from one job to the next.
 using Shard = caf::typed_actor<TakesJob,                             //
                                Call<pb::Pull, pb::Rows>,             //
-                               Call<pb::Push, pb::Ready>,            //
+                               Call<pb::Push, pb::Pushed>,           //
                                Call<pb::ClosePass, pb::PassClosed>,  //
                                Call<pb::Hold, pb::Held>,             //
                                Call<pb::Capture, pb::TableFiles>,    //

@@ -39,11 +39,16 @@ struct Node {
   std::shared_ptr<Ledger> ledger = {};
   /// The worker that writes the ledger and commits saved models. Only the master's node has one.
   Worker ledger_writer = {};
+  /// If set, this makes the trainer's workers. The simulator uses it to give their work a duration.
+  std::function<Worker()> training_workers = {};
   std::shared_ptr<TreeLog> tree = std::make_shared<TreeLog>();
 
   /// Returns `spec`, changed so that its children and their failures appear in the node's status.
   SupervisorSpec shown(SupervisorSpec spec) const;
   Worker spawn_worker() const { return troupe::spawn_worker(system, threads); }
+  Worker spawn_training_worker() const {
+    return training_workers ? training_workers() : spawn_worker();
+  }
   /// Returns a handle for `Role` on the node `other`. See Switchboard::reach for `caller`.
   template <class Role>
   Role reach(const pb::NodeInfo& other, caf::actor_id caller = 0) {
@@ -74,7 +79,7 @@ CacheNode spawn_cache(const std::shared_ptr<Node>& node);
 class Roles {
  public:
   Roles(caf::actor_system& system, const Host& host, Threads threads, const NodeSettings& settings,
-        Transport* transport);
+        Transport* transport, std::function<Worker()> training_workers = {});
   Roles(const Roles&) = delete;
   Roles& operator=(const Roles&) = delete;
   ~Roles();

@@ -8,6 +8,7 @@
 #include "runtime/base/error.hpp"
 #include "runtime/feeder/leased_task.hpp"
 #include "runtime/feeder/run_dealer.hpp"
+#include "runtime/host/budget.hpp"
 #include "runtime/job/stages/worker_files.hpp"
 
 namespace troupe {
@@ -16,6 +17,8 @@ namespace {
 /// The most readers for input that is quick to read. Reading is far quicker than parsing and
 /// training, unless it runs a command or parses records for a cache.
 constexpr uint32_t kMaxFileReaders = 8;
+/// Each reader may hold a window. Under --memory, there is one reader for each this many bytes.
+constexpr uint64_t kBudgetForReader = uint64_t{256} << 20;
 
 /// Returns how long to wait before reading a task that has already failed `failures` times.
 std::chrono::milliseconds pause_after(uint32_t failures) {
@@ -53,8 +56,12 @@ class FeederState {
     job_ = std::make_shared<pb::Job>(job);
     if (!dealer_) dealer_.emplace(job);
     const uint32_t threads = std::max(job.threads(), 1U);
+    const Budget* budget = node_.host.budget;
+    const uint64_t affordable =
+        budget == nullptr ? threads : std::max<uint64_t>(2, budget->bytes() / kBudgetForReader);
     const bool slow = !job.input().pipe().empty() || job.input().has_storage() || job.cache();
-    readers_.resize(slow ? threads : std::min(threads, kMaxFileReaders));
+    readers_.resize(
+        std::min<uint64_t>(affordable, slow ? threads : std::min(threads, kMaxFileReaders)));
     max_windows_ = slow ? readers_.size() + 1 : 2;
     parsers_.resize(threads);
     for (Reader& reader : readers_) {

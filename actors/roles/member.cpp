@@ -70,12 +70,19 @@ class MemberState {
       tell(self_, node_->board.installed<Trainer>(), feeders_);
   }
 
+  void allow(pb::Allowance allowance) {
+    allowance_ = std::move(allowance);
+    if (preparations_.contains(pb::TRAINER))
+      tell(self_, node_->board.installed<Trainer>(), allowance_);
+  }
+
   void end_job() {
     shut_down(std::exchange(work_, nullptr));
     node_->board.install(Feeder());
     node_->board.install(Trainer());
     preparations_.clear();
     feeders_.Clear();
+    allowance_.Clear();
     ++jobs_ended_;
   }
 
@@ -142,7 +149,7 @@ class MemberState {
   }
 
   /// Installs a feeder or trainer that has just started. One that has been restarted is sent the
-  /// job, and a trainer also the feeders, that its predecessor had.
+  /// job, and a trainer also the allowance and the feeders, that its predecessor had.
   template <class Role>
   void take_on(pb::Role role, const Role& actor) {
     node_->board.install(actor);
@@ -152,7 +159,9 @@ class MemberState {
         [fail = fail_job(self_, assignment())](const Refusal& refusal) {
           if (refusal.code != ErrorCode::kRoleIsDown) fail(refusal.message);
         });
-    if (role == pb::TRAINER) learn_feeders(feeders_);
+    if (role != pb::TRAINER) return;
+    allow(allowance_);
+    learn_feeders(feeders_);
   }
 
   /// Tells this node's key-value shard whether the node has joined a master, and which state folder
@@ -234,6 +243,7 @@ class MemberState {
   /// What the feeder and trainer have been told, which is kept in case they are restarted.
   std::map<pb::Role, pb::Prepare> preparations_;
   pb::Feeders feeders_;
+  pb::Allowance allowance_;
   uint64_t jobs_ended_ = 0;
 };
 
@@ -242,6 +252,7 @@ Member::behavior_type member_behavior(Member::pointer self, const std::shared_pt
   auto state = std::make_shared<MemberState>(self, node);
   return {[state](pb::Prepare& prepare) { return state->prepare(std::move(prepare)); },
           [state](pb::Feeders& feeders) { state->learn_feeders(std::move(feeders)); },
+          [state](pb::Allowance& allowance) { state->allow(std::move(allowance)); },
           [state](const pb::EndJob&) { state->end_job(); },
           [state](const pb::Exit&) { state->exit(); },
           [state](const pb::Describe&) { return state->describe(); },

@@ -40,12 +40,10 @@ class ShardState {
                            [pull = std::move(pull)](ShardServer& own) { return own.pull(pull); });
   }
 
-  Promise<pb::Ready> push(pb::Push push) {
+  Promise<pb::Pushed> push(pb::Push push) {
     const uint64_t epoch = push.epoch();
-    return serve<pb::Ready>(epoch, [push = std::move(push)](ShardServer& own) {
-      own.push(push);
-      return pb::Ready();
-    });
+    return serve<pb::Pushed>(epoch,
+                             [push = std::move(push)](ShardServer& own) { return own.push(push); });
   }
 
   Promise<pb::PassClosed> close_pass(const pb::ClosePass& pass) {

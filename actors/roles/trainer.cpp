@@ -5,8 +5,10 @@
 #include "actors/core/gather.hpp"
 #include "actors/node/node.hpp"
 #include "runtime/base/mode.hpp"
+#include "runtime/host/budget.hpp"
 #include "runtime/net/back_off.hpp"
 #include "runtime/net/node_info.hpp"
+#include "runtime/trainer/parcel_slots.hpp"
 #include "runtime/trainer/remote_training_loop.hpp"
 
 namespace troupe {
@@ -16,6 +18,8 @@ namespace {
 /// messages, and short enough that all threads finish at about the same time.
 constexpr double kParcelSeconds = 0.002;
 constexpr double kMaxRuns = 256;
+/// Under --memory, the threads' buffers may take the budget divided by this.
+constexpr uint64_t kWorkspaceShare = 8;
 /// When a shard has not answered for this long, the trainer tells the master.
 constexpr std::chrono::seconds kQuietRetries{3};
 
@@ -38,19 +42,23 @@ class TrainerState {
     shards_.assign(prepare.shards().begin(), prepare.shards().end());
     if (shards_.size() == 1 && is_here(shards_[0])) store_ = node_.store.load().lock();
     push_every_ = job.push_every();
-    // With the parameters in this process, a thread has one parcel to work on and one in reserve,
-    // so that it never waits. With remote shards, it has one more for each pull that it may send
-    // ahead.
-    const uint32_t slots_each = parse_mode(job.mode()) == Mode::kSync ? 1
-                                : store_                              ? 2
-                                                                      : 1 + job.staleness();
-    try {
-      const auto vocabulary = std::make_shared<const Vocabulary>(job.dictionary(), job.graph());
-      while (threads_.size() < std::max(job.threads(), 1U)) add_thread(job, vocabulary, slots_each);
-    } catch (const Error& error) {
-      return to_error(error.what());
+    if (slots_.empty()) {
+      try {
+        make_threads(job);
+      } catch (const Error& error) {
+        return to_error(error.what());
+      }
     }
-    return pb::Prepared();
+    pb::Prepared prepared;
+    prepared.set_threads(static_cast<uint32_t>(threads_.size()));
+    prepared.set_most_runs(room_.most_runs());
+    return prepared;
+  }
+
+  void allow(const pb::Allowance& allowance) {
+    room_.allow(allowance.has_runs() ? std::optional(allowance.runs()) : std::nullopt);
+    rate_factor_ = allowance.rate_factor();
+    pump();
   }
 
   void learn_feeders(const pb::Feeders& feeders) {
@@ -64,14 +72,14 @@ class TrainerState {
   }
 
   pb::Doing describe() const {
-    return doing(fmt::format("working on {} parcels, with room for {}", busy_, slots_.size()));
+    return doing(
+        fmt::format("working on {} parcels, with room for {}", room_.filled(), room_.usable()));
   }
 
  private:
   struct Thread {
     Worker worker;
     std::shared_ptr<TrainingLoop> loop;
-    size_t parcels = 0;
     /// Under --memory, the prefetcher reads a parcel's rows from disk while the thread trains the
     /// parcel before it.
     Worker prefetcher_worker = {};
@@ -79,6 +87,7 @@ class TrainerState {
   };
   /// Room for one parcel. The number of slots bounds how many parcels the trainer has in flight.
   struct Slot {
+    size_t number;
     Thread* thread;
     std::shared_ptr<RemoteTrainingLoop> remote_loop;
     /// The feeder that the slot's parcel came from. It is empty while the slot is free.
@@ -99,28 +108,45 @@ class TrainerState {
 
   bool is_here(const pb::NodeInfo& info) const { return info.id() == node_.settings.info.id(); }
 
-  void add_thread(const pb::Job& job, const std::shared_ptr<const Vocabulary>& vocabulary,
-                  uint32_t slots) {
+  void make_threads(const pb::Job& job) {
+    // With the parameters in this process, a thread has one parcel to work on and one in reserve,
+    // so that it never waits. With remote shards, it has one more for each pull that it may send
+    // ahead.
+    ParcelSlots::Shape shape{.threads = std::max(job.threads(), 1U), .slots_overlap = !store_};
+    if (parse_mode(job.mode()) != Mode::kSync) shape.slots_each = store_ ? 2 : 1 + job.staleness();
+    if (node_.host.budget != nullptr)
+      shape.workspace_budget = node_.host.budget->bytes() / kWorkspaceShare;
+    const auto vocabulary = std::make_shared<const Vocabulary>(job.dictionary(), job.graph());
     const Clock& clock = node_.host.clock;
-    Thread& thread = threads_.emplace_back(
-        Thread{node_.spawn_worker(),
-               store_ ? std::make_shared<TrainingLoop>(job, clock, vocabulary) : nullptr});
-    if (store_ && store_->tables().cold) {
+    while (threads_.size() < shape.threads) {
+      Thread& thread = threads_.emplace_back(Thread{node_.spawn_training_worker(), nullptr});
+      if (store_) thread.loop = std::make_shared<TrainingLoop>(job, clock, vocabulary);
+      if (!store_ || !store_->tables().cold) continue;
       thread.prefetcher_worker = node_.spawn_worker();
       thread.prefetcher = std::make_shared<TrainingLoop>(job, clock, vocabulary);
     }
+    const ParcelSlots room(shape);
     const auto shards = static_cast<uint32_t>(shards_.size());
-    for (uint32_t i = 0; i < slots; ++i) {
-      slots_.push_back({&thread, store_ ? nullptr
-                                        : std::make_shared<RemoteTrainingLoop>(
-                                              job, clock, vocabulary, shards, assignment_.epoch)});
+    for (size_t slot = 0; slot < room.size(); ++slot) {
+      slots_.push_back({slot, &threads_[room.thread_of(slot)],
+                        store_ ? nullptr
+                               : std::make_shared<RemoteTrainingLoop>(job, clock, vocabulary,
+                                                                      shards, assignment_.epoch)});
     }
+    room_ = room;
   }
 
-  /// Asks for a parcel for every free slot. It prefers this node's own feeder while that has runs,
-  /// and otherwise asks the other feeders in turn.
+  void note_workspace(uint64_t bytes) {
+    room_.note_workspace(bytes);
+    if (room_.affordable_runs() >= threads_.size() || std::exchange(told_of_budget_, true)) return;
+    spdlog::info("--memory leaves room for the buffers of only {} of this node's {} threads",
+                 room_.affordable_runs(), threads_.size());
+  }
+
+  /// Asks for a parcel for every free slot that may be used. It prefers this node's own feeder
+  /// while that has runs, and otherwise asks the other feeders in turn.
   void pump() {
-    while (asked_ + busy_ < slots_.size()) {
+    while (asked_ + room_.filled() < room_.usable()) {
       Source* best = nullptr;
       for (auto& [id, source] : sources_) {
         if (!source.listed) continue;
@@ -178,10 +204,9 @@ class TrainerState {
   }
 
   void begin(pb::Parcel parcel, const Feeder& feeder) {
-    Slot& slot = *std::ranges::min_element(
-        slots_, {}, [](const Slot& some) { return some.feeder ? SIZE_MAX : some.thread->parcels; });
-    ++busy_;
-    ++slot.thread->parcels;
+    for (pb::Batch& batch : *parcel.mutable_batches())
+      batch.set_rate_factor(batch.rate_factor() * rate_factor_);
+    Slot& slot = slots_[room_.fill()];
     slot.feeder = feeder;
     slot.stage = parcel.lease().stage().number();
     slot.waited_for_shards = {};
@@ -228,14 +253,15 @@ class TrainerState {
   }
 
   void send(Slot& slot, std::vector<pb::Push> pushes) {
-    ask_shards<pb::Ready>(
-        slot, std::move(pushes),
-        [remote_loop = slot.remote_loop](const auto& /*acks*/) { return remote_loop->pushed(); });
+    ask_shards<pb::Pushed>(slot, std::move(pushes),
+                           [remote_loop = slot.remote_loop](const auto& replies) {
+                             return remote_loop->pushed(replies);
+                           });
   }
 
   void send(Slot& slot, pb::Report report) {
-    --busy_;
-    --slot.thread->parcels;
+    room_.release(slot.number);
+    note_workspace(report.workspace_bytes());
     const double runs =
         kParcelSeconds * report.tallies_size() / push_every_ / report.busy_seconds();
     credit_.set_runs(static_cast<uint32_t>(std::clamp(runs, 1.0, kMaxRuns)));
@@ -286,7 +312,10 @@ class TrainerState {
   std::deque<Thread> threads_;
   std::deque<Slot> slots_;
   size_t asked_ = 0;
-  size_t busy_ = 0;
+  ParcelSlots room_;
+  /// The factor for the learning rate from the master's last Allowance.
+  float rate_factor_ = 1;
+  bool told_of_budget_ = false;
   std::map<NodeId, Source> sources_;
   uint64_t credits_given_ = 0;
   pb::Credit credit_;
@@ -297,6 +326,7 @@ Trainer::behavior_type trainer_behavior(Trainer::pointer self, const Assignment&
   auto state = std::make_shared<TrainerState>(self, assignment);
   return {[state](const pb::Prepare& prepare) { return state->prepare(prepare); },
           [state](const pb::Feeders& feeders) { state->learn_feeders(feeders); },
+          [state](const pb::Allowance& allowance) { state->allow(allowance); },
           [state](const pb::Describe&) { return state->describe(); },
           [](const Chore& reminder) { reminder.run(); }};
 }

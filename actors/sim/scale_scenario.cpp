@@ -42,6 +42,7 @@ MasterWork scale_scenario(Simulation& simulation, ClusterSize size) {
   job.set_passes(3);
   job.set_batch_size(kRecordsInBatch);
   job.set_staleness(0);
+  job.set_ramp_runs(0);
   job.set_checkpoint_seconds(3600);
   const auto workload =
       std::make_shared<JobWorkload>(simulation, job, kTasks, kBatchesInTask * kRecordsInBatch);

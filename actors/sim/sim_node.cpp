@@ -19,7 +19,8 @@ bool is_repeatable(std::string_view frame) {
          !envelope.type().starts_with("troupe.pb.");
 }
 
-Process start_node(const Machine& machine, NodeSettings settings) {
+Process start_node(const Machine& machine, NodeSettings settings,
+                   std::function<Worker()> training_workers) {
   settings.info.set_id(machine.id);
   settings.info.set_address(machine.address.text());
   settings.info.set_host_name(machine.address.host);
@@ -33,8 +34,9 @@ Process start_node(const Machine& machine, NodeSettings settings) {
   settings.on_exit = [exit = machine.exit](const auto& why) {
     exit(why.value_or("it was stopped"));
   };
-  const auto roles = std::make_shared<Roles>(machine.system, machine.host, Threads::kScheduler,
-                                             settings, &machine.transport);
+  const auto roles =
+      std::make_shared<Roles>(machine.system, machine.host, Threads::kScheduler, settings,
+                              &machine.transport, std::move(training_workers));
   return {roles, [&own = *roles] { return own.actors(); }};
 }
 

@@ -184,7 +184,8 @@ Time SimProcesses::wake_all() {
 // Looking at each of a thousand processes in every step would take most of the time. So a step
 // looks only at those in `awake_`, and that list is rebuilt every few steps.
 void SimProcesses::step() {
-  world.advance_to(world.now() + std::chrono::microseconds(1 + world.random.below(20)));
+  if (steps_take_time)
+    world.advance_to(world.now() + std::chrono::microseconds(1 + world.random.below(20)));
   const bool has_event = world.next_event() <= world.now();
   std::erase_if(awake_, [](SimProcess* process) { return process->ready() == 0; });
   if (++steps_since_all_ > processes_.size() / 16 || (awake_.empty() && !has_event)) {

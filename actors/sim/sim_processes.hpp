@@ -71,6 +71,8 @@ class SimProcesses {
   World world;
   SimNetwork network{world};
   SharedFiles files;
+  /// Whether each step moves the clock on by a few microseconds.
+  bool steps_take_time = true;
   /// The work that each program's actors have done, by the program's name.
   std::map<std::string, Simulation::Work> work;
 

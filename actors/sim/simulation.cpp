@@ -93,6 +93,11 @@ MemoryDisk& Simulation::disk() { return parts_.processes.files.disk; }
 
 void Simulation::add(Program program) { parts_.processes.add(std::move(program)); }
 
+void Simulation::use_fixed_timing(Seconds latency) {
+  parts_.processes.network.set_latency(latency);
+  parts_.processes.steps_take_time = false;
+}
+
 void Simulation::add_fault(const std::string& name, std::function<std::string()> inject) {
   parts_.faults[name] = std::move(inject);
 }

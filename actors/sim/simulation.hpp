@@ -79,6 +79,9 @@ class Simulation {
   /// Returns the shared disk. Access through this reference suffers no faults.
   MemoryDisk& disk();
   void add(Program program);
+  /// Makes the network's latency `latency`, and lets actors handle messages in no time. By default
+  /// the seed draws the latency, and every message costs all the processes a few microseconds.
+  void use_fixed_timing(Seconds latency);
 
   /// Adds a kind of fault. The seed chooses which kinds a simulation uses, and how often. `inject`
   /// returns what it did, or an empty string if it could do nothing.

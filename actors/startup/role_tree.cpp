@@ -78,9 +78,11 @@ SupervisorSpec Node::shown(SupervisorSpec spec) const {
 }
 
 Roles::Roles(caf::actor_system& system, const Host& host, Threads threads,
-             const NodeSettings& settings, Transport* transport)
+             const NodeSettings& settings, Transport* transport,
+             std::function<Worker()> training_workers)
     : node_(new Node{system, host, threads, settings,
                      Switchboard(system, transport, settings.info.id(), settings.master)}) {
+  node_->training_workers = std::move(training_workers);
   if (!settings.master) {
     if (!settings.state.empty()) {
       node_->ledger = std::make_shared<Ledger>(host.disk, settings.state, settings.info.id());

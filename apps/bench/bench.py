@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import concurrency
 import memory
 import models
 import network
@@ -46,6 +47,9 @@ BENCHMARKS: dict[str, Callable[[Setting], Iterator[Line]]] = {
         recovery.checkpoints,
         recovery.restarts,
         recovery.chaos,
+        concurrency.concurrency,
+        concurrency.many_threads,
+        concurrency.embeddings,
         scale.resize,
         scale.capacity,
         scale.thousand,

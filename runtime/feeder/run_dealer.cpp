@@ -8,11 +8,6 @@
 namespace troupe {
 namespace {
 
-/// An adaptive optimiser's first steps are its largest, and several that start from the same
-/// weights overshoot together. So a job starts with one parcel in flight, and is allowed one more
-/// after every kReportsForOneMore reports.
-constexpr uint64_t kReportsForOneMore = 2;
-
 bool is_training(const Slice& slice) { return slice.lease.stage().kind() == pb::Stage::TRAIN; }
 
 }  // namespace
@@ -37,8 +32,7 @@ void RunDealer::add(Slice window) {
 bool RunDealer::has_runs() const {
   if (waiting_.empty()) return false;
   const Slice& next = waiting_.front();
-  if (!is_training(next) || dealt_.empty()) return true;
-  if (batches_in_step_ == 0) return dealt_.size() * kReportsForOneMore <= reports_;
+  if (!is_training(next) || dealt_.empty() || batches_in_step_ == 0) return true;
   // In sync mode the master leases one task at a time, so the batch indices alone tell whether two
   // slices are in the same step.
   return dealt_.front().slice.first_batch() / batches_in_step_ ==
@@ -65,7 +59,6 @@ bool RunDealer::settle(Trainer trainer, const pb::Report& report) {
   });
   if (found == dealt_.end()) return false;
   dealt_.erase(found);
-  ++reports_;
   return true;
 }
 

@@ -42,7 +42,6 @@ class RunDealer {
   uint32_t batches_in_run_;
   /// The number of batches in a step of sync mode, and 0 in other modes.
   uint32_t batches_in_step_;
-  uint64_t reports_ = 0;
   std::deque<Slice> waiting_;
   std::vector<Dealt> dealt_;
 };

@@ -12,6 +12,9 @@ class Clock {
  public:
   virtual ~Clock() = default;
   virtual Time now() const = 0;
+  /// Is called when the calling thread has computed a batch's gradients. Real time has passed by
+  /// itself then, but a simulated clock can make the thread wait here for the time that it took.
+  virtual void note_trained_batch() const {}
 };
 
 class SteadyClock final : public Clock {

@@ -1,6 +1,9 @@
 #include "runtime/host/process_budget.hpp"
 
+#include <malloc.h>
 #include <spdlog/spdlog.h>
+
+#include <algorithm>
 
 #include "runtime/base/error.hpp"
 #include "runtime/host/machine.hpp"
@@ -18,6 +21,9 @@ ProcessBudget::ProcessBudget(uint64_t bytes) : bytes_(bytes) {
   // Check now that a temporary folder can be made, since the first row may not go to disk for
   // hours.
   const TempFolder trial;
+  // By default malloc gives each thread an arena, and each arena keeps megabytes that were freed.
+  constexpr uint64_t kBytesForArena = uint64_t{128} << 20;
+  ::mallopt(M_ARENA_MAX, static_cast<int>(std::clamp<uint64_t>(bytes / kBytesForArena, 2, 256)));
 }
 
 uint64_t ProcessBudget::used() const {

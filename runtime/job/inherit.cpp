@@ -39,6 +39,7 @@ pb::Job inheritance(const pb::Job& parent) {
   if (parent.has_schedule()) job.set_schedule(parent.schedule());
   if (parent.has_final_rate()) job.set_final_rate(parent.final_rate());
   if (parent.has_warm_up()) job.set_warm_up(parent.warm_up());
+  if (parent.has_dense_warm_up()) job.set_dense_warm_up(parent.dense_warm_up());
   if (parent.has_clip_norm()) job.set_clip_norm(parent.clip_norm());
   if (parent.has_dictionary()) *job.mutable_dictionary() = parent.dictionary();
   return job;

@@ -8,6 +8,7 @@
 #include "runtime/data/input/task_reader.hpp"
 #include "runtime/job/stages/job_scan.hpp"
 #include "runtime/job/stages/stages.hpp"
+#include "runtime/job/step_size.hpp"
 #include "runtime/nn/network.hpp"
 
 namespace troupe {
@@ -59,6 +60,8 @@ pb::Plan make_plan(const Host& host, const pb::Job& job) {
   check_first_rows(host, job, plan.valid());
   check_first_rows(host, job, plan.test());
   warn_of_earlier_passes(host.disk, job);
+  choose_sync_batches(host, plan);
+  for (const std::string& advice : advice_on_concurrency(host, plan)) spdlog::warn(advice);
   return plan;
 }
 

@@ -30,7 +30,7 @@ pb::Job essence_of(pb::Job job) {
   for (const char* name :
        {"train", "test", "valid", "dictionary", "threads", "workers", "staleness", "fetch",
         "fetch_every", "profile", "max_bad_rows", "checkpoint_seconds", "recovery_seconds",
-        "task_attempts", "max_failed_tasks"}) {
+        "task_attempts", "max_failed_tasks", "ramp_runs"}) {
     pb::Job::GetReflection()->ClearField(&job, pb::Job::GetDescriptor()->FindFieldByName(name));
   }
   job.mutable_input()->clear_pipe_timeout_seconds();
@@ -118,7 +118,10 @@ void stamp_files(Disk& disk, pb::Plan& plan) {
 }
 
 std::optional<std::string> difference(const pb::Plan& before, const pb::Plan& now) {
-  if (auto settings = difference_of_jobs(before.job(), now.job())) return settings;
+  // A job keeps the size of step that it began with, even if troupe would now choose another.
+  pb::Job asked = now.job();
+  if (now.chose_sync_batches()) asked.set_sync_batches(before.job().sync_batches());
+  if (auto settings = difference_of_jobs(before.job(), asked)) return settings;
   if (before.has_parent_stamp() && now.has_parent_stamp() &&
       before.parent_stamp() != now.parent_stamp()) {
     return fmt::format("the model in {} has changed", now.job().init_from());

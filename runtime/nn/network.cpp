@@ -102,6 +102,15 @@ void Network::count_clicks() {
   }
 }
 
+size_t Network::buffer_bytes() const {
+  size_t floats = 0;
+  for (const Matrix& matrix : built_.matrices)
+    floats += matrix.values.capacity() + matrix.gradients.capacity();
+  for (const TableExchange& table : exchange_)
+    floats += table.gradients.capacity() + table.stand_ins.capacity();
+  return floats * sizeof(float);
+}
+
 TableSpecs tables_of(const pb::Graph& graph, const pb::Input& input) {
   return Network(graph, schema_of(input)).tables();
 }

@@ -44,6 +44,9 @@ class Network {
   /// Counts each key's occurrences in records labelled 1, into the exchange's `clicks`.
   void count_clicks();
 
+  /// The memory that the layers' outputs and the exchange take, after the batches so far.
+  size_t buffer_bytes() const;
+
  private:
   Step step();
   void add_penalties();

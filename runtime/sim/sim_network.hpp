@@ -21,6 +21,9 @@ class SimNetwork {
   SimNetwork& operator=(const SimNetwork&) = delete;
   ~SimNetwork();
 
+  /// Replaces the typical time that a frame takes, which is otherwise drawn from the seed.
+  void set_latency(Seconds latency) { latency_ = latency; }
+
   std::unique_ptr<Transport> transport_of(const std::shared_ptr<Life>& life);
   /// Ends the connections of a process that has died.
   void bury(const Life& life);

@@ -20,11 +20,13 @@ RemoteTrainingLoop::Next RemoteTrainingLoop::pulled(std::vector<pb::Rows> replie
   router_.take(std::move(replies), *exchange_);
   loop_.compute();
   pushing_ = loop_.run().has_value();
-  return pushing_ ? again() : pushed();
+  return pushing_ ? again() : pushed({});
 }
 
-RemoteTrainingLoop::Next RemoteTrainingLoop::pushed() {
-  loop_.end_run();
+RemoteTrainingLoop::Next RemoteTrainingLoop::pushed(const std::vector<pb::Pushed>& replies) {
+  uint32_t staleness = 0;
+  for (const pb::Pushed& reply : replies) staleness = std::max(staleness, reply.staleness());
+  loop_.end_run(staleness);
   return begin_run();
 }
 

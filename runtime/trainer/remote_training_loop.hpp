@@ -26,7 +26,7 @@ class RemoteTrainingLoop {
   /// Computes the current run from the shards' replies to its pulls.
   Next pulled(std::vector<pb::Rows> replies);
   /// Moves on to the next run, once every shard has acknowledged the push.
-  Next pushed();
+  Next pushed(const std::vector<pb::Pushed>& replies);
   /// Returns the last messages again, to be resent after a connection broke. Shards drop a push
   /// that they already have.
   Next again();

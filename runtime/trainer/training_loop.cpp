@@ -32,14 +32,15 @@ TrainingLoop::TrainingLoop(const pb::Job& job, const Clock& clock,
 
 pb::Report TrainingLoop::process(pb::Parcel parcel, ParameterStore& store) {
   [[maybe_unused]] const FlushDenormals flush;
-  for (take(std::move(parcel)); has_run(); end_run()) {
+  take(std::move(parcel));
+  while (has_run()) {
     const std::optional<RunId> name = run();
     Exchange& exchange = begin_run();
-    if (name) store.open(*name);
+    const Version version = name ? store.open(*name) : Version();
     const RowPins::Pin pin = store.pin();
     store.pull(exchange, name ? Unseen::kInitialValue : Unseen::kZeros);
     compute();
-    if (name) store.push(*name, exchange);
+    end_run(name ? store.push(*name, exchange, version) : 0);
   }
   return finish();
 }
@@ -113,7 +114,9 @@ void TrainingLoop::compute() {
   }
 }
 
-void TrainingLoop::end_run() {
+void TrainingLoop::end_run(uint32_t staleness) {
+  for (int i = first_; i < end_of_run() && staleness > 0; ++i)
+    report_.mutable_tallies(i)->set_staleness(staleness);
   first_ = end_of_run();
   watch_.lap("push");
 }
@@ -122,6 +125,8 @@ pb::Report TrainingLoop::finish() {
   last_stage_ = report_.stage();
   last_finished_ = clock_.now();
   report_.set_busy_seconds(Seconds(last_finished_ - started_).count());
+  // The factor allows for the buffers that layers keep to themselves, and for copies in messages.
+  report_.set_workspace_bytes(2 * network_.buffer_bytes());
   parcel_ = {};
   return std::move(report_);
 }
@@ -134,6 +139,7 @@ void TrainingLoop::step(const pb::Batch& batch) {
   if (fetch_.is_due(batch.index())) result.set_fetched(fetch_.describe(network_, outcome, result));
   network_.backward(watch_);
   if (counts_clicks_) network_.count_clicks();
+  clock_.note_trained_batch();
 }
 
 void TrainingLoop::fail_on_loss(const pb::Batch& batch, double loss) const {

@@ -44,8 +44,8 @@ class TrainingLoop {
   /// Runs the forward pass, and in training the backward pass. Call it after the pull. Throws if a
   /// loss is not finite, before the run can change the model.
   void compute();
-  /// Moves on to the next run. Call it after the push.
-  void end_run();
+  /// Moves on to the next run. Call it after the push, with the staleness that the push reported.
+  void end_run(uint32_t staleness);
   /// Returns the parcel's report. Call it when `has_run` is false.
   pb::Report finish();
 

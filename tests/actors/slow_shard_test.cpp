@@ -55,12 +55,11 @@ class SlowShard {
     } else if (pb::Pull pull; arrival.type == pull.GetTypeName()) {
       arrival.parse(pull);
       ++pulls;
-      // This delay keeps each parcel to one run, so that the acknowledged pushes are enough to end
-      // the feeder's slow start.
+      // This delay keeps each parcel to one run, so that the master hears of each push.
       std::this_thread::sleep_for(std::chrono::milliseconds(2));
       link.reply(arrival.call, server_->pull(pull));
     } else if (arrival.type == pb::Push().GetTypeName() && ++pushes <= kAcknowledged) {
-      link.reply(arrival.call, pb::Ready());
+      link.reply(arrival.call, pb::Pushed());
     }
   }
 
@@ -78,7 +77,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
     const std::jthread joining([&] { shard.join(); });
     output(fmt::format(R"(
       master 1; worker a --threads 2; worker b
-      start job troupe train $JOB $MASTER --workers 2 --set task_bytes=9999999 --staleness {}
+      start job troupe train $JOB $MASTER --workers 2 --set task_bytes=9999999 ramp_runs=0 --staleness {}
       await has_trained 1600; sleep 1)",
                        staleness));
     CHECK(shard.pushes - SlowShard::kAcknowledged == 3 * (staleness + 1));

@@ -118,8 +118,7 @@ void serve_as_rank(const Arguments& arguments, const Host& host, const LocalClus
 void run_launched(const Arguments& arguments, const Host& host, pb::Job job,
                   const LocalCluster::Shape& shape) {
   job.set_workers(shape.workers);
-  // Pulling ahead doubles the runs in flight. With more than two workers that lowers the quality of
-  // a short job, and on one machine there is little latency to hide.
+  // Pulling ahead doubles the staleness, and on one machine there is little latency to hide.
   if (!job.has_staleness() && shape.workers > 2) job.set_staleness(0);
   const pb::Plan plan = plan_for_cluster(host, job, shape.keeps_state);
 

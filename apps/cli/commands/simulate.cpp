@@ -1,11 +1,14 @@
 #include <spdlog/spdlog.h>
 
 #include "actors/sim/cluster_scenario.hpp"
+#include "actors/sim/concurrency_scenario.hpp"
 #include "actors/sim/scale_scenario.hpp"
 #include "apps/cli/flags/command.hpp"
+#include "apps/cli/flags/job_flags.hpp"
 #include "apps/cli/terminal/format_numbers.hpp"
 #include "apps/cli/terminal/json.hpp"
 #include "runtime/base/error.hpp"
+#include "runtime/job/plan.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -13,7 +16,37 @@ namespace {
 constexpr size_t kTimelinesShown = 3;
 constexpr size_t kLinesShown = 80;
 
-void simulate(const Arguments& arguments, const Host& host) {
+/// Trains the job in --job on simulated trainers, and prints its scores and how busy they were.
+void simulate_job(const Arguments& arguments, const Host& host) {
+  if (arguments.has("--seeds") || arguments.has("--timeline"))
+    throw UsageError("--job simulates one seed with no faults\n  leave out --seeds and --timeline");
+  const pb::Job job = job_of(arguments, host).value();
+  require_training_files(job);
+  if (job.cache()) throw UsageError("a simulated job has no cache\n  leave `cache` out of the job");
+  const uint32_t trainers = arguments.count("--trainers", 10, 1, 1024);
+  const uint32_t shards = arguments.count("--shards", 0, 1, 1024);
+  const pb::Plan plan = make_plan(host, job);
+  ConcurrencyOutcome result;
+  const auto outcome = Simulation::of(arguments.number("--seed", 1), [&](Simulation& simulation) {
+    result = concurrency_scenario(simulation, host, plan, trainers, shards);
+  });
+  if (outcome.failure) throw Error("{}", *outcome.failure);
+  const pb::Summary& summary = result.summary;
+  Json json{{"trainers", trainers},
+            {"busy", result.busy},
+            {"staleness", to_json(summary.staleness())},
+            {"records_trained", summary.records_trained()},
+            {"train", to_json(summary.train())},
+            {"model_digest", summary.model_digest()}};
+  if (summary.has_test()) json["test"] = to_json(summary.test());
+  if (arguments.has("--json")) return print_json(json);
+  print(fmt::format("trainers  {}, busy {:.0f}% of the time\nstale     {}\n", trainers,
+                    100 * result.busy, as_line(summary.staleness())));
+  if (summary.has_test()) print(fmt::format("test      {}\n", as_line(summary.test())));
+}
+
+void simulate_faults(const Arguments& arguments, const Host& host) {
+  if (arguments.has("--set")) throw UsageError("--set needs --job");
   const uint64_t first = arguments.number("--seed", 1);
   const bool sized = arguments.has("--trainers") || arguments.has("--shards");
   const ClusterSize size{arguments.count("--trainers", 10, 1, 4096),
@@ -63,6 +96,10 @@ void simulate(const Arguments& arguments, const Host& host) {
   if (!failed.empty()) throw Error("{} of {} seeds failed", failed.size(), seeds);
 }
 
+void simulate(const Arguments& arguments, const Host& host) {
+  arguments.has("--job") ? simulate_job(arguments, host) : simulate_faults(arguments, host);
+}
+
 }  // namespace
 
 Command simulate_command() {
@@ -79,6 +116,11 @@ Command simulate_command() {
            {"--shards", "N",
             "Simulate one job on N shards, and measure the master's work\n"
             "(default with --trainers: 2)"},
+           {"--job", "FILE",
+            "Train this job, on its real files and with no faults, on --trainers\n"
+            "that all work at once. They are threads of one process, unless\n"
+            "--shards is given"},
+           {"--set", "KEY=VALUE...", "With --job: set a field of the job or its graph"},
            {"--timeline", "", "Log everything that happens in each simulation"},
            json_flag()},
           simulate};

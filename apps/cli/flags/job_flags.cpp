@@ -67,6 +67,7 @@ Json summary_as_json(const pb::Job& job, const pb::Summary& summary, uint32_t re
             {"bad_rows", summary.bad_rows()},
             {"skipped_tasks", task_failures_as_json(summary.skipped())},
             {"changed_tasks", task_failures_as_json(summary.changed())},
+            {"staleness", to_json(summary.staleness())},
             {"train", to_json(summary.train())}};
   if (summary.has_words_trained()) json["words_per_second"] = words_per_second(summary);
   if (summary.has_valid())
@@ -102,6 +103,8 @@ std::string summary_as_text(const pb::Job& job, const pb::Summary& summary) {
     text += fmt::format("words    {} read, {} a second\n", with_commas(summary.words_trained()),
                         with_commas(words_per_second(summary)));
   }
+  if (summary.staleness().highest() > 0)
+    text += fmt::format("stale    {}\n", as_line(summary.staleness()));
   if (summary.bad_rows() > 0) text += fmt::format("skipped  {} bad rows\n", summary.bad_rows());
   text += task_failures_as_text("skipped", summary.skipped()) +
           task_failures_as_text("changed", summary.changed());
@@ -201,7 +204,9 @@ Flags execution_flags() {
        "mode"},
       {"--push-every", "N", "Combine N batches into one update (default: 1; in geo mode: 8)",
        "push_every"},
-      {"--sync-batches", "K", "A step of sync mode has K times --push-every batches (default: 4)",
+      {"--sync-batches", "K",
+       "A step of sync mode has K times --push-every batches\n"
+       "(default: 4, and up to 64 for a large job)",
        "sync_batches"},
       {"--staleness", "N",
        "On a cluster: how many of a thread's own updates may be missing\n"

@@ -45,7 +45,10 @@ Json job_as_json(const pb::ClusterStatus& status) {
             {"passes", job.passes()},
             {"fraction_done", job.fraction_done()},
             {"records_per_second", std::llround(job.records_per_second())},
-            {"bottleneck", bottleneck_name(job)}};
+            {"bottleneck", bottleneck_name(job)},
+            {"staleness", job.staleness()},
+            {"threads", job.threads()},
+            {"threads_in_use", job.threads_in_use()}};
   if (job.has_seconds_left()) json["seconds_left"] = job.seconds_left();
   if (job.has_scores()) json["scores"] = to_json(job.scores());
   return json;

@@ -77,6 +77,13 @@ void add_job_series(const pb::ClusterStatus& status, Series& series) {
              job.fraction_done());
   series.add("job_records_per_second", "The job's speed in the current pass so far.",
              job.records_per_second());
+  series.add("job_staleness",
+             "The mean number of other updates between a batch's pull and its push.",
+             job.staleness());
+  series.add("job_threads", "The threads of all the job's trainers.", job.threads());
+  series.add("job_threads_in_use",
+             "The threads that may work now. The number grows as training settles.",
+             job.threads_in_use());
   if (job.has_seconds_left())
     series.add("job_remaining_seconds", "The estimated time until the job finishes.",
                job.seconds_left());

@@ -38,6 +38,10 @@ std::string job_as_text(const pb::ClusterStatus& status) {
         "progress    {:.0f}%, {} left, {} records/s\nbottleneck  {}\n", 100 * job.fraction_done(),
         job.has_seconds_left() ? as_clock(job.seconds_left()) : "?",
         with_commas(static_cast<uint64_t>(job.records_per_second())), bottleneck_name(job));
+    text += fmt::format(
+        "threads     {} of {}{}\nstaleness   {:.1f}\n", job.threads_in_use(), job.threads(),
+        idle_threads_of(job) == IdleThreads::kRampUp ? ", and more as training settles" : "",
+        job.staleness());
   }
   std::vector<double> losses;
   std::vector<double> aucs;

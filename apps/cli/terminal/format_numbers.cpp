@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "runtime/metrics/metrics.hpp"
+#include "runtime/metrics/staleness.hpp"
 
 namespace troupe::cli {
 
@@ -30,6 +31,17 @@ std::string as_line(const pb::Scores& scores) {
   if (!scores.has_mean_label()) return line;
   return fmt::format("{}  mean prediction {:.4f}  mean label {:.4f}", line,
                      scores.mean_prediction(), scores.mean_label());
+}
+
+std::string as_line(const pb::Staleness& staleness) {
+  return fmt::format("a batch missed {:.1f} updates on average, and at most {}", mean_of(staleness),
+                     staleness.highest());
+}
+
+IdleThreads idle_threads_of(const pb::Status& job) {
+  if (job.stage().kind() != pb::Stage::TRAIN || job.threads_in_use() >= job.threads())
+    return IdleThreads::kNone;
+  return job.has_staleness() ? IdleThreads::kRampUp : IdleThreads::kSyncSteps;
 }
 
 }  // namespace troupe::cli

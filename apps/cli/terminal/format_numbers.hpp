@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "messages/stored.pb.h"
+#include "messages/wire.pb.h"
 
 namespace troupe::cli {
 
@@ -17,5 +17,11 @@ std::string as_size(uint64_t bytes);
 std::string as_clock(double seconds);
 /// Formats scores as in "10,617 records: loss 0.4712  auc 0.7603 ...".
 std::string as_line(const pb::Scores& scores);
+/// Formats staleness as in "a batch missed 1.4 updates on average, and at most 9".
+std::string as_line(const pb::Staleness& staleness);
+
+/// Why a job that is training leaves some of its threads idle.
+enum class IdleThreads { kNone, kRampUp, kSyncSteps };
+IdleThreads idle_threads_of(const pb::Status& job);
 
 }  // namespace troupe::cli

@@ -5,6 +5,7 @@
 
 #include "apps/cli/terminal/console.hpp"
 #include "messages/stored.pb.h"
+#include "runtime/metrics/staleness.hpp"
 
 namespace troupe::cli {
 
@@ -36,6 +37,10 @@ inline Json to_json(const pb::Scores& scores) {
     json["mean_label"] = scores.mean_label();
   }
   return json;
+}
+
+inline Json to_json(const pb::Staleness& staleness) {
+  return {{"mean", mean_of(staleness)}, {"max", staleness.highest()}};
 }
 
 }  // namespace troupe::cli

@@ -19,17 +19,26 @@ std::string heading(const pb::Status& status) {
   return stage_name(status.stage()) + (training ? fmt::format("/{}", status.passes()) : "");
 }
 
+std::string limit_of(const pb::Status& status) {
+  if (const IdleThreads idle = idle_threads_of(status); idle != IdleThreads::kNone) {
+    return fmt::format("{}, {} of {} threads",
+                       idle == IdleThreads::kRampUp ? "ramp-up" : "--sync-batches",
+                       status.threads_in_use(), status.threads());
+  }
+  return status.bottleneck() == pb::FEEDER  ? "reading"
+         : status.bottleneck() == pb::SHARD ? "shards"
+                                            : "computing";
+}
+
 std::string figures(const pb::Status& status) {
   if (!status.has_scores()) return "...";
   const pb::Scores& scores = status.scores();
-  return fmt::format(
-      "{:.0f}%  {} records/s  {} left  {} {:.3f}  limit: {}", 100 * status.fraction_done(),
-      with_commas(static_cast<uint64_t>(status.records_per_second())),
-      status.has_seconds_left() ? as_clock(status.seconds_left()) : "?",
-      scores.has_auc() ? "auc" : "loss", scores.has_auc() ? scores.auc() : scores.loss(),
-      status.bottleneck() == pb::FEEDER  ? "reading"
-      : status.bottleneck() == pb::SHARD ? "shards"
-                                         : "computing");
+  return fmt::format("{:.0f}%  {} records/s  {} left  {} {:.3f}  limit: {}",
+                     100 * status.fraction_done(),
+                     with_commas(static_cast<uint64_t>(status.records_per_second())),
+                     status.has_seconds_left() ? as_clock(status.seconds_left()) : "?",
+                     scores.has_auc() ? "auc" : "loss",
+                     scores.has_auc() ? scores.auc() : scores.loss(), limit_of(status));
 }
 
 }  // namespace
@@ -46,10 +55,19 @@ void Progress::wait(const std::string& doing) {
 
 void Progress::show(const pb::Status& status) {
   waiting_.clear();
+  const IdleThreads idle = idle_threads_of(status);
+  // The first few runs go one at a time even on two threads, which is too brief to need a reason.
+  if (idle == IdleThreads::kRampUp && status.threads_in_use() > 1 &&
+      !std::exchange(explained_ramp_, true)) {
+    spdlog::info(
+        "the job does not use all {} threads yet, because early in training many updates at once "
+        "would make the model worse; it adds threads as it goes on",
+        status.threads());
+  }
   const size_t columns = bar_columns();
   if (columns > 0) {
-    constexpr size_t kText = 74;
-    const size_t width = std::clamp<size_t>(columns, kText + 5, kText + 30) - kText;
+    const size_t text = idle == IdleThreads::kNone ? 74 : 96;
+    const size_t width = std::clamp<size_t>(columns, text + 5, text + 30) - text;
     const auto filled = static_cast<size_t>(status.fraction_done() * static_cast<double>(width));
     const std::string line = fmt::format("{} [{:<{}}] {}", heading(status),
                                          std::string(filled, '#'), width, figures(status));

@@ -26,6 +26,7 @@ class Progress {
   std::string waiting_;
   /// When to log `waiting_`. It is empty once that has been logged.
   std::optional<Time> say_at_;
+  bool explained_ramp_ = false;
 };
 
 }  // namespace troupe::cli

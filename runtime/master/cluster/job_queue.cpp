@@ -25,6 +25,9 @@ JobQueue::Job job_for(const pb::Plan& plan, JobQueue::Token client) {
     job.clear_partitions();
     job.mutable_input()->clear_classes();
   }
+  // The hashes are of what the user asked for, which does not include a size that troupe chose.
+  if (plan.chose_sync_batches()) job.clear_sync_batches();
+  bare.clear_chose_sync_batches();
   return {0,
           plan,
           stable_hash(job.SerializeAsString()),

@@ -54,6 +54,7 @@ void JobDriver::start() {
     if (const auto driver = weak.lock()) driver->update(change);
   };
   epoch_.commit([this] { committed_ = true; });
+  workers_.watch_for_stalls();
   if (!record_ || (record_->recoveries() == 0 && !resumed_)) return;
   epoch_.wait(Seconds(running_.job().recovery_seconds()), [this] {
     const std::string shards = epoch_.membership.roster().missing(0);
@@ -145,6 +146,15 @@ void JobDriver::abort(const std::string& why) {
   finish(running_.results().summary());
 }
 
+pb::Status JobDriver::status() const {
+  pb::Status status = running_.status();
+  workers_.allowances().describe(status);
+  if (running_.inputs().mode() == Mode::kSync && status.stage().kind() == pb::Stage::TRAIN) {
+    status.set_threads_in_use(std::min(status.threads_in_use(), running_.job().sync_batches()));
+  }
+  return status;
+}
+
 std::string JobDriver::missing() const {
   const uint32_t workers = gathered_ || resumed_ ? 1 : running_.job().workers();
   const std::string nodes = epoch_.membership.roster().missing(workers);
@@ -184,6 +194,7 @@ void JobDriver::proceed() {
   if (running_.stage().kind() == pb::Stage::SAVE) {
     while (auto lease = running_.stage_run().lease(NodeId{})) save_partition(std::move(*lease));
   } else if (!bad_rows_.is_behind()) {
+    workers_.tell_allowances();
     workers_.hand_out_tasks();
   }
 }

@@ -43,6 +43,7 @@ class JobDriver : public std::enable_shared_from_this<JobDriver> {
 
   uint64_t epoch() const { return epoch_.number; }
   const RunningJob& running() const { return running_; }
+  pb::Status status() const;
   /// The nodes or files that the job lacks, in words. It is empty if the job lacks nothing.
   std::string missing() const;
   /// What the status shows for a node: "working", "waiting" or "left out".

@@ -129,7 +129,7 @@ History::Samples JobScheduler::history() const {
 
 pb::ClusterStatus JobScheduler::status(JobQueue::Token token) const {
   pb::ClusterStatus status;
-  pb::Status& job = *status.mutable_job() = driver_ ? driver_->running().status() : last_job_;
+  pb::Status& job = *status.mutable_job() = driver_ ? driver_->status() : last_job_;
   if (claiming_) {
     job.Clear();
     job.set_doing("opening the output folder " + current_plan().job().output());
@@ -252,7 +252,7 @@ void JobScheduler::epoch_ended(const std::optional<pb::Summary>& summary) {
 }
 
 void JobScheduler::end_job(pb::Summary summary) {
-  last_job_.set_records_trained(driver_ ? driver_->running().status().records_trained() : 0);
+  last_job_.set_records_trained(driver_ ? driver_->status().records_trained() : 0);
   last_job_failed_ = summary.has_failure();
   const std::string cause = summary.failure().substr(0, summary.failure().find('\n'));
   last_job_.set_doing(fmt::format("job {} {}", jobs_.jobs().front().number,

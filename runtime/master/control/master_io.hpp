@@ -35,7 +35,8 @@ enum class PeerId : uint64_t {};
 class Peer {
  public:
   /// The messages that get no reply.
-  using Notice = std::variant<pb::Feeders, pb::EndJob, pb::Exit, pb::Prune, pb::DropTables>;
+  using Notice =
+      std::variant<pb::Feeders, pb::Allowance, pb::EndJob, pb::Exit, pb::Prune, pb::DropTables>;
 
   virtual ~Peer() = default;
 

@@ -54,7 +54,11 @@ void WorkerPool::prepare_worker(const pb::NodeInfo& node, pb::Role role) {
                             WorkerState& worker, const pb::Prepared& brought) {
     worker.*step = Readiness::kDone;
     worker.refusing.erase(role);
-    if (role == pb::TRAINER) return list_feeders(id_of(node));
+    if (role == pb::TRAINER) {
+      allowances_.add(id_of(node), brought);
+      tell_allowances();
+      return list_feeders(id_of(node));
+    }
     // If the scan ended while the feeder was being prepared, the feeder lacks the scan's findings
     // and must be prepared again.
     if (scans && running_.stage().kind() != pb::Stage::SCAN) worker.feeder = Readiness::kNeeded;
@@ -102,6 +106,7 @@ void WorkerPool::scan_ended() {
 void WorkerPool::lose(const pb::NodeInfo& node) {
   stale_ = true;
   workers_.erase(id_of(node));
+  allowances_.remove(id_of(node));
   drop_requests(id_of(node));
   running_.lose_feeder(id_of(node));
   if (has_role(node, pb::FEEDER)) list_feeders();
@@ -137,6 +142,29 @@ void WorkerPool::hand_out_tasks() {
     if (lease) request->second(std::move(*lease));
     request = lease ? task_requests_.erase(request) : std::next(request);
   }
+}
+
+void WorkerPool::tell_allowances() {
+  std::optional<uint64_t> limit;
+  float rate_factor = 1;
+  if (running_.stage().kind() == pb::Stage::TRAIN && running_.inputs().mode() != Mode::kSync) {
+    const pb::Job& job = running_.job();
+    const pb::Staleness& staleness = running_.results().staleness();
+    const double passes_done =
+        running_.stage().pass() - 1 + running_.stage_run().meter().fraction();
+    limit = limit_on_runs(job, staleness.batches());
+    rate_factor = cool_down_factor(job, staleness, passes_done / job.passes());
+  }
+  for (auto& [node, allowance] : allowances_.divide(limit, rate_factor))
+    epoch_.membership.reach(node).tell(std::move(allowance));
+}
+
+void WorkerPool::watch_for_stalls() {
+  constexpr Seconds kStall{5};
+  epoch_.wait(kStall, [this, kStall] {
+    if (running_.silence() >= kStall) allowances_.rotate();
+    watch_for_stalls();
+  });
 }
 
 void WorkerPool::dismiss() {

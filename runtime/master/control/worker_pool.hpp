@@ -3,6 +3,7 @@
 #include <deque>
 #include <set>
 
+#include "runtime/master/control/allowances.hpp"
 #include "runtime/master/control/epoch.hpp"
 #include "runtime/master/job/running_job.hpp"
 
@@ -34,6 +35,12 @@ class WorkerPool {
   /// has restarted, so the last one's requests and leases end.
   void want_task(NodeId node, uint64_t feeder, const OnLease& answer);
   void hand_out_tasks();
+  /// Tells each trainer whose part of the limit on runs in flight has changed.
+  void tell_allowances();
+  /// From now on, moves the allowances to other trainers whenever the job has stood still for a
+  /// while. A trainer that cannot reach a feeder then does not hold the job up.
+  void watch_for_stalls();
+  const Allowances& allowances() const { return allowances_; }
   /// Ends every feeder and trainer.
   void dismiss();
 
@@ -63,6 +70,7 @@ class WorkerPool {
 
   const Epoch& epoch_;
   RunningJob& running_;
+  Allowances allowances_;
   std::map<NodeId, std::shared_ptr<WorkerState>> workers_;
   /// Whether `prepare` must go through the nodes again. `prepare` runs for every report, and this
   /// flag keeps a report from costing more in a larger cluster.

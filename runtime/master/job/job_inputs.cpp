@@ -12,6 +12,8 @@ namespace troupe {
 pb::Plan resumed_plan(pb::Plan plan, const pb::Progress& progress) {
   pb::Job& job = *plan.mutable_job();
   job.set_partitions(progress.job().partitions());
+  if (plan.chose_sync_batches() || progress.job().has_sync_batches())
+    job.set_sync_batches(progress.job().sync_batches());
   *job.mutable_input()->mutable_classes() = progress.job().input().classes();
   if (job.input().has_feed()) *job.mutable_input()->mutable_feed() = progress.job().input().feed();
   plan.mutable_train()->MergeFrom(progress.brought_train());

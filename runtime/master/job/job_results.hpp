@@ -9,6 +9,7 @@
 #include "runtime/master/job/history.hpp"
 #include "runtime/master/job/task_queue.hpp"
 #include "runtime/metrics/metrics.hpp"
+#include "runtime/metrics/staleness.hpp"
 
 namespace troupe {
 
@@ -33,12 +34,15 @@ class JobResults {
   /// The batches counted since this object was made. Those in a resumed checkpoint are not
   /// included.
   uint64_t batches() const { return batches_; }
+  /// The staleness of all the batches that have been trained, and their number.
+  const pb::Staleness& staleness() const { return summary_.staleness(); }
   /// In sync mode, one run of the last step that was counted.
   const std::optional<RunId>& last_whole_step() const { return last_whole_step_; }
 
   /// Starts to measure the training time, unless that has begun.
   void start_clock();
   void add_batch(const pb::Tally& tally);
+  void note_staleness(uint32_t of_batch) { add_staleness(*summary_.mutable_staleness(), of_batch); }
   void note_whole_step(const RunId& run) { last_whole_step_ = run; }
   /// Throws if the row is one more than --max-bad-rows allows.
   void add_bad_row(const pb::BadRow& row) { unwritten_bad_rows_ += bad_rows_.add(row); }

@@ -20,7 +20,7 @@ double SpeedMeter::records_per_second(Time now, uint64_t records) const {
 void SpeedMeter::describe(Time now, uint64_t records, uint32_t round, uint32_t rounds,
                           pb::Status& status) const {
   const double seconds = elapsed(now).count();
-  const double part = total_bytes_ > 0 ? std::min(bytes_ / total_bytes_, 1.0) : 0;
+  const double part = fraction();
   status.set_fraction_done((round - 1 + part) / rounds);
   if (seconds > 0) status.set_records_per_second(records_per_second(now, records));
   const double timed = total_bytes_ > 0 ? part - earlier_bytes_ / total_bytes_ : 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "messages/wire.pb.h"
 #include "runtime/host/clock.hpp"
 
@@ -20,6 +22,8 @@ class SpeedMeter {
   double bytes() const { return bytes_; }
 
   void add(const pb::Report& report);
+  /// How much of the stage's input has been reported, from 0 to 1.
+  double fraction() const { return total_bytes_ > 0 ? std::min(bytes_ / total_bytes_, 1.0) : 0; }
   Seconds elapsed(Time now) const { return now - start_; }
   /// The speed since `start`. `records` is the stage's count so far, including those from a resumed
   /// checkpoint. The speed is 0 until some time has passed.

@@ -138,6 +138,7 @@ void StageRun::count(const pb::Tally& tally, TaskId task) {
   if (!queue_.finish_batch(task, tally.batch())) return;
   results_.add_batch(tally);
   metrics_.add(tally);
+  if (trains()) results_.note_staleness(tally.staleness());
   if (tally.has_fetched()) {
     spdlog::info("{}, task {}, batch {}: {}", stage_name(stage_), number(task), tally.batch(),
                  tally.fetched());
@@ -206,6 +207,7 @@ pb::Status StageRun::status(Time now) const {
   status.set_doing(stage_name(stage_) + waiting_for());
   const bool in_pass = trains() && results_.passes() < stage_.pass();
   status.set_records_trained(results_.records_trained() + (in_pass ? metrics_.records() : 0));
+  if (inputs_.mode() != Mode::kSync) status.set_staleness(mean_of(results_.staleness()));
   if (metrics_.records() > 0) *status.mutable_scores() = metrics_.scores();
   meter_.describe(now, metrics_.records(), trains() ? stage_.pass() : 1,
                   trains() ? job().passes() : 1, status);

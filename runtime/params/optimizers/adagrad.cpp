@@ -27,7 +27,7 @@ namespace troupe {
 
 HWY_EXPORT(update_adagrad);
 extern const Optimizer kAdagrad{
-    "adagrad", 1, 0.01F, {"epsilon"}, TROUPE_DISPATCHED(update_adagrad)};
+    "adagrad", 1, 0.01F, {"epsilon"}, TROUPE_DISPATCHED(update_adagrad), nullptr, true};
 
 }  // namespace troupe
 #endif

@@ -38,7 +38,8 @@ HWY_AFTER_NAMESPACE();
 namespace troupe {
 
 HWY_EXPORT(update_ftrl);
-extern const Optimizer kFtrl{"ftrl", 2, 0.05F, {"l1", "beta"}, TROUPE_DISPATCHED(update_ftrl)};
+extern const Optimizer kFtrl{"ftrl",  2,   0.05F, {"l1", "beta"}, TROUPE_DISPATCHED(update_ftrl),
+                             nullptr, true};
 
 }  // namespace troupe
 #endif

@@ -59,6 +59,9 @@ struct Optimizer {
   /// If set, this updates sparse rows in place of `update`. A new row then gets an initial value
   /// for its first weight only, and the rest start at 0.
   void (*update_shown)(const pb::Optimizer& settings, const ShownRow& row) = nullptr;
+  /// Whether its steps shrink as gradients add up, as Adagrad's do. Smaller steps can be applied
+  /// later without harm, so stale gradients are then damped less as training goes on.
+  bool steps_shrink = false;
 };
 
 /// Registers an optimiser. Call it before any job or node is started. The text that its string

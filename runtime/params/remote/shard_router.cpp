@@ -14,8 +14,7 @@ ShardRouter::ShardRouter(TableSpecs specs, const Placement& placement, uint32_t 
     for (const Block& block : blocks) blocks_[number(block.owner) % shards][table].push_back(block);
     ++table;
   }
-  for (const pb::TableSpec& spec : specs_)
-    matrices_.emplace_back(size_t{spec.rows()} * spec.width());
+  matrices_.resize(specs_.size());
 }
 
 template <class Visit>
@@ -46,6 +45,8 @@ std::vector<pb::Pull> ShardRouter::pulls(Exchange& exchange, std::optional<RunId
 void ShardRouter::take(std::vector<pb::Rows> replies, Exchange& exchange) {
   replies_ = std::move(replies);
   for (size_t table = 0; table < specs_.size(); ++table) {
+    // The copy is made only now, so that a thread that never works takes no memory for it.
+    matrices_[table].resize(size_t{specs_[table].rows()} * specs_[table].width());
     exchange[table].matrix = matrices_[table].data();
     exchange[table].rows.resize(exchange[table].keys.size());
     if (is_dense(specs_[table]) && matrices_are_final_) continue;
@@ -79,6 +80,7 @@ std::vector<pb::Push> ShardRouter::pushes(const Exchange& exchange, RunId run) c
     pb::Push& push = pushes[rank];
     push.set_epoch(epoch_);
     set_name(run, *push.mutable_run());
+    if (rank < replies_.size()) push.set_pulled_version(replies_[rank].version());
     for (size_t table = 0; table < specs_.size(); ++table) {
       const TableExchange& from = exchange[table];
       const size_t width = specs_[table].width();

@@ -18,11 +18,11 @@ void ShardServer::take_keys(const google::protobuf::RepeatedPtrField<pb::TablePa
 
 pb::Rows ShardServer::pull(const pb::Pull& pull) {
   take_keys(pull.tables());
-  if (pull.has_run()) store_->open(run_of(pull.run()));
+  pb::Rows rows;
+  if (pull.has_run()) rows.set_version(static_cast<uint64_t>(store_->open(run_of(pull.run()))));
   const RowPins::Pin pin = store_->pin();
   store_->pull(exchange_, pull.has_run() ? Unseen::kInitialValue : Unseen::kZeros);
   [[maybe_unused]] const HogwildReads racing;
-  pb::Rows rows;
   for (size_t i = 0; i < exchange_.size(); ++i) {
     const Table& table = store_->tables().all[i];
     auto& values = *rows.add_tables()->mutable_values();
@@ -37,7 +37,7 @@ pb::Rows ShardServer::pull(const pb::Pull& pull) {
   return rows;
 }
 
-void ShardServer::push(const pb::Push& push) {
+pb::Pushed ShardServer::push(const pb::Push& push) {
   [[maybe_unused]] const FlushDenormals flush;
   take_keys(push.tables());
   for (size_t i = 0; i < exchange_.size(); ++i) {
@@ -58,7 +58,9 @@ void ShardServer::push(const pb::Push& push) {
   }
   const RowPins::Pin pin = store_->pin();
   store_->look_up(exchange_);
-  store_->push(run_of(push.run()), exchange_);
+  pb::Pushed pushed;
+  pushed.set_staleness(store_->push(run_of(push.run()), exchange_, Version{push.pulled_version()}));
+  return pushed;
 }
 
 }  // namespace troupe

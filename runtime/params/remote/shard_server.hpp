@@ -15,7 +15,7 @@ class ShardServer {
       : store_(std::move(store)), exchange_(store_->tables().all.size()) {}
 
   pb::Rows pull(const pb::Pull& pull);
-  void push(const pb::Push& push);
+  pb::Pushed push(const pb::Push& push);
 
  private:
   void take_keys(const google::protobuf::RepeatedPtrField<pb::TablePart>& parts);

@@ -32,12 +32,15 @@ class ParameterStore : public PartitionSet {
   /// trainer's epoch is over.
   std::shared_lock<std::shared_mutex> enter(uint64_t epoch);
 
-  /// Must be called before the pull for a run. In sync mode, the first run of a step has the step
-  /// before it applied.
-  void open(RunId run) { policy_->open(run); }
+  /// Must be called before the pull for a run. Returns the version of the weights, which the push
+  /// must bring back. In sync mode, the first run of a step has the step before it applied.
+  Version open(RunId run) { return policy_->open(run); }
   /// Applies the gradients of a pulled exchange, or in sync mode holds them until their step is
-  /// whole. A run that was pushed before is dropped. The gradients may be changed.
-  void push(RunId run, Exchange& exchange) { policy_->push(run, exchange); }
+  /// whole. A run that was pushed before is dropped. Returns how many other runs were applied since
+  /// the version that was `pulled`.
+  uint32_t push(RunId run, const Exchange& exchange, Version pulled) {
+    return policy_->push(run, exchange, pulled);
+  }
   /// Ends a pass. Throws unless each partition has applied exactly the first `runs[t]` runs of each
   /// task t. Returns the tasks whose applied records have another hash than `pass` gives.
   std::set<TaskId> close_pass(const pb::ClosePass& pass);

@@ -36,12 +36,12 @@ void Partition::look_up(Exchange& exchange, std::vector<ColdRead>& reads) {
   }
 }
 
-void Partition::apply(std::span<const RunId> runs, const Exchange& exchange) {
+void Partition::apply(std::span<const RunId> runs, const Exchange& exchange, Delay delay) {
   for (const RunId run : runs) {
     if (!applied_.insert(run)) return;
   }
   for (const RunId run : runs) clock_ += run.records;
-  update(exchange);
+  update(exchange, delay);
 }
 
 std::optional<std::vector<TaskId>> Partition::close_pass(const pb::ClosePass& pass) {
@@ -82,19 +82,39 @@ float* Partition::admit(size_t table, const TableExchange& exchange, uint32_t nu
   return row;
 }
 
-void Partition::update(const Exchange& exchange) {
-  ++steps_;
+void Partition::update(const Exchange& exchange, Delay delay) {
+  const Damping damping(delay, ++steps_, tables_.optimizer);
   changed_ = true;
   for (size_t table = 0; table < sparse_.size(); ++table) {
     if (sparse_[table].rows) {
-      apply_sparse(table, exchange[table]);
+      apply_sparse(table, exchange[table], damping);
     } else {
-      apply_dense(table, exchange[table]);
+      apply_dense(table, exchange[table], damping);
     }
   }
 }
 
-void Partition::apply_sparse(size_t table, const TableExchange& exchange) {
+void Partition::update_rows(size_t width, float rate_factor, const Damping& damping) {
+  const auto update = [&](const auto& rows, const auto& gradients, float factor) {
+    tables_.optimizer.update(tables_.optimizer_settings, steps_,
+                             {rows, gradients, width, width, factor});
+  };
+  if (!damping.affects_rows()) return update(rows_, gradients_, rate_factor);
+  for (size_t i = 0; i < rows_.size(); ++i) {
+    const uint32_t level = damping.level_of(SparseTable::count_of(rows_[i]));
+    if (level >= levels_.size()) levels_.resize(level + 1);
+    levels_[level].rows.push_back(rows_[i]);
+    levels_[level].gradients.push_back(gradients_[i]);
+  }
+  for (uint32_t level = 0; level < levels_.size(); ++level) {
+    auto& [rows, gradients] = levels_[level];
+    if (!rows.empty()) update(rows, gradients, rate_factor * Damping::factor_of(level));
+    rows.clear();
+    gradients.clear();
+  }
+}
+
+void Partition::apply_sparse(size_t table, const TableExchange& exchange, const Damping& damping) {
   TieredTable& rows = *sparse_[table].rows;
   const size_t width = tables_.all[table].spec.width();
   const std::span<const uint32_t> own = exchange.keys.in(id_);
@@ -114,10 +134,7 @@ void Partition::apply_sparse(size_t table, const TableExchange& exchange) {
   }
   const Optimizer& optimizer = tables_.optimizer;
   const float rate_factor = tables_.all[table].spec.rate_factor() * exchange.rate_factor;
-  if (optimizer.update_shown == nullptr) {
-    optimizer.update(tables_.optimizer_settings, steps_,
-                     {rows_, gradients_, width, width, rate_factor});
-  }
+  if (optimizer.update_shown == nullptr) update_rows(width, rate_factor, damping);
   // The counts are updated last, when the rows are already in the processor's cache.
   for (size_t i = 0; i < rows_.size(); ++i) {
     const uint64_t key = exchange.keys.key(numbers_[i]);
@@ -125,6 +142,8 @@ void Partition::apply_sparse(size_t table, const TableExchange& exchange) {
     const uint32_t clicks = clicks_of(exchange, numbers_[i]);
     rows.count(key, rows_[i], shows, clicks);
     if (optimizer.update_shown == nullptr) continue;
+    const uint64_t all_shows = SparseTable::count_of(rows_[i]);
+    const float damped = rate_factor * Damping::factor_of(damping.level_of(all_shows));
     optimizer.update_shown(tables_.optimizer_settings,
                            {.key = key,
                             .weights = {rows_[i], width},
@@ -133,14 +152,18 @@ void Partition::apply_sparse(size_t table, const TableExchange& exchange) {
                             .batch_size = tables_.batch_size,
                             .shows = shows,
                             .clicks = clicks,
-                            .all_shows = SparseTable::count_of(rows_[i]),
-                            .rate_factor = rate_factor});
+                            .all_shows = all_shows,
+                            .rate_factor = damped});
   }
 }
 
-void Partition::apply_dense(size_t table, const TableExchange& exchange) {
+void Partition::apply_dense(size_t table, const TableExchange& exchange, const Damping& damping) {
   const DenseMatrix& matrix = tables_.all[table].matrix;
-  const float rate_factor = tables_.all[table].spec.rate_factor() * exchange.rate_factor;
+  float rate_factor =
+      tables_.all[table].spec.rate_factor() * exchange.rate_factor * damping.dense_factor();
+  if (steps_ < tables_.dense_warm_up) {
+    rate_factor *= static_cast<float>(steps_) / static_cast<float>(tables_.dense_warm_up);
+  }
   for (const Block* block : blocks_[table]) {
     float* weights = matrix.floats_of(*block).data();
     const float* gradient = exchange.gradients.data() + (weights - matrix.weights());

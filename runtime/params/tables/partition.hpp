@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/params/tables/applied_set.hpp"
+#include "runtime/params/tables/damping.hpp"
 #include "runtime/params/tables/tiered_table.hpp"
 
 namespace troupe {
@@ -40,10 +41,10 @@ class Partition {
   void look_up(Exchange& exchange, std::vector<ColdRead>& reads);
   /// Applies this partition's part of `exchange`, which is the sum of `runs`, and records those
   /// runs. It drops the update if one of them has been applied before.
-  void apply(std::span<const RunId> runs, const Exchange& exchange);
+  void apply(std::span<const RunId> runs, const Exchange& exchange, Delay delay = {});
   /// Applies an exchange that belongs to no run, so nothing checks for a repeat. Its keys must have
   /// been looked up.
-  void update(const Exchange& exchange);
+  void update(const Exchange& exchange, Delay delay = {});
   /// Returns the key's row. If it has none, adds one with its initial values.
   float* find_or_add(size_t table, uint64_t key);
 
@@ -85,11 +86,13 @@ class Partition {
     std::optional<TieredTable> waiting;
   };
 
-  void apply_sparse(size_t table, const TableExchange& exchange);
+  void apply_sparse(size_t table, const TableExchange& exchange, const Damping& damping);
+  /// Has the optimiser update the rows in `rows_`, each at the rate that `damping` leaves it.
+  void update_rows(size_t width, float rate_factor, const Damping& damping);
   /// Returns the row for key `number` of the exchange, and adds it if the id has now occurred
   /// `admit_after` times. Until then it only counts the id, and returns null.
   float* admit(size_t table, const TableExchange& exchange, uint32_t number);
-  void apply_dense(size_t table, const TableExchange& exchange);
+  void apply_dense(size_t table, const TableExchange& exchange, const Damping& damping);
   RowView view_of_row(size_t width, uint64_t key, const float* row) const;
   void require_sound() const;
 
@@ -107,6 +110,12 @@ class Partition {
   std::vector<uint32_t> numbers_;
   std::vector<float*> rows_;
   std::vector<const float*> gradients_;
+  /// For a stale update, the same rows and gradients sorted by their level of damping.
+  struct Level {
+    std::vector<float*> rows;
+    std::vector<const float*> gradients;
+  };
+  std::vector<Level> levels_;
 };
 
 }  // namespace troupe

@@ -100,8 +100,8 @@ void PartitionSet::pull(Exchange& exchange, Unseen unseen) {
   }
 }
 
-void PartitionSet::apply(std::span<const RunId> runs, const Exchange& exchange) {
-  with_each([&](Partition& partition) { partition.apply(runs, exchange); });
+void PartitionSet::apply(std::span<const RunId> runs, const Exchange& exchange, Delay delay) {
+  with_each([&](Partition& partition) { partition.apply(runs, exchange, delay); });
 }
 
 bool PartitionSet::has_applied(RunId run) {

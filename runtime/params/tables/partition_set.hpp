@@ -28,7 +28,7 @@ class PartitionSet {
   void look_up(Exchange& exchange);
   /// Has every partition apply `exchange` as the sum of `runs`. A partition that has already
   /// applied those runs drops it.
-  void apply(std::span<const RunId> runs, const Exchange& exchange);
+  void apply(std::span<const RunId> runs, const Exchange& exchange, Delay delay = {});
 
   /// Whether the first partition here has applied `run`. In sync mode all of them agree.
   bool has_applied(RunId run);

@@ -17,17 +17,9 @@ struct StoreSettings {
   uint64_t evict_after = 0;
   Mode mode = Mode::kAsync;
   uint32_t sync_batches = 1;
+  uint32_t dense_warm_up = 0;
 
-  static StoreSettings of(const pb::Job& job) {
-    return {.placement = Placement::of(job),
-            .optimizer = job.optimizer(),
-            .seed = job.seed(),
-            .batch_size = job.batch_size(),
-            .admit_after = job.admit_after(),
-            .evict_after = job.evict_after(),
-            .mode = parse_mode(job.mode()),
-            .sync_batches = job.sync_batches()};
-  }
+  static StoreSettings of(const pb::Job& job);
 };
 
 }  // namespace troupe

@@ -7,19 +7,21 @@ namespace troupe {
 SyncUpdates::SyncUpdates(PartitionSet& partitions, uint32_t runs_in_step)
     : partitions_(partitions), runs_in_step_(runs_in_step), sum_(partitions.tables().specs()) {}
 
-void SyncUpdates::open(RunId run) {
+Version SyncUpdates::open(RunId run) {
   const std::lock_guard lock(mutex_);
-  if (held_.empty() || partitions_.has_applied(run)) return;
+  if (held_.empty() || partitions_.has_applied(run)) return {};
   const RunId held = held_.begin()->first;
   if (held.task != run.task || held.index / runs_in_step_ != run.index / runs_in_step_) {
     apply_held_step();
   }
+  return {};
 }
 
-void SyncUpdates::push(RunId run, Exchange& exchange) {
+uint32_t SyncUpdates::push(RunId run, const Exchange& exchange, Version /*pulled*/) {
   Exchange copy = exchange;
   const std::lock_guard lock(mutex_);
   if (!partitions_.has_applied(run)) held_.try_emplace(run, std::move(copy));
+  return 0;
 }
 
 void SyncUpdates::close_pass(uint32_t pass, const Action& close) {

@@ -17,8 +17,8 @@ class SyncUpdates final : public UpdatePolicy {
  public:
   SyncUpdates(PartitionSet& partitions, uint32_t runs_in_step);
 
-  void open(RunId run) override;
-  void push(RunId run, Exchange& exchange) override;
+  Version open(RunId run) override;
+  uint32_t push(RunId run, const Exchange& exchange, Version pulled) override;
   void close_pass(uint32_t pass, const Action& close) override;
   void settle(RunId whole) override;
   void at_step(uint64_t steps, const Action& use) override;

@@ -40,6 +40,7 @@ void Tables::adopt(const StoreSettings& settings) {
   // In geo mode trainers push differences of weights, which already include the L2 penalty.
   if (settings.mode == Mode::kGeo) optimizer_settings.clear_l2();
   batch_size = settings.batch_size;
+  dense_warm_up = settings.dense_warm_up;
   for (Table& table : all) table.initializer = Initializer(settings.seed, table.spec);
 }
 

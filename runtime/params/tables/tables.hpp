@@ -61,6 +61,7 @@ struct Tables {
   const Optimizer& optimizer;
   pb::Optimizer optimizer_settings;
   uint32_t batch_size = 1;
+  uint32_t dense_warm_up = 0;
   uint32_t admit_after;
   Expiry expiry;
   std::vector<Table> all;

@@ -1,35 +1,42 @@
 #include "runtime/params/tables/update_policy.hpp"
 
-#include "runtime/params/tables/geo_updates.hpp"
+#include <atomic>
+
 #include "runtime/params/tables/sync_updates.hpp"
 
 namespace troupe {
 namespace {
 
-/// Async mode: a run's gradients are applied as soon as they come.
-class AsyncUpdates final : public UpdatePolicy {
+/// Async and geo mode: a run is applied as soon as it comes, and is damped according to how many
+/// others have come since it was pulled. In geo mode, runs bring `differences` and not gradients.
+class ImmediateUpdates final : public UpdatePolicy {
  public:
-  explicit AsyncUpdates(PartitionSet& partitions) : partitions_(partitions) {}
+  ImmediateUpdates(PartitionSet& partitions, bool differences)
+      : partitions_(partitions), differences_(differences) {}
 
-  void push(RunId run, Exchange& exchange) override { partitions_.apply({&run, 1}, exchange); }
+  Version open(RunId /*run*/) override { return Version{pushes_.load(std::memory_order_relaxed)}; }
+
+  uint32_t push(RunId run, const Exchange& exchange, Version pulled) override {
+    const uint64_t before = pushes_.fetch_add(1, std::memory_order_relaxed);
+    const uint64_t others = before - std::min(before, static_cast<uint64_t>(pulled));
+    const auto staleness = static_cast<uint32_t>(std::min<uint64_t>(others, UINT32_MAX));
+    partitions_.apply({&run, 1}, exchange, {staleness, differences_});
+    return staleness;
+  }
 
  private:
   PartitionSet& partitions_;
+  bool differences_;
+  std::atomic<uint64_t> pushes_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<UpdatePolicy> make_update_policy(const StoreSettings& settings,
                                                  PartitionSet& partitions) {
-  switch (settings.mode) {
-    case Mode::kSync:
-      return std::make_unique<SyncUpdates>(partitions, settings.sync_batches);
-    case Mode::kGeo:
-      return std::make_unique<GeoUpdates>(partitions);
-    case Mode::kAsync:
-      break;
-  }
-  return std::make_unique<AsyncUpdates>(partitions);
+  if (settings.mode == Mode::kSync)
+    return std::make_unique<SyncUpdates>(partitions, settings.sync_batches);
+  return std::make_unique<ImmediateUpdates>(partitions, settings.mode == Mode::kGeo);
 }
 
 }  // namespace troupe

@@ -8,19 +8,23 @@
 
 namespace troupe {
 
-/// Decides when, and at what size, a run's gradients reach the partitions. There is one for each
-/// --mode. Thread-safe.
+/// Names the state of a store's weights by how many runs of the job had been pushed to it.
+enum class Version : uint64_t {};
+
+/// Decides when, and at what size, a run's gradients reach the partitions. Each --mode has
+/// its own policy. Thread-safe.
 class UpdatePolicy {
  public:
   using Action = std::function<void()>;
 
   virtual ~UpdatePolicy() = default;
 
-  /// Is told of a run just before the run's weights are pulled.
-  virtual void open(RunId /*run*/) {}
-  /// Takes the gradients of a run whose rows have been looked up. It may change them. A run that
-  /// has been taken before is dropped.
-  virtual void push(RunId run, Exchange& exchange) = 0;
+  /// Is told of a run just before the run's weights are pulled, and returns their version.
+  virtual Version open(RunId run) = 0;
+  /// Takes the gradients of a run whose rows have been looked up, and that were computed from the
+  /// weights of version `pulled`. A run that has been taken before is dropped. Returns the run's
+  /// staleness, which is how many other runs were applied since that version.
+  virtual uint32_t push(RunId run, const Exchange& exchange, Version pulled) = 0;
   /// Applies whatever it still holds of `pass`, and then calls `close`.
   virtual void close_pass(uint32_t /*pass*/, const Action& close) { close(); }
 

@@ -42,13 +42,13 @@ struct Chaos : ClusterWorkspace {
     return result;
   }
 
-  void cut_off(int host, const std::string& mode,
-               const std::string& model = "ctr-dnn --hidden 64") {
+  void cut_off(int host, const std::string& mode) {
     output(
         "troupe generate clicks --rows 150000 > clicks; troupe generate clicks --rows 30000 "
         "--seed 2 > held-out");
     const std::string job = fmt::format(
-        " --model {} --format criteo --train clicks --test held-out --mode {}", model, mode);
+        " --model ctr-dnn --hidden 64 --format criteo --train clicks --test held-out --mode {}",
+        mode);
     if (!run_apart(fmt::format("partition.sh {} {}", host, job))) return;
     const Json calm = json("troupe train --threads 2 --output calm" + job);
     const Json result = read_json("job.out");
@@ -79,10 +79,7 @@ TEST_CASE_FIXTURE(Chaos, "an async job outlasts a partition of a shard and a wor
   cut_off(3, "async");
 }
 
-TEST_CASE_FIXTURE(Chaos, "a geo job outlasts a partition of a shard") {
-  // With plain SGD, undisturbed runs of ctr-dnn differ in AUC by more than cut_off allows.
-  cut_off(2, "geo", "lr --batch-size 32 --lr 0.005 --passes 4");
-}
+TEST_CASE_FIXTURE(Chaos, "a geo job outlasts a partition of a shard") { cut_off(2, "geo"); }
 
 TEST_CASE_FIXTURE(Chaos, "a sync job outlasts a partition of the master") { cut_off(1, "sync"); }
 

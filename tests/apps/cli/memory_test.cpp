@@ -49,6 +49,17 @@ TEST_CASE_FIXTURE(Workspace, "a job fails and saves nothing if its rows cannot g
   CHECK(output("ls -A tmp").empty());
 }
 
+TEST_CASE_FIXTURE(Workspace, "a budget leaves idle the threads whose buffers do not fit in it") {
+  output("troupe generate clicks --rows 20000 --output clicks");
+  const std::string job =
+      "troupe train --model ctr-dnn --hidden 2048 --batch-size 512 --format criteo --train clicks "
+      "--threads 32 --set ramp_runs=0 --json --memory 128MiB";
+  const Result result = run(job);
+  REQUIRE(result.status == 0);
+  CHECK(result.err == Has{"room for the buffers of only 2 of this node's 32 threads"});
+  CHECK(Json::parse(result.out)["staleness"]["mean"] < 2);
+}
+
 TEST_CASE_FIXTURE(Workspace, "a budget and its folder are checked before any row needs them") {
   write("rows", "1 2 1 0\n1 3 1 1\n");
   const std::string job = "troupe train --model lr --feed feed --train rows --memory ";

@@ -55,9 +55,9 @@ TEST_CASE_FIXTURE(RealData, "real data: graph models on UMLS") {
   }
 }
 
-TEST_CASE_FIXTURE(RealData, "real data: text-gru on IMDB") {
+TEST_CASE_FIXTURE(RealData, "real data: text-gru on IMDB, with many threads") {
   if (!has_real_data()) return;
-  CHECK(scores("--model text-gru --format fasttext --threads 1", "imdb/train.txt.gz",
+  CHECK(scores("--model text-gru --format fasttext --threads 32", "imdb/train.txt.gz",
                "imdb/test.txt.gz")["accuracy"] >= 0.86);
 }
 

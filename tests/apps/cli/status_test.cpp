@@ -24,8 +24,8 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
   CHECK(read("own").find("shard") == std::string::npos);
   CHECK(read_json("json")["nodes"][1]["resident_bytes"] > 1 << 20);
   CHECK(read_json("json")["slots"] == Json::array({"words"}));
-  for (const char* part :
-       {"\nprogress ", "\nbottleneck ", "\nloss ", "\ncheckpoint ", " MiB  shard 0 at"}) {
+  for (const char* part : {"\nprogress ", "\nbottleneck ", "\nthreads ", "\nstaleness ", "\nloss ",
+                           "\ncheckpoint ", " MiB  shard 0 at"}) {
     CHECK(read("text") == Has{part});
   }
   CHECK(read("twin.log") == Has{":8000: Address already in use"});

@@ -48,19 +48,6 @@ TEST_CASE("runs are dealt whole, less those that an earlier lease finished") {
   CHECK(rest(dealer, 1) == "2+2 4+2 8+2 ");
 }
 
-TEST_CASE("training starts with one parcel out, and gains room as reports come") {
-  RunDealer dealer{pb::Job()};
-  dealer.add(window(pb::Stage::TRAIN));
-  for (int i = 0; i < 2; ++i) {
-    const Slice only = dealer.deal(1, 1).value();
-    CHECK_FALSE(dealer.has_runs());
-    CHECK(dealer.settle(1, report_of(only)));
-  }
-  CHECK(dealer.deal(1, 1));
-  CHECK(dealer.deal(2, 1));
-  CHECK_FALSE(dealer.has_runs());
-}
-
 TEST_CASE("in sync mode a step is dealt only when the one before is all reported") {
   pb::Job job;
   job.set_mode("sync");

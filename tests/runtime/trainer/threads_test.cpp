@@ -55,8 +55,8 @@ struct SharedStore : FakeHost {
       }
       const auto pulls =
           std::get<std::vector<pb::Pull>>(remote_loop.take(parcel_maker.pack(slices[i])));
-      server.push(std::get<std::vector<pb::Push>>(remote_loop.pulled({server.pull(pulls[0])}))[0]);
-      remote_loop.pushed();
+      remote_loop.pushed({server.push(
+          std::get<std::vector<pb::Push>>(remote_loop.pulled({server.pull(pulls[0])}))[0])});
     }
   }
 

@@ -41,6 +41,9 @@ function figures(status) {
       status.queued_jobs && `jobs waiting: ${status.queued_jobs}`],
     ["Records a second", running && whole(status.records_per_second)],
     ["Bottleneck", running && status.bottleneck],
+    ["Threads", running && status.threads > 0 && `${status.threads_in_use} of ${status.threads}`,
+      running && status.threads > 0 && `staleness: ${status.staleness.toFixed(1)}` +
+        (status.threads_in_use < status.threads ? "; the others are held back to protect the model" : "")],
     ["Last checkpoint", last && `${clock(last.seconds_ago)} ago`,
       last && `${brief(last.records)} records, ${size(last.bytes)}` +
         (status.recoveries ? `; recoveries: ${status.recoveries}` : "")],

@@ -30,7 +30,7 @@ TEST_CASE("downpour follows its sparse and its dense rule") {
       exchange[0].gradients.assign(2, gradient);
       exchange[0].clicks = {1};
       exchange[1].gradients.assign(SmallStore::kDenseFloats, gradient);
-      small.store.push({1, TaskId{0}, step}, exchange);
+      small.store.push({1, TaskId{0}, step}, exchange, SmallStore::kLatest);
 
       // Each step adds 2.1 to the score, which passes 5 at the third.
       if (step == 2) row[1] = first_embedx;

@@ -101,10 +101,53 @@ TEST_CASE_FIXTURE(SmallStore, "in geo mode a dense difference is shared among ov
   store.begin_job(StoreSettings::of(job));
   const float sparse = weight(7);
   const float dense = last_dense_weight();
-  for (const uint32_t run : {0, 1}) store.open({1, TaskId{0}, run});
-  for (const uint32_t run : {0, 1}) train(run, {7});
+  const Version start = store.open({1, TaskId{0}, 0});
+  for (const uint32_t run : {0, 1}) train_from(start, run, {7});
   CHECK(weight(7) == doctest::Approx(sparse - 2));
   CHECK(last_dense_weight() == doctest::Approx(dense - 1.5));
+}
+
+TEST_CASE_FIXTURE(SmallStore, "a push says how many others came since its pull") {
+  const Version start = store.open({1, TaskId{0}, 0});
+  CHECK(train_from(start, 1, {7}) == 0);
+  CHECK(train_from(store.open({1, TaskId{0}, 2}), 2, {7}) == 0);
+  CHECK(train_from(start, 0, {7}) == 2);
+}
+
+TEST_CASE_FIXTURE(SmallStore,
+                  "a stale push moves common rows and dense weights less, and rare rows fully") {
+  // Id 7 is in all of the eleven runs that the stale one misses, and id 8 is in one.
+  const Version start = store.open({1, TaskId{0}, 11});
+  train(0, {7, 7, 8});
+  for (uint32_t run = 1; run < 11; ++run) train(run, {7});
+  const float common = weight(7);
+  const float rare = weight(8);
+  const float dense = last_dense_weight();
+  train_from(start, 11, {7, 8});
+  // Three runs may overlap at the full rate, and here twelve did.
+  CHECK(weight(7) == doctest::Approx(common - 0.25));
+  CHECK(last_dense_weight() == doctest::Approx(dense - 0.25));
+  CHECK(weight(8) == doctest::Approx(rare - 1));
+}
+
+TEST_CASE("an optimiser whose steps shrink bears more staleness as training goes on") {
+  const auto factor = [](const char* optimizer, uint64_t steps) {
+    return Damping({.updates = 63}, steps, find_optimizer(optimizer)).dense_factor();
+  };
+  CHECK(factor("adagrad", 100) == doctest::Approx(2.0 / 64));
+  CHECK(factor("adagrad", 10'000'000) == 1);
+  CHECK(factor("sgd", 10'000'000) == doctest::Approx(3.0 / 64));
+}
+
+TEST_CASE("Adagrad's first steps are shortened for dense weights alone") {
+  pb::Job job = SmallStore::make_job("adagrad", 4);
+  job.set_dense_warm_up(4);
+  SmallStore small(job, nullptr);
+  const float sparse = small.weight(7);
+  const float dense = small.last_dense_weight();
+  small.train(0, {7});
+  CHECK(small.weight(7) == doctest::Approx(sparse - 1));
+  CHECK(small.last_dense_weight() == doctest::Approx(dense - 0.25));
 }
 
 TEST_CASE("a pass closes only with exactly its runs and is never forgotten") {
