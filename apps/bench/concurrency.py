@@ -34,7 +34,8 @@ def result_of(*words: object) -> Result:
 def side_by_side(runs: Iterable[Callable[[], Result]]) -> list[Result]:
     """Calls functions that each keep one core busy, and whose results do not depend on timing."""
     with ThreadPoolExecutor(len(CORES)) as pool:
-        return list(pool.map(lambda run: run(), runs))
+        started = [pool.submit(run) for run in runs]
+    return [run.result() for run in started]
 
 
 @dataclass(frozen=True)
