@@ -25,6 +25,6 @@ target_include_directories(troupe_runtime SYSTEM PRIVATE ${ASIO_FOLDER})
 set_source_files_properties(net/framing.cpp PROPERTIES
   COMPILE_DEFINITIONS TROUPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(troupe_runtime
-  PUBLIC troupe_messages absl::btree absl::flat_hash_map absl::strings fmt::fmt spdlog::spdlog Threads::Threads
+  PUBLIC troupe_messages absl::btree absl::flat_hash_map absl::strings absl::time fmt::fmt spdlog::spdlog Threads::Threads
   PRIVATE ${DNNL_LIBRARY} ${ONNX_PROTO_LIBRARY} FastFloat::fast_float OpenMP::OpenMP_CXX OpenSSL::SSL
           PkgConfig::hwy PkgConfig::isal PkgConfig::rocksdb PkgConfig::utf8proc PkgConfig::zstd Snappy::snappy)

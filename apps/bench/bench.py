@@ -16,6 +16,7 @@ import recovery
 import scale
 import soak
 import speed
+import tables
 from inputs import find_or_generate
 from lines import Line, Setting
 
@@ -42,6 +43,9 @@ BENCHMARKS: dict[str, Callable[[Setting], Iterator[Line]]] = {
         reading.pipe,
         reading.cache,
         reading.vw,
+        tables.tables,
+        tables.raw_values,
+        tables.calibration,
         package.python,
         recovery.seeds,
         recovery.checkpoints,

@@ -15,6 +15,8 @@ LeasedTask::LeasedTask(const Host& host, std::shared_ptr<const pb::Job> job, pb:
 
 void LeasedTask::open() {
   if (lease_.stage().kind() == pb::Stage::SCAN) scanner_.emplace(scan_settings_of(*job_));
+  if (CategoryCollector::is_wanted(*job_, lease_)) categories_.emplace(*job_);
+  if (job_->cool_down() && lease_.ends_pass()) cool_down_.emplace(job_->shuffle_records());
   const Batching batching = scanner_ ? Scanner::kBatching : batching_of(*job_, lease_);
   const auto key =
       job_->cache() ? cache_key(host_.disk, job_->input(), lease_.input()) : std::nullopt;
@@ -26,6 +28,7 @@ void LeasedTask::open() {
   // must not depend on which feeder reads it.
   cached_.emplace(host_, job_->input(), lease_.input(), *key, batching, stop_);
   if (scanner_) cached_->collect(scanner_->names());
+  if (categories_) cached_->collect(&categories_->names());
   if (caches_.empty()) return;
   const auto id_of = [&](size_t i) { return caches_[static_cast<int>(i)].id(); };
   cache_ = caches_[static_cast<int>(cache_for(*key, static_cast<size_t>(caches_.size()), id_of))];
@@ -37,6 +40,8 @@ LeasedTask::Next LeasedTask::read() {
     if (!reader_ && !cached_) open();
     if (auto next = read_on()) return std::move(*next);
     if (scanner_) *end_.mutable_scan() = scanner_->findings();
+    if (categories_)
+      end_.mutable_scan()->mutable_dictionary()->set_names(categories_->names().text());
     if (job_->cache()) end_.set_cache_hit(cached_ && cached_->is_hit());
   } catch (const Error& error) {
     end_.set_failure(error.what());
@@ -49,18 +54,15 @@ LeasedTask::Next LeasedTask::read() {
 }
 
 std::optional<LeasedTask::Next> LeasedTask::read_on() {
-  while (!scanner_ || scanner_->wants_more()) {
+  while (!has_read_all_ && (!scanner_ || scanner_->wants_more())) {
     CachedReader::Next next = cached_ ? cached_->next() : reader_->next();
     if (auto* window = std::get_if<std::optional<Window>>(&next)) {
-      if (!*window) break;
-      if (scanner_) {
-        scanner_->look(host_.disk, **window);
-        continue;
+      if ((has_read_all_ = !*window)) {
+        if (cool_down_) cool_down_->end();
+      } else if (auto ready = take_in(std::move(**window))) {
+        return hand_out(std::move(*ready));
       }
-      return slice_of(std::move(**window),
-                      host_.clock.now() - *std::exchange(began_, std::nullopt));
-    }
-    if (!cache_.has_id()) {
+    } else if (!cache_.has_id()) {
       cached_->failed();
     } else if (auto* get = std::get_if<pb::CacheGet>(&next)) {
       return std::move(*get);
@@ -68,6 +70,7 @@ std::optional<LeasedTask::Next> LeasedTask::read_on() {
       return std::move(std::get<pb::CacheSet>(next));
     }
   }
+  if (auto held = cool_down_ ? cool_down_->take() : std::nullopt) return hand_out(std::move(*held));
   return std::nullopt;
 }
 
@@ -75,11 +78,26 @@ void LeasedTask::answer(const std::optional<pb::CacheValues>& values) {
   values ? cached_->answered(*values) : cached_->failed();
 }
 
-Slice LeasedTask::slice_of(Window window, Seconds time_to_read) {
+std::optional<Slice> LeasedTask::take_in(Window window) {
+  if (scanner_) {
+    scanner_->look(host_.disk, window);
+    return std::nullopt;
+  }
+  if (categories_) categories_->look(window);
   const uint32_t batches = window.batches();
-  end_.set_batches(end_.batches() + batches);
-  if (window.piped) end_.set_hash(end_.hash() + window.hash);
-  return {lease_, std::make_shared<Window>(std::move(window)), 0, batches, time_to_read};
+  const Time now = host_.clock.now();
+  Slice slice{lease_, std::make_shared<Window>(std::move(window)), 0, batches,
+              now - *std::exchange(began_, now)};
+  if (!cool_down_) return slice;
+  cool_down_->add(std::move(slice));
+  return cool_down_->take();
+}
+
+Slice LeasedTask::hand_out(Slice slice) {
+  began_.reset();
+  end_.set_batches(end_.batches() + slice.count);
+  if (slice.window->piped) end_.set_hash(end_.hash() + slice.window->hash);
+  return slice;
 }
 
 }  // namespace troupe

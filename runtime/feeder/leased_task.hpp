@@ -8,6 +8,8 @@
 #include <variant>
 
 #include "runtime/data/cache/cached_reader.hpp"
+#include "runtime/feeder/category_collector.hpp"
+#include "runtime/feeder/cool_down.hpp"
 #include "runtime/feeder/parcel_maker.hpp"
 #include "runtime/job/stages/job_scan.hpp"
 
@@ -35,7 +37,10 @@ class LeasedTask {
   void open();
   /// Returns the next window or cache request, or nothing at the end of the task.
   std::optional<Next> read_on();
-  Slice slice_of(Window window, Seconds time_to_read);
+  /// Takes in a window that has been read. Returns a window that is ready to be handed out, if any.
+  std::optional<Slice> take_in(Window window);
+  /// Counts a window as handed out, and returns it.
+  Slice hand_out(Slice slice);
 
   Host host_;
   std::shared_ptr<const pb::Job> job_;
@@ -44,6 +49,9 @@ class LeasedTask {
   std::stop_token stop_;
   pb::CacheAddress cache_;
   std::optional<Scanner> scanner_;
+  std::optional<CategoryCollector> categories_;
+  std::optional<CoolDown> cool_down_;
+  bool has_read_all_ = false;
   /// While the task is open, `cached_` is set if it can be cached, and `reader_` otherwise.
   std::optional<TaskReader> reader_;
   std::optional<CachedReader> cached_;

@@ -4,7 +4,6 @@
 
 #include "runtime/host/stopwatch.hpp"
 #include "runtime/job/stages/advice.hpp"
-#include "runtime/job/stages/rate_schedule.hpp"
 #include "runtime/job/stages/stages.hpp"
 
 namespace troupe {
@@ -33,18 +32,20 @@ pb::Parcel ParcelMaker::pack(const Slice& slice) {
   if (job_.profile())
     add_timing(*parcel.mutable_timings(), "read", fraction * slice.time_to_read.count());
 
+  const pb::Stage& stage = slice.lease.stage();
+  const bool trains = stage.kind() == pb::Stage::TRAIN;
   Stopwatch watch = job_.profile() ? Stopwatch(clock_, *parcel.mutable_timings()) : Stopwatch();
   for (uint32_t batch = slice.first; batch < slice.first + slice.count; ++batch) {
-    pb::Batch& made = *parcel.add_batches() = maker_.make(window, batch);
+    pb::Batch& made = *parcel.add_batches() =
+        maker_.make(window, batch, trains ? RowUse::kTrain : RowUse::kScore);
     if (window.piped) made.set_hash(hash_of_lines(window.batch(batch)));
     made.set_seed(seed_of_batch(job_, slice.lease, made.index()));
-    made.set_rate_factor(scheduled_rate(job_, slice.lease, made.index()));
+    made.set_rate_factor(scheduled_rate(job_, slice.lease, made.index()) *
+                         cooled_rate(job_, slice.cooling, made.index()));
   }
   watch.lap("parse");
 
-  const pb::Stage& stage = slice.lease.stage();
-  if (stage.kind() == pb::Stage::TRAIN && stage.pass() == 1 && slice.lease.task() == 0 &&
-      parcel.batches(0).index() == 0) {
+  if (trains && stage.pass() == 1 && slice.lease.task() == 0 && parcel.batches(0).index() == 0) {
     if (const auto advice =
             advice_on_shared_ids(job_.graph(), maker_.schema(), parcel.batches(0))) {
       spdlog::warn(*advice);

@@ -5,6 +5,7 @@
 #include "messages/wire.pb.h"
 #include "runtime/data/input/batch_maker.hpp"
 #include "runtime/host/host.hpp"
+#include "runtime/job/stages/rate_schedule.hpp"
 
 namespace troupe {
 
@@ -16,6 +17,8 @@ struct Slice {
   uint32_t count;
   /// The time that it took to read the whole window, not only this slice.
   Seconds time_to_read;
+  /// The batches of the task over which the learning rate falls, if the slice is near them.
+  Cooling cooling = {};
 
   /// The index in the task of the slice's first batch.
   uint32_t first_batch() const { return window->first_batch + first; }

@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 
 #include <bit>
-#include <cfloat>
 #include <map>
 
 #include "runtime/base/error.hpp"
 #include "runtime/data/formats/format.hpp"
-#include "runtime/inference/onnx_graph.hpp"
+#include "runtime/inference/onnx_inputs.hpp"
 #include "runtime/inference/table_rows.hpp"
 
 namespace troupe {
@@ -19,10 +18,13 @@ namespace {
 class OnnxWriter {
  public:
   OnnxWriter(const pb::Job& job, ParameterStore& store)
-      : job_(job), schema_(schema_of(job.input())), store_(store), graph_(job.graph().name()) {}
+      : job_(job),
+        schema_(schema_of(job.input())),
+        store_(store),
+        graph_(job.graph().name()),
+        inputs_(job.input(), graph_) {}
 
   std::string write() {
-    declare_inputs();
     for (const pb::Layer& layer : job_.graph().layer()) {
       try {
         layer.has_embedding() ? void(lists_[layer.name()] = look_up(layer))
@@ -49,26 +51,6 @@ class OnnxWriter {
     std::string present;
   };
 
-  void declare_inputs() {
-    const OnnxGraph::Dimensions lists{"records", std::to_string(schema_.id_slots.size()), "ids"};
-    if (!schema_.id_slots.empty()) {
-      graph_.add_input("ids", onnx::TensorProto::INT64, lists);
-      graph_.add_input("weights", onnx::TensorProto::FLOAT, lists);
-    }
-    if (!schema_.float_slots.empty()) {
-      graph_.add_input("floats", onnx::TensorProto::FLOAT,
-                       {"records", std::to_string(schema_.floats_per_record())});
-    }
-    std::vector<std::string> floats;
-    for (const FloatSlot& slot : schema_.float_slots) floats.push_back(slot.name);
-    graph_.add_property("id_slots", fmt::to_string(fmt::join(schema_.id_slots, "\n")));
-    graph_.add_property("float_slots", fmt::to_string(fmt::join(floats, "\n")));
-    graph_.add_property("lowercase", fmt::to_string(job_.input().lowercase()));
-    graph_.add_property("split_punctuation", fmt::to_string(job_.input().split_punctuation()));
-    graph_.add_property("ngrams", fmt::to_string(job_.input().ngrams()));
-    graph_.add_property("classes", fmt::to_string(fmt::join(schema_.classes, "\n")));
-  }
-
   size_t table_named(const std::string& name) const {
     const auto& all = store_.tables().all;
     return static_cast<size_t>(
@@ -80,20 +62,6 @@ class OnnxWriter {
     const Table& table = store_.tables().all.at(table_named(name));
     return graph_.floats({table.matrix.weights(), table.matrix.size},
                          {table.spec.rows(), table.spec.width()});
-  }
-
-  std::string as_floats(const std::string& value) {
-    return graph_.node("Cast", {value}, {{"to", onnx::TensorProto::FLOAT}});
-  }
-  std::string unsqueeze(const std::string& value, int64_t axis) {
-    return graph_.node("Unsqueeze", {value, graph_.integers({axis})});
-  }
-  std::string sum(const std::string& value, const OnnxGraph::Shape& axes, bool keep = false) {
-    return graph_.node("ReduceSum", {value, graph_.integers(axes)}, {{"keepdims", keep}});
-  }
-  std::string pick(const std::string& value, const std::vector<size_t>& places) {
-    return graph_.node("Gather", {value, graph_.integers({places.begin(), places.end()})},
-                       {{"axis", 1}});
   }
 
   /// Looks `ids` up in the sparse table called `name`. The exported table has an extra row 0 of
@@ -113,27 +81,6 @@ class OnnxWriter {
     return graph_.node("Gather", {tables_[name], graph_.find(ids, keys)});
   }
 
-  /// Computes the keys that a `bucket_floats` embedding looks up. A bucket is the top 11 bits of a
-  /// float. Apart from the sign, that equals the number of buckets' lower edges that the float's
-  /// magnitude has reached, which is how the graph computes it.
-  std::string bucket_keys(const std::vector<size_t>& columns) {
-    std::vector<float> edges;
-    for (uint32_t bucket = 1; bucket < 1020; ++bucket)
-      edges.push_back(std::max(std::bit_cast<float>(bucket << 21), FLT_MIN));
-    const std::string values = unsqueeze(pick("floats", columns), 2);
-    const std::string reached =
-        graph_.node("GreaterOrEqual",
-                    {graph_.node("Abs", {values}), graph_.floats(edges, {std::ssize(edges)})});
-    const std::string sign = graph_.node(
-        "Mul", {as_floats(graph_.node("LessOrEqual", {values, graph_.scalar(-FLT_MIN)})),
-                graph_.scalar(1024)});
-    const std::string buckets = graph_.node("Add", {sum(as_floats(reached), {2}, true), sign});
-    OnnxGraph::Shape high;
-    for (const size_t column : columns) high.push_back(static_cast<int64_t>(column << 32));
-    return graph_.node("Add", {graph_.node("Cast", {buckets}, {{"to", onnx::TensorProto::INT64}}),
-                               unsqueeze(graph_.integers(high), 1)});
-  }
-
   Lists look_up(const pb::Layer& layer) {
     const pb::Embedding& settings = layer.embedding();
     if (settings.separate_slots()) throw Error("the export does not support separate_slots");
@@ -145,27 +92,19 @@ class OnnxWriter {
     }
     widths_[layer.name()] = store_.tables().all[table_named(settings.table())].spec.width();
     if (places.empty()) return {};
-    if (settings.bucket_floats()) {
-      const std::string keys = bucket_keys(places);
-      return {rows_of(settings.table(), keys),
-              unsqueeze(as_floats(graph_.node("Equal", {keys, keys})), 3)};
-    }
-    const std::string ids = pick("ids", places);
-    const std::string weights = unsqueeze(pick("weights", places), 3);
+    const auto [ids, flat_weights] =
+        settings.bucket_floats() ? inputs_.buckets(settings, places)
+                                 : OnnxInputs::Keys{graph_.pick(inputs_.ids().keys, places),
+                                                    graph_.pick(inputs_.ids().weights, places)};
+    const std::string weights = graph_.unsqueeze(flat_weights, 3);
     std::string present = graph_.node("Sign", {graph_.node("Abs", {weights})});
-    if (const auto& admitted = job_.dictionary().ids(); !admitted.empty()) {
-      const std::string known = as_floats(graph_.find(ids, {admitted.begin(), admitted.end()}));
-      present = graph_.node("Mul", {present, unsqueeze(graph_.node("Sign", {known}), 3)});
+    if (const auto& admitted = job_.dictionary().ids();
+        !admitted.empty() && !settings.bucket_floats()) {
+      const std::string known =
+          graph_.as_floats(graph_.find(ids, {admitted.begin(), admitted.end()}));
+      present = graph_.node("Mul", {present, graph_.unsqueeze(graph_.node("Sign", {known}), 3)});
     }
     return {graph_.node("Mul", {rows_of(settings.table(), ids), weights}), present};
-  }
-
-  /// Returns a matrix of zeros with one row for each record.
-  std::string zeros(int64_t width) {
-    const std::string any = schema_.id_slots.empty() ? sum("floats", {1}) : sum("weights", {1, 2});
-    return graph_.node("Mul",
-                       {unsqueeze(any, 1),
-                        graph_.floats(std::vector<float>(static_cast<size_t>(width)), {width})});
   }
 
   std::string pool(const pb::Layer& layer) {
@@ -173,29 +112,32 @@ class OnnxWriter {
     if (!lists_.contains(layer.input(0)) || settings.kind() > pb::Pool::MEAN)
       throw Error("the export does not support layers that read a sequence");
     const Lists& lists = lists_.at(layer.input(0));
-    if (lists.rows.empty()) return settings.per_slot() ? "" : zeros(widths_.at(layer.input(0)));
+    if (lists.rows.empty())
+      return settings.per_slot() ? "" : inputs_.zeros(widths_.at(layer.input(0)));
     const auto axes = settings.per_slot() ? OnnxGraph::Shape{2} : OnnxGraph::Shape{1, 2};
-    std::string pooled = sum(lists.rows, axes);
+    std::string pooled = graph_.sum(lists.rows, axes);
     if (settings.kind() == pb::Pool::MEAN) {
       pooled = graph_.node(
-          "Div", {pooled, graph_.node("Max", {sum(lists.present, axes), graph_.scalar(1)})});
+          "Div", {pooled, graph_.node("Max", {graph_.sum(lists.present, axes), graph_.scalar(1)})});
     }
     return graph_.node("Flatten", {pooled});
   }
 
   std::string interaction(const pb::Layer& layer) {
-    std::vector<std::string> sums{zeros(widths_.at(layer.input(0)))};
+    std::vector<std::string> sums{inputs_.zeros(widths_.at(layer.input(0)))};
     std::vector<std::string> squares = sums;
     for (const std::string& input : layer.input()) {
       const std::string& rows = lists_.at(input).rows;
       if (rows.empty()) continue;
-      sums.push_back(sum(rows, {1, 2}));
-      squares.push_back(sum(graph_.node("Mul", {rows, rows}), {1, 2}));
+      sums.push_back(graph_.sum(rows, {1, 2}));
+      squares.push_back(graph_.sum(graph_.node("Mul", {rows, rows}), {1, 2}));
     }
     const std::string total = graph_.node("Sum", sums);
     const std::string twice =
         graph_.node("Sub", {graph_.node("Mul", {total, total}), graph_.node("Sum", squares)});
-    return graph_.node("Mul", {sum(twice, {1}, true), graph_.scalar(0.5F)});
+    return graph_.node("Mul",
+                       {layer.interaction().per_dimension() ? twice : graph_.sum(twice, {1}, true),
+                        graph_.scalar(0.5F)});
   }
 
   std::string activate(pb::Function function, const std::string& value) {
@@ -208,8 +150,9 @@ class OnnxWriter {
     for (int i = 1; i <= count; ++i) {
       const std::string prefix = (layer.has_shares() ? layer.shares() : layer.name()) +
                                  (count == 1 ? "." : fmt::format(".{}.", i));
-      const std::string product =
-          value.empty() ? zeros(1) : graph_.node("MatMul", {value, dense(prefix + "weights")});
+      const std::string product = value.empty()
+                                      ? inputs_.zeros(1)
+                                      : graph_.node("MatMul", {value, dense(prefix + "weights")});
       value = activate(layer.fully_connected().activation(),
                        graph_.node("Add", {product, dense(prefix + "bias")}));
     }
@@ -217,7 +160,7 @@ class OnnxWriter {
   }
 
   std::string product_of(const std::string& a, const std::string& b) {
-    return sum(graph_.node("Mul", {a, b}), {1}, true);
+    return graph_.sum(graph_.node("Mul", {a, b}), {1}, true);
   }
 
   std::string cosine(const std::string& a, const std::string& b) {
@@ -236,7 +179,7 @@ class OnnxWriter {
       const std::vector<size_t> columns = columns_named(schema_, input);
       values.push_back(vectors_.contains(input) ? vectors_.at(input)
                        : columns.empty()        ? ""
-                                                : pick("floats", columns));
+                                                : graph_.pick(inputs_.floats(), columns));
     }
     return values;
   }
@@ -259,8 +202,8 @@ class OnnxWriter {
       case pb::Layer::kCosine:              return cosine(in[0], in[1]);
       case pb::Layer::kSigmoidCrossEntropy: return graph_.node("Sigmoid", in);
       case pb::Layer::kSoftmaxCrossEntropy: return graph_.node("Softmax", in);
+      case pb::Layer::kSquaredError:        return in_units_of_label(in[0]);
       case pb::Layer::kDropout:
-      case pb::Layer::kSquaredError:
       case pb::Layer::kHinge:               return in[0];
       default:                              throw Error("its kind is not supported");
     }
@@ -272,6 +215,12 @@ class OnnxWriter {
     return values.empty() ? "" : graph_.node("Concat", values, {{"axis", 1}});
   }
 
+  std::string in_units_of_label(const std::string& value) {
+    if (!schema_.target) return value;
+    return graph_.with("Add", graph_.with("Mul", value, static_cast<float>(schema_.target->spread)),
+                       static_cast<float>(schema_.target->centre));
+  }
+
   std::string scale(const pb::Scale& settings, const std::string& value) {
     return graph_.node("Add", {graph_.node("Mul", {value, graph_.scalar(settings.factor())}),
                                graph_.scalar(settings.offset())});
@@ -281,6 +230,7 @@ class OnnxWriter {
   Schema schema_;
   ParameterStore& store_;
   OnnxGraph graph_;
+  OnnxInputs inputs_;
   /// `lists_`, `widths_` and `vectors_` are keyed by a layer's name, and `tables_` by a table's.
   std::map<std::string, Lists> lists_;
   std::map<std::string, int64_t> widths_;

@@ -43,6 +43,13 @@ void OnnxGraph::add_input(const std::string& name, onnx::TensorProto::DataType t
   describe_tensor(*graph_.add_input(), name, type, shape);
 }
 
+void OnnxGraph::add_optional_input(const std::string& name, std::span<const double> otherwise) {
+  add_input(name, onnx::TensorProto::DOUBLE, {"given_records", std::to_string(otherwise.size())});
+  onnx::TensorProto& tensor = add_constant(onnx::TensorProto::DOUBLE, {1, std::ssize(otherwise)});
+  tensor.set_name(name);
+  tensor.mutable_double_data()->Assign(otherwise.begin(), otherwise.end());
+}
+
 void OnnxGraph::add_output(const std::string& name, const std::string& value,
                            const Dimensions& shape) {
   node("Identity", {value});
@@ -68,6 +75,12 @@ std::string OnnxGraph::floats(std::span<const float> values, const Shape& shape)
   onnx::TensorProto& tensor = add_constant(onnx::TensorProto::FLOAT, shape);
   tensor.mutable_raw_data()->append(reinterpret_cast<const char*>(values.data()),
                                     values.size_bytes());
+  return tensor.name();
+}
+
+std::string OnnxGraph::doubles(std::span<const double> values) {
+  onnx::TensorProto& tensor = add_constant(onnx::TensorProto::DOUBLE, {std::ssize(values)});
+  tensor.mutable_double_data()->Assign(values.begin(), values.end());
   return tensor.name();
 }
 

@@ -21,11 +21,15 @@ class OnnxGraph {
 
   void add_input(const std::string& name, onnx::TensorProto::DataType type,
                  const Dimensions& shape);
+  /// Adds an input of doubles that a caller may leave out. It then has the value `otherwise`, which
+  /// is a single row.
+  void add_optional_input(const std::string& name, std::span<const double> otherwise);
   void add_output(const std::string& name, const std::string& value, const Dimensions& shape);
   void add_property(const std::string& key, const std::string& value);
 
   std::string floats(std::span<const float> values, const Shape& shape);
   std::string scalar(float value) { return floats({&value, 1}, {}); }
+  std::string doubles(std::span<const double> values);
   std::string integers(const Shape& values);
   /// Adds a node for the operator `type`. Each of its `attributes` is a single integer.
   std::string node(const std::string& type, const std::vector<std::string>& inputs,
@@ -33,6 +37,29 @@ class OnnxGraph {
   /// Adds a node that maps each id to its position among `keys`, counted from 1, or to 0 if it is
   /// not among them.
   std::string find(const std::string& ids, const Shape& keys);
+
+  // The methods below add one common node each.
+
+  std::string as_floats(const std::string& value) {
+    return node("Cast", {value}, {{"to", onnx::TensorProto::FLOAT}});
+  }
+  std::string as_integers(const std::string& value) {
+    return node("Cast", {value}, {{"to", onnx::TensorProto::INT64}});
+  }
+  std::string unsqueeze(const std::string& value, int64_t axis) {
+    return node("Unsqueeze", {value, integers({axis})});
+  }
+  std::string sum(const std::string& value, const Shape& axes, bool keep = false) {
+    return node("ReduceSum", {value, integers(axes)}, {{"keepdims", keep}});
+  }
+  /// Takes the given places along the second axis.
+  std::string pick(const std::string& value, const std::vector<size_t>& places) {
+    return node("Gather", {value, integers({places.begin(), places.end()})}, {{"axis", 1}});
+  }
+  /// Applies the operator `type` to a value and a constant.
+  std::string with(const std::string& type, const std::string& value, float constant) {
+    return node(type, {value, scalar(constant)});
+  }
 
   /// Serialises the model. Throws if it is larger than the 2 GiB that an ONNX file can hold.
   std::string bytes() const;

@@ -19,7 +19,8 @@ Predictor::Predictor(const pb::Job& job, Fill fill, size_t top_k)
     : schema_(schema_of(job.input())),
       network_(job.graph(), schema_, std::make_shared<Vocabulary>(job.dictionary(), job.graph())),
       fill_(std::move(fill)),
-      top_k_(std::min(top_k, schema_.classes.size())) {
+      top_k_(std::min(top_k, schema_.classes.size())),
+      names_classes_(!schema_.classes.empty() && !job.input().has_positive_label()) {
   if (std::get<Outcome*>(*network_.find(job.graph().layer().rbegin()->name()))->predictions.width >
       0)
     return;
@@ -56,7 +57,7 @@ std::string Predictor::predict(const pb::Batch& batch) {
 }
 
 void Predictor::append_line(std::span<const float> probabilities, std::string& text) {
-  if (schema_.classes.empty()) {
+  if (!names_classes_) {
     fmt::format_to(std::back_inserter(text), "{}\n", probabilities[0]);
     return;
   }

@@ -40,6 +40,8 @@ class Predictor {
   Network network_;
   Fill fill_;
   size_t top_k_;
+  /// Whether a line names classes. Otherwise it is one number, such as the probability of yes.
+  bool names_classes_;
   /// Pairs of (negated probability, class), so that sorting puts the most likely class first.
   std::vector<std::pair<float, size_t>> ranking_;
 };

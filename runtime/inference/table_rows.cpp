@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "runtime/base/hash.hpp"
 #include "runtime/base/little_endian.hpp"
+#include "runtime/data/formats/columns.hpp"
 #include "runtime/data/records/id_names.hpp"
 #include "runtime/nn/losses/triple_queries.hpp"
 
@@ -104,8 +104,9 @@ SortedRows::PlaceOf commonest_first(const pb::Dictionary& dictionary) {
 
 KeyNames::KeyNames(const pb::Job& job)
     : has_inverses_(job.graph().layer().rbegin()->triple_loss().inverse_relations()) {
+  const NameHasher id_of(job.input());
   for_each_name(job.dictionary().names(),
-                [this](std::string_view name) { names_[stable_hash(name)] = name; });
+                [&](std::string_view name) { names_[id_of(name)] = name; });
 }
 
 std::string KeyNames::of(uint64_t key) const {

@@ -1,6 +1,7 @@
 #include "runtime/job/describe_input.hpp"
 
 #include "runtime/base/error.hpp"
+#include "runtime/data/input/sample_rows.hpp"
 #include "runtime/data/input/split.hpp"
 #include "runtime/data/input/task_reader.hpp"
 
@@ -9,18 +10,25 @@ namespace {
 
 constexpr size_t kSampleRecords = 10'000;
 
+void require_files(const pb::Job& job) {
+  if (!job.train().empty()) return;
+  throw UsageError(
+      "the columns are taken from the training data, but the job has no training data\n  pass "
+      "--train PATH");
+}
+
+Error no_records(const pb::Job& job) {
+  return Error("{}: no records, only empty files or headers", job.train(0));
+}
+
 /// Returns up to `count` records from the first training file that has any.
 Window sample_of(const Host& host, const pb::Job& job, const pb::Input& input, size_t count) {
-  if (job.train().empty()) {
-    throw UsageError(
-        "the columns are taken from the training data, but the job has no training data\n  pass "
-        "--train PATH");
-  }
+  require_files(job);
   for (const pb::Task& file : whole_files(host, input, job.train())) {
     if (file.has_file_bytes() && file.file_bytes() == 0) continue;
     if (auto window = first_records(host, input, file, count)) return std::move(*window);
   }
-  throw Error("{}: no records, only empty files or headers", job.train(0));
+  throw no_records(job);
 }
 
 /// Returns the first row of the job's training data, whatever its format is.
@@ -58,17 +66,52 @@ pb::Input converted_input(const Host& host, const pb::Job& job) {
       first.path, quote(first.lines[0].text));
 }
 
-void describe_input(const Host& host, pb::Job& job) {
-  if (job.input().format().empty()) {
-    throw UsageError("the input's format is not given\n  {}",
-                     job.train().empty() ? "pass --format with one of " + format_names()
-                                         : advice_on_format(first_row(host, job)));
-  }
+std::string format_of_files(const Host& host, const pb::Job& job) {
+  const auto refuse = [](const std::string& advice) {
+    return UsageError("the input's format is not given\n  {}", advice);
+  };
+  if (job.train().empty()) throw refuse("pass --format with one of " + format_names());
+  const Window first = first_row(host, job);
+  if (!first.description.empty()) return "recordio";
+  const Format* by_row = guess_format(first.lines[0].text);
+  const Format* by_name = first.piped ? nullptr : format_of_file_name(first.path);
+  const std::string_view likely = by_row != nullptr ? by_row->name : "";
+  // Criteo's logs are usually called .tsv too, but they start with a label and not with a header.
+  const std::string_view row = first.lines[0].text;
+  const bool is_criteo = likely == "criteo" && (row.starts_with("0\t") || row.starts_with("1\t"));
+  if (by_name != nullptr) return std::string(is_criteo ? likely : by_name->name);
+  const bool is_named = first.path.find('.', first.path.rfind('/') + 1) != std::string::npos;
+  if ((likely == "fasttext" && is_named) || (likely == "csv" && job.input().has_label()))
+    return std::string(likely);
+  throw refuse(advice_on_format(first));
+}
+
+const RowSample& TrainingSample::all() {
+  if (!all_) all_ = sample_rows(host_, input_, whole_files(host_, input_, paths_));
+  return *all_;
+}
+
+RowSample TrainingSample::first_rows() const {
+  if (!input_.pipe().empty() || input_.has_storage() || paths_.empty()) return {};
+  return sample_rows(host_, input_,
+                     whole_files(host_.disk, Paths(paths_.begin(), paths_.begin() + 1)),
+                     {.read_bytes = 64 << 10, .files = 2});
+}
+
+void describe_input(const Host& host, pb::Job& job, TrainingSample& sample) {
   check_options(job.input());
-  const auto describe = find_format(job.input().format()).describe;
-  if (describe == nullptr) return;
-  describe(*job.mutable_input(),
-           [&, bare = job.input()] { return sample_of(host, job, bare, kSampleRecords); });
+  const Format& format = find_format(job.input().format());
+  if (format.describe != nullptr) {
+    format.describe(*job.mutable_input(),
+                    [&, bare = job.input()] { return sample_of(host, job, bare, kSampleRecords); });
+  }
+  if (format.describe_table == nullptr) return;
+  format.describe_table(*job.mutable_input(), [&]() -> const RowSample& {
+    require_files(job);
+    const RowSample& rows = sample.all();
+    if (!rows.rows.empty()) return rows;
+    throw rows.first_failure.empty() ? no_records(job) : Error("{}", rows.first_failure);
+  });
 }
 
 }  // namespace troupe

@@ -5,18 +5,27 @@
 #include "runtime/base/error.hpp"
 #include "runtime/data/formats/format.hpp"
 #include "runtime/data/formats/paddle_feed.hpp"
+#include "runtime/data/records/loss_needs.hpp"
+#include "runtime/data/records/objective.hpp"
 #include "runtime/nn/network.hpp"
 
 namespace troupe {
 namespace {
 
-std::string describe(const pb::Input& input, const Schema& schema) {
+std::string describe_slots(const pb::Input& input, const Schema& schema) {
   std::vector<std::string> floats;
   for (const FloatSlot& slot : schema.float_slots) {
     floats.push_back(fmt::format("{}[{}]", slot.name, slot.width));
   }
   return fmt::format("{} with id slots {}; float slots {}; classes {}", input.format(),
                      list_names(schema.id_slots), list_names(floats), list_names(schema.classes));
+}
+
+std::string objective_of(const pb::Job& job) {
+  const LossNeeds needs(job.graph());
+  return name_of(needs.label_kind == pb::Input::NUMBER ? Objective::kRegression
+                 : needs.has_classes                   ? Objective::kMulticlass
+                                                       : Objective::kBinary);
 }
 
 }  // namespace
@@ -40,6 +49,7 @@ pb::Job inheritance(const pb::Job& parent) {
   if (parent.has_final_rate()) job.set_final_rate(parent.final_rate());
   if (parent.has_warm_up()) job.set_warm_up(parent.warm_up());
   if (parent.has_dense_warm_up()) job.set_dense_warm_up(parent.dense_warm_up());
+  if (parent.has_cool_down()) job.set_cool_down(parent.cool_down());
   if (parent.has_clip_norm()) job.set_clip_norm(parent.clip_norm());
   if (parent.has_dictionary()) *job.mutable_dictionary() = parent.dictionary();
   return job;
@@ -58,8 +68,18 @@ void reconcile_with_parent(pb::Job& job, const pb::Job& parent) {
   if (job.input().format() != parent.input().format() || ours != theirs) {
     throw Error("{}: the model was trained on other input\n  the model: {}\n  this job: {}",
                 job.from_last_job() ? "--continue" : job.init_from(),
-                describe(parent.input(), theirs), describe(job.input(), ours));
+                describe_slots(parent.input(), theirs), describe_slots(job.input(), ours));
   }
+  if (job.input().objective() != parent.input().objective() &&
+      job.input().objective() != objective_of(parent)) {
+    throw UsageError(
+        "the model was trained with --objective {}, which cannot change\n  leave out --objective",
+        objective_of(parent));
+  }
+  if (job.input().positive_label() != parent.input().positive_label())
+    throw UsageError(
+        "the model keeps the positive label that it was trained with\n  leave out "
+        "--positive-label");
   const auto word_options = [](const pb::Input& input) {
     return std::tuple(input.lowercase(), input.split_punctuation(), input.ngrams());
   };
@@ -79,7 +99,12 @@ void reconcile_with_parent(pb::Job& job, const pb::Job& parent) {
         "pass it with --pipe",
         parent.input().pipe());
   }
-  if (job.optimizer().name() != parent.optimizer().name() && !job.from_last_job()) {
+  if (!parent.optimizer().has_learning_rate() && !job.train().empty()) {
+    spdlog::warn(
+        "{}: the model was exported for serving, so the optimizer state starts from zero\n"
+        "  to go on where training stopped, start from the model that it was exported from",
+        job.init_from());
+  } else if (job.optimizer().name() != parent.optimizer().name() && !job.from_last_job()) {
     spdlog::warn("the model was trained with {}, so {} starts with no optimizer state",
                  parent.optimizer().name(), job.optimizer().name());
   }

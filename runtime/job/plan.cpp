@@ -6,6 +6,7 @@
 #include "runtime/data/input/batch_maker.hpp"
 #include "runtime/data/input/split.hpp"
 #include "runtime/data/input/task_reader.hpp"
+#include "runtime/job/fit_graph.hpp"
 #include "runtime/job/stages/job_scan.hpp"
 #include "runtime/job/stages/stages.hpp"
 #include "runtime/job/step_size.hpp"
@@ -17,7 +18,7 @@ namespace {
 
 /// Parses the first row of each file, so that a file of the wrong kind fails the job now and not
 /// hours later. It runs no commands, so piped and remote files are not checked.
-void check_first_rows(const Host& host, const pb::Job& job, const Tasks& tasks) {
+void check_first_rows(const Host& host, const pb::Job& job, const Tasks& tasks, RowUse use) {
   if (!job.input().pipe().empty() || job.max_bad_rows() > 0) return;
   RowParser parser(job.input(), Labels::kRequired);
   for (const pb::Task& task : tasks) {
@@ -29,11 +30,25 @@ void check_first_rows(const Host& host, const pb::Job& job, const Tasks& tasks) 
     try {
       Record record;
       parser.parse(line.text, record);
+      if (use == RowUse::kTrain) require_weight(record, job.input().weight());
     } catch (const Error& error) {
       fail_on_row(LineLocator(host.disk).locate(*window, line), error.what(), job.input().format(),
                   parser.is_packed(line.text) ? "" : line.text);
     }
   }
+}
+
+void check_that_inputs_are_read(const pb::Job& job) {
+  const std::vector<std::string> unread = unread_inputs(job);
+  if (unread.empty()) return;
+  const std::string message = fmt::format(
+      "model {} does not read {}\n  choose another --model, or leave {} out with --use-slots or "
+      "--ignore",
+      quote(job.graph().name()), list_names(unread, 20), unread.size() == 1 ? "it" : "them");
+  const Schema schema = schema_of(job.input());
+  if (schema.id_slots.empty() && unread.size() == schema.float_slots.size())
+    throw UsageError("{}", message);
+  spdlog::warn(message);
 }
 
 void warn_of_earlier_passes(Disk& disk, const pb::Job& job) {
@@ -56,9 +71,10 @@ pb::Plan make_plan(const Host& host, const pb::Job& job) {
     *plan.mutable_test() = split_into_tasks(host, job.input(), job.test(), TaskSize::of(job));
   if (!job.valid().empty())
     *plan.mutable_valid() = split_into_tasks(host, job.input(), job.valid(), TaskSize::of(job));
-  check_first_rows(host, job, plan.train());
-  check_first_rows(host, job, plan.valid());
-  check_first_rows(host, job, plan.test());
+  check_first_rows(host, job, plan.train(), RowUse::kTrain);
+  check_first_rows(host, job, plan.valid(), RowUse::kScore);
+  check_first_rows(host, job, plan.test(), RowUse::kScore);
+  if (!plan.only_test()) check_that_inputs_are_read(job);
   warn_of_earlier_passes(host.disk, job);
   choose_sync_batches(host, plan);
   for (const std::string& advice : advice_on_concurrency(host, plan)) spdlog::warn(advice);

@@ -9,9 +9,13 @@
 #include "runtime/data/input/remote_files.hpp"
 #include "runtime/data/records/loss_needs.hpp"
 #include "runtime/job/built_in_models.hpp"
+#include "runtime/job/choose_settings.hpp"
 #include "runtime/job/describe_input.hpp"
+#include "runtime/job/fit_graph.hpp"
 #include "runtime/job/graph_flags.hpp"
 #include "runtime/job/inherit.hpp"
+#include "runtime/job/learn_input.hpp"
+#include "runtime/job/resume_check.hpp"
 #include "runtime/job/set_field.hpp"
 #include "runtime/job/text_format.hpp"
 #include "runtime/job/validate.hpp"
@@ -39,15 +43,21 @@ void switch_optimizer(pb::Job& job, const std::string& name) {
   if (job.optimizer().has_name() && job.optimizer().name() != name) job.clear_optimizer();
 }
 
+/// Whether a --set argument changes the graph. Its key then starts with `graph.`, which may be left
+/// off before `layer.` and `table.`.
+bool is_for_graph(const std::string& setting) {
+  return setting.starts_with("graph.") || setting.starts_with("layer.") ||
+         setting.starts_with("table.");
+}
+
 /// Applies the --set arguments that are for the graph if `to_graph` is true, and the others if it
-/// is false. A key for the graph starts with `graph.`, which may be left off before `layer.` and
-/// `table.`.
+/// is false.
 void apply_settings(pb::Job& job, const std::vector<std::string>& settings, bool to_graph) {
   for (const std::string& setting : settings) {
     const size_t equals = setting.find('=');
     std::string key = setting.substr(0, equals);
-    if (key.starts_with("layer.") || key.starts_with("table.")) key.insert(0, "graph.");
-    if (key.starts_with("graph.") != to_graph) continue;
+    if (is_for_graph(setting) != to_graph) continue;
+    if (to_graph && !key.starts_with("graph.")) key.insert(0, "graph.");
     try {
       if (equals == std::string::npos) throw UsageError("write it as KEY=VALUE");
       const std::string value = setting.substr(equals + 1);
@@ -111,13 +121,23 @@ void read_feed(Disk& disk, pb::Job& job) {
   feed.clear_pipe_command();
 }
 
+void set_label_kind(pb::Job& job) {
+  const pb::Input::LabelKind kind = LossNeeds(job.graph()).label_kind;
+  kind == pb::Input::CLASS ? job.mutable_input()->clear_label_kind()
+                           : job.mutable_input()->set_label_kind(kind);
+}
+
+void fit_graph_and_labels(pb::Job& job) {
+  fit_graph_to_input(job);
+  set_label_kind(job);
+}
+
 /// Sets the input's kind of label, and its default word options, to suit the graph. The word
 /// options are left alone if the job starts from a model or reads `converted` records, because the
 /// words' ids are then already fixed.
 void fit_input_to_graph(pb::Job& job, bool converted) {
   pb::Input& input = *job.mutable_input();
-  const pb::Input::LabelKind kind = LossNeeds(job.graph()).label_kind;
-  kind == pb::Input::CLASS ? input.clear_label_kind() : input.set_label_kind(kind);
+  set_label_kind(job);
   if (job.has_init_from() || job.from_last_job() ||
       !takes_option(find_format(input.format()), "lowercase"))
     return;
@@ -151,6 +171,9 @@ void fill_defaults(pb::Job& job) {
     job.set_shuffle_records(defaults.shuffle_records());
   }
   if (!job.has_min_count() && defaults.has_min_count()) job.set_min_count(defaults.min_count());
+  const bool has_own_rule =
+      job.has_schedule() || job.optimizer().has_name() || parse_mode(job.mode()) == Mode::kGeo;
+  if (!job.has_cool_down() && defaults.cool_down() && !has_own_rule) job.set_cool_down(true);
   if (!job.has_schedule() && defaults.has_schedule()) job.set_schedule(defaults.schedule());
   if (!job.has_clip_norm() && defaults.has_clip_norm()) job.set_clip_norm(defaults.clip_norm());
 
@@ -169,6 +192,47 @@ void fill_defaults(pb::Job& job) {
   }
   optimizer.MergeFrom(job.optimizer());
   *job.mutable_optimizer() = optimizer;
+}
+
+bool is_built_in(const std::string& model) {
+  return std::ranges::count(built_in_models(), model, &BuiltInModel::name) > 0;
+}
+
+/// Returns a hash of all that the user has said about a job, including the graph in a file.
+uint64_t request_of(Disk& disk, const pb::Job& asked, const std::vector<std::string>& settings) {
+  std::string more;
+  for (const std::string& setting : settings) {
+    if (is_for_graph(setting)) more.append(setting) += '\n';
+  }
+  if (!asked.model().empty() && asked.model() != kUsualModel && !is_built_in(asked.model()))
+    more += read_graph(disk, asked.model()).SerializeAsString();
+  return hash_of_request(asked, more);
+}
+
+/// Returns the job's model, or if it has none, the models among which troupe chooses. The name is
+/// empty if the job has a graph.
+std::vector<std::string> models_of(const pb::Job& job, const std::vector<std::string>& settings) {
+  if (job.has_model() && job.has_graph())
+    throw UsageError("the job sets both `model` and `graph`\n  remove one of them");
+  if (job.model() == kUsualModel)
+    return {std::string(find_format(job.input().format()).usual_model)};
+  if (job.has_graph() || !job.model().empty() || job.train().empty()) return {job.model()};
+  const std::vector<std::string> models = models_to_try(job.input());
+  // Flags such as --dim are meant for the richest of the models.
+  const bool shapes_graph =
+      job.has_dim() || !job.hidden().empty() || std::ranges::any_of(settings, is_for_graph);
+  return shapes_graph ? std::vector{models.back()} : models;
+}
+
+/// Returns `job` with the graph and the defaults of `model`, unless it has a graph already.
+pb::Job with_model(Disk& disk, pb::Job job, const std::string& model,
+                   const std::vector<std::string>& settings) {
+  if (!job.has_graph()) *job.mutable_graph() = read_graph(disk, model);
+  job.clear_model();
+  move_flags_into_graph(job);
+  apply_settings(job, settings, true);
+  fill_defaults(job);
+  return job;
 }
 
 /// Returns the job whose model `asked` starts from, or nothing if it starts a new model.
@@ -203,14 +267,16 @@ void overlay(pb::Job& base, const pb::Job& top) {
   base.MergeFrom(top);
 }
 
-pb::Job resolve_job(const Host& host, pb::Job asked, const std::vector<std::string>& settings,
-                    const std::function<pb::Job()>& last_job) {
-  apply_settings(asked, settings, false);
+pb::Job resolve_job(const Host& host, pb::Job asked, const ResolveOptions& options) {
+  apply_settings(asked, options.settings, false);
   read_feed(host.disk, asked);
-  const std::optional<pb::Job> parent = parent_of(host.disk, asked, last_job);
+  if (!asked.has_choices())
+    asked.mutable_choices()->set_request(request_of(host.disk, asked, options.settings));
+  const std::optional<pb::Job> parent = parent_of(host.disk, asked, options.last_job);
   pb::Job job = parent ? inheritance(*parent) : pb::Job();
   pb::Input& input = *asked.mutable_input();
   if (input.has_storage()) complete_storage(*input.mutable_storage());
+  if (!parent && input.format().empty()) input.set_format(format_of_files(host, asked));
   const bool converted = input.format() == "recordio";
   if (converted) {
     // RecordIO files are always recognised by their first bytes. --format recordio only says that
@@ -221,21 +287,33 @@ pb::Job resolve_job(const Host& host, pb::Job asked, const std::vector<std::stri
   if (parse_mode(asked.mode()) == Mode::kGeo) switch_optimizer(job, "sgd");
   overlay(job, asked);
 
-  if (job.has_model() && job.has_graph())
-    throw UsageError("the job sets both `model` and `graph`\n  remove one of them");
-  if (job.model() == kUsualModel)
-    job.set_model(std::string(find_format(job.input().format()).usual_model));
-  if (!job.has_graph()) *job.mutable_graph() = read_graph(host.disk, job.model());
-  job.clear_model();
-  move_flags_into_graph(job);
-  apply_settings(job, settings, true);
-  fill_defaults(job);
+  const pb::Job given = job;
+  const std::vector<std::string> models = models_of(given, options.settings);
+  job = with_model(host.disk, given, models[0], options.settings);
   fit_input_to_graph(job, converted);
-
-  describe_input(host, job);
+  TrainingSample sample(host, job);
+  describe_input(host, job, sample);
+  if (!parent && options.fitting != Fitting::kColumns) {
+    validate(job);
+    learn_input(job, sample);
+  }
+  fit_graph_and_labels(job);
   if (parent) reconcile_with_parent(job, *parent);
   validate(job);
-  return job;
+  if (parent || options.fitting != Fitting::kSettings || job.train().empty()) return job;
+
+  const SettingsSearch search{host, sample, given, options.check};
+  if (given.has_graph() || !given.model().empty()) {
+    suit_to_small_data(search, job);
+    return job;
+  }
+  std::vector<pb::Job> candidates;
+  for (const std::string& model : models) {
+    candidates.push_back(with_model(host.disk, given, model, options.settings));
+    *candidates.back().mutable_input() = job.input();
+    fit_graph_and_labels(candidates.back());
+  }
+  return choose_model(search, std::move(candidates));
 }
 
 }  // namespace troupe

@@ -22,11 +22,29 @@ inline constexpr const char* kUsualModel = "@usual";
 /// concatenated.
 void overlay(pb::Job& base, const pb::Job& top);
 
+/// How much a new model's job learns from its training data. Each level includes those before it.
+enum class Fitting {
+  /// Only the columns or slots, which is enough to parse the data.
+  kColumns,
+  /// Also the objective, the classes and the scales of the numbers.
+  kInput,
+  /// Also the model and the settings of training that the user has left open.
+  kSettings
+};
+
+struct ResolveOptions {
+  /// The KEY=VALUE arguments of --set, which override everything else.
+  std::vector<std::string> settings = {};
+  /// If the job has `from_last_job`, this is called to get the job that it continues.
+  std::function<pb::Job()> last_job = {};
+  Fitting fitting = Fitting::kSettings;
+  /// A function that is called now and then while settings are tried out, and may throw.
+  std::function<void()> check = [] {};
+};
+
 /// Returns a self-contained, validated job. It reads the graph and the feed into the job, and fills
-/// in what the job inherits from `init_from` and from the model's defaults. `settings` are the
-/// KEY=VALUE arguments of --set, and override everything else. If the job has `from_last_job`,
-/// `last_job` is called to get the job that it continues. Resolving a resolved job changes nothing.
-pb::Job resolve_job(const Host& host, pb::Job asked, const std::vector<std::string>& settings = {},
-                    const std::function<pb::Job()>& last_job = {});
+/// in what the job inherits from `init_from`, what it learns from its data, and the model's
+/// defaults. Resolving a resolved job changes nothing.
+pb::Job resolve_job(const Host& host, pb::Job asked, const ResolveOptions& options = {});
 
 }  // namespace troupe

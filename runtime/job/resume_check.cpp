@@ -8,8 +8,11 @@
 #include <set>
 
 #include "runtime/base/checksum.hpp"
+#include "runtime/base/hash.hpp"
 #include "runtime/base/random.hpp"
+#include "runtime/data/formats/columns.hpp"
 #include "runtime/data/input/split.hpp"
+#include "runtime/job/fit_graph.hpp"
 
 namespace troupe {
 namespace {
@@ -22,17 +25,26 @@ uint64_t hash_of_file(Disk& disk, const std::string& path) {
   return checksum.value();
 }
 
-/// Returns `job` without the fields that may change when it resumes, and without its file lists,
-/// which are compared separately.
+/// Returns the fields that may change when a job resumes. The file lists are compared separately.
+std::vector<const google::protobuf::FieldDescriptor*> changeable_fields() {
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  for (const char* name :
+       {"train", "test", "valid", "threads", "workers", "staleness", "fetch", "fetch_every",
+        "profile", "max_bad_rows", "checkpoint_seconds", "recovery_seconds", "task_attempts",
+        "max_failed_tasks", "ramp_runs", "max_name_bytes", "choices"}) {
+    fields.push_back(pb::Job::GetDescriptor()->FindFieldByName(name));
+  }
+  return fields;
+}
+
+/// Returns `job` without the fields that may change when it resumes.
 pb::Job essence_of(pb::Job job) {
   // With validation files the output must stay the same, because it may already hold the best pass.
   if (job.valid().empty()) job.clear_output();
-  for (const char* name :
-       {"train", "test", "valid", "dictionary", "threads", "workers", "staleness", "fetch",
-        "fetch_every", "profile", "max_bad_rows", "checkpoint_seconds", "recovery_seconds",
-        "task_attempts", "max_failed_tasks", "ramp_runs"}) {
-    pb::Job::GetReflection()->ClearField(&job, pb::Job::GetDescriptor()->FindFieldByName(name));
-  }
+  for (const auto* field : changeable_fields()) pb::Job::GetReflection()->ClearField(&job, field);
+  job.clear_dictionary();
+  // A graph's defaults have had their effect on the job's own fields.
+  if (job.has_graph()) job.mutable_graph()->clear_defaults();
   job.mutable_input()->clear_pipe_timeout_seconds();
   // With a pipe command the cache setting must stay the same, because it decides the records'
   // hashes.
@@ -44,6 +56,24 @@ pb::Job essence_of(pb::Job job) {
     job.mutable_input()->clear_classes();
   }
   return job;
+}
+
+/// Returns `now` as it would have been resolved by the troupe that stored `before`, which did not
+/// yet fit a job to its data.
+pb::Job as_in_version_1(pb::Job now, const pb::Job& before) {
+  pb::Input& input = *now.mutable_input();
+  if (now.choices().batch_size()) now.set_batch_size(before.batch_size());
+  if (now.choices().learning_rate()) *now.mutable_optimizer() = before.optimizer();
+  if (!input.numbers().empty()) drop_added_ranges(*now.mutable_graph());
+  if (column_names(input) == column_names(before.input()))
+    *input.mutable_columns() = before.input().columns();
+  now.clear_cool_down();
+  input.clear_day_first();
+  input.clear_more_missing_words();
+  input.clear_numbers();
+  input.clear_values();
+  input.clear_value_divisor();
+  return now;
 }
 
 std::optional<std::string> difference_of_jobs(const pb::Job& before, const pb::Job& now) {
@@ -117,16 +147,34 @@ void stamp_files(Disk& disk, pb::Plan& plan) {
   }
 }
 
+uint64_t hash_of_request(const pb::Job& asked, std::string_view more) {
+  return stable_hash(essence_of(asked).SerializeAsString(), stable_hash(more));
+}
+
+pb::Job resumed_job(pb::Job before, const pb::Job& now) {
+  pb::Job changed = now;
+  pb::Job::GetReflection()->SwapFields(&before, &changed, changeable_fields());
+  before.set_output(now.output());
+  before.set_cache(now.cache());
+  before.mutable_input()->set_pipe_timeout_seconds(now.input().pipe_timeout_seconds());
+  return before;
+}
+
 std::optional<std::string> difference(const pb::Plan& before, const pb::Plan& now) {
   // A job keeps the size of step that it began with, even if troupe would now choose another.
   pb::Job asked = now.job();
   if (now.chose_sync_batches()) asked.set_sync_batches(before.job().sync_batches());
-  if (auto settings = difference_of_jobs(before.job(), asked)) return settings;
+  if (!before.job().has_choices()) asked = as_in_version_1(std::move(asked), before.job());
+  const bool same_request = before.job().has_choices() &&
+                            before.job().choices().request() == now.job().choices().request();
+  // The settings that troupe chooses follow from the files, so changed files are named first.
+  if (auto train = difference_of_files(before.train(), now.train())) return train;
+  if (auto settings = same_request ? std::nullopt : difference_of_jobs(before.job(), asked))
+    return settings;
   if (before.has_parent_stamp() && now.has_parent_stamp() &&
       before.parent_stamp() != now.parent_stamp()) {
     return fmt::format("the model in {} has changed", now.job().init_from());
   }
-  if (auto train = difference_of_files(before.train(), now.train())) return train;
   if (auto valid = difference_of_files(before.valid(), now.valid())) return valid;
   return difference_of_files(before.test(), now.test());
 }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include "runtime/data/records/labels.hpp"
 
 namespace troupe {
 namespace {
@@ -32,6 +34,49 @@ void score_ranks(const pb::Ranks& ranks, pb::Scores& scores) {
   scores.set_hits_at_10(mean(ranks.within_10()));
 }
 
+void add_targets(const pb::TargetSums& more, pb::TargetSums& sums) {
+  sums.set_count(sums.count() + more.count());
+  sums.set_absolute_errors(sums.absolute_errors() + on_grid(more.absolute_errors()));
+  sums.set_targets(sums.targets() + on_grid(more.targets()));
+  sums.set_squared_targets(sums.squared_targets() + on_grid(more.squared_targets()));
+  sums.set_absolute_targets(sums.absolute_targets() + on_grid(more.absolute_targets()));
+  if (more.has_spread()) sums.set_spread(more.spread());
+}
+
+/// Turns a loss in standardised units into the scores of a regression. The constant prediction is
+/// the training data's mean if the labels were standardised, and otherwise these records' own.
+void score_regression(const pb::TargetSums& sums, pb::Scores& scores) {
+  const auto count = static_cast<double>(sums.count());
+  const auto set_errors = [&](double squared, pb::Scores& of) {
+    of.set_loss(squared * sums.spread() * sums.spread());
+    of.set_rmse(std::sqrt(squared) * sums.spread());
+  };
+  set_errors(scores.loss(), scores);
+  scores.set_mae(sums.absolute_errors() / count * sums.spread());
+  const double own_mean = sums.has_spread() ? 0 : sums.targets() / count;
+  set_errors(std::max(sums.squared_targets() / count - own_mean * own_mean, 0.0),
+             *scores.mutable_constant());
+  if (sums.has_spread())
+    scores.mutable_constant()->set_mae(sums.absolute_targets() / count * sums.spread());
+}
+
+/// Scores the best constant prediction for records whose classes have these `counts`, which is each
+/// class's share of them.
+void score_constant(const std::vector<uint64_t>& counts, pb::Scores& scores) {
+  const auto known =
+      static_cast<double>(std::accumulate(counts.begin(), counts.end(), uint64_t{0}));
+  double entropy = 0;
+  for (const uint64_t count : counts) {
+    const double share = static_cast<double>(count) / known;
+    if (count > 0) entropy -= share * std::log(share);
+  }
+  pb::Scores& constant = *scores.mutable_constant();
+  constant.set_loss(entropy);
+  constant.set_accuracy(static_cast<double>(std::ranges::max(counts)) /
+                        static_cast<double>(scores.records()));
+  if (scores.has_auc()) constant.set_auc(0.5);
+}
+
 }  // namespace
 
 pb::Tally tally(const pb::Batch& batch, const Outcome& outcome) {
@@ -54,7 +99,12 @@ pb::Tally tally(const pb::Batch& batch, const Outcome& outcome) {
     for (; next < more.size() && more[next] == record; next += 2)
       correct += guess == more[next + 1] ? 1 : 0;
     ++record;
-    if (width <= 2) {
+    if (label == kUnseenLabel) {
+      tally.set_unseen_labels(tally.unseen_labels() + 1);
+      tally.set_examples(batch.records() - tally.unseen_labels());
+    } else if (width > 2) {
+      tally.add_classes(label);
+    } else {
       (label == 1 ? tally.mutable_positive_scores() : tally.mutable_negative_scores())
           ->Add(row[width - 1]);
     }
@@ -82,6 +132,12 @@ void Metrics::add(const pb::Tally& tally) {
   examples_ += tally.has_examples() ? tally.examples() : tally.records();
   words_ += tally.words();
   if (tally.has_ranks()) add_ranks(tally.ranks(), ranks_);
+  if (tally.has_targets()) add_targets(tally.targets(), targets_);
+  for (const uint32_t label : tally.classes()) {
+    if (label >= class_counts_.size() && label < kMaxClasses) class_counts_.resize(label + 1);
+    if (label < class_counts_.size()) ++class_counts_[label];
+  }
+  unseen_labels_ += tally.unseen_labels();
   lacks_accuracy_ = lacks_accuracy_ || (tally.records() > 0 && !tally.has_correct());
   correct_ += tally.correct();
   positives_ += static_cast<uint64_t>(tally.positive_scores_size());
@@ -98,10 +154,14 @@ pb::Scores Metrics::scores() const {
   if (words_ > 0) scores.set_words(words_);
   if (ranks_.count() > 0) score_ranks(ranks_, scores);
   if (!lacks_accuracy_) scores.set_accuracy(static_cast<double>(correct_) / records);
+  if (unseen_labels_ > 0) scores.set_unseen_labels(unseen_labels_);
+  if (targets_.count() > 0) score_regression(targets_, scores);
+  if (!class_counts_.empty()) score_constant(class_counts_, scores);
   if (scored_ == 0) return scores;
   if (const auto auc = auc_.value()) scores.set_auc(*auc);
-  scores.set_mean_prediction(predictions_ / records);
-  scores.set_mean_label(static_cast<double>(positives_) / records);
+  scores.set_mean_prediction(predictions_ / static_cast<double>(scored_));
+  scores.set_mean_label(static_cast<double>(positives_) / static_cast<double>(scored_));
+  score_constant({scored_ - positives_, positives_}, scores);
   return scores;
 }
 
@@ -117,6 +177,9 @@ pb::MetricSums Metrics::save() const {
   sums.set_positives(positives_);
   sums.set_loss(loss_);
   sums.set_predictions(predictions_);
+  sums.mutable_class_counts()->Assign(class_counts_.begin(), class_counts_.end());
+  sums.set_unseen_labels(unseen_labels_);
+  *sums.mutable_targets() = targets_;
   auc_.save(sums);
   return sums;
 }
@@ -132,6 +195,9 @@ void Metrics::restore(const pb::MetricSums& sums) {
   positives_ = sums.positives();
   loss_ = sums.loss();
   predictions_ = sums.predictions();
+  class_counts_.assign(sums.class_counts().begin(), sums.class_counts().end());
+  unseen_labels_ = sums.unseen_labels();
+  targets_ = sums.targets();
   auc_.restore(sums);
 }
 
@@ -143,6 +209,10 @@ bool is_better(const pb::Scores& scores, const pb::Scores& than) {
 }
 
 std::string describe(const pb::Scores& scores) {
+  if (scores.has_rmse()) {
+    return fmt::format("loss {:.5g}  rmse {:.5g}{}", scores.loss(), scores.rmse(),
+                       scores.has_mae() ? fmt::format("  mae {:.5g}", scores.mae()) : "");
+  }
   std::string text = fmt::format("loss {:.4f}", scores.loss());
   if (scores.has_auc()) {
     text += fmt::format("  auc {:.4f}", scores.auc());

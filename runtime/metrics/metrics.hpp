@@ -47,6 +47,9 @@ class Metrics {
   uint64_t positives_ = 0;
   double loss_ = 0;
   double predictions_ = 0;
+  std::vector<uint64_t> class_counts_;
+  uint64_t unseen_labels_ = 0;
+  pb::TargetSums targets_;
   Auc auc_;
 };
 

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view kName = "troupe ";
 /// The version of the protocol between nodes. Raise it whenever a message changes its meaning.
-constexpr int kWireVersion = 4;
+constexpr int kWireVersion = 5;
 constexpr size_t kLeastRoom = size_t{64} << 10;
 constexpr size_t kMostKept = size_t{16} << 20;
 

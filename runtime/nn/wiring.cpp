@@ -65,7 +65,10 @@ BuiltGraph wire(const pb::Graph& graph, const Schema& schema, const Vocabulary& 
   BuiltGraph built;
   Wiring wiring(schema, vocabulary, built);
   for_each_named("table", graph.table(), [&](const pb::Table& table, int) {
-    take_settings(table, add_table(built.tables, table.name(), table.width(), table.init_range()));
+    if (table.per_class() && (table.has_width() || schema.classes.empty()))
+      throw Error("per_class replaces the width, and needs a softmax_cross_entropy loss");
+    const size_t width = table.per_class() ? schema.classes.size() : table.width();
+    take_settings(table, add_table(built.tables, table.name(), width, table.init_range()));
   });
   const int last = graph.layer_size() - 1;
   for_each_named("layer", graph.layer(), [&](const pb::Layer& layer, int index) {

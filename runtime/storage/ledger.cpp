@@ -80,6 +80,8 @@ uint64_t Ledger::raise_epoch() {
   pb::LedgerHead head;
   get(kHeadKey, head);
   head.set_epoch(head.epoch() + 1);
+  // The new epoch may store a job that an older troupe would misread.
+  head.set_version(kLedgerVersion);
   put(kHeadKey, head);
   return head.epoch();
 }

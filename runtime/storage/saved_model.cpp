@@ -56,6 +56,24 @@ void load_chunk(const pb::RowChunk& chunk, size_t planes, bool with_state, Param
 
 }  // namespace
 
+uint32_t format_version_of(const pb::SavedModel& model) {
+  const pb::Input& input = model.job().input();
+  const pb::Graph& graph = model.job().graph();
+  const auto is_new_column = [](const pb::Column& column) {
+    return column.kind() > pb::Column::IGNORED || column.also_categorical();
+  };
+  const auto is_new_layer = [](const pb::Layer& layer) {
+    return layer.interaction().per_dimension();
+  };
+  const bool is_new = input.more_missing_words() || !input.numbers().empty() ||
+                      input.has_value_divisor() || input.has_positive_label() ||
+                      input.has_target() || input.has_objective() ||
+                      std::ranges::any_of(input.columns(), is_new_column) ||
+                      std::ranges::any_of(graph.layer(), is_new_layer) ||
+                      std::ranges::any_of(graph.table(), &pb::Table::per_class);
+  return is_new ? 2 : 1;
+}
+
 std::shared_ptr<void> claim_folder(Disk& disk, const std::string& folder) {
   std::shared_ptr<void> lock;
   try {
@@ -103,7 +121,7 @@ void require_mark(Disk& disk, const std::string& folder, uint64_t mark) {
 void commit_model(Disk& disk, const std::string& folder, const pb::SavedModel& model) {
   const std::string message = model.SerializeAsString();
   std::string bytes(kMagic);
-  append_number(bytes, kModelFormatVersion);
+  append_number(bytes, format_version_of(model));
   append_number(bytes, stable_hash(message));
   const auto draft = disk.create(join_path(folder, kDraft));
   draft->write(bytes + message);
@@ -130,7 +148,7 @@ pb::SavedModel read_model(Disk& disk, const std::string& folder) {
     throw Error("{}: the file is damaged, or is not a troupe model", path);
   }
   if (const auto version = load_number<uint32_t>(bytes.substr(kMagic.size()));
-      version != kModelFormatVersion) {
+      version < 1 || version > kModelFormatVersion) {
     throw Error(
         "{}: the model has format version {}, and this troupe reads up to {}\n  upgrade troupe",
         path, version, kModelFormatVersion);

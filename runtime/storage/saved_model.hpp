@@ -16,8 +16,11 @@
 
 namespace troupe {
 
-/// The version of the saved model format, which is written into `__model__`.
-inline constexpr uint32_t kModelFormatVersion = 1;
+/// The newest version of the saved model format.
+inline constexpr uint32_t kModelFormatVersion = 2;
+/// Returns the version that is written into a model's `__model__`. It is the oldest one whose
+/// readers would understand the model.
+uint32_t format_version_of(const pb::SavedModel& model);
 
 /// Creates `folder`, checks that it can be written to, and locks other jobs out of it for as long
 /// as the result lives.

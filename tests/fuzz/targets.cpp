@@ -9,6 +9,7 @@
 #include "runtime/data/input/read_batches.hpp"
 #include "runtime/data/input/remote_files.hpp"
 #include "runtime/job/describe_input.hpp"
+#include "runtime/job/learn_input.hpp"
 #include "runtime/job/set_field.hpp"
 #include "runtime/job/stages/job_scan.hpp"
 #include "runtime/job/text_format.hpp"
@@ -37,7 +38,8 @@ void parse_alone(RowParser& parser, std::string_view row) {
     return;
   }
   demand(record.ends.size() == parser.schema().id_slots.size(), "a slot is missing");
-  demand(record.floats.size() == parser.schema().floats_per_record(), "a float is missing");
+  demand(record.floats.size() + record.numbers.size() == parser.schema().floats_per_record(),
+         "a float is missing");
   demand(record.weights.empty() || record.weights.size() == record.ids.size(),
          "a weight is missing");
   const auto is_finite = [](float value) { return std::isfinite(value); };
@@ -53,7 +55,9 @@ void read_rows(pb::Input input, const std::string& bytes) {
   pb::Job job;
   job.add_train("f");
   *job.mutable_input() = input.has_format() ? input : converted_input(fake.host, job);
-  describe_input(fake.host, job);
+  TrainingSample sample(fake.host, job);
+  describe_input(fake.host, job, sample);
+  learn_input(job, sample);
   const Tasks tasks = split_into_tasks(fake.host, job.input(), job.train(), TaskSize::of(job));
   input = scanned_input(fake.host, job, tasks);
   for (const Labels labels : {Labels::kRequired, Labels::kIgnored}) {
@@ -184,7 +188,9 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
   static const std::map<std::string, FuzzTarget> targets{
       text_target("criteo",
                   "1\t5\t-1.5" + std::string(12, '\t') + "68fd1e64" + std::string(25, '\t') + "\n"),
-      text_target("csv", "label,w,city,n\r\n1,2,\"a \"\"b\"\"\nc|d\",3.0\n0,1,,NA\n",
+      text_target("csv",
+                  "label,w,city,n,when\r\n1,2,\"a \"\"b\"\"\nc|d\",3.0,2024-03-09 "
+                  "14:05\n0,1,,NA,9/3/2024\n",
                   R"(weight: "w" list_separator: "|" keep: "city")"),
       text_target("fasttext", "__label__a __label__c some words\n__label__b more\n"),
       text_target("libffm", "1 0:1:0.5 2:7:1\n0 2:8:1\n"),

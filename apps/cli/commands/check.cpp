@@ -4,7 +4,9 @@
 #include "apps/cli/flags/spool_stdin.hpp"
 #include "apps/cli/terminal/format_numbers.hpp"
 #include "apps/cli/terminal/json.hpp"
+#include "apps/cli/terminal/warning_log.hpp"
 #include "runtime/base/error.hpp"
+#include "runtime/data/formats/columns.hpp"
 #include "runtime/data/input/read_batches.hpp"
 #include "runtime/data/scan/batch_stats.hpp"
 #include "runtime/job/resolve.hpp"
@@ -57,6 +59,16 @@ Findings read_everything(const Host& host, pb::Job job) {
                        found.first_bad_rows.push_back(row.error());
                    }
                  });
+  // A table's numbers are shown as they were written, and not as the model sees them.
+  for (size_t i = 0; BatchStats::FloatRange & range : found.stats.float_slots) {
+    const NumberScale* scale = found.stats.schema.scale_of(i++);
+    if (scale == nullptr || range.lowest > range.highest) continue;
+    const auto written = [&](float standard) {
+      const double number = scale->restore(standard);
+      return std::abs(number) < 1e-5 * scale->spread ? 0 : static_cast<float>(number);
+    };
+    range = {written(range.lowest), written(range.highest)};
+  }
   found.model_bytes = model_bytes(job, tables, found.stats.distinct_ids.size());
   return found;
 }
@@ -74,6 +86,9 @@ Json findings_as_json(const pb::Job& job, const Findings& found) {
             {"distinct_ids", stats.distinct_ids.size()},
             {"model", job.graph().name()},
             {"model_bytes", found.model_bytes}};
+  for (const pb::Column& column : job.input().columns())
+    json["columns"][column.name()] = describe_kind(column);
+  json["warnings"] = logged_warnings();
   for (size_t i = 0; i < stats.labels.size(); ++i) {
     json["labels"][label_name(stats.schema, i)] = stats.labels[i];
   }
@@ -125,7 +140,8 @@ std::string findings_as_text(const pb::Job& job, const Findings& found) {
 void check(const Arguments& arguments, const Host& host) {
   pb::Job asked = spooled(host.disk, arguments.job());
   if (!asked.has_model()) asked.set_model(kUsualModel);
-  const pb::Job job = resolve_job(host, asked, arguments.all("--set"));
+  const pb::Job job =
+      resolve_job(host, asked, {.settings = arguments.all("--set"), .fitting = Fitting::kInput});
   const Findings found = read_everything(host, job);
   arguments.has("--json") ? print_json(findings_as_json(job, found))
                           : print(findings_as_text(job, found));
@@ -143,7 +159,7 @@ void check(const Arguments& arguments, const Host& host) {
 Command check_command() {
   return {"check", "Report the data's rows, fields, labels and memory needs, without training",
           "troupe check --data days/ --format criteo --model ctr-dnn",
-          with_input_flags({
+          with_input_flags(with_objective_flags({
               {"--data", "PATH...", "The data to check: files, folders or globs", "train", true},
               {"--model", "NAME|FILE",
                "Check the data for this model (default: the format's usual model)", "model"},
@@ -153,7 +169,7 @@ Command check_command() {
                "optimizer.name"},
               {"--set", "KEY=VALUE...", "Set any field of the job or its graph"},
               json_flag(),
-          }),
+          })),
           check};
 }
 

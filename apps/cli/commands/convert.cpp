@@ -5,6 +5,7 @@
 #include "apps/cli/terminal/format_numbers.hpp"
 #include "apps/cli/terminal/json.hpp"
 #include "apps/cli/terminal/signals.hpp"
+#include "runtime/data/formats/columns.hpp"
 #include "runtime/data/input/bad_row_log.hpp"
 #include "runtime/data/input/batch_maker.hpp"
 #include "runtime/data/input/files.hpp"
@@ -76,6 +77,7 @@ uint64_t convert_file(const Host& host, const pb::Job& job, const pb::Task& file
     const auto where = [&] { return LineLocator(host.disk).locate(reader.origin(), *line); };
     try {
       reader.parser().parse(line->text, record);
+      require_weight(record, job.input().weight());
       if (format.has_labels && record.label.empty()) throw Error("the row has no label");
       if (format.has_labels && !is_named_label(format, record.label)) canonical_label(record.label);
     } catch (const Error& error) {
@@ -108,7 +110,12 @@ void convert(const Arguments& arguments, const Host& host) {
   }
   pb::Job asked = spooled(host.disk, arguments.job());
   asked.set_model(kUsualModel);
-  pb::Job job = resolve_job(host, asked);
+  pb::Job job = resolve_job(host, asked, {.fitting = Fitting::kColumns});
+  // Two of MultiSlot's slots cannot have the same name.
+  for (pb::Column& column : *job.mutable_input()->mutable_columns()) {
+    if (text) column.clear_also_categorical();
+  }
+  if (find_format(job.input().format()).has_categories) log_columns(job.input());
   const Tasks files = whole_files(host, job.input(), job.train());
   if (text || job.input().has_feed()) {
     *job.mutable_input() = scanned_input(host, job, files);

@@ -1,9 +1,12 @@
+#include <spdlog/spdlog.h>
 #include "apps/cli/flags/command.hpp"
 #include "apps/cli/flags/spool_stdin.hpp"
 #include "apps/cli/jobs/run_job.hpp"
 #include "apps/cli/terminal/format_numbers.hpp"
 #include "apps/cli/terminal/json.hpp"
+#include "apps/cli/terminal/warning_log.hpp"
 #include "runtime/job/resolve.hpp"
+#include "runtime/job/stages/verdict.hpp"
 #include "runtime/storage/saved_model.hpp"
 
 namespace troupe::cli {
@@ -12,8 +15,13 @@ namespace {
 void eval(const Arguments& arguments, const Host& host) {
   const pb::Job job =
       without_optimizer_state(resolve_job(host, spooled(host.disk, arguments.job())));
-  const pb::Scores scores = run_here(arguments, host, job).test();
-  arguments.has("--json") ? print_json(to_json(scores)) : print(as_line(scores) + '\n');
+  const pb::Summary summary = run_here(arguments, host, job);
+  for (const std::string& warning : warnings_about(job, summary)) spdlog::warn(warning);
+  if (!arguments.has("--json"))
+    return print(as_line(summary.test()) + '\n' + constant_line(summary.test()));
+  Json json = to_json(summary.test());
+  if (const auto warnings = logged_warnings(); !warnings.empty()) json["warnings"] = warnings;
+  print_json(json);
 }
 
 }  // namespace

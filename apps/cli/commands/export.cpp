@@ -5,10 +5,10 @@
 
 #include "apps/cli/jobs/saved_table.hpp"
 #include "apps/cli/terminal/output.hpp"
-#include "runtime/base/hash.hpp"
 #include "runtime/base/little_endian.hpp"
 #include "runtime/base/registry.hpp"
 #include "runtime/base/tokens.hpp"
+#include "runtime/data/formats/columns.hpp"
 #include "runtime/data/records/record.hpp"
 #include "runtime/inference/onnx.hpp"
 #include "runtime/storage/partition_file.hpp"
@@ -43,8 +43,10 @@ void export_counts(const Arguments& arguments, const Host& host) {
   const SavedTable table(arguments, host);
   if (is_dense(table.spec())) throw UsageError("a dense table has no ids to count");
   write_rows(host.disk, arguments.text("--output"), "", {*table.store, table.index, host.budget},
-             [](const RowView& row, std::string& text) {
-               fmt::format_to(std::back_inserter(text), "{}\t{}\n", row.key, row.count);
+             [&, by_name = arguments.has("--names")](const RowView& row, std::string& text) {
+               fmt::format_to(std::back_inserter(text), "{}\t{}\n",
+                              by_name ? as_cell(table.key_of(row)) : std::to_string(row.key),
+                              row.count);
              });
 }
 
@@ -56,6 +58,7 @@ void export_word2vec(const Arguments& arguments, const Host& host) {
       [&, place_of = commonest_first(table.model.job().dictionary())](const RowView& row) {
         return has_ngrams && !table.names.has(row.key) ? std::nullopt : place_of(row);
       });
+  const NameHasher id_of(table.model.job().input());
   if (has_ngrams) spdlog::info("the rows of n-grams are left out");
   write_rows(host.disk, arguments.text("--output"),
              fmt::format("{} {}\n", rows.size(), table.spec().width()), rows,
@@ -63,7 +66,7 @@ void export_word2vec(const Arguments& arguments, const Host& host) {
                std::string key = table.key_of(row);
                if (std::ranges::any_of(key, is_space)) {
                  std::ranges::replace_if(key, is_space, '_');
-                 if (table.names.has(stable_hash(key))) key += fmt::format("#{}", row.key);
+                 if (table.names.has(id_of(key))) key += fmt::format("#{}", row.key);
                }
                fmt::format_to(std::back_inserter(text), "{} {}\n", key,
                               fmt::join(row.weights, " "));
@@ -157,8 +160,10 @@ constexpr std::array kExportForms{&kTsv, &kNpy, &kWord2vec, &kCounts, &kOnnx, &k
 
 void export_model(const Arguments& arguments, const Host& host) {
   const ExportForm& form = find_by_name(kExportForms, arguments.text("--to"), "export --to");
-  if (!form.of_one_table && (arguments.has("--table") || arguments.has("--ids"))) {
-    throw UsageError("--to {} writes the whole model, and takes no --table or --ids", form.name);
+  if (!form.of_one_table &&
+      (arguments.has("--table") || arguments.has("--ids") || arguments.has("--names"))) {
+    throw UsageError("--to {} writes the whole model, and takes no --table, --ids or --names",
+                     form.name);
   }
   form.write(arguments, host);
 }
@@ -174,6 +179,7 @@ Command export_command() {
            table_flag(),
            memory_flag(),
            {"--ids", "", "Write numeric ids, even if the model knows their words or names"},
+           {"--names", "", "Write a CSV's categories by name, such as user_id=7, and not by id"},
            {"--output", "PATH", "Write to this path instead of stdout"}},
           export_model};
 }

@@ -32,10 +32,12 @@ std::string kind_of(pb::Layer layer) {
 
 Json model_as_json(const pb::SavedModel& model, const Schema& schema) {
   const pb::Job& job = model.job();
-  Json json{{"model", job.graph().name()},         {"format_version", kModelFormatVersion},
+  Json json{{"model", job.graph().name()},         {"format_version", format_version_of(model)},
             {"model_digest", model_digest(model)}, {"bytes", bytes_of(model)},
             {"format", job.input().format()},      {"id_slots", schema.id_slots},
             {"float_slots", Json::object()},       {"classes", schema.classes}};
+  if (job.input().has_objective()) json["objective"] = job.input().objective();
+  if (job.input().has_positive_label()) json["positive_label"] = job.input().positive_label();
   for (const FloatSlot& slot : schema.float_slots) json["float_slots"][slot.name] = slot.width;
   for (const pb::Layer& layer : job.graph().layer()) {
     json["layers"].push_back(
@@ -73,6 +75,8 @@ std::string input_as_text(const pb::Input& input, const Schema& schema) {
   add("id slots", schema.id_slots);
   add("float slots", floats);
   add("classes", schema.classes);
+  if (input.has_positive_label()) add("yes is", {input.positive_label()});
+  if (input.has_objective()) add("objective", {input.objective()});
   if (input.lowercase()) add("words", {"in lower case"});
   if (input.split_punctuation()) add("punctuation", {"split off"});
   if (input.ngrams() > 1) add("n-grams", {fmt::format("up to {}", input.ngrams())});
@@ -98,7 +102,7 @@ std::string model_as_text(const pb::SavedModel& model, const Schema& schema) {
   const pb::Job& job = model.job();
   std::string text =
       fmt::format("model: {}, {} on disk, digest {}, format version {}\n", job.graph().name(),
-                  as_size(bytes_of(model)), model_digest(model), kModelFormatVersion);
+                  as_size(bytes_of(model)), model_digest(model), format_version_of(model));
   text += input_as_text(job.input(), schema) + "\nlayers:\n";
   for (const pb::Layer& layer : job.graph().layer()) {
     text += fmt::format("  {:<12} {} of {}\n", layer.name(), kind_of(layer),

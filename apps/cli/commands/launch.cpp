@@ -8,6 +8,7 @@
 #include "apps/cli/jobs/local_cluster.hpp"
 #include "apps/cli/jobs/mpi_rank.hpp"
 #include "apps/cli/jobs/run_job.hpp"
+#include "apps/cli/jobs/summary.hpp"
 #include "apps/cli/status/server.hpp"
 #include "apps/cli/terminal/console.hpp"
 #include "apps/cli/terminal/signals.hpp"

@@ -4,6 +4,7 @@
 #include "apps/cli/terminal/json.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/base/parse_numbers.hpp"
+#include "runtime/data/formats/columns.hpp"
 #include "runtime/data/formats/word_coder.hpp"
 #include "runtime/kernels/elementwise.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 const RowView& row_of_word(const SavedTable& table, const std::vector<RowView>& rows,
                            const std::string& word) {
   std::vector<uint64_t> keys;
-  if (!is_dense(table.spec())) keys.push_back(stable_hash(word));
+  if (!is_dense(table.spec())) keys.push_back(NameHasher(table.model.job().input())(word));
   if (table.model.job().input().lowercase()) {
     Record record;
     WordCoder(table.model.job().input()).add(word, record, nullptr);
@@ -30,13 +31,13 @@ const RowView& row_of_word(const SavedTable& table, const std::vector<RowView>& 
   throw Error("table {} has no row for {}\n  {}", quote(table.spec().name()), quote(word),
               least > 1 ? fmt::format("it has only words that occurred {} times or more", least)
               : table.is_named()
-                  ? "troupe export --to tsv lists its rows"
+                  ? "troupe export --to tsv --names lists its rows"
                   : "the model has no names, only the ids that troupe export --to tsv lists");
 }
 
 void neighbours(const Arguments& arguments, const Host& host) {
   const size_t wanted = arguments.count("--top-k", 10, 1, UINT32_MAX);
-  const SavedTable table(arguments, host);
+  const SavedTable table(arguments, host, true);
   const std::vector<RowView> rows = rows_in_key_order(*table.store, table.index);
   const RowView& own = row_of_word(table, rows, arguments.text("WORD"));
   const auto product = [](const RowView& a, const RowView& b) {
@@ -68,7 +69,8 @@ Command neighbours_command() {
           "Print the nearest neighbours of a word or an entity, by cosine similarity",
           "troupe neighbours model violin",
           {saved_model_argument(),
-           {"WORD", "TEXT", "A word, an entity's name or an id", "", true},
+           {"WORD", "TEXT", "A word, an entity's name, a category such as user_id=7, or an id", "",
+            true},
            {"--top-k", "N", "How many neighbours to print (default: 10)"},
            table_flag(),
            json_flag()},

@@ -6,6 +6,7 @@
 #include "runtime/data/input/bad_row_log.hpp"
 #include "runtime/data/input/read_batches.hpp"
 #include "runtime/inference/predictor.hpp"
+#include "runtime/inference/unknown_values.hpp"
 #include "runtime/job/resolve.hpp"
 #include "runtime/storage/saved_model.hpp"
 
@@ -36,13 +37,16 @@ void predict(const Arguments& arguments, const Host& host) {
   const auto store =
       load_weights(host.disk, job.init_from(), read_model(host.disk, job.init_from()), host.budget);
   Predictor predictor(job, *store, top_k);
+  UnknownValues unknown(job, *store);
   BadRowLog bad_rows(host.disk, job.max_bad_rows(), job.output());
   for_each_batch(host, job.input(), files, Labels::kIgnored, bad_row_policy(job.max_bad_rows()),
                  [&](const pb::Batch& batch) {
                    for (const pb::BadRow& row : batch.bad_rows()) bad_rows.add(row);
+                   unknown.add(batch);
                    output.write(predictor.predict(batch));
                  });
   output.finish();
+  unknown.warn();
   bad_rows.summarise();
 }
 

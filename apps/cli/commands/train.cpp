@@ -8,6 +8,7 @@
 #include "apps/cli/flags/job_flags.hpp"
 #include "apps/cli/jobs/mpi_rank.hpp"
 #include "apps/cli/jobs/run_job.hpp"
+#include "apps/cli/jobs/summary.hpp"
 #include "apps/cli/status/server.hpp"
 #include "apps/cli/terminal/signals.hpp"
 #include "runtime/data/cache/open_cache.hpp"
@@ -94,8 +95,7 @@ Command train_command() {
         "workers"},
        wait_flag(kJobWaitSeconds)});
   return {"train", "Train a model",
-          "troupe train --model ctr-dnn --format criteo --train days/ --test held-out.tsv --output "
-          "model",
+          "troupe train --train customers.csv --label churned --test held-out.csv --output model",
           with_security_flags(flags), train};
 }
 

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "apps/cli/terminal/warning_log.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/data/formats/format.hpp"
@@ -65,22 +66,25 @@ uint64_t Arguments::size(const std::string& name, uint64_t otherwise) const {
 }
 
 void Command::operator()(const Arguments& arguments) const {
+  forget_warnings();
   RealHost machine(arguments.size("--memory", 0));
   run(arguments, machine.host);
 }
 
 std::vector<Command> all_commands() {
-  return {train_command(),   eval_command(),       predict_command(),  inspect_command(),
-          export_command(),  neighbours_command(), check_command(),    generate_command(),
-          node_command(),    launch_command(),     status_command(),   cancel_command(),
-          stop_command(),    resize_command(),     simulate_command(), convert_command(),
-          download_command()};
+  return {train_command(),    eval_command(),    predict_command(),    explain_command(),
+          inspect_command(),  export_command(),  neighbours_command(), check_command(),
+          generate_command(), node_command(),    launch_command(),     status_command(),
+          cancel_command(),   stop_command(),    resize_command(),     simulate_command(),
+          convert_command(),  download_command()};
 }
 
 Flags with_input_flags(Flags first) {
   first.insert(
       first.end(),
-      {{"--format", "NAME", "The input's format. One of:\n" + format_names(), "input.format"},
+      {{"--format", "NAME",
+        "The input's format (default: from the file's name). One of:\n" + format_names(),
+        "input.format"},
        {"--feed", "FILE",
         "A Paddle data_feed.proto, which declares a record's slots (its\n"
         "named input fields). The format then defaults to multislot",
@@ -95,6 +99,9 @@ Flags with_input_flags(Flags first) {
         "input.categorical"},
        {"--numeric", "A,B", "Columns or fields that hold quantities (default: guessed)",
         "input.numeric"},
+       {"--dates", "A,B", "Columns that hold dates or timestamps (default: guessed)",
+        "input.dates"},
+       {"--text", "A,B", "Columns that hold running text (default: guessed)", "input.text"},
        {"--ignore", "A,B", "Columns, fields or vw namespaces to leave out", "input.ignore"},
        {"--weight", "COLUMN", "The CSV column with each row's weight, which scales its gradient",
         "input.weight"},
@@ -115,6 +122,18 @@ Flags with_input_flags(Flags first) {
        {"--max-bad-rows", "N", "Skip up to N rows that cannot be parsed, and keep a copy of them",
         "max_bad_rows"}});
   return with_storage_flags(std::move(first));
+}
+
+Flags with_objective_flags(Flags first) {
+  first.insert(
+      first.end(),
+      {{"--objective", "NAME",
+        "What to predict: binary, multiclass or regression\n(default: chosen from the labels)",
+        "input.objective"},
+       {"--positive-label", "LABEL",
+        "Which of two labels means yes (default: the larger number, or\nthe rarer name)",
+        "input.positive_label"}});
+  return first;
 }
 
 Flags with_storage_flags(Flags first) {

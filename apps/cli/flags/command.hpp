@@ -73,6 +73,7 @@ std::vector<Command> all_commands();
 Command train_command();
 Command eval_command();
 Command predict_command();
+Command explain_command();
 Command inspect_command();
 Command export_command();
 Command neighbours_command();
@@ -92,6 +93,8 @@ Command download_command();
 Flags with_input_flags(Flags first);
 /// Returns `first` followed by the flags for remote storage.
 Flags with_storage_flags(Flags first);
+/// Returns `first` followed by the flags that say what a model predicts.
+Flags with_objective_flags(Flags first);
 Flag saved_model_argument(std::string field = "");
 Flag threads_flag();
 /// Returns the --memory flag. A command that has this flag is given a Host with that budget.

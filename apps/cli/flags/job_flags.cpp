@@ -3,10 +3,9 @@
 #include <spdlog/spdlog.h>
 
 #include "apps/cli/flags/spool_stdin.hpp"
-#include "apps/cli/terminal/format_numbers.hpp"
 #include "apps/cli/terminal/json.hpp"
+#include "apps/cli/terminal/signals.hpp"
 #include "runtime/base/error.hpp"
-#include "runtime/host/stopwatch.hpp"
 #include "runtime/job/built_in_models.hpp"
 #include "runtime/job/resolve.hpp"
 #include "runtime/job/text_format.hpp"
@@ -16,121 +15,15 @@
 namespace troupe::cli {
 namespace {
 
-double records_per_second(const pb::Summary& summary) {
-  return static_cast<double>(summary.records_trained()) / summary.train_seconds();
-}
-
-uint64_t words_per_second(const pb::Summary& summary) {
-  return static_cast<uint64_t>(static_cast<double>(summary.words_trained()) /
-                               summary.train_seconds());
-}
-
-Json timings_as_json(const Timings& timings) {
-  Json json = Json::object();
-  for (const pb::Timing& timing : timings) json[timing.name()] = timing.seconds();
-  return json;
-}
-
-using TaskFailures = google::protobuf::RepeatedPtrField<pb::TaskFailure>;
-
-Json task_failures_as_json(const TaskFailures& failures) {
-  Json json = Json::array();
-  for (const pb::TaskFailure& failure : failures) {
-    const pb::Task& task = failure.task();
-    json.push_back({{"file", task.path()},
-                    {"begin", task.begin()},
-                    {"end", task.has_end() ? task.end() : task.file_bytes()},
-                    {"stage", failure.stage()},
-                    {"cause", failure.cause()}});
-  }
-  return json;
-}
-
-std::string task_failures_as_text(std::string_view label, const TaskFailures& failures) {
-  std::string text;
-  for (const pb::TaskFailure& failure : failures) {
-    const pb::Task& task = failure.task();
-    const std::string part =
-        task.has_end() ? fmt::format(", bytes {} to {}", task.begin(), task.end()) : "";
-    text += fmt::format("{:<9}{}{}, first in {}: {}\n", label, task.path(), part, failure.stage(),
-                        in_one_line(failure.cause()));
-  }
-  return text;
-}
-
-Json summary_as_json(const pb::Job& job, const pb::Summary& summary, uint32_t restarts) {
-  Json json{{"records_trained", summary.records_trained()},
-            {"passes", summary.passes()},
-            {"train_seconds", summary.train_seconds()},
-            {"records_per_second", std::llround(records_per_second(summary))},
-            {"restarts", restarts},
-            {"bad_rows", summary.bad_rows()},
-            {"skipped_tasks", task_failures_as_json(summary.skipped())},
-            {"changed_tasks", task_failures_as_json(summary.changed())},
-            {"staleness", to_json(summary.staleness())},
-            {"train", to_json(summary.train())}};
-  if (summary.has_words_trained()) json["words_per_second"] = words_per_second(summary);
-  if (summary.has_valid())
-    json.update({{"best_pass", summary.best_pass()}, {"valid", to_json(summary.valid())}});
-  if (summary.has_test()) json["test"] = to_json(summary.test());
-  if (job.cache())
-    json["cache"] = {{"hits", summary.cache_hits()}, {"misses", summary.cache_misses()}};
-  json["model_digest"] = summary.model_digest();
-  if (job.profile()) {
-    json["profile"] = {{"stages", timings_as_json(summary.stage_timings())},
-                       {"steps", timings_as_json(summary.timings())}};
-  }
-  return json;
-}
-
-std::string timings_as_text(std::string_view title, const Timings& timings) {
-  double total = 0;
-  for (const pb::Timing& timing : timings) total += timing.seconds();
-  std::string text = fmt::format("\n{:<34}{:>9}\n", title, "seconds");
-  for (const pb::Timing& timing : timings) {
-    text += fmt::format("  {:<32}{:9.3f}{:6.1f}%\n", timing.name(), timing.seconds(),
-                        100 * timing.seconds() / total);
-  }
-  return text;
-}
-
-std::string summary_as_text(const pb::Job& job, const pb::Summary& summary) {
-  std::string text = fmt::format("trained  {} records in {} {}, {:.2f} s, {} records/s\n",
-                                 with_commas(summary.records_trained()), summary.passes(),
-                                 summary.passes() == 1 ? "pass" : "passes", summary.train_seconds(),
-                                 with_commas(static_cast<uint64_t>(records_per_second(summary))));
-  if (summary.has_words_trained()) {
-    text += fmt::format("words    {} read, {} a second\n", with_commas(summary.words_trained()),
-                        with_commas(words_per_second(summary)));
-  }
-  if (summary.staleness().highest() > 0)
-    text += fmt::format("stale    {}\n", as_line(summary.staleness()));
-  if (summary.bad_rows() > 0) text += fmt::format("skipped  {} bad rows\n", summary.bad_rows());
-  text += task_failures_as_text("skipped", summary.skipped()) +
-          task_failures_as_text("changed", summary.changed());
-  if (job.cache())
-    text += fmt::format("cache    {} of {} tasks came from it\n", summary.cache_hits(),
-                        summary.cache_hits() + summary.cache_misses());
-  if (summary.has_valid()) {
-    text += fmt::format("valid    {}\nkept     pass {}\n", as_line(summary.valid()),
-                        summary.best_pass());
-  }
-  if (summary.has_test()) text += fmt::format("test     {}\n", as_line(summary.test()));
-  text += fmt::format("model    {}, digest {}\n",
-                      job.output().empty() ? "not saved (no --output)" : job.output(),
-                      summary.model_digest());
-  if (!job.profile()) return text;
-  return text + timings_as_text("stages", summary.stage_timings()) +
-         timings_as_text("training, added over threads", summary.timings());
-}
-
 /// Returns the flags that say what a job reads, and where it keeps its model and its state.
 Flags file_flags() {
   std::string models;
   for (const BuiltInModel& model : built_in_models()) models.append(model.name).append(", ");
   return {
       {"--job", "FILE", "Read settings from this job file. Flags override them"},
-      {"--model", "NAME|FILE", "The model to train. One of:\n" + models + "or a graph file",
+      {"--model", "NAME|FILE",
+       "The model to train (default: chosen to suit the data). One of:\n" + models +
+           "or a graph file",
        "model"},
       {"--train", "PATH...", "Training data: files, folders or globs (plain, gzip or zstd)",
        "train"},
@@ -230,7 +123,12 @@ std::optional<pb::Job> job_of(const Arguments& arguments, const Host& host,
   overlay(asked, arguments.job());
   if (arguments.has("--cache")) asked.set_cache(arguments.text("--cache") != "off");
   if (!last_job) asked = spooled(host.disk, std::move(asked));
-  pb::Job job = resolve_job(host, asked, arguments.all("--set"), last_job);
+  pb::Job job = resolve_job(
+      host, asked,
+      {.settings = arguments.all("--set"), .last_job = last_job, .check = check_signals});
+  // The names of categories are held a few times over, and must leave the budget to the model.
+  if (host.budget != nullptr && !job.has_max_name_bytes())
+    job.set_max_name_bytes(host.budget->bytes() / 128);
   if (job.admit_after() > 1 && job.passes() >= job.admit_after()) {
     spdlog::warn(
         "each pass counts an id again, so {} passes admit every id with --admit-after {}\n  use "
@@ -241,6 +139,7 @@ std::optional<pb::Job> job_of(const Arguments& arguments, const Host& host,
   // The dictionary is not printed, because it is loaded again from the model that the job starts
   // from.
   job.clear_dictionary();
+  job.clear_choices();
   arguments.has("--json") ? print_json({{"job", to_text(job)}}) : print(to_text(job));
   return std::nullopt;
 }
@@ -272,17 +171,10 @@ Flag cache_size_flag() {
   return {"--cache-size", "SIZE", "The most data that the cache holds (default: 16GiB)"};
 }
 
-void print_summary(const Arguments& arguments, const pb::Job& job, const pb::Summary& summary,
-                   std::optional<uint32_t> restarts) {
-  arguments.has("--json")
-      ? print_json(summary_as_json(job, summary, restarts.value_or(summary.recoveries())))
-      : print(summary_as_text(job, summary));
-}
-
 Flags with_job_flags(Flags first) {
   for (const Flags& group : {file_flags(), learning_flags(), execution_flags()})
     first.insert(first.end(), group.begin(), group.end());
-  return with_input_flags(std::move(first));
+  return with_input_flags(with_objective_flags(std::move(first)));
 }
 
 }  // namespace troupe::cli

@@ -1,6 +1,6 @@
 #pragma once
 
-// This header holds the flags and the output that `train` and `launch` have in common.
+// This header holds the flags that `train` and `launch` have in common.
 
 #include <functional>
 
@@ -23,9 +23,5 @@ std::string state_of(const Arguments& arguments, const pb::Job& job);
 /// no cache.
 std::string cache_of(const Arguments& arguments, const pb::Job& job);
 Flag cache_size_flag();
-/// Prints a finished job's result, as text or JSON. `restarts` defaults to the number of times that
-/// the job went back to a checkpoint.
-void print_summary(const Arguments& arguments, const pb::Job& job, const pb::Summary& summary,
-                   std::optional<uint32_t> restarts = {});
 
 }  // namespace troupe::cli

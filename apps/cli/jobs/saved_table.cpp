@@ -26,14 +26,23 @@ size_t choose_table(const pb::SavedModel& model, const Arguments& arguments) {
 
 }  // namespace
 
-SavedTable::SavedTable(const Arguments& arguments, const Host& host)
+SavedTable::SavedTable(const Arguments& arguments, const Host& host, bool names_categories)
     : model(read_model(host.disk, arguments.text("MODEL"))),
       index(choose_table(model, arguments)),
       store(load_weights(host.disk, arguments.text("MODEL"), model, host.budget)),
       names(model.job()),
       only_ids(arguments.has("--ids")) {
-  if (names.empty() && !is_dense(spec()) && find_format(model.job().input().format()).has_names) {
+  const Format& format = find_format(model.job().input().format());
+  if (only_ids && arguments.has("--names"))
+    throw UsageError("--ids and --names cannot be used together");
+  only_ids |= format.has_categories && !names_categories && !arguments.has("--names");
+  if (!names.empty() || is_dense(spec())) return;
+  if (format.has_names) {
     spdlog::warn("the model has ids but no words, as after training on converted records");
+  } else if (arguments.has("--names")) {
+    spdlog::warn(
+        "the model has no names, so ids are written\n  names are kept when a model is trained on "
+        "CSV files or on text");
   }
 }
 

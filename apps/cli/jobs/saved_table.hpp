@@ -7,13 +7,14 @@ namespace troupe::cli {
 
 /// Loads the saved model that the argument MODEL names, and picks the table that --table names.
 struct SavedTable {
-  SavedTable(const Arguments& arguments, const Host& host);
+  /// Unless `names_categories` is set, a CSV's categories are named only with --names.
+  SavedTable(const Arguments& arguments, const Host& host, bool names_categories = false);
 
   const pb::TableSpec& spec() const { return model.tables(static_cast<int>(index)); }
   /// Returns whether the table's ids stand for words or other names, and the model knows those
   /// names.
   bool is_named() const { return !is_dense(spec()) && !names.empty(); }
-  /// Returns the row's word or name if it has one and --ids was not given, and otherwise its id.
+  /// Returns the row's word or name if it has one and names are wanted, and otherwise its id.
   std::string key_of(const RowView& row) const {
     return is_named() && !only_ids ? names.of(row.key) : std::to_string(row.key);
   }

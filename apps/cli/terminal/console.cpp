@@ -9,6 +9,7 @@
 
 #include "apps/cli/terminal/embedded_terminal.hpp"
 #include "apps/cli/terminal/json.hpp"
+#include "apps/cli/terminal/warning_log.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/host/descriptor.hpp"
 
@@ -77,11 +78,11 @@ bool has_printed() { return printed; }
 
 void configure_logs(const std::string& level, bool json) {
   spdlog::set_default_logger(std::make_shared<spdlog::logger>("", std::make_shared<Stderr>(json)));
-  spdlog::set_level(spdlog::level::from_str(level));
+  set_log_level(level);
 }
 
 std::vector<std::string> log_flags_for_child(const std::string& level) {
-  const spdlog::level::level_enum own = spdlog::get_level();
+  const spdlog::level::level_enum own = sink().level();
   return {"--log-format", sink().is_json() ? "json" : "text", "--log-level",
           own < spdlog::level::info   ? "debug"
           : own > spdlog::level::warn ? "error"
@@ -89,7 +90,6 @@ std::vector<std::string> log_flags_for_child(const std::string& level) {
 }
 
 void copy_logs_to(const std::shared_ptr<spdlog::sinks::sink>& other) {
-  sink().set_level(spdlog::get_level());
   other->set_level(spdlog::level::info);
   spdlog::set_level(std::min(spdlog::get_level(), spdlog::level::info));
   spdlog::default_logger_raw()->sinks().push_back(other);

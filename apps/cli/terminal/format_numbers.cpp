@@ -33,6 +33,11 @@ std::string as_line(const pb::Scores& scores) {
                      scores.mean_prediction(), scores.mean_label());
 }
 
+std::string constant_line(const pb::Scores& scores) {
+  if (!scores.has_constant()) return "";
+  return fmt::format("         a constant prediction gets {}\n", describe(scores.constant()));
+}
+
 std::string as_line(const pb::Staleness& staleness) {
   return fmt::format("a batch missed {:.1f} updates on average, and at most {}", mean_of(staleness),
                      staleness.highest());

@@ -17,6 +17,8 @@ std::string as_size(uint64_t bytes);
 std::string as_clock(double seconds);
 /// Formats scores as in "10,617 records: loss 0.4712  auc 0.7603 ...".
 std::string as_line(const pb::Scores& scores);
+/// Returns an indented line with the scores of a constant prediction, or nothing if there are none.
+std::string constant_line(const pb::Scores& scores);
 /// Formats staleness as in "a batch missed 1.4 updates on average, and at most 9".
 std::string as_line(const pb::Staleness& staleness);
 

@@ -23,6 +23,9 @@ inline void print_json(const Json& json) { print(to_string(json) + '\n'); }
 inline Json to_json(const pb::Scores& scores) {
   Json json{{"records", scores.records()}, {"loss", scores.loss()}};
   if (scores.has_accuracy()) json["accuracy"] = scores.accuracy();
+  if (scores.has_rmse()) json["rmse"] = scores.rmse();
+  if (scores.has_mae()) json["mae"] = scores.mae();
+  if (scores.has_unseen_labels()) json["unseen_labels"] = scores.unseen_labels();
   if (scores.has_words()) json["words"] = scores.words();
   if (scores.has_mrr()) {
     json.update({{"mrr", scores.mrr()},
@@ -35,6 +38,10 @@ inline Json to_json(const pb::Scores& scores) {
     json["auc"] = scores.has_auc() ? Json(scores.auc()) : Json(nullptr);
     json["mean_prediction"] = scores.mean_prediction();
     json["mean_label"] = scores.mean_label();
+  }
+  if (scores.has_constant()) {
+    (json["constant"] = to_json(scores.constant())).erase("records");
+    if (scores.constant().has_auc()) json["constant"]["auc"] = scores.constant().auc();
   }
   return json;
 }

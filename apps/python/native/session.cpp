@@ -39,7 +39,8 @@ pb::Plan Session::plan_of(const std::string& job) {
         "or load a saved model");
   };
   const Host& host = machine_.host;
-  return cli::plan_for_cluster(host, resolve_job(host, from_json<pb::Job>(job), {}, last_job));
+  return cli::plan_for_cluster(host,
+                               resolve_job(host, from_json<pb::Job>(job), {.last_job = last_job}));
 }
 
 pb::Summary Session::run(const pb::Plan& plan) {

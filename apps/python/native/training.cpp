@@ -1,9 +1,8 @@
 // This file binds commands, sessions and saved models to Python.
 
-#include <spdlog/spdlog.h>
-
 #include "apps/cli/flags/embedded_command.hpp"
 #include "apps/cli/run.hpp"
+#include "apps/cli/terminal/warning_log.hpp"
 #include "apps/python/native/handle.hpp"
 #include "apps/python/native/proto_json.hpp"
 #include "apps/python/native/session.hpp"
@@ -11,6 +10,7 @@
 #include "runtime/data/input/read_batches.hpp"
 #include "runtime/inference/predictor.hpp"
 #include "runtime/inference/table_rows.hpp"
+#include "runtime/inference/unknown_values.hpp"
 #include "runtime/job/resolve.hpp"
 #include "runtime/job/text_format.hpp"
 #include "runtime/params/exchange/dispatcher.hpp"
@@ -53,11 +53,13 @@ class LoadedModel {
     const Host& host = machine_.host;
     const pb::Job job = resolve_job(host, arguments_of(cli::predict_command(), flags).job());
     Predictor predictor(job, *store_, 1);
+    UnknownValues unknown(job, *store_);
     BadRowLog bad_rows(host.disk, job.max_bad_rows(), job.output());
     Rows rows;
     for_each_batch(host, job.input(), whole_files(host, job.input(), job.test()), Labels::kIgnored,
                    bad_row_policy(job.max_bad_rows()), [&](const pb::Batch& batch) {
                      check_signals();
+                     unknown.add(batch);
                      const Matrix& scores = predictor.scores(batch);
                      size_t done = 0;
                      for (const pb::BadRow& bad : batch.bad_rows()) {
@@ -67,6 +69,7 @@ class LoadedModel {
                      }
                      rows.add(scores, done, batch.records());
                    });
+    unknown.warn();
     bad_rows.summarise();
     return rows;
   }
@@ -150,8 +153,8 @@ void bind_training(py::module_& module) {
     cli::keep_freed_memory();
     return py::bytes(without_gil([&] { return cli::run_embedded(name, flags, check_signals); }));
   });
-  module.def("set_log_level",
-             [](const std::string& level) { spdlog::set_level(spdlog::level::from_str(level)); });
+  cli::set_log_level("info");
+  module.def("set_log_level", cli::set_log_level);
   module.def("read_feed", [](const std::string& path) {
     PosixDisk disk;
     return json_of(read_text_file<pb::DataFeedDesc>(disk, path));

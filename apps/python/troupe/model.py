@@ -29,7 +29,7 @@ class Table:
 
     @cached_property
     def names(self) -> list[str]:
-        """The word or entity that each row stands for. A row with no name has its id instead."""
+        """The word, entity or category of each row. A row with no name has its id instead."""
         return self._model.names(self.ids)
 
     def rows(self, ids: ArrayLike) -> NDArray[np.float32]:
@@ -85,6 +85,10 @@ class Model:
     def evaluate(self, data: Paths, **flags: object) -> dict[str, Any]:
         """Scores the model on `data`, and returns what `troupe eval --json` prints."""
         return command("eval", **self._reading(data) | flags)
+
+    def explain(self, data: Paths, **flags: object) -> dict[str, Any]:
+        """Ranks the columns on `data`, and returns what `troupe explain --json` prints."""
+        return command("explain", **self._reading(data) | flags)
 
     def save(self, folder: Path) -> None:
         """Copies the model to a new folder, which appears only once the copy is complete."""

@@ -24,7 +24,7 @@ pb::CacheSet setting(const std::string& key, std::string value) {
 bool parses(RowParser& parser, std::string_view row, bool any_label, Record& record) {
   try {
     parser.parse(row, record);
-    return any_label || parse_number<double>(record.label);
+    return !record.lacks_weight && (any_label || parse_number<double>(record.label));
   } catch (const Error&) {
     return false;
   }

@@ -95,8 +95,8 @@ std::optional<std::string> cache_key(Disk& disk, const pb::Input& input, const p
       file ? fmt::format("{}\n{}", absolute_path(task.path()), stamp_of(*file))
            : fmt::format("{}\n{}", task.stamp(), input.storage().read_command());
   const std::string all =
-      fmt::format("{}\n{}\n{} {} {}\n{}\n{}\n{}", kPackedVersion, source, task.begin(), task.end(),
-                  task.file_bytes(), describe_records(input), input.pipe(),
+      fmt::format("{}\n{}\n{} {} {}\n{}\n{}\n{}", packed_version_for(input), source, task.begin(),
+                  task.end(), task.file_bytes(), describe_records(input), input.pipe(),
                   input.pipe().empty() ? "" : what_it_names(disk, input.pipe()));
   return fmt::format("{:016x}{:016x}", stable_hash(all, 1), stable_hash(all, 2));
 }

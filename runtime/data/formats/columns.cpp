@@ -2,7 +2,9 @@
 
 #include <spdlog/spdlog.h>
 
+#include <map>
 #include "runtime/base/error.hpp"
+#include "runtime/data/formats/times.hpp"
 
 namespace troupe {
 
@@ -24,6 +26,7 @@ void apply_column_flags(pb::Input& input, bool may_add) {
       for (pb::Column& column : *input.mutable_columns()) {
         if (!slot_matches(pattern, column.name())) continue;
         column.set_kind(kind);
+        column.clear_also_categorical();
         found = true;
       }
       if (found) continue;
@@ -38,23 +41,60 @@ void apply_column_flags(pb::Input& input, bool may_add) {
   };
   apply(input.categorical(), pb::Column::CATEGORICAL, "categorical");
   apply(input.numeric(), pb::Column::NUMERIC, "numeric");
+  apply(input.dates(), pb::Column::TIME, "dates");
+  apply(input.text(), pb::Column::TEXT, "text");
   apply(input.ignore(), pb::Column::IGNORED, "ignore");
   input.clear_categorical();
   input.clear_numeric();
+  input.clear_dates();
+  input.clear_text();
   input.clear_ignore();
+}
+
+std::vector<std::string> float_slots_of(const pb::Column& column) {
+  if (column.kind() == pb::Column::NUMERIC) return {column.name()};
+  std::vector<std::string> names;
+  if (column.kind() != pb::Column::TIME) return names;
+  for (const std::string_view part : kTimeParts) names.push_back(column.name() + std::string(part));
+  return names;
+}
+
+std::string describe_kind(const pb::Column& column) {
+  constexpr std::array kWords{"categories", "numbers", "nothing", "times", "words"};
+  return std::string(kWords.at(column.kind())) +
+         (column.also_categorical() ? " and categories" : "");
 }
 
 void log_columns(const pb::Input& input) {
   constexpr size_t kMaxNamed = 100;
-  for (const auto& [kind, word] : {std::pair{pb::Column::CATEGORICAL, "categorical"},
-                                   {pb::Column::NUMERIC, "numeric"},
-                                   {pb::Column::IGNORED, "ignore"}}) {
+  std::map<std::pair<pb::Column::Kind, bool>, std::vector<const pb::Column*>> groups;
+  for (const pb::Column& column : input.columns())
+    groups[{column.kind(), column.also_categorical()}].push_back(&column);
+  std::string table = fmt::format("  {:<24}{:<15}{}", "read as", "to overrule", "columns");
+  for (const auto& [kind, columns] : groups) {
     std::vector<std::string> names;
-    for (const pb::Column& column : input.columns()) {
-      if (column.kind() == kind) names.push_back(column.name());
-    }
-    if (!names.empty()) spdlog::info("taken as --{}: {}", word, list_names(names, kMaxNamed));
+    for (const pb::Column* column : columns) names.push_back(column->name());
+    const bool has_categories = kind.first == pb::Column::CATEGORICAL || kind.second;
+    table += fmt::format("\n  {:<24}{:<15}{}", describe_kind(*columns[0]),
+                         !has_categories                  ? "--categorical"
+                         : kind.first == pb::Column::TIME ? "--dates"
+                                                          : "--numeric",
+                         list_names(names, kMaxNamed));
   }
+  spdlog::info("these are the kinds of the columns, and --ignore leaves one out:\n{}", table);
+}
+
+NameHasher::NameHasher(const pb::Input& input) {
+  if (!find_format(input.format()).has_categories) return;
+  for (const pb::Column& column : input.columns()) seeds_.insert(stable_hash(column.name()));
+}
+
+uint64_t NameHasher::operator()(std::string_view name) const {
+  for (size_t sign = 0; !seeds_.empty() && (sign = name.find('=', sign + 1)) < name.size();) {
+    const uint64_t seed = stable_hash(name.substr(0, sign));
+    if (seeds_.contains(seed)) return stable_hash(name.substr(sign + 1), seed);
+  }
+  return stable_hash(name);
 }
 
 void refuse_other_format(const Window& sample, std::string_view line, std::string_view format) {

@@ -10,12 +10,28 @@ using Patterns = google::protobuf::RepeatedPtrField<std::string>;
 
 bool any_matches(const Patterns& patterns, const std::string& name);
 
-/// Applies --categorical, --numeric and --ignore to the input's columns, and then clears those
-/// options. A name that matches no column is added as a new column if `may_add` is true, and
-/// otherwise throws a UsageError.
+/// Applies --categorical, --numeric, --dates, --text and --ignore to the input's columns, and then
+/// clears those options. A name that matches no column is added as a new column if `may_add` is
+/// true, and otherwise throws a UsageError.
 void apply_column_flags(pb::Input& input, bool may_add);
-void log_columns(const pb::Input& input);
 std::vector<std::string> column_names(const pb::Input& input);
+/// Returns the names of the float slots that a CSV's column gives.
+std::vector<std::string> float_slots_of(const pb::Column& column);
+/// Returns how a column is read, in words such as "numbers and categories".
+std::string describe_kind(const pb::Column& column);
+/// Logs how the columns are read as a table, with the flag that overrules each decision.
+void log_columns(const pb::Input& input);
+
+/// Finds the id that a name in a model's dictionary stands for. A CSV's category is named
+/// COLUMN=VALUE, and its id is the hash of the value, seeded with the hash of the column.
+class NameHasher {
+ public:
+  explicit NameHasher(const pb::Input& input);
+  uint64_t operator()(std::string_view name) const;
+
+ private:
+  absl::flat_hash_set<uint64_t> seeds_;
+};
 
 /// Throws if `line` does not look like `format`, but does look like another format.
 void refuse_other_format(const Window& sample, std::string_view line, std::string_view format);

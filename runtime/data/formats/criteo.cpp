@@ -77,8 +77,11 @@ class CriteoParser final : public Parser {
     if (cells == kFeatures && labels_ == Labels::kIgnored) return 0;
     throw Error(
         "a criteo row has 40 tab-separated cells (a label, 13 numbers and 26 categories), but this "
-        "one has {}",
-        cells);
+        "one has {}{}",
+        cells,
+        cells < kFeatures + 1 && cells > kCountCells
+            ? "; a program may have stripped the tabs of its last, empty cells"
+            : "");
   }
 
   float scaled_count(std::string_view cell, size_t column) const {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include <absl/container/flat_hash_map.h>
+#include <cfloat>
 #include "runtime/base/error.hpp"
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/base/tokens.hpp"
@@ -71,16 +73,33 @@ char guess_delimiter(std::string_view header) {
   return std::max({'\t', ';', ',', '|'}, [&](char a, char b) { return counts[a] < counts[b]; });
 }
 
-bool is_missing(std::string_view cell) {
-  return cell.empty() || cell == "NA" || cell == "N/A" || cell == "#N/A" || cell == "NULL" ||
-         cell == "null" || cell == "\\N";
+bool is_missing(std::string_view cell, Missing level) {
+  if (cell.empty()) return true;
+  if (cell.size() > 9 || (cell.back() >= '0' && cell.back() <= '9')) return false;
+  static const absl::flat_hash_map<absl::string_view, Missing> kSpellings = [] {
+    absl::flat_hash_map<absl::string_view, Missing> all;
+    for (const char* word : {"NA", "N/A", "#N/A", "NULL", "null", "\\N"})
+      all[word] = Missing::kClassic;
+    for (const char* word : {"NaN", "nan", "NAN", "-nan", "-NaN", "n/a", "N/a", "na", "<NA>", "#NA",
+                             "None", "Null", "(null)", "#NULL!", "NaT", "?"})
+      all[word] = Missing::kCategory;
+    for (const char* word : {"none", "NONE", "nil", "Na", "Nan", "n.a.", "N.A.", "-", "--", ".",
+                             "missing", "Missing", "MISSING", "unknown", "Unknown", "undefined"})
+      all[word] = Missing::kNumber;
+    return all;
+  }();
+  const auto found = kSpellings.find({cell.data(), cell.size()});
+  return found != kSpellings.end() && found->second <= level;
 }
 
-std::optional<float> number_in(std::string_view cell, char delimiter) {
-  if (delimiter != ';' || cell.find(',') == kNowhere) return parse_number<float>(cell);
-  std::string pointed(cell);
-  pointed[cell.find(',')] = '.';
-  return parse_number<float>(pointed);
+std::optional<double> number_in(std::string_view cell, char delimiter) {
+  std::string pointed;
+  if (const size_t comma = delimiter == ';' ? cell.find(',') : kNowhere; comma != kNowhere) {
+    (pointed = cell)[comma] = '.';
+    cell = pointed;
+  }
+  const auto number = parse_number<double>(cell);
+  return number && std::abs(*number) <= FLT_MAX ? number : std::nullopt;
 }
 
 std::string_view without_zero_fraction(std::string_view cell, char delimiter) {

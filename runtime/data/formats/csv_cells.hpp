@@ -26,11 +26,20 @@ bool ends_within_quotes(std::string_view row, char delimiter);
 /// Returns whichever of comma, semicolon, tab and vertical bar occurs most often outside quotes.
 char guess_delimiter(std::string_view header);
 
-/// Whether `cell` is empty, or is one of the words that R, SQL, Hive and spreadsheets write for a
-/// missing value.
-bool is_missing(std::string_view cell);
-/// Parses `cell` as a number. If the delimiter is a semicolon, a comma is read as a decimal point.
-std::optional<float> number_in(std::string_view cell, char delimiter);
+/// How many spellings count as a missing value. Each level includes those before it.
+enum class Missing {
+  /// An empty cell, and the words that R, SQL, Hive and spreadsheets write, such as NA and NULL.
+  kClassic,
+  /// What other programs write too, such as NaN, None and a question mark.
+  kCategory,
+  /// Also words that could be the name of a category but not a number, such as "none" and "-".
+  kNumber
+};
+
+bool is_missing(std::string_view cell, Missing level);
+/// Parses `cell` as a number that a float can hold. If the delimiter is a semicolon, a comma is
+/// read as a decimal point.
+std::optional<double> number_in(std::string_view cell, char delimiter);
 /// Removes a zero fraction from a whole number. pandas writes 3 as 3.0 in a column with missing
 /// values, and both must be the same category.
 std::string_view without_zero_fraction(std::string_view cell, char delimiter);

@@ -16,6 +16,6 @@ struct CsvHeader {
 };
 
 /// Finds the label column, and guesses the kind of every other column from its name and the sample.
-void describe_csv(pb::Input& input, const Sample& sample);
+void describe_csv(pb::Input& input, const std::function<const RowSample&()>& sample);
 
 }  // namespace troupe

@@ -5,6 +5,9 @@
 
 #include <set>
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/strip.h>
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/base/registry.hpp"
 
@@ -35,6 +38,7 @@ constexpr Format kNoFormat{"", false, construct<NoParser>, nullptr};
 
 Parser::Parser(const pb::Input& input) {
   schema_.classes.assign(input.classes().begin(), input.classes().end());
+  if (input.has_target()) schema_.target.emplace(input.target());
 }
 
 void add_format(const Format& format) {
@@ -55,6 +59,20 @@ const Format* guess_format(std::string_view line) {
   return nullptr;
 }
 
+const Format* format_of_file_name(std::string_view path) {
+  const std::string lower = absl::AsciiStrToLower(std::string(path));
+  absl::string_view name = lower;
+  for (const char* compressed : {".gz", ".zst", ".zstd"}) absl::ConsumeSuffix(&name, compressed);
+  for (const Format* format : formats()) {
+    const std::vector<std::string> endings =
+        absl::StrSplit(std::string(format->extensions), ' ', absl::SkipEmpty());
+    for (const std::string& ending : endings) {
+      if (absl::EndsWith(name, ending)) return format;
+    }
+  }
+  return nullptr;
+}
+
 bool is_named_label(const Format& format, std::string_view label) {
   return format.named_labels ||
          (format.may_name_classes && !label.empty() && !parse_number<double>(label));
@@ -68,7 +86,9 @@ bool takes_option(const Format& format, std::string_view option) {
 void check_options(const pb::Input& input) {
   const Format& format = find_format(input.format());
   const std::set<std::string> general{
-      "format", "use_slots", "pipe", "storage", "pipe_timeout_seconds", "classes", "label_kind"};
+      "format",    "use_slots",      "pipe",         "storage", "pipe_timeout_seconds",
+      "classes",   "label_kind",     "learn_scales", "values",  "value_divisor",
+      "objective", "positive_label", "target"};
   std::vector<const google::protobuf::FieldDescriptor*> given;
   pb::Input::GetReflection()->ListFields(input, &given);
   for (const auto* field : given) {

@@ -15,6 +15,7 @@
 #include "runtime/base/tokens.hpp"
 #include "runtime/data/records/id_names.hpp"
 #include "runtime/data/records/record.hpp"
+#include "runtime/data/records/row_sample.hpp"
 #include "runtime/data/records/schema.hpp"
 #include "runtime/data/records/window.hpp"
 
@@ -39,8 +40,8 @@ class Parser {
   /// Parses `line` into `record`, which must have been cleared. Throws an Error that says what is
   /// wrong with a bad line.
   virtual void parse(std::string_view line, Record& record) = 0;
-  /// Parses `line` for a scan, which needs only the record's label and `float_counts`. A format can
-  /// override it to do less work than `parse`.
+  /// Parses `line` for a scan, which needs only the record's label, its `float_counts` and the
+  /// names to `collect`. A format can override it to do less work than `parse`.
   virtual void scan(std::string_view line, Record& record) { parse(line, record); }
 
   const Schema& schema() const { return schema_; }
@@ -84,6 +85,14 @@ struct Format {
   size_t record_bytes = 0;
   /// The model to assume for a command that trains none.
   std::string_view usual_model = "lr";
+  /// The endings of file names that imply this format, separated by spaces.
+  std::string_view extensions = {};
+  /// Whether a new model learns from a sample of the rows how large the data and its values are.
+  bool is_sampled = false;
+  /// Does what `describe` does, for a format that needs rows from all over the data.
+  void (*describe_table)(pb::Input&, const std::function<const RowSample&()>&) = nullptr;
+  /// Whether the format's ids are hashes of categories, whose names a saved model then stores.
+  bool has_categories = false;
 };
 
 /// Serves as a Format's `make_parser` for the parser class P.
@@ -101,6 +110,10 @@ const Format& find_format(std::string_view name);
 std::string format_names();
 /// Returns the first format that `line` resembles, or null if there is none.
 const Format* guess_format(std::string_view line);
+
+/// Returns the format that a file's name implies, or null if it implies none. The ending of a
+/// compressed file is passed over.
+const Format* format_of_file_name(std::string_view path);
 
 /// Whether the label is a name, and need not be a number.
 bool is_named_label(const Format& format, std::string_view label);

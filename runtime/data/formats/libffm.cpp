@@ -45,7 +45,7 @@ void describe_libffm(pb::Input& input, const Sample& sample) {
 
 class LibffmParser final : public Parser {
  public:
-  LibffmParser(const pb::Input& input, Labels /*labels*/) : Parser(input) {
+  LibffmParser(const pb::Input& input, Labels labels) : Parser(input), labels_(labels) {
     if (input.has_padding_id()) padding_id_ = input.padding_id();
     // Until the fields are known, the parser is used only to read a sample.
     if (input.columns().empty()) return;
@@ -87,6 +87,7 @@ class LibffmParser final : public Parser {
     if (!value) throw Error("the value of {} {}", quote(word), kNotANumber);
     const auto slot = slots_.find(*field);
     if (slot == slots_.end()) {
+      if (labels_ == Labels::kIgnored) return;
       throw Error(
           "field {0} was not in the first training rows; pass --categorical {0} or --ignore {0}",
           *field);
@@ -94,6 +95,7 @@ class LibffmParser final : public Parser {
     if (slot->second != kUnused && id != padding_id_) lists_.add(slot->second, *id, *value);
   }
 
+  Labels labels_;
   std::optional<uint64_t> padding_id_;
   absl::flat_hash_map<uint64_t, size_t> slots_;
   SlotLists lists_;
@@ -102,11 +104,12 @@ class LibffmParser final : public Parser {
 
 }  // namespace
 
-extern const Format kLibffm{"libffm",
-                            false,
-                            construct<LibffmParser>,
-                            resembles_libffm,
-                            "columns categorical ignore padding_id",
-                            describe_libffm};
+extern const Format kLibffm{.name = "libffm",
+                            .make_parser = construct<LibffmParser>,
+                            .resembles = resembles_libffm,
+                            .options = "columns categorical ignore padding_id",
+                            .describe = describe_libffm,
+                            .extensions = ".ffm .libffm",
+                            .is_sampled = true};
 
 }  // namespace troupe

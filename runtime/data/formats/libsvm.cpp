@@ -63,7 +63,11 @@ class LibsvmParser final : public Parser {
 
 }  // namespace
 
-extern const Format kLibsvm{"libsvm", false, construct<LibsvmParser>, resembles_libsvm,
-                            "padding_id"};
+extern const Format kLibsvm{.name = "libsvm",
+                            .make_parser = construct<LibsvmParser>,
+                            .resembles = resembles_libsvm,
+                            .options = "padding_id",
+                            .extensions = ".svm .libsvm .svmlight",
+                            .is_sampled = true};
 
 }  // namespace troupe

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <cfloat>
 #include "runtime/base/error.hpp"
 #include "runtime/base/hash.hpp"
 #include "runtime/base/little_endian.hpp"
@@ -12,7 +13,7 @@ namespace {
 
 constexpr std::string_view kPackedMagic{"\0T", 2};
 constexpr size_t kPackedHeadBytes = 12;
-enum PackedPart : uint8_t { kDescription = 1, kWeights = 2, kImportance = 4 };
+enum PackedPart : uint8_t { kDescription = 1, kWeights = 2, kImportance = 4, kNumbers = 8 };
 
 /// Returns the short hash of a description, which every packed record carries.
 uint32_t mark_of(std::string_view description) {
@@ -50,6 +51,14 @@ std::string settings_of(const pb::Input& input) {
 
 }  // namespace
 
+uint8_t packed_version_for(const pb::Input& input) {
+  const auto is_text = [](const pb::Column& column) { return column.kind() == pb::Column::TEXT; };
+  return schema_of(input).has_numbers || input.more_missing_words() ||
+                 std::ranges::any_of(input.columns(), is_text)
+             ? 2
+             : 1;
+}
+
 bool is_packed(std::string_view bytes) {
   return bytes.size() >= kPackedHeadBytes && bytes.starts_with(kPackedMagic);
 }
@@ -57,7 +66,7 @@ bool is_packed(std::string_view bytes) {
 uint32_t text_bytes_of(std::string_view packed) { return load_number<uint32_t>(packed.substr(8)); }
 
 std::string_view description_in(std::string_view packed) {
-  if (packed[2] != kPackedVersion) {
+  if (packed[2] < 1 || packed[2] > kPackedVersion) {
     throw Error(
         "its records have format version {}, and this troupe reads up to {}\n  upgrade troupe",
         int{packed[2]}, kPackedVersion);
@@ -71,6 +80,13 @@ std::string describe_records(pb::Input input) {
   input.clear_storage();
   input.clear_classes();
   input.clear_keep();
+  input.clear_learn_scales();
+  input.clear_numbers();
+  input.clear_values();
+  input.clear_value_divisor();
+  input.clear_objective();
+  input.clear_positive_label();
+  input.clear_target();
   if (input.label_kind() == pb::Input::NUMBER) input.clear_label_kind();
   return input.SerializeAsString();
 }
@@ -90,22 +106,26 @@ pb::Input described_input(std::string_view description) {
 }
 
 RecordPacker::RecordPacker(const pb::Input& input)
-    : description_(describe_records(input)), mark_(mark_of(description_)) {}
+    : description_(describe_records(input)),
+      mark_(mark_of(description_)),
+      version_(packed_version_for(input)) {}
 
 void RecordPacker::pack(const Record& record, uint32_t text_bytes, bool described,
                         std::string& bytes) const {
   bytes += kPackedMagic;
-  append_number(bytes, kPackedVersion);
+  append_number(bytes, version_);
   append_number(bytes, static_cast<uint8_t>((described ? kDescription : 0) |
                                             (record.weights.empty() ? 0 : kWeights) |
-                                            (record.importance == 1 ? 0 : kImportance)));
+                                            (record.importance == 1 ? 0 : kImportance) |
+                                            (record.numbers.empty() ? 0 : kNumbers)));
   append_number(bytes, mark_);
   append_number(bytes, text_bytes);
   if (described) append_sized(bytes, description_);
   append_numbers(bytes, record.ends);
   append_numbers(bytes, record.ids);
   append_numbers(bytes, record.weights);
-  append_numbers(bytes, record.floats);
+  record.numbers.empty() ? append_numbers(bytes, record.floats)
+                         : append_numbers(bytes, record.numbers);
   if (record.importance != 1) append_number(bytes, record.importance);
   bytes += record.label;
 }
@@ -143,14 +163,19 @@ RecordUnpacker::RecordUnpacker(const pb::Input& input, std::string_view descript
   }
   stored_id_slots_ = theirs.id_slots.size();
   stored_floats_ = theirs.floats_per_record();
-  takes_all_ = ours.id_slots == theirs.id_slots && ours.float_slots == theirs.float_slots;
+  takes_all_ = ours.id_slots == theirs.id_slots &&
+               std::ranges::equal(ours.float_slots, theirs.float_slots,
+                                  [](const FloatSlot& a, const FloatSlot& b) {
+                                    return a.name == b.name && a.width == b.width;
+                                  });
+  may_have_numbers_ = theirs.has_numbers;
 }
 
 void RecordUnpacker::unpack_all(std::string_view bytes, Record& record) const {
   ByteCursor rest(bytes.substr(kPackedMagic.size()));
   const auto version = rest.number<uint8_t>();
   const auto parts = rest.number<uint8_t>();
-  if (version != kPackedVersion || rest.number<uint32_t>() != mark_) {
+  if (version < 1 || version > kPackedVersion || rest.number<uint32_t>() != mark_) {
     throw Error(
         "the record was converted with different settings from the first record of its file");
   }
@@ -159,11 +184,14 @@ void RecordUnpacker::unpack_all(std::string_view bytes, Record& record) const {
   take_numbers(rest, stored_id_slots_, record.ends);
   take_numbers(rest, record.ends.empty() ? 0 : record.ends.back(), record.ids);
   if ((parts & kWeights) != 0) take_numbers(rest, record.ids.size(), record.weights);
-  take_numbers(rest, stored_floats_, record.floats);
+  (parts & kNumbers) != 0 && may_have_numbers_ ? take_numbers(rest, stored_floats_, record.numbers)
+                                               : take_numbers(rest, stored_floats_, record.floats);
   if ((parts & kImportance) != 0) record.importance = rest.number<float>();
   record.label = rest.rest();
   if (!std::ranges::is_sorted(record.ends) || !are_finite(record.weights) ||
-      !are_finite(record.floats) || !std::isfinite(record.importance) || record.importance < 0) {
+      !are_finite(record.floats) ||
+      std::ranges::any_of(record.numbers, [](double x) { return std::abs(x) > FLT_MAX; }) ||
+      !std::isfinite(record.importance) || record.importance < 0) {
     throw Error("the record is damaged");
   }
 }
@@ -180,7 +208,11 @@ void RecordUnpacker::unpack(std::string_view bytes, Record& record) {
     record.end_slot();
   }
   for (const auto& [first, count] : float_slots_) {
-    std::copy_n(all_.floats.data() + first, count, std::back_inserter(record.floats));
+    if (all_.numbers.empty()) {
+      std::copy_n(all_.floats.data() + first, count, std::back_inserter(record.floats));
+    } else {
+      record.numbers.push_back(all_.numbers[first]);
+    }
     record.float_counts.push_back(count);
   }
   record.importance = all_.importance;

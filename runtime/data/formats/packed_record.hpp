@@ -8,7 +8,10 @@
 
 namespace troupe {
 
-inline constexpr uint8_t kPackedVersion = 1;
+/// The newest format version. Version 2 stores a table's numbers as they were written.
+inline constexpr uint8_t kPackedVersion = 2;
+/// Returns the oldest version that can hold records of this input.
+uint8_t packed_version_for(const pb::Input& input);
 
 bool is_packed(std::string_view bytes);
 /// Returns the size of the line of text that a packed record came from.
@@ -34,6 +37,7 @@ class RecordPacker {
  private:
   std::string description_;
   uint32_t mark_;
+  uint8_t version_;
 };
 
 /// Unpacks packed records, and keeps only the slots that a job uses.
@@ -62,6 +66,7 @@ class RecordUnpacker {
   std::vector<size_t> id_slots_;
   std::vector<Floats> float_slots_;
   bool takes_all_ = false;
+  bool may_have_numbers_ = false;
   Record all_;
 };
 

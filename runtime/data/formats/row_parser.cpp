@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "runtime/base/error.hpp"
+#include "runtime/base/parse_numbers.hpp"
 
 namespace troupe {
 
@@ -61,7 +62,11 @@ void append_multislot(const Schema& schema, const Record& record, std::string_vi
     add(record.ids.data() + begin, end - begin);
     begin = end;
   }
-  for (const float* floats = record.floats.data(); const FloatSlot& slot : schema.float_slots) {
+  std::vector<float> logarithms;
+  for (const double number : record.numbers)
+    logarithms.push_back(std::isnan(number) ? 0 : log_scale(static_cast<float>(number)));
+  for (const float* floats = (logarithms.empty() ? record.floats : logarithms).data();
+       const FloatSlot& slot : schema.float_slots) {
     add(floats, slot.width);
     floats += slot.width;
   }

@@ -43,7 +43,8 @@ class RowParser {
   std::string description_;
 };
 
-/// Appends a record's id slots, its float slots and `label` to `text`, as a MultiSlot row.
+/// Appends a record's id slots, its float slots and `label` to `text`, as a MultiSlot row. A
+/// table's numbers are written as their logarithms, because the format has no missing values.
 void append_multislot(const Schema& schema, const Record& record, std::string_view label,
                       std::string& text);
 

@@ -100,6 +100,11 @@ class VwParser final : public Parser {
 
 }  // namespace
 
-extern const Format kVw{"vw", false, construct<VwParser>, resembles_vw, "ignore keep"};
+extern const Format kVw{.name = "vw",
+                        .make_parser = construct<VwParser>,
+                        .resembles = resembles_vw,
+                        .options = "ignore keep",
+                        .extensions = ".vw",
+                        .is_sampled = true};
 
 }  // namespace troupe

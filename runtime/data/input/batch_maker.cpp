@@ -2,9 +2,11 @@
 
 #include <spdlog/spdlog.h>
 
+#include <cfloat>
 #include "runtime/base/error.hpp"
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/base/prefetch.hpp"
+#include "runtime/data/formats/csv_cells.hpp"
 
 namespace troupe {
 namespace {
@@ -30,22 +32,34 @@ T* append_all(google::protobuf::RepeatedField<T>& field, const std::vector<T>& v
 void fail_on_row(std::string_view where, std::string_view error, std::string_view format,
                  std::string_view first_row) {
   const Format* guess = first_row.empty() ? nullptr : guess_format(first_row);
+  // Any row with a delimiter resembles CSV, but a CSV's first row is a header, not a number.
+  const bool starts_with_number =
+      parse_number<double>(first_row.substr(0, first_row.find_first_of(",;|\t"))).has_value();
+  if (guess != nullptr && guess->has_header && starts_with_number) guess = nullptr;
   throw Error("{}: {}\n  {}", where, error,
               guess != nullptr && guess->name != format
                   ? fmt::format("the row looks like {}, not {}", guess->name, format)
                   : "to skip such rows and keep a copy of them, pass --max-bad-rows N");
 }
 
+void require_weight(const Record& record, const std::string& column) {
+  if (!record.lacks_weight) return;
+  throw Error("the row needs a number of 0 or more in column {}, for the --weight", quote(column));
+}
+
 BatchMaker::BatchMaker(Disk& disk, const pb::Input& input, Labels labels, BadRows bad_rows)
     : parser_(input, labels),
+      scaler_(input, parser_.schema()),
       kept_columns_(static_cast<size_t>(input.keep_size())),
+      weight_column_(input.weight()),
       coder_(parser_.schema().classes),
       locator_(disk),
       labels_(labels),
       bad_rows_(bad_rows),
       label_kind_(labels == Labels::kRequired ? input.label_kind() : pb::Input::NONE) {}
 
-pb::Batch BatchMaker::make(const Window& window, uint32_t index) {
+pb::Batch BatchMaker::make(const Window& window, uint32_t index, RowUse use) {
+  use_ = use;
   parser_.use(window);
   const std::span<const Line> lines = window.batch(index);
   const auto room = [&](size_t each) {
@@ -72,18 +86,39 @@ pb::Batch BatchMaker::make(const Window& window, uint32_t index) {
       continue;
     }
     if (bad_rows_ == BadRows::kFail) fail_at_first_bad_row(window);
-    pb::BadRow& bad = *batch.add_bad_rows();
-    bad.set_error(fmt::format("{}: {}", locator_.locate(window, lines[i]), *error));
-    bad.set_text(parser_.text_of(lines[i].text));
-    bad.set_position(batch.records());
+    add_bad_row(window, lines[i], *error, batch);
   }
   usual_ids_ = batch.ids_size();
   return batch;
 }
 
+pb::Batch BatchMaker::make(const RowSample& sample, RowUse use) {
+  use_ = use;
+  pb::Batch batch;
+  for (const RowSample::Row& row : sample.rows) {
+    const Origin& origin = sample.origins[row.origin];
+    parser_.use(origin);
+    const auto error = parse(row.text);
+    error ? add_bad_row(origin, {row.text, row.number}, *error, batch) : append(batch);
+  }
+  return batch;
+}
+
+void BatchMaker::add_bad_row(const Origin& origin, const Line& line, const std::string& error,
+                             pb::Batch& batch) {
+  pb::BadRow& bad = *batch.add_bad_rows();
+  bad.set_error(fmt::format("{}: {}", locator_.locate(origin, line), error));
+  bad.set_text(parser_.text_of(line.text));
+  bad.set_position(batch.records());
+}
+
 std::optional<std::string> BatchMaker::parse(std::string_view line) {
   try {
+    parsed_ = false;
     parser_.parse(line, record_);
+    parsed_ = true;
+    scaler_.apply(record_);
+    if (use_ == RowUse::kTrain) require_weight(record_, weight_column_);
     read_label();
     // Even an ignored label must be a number. If it is not, the line is most likely a title or a
     // header.
@@ -94,18 +129,35 @@ std::optional<std::string> BatchMaker::parse(std::string_view line) {
   }
 }
 
+uint32_t BatchMaker::class_of(std::string_view label) const {
+  if (use_ == RowUse::kTrain) return coder_.encode(label);
+  const uint32_t number = coder_.find(label);
+  if (number != kUnseenLabel) return number;
+  // Only what could be the label of a class counts as an unseen one. Anything else is a bad row.
+  const Format& format = find_format(parser_.format());
+  const bool could_be_class =
+      !is_missing(label, Missing::kClassic) &&
+      (is_named_label(format, label) ||
+       ((format.may_name_classes || !schema().classes.empty()) && parse_number<double>(label)));
+  return could_be_class ? kUnseenLabel : coder_.encode(label);
+}
+
 void BatchMaker::read_label() {
   classes_.clear();
   if (label_kind_ == pb::Input::CLASS) {
     for_each_label(record_.label,
-                   [this](std::string_view label) { classes_.push_back(coder_.encode(label)); });
+                   [this](std::string_view label) { classes_.push_back(class_of(label)); });
     if (classes_.size() == 1) return;
     std::ranges::sort(classes_);
     classes_.erase(std::unique(classes_.begin(), classes_.end()), classes_.end());
+    if (classes_.size() > 1 && classes_.back() == kUnseenLabel) classes_.pop_back();
   } else if (label_kind_ == pb::Input::NUMBER) {
-    const auto target = parse_number<float>(record_.label);
-    if (!target) throw Error("the label {} {}", quote(record_.label), kNotANumber);
-    target_ = *target;
+    const double target = parse_number<double>(record_.label).value_or(NAN);
+    const std::optional<NumberScale>& scale = schema().target;
+    const double standard = scale ? (target - scale->centre) / scale->spread : target;
+    if (!(std::abs(standard) <= FLT_MAX))
+      throw Error("the label {} {}", quote(record_.label), kNotANumber);
+    target_ = static_cast<float>(standard);
   }
 }
 
@@ -147,10 +199,11 @@ void BatchMaker::fail_at_first_bad_row(const Window& window) {
   for (const Line& line : lines) {
     const auto error = parse(line.text);
     if (error)
-      fail_on_row(locator_.locate(window, line), *error, parser_.format(),
-                  &line == lines.data() && !window.recordio && !parser_.is_packed(line.text)
-                      ? line.text
-                      : "");
+      fail_on_row(
+          locator_.locate(window, line), *error, parser_.format(),
+          &line == lines.data() && !parsed_ && !window.recordio && !parser_.is_packed(line.text)
+              ? line.text
+              : "");
   }
   throw std::logic_error("a bad row parsed on the second try");
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "messages/wire.pb.h"
+#include "runtime/data/formats/feature_scaler.hpp"
 #include "runtime/data/formats/row_parser.hpp"
 #include "runtime/data/input/line_locator.hpp"
 #include "runtime/data/records/labels.hpp"
@@ -25,13 +26,22 @@ inline BadRows bad_row_policy(uint64_t max_bad_rows) {
 [[noreturn]] void fail_on_row(std::string_view where, std::string_view error,
                               std::string_view format, std::string_view first_row);
 
+/// Throws unless the record has the weight that training on it needs.
+void require_weight(const Record& record, const std::string& column);
+
+/// Whether rows are trained on, or only scored. A row that is only scored needs no weight, and may
+/// have a label that the model does not know.
+enum class RowUse { kTrain, kScore };
+
 /// Parses a window's lines into batches. Not thread-safe.
 class BatchMaker {
  public:
   BatchMaker(Disk& disk, const pb::Input& input, Labels labels, BadRows bad_rows);
 
   /// Parses batch number `index` of `window`, counting from the window's first batch.
-  pb::Batch make(const Window& window, uint32_t index);
+  pb::Batch make(const Window& window, uint32_t index, RowUse use = RowUse::kTrain);
+  /// Parses all the rows of a sample into one batch, and lists its bad rows.
+  pb::Batch make(const RowSample& sample, RowUse use);
   const Schema& schema() const { return parser_.schema(); }
 
  private:
@@ -39,6 +49,9 @@ class BatchMaker {
   /// message if the line is bad.
   std::optional<std::string> parse(std::string_view line);
   void read_label();
+  uint32_t class_of(std::string_view label) const;
+  void add_bad_row(const Origin& origin, const Line& line, const std::string& error,
+                   pb::Batch& batch);
   /// Warns once if some rows have a label and others have none. When labels are optional, a row
   /// that has lost a value can look like a row with no label.
   void watch_for_lost_labels(const Window& window, const Line& line);
@@ -46,12 +59,17 @@ class BatchMaker {
   [[noreturn]] void fail_at_first_bad_row(const Window& window);
 
   RowParser parser_;
+  FeatureScaler scaler_;
   size_t kept_columns_;
+  std::string weight_column_;
   LabelCoder coder_;
   LineLocator locator_;
   Labels labels_;
   BadRows bad_rows_;
+  RowUse use_ = RowUse::kTrain;
   Record record_;
+  /// Whether the last line was parsed, so that an error was about its label or its weight.
+  bool parsed_ = false;
   /// The input's kind of label, or NONE if labels are ignored.
   pb::Input::LabelKind label_kind_;
   std::vector<uint32_t> classes_;

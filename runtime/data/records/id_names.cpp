@@ -9,7 +9,7 @@ void Names::add_all(std::string_view text) {
 }
 
 void Names::add_new(uint64_t id, std::string_view name) {
-  if (ids_.size() == kMaxNames || text_.size() > kMaxBytes || name.size() > kMaxNameBytes ||
+  if (ids_.size() == kMaxNames || text_.size() >= max_bytes_ || name.size() > kMaxNameBytes ||
       name.find('\n') < name.size()) {
     return;
   }

@@ -16,14 +16,18 @@ void for_each_name(std::string_view names, Visit visit) {
   }
 }
 
-/// Collects the distinct words and entity names that ids were hashed from. It ignores names beyond
-/// its limits, and exports show the ids of those names as numbers. Not thread-safe.
+/// Collects the distinct words, entities and categories that ids were hashed from. It ignores names
+/// beyond its limits, and exports show the ids of those names as numbers. Not thread-safe.
 class Names {
  public:
   static constexpr size_t kMaxNames = size_t{1} << 24;
   static constexpr size_t kMaxBytes = size_t{192} << 20;
   static constexpr size_t kMaxNameBytes = 4096;
 
+  explicit Names(size_t max_bytes = kMaxBytes) : max_bytes_(std::min(max_bytes, kMaxBytes)) {}
+
+  /// Whether `add` would keep a name for `id`. It saves composing names that are not needed.
+  bool wants(uint64_t id) const { return text_.size() < max_bytes_ && !ids_.contains(id); }
   /// Adds `name` unless it is already known. `id` must be the name's hash.
   void add(uint64_t id, std::string_view name) {
     if (!ids_.contains(id)) add_new(id, name);
@@ -36,6 +40,7 @@ class Names {
  private:
   void add_new(uint64_t id, std::string_view name);
 
+  size_t max_bytes_;
   absl::flat_hash_set<uint64_t> ids_;
   std::string text_;
 };

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,13 @@ std::string canonical_label(std::string_view label);
 /// text.
 void sort_classes(std::vector<std::string>& classes);
 
+/// Returns "1" for the words true and yes, and "0" for false and no, in any letter case.
+std::optional<std::string_view> digit_for_word(std::string_view label);
+
+inline constexpr size_t kMaxClasses = 65536;
+/// The class number of a test record whose label the model does not know.
+inline constexpr uint32_t kUnseenLabel = UINT32_MAX;
+
 /// Turns labels as written into class numbers.
 class LabelCoder {
  public:
@@ -37,6 +45,8 @@ class LabelCoder {
 
   /// Returns the label's class number. Throws if the label is missing or is not one of the classes.
   uint32_t encode(std::string_view label) const;
+  /// Returns the label's class number, or kUnseenLabel if it is not one of the classes.
+  uint32_t find(std::string_view label) const;
 
  private:
   std::vector<std::string> classes_;

@@ -33,6 +33,14 @@ struct Record {
   float importance = 1;
   /// The values of the columns that --keep names, each followed by a tab.
   std::string kept;
+  /// A table's numbers as they were written, with NaN for a missing one. FeatureScaler turns them
+  /// into `floats`.
+  std::vector<double> numbers;
+  /// The label as it was written, if `label` is the 1 or 0 that a word such as "yes" stands for.
+  std::string_view label_word;
+  /// Whether the job has a --weight column, and this record has no usable value in it. Such a
+  /// record can be scored, but not trained on.
+  bool lacks_weight = false;
 
   void keep(std::string_view text) { kept.append(as_cell(text)) += '\t'; }
   void end_slot() { ends.push_back(static_cast<uint32_t>(ids.size())); }
@@ -46,6 +54,9 @@ struct Record {
     label = {};
     importance = 1;
     kept.clear();
+    numbers.clear();
+    label_word = {};
+    lacks_weight = false;
   }
 };
 

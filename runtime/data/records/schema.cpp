@@ -12,6 +12,11 @@ size_t Schema::floats_per_record() const {
   return total;
 }
 
+const NumberScale* Schema::scale_of(size_t column) const {
+  // Only a table has scales, and all of its float slots have the width 1.
+  return has_numbers && float_slots[column].scale ? &*float_slots[column].scale : nullptr;
+}
+
 bool slot_matches(const std::string& pattern, const std::string& slot) {
   if (pattern == slot) return true;
   return pattern.find_first_of("*?[") != std::string::npos &&

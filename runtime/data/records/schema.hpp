@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "runtime/data/records/number_scale.hpp"
 
 namespace troupe {
 
@@ -10,6 +13,8 @@ struct FloatSlot {
   std::string name;
   /// The number of floats in the slot. It is 0 if unknown, until a scan has found it.
   size_t width;
+  /// How the slot's floats were standardised, if it holds a table's number.
+  std::optional<NumberScale> scale = {};
   bool operator==(const FloatSlot&) const = default;
 };
 
@@ -19,8 +24,14 @@ struct Schema {
   std::vector<FloatSlot> float_slots;
   /// The labels of a classifier's classes. It is empty if the label is just yes or no.
   std::vector<std::string> classes;
+  /// Whether the parser gives the float slots as a record's `numbers`, instead of its `floats`.
+  bool has_numbers = false;
+  /// The centre and spread by which a regression's labels are standardised, if they are.
+  std::optional<NumberScale> target = {};
 
   size_t floats_per_record() const;
+  /// Returns the scale of the float at this position in a record, or null if it has none.
+  const NumberScale* scale_of(size_t column) const;
   bool operator==(const Schema&) const = default;
 };
 

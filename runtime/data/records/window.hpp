@@ -56,6 +56,8 @@ struct Window : Origin {
   uint64_t file_bytes = 0;
   /// The hash of `lines` if a pipe command printed them, and otherwise 0.
   uint64_t hash = 0;
+  /// The size of the records as text, even if they are packed.
+  size_t text_bytes = 0;
 
   uint32_t batches() const {
     return static_cast<uint32_t>((lines.size() + batch_size - 1) / batch_size);
@@ -115,8 +117,8 @@ class WindowMaker {
                   std::exchange(lines_, {}),
                   std::exchange(blocks_, {}),
                   file_bytes,
-                  hash};
-    bytes_ = 0;
+                  hash,
+                  std::exchange(bytes_, 0)};
     batches_ += window.batches();
     return window;
   }

@@ -30,6 +30,7 @@ void BatchStats::add(const pb::Batch& batch) {
     for (size_t slot = 0; slot < float_slots.size(); ++slot) {
       FloatRange& range = float_slots[slot];
       for (size_t i = 0; i < schema.float_slots[slot].width; ++i, ++value) {
+        if (schema.has_numbers && is_missing_number(*value)) continue;
         range = {std::min(range.lowest, *value), std::max(range.highest, *value)};
       }
     }

@@ -29,6 +29,7 @@ void sort_distinct(std::vector<uint64_t>& values) {
 
 DictionaryMaker::DictionaryMaker(const ScanSettings& settings)
     : wants_names_(find_format(settings.input.format()).has_names && settings.keep_names),
+      id_of_(settings.input),
       min_count_(settings.min_count) {
   const Schema schema = schema_of(settings.input);
   id_slots_ = schema.id_slots.size();
@@ -106,8 +107,7 @@ pb::Dictionary DictionaryMaker::freeze(const pb::Dictionary& inherited) {
   }
   const bool counts_all = counted_slots_.size() == id_slots_;
   for_each_name(names_.text(), [&](std::string_view name) {
-    if (!counts_all || counts_.contains(stable_hash(name)))
-      made.mutable_names()->append(name) += '\n';
+    if (!counts_all || counts_.contains(id_of_(name))) made.mutable_names()->append(name) += '\n';
   });
   sort_distinct(triples_);
   too_many_triples_ ? made.set_too_many_triples(true)

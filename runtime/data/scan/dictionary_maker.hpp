@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "messages/job.pb.h"
+#include "runtime/data/formats/columns.hpp"
 #include "runtime/data/records/id_names.hpp"
 #include "runtime/data/records/record.hpp"
 #include "runtime/data/scan/scan_settings.hpp"
@@ -38,6 +39,7 @@ class DictionaryMaker {
   void add_triple(uint64_t hash);
 
   bool wants_names_;
+  NameHasher id_of_;
   uint32_t min_count_;
   size_t id_slots_;
   std::vector<size_t> counted_slots_;

@@ -1,5 +1,6 @@
 #include "runtime/data/scan/scan.hpp"
 
+#include <spdlog/spdlog.h>
 #include "runtime/base/error.hpp"
 #include "runtime/data/formats/paddle_feed.hpp"
 #include "runtime/data/input/line_locator.hpp"
@@ -89,6 +90,7 @@ pb::Scan Scanner::findings() const {
 void Scanner::add(const pb::Scan& scan, bool trained) {
   dictionary_.add(scan.dictionary(), trained);
   if (!trained) return;
+  rows_ += scan.rows();
   for (const std::string& label : scan.labels()) note_label(label);
   note_widths(scan.float_widths());
   if (first_bad_row_.empty()) first_bad_row_ = scan.first_bad_row();
@@ -112,6 +114,12 @@ std::optional<pb::Dictionary> Scanner::freeze(pb::Input& input, const pb::Dictio
         "{}{}a classifier needs at least two different labels, and the training data has {}",
         first_bad_row_, first_bad_row_.empty() ? "" : "\n  ",
         classes.empty() ? "no usable row" : "only " + quote(classes[0]));
+  }
+  if (classes.size() > 20 && 2 * classes.size() > rows_) {
+    spdlog::warn("nearly every row has a label of its own, such as {}\n  {}",
+                 list_names(classes, 3),
+                 find_format(input.format()).named_labels ? "a space must follow each label"
+                                                          : "check that this is really the label");
   }
   sort_classes(classes);
   input.mutable_classes()->Assign(classes.begin(), classes.end());

@@ -20,7 +20,6 @@ namespace troupe {
 /// learning-rate schedule, the number of rows. A Scanner must not be moved after its first `look`.
 class Scanner {
  public:
-  static constexpr size_t kMaxClasses = 65536;
   static constexpr Batching kBatching{1, 256, std::nullopt};
 
   explicit Scanner(ScanSettings settings);

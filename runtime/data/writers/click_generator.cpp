@@ -23,7 +23,7 @@ double effect(std::initializer_list<uint64_t> of) { return 2 * Random(of).unit()
 
 }  // namespace
 
-ClickGenerator::Truth ClickGenerator::append_row(std::string& text) {
+Truth ClickGenerator::append_row(std::string& text) {
   const size_t label = text.size();
   text += '0';
   double logit = -1.6 + append_counts(text);

@@ -6,16 +6,19 @@
 
 namespace troupe {
 
+/// What lies behind a generated row's label.
+struct Truth {
+  /// The probability from which the label was drawn. No model can rank rows better than this value
+  /// does.
+  float probability;
+  bool is_yes;
+};
+
 /// Generates rows in Criteo's format, with skewed ids and a built-in signal that a model can learn.
 /// The seed decides the rows, but the signal is the same for every seed.
 class ClickGenerator {
  public:
-  struct Truth {
-    /// The click probability from which the label was drawn. No model can rank rows better than
-    /// this value does.
-    float probability;
-    bool clicked;
-  };
+  static constexpr const char* kHeader = "";
 
   explicit ClickGenerator(uint64_t seed) : random_{seed} {}
 

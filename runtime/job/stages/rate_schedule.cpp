@@ -49,4 +49,13 @@ float scheduled_rate(const pb::Job& job, const pb::Lease& lease, uint32_t batch)
                                 .factor((done - warm_up) / (1 - warm_up), job.final_rate()));
 }
 
+float cooled_rate(const pb::Job& job, Cooling cooling, uint32_t batch) {
+  if (cooling.end == 0) return 1;
+  const uint32_t first = batch - batch % batches_together(job);
+  if (first <= cooling.first) return 1;
+  const double done = static_cast<double>(first - cooling.first) / (cooling.end - cooling.first);
+  // A straight line leaves the model swinging more, and a parabola lets it learn less.
+  return static_cast<float>((1 - done) * std::sqrt(1 - done));
+}
+
 }  // namespace troupe

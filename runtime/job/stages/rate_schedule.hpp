@@ -17,4 +17,14 @@ inline bool has_schedule(const pb::Job& job) {
 /// the same factor.
 float scheduled_rate(const pb::Job& job, const pb::Lease& lease, uint32_t batch);
 
+/// The batches [first, end) of a task, over which a job with `cool_down` lowers its learning rate.
+struct Cooling {
+  uint32_t first = 0;
+  uint32_t end = 0;
+};
+
+/// Returns the factor by which a cool-down multiplies a batch's learning rate. As in a schedule,
+/// all the batches of one update get the same factor.
+float cooled_rate(const pb::Job& job, Cooling cooling, uint32_t batch);
+
 }  // namespace troupe

@@ -7,6 +7,7 @@
 #include "messages/state.pb.h"
 #include "runtime/base/error.hpp"
 #include "runtime/base/hash.hpp"
+#include "runtime/job/resume_check.hpp"
 
 namespace troupe {
 namespace {
@@ -28,6 +29,7 @@ JobQueue::Job job_for(const pb::Plan& plan, JobQueue::Token client) {
   // The hashes are of what the user asked for, which does not include a size that troupe chose.
   if (plan.chose_sync_batches()) job.clear_sync_batches();
   bare.clear_chose_sync_batches();
+  job.clear_choices();
   return {0,
           plan,
           stable_hash(job.SerializeAsString()),
@@ -121,11 +123,18 @@ std::optional<pb::Summary> JobQueue::find_result(
 
 void JobQueue::add(Job asked, Token client) {
   const auto same = std::ranges::find_if(jobs_, [&](const Job& job) {
-    return job.work == asked.work || (job.command == asked.command && !is_followed(job));
+    // A job that an older troupe queued may have other hashes, because the defaults were different.
+    const auto is_older_twin = [&] {
+      return !job.plan.job().has_choices() && asked.plan.job().has_choices() &&
+             job.plan.job().output() == asked.plan.job().output() &&
+             !difference(job.plan, asked.plan);
+    };
+    return job.work == asked.work ||
+           (!is_followed(job) && (job.command == asked.command || is_older_twin()));
   });
   detached_.erase(client);
   if (same != jobs_.end()) {
-    if (same->work != asked.work) {
+    if (same->work != asked.work && same->command == asked.command) {
       spdlog::warn("job {} goes on with the files that it started with, which have changed",
                    same->number);
     }

@@ -66,7 +66,8 @@ void JobRecord::add(pb::Checkpoint checkpoint) {
   const auto lock = ledger_.together();
   auto& kept = *record_.mutable_checkpoints();
   pb::Job& job = *checkpoint.mutable_progress()->mutable_job();
-  if (kept.empty()) {
+  // The names of categories are added during the first pass, and nothing else changes.
+  if (kept.empty() || job.dictionary().names().size() != dictionary_.names().size()) {
     dictionary_ = job.dictionary();
     job.has_dictionary() ? ledger_.put(kDictionaryKey, dictionary_) : ledger_.erase(kDictionaryKey);
   }

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "runtime/base/error.hpp"
+#include "runtime/job/resume_check.hpp"
 #include "runtime/job/stages/rate_schedule.hpp"
 #include "runtime/job/stages/stages.hpp"
 #include "runtime/net/node_info.hpp"
@@ -10,18 +11,12 @@
 namespace troupe {
 
 pb::Plan resumed_plan(pb::Plan plan, const pb::Progress& progress) {
-  pb::Job& job = *plan.mutable_job();
-  job.set_partitions(progress.job().partitions());
-  if (plan.chose_sync_batches() || progress.job().has_sync_batches())
-    job.set_sync_batches(progress.job().sync_batches());
-  *job.mutable_input()->mutable_classes() = progress.job().input().classes();
-  if (job.input().has_feed()) *job.mutable_input()->mutable_feed() = progress.job().input().feed();
+  *plan.mutable_job() = resumed_job(progress.job(), plan.job());
   plan.mutable_train()->MergeFrom(progress.brought_train());
   plan.mutable_test()->MergeFrom(progress.brought_test());
   for (int i = 0; i < std::min(progress.task_rows_size(), plan.train_size()); ++i) {
     plan.mutable_train(i)->set_rows(progress.task_rows(i));
   }
-  if (progress.job().has_dictionary()) *job.mutable_dictionary() = progress.job().dictionary();
   return plan;
 }
 
@@ -81,6 +76,15 @@ void JobInputs::end_scan(const pb::Stage& stage) {
     throw Error("ranks cannot be filtered by more than {} triples\n  leave out --test and --valid",
                 DictionaryMaker::kMaxTriples);
   }
+}
+
+void JobInputs::add_names(std::string_view names) {
+  if (names.empty()) return;
+  std::string& kept = *plan_.mutable_job()->mutable_dictionary()->mutable_names();
+  if (!names_) names_.emplace(job().max_name_bytes()).add_all(kept);
+  const size_t known = names_->text().size();
+  names_->add_all(names);
+  kept.append(names_->text(), known);
 }
 
 void JobInputs::save(pb::Progress& saved) const {

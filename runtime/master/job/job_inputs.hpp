@@ -7,8 +7,8 @@
 
 namespace troupe {
 
-/// Returns `plan` with all that its job had added by the time of a checkpoint: the number of
-/// partitions, the findings of the scan, and the files that workers brought.
+/// Returns `plan` as its job was running at the time of a checkpoint: with the settings that troupe
+/// chose then, the findings of the scan, and the files that workers brought.
 pb::Plan resumed_plan(pb::Plan plan, const pb::Progress& progress);
 
 /// What a running job reads: its plan, the files that workers bring, and what the scan finds in
@@ -51,6 +51,10 @@ class JobInputs {
   /// cannot run with them.
   void end_scan(const pb::Stage& stage);
 
+  /// Adds to the job's dictionary those of a task's category names that it lacks, up to the job's
+  /// limit.
+  void add_names(std::string_view names);
+
   /// Fills in the part of a checkpoint that `resumed_plan` reads.
   void save(pb::Progress& saved) const;
   /// Notes that the plan came from `resumed_plan`, so its tasks must keep their numbers.
@@ -59,6 +63,8 @@ class JobInputs {
  private:
   pb::Plan plan_;
   Scanner scanner_;
+  /// The names in the dictionary. It is made when the first are added.
+  std::optional<Names> names_;
   Mode mode_;
   WorkerFiles worker_files_;
   bool ordered_ = false;

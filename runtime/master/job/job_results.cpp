@@ -102,8 +102,11 @@ void JobResults::end_pass(const pb::Stage& stage, const Metrics& metrics,
   summary_.set_records_trained(summary_.records_trained() + metrics.records());
   summary_.set_train_seconds(train_seconds());
   if (scores.has_words()) summary_.set_words_trained(summary_.words_trained() + scores.words());
-  spdlog::info("pass {} of {}: {} records, {:.0f} a second, {}", stage.pass(), job().passes(),
-               metrics.records(), records_per_second, describe(scores));
+  // For a small table troupe may choose hundreds of passes, which would crowd out the other lines.
+  const uint32_t every = job().choices().passes() ? std::max(job().passes() / 8, 1U) : 1;
+  spdlog::log(stage.pass() % every == 0 ? spdlog::level::info : spdlog::level::debug,
+              "pass {} of {}: {} records, {:.0f} a second, {}", stage.pass(), job().passes(),
+              metrics.records(), records_per_second, describe(scores));
   if (const auto advice = label_order_.advice(); advice && stage.pass() == 1) spdlog::warn(*advice);
   if (const auto advice = advice_on_loss(job(), scores.loss())) spdlog::warn(*advice);
 }

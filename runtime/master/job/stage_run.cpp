@@ -38,6 +38,7 @@ void StageRun::open() {
     known_bad_rows_ = results_.bad_rows().count();
   const std::vector<TaskId> order = task_order(plan, stage_);
   queue_ = TaskQueue(order, is_sync());
+  if (trains() && !order.empty()) last_task_ = order.back();
   rows_before_.assign(trains() ? order.size() : 0, 0);
   for (size_t i = 0; i < rows_before_.size(); ++i) {
     rows_before_[number(order[i])] =
@@ -70,6 +71,7 @@ std::optional<pb::Lease> StageRun::lease(NodeId node) {
   *lease.mutable_input() = input_of(*task);
   queue_.of(*task).reported.append_pairs(*lease.mutable_done());
   if (const uint32_t failures = queue_.of(*task).failures) lease.set_failures(failures);
+  if (task == last_task_) lease.set_ends_pass(true);
   if (rows_in_pass_ > 0) {
     lease.set_rows_in_pass(rows_in_pass_);
     lease.set_rows_before(number(*task) < rows_before_.size() ? rows_before_[number(*task)]
@@ -109,6 +111,7 @@ void StageRun::task_read(const pb::TaskRead& read) {
   }
   if (read.has_cache_hit()) results_.note_cache_read(read.cache_hit());
   if (is_sync()) count_whole_steps(task);
+  if (trains() && read.has_scan()) inputs_.add_names(read.scan().dictionary().names());
   if (stage_.kind() == pb::Stage::SCAN) {
     inputs_.add_scan(stage_, task, read.scan());
     if (!inputs_.wants_scan()) queue_.pass_over([](TaskId) { return true; });

@@ -82,6 +82,8 @@ class StageRun {
   /// learning-rate schedule uses these.
   std::vector<uint64_t> rows_before_;
   uint64_t rows_in_pass_ = 0;
+  /// In training, the task that is leased last.
+  std::optional<TaskId> last_task_;
   /// The number of bad rows that an earlier stage has already counted, and that this stage has not
   /// met again yet.
   uint64_t known_bad_rows_ = 0;

@@ -1,6 +1,7 @@
 #include <bit>
 #include <numeric>
 
+#include "runtime/base/error.hpp"
 #include "runtime/base/hash.hpp"
 #include "runtime/nn/layers/kinds.hpp"
 
@@ -81,8 +82,11 @@ class IdEmbedding final : public Lookup {
 /// Looks up a row for the range, or bucket, that each value of some float slots falls in.
 class BucketEmbedding final : public Lookup {
  public:
-  BucketEmbedding(Columns columns, size_t stride, Embedded& output)
-      : Lookup(output), columns_(std::move(columns)), stride_(stride) {}
+  BucketEmbedding(Columns columns, const Schema& schema, Embedded& output)
+      : Lookup(output),
+        columns_(std::move(columns)),
+        stride_(schema.floats_per_record()),
+        schema_(schema) {}
 
   void collect_keys(const Step& step) override {
     keys_.resize(step.records * columns_.size());
@@ -90,7 +94,8 @@ class BucketEmbedding final : public Lookup {
     const float* floats = step.batch.floats().data();
     for (size_t record = 0; record < step.records; ++record) {
       for (const size_t column : columns_) {
-        *key++ = uint64_t{column} << 32 | bucket(floats[record * stride_ + column]);
+        *key++ = uint64_t{column} << 32 |
+                 bucket(floats[record * stride_ + column], schema_.scale_of(column));
       }
     }
     output_.ends.resize(keys_.size());
@@ -99,24 +104,93 @@ class BucketEmbedding final : public Lookup {
   }
 
  private:
-  /// Returns a value's bucket, which is its sign, its exponent and two more bits. That gives four
-  /// buckets for each doubling, at any scale. Saved models use buckets as keys, so this must never
-  /// change.
-  static uint32_t bucket(float value) { return std::bit_cast<uint32_t>(value + 0.0F) >> 21; }
+  /// Returns a value's bucket. With no learned scale, that is its sign, its exponent and two more
+  /// bits, which gives four buckets for each doubling. Saved models use buckets as keys, so this
+  /// must never change.
+  static uint32_t bucket(float value, const NumberScale* scale) {
+    if (scale == nullptr) return std::bit_cast<uint32_t>(value + 0.0F) >> 21;
+    return is_missing_number(value) ? NumberScale::kMissingRange : scale->range(value);
+  }
 
   Columns columns_;
   size_t stride_;
+  Schema schema_;
+};
+
+/// Gives each of a table's numbers a few weighted rows, whose sum is a piecewise linear function of
+/// the number's place among the quantiles.
+///
+/// Row 0 gives that function its slope. Then each level divides the quantiles into twice as many
+/// parts as the level before it, and the number gets the row of its part. That row's weight rises
+/// from 0 at the part's ends to a peak in its middle. So common trends are learned from all the
+/// records, and details only where the data insists on them. Saved models depend on these keys and
+/// weights, so they must never change.
+class SmoothEmbedding final : public Lookup {
+ public:
+  SmoothEmbedding(Columns columns, const Schema& schema, float level_weight, Embedded& output)
+      : Lookup(output),
+        columns_(std::move(columns)),
+        schema_(schema),
+        level_weight_(level_weight) {}
+
+  void collect_keys(const Step& step) override {
+    keys_.clear();
+    output_.weights.clear();
+    output_.ends.clear();
+    const float* floats = step.batch.floats().data();
+    for (size_t record = 0; record < step.records; ++record, floats += schema_.float_slots.size()) {
+      for (const size_t column : columns_) {
+        add_rows(uint64_t{column} << 32, floats[column], *schema_.scale_of(column));
+        output_.ends.push_back(static_cast<uint32_t>(keys_.size()));
+      }
+    }
+    number_keys(step, keys_);
+  }
+
+ private:
+  void add_rows(uint64_t first_key, float value, const NumberScale& scale) {
+    const auto add = [&](uint32_t row, float weight) {
+      keys_.push_back(first_key | row);
+      output_.weights.push_back(weight);
+    };
+    if (is_missing_number(value)) return add(NumberScale::kMissingRange, 1);
+    const float place =
+        scale.position(value) / std::max(static_cast<float>(scale.knots.size()) - 1, 1.0F);
+    add(0, 2 * place - 1);
+    float peak = 1;
+    for (uint32_t parts = 1; parts < 1U << scale.levels(); parts *= 2) {
+      const float scaled = place * static_cast<float>(parts);
+      const uint32_t part = std::min(static_cast<uint32_t>(scaled), parts - 1);
+      peak *= level_weight_;
+      add(parts + part, peak * (1 - std::abs(2 * (scaled - static_cast<float>(part)) - 1)));
+    }
+  }
+
+  Columns columns_;
+  Schema schema_;
+  float level_weight_;
 };
 
 }  // namespace
+
+bool is_smooth(const pb::Embedding& settings, const Schema& schema, const Columns& columns) {
+  return settings.has_level_weight() && std::ranges::all_of(columns, [&](size_t column) {
+           return schema.scale_of(column) != nullptr;
+         });
+}
 
 void wire_embedding(Wiring& wiring) {
   const pb::Embedding& settings = wiring.layer().embedding();
   if (settings.bucket_floats()) {
     Columns columns = wiring.float_slot_inputs();
     Embedded& output = wiring.make_embedded(settings.table(), columns.size());
-    wiring.add<BucketEmbedding>(std::move(columns), wiring.schema().floats_per_record(), output);
+    require_within("level_weight", settings.level_weight(), 0, 1);
+    if (is_smooth(settings, wiring.schema(), columns))
+      return wiring.add<SmoothEmbedding>(std::move(columns), wiring.schema(),
+                                         settings.level_weight(), output);
+    wiring.add<BucketEmbedding>(std::move(columns), wiring.schema(), output);
   } else {
+    if (settings.has_level_weight()) throw Error("level_weight needs bucket_floats: true");
     std::vector<size_t> slots = wiring.id_slot_inputs();
     Embedded& output = wiring.make_embedded(settings.table(), slots.size());
     wiring.add<IdEmbedding>(std::move(slots), wiring, output);

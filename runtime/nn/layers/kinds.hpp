@@ -48,6 +48,9 @@ Matrix& wire_sequence(Wiring& wiring, const Embedded& input);
 /// with `prefix`.
 Matrix& wire_dense(Wiring& wiring, Matrix& input, size_t width, pb::Function function,
                    const std::string& prefix = "");
+/// Whether a `bucket_floats` embedding of these floats gives each several weighted rows. Otherwise
+/// it gives each the one row of its range.
+bool is_smooth(const pb::Embedding& settings, const Schema& schema, const Columns& columns);
 /// Returns Glorot's range for the initial values of a weight matrix of `rows` x `width`.
 float usual_range(size_t rows, size_t width);
 

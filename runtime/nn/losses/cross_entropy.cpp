@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "runtime/base/error.hpp"
+#include "runtime/data/records/labels.hpp"
 #include "runtime/kernels/losses.hpp"
 #include "runtime/nn/layers/kinds.hpp"
 
@@ -27,7 +28,8 @@ class CrossEntropy : public Layer {
     for (size_t record = 0; record < step.records; ++record) totals_[record] = score(step, record);
     outcome_.loss = 0;
     for_each_truth(step, [&](size_t record, uint32_t label, float truth) {
-      outcome_.loss += truth * (totals_[record] - logit_of(step, record, label));
+      if (label != kUnseenLabel)
+        outcome_.loss += truth * (totals_[record] - logit_of(step, record, label));
     });
   }
 
@@ -117,8 +119,7 @@ void wire_sigmoid_cross_entropy(Wiring& wiring) {
   require_single(logits);
   if (!classes.empty() && classes.size() != 2) {
     throw Error(
-        "it tells two classes apart, but the data has {}: {}\n  use a model that ends in "
-        "softmax_cross_entropy, such as bow",
+        "it tells two classes apart, but the data has {}: {}\n  pass --objective multiclass",
         classes.size(), list_names(classes));
   }
   const float kept = wiring.layer().sigmoid_cross_entropy().kept_negatives();

@@ -3,17 +3,32 @@
 namespace troupe {
 namespace {
 
+/// The loss of a regression. If the labels are standardised, so are its input and its loss, but its
+/// predictions are in the labels' own units.
 class SquaredError final : public Layer {
  public:
-  SquaredError(Matrix& input, Outcome& outcome) : input_(input), outcome_(outcome) {}
+  SquaredError(Matrix& input, std::optional<NumberScale> scale, Outcome& outcome)
+      : input_(input), scale_(std::move(scale)), outcome_(outcome) {}
 
   void forward(const Step& step) override {
     outcome_.predictions.start_forward(step.records);
     outcome_.predictions.values = input_.values;
     outcome_.loss = 0;
+    pb::TargetSums& sums = *outcome_.counts.mutable_targets();
+    sums.Clear();
+    if (scale_) {
+      sums.set_spread(scale_->spread);
+      for (float& value : outcome_.predictions.values)
+        value = static_cast<float>(scale_->centre + scale_->spread * value);
+    }
     for (size_t record = 0; const float target : step.batch.targets()) {
       const double error = input_.values[record++] - target;
       outcome_.loss += error * error;
+      sums.set_count(record);
+      sums.set_absolute_errors(sums.absolute_errors() + std::abs(error));
+      sums.set_targets(sums.targets() + target);
+      sums.set_squared_targets(sums.squared_targets() + double{target} * target);
+      sums.set_absolute_targets(sums.absolute_targets() + std::abs(target));
     }
   }
 
@@ -27,6 +42,7 @@ class SquaredError final : public Layer {
 
  private:
   Matrix& input_;
+  std::optional<NumberScale> scale_;
   Outcome& outcome_;
 };
 
@@ -36,7 +52,7 @@ void wire_squared_error(Wiring& wiring) {
   Matrix& input = wiring.matrix_input();
   require_single(input);
   require_parameters(input);
-  wiring.add<SquaredError>(input, wiring.make_outcome(1));
+  wiring.add<SquaredError>(input, wiring.schema().target, wiring.make_outcome(1));
 }
 
 }  // namespace troupe

@@ -1,3 +1,8 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "runtime/base/random.hpp"
 #include "tests/fixtures/model_workspace.hpp"
 
 namespace troupe::test {
@@ -15,14 +20,28 @@ struct Exports : ModelWorkspace {
   /// same row's score from `troupe predict`.
   double onnx_error(const std::string& format, const std::string& model) const {
     train(format, model + " --output m");
-    const bool text = format == "fasttext";
+    return onnx_error_on(
+        format + "-test",
+        fmt::format(R"("$SOURCE/apps/examples/score_onnx.py" m.onnx {0} < {0}-test)", format));
+  }
+
+  /// Trains on `file` and returns the same for score_table.py, which is given `more` arguments.
+  double table_error(const std::string& file, const std::string& flags,
+                     const std::string& more = "") const {
+    output(fmt::format("troupe train --train {} --output m {}", file, flags));
+    return onnx_error_on(
+        file, fmt::format(R"("$SOURCE/tests/apps/python/programs/score_table.py" m.onnx {} {})",
+                          file, more));
+  }
+
+  double onnx_error_on(const std::string& file, const std::string& script) const {
     return std::stod(output(fmt::format(R"(troupe export m --to onnx --output m.onnx
-      {0} "$SOURCE/apps/examples/score_onnx.py" m.onnx {1} < {1}-test > theirs
-      troupe predict m --data {1}-test | cut -f{2} > ours
+      {} {} > theirs
+      troupe predict m --data {} | awk '{{ print $NF }}' > ours
       test -s ours; fails grep -qiw nan ours theirs
       test $(wc -l < theirs) = $(wc -l < ours)
       paste ours theirs | awk '{{ d = ($1 - $NF) ^ 2; if (d > most) most = d }} END {{ print sqrt(most) }}')",
-                                        kPython, format, text ? 2 : 1)));
+                                        kPython, script, file)));
   }
 
   static constexpr const char* kPython = R"("$SOURCE/build/readers/bin/python" )";
@@ -97,6 +116,37 @@ TEST_CASE_FIXTURE(Exports, "the manual's recipe gives predict's scores in ONNX R
                             "layer.bag.pool.kind=MEAN"}) {
     INFO(std::string(model));
     CHECK(onnx_error("fasttext", model) < 1e-5);
+  }
+}
+
+TEST_CASE_FIXTURE(Exports, "the manual's recipe scores tables and raw values in ONNX Runtime") {
+  if (!has_readers()) return;
+  Random random{1};
+  std::string plain = "label,kind,size,city,year,price\n";
+  std::string gaps = "label,city,when,price\n";
+  std::string sparse;
+  for (int i = 0; i < 1000; ++i) {
+    const uint32_t year = 2000 + random.below(25);
+    const double price = std::exp(9 * random.unit()) - 5;
+    const bool label = (price > 90) != (year % 10 == 0);
+    plain += fmt::format("{:d},k{},{},c{},{},{:.2f}\n", label, year % 3, year / 10.0,
+                         random.below(5), year, price);
+    gaps += fmt::format("{:d},c{},{}-03-1{} 1{}:00:00,{}\n", label, random.below(5), year,
+                        random.below(9), random.below(9), i % 7 == 0 ? "" : fmt::to_string(price));
+    sparse += fmt::format("{:d} 1:{} 2:{:.2f} {}:1 {}:{}\n", label, year, price,
+                          3 + random.below(5), 10 + i, 100 + i);
+  }
+  write("plain.csv", plain);
+  write("gaps.csv", gaps);
+  write("sparse.svm", sparse);
+  for (const std::string model : {"--model lr", "--model ctr-dnn --hidden 8",
+                                  "--model deepfm --hidden 8", "--model tabular"}) {
+    INFO(model);
+    CHECK(table_error("plain.csv", model + " --ignore kind,size") < 1e-4);
+    CHECK(table_error("plain.csv", model + " --label kind") < 1e-4);
+    CHECK(table_error("plain.csv", model + " --label size") < 1e-3);
+    CHECK(table_error("gaps.csv", model, "numbers") < 1e-5);
+    CHECK(table_error("sparse.svm", model) < 1e-4);
   }
 }
 

@@ -11,7 +11,9 @@ namespace {
 struct Resolving : FakeHost {
   pb::Job clicks = job(R"(model: "ctr-dnn" input { format: "criteo" })");
 
-  pb::Job with(const std::string& setting) { return resolve_job(host, clicks, {setting}); }
+  pb::Job with(const std::string& setting) {
+    return resolve_job(host, clicks, {.settings = {setting}});
+  }
   std::string refusal(const std::string& setting) {
     return error_of([&] { with(setting); });
   }

@@ -22,6 +22,41 @@ TEST_CASE("bucket embedding gradients agree with finite differences") {
                   ending("p"));
 }
 
+TEST_CASE("a smooth embedding is continuous in its number, and agrees with finite differences") {
+  Bench bench(
+      R"(table { name: "t" width: 3 }
+    layer { name: "e" input: "@floats" embedding { table: "t" bucket_floats: true level_weight: 0.7 } }
+    layer { name: "p" input: "e" pool {} })" +
+          ending("p"),
+      {},
+      R"(input { format: "csv" columns { name: "x" kind: NUMERIC } numbers { slot: "x" knots: [-1, 0, 0.25, 1, 2, 3] } })");
+  bench.set_batch(
+      "records: 6  floats: [0.6249, 0.6251, -5, -1, 0, -0.0]  labels: [1, 0, 1, 0, 1, 0]");
+  bench.bind();
+  bench.check_gradients();
+  bench.forward();
+  const std::vector<float> pooled = bench.values_of("p");
+  CHECK(pooled[0] == doctest::Approx(pooled[3]).epsilon(1e-3));
+  CHECK(pooled[6] == pooled[9]);
+  CHECK(pooled[12] != pooled[15]);
+  CHECK(pooled[15] == bench.row("t", NumberScale::kMissingRange)[0]);
+}
+
+TEST_CASE("an interaction's dimensions add up to it, and agree with finite differences") {
+  const std::string graph = pooled(5) + R"(
+    layer { name: "each" input: "e" interaction { per_dimension: true } }
+    layer { name: "sum" input: "e" interaction {} }
+    layer { name: "all" input: ["p", "each", "sum"] concat {} })" +
+                            ending("all");
+  check_gradients(graph);
+  Bench bench(graph);
+  bench.bind();
+  bench.forward();
+  const std::vector<float> each = bench.values_of("each");
+  CHECK(std::accumulate(each.begin(), each.begin() + 5, 0.0) ==
+        doctest::Approx(bench.values_of("sum")[0]));
+}
+
 TEST_CASE("fully connected and activation gradients agree with finite differences") {
   for (const char* function : {"LINEAR", "RELU", "TANH", "SIGMOID", "SOFTSIGN"}) {
     const auto with = [&](const std::string& kind) {
