@@ -24,6 +24,12 @@ TEST_CASE_FIXTURE(Workspace, "the tutorial's commands run") {
   CHECK(lines("cat scores.txt").size() == 10'000);
 }
 
+TEST_CASE_FIXTURE(Workspace, "the commands of the page on tables run") {
+  const std::string printed = output(commands_of("docs/tables.md"));
+  CHECK(printed == Has{"chosen   --model tabular"});
+  CHECK(printed == Has{"\nsupport_calls "});
+}
+
 TEST_CASE_FIXTURE(Workspace, "the example job and the example graph train") {
   write("train.tsv", criteo_rows(100));
   write("test.tsv", criteo_rows(50));

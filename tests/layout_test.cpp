@@ -110,7 +110,7 @@ TEST_CASE("an include against the order of the folders is noticed") {
   CHECK(objection("runtime/job/stages/a.cpp", "runtime/job/b.hpp") == Has{"against the order"});
   CHECK(objection("runtime/base/a.cpp", "runtime/host/b.hpp") == Has{"against the order"});
   CHECK(objection("runtime/nn/a.cpp", "runtime/params/tables/b.hpp") == Has{"may not include"});
-  CHECK(objection("runtime/trainer/a.cpp", "runtime/feeder/b.hpp") == Has{"may not include"});
+  CHECK(objection("runtime/feeder/a.cpp", "runtime/trainer/b.hpp") == Has{"may not include"});
   CHECK(objection("runtime/utils/a.cpp", "runtime/base/b.hpp") == Has{"not in the order"});
 }
 

@@ -6,9 +6,9 @@ void CoolDown::end() {
   ended_ = true;
   if (held_.empty()) return;
   const uint32_t batches = held_.back().first_batch() + held_.back().count;
-  // The first half of a task keeps the full rate, so that a small job still learns quickly.
-  const uint32_t first = std::max(held_.front().first_batch(), batches / 2);
-  for (Slice& slice : held_) slice.cooling = {first, batches};
+  const Cooling cooling =
+      cooling_of(held_.front().lease.stage().pass(), batches, held_.front().first_batch());
+  for (Slice& slice : held_) slice.cooling = cooling;
 }
 
 bool CoolDown::is_far_enough_ahead() const {

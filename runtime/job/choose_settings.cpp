@@ -152,6 +152,7 @@ pb::Job choose_model(const SettingsSearch& search, std::vector<pb::Job> candidat
     return candidates.back();
   }
   const RowSample& sample = search.sample.all();
+  if (sample.rows.empty() && !sample.first_failure.empty()) throw Error("{}", sample.first_failure);
   for (pb::Job& job : candidates) size_for(sample, search.given, job);
   const Trials trials(search.host, candidates[0], sample, search.check);
   const uint64_t most = search.given.has_passes() ? 0 : most_passes(trials, sample);

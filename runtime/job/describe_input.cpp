@@ -1,7 +1,6 @@
 #include "runtime/job/describe_input.hpp"
 
 #include "runtime/base/error.hpp"
-#include "runtime/data/input/sample_rows.hpp"
 #include "runtime/data/input/split.hpp"
 #include "runtime/data/input/task_reader.hpp"
 
@@ -86,16 +85,30 @@ std::string format_of_files(const Host& host, const pb::Job& job) {
   throw refuse(advice_on_format(first));
 }
 
+RowSample TrainingSample::draw(const Paths& paths, SampleLimits limits) const {
+  Tasks files;
+  try {
+    files = whole_files(host_, input_, paths);
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    // A job can be printed without its files. Planning it will report that they are missing.
+    RowSample none;
+    none.counted_all = false;
+    none.first_failure = error.what();
+    return none;
+  }
+  return sample_rows(host_, input_, files, limits);
+}
+
 const RowSample& TrainingSample::all() {
-  if (!all_) all_ = sample_rows(host_, input_, whole_files(host_, input_, paths_));
+  if (!all_) all_ = draw(paths_, {});
   return *all_;
 }
 
 RowSample TrainingSample::first_rows() const {
   if (!input_.pipe().empty() || input_.has_storage() || paths_.empty()) return {};
-  return sample_rows(host_, input_,
-                     whole_files(host_.disk, Paths(paths_.begin(), paths_.begin() + 1)),
-                     {.read_bytes = 64 << 10, .files = 2});
+  return draw(Paths(paths_.begin(), paths_.begin() + 1), {.read_bytes = 64 << 10, .files = 2});
 }
 
 void describe_input(const Host& host, pb::Job& job, TrainingSample& sample) {

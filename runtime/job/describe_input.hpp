@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "messages/job.pb.h"
-#include "runtime/data/records/row_sample.hpp"
+#include "runtime/data/input/sample_rows.hpp"
 #include "runtime/host/host.hpp"
 
 namespace troupe {
@@ -24,9 +24,11 @@ class TrainingSample {
   RowSample first_rows() const;
 
  private:
+  RowSample draw(const Paths& paths, SampleLimits limits) const;
+
   const Host& host_;
   pb::Input input_;
-  google::protobuf::RepeatedPtrField<std::string> paths_;
+  Paths paths_;
   std::optional<RowSample> all_;
 };
 

@@ -147,6 +147,8 @@ void learn_input(pb::Job& job, TrainingSample& sample) {
   if (!wants_labels && !is_new) return;
 
   const RowSample& rows = sample.all();
+  if (rows.rows.empty() && lacks_labels(input) && !rows.first_failure.empty())
+    throw Error("{}", rows.first_failure);
   const ParsedSample parsed(input, rows);
   if (wants_labels) learn_objective(job, counts_of(parsed, input), rows.has_every_row());
   if (!is_new || parsed.labels.empty()) return;

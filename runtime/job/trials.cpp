@@ -60,7 +60,7 @@ class Trial {
     if (has_schedule(job_)) lease.set_rows_in_pass(rows.size());
     const size_t size = job_.batch_size();
     const auto batches = static_cast<uint32_t>((rows.size() + size - 1) / size);
-    const Cooling cooling = job_.cool_down() ? Cooling{batches / 2, batches} : Cooling{};
+    const Cooling cooling = job_.cool_down() ? cooling_of(pass, batches) : Cooling{};
     std::vector<pb::Tally> tallies;
     for (uint32_t index = 0; index < batches; ++index) {
       pb::Parcel parcel;

@@ -36,6 +36,9 @@ uint32_t ParcelSlots::affordable_runs() const {
 
 size_t ParcelSlots::usable() const {
   const size_t runs = std::min(affordable_runs(), allowance_.value_or(UINT32_MAX));
+  // Two parcels could be parsed by two threads and arrive out of order, and the runs that go one at
+  // a time should keep theirs.
+  if (runs == 1 && shape_.threads > 1) return 1;
   return std::min(size(), shape_.slots_overlap ? runs : runs * shape_.slots_each);
 }
 

@@ -4,7 +4,6 @@
 #include "apps/cli/jobs/run_job.hpp"
 #include "apps/cli/terminal/format_numbers.hpp"
 #include "apps/cli/terminal/json.hpp"
-#include "apps/cli/terminal/warning_log.hpp"
 #include "runtime/job/resolve.hpp"
 #include "runtime/job/stages/verdict.hpp"
 #include "runtime/storage/saved_model.hpp"
@@ -17,11 +16,9 @@ void eval(const Arguments& arguments, const Host& host) {
       without_optimizer_state(resolve_job(host, spooled(host.disk, arguments.job())));
   const pb::Summary summary = run_here(arguments, host, job);
   for (const std::string& warning : warnings_about(job, summary)) spdlog::warn(warning);
-  if (!arguments.has("--json"))
-    return print(as_line(summary.test()) + '\n' + constant_line(summary.test()));
-  Json json = to_json(summary.test());
-  if (const auto warnings = logged_warnings(); !warnings.empty()) json["warnings"] = warnings;
-  print_json(json);
+  const pb::Scores& scores = summary.test();
+  arguments.has("--json") ? print_json(to_json(scores))
+                          : print(as_line(scores) + '\n' + constant_line(scores));
 }
 
 }  // namespace

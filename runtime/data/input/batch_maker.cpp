@@ -114,9 +114,9 @@ void BatchMaker::add_bad_row(const Origin& origin, const Line& line, const std::
 
 std::optional<std::string> BatchMaker::parse(std::string_view line) {
   try {
-    parsed_ = false;
+    is_parsed_ = false;
     parser_.parse(line, record_);
-    parsed_ = true;
+    is_parsed_ = true;
     scaler_.apply(record_);
     if (use_ == RowUse::kTrain) require_weight(record_, weight_column_);
     read_label();
@@ -193,17 +193,22 @@ void BatchMaker::append(pb::Batch& batch) const {
   batch.set_records(batch.records() + 1);
 }
 
+bool BatchMaker::is_only_unknown_label() const {
+  return is_parsed_ && (parse_number<double>(record_.label) ||
+                        is_named_label(find_format(parser_.format()), record_.label));
+}
+
 void BatchMaker::fail_at_first_bad_row(const Window& window) {
   std::vector<Line> lines = window.lines;
   std::ranges::sort(lines, {}, &Line::number);
   for (const Line& line : lines) {
     const auto error = parse(line.text);
     if (error)
-      fail_on_row(
-          locator_.locate(window, line), *error, parser_.format(),
-          &line == lines.data() && !parsed_ && !window.recordio && !parser_.is_packed(line.text)
-              ? line.text
-              : "");
+      fail_on_row(locator_.locate(window, line), *error, parser_.format(),
+                  &line == lines.data() && !is_only_unknown_label() && !window.recordio &&
+                          !parser_.is_packed(line.text)
+                      ? line.text
+                      : "");
   }
   throw std::logic_error("a bad row parsed on the second try");
 }

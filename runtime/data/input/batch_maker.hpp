@@ -56,6 +56,8 @@ class BatchMaker {
   /// that has lost a value can look like a row with no label.
   void watch_for_lost_labels(const Window& window, const Line& line);
   void append(pb::Batch& batch) const;
+  /// Whether the last line fits the format, with a label that could be one.
+  bool is_only_unknown_label() const;
   [[noreturn]] void fail_at_first_bad_row(const Window& window);
 
   RowParser parser_;
@@ -68,8 +70,8 @@ class BatchMaker {
   BadRows bad_rows_;
   RowUse use_ = RowUse::kTrain;
   Record record_;
-  /// Whether the last line was parsed, so that an error was about its label or its weight.
-  bool parsed_ = false;
+  /// Whether the parser accepted the last line.
+  bool is_parsed_ = false;
   /// The input's kind of label, or NONE if labels are ignored.
   pb::Input::LabelKind label_kind_;
   std::vector<uint32_t> classes_;

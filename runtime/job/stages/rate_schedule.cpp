@@ -49,6 +49,15 @@ float scheduled_rate(const pb::Job& job, const pb::Lease& lease, uint32_t batch)
                                 .factor((done - warm_up) / (1 - warm_up), job.final_rate()));
 }
 
+Cooling cooling_of(uint32_t pass, uint32_t batches, uint32_t earliest) {
+  // A small job must learn before it settles. So the first half of the task keeps the full rate,
+  // and so do this many of the job's first batches.
+  constexpr uint64_t kBatchesToLearn = 96;
+  const auto still_learning = static_cast<uint32_t>(
+      kBatchesToLearn - std::min(uint64_t{pass - 1} * batches, kBatchesToLearn));
+  return {std::max({earliest, batches / 2, still_learning}), batches};
+}
+
 float cooled_rate(const pb::Job& job, Cooling cooling, uint32_t batch) {
   if (cooling.end == 0) return 1;
   const uint32_t first = batch - batch % batches_together(job);

@@ -23,6 +23,10 @@ struct Cooling {
   uint32_t end = 0;
 };
 
+/// Returns the cool-down of a pass whose last task has `batches` batches. It starts no sooner than
+/// at the batch `earliest`.
+Cooling cooling_of(uint32_t pass, uint32_t batches, uint32_t earliest = 0);
+
 /// Returns the factor by which a cool-down multiplies a batch's learning rate. As in a schedule,
 /// all the batches of one update get the same factor.
 float cooled_rate(const pb::Job& job, Cooling cooling, uint32_t batch);

@@ -5,7 +5,7 @@ namespace troupe::test {
 TEST_CASE_FIXTURE(Workspace, "files of one label each draw a warning and rare clicks do not") {
   write("all", WordRows(4000).text);
   output("grep '1$' all > yes; grep '0$' all > no; head -n 3 yes | cat - no > rare");
-  const std::string train = "troupe train --model lr --feed feed --train ";
+  const std::string train = "troupe train --model lr --batch-size 32 --feed feed --train ";
   CHECK(log_of(train + "yes no") == Has{"sorted or split by label"});
   CHECK(log_of(train + "rare all --log-level warn").empty());
 }
@@ -18,7 +18,8 @@ TEST_CASE_FIXTURE(Workspace, "slots that share ids draw a warning whose advice w
     rows += fmt::format("1 {} 1 {} 1 {:d}\n", i % 10, i / 10 % 10, i % 10 > i / 10 % 10);
   }
   write("data", rows);
-  const std::string train = "troupe train --model lr --feed feed --train data --test data ";
+  const std::string train =
+      "troupe train --model lr --batch-size 32 --feed feed --train data --test data ";
   const std::string advice = "--set layer.ids.embedding.separate_slots=true";
   CHECK(log_of(train) == Has{advice});
   CHECK(json(train + advice)["test"]["auc"] > 0.99);

@@ -19,7 +19,7 @@ TEST_CASE_FIXTURE(Workspace, "bad usage has exit status 2") {
   CHECK(error("troupe", 2) == Has{"--help"});
   CHECK(error("troupe trian", 2) == Has{"trian"});
   CHECK(error("troupe eval", 2) == Has{"MODEL"});
-  CHECK(error(train, 2) == Has{"--model"});
+  CHECK(error("troupe train --feed feed", 2) == Has{"--model"});
   CHECK(error(train + "--model lr --epochs 2", 2) == Has{R"(no flag or argument "--epochs")"});
   CHECK(error(train + "--model lr --set optimizer.beta1=0.5", 2) ==
         Has{"ftrl has no setting beta1"});

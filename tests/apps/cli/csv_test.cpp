@@ -11,10 +11,10 @@ TEST_CASE_FIXTURE(Workspace, "days of CSV logs train one after another and the n
     awk -F, '{ for (i = NF; i > 0; --i) printf "%s%s", $i, (i > 1 ? ";" : "\r\n") }' day3 > turned3
     cut -d, -f1,3- day4 > unlabelled4)sh");
   CHECK(log_of("troupe train --threads 1 --model lr --format csv --train day1 --output m") ==
-        Has{"taken as --ignore: \"id\""});
+        Has{"nothing                 --categorical  \"id\""});
   const Json first = json("troupe eval m --data day4");
   CHECK(log_of("troupe train --threads 1 --init-from m --train day2 --output m") !=
-        Has{"taken as"});
+        Has{"kinds of the columns"});
   const std::string third = digest("--init-from m --train day3");
   CHECK(third == digest("--init-from m --train turned3 --output m"));
   CHECK(json("troupe eval m --data day4")["auc"] > first["auc"].get<double>());
@@ -30,6 +30,24 @@ TEST_CASE_FIXTURE(Workspace, "a column of numbers with separators or units draws
     CHECK((log_of("troupe check --format csv --data rows") == Has{"not a plain number"}) ==
           (cell != "68fd1e64"));
   }
+}
+
+TEST_CASE_FIXTURE(Workspace,
+                  "a column's kind is guessed from all the files, and doubts are voiced") {
+  const auto check = [&](const std::string& cells) {
+    output("echo label,x | tee first > second; echo 1, >> first; printf '0,%s\\n' " + cells +
+           " >> second");
+    return json("troupe check --format csv --data first second");
+  };
+  CHECK(check("1.5 2.5")["columns"]["x"] == "numbers");
+  CHECK(check("''")["warnings"].dump() == Has{"empty in all the rows"});
+  CHECK(check("'a|b' 'b|c'")["warnings"].dump() == Has{"--list-separator '|'"});
+  CHECK(check("'9\u00a0241' '1\u202f000'")["warnings"].dump() == Has{"not a plain number"});
+  CHECK(check("01/02/2024")["warnings"].dump() == Has{"month first"});
+  const Json dates = check("01/02/2024 13/02/2024");
+  CHECK(dates["warnings"].empty());
+  CHECK(dates["slots"][4] ==
+        Json{{"name", "x.month"}, {"floats", 1}, {"lowest", 2}, {"highest", 2}});
 }
 
 TEST_CASE_FIXTURE(Workspace, "kept cells stay one cell of text, also for a bad row") {

@@ -191,14 +191,14 @@ TEST_CASE_FIXTURE(ModelWorkspace, "a job that has kept a pass resumes only to th
 
 TEST_CASE_FIXTURE(ModelWorkspace, "input that teaches a model nothing draws a warning") {
   output(R"(tr ' ' '\n' < text > single; sed 's/[^\t]*$/1/' ranking > labelled
-    printf 'label,text\nbad,it was far too long for me\ngood,I liked each part of it\n' > reviews
+    seq -f '__label__news,word%g more' 40 > unspaced
     troupe convert --data fasttext --format fasttext --to recordio --output packed)");
   const auto logs = [&](const std::string& flags) {
     return output("troupe train --dim 2 --passes 1 2>&1 --model " + flags);
   };
   CHECK(logs("word2vec --format text --train single") == Has{"24000 words gave only 0 pairs"});
   CHECK(logs("pairwise --format ranking --train labelled") == Has{"seems to be a label"});
-  CHECK(logs("bow --format csv --train reviews") == Has{"holds running text"});
+  CHECK(logs("bow --format fasttext --train unspaced") == Has{"a space must follow each label"});
   CHECK(logs("text-cnn --format recordio --train packed") == Has{"convert them with --lowercase"});
   CHECK(logs("pairwise --format ranking --train ranking") != Has{"warning"});
 }

@@ -124,7 +124,8 @@ TEST_CASE_FIXTURE(RealData, "real data: Vowpal Wabbit's files are read or refuse
   output(R"(cp "$DATA"/vw/* .)");
   const std::string train = "troupe train --format vw --output m --model ";
   CHECK(json(train + "lr --train 0001.dat.gz")["records_trained"] == 200);
-  CHECK(error(train + "lr --train 0002.dat.gz") == Has{R"(:1: the label is "0.521144")"});
+  const Json regression = json(train + "lr --train 0002.dat.gz --test 0002.dat.gz")["test"];
+  CHECK(regression["rmse"] < 0.5 * regression["constant"]["rmse"].get<double>());
   CHECK(error(train + "lr --train houses") == Has{"houses:3: \"0.5\" is an initial prediction"});
   CHECK(error(train + "lr --train labeled-unlabeled-mix.dat") == Has{":2: the row has no label"});
   CHECK(json(train + "bow --train 0080.dat")["records_trained"] == 4);

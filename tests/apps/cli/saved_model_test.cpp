@@ -130,4 +130,14 @@ TEST_CASE_FIXTURE(ClickModel, "inspect shows the model and finds damage") {
   CHECK(error("troupe inspect m") == Has{"m/0003-"});
 }
 
+TEST_CASE_FIXTURE(Workspace,
+                  "training on from a serving export warns that the optimiser starts anew") {
+  write("data", libsvm_rows(20));
+  output(
+      "troupe train --model lr --format libsvm --train data --output m; troupe export m --to "
+      "serving --output small");
+  CHECK(log_of("troupe train --init-from small --train data") == Has{"starts from zero"});
+  CHECK(log_of("troupe predict small --data data").empty());
+}
+
 }  // namespace troupe::test

@@ -55,8 +55,15 @@ TEST_CASE_FIXTURE(Workspace, "a journal of format version 1 has its rows and the
 
 TEST_CASE_FIXTURE(Workspace, "packed records of format version 1 train as their text does") {
   output(R"(cp "$SOURCE"/tests/fixtures/format-1/packed/* .)");
-  CHECK(digest("--model lr --format recordio --train csv.recordio") ==
-        digest("--model lr --format csv --weight w --train rows.csv"));
+  // Those records have only the logarithms of their numbers, and have lost which were missing.
+  const std::string logarithms = "--model lr --set input.learn_scales=false ";
+  CHECK(digest(logarithms + "--format recordio --train csv.recordio") ==
+        digest(logarithms + "--format csv --weight w --train rows.csv"));
+  output(
+      "sed 's/,$/,0/' rows.csv > filled.csv; troupe train --model lr --train csv.recordio --output "
+      "m");
+  CHECK(json("troupe eval m --data csv.recordio")["loss"].get<double>() ==
+        doctest::Approx(json("troupe eval m --data filled.csv")["loss"].get<double>()));
   CHECK(digest("--model lr --format recordio --train svm.recordio") ==
         digest("--model lr --format libsvm --train rows.svm"));
 }

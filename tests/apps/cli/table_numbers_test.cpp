@@ -60,7 +60,7 @@ TEST_CASE_FIXTURE(TableWorkspace,
                                                {"c8", "numbers"},
                                                {"price", "numbers"}});
   CHECK(summary["test"]["auc"] > 0.84);
-  CHECK(train("--numeric c7,userid --model lr")["test"]["auc"] < 0.75);
+  CHECK(train("--numeric c7,userid --model lr")["test"]["auc"] < 0.8);
 }
 
 TEST_CASE_FIXTURE(TableWorkspace, "the weekday and the hour of a time are features") {

@@ -99,8 +99,8 @@ TEST_CASE_FIXTURE(Saving, "damage anywhere in a model is found and the file is n
 
 TEST_CASE_FIXTURE(Saving, "a model of a later format is refused") {
   save(trained);
-  disk.files["model/__model__"][12] = 2;
-  CHECK(error_of([&] { digest_on_disk(); }) == Has{"format version 2"});
+  disk.files["model/__model__"][12] = 3;
+  CHECK(error_of([&] { digest_on_disk(); }) == Has{"format version 3"});
 }
 
 TEST_CASE_FIXTURE(Saving, "weights that are not finite are never saved") {

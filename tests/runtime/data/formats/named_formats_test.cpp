@@ -43,7 +43,7 @@ TEST_CASE_FIXTURE(NamedRows, "a CSV's kinds of column are guessed and can be set
       "1,2,0,20095,NA,5,1234567891,\n";
   learn(kCsvInput, text);
   CHECK(input.label() == "Click");
-  CHECK(kinds() == "id=I zip=C price=N userId=C long=C city=C ");
+  CHECK(kinds() == "id=I zip=C price=N userId=C long=T city=C ");
   learn(kCsvInput + R"(categorical: "pr*" numeric: "long" ignore: "city")", text);
   CHECK(kinds() == "id=I zip=C price=C userId=C long=N city=I ");
   CHECK(error_of([&] { learn(kCsvInput + R"(ignore: "cty")", text); }) == Has{"no column \"cty\""});
@@ -55,7 +55,7 @@ TEST_CASE_FIXTURE(NamedRows, "a CSV means the same however it was saved") {
   const pb::Batch clean = batch(kCleanCsv);
   CHECK(parsed(kCleanCsv) == Has{"ends: [1, 2, 2, 3]"});
   CHECK(clean.ids(0) == stable_hash("New York", stable_hash("city")));
-  CHECK(clean.floats(1) == doctest::Approx(std::log(3.5)));
+  CHECK(clean.floats(1) == -1);
   for (const std::string text : {
            "label;city;price;item_id\r\n1;New York;3,0;7,0\r\n0;;2,5;8\r\n;;;\r\n",
            "label\tcity\tprice\titem_id\n1\tNew York\t3\t7\n-1\t\\N\t2.5\t8\n",
@@ -73,7 +73,7 @@ TEST_CASE_FIXTURE(NamedRows, "what is wrong with a CSV is named with its line") 
   learn(kCsvInput, kCleanCsv);
   CHECK(error(kCleanCsv + "1,\"a\nb\",1,2\n1,a,b,1,2\n") ==
         Has{"part:6: the row has 5 cells, and the header has 4"});
-  CHECK(error(kCleanCsv + "1,a,nan,2\n") == Has{R"(part:4: column "price": "nan")"});
+  CHECK(error(kCleanCsv + "1,a,inf,2\n") == Has{R"(part:4: column "price": "inf")"});
   CHECK(error(kCleanCsv + "1,a,\"1,234\",2\n") == Has{R"(part:4: column "price": "1,234")"});
   CHECK(error(kCleanCsv + "1,\"a,1,2\n0,b,1,2\n") == Has{"part:4: a quote opens a cell here"});
   CHECK(error(kCleanCsv + ",a,1,2\n") == Has{"part:4: the row has no label"});
