@@ -80,11 +80,21 @@ def compare(table: Table, splits: list[Split]) -> tuple[Line, float]:
     ours = mean(train(*split.flags, *flags)[table.score] for split in splits)
     seconds = (time.perf_counter() - start) / len(splits)
     files = [path for split in splits for path in (split.train, split.test)]
-    rivals = peer("table_rivals.py", *files, "--label", table.label, "--score", table.score, "--ignore", *table.ignore)
+    rivals = peer(
+        "table_rivals.py",
+        *files,
+        "--label",
+        table.label,
+        "--score",
+        table.score,
+        "--ignore",
+        *table.ignore,
+    )
     scores = [rival["score"] for rival in rivals.values()]
     best = min(scores) if table.score == "rmse" else max(scores)
     measured = f"{table.score} {ours:.4f} in {seconds:.1f} s" + "".join(
-        f"; {name} {rival['score']:.4f} in {rival['seconds']:.1f} s" for name, rival in rivals.items()
+        f"; {name} {rival['score']:.4f} in {rival['seconds']:.1f} s"
+        for name, rival in rivals.items()
     )
     if table.score == "rmse":
         return Line(table.name, measured, "within 10%", ours <= 1.1 * best), ours - best
@@ -101,7 +111,12 @@ def tables(bench: Setting) -> Iterator[Line]:
         leads += [lead] if len(splits) == 1 else []
         yield line
     if leads:
-        yield Line("The larger tables", f"auc {mean(leads):+.4f} beside the better rival", "ahead", mean(leads) > 0)
+        yield Line(
+            "The larger tables",
+            f"auc {mean(leads):+.4f} beside the better rival",
+            "ahead",
+            mean(leads) > 0,
+        )
 
 
 def as_vw(table: Table, part: str, yes: str, path: Path) -> Path:
@@ -111,7 +126,9 @@ def as_vw(table: Table, part: str, yes: str, path: Path) -> Path:
         for row in rows:
             cells = dict(zip(header, row, strict=True))
             label = 1 if cells.pop(table.label) == yes else -1
-            features = (f"{name}{':' if cell.isdigit() else '='}{cell}" for name, cell in cells.items())
+            features = (
+                f"{name}{':' if cell.isdigit() else '='}{cell}" for name, cell in cells.items()
+            )
             print(label, "|", *features, file=file)
     return path
 
@@ -119,10 +136,17 @@ def as_vw(table: Table, part: str, yes: str, path: Path) -> Path:
 def raw_values(bench: Setting) -> Iterator[Line]:
     if not has("raw_values", DATA / f"{ADULT.prefix}train.csv.gz"):
         return
-    files = Split(*(as_vw(ADULT, part, ">50K", bench.scratch / f"{part}.vw") for part in ("train", "test")))
+    files = Split(
+        *(as_vw(ADULT, part, ">50K", bench.scratch / f"{part}.vw") for part in ("train", "test"))
+    )
     ours = train("--model", "lr", *files.flags)["auc"]
     theirs = peer("vw_files.py", files.train, files.test)["auc"]
-    yield Line("lr on adult with raw values", f"auc {ours:.4f}; Vowpal Wabbit {theirs:.4f}", "at least as high", ours >= theirs)
+    yield Line(
+        "lr on adult with raw values",
+        f"auc {ours:.4f}; Vowpal Wabbit {theirs:.4f}",
+        "at least as high",
+        ours >= theirs,
+    )
 
 
 def calibration(bench: Setting) -> Iterator[Line]:

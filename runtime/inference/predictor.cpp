@@ -21,6 +21,8 @@ Predictor::Predictor(const pb::Job& job, Fill fill, size_t top_k)
       fill_(std::move(fill)),
       top_k_(std::min(top_k, schema_.classes.size())),
       names_classes_(!schema_.classes.empty() && !job.input().has_positive_label()) {
+  if (schema_.target && std::abs(schema_.target->centre) > 100 * schema_.target->spread)
+    standard_ = std::get<Matrix*>(*network_.find(job.graph().layer().rbegin()->input(0)));
   if (std::get<Outcome*>(*network_.find(job.graph().layer().rbegin()->name()))->predictions.width >
       0)
     return;
@@ -52,8 +54,18 @@ std::string Predictor::predict(const pb::Batch& batch) {
     }
     if (record == batch.records()) return text;
     if (kept != batch.kept().end()) text += *kept++;
-    append_line({&probabilities.values[record * probabilities.width], probabilities.width}, text);
+    standard_ != nullptr
+        ? append_precisely(standard_->values[record], text)
+        : append_line({&probabilities.values[record * probabilities.width], probabilities.width},
+                      text);
   }
+}
+
+void Predictor::append_precisely(float standard, std::string& text) const {
+  const NumberScale& scale = schema_.target.value();
+  const int digits = 7 + static_cast<int>(std::log10(std::abs(scale.centre) / scale.spread));
+  fmt::format_to(std::back_inserter(text), "{:.{}g}\n", scale.centre + scale.spread * standard,
+                 std::min(digits, 17));
 }
 
 void Predictor::append_line(std::span<const float> probabilities, std::string& text) {

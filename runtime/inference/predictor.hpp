@@ -34,6 +34,8 @@ class Predictor {
   std::string predict(const pb::Batch& batch);
 
  private:
+  /// Appends a regression's prediction with all the digits that a float would lose.
+  void append_precisely(float standard, std::string& text) const;
   void append_line(std::span<const float> probabilities, std::string& text);
 
   Schema schema_;
@@ -42,6 +44,9 @@ class Predictor {
   size_t top_k_;
   /// Whether a line names classes. Otherwise it is one number, such as the probability of yes.
   bool names_classes_;
+  /// A regression's standardised predictions, if its labels lie so far from 0 that a float cannot
+  /// tell them apart well. Otherwise it is null.
+  const Matrix* standard_ = nullptr;
   /// Pairs of (negated probability, class), so that sorting puts the most likely class first.
   std::vector<std::pair<float, size_t>> ranking_;
 };

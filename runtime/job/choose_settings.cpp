@@ -53,14 +53,17 @@ Tried try_out(const Trials& trials, pb::Job job) {
 }
 
 /// Doubles the passes for as long as that helps, up to `most`. Each number of passes is trained
-/// anew, because the learning rate's schedule depends on it.
-Tried stop_early(const Trials& trials, pb::Job job, uint64_t most) {
+/// anew, because the learning rate's schedule depends on it. The search also ends once the loss
+/// falls too slowly to reach `to_beat`.
+Tried stop_early(const Trials& trials, pb::Job job, uint64_t most, double to_beat) {
   Tried best = try_out(trials, job);
   while (job.passes() * 2 <= most) {
     job.set_passes(job.passes() * 2);
     Tried longer = try_out(trials, job);
     if (!longer.is_clearly_better_than(best)) break;
+    const double gain = best.scores.loss() - longer.scores.loss();
     best = std::move(longer);
+    if (best.scores.loss() - 3 * gain > to_beat) break;
   }
   return best;
 }
@@ -84,10 +87,10 @@ void size_for(const RowSample& sample, const pb::Job& given, pb::Job& job) {
         std::min(std::bit_ceil(kFewestUpdates * job.batch_size() / rows), kFewestUpdates)));
     job.mutable_choices()->set_passes(true);
   }
-  // A table is often sorted, by its label for example, so all of its rows are shuffled together.
+  // A table is often sorted by some column, so all of its rows are shuffled together.
   if (!given.has_shuffle_records())
-    job.set_shuffle_records(static_cast<uint32_t>(
-        std::clamp<uint64_t>(std::bit_ceil(rows), job.shuffle_records(), 1 << 20)));
+    job.set_shuffle_records(static_cast<uint32_t>(std::max<uint64_t>(
+        std::min<uint64_t>(std::bit_ceil(rows), 1 << 20), job.shuffle_records())));
 }
 
 /// Makes the batches smaller, but keeps the optimiser's settings that are sized to a batch's mean
@@ -162,9 +165,11 @@ pb::Job choose_model(const SettingsSearch& search, std::vector<pb::Job> candidat
   Tried best{candidates[0], {}};
   if (trials.rows() >= kRowsForTrials && (most > 1 || candidates.size() > 1)) {
     spdlog::info("trying models on {} rows, with a part held out", trials.rows());
-    for (const pb::Job& candidate : candidates) {
-      Tried tried = stop_early(trials, candidate, most);
-      if (!best.scores.has_loss() || tried.is_clearly_better_than(best)) best = std::move(tried);
+    // The richest model goes first, and a simpler one takes its place unless it is clearly worse.
+    best = stop_early(trials, candidates.back(), most, INFINITY);
+    for (candidates.pop_back(); !candidates.empty(); candidates.pop_back()) {
+      Tried simpler = stop_early(trials, candidates.back(), most, best.scores.loss());
+      if (!best.is_clearly_better_than(simpler)) best = std::move(simpler);
     }
   }
   pb::Job& job = best.job;

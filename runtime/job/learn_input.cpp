@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <absl/strings/ascii.h>
 #include "runtime/base/error.hpp"
 #include "runtime/data/formats/columns.hpp"
 #include "runtime/data/profile/column_effects.hpp"
@@ -49,6 +50,17 @@ void set_two_classes(const LabelCounts& labels, pb::Input& input) {
                quote(two[0]));
 }
 
+void warn_of_letter_case(const std::vector<std::string>& classes) {
+  std::map<std::string, std::string> by_lower_case;
+  for (const std::string& name : classes) {
+    const auto [other, is_new] = by_lower_case.emplace(absl::AsciiStrToLower(name), name);
+    if (is_new) continue;
+    return spdlog::warn(
+        "the labels {} and {} are taken as two classes\n  if they mean the same, spell them alike",
+        quote(other->second), quote(name));
+  }
+}
+
 void learn_objective(pb::Job& job, const LabelCounts& labels, bool has_every_row) {
   pb::Input& input = *job.mutable_input();
   const bool is_named = input.has_objective() || input.has_positive_label();
@@ -70,6 +82,7 @@ void learn_objective(pb::Job& job, const LabelCounts& labels, bool has_every_row
                  input.target().centre());
     return;
   }
+  warn_of_letter_case(labels.classes());
   // If the sample may have missed a rare class, a scan finds the classes.
   if (!has_every_row || labels.size() < 2 || find_format(input.format()).named_labels) return;
   const std::vector<std::string> classes = labels.classes();
@@ -98,21 +111,18 @@ void settle_doubtful_columns(const ParsedSample& sample, const ColumnEffects& ef
   }
 }
 
-void study_columns(const ParsedSample& sample, uint64_t rows_in_all, pb::Job& job) {
-  pb::Input& input = *job.mutable_input();
+void study_columns(const ParsedSample& sample, const ColumnEffects& effects, uint64_t rows_in_all,
+                   pb::Input& input) {
   const bool has_labels = input.label_kind() != pb::Input::NONE;
-  const ColumnEffects effects(sample,
-                              input.has_target() || input.label_kind() == pb::Input::NUMBER);
   if (has_labels) settle_doubtful_columns(sample, effects, rows_in_all, input);
   log_columns(input);
-  if (const auto names = has_labels ? effects.giveaways() : std::vector<std::string>();
-      !names.empty()) {
-    spdlog::warn(
-        "column {} gives the label away: it predicts the label almost perfectly by itself\n  if "
-        "its "
-        "value is not known before the label is, pass --ignore",
-        list_names(names));
-  }
+  const std::vector<std::string> names =
+      has_labels && input.columns_size() > 1 ? effects.giveaways() : std::vector<std::string>();
+  if (names.empty()) return;
+  spdlog::warn(
+      "column {} gives the label away: it predicts the label almost perfectly by itself\n  if its "
+      "value is not known before the label is, pass --ignore",
+      list_names(names));
 }
 
 void check_label_flags(const pb::Job& job) {
@@ -152,7 +162,13 @@ void learn_input(pb::Job& job, TrainingSample& sample) {
   const ParsedSample parsed(input, rows);
   if (wants_labels) learn_objective(job, counts_of(parsed, input), rows.has_every_row());
   if (!is_new || parsed.labels.empty()) return;
-  if (format.has_categories) study_columns(parsed, rows.rows_in_all, job);
+  const ColumnEffects effects(parsed,
+                              input.has_target() || input.label_kind() == pb::Input::NUMBER);
+  if (format.has_categories) study_columns(parsed, effects, rows.rows_in_all, input);
+  // A window also ends at 64 MiB, so this many records stand for "as many as fit".
+  constexpr uint32_t kWidestWindow = 1 << 23;
+  if (!job.has_shuffle_records() && effects.is_sorted_by_label())
+    job.set_shuffle_records(kWidestWindow);
   if (!input.learn_scales()) return;
   learn_numbers(parsed, input);
   learn_values(parsed, input);

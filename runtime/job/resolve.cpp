@@ -311,6 +311,7 @@ pb::Job resolve_job(const Host& host, pb::Job asked, const ResolveOptions& optio
   for (const std::string& model : models) {
     candidates.push_back(with_model(host.disk, given, model, options.settings));
     *candidates.back().mutable_input() = job.input();
+    if (job.has_shuffle_records()) candidates.back().set_shuffle_records(job.shuffle_records());
     fit_graph_and_labels(candidates.back());
   }
   return choose_model(search, std::move(candidates));

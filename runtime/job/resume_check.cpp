@@ -67,6 +67,8 @@ pb::Job as_in_version_1(pb::Job now, const pb::Job& before) {
   if (!input.numbers().empty()) drop_added_ranges(*now.mutable_graph());
   if (column_names(input) == column_names(before.input()))
     *input.mutable_columns() = before.input().columns();
+  if (!before.has_shuffle_records() && now.shuffle_records() > before.shuffle_records())
+    now.clear_shuffle_records();
   now.clear_cool_down();
   input.clear_day_first();
   input.clear_more_missing_words();
@@ -152,6 +154,8 @@ uint64_t hash_of_request(const pb::Job& asked, std::string_view more) {
 }
 
 pb::Job resumed_job(pb::Job before, const pb::Job& now) {
+  // The troupe that stored a job with no `choices` had no warm-up.
+  if (!before.has_choices() && !before.has_dense_warm_up()) before.set_dense_warm_up(0);
   pb::Job changed = now;
   pb::Job::GetReflection()->SwapFields(&before, &changed, changeable_fields());
   before.set_output(now.output());

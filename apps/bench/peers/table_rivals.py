@@ -45,7 +45,9 @@ def compare(train: str, test: str, args: argparse.Namespace) -> dict[str, tuple[
     categories = [name for name in rows if name not in numbers]
     for name in categories:
         rows[name] = rows[name].fillna("").astype(str).astype("category")
-        test_rows[name] = pd.Categorical(test_rows[name].fillna("").astype(str), rows[name].cat.categories)
+        test_rows[name] = pd.Categorical(
+            test_rows[name].fillna("").astype(str), rows[name].cat.categories
+        )
     encode = make_column_transformer(
         (OneHotEncoder(handle_unknown="ignore"), categories),
         (make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), numbers),
@@ -53,7 +55,9 @@ def compare(train: str, test: str, args: argparse.Namespace) -> dict[str, tuple[
     regression = args.score == "rmse"
     trees = lightgbm.LGBMRegressor if regression else lightgbm.LGBMClassifier
     models = {
-        "linear": make_pipeline(encode, Ridge() if regression else LogisticRegression(max_iter=300)),
+        "linear": make_pipeline(
+            encode, Ridge() if regression else LogisticRegression(max_iter=300)
+        ),
         "LightGBM": trees(verbose=-1, n_jobs=1),
     }
     results = {}
@@ -75,7 +79,10 @@ def main() -> None:
     warnings.simplefilter("ignore")
     splits = [compare(*pair, args) for pair in zip(args.files[::2], args.files[1::2], strict=True)]
     means = {
-        name: {"score": mean(split[name][0] for split in splits), "seconds": mean(split[name][1] for split in splits)}
+        name: {
+            "score": mean(split[name][0] for split in splits),
+            "seconds": mean(split[name][1] for split in splits),
+        }
         for name in splits[0]
     }
     print(json.dumps(means))

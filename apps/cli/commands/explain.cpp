@@ -73,6 +73,12 @@ void explain_model(const Arguments& arguments, const Host& host) {
   const auto store =
       load_weights(host.disk, job.init_from(), read_model(host.disk, job.init_from()), host.budget);
   const Importances found = measure_importances(job, *store, records, check_signals);
+  if (found.columns.size() == 1 && !find_format(job.input().format()).has_categories) {
+    spdlog::warn(
+        "{} files give a model all their features in one slot, so there is nothing to rank\n  to "
+        "rank features, train on a CSV or libffm file",
+        job.input().format());
+  }
   spdlog::info("with nothing shuffled, {}", as_line(found.unshuffled));
   arguments.has("--json") ? print_json(importances_as_json(found))
                           : print(importances_as_text(found));

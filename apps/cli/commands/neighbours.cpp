@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include <spdlog/spdlog.h>
 #include "apps/cli/jobs/saved_table.hpp"
 #include "apps/cli/terminal/json.hpp"
 #include "runtime/base/error.hpp"
@@ -40,6 +41,12 @@ void neighbours(const Arguments& arguments, const Host& host) {
   const SavedTable table(arguments, host, true);
   const std::vector<RowView> rows = rows_in_key_order(*table.store, table.index);
   const RowView& own = row_of_word(table, rows, arguments.text("WORD"));
+  if (table.spec().width() == 1) {
+    spdlog::warn(
+        "table {} has one weight for each row, so every cosine is 1 or -1\n  train a model that "
+        "has embeddings, such as --model fm",
+        quote(table.spec().name()));
+  }
   const auto product = [](const RowView& a, const RowView& b) {
     return dot(a.weights.data(), b.weights.data(), a.weights.size());
   };

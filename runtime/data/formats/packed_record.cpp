@@ -138,7 +138,10 @@ RecordUnpacker::RecordUnpacker(const pb::Input& input, std::string_view descript
         "pass --format recordio alone",
         what);
   };
-  const pb::Input stored = described_input(description);
+  pb::Input stored = described_input(description);
+  // Records that were converted without weights can still be scored.
+  lacks_weights_ = input.has_weight() && !stored.has_weight();
+  if (lacks_weights_) stored.set_weight(input.weight());
   if (settings_of(stored) != settings_of(input)) {
     throw refuse(
         fmt::format("from {}; this job reads {}", settings_of(stored), settings_of(input)));
@@ -197,6 +200,7 @@ void RecordUnpacker::unpack_all(std::string_view bytes, Record& record) const {
 }
 
 void RecordUnpacker::unpack(std::string_view bytes, Record& record) {
+  record.lacks_weight = lacks_weights_;
   if (takes_all_) return unpack_all(bytes, record);
   all_.clear();
   unpack_all(bytes, all_);

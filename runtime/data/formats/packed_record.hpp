@@ -66,6 +66,7 @@ class RecordUnpacker {
   std::vector<size_t> id_slots_;
   std::vector<Floats> float_slots_;
   bool takes_all_ = false;
+  bool lacks_weights_ = false;
   bool may_have_numbers_ = false;
   Record all_;
 };

@@ -12,7 +12,7 @@ namespace troupe {
 namespace {
 
 std::vector<std::string> list_spellings(bool day_first) {
-  std::vector<std::string> all;
+  std::vector<std::string> all{"%E4Y-%m", "%H:%M", "%H:%M:%E*S"};
   for (const std::string date :
        {"%E4Y-%m-%d", "%E4Y/%m/%d", "%d.%m.%E4Y", day_first ? "%d/%m/%E4Y" : "%m/%d/%E4Y",
         day_first ? "%d-%m-%E4Y" : "%m-%d-%E4Y", "%d-%b-%E4Y", "%d %b %E4Y", "%b %d, %E4Y"}) {
@@ -49,10 +49,12 @@ std::optional<double> TimeReader::read_date(std::string_view cell) {
   const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
   const auto is_separator = [](char c) { return c == '-' || c == '/' || c == '.' || c == ' '; };
   // Most cells that are not dates fail this test, which is much quicker than trying the spellings.
-  if (cell.size() > 40 || std::ranges::count_if(cell, is_digit) < 5 ||
-      std::ranges::count_if(cell.substr(0, 13), is_separator) < 2) {
-    return std::nullopt;
-  }
+  const auto digits = std::ranges::count_if(cell, is_digit);
+  const bool may_be_date =
+      digits >= 5 && std::ranges::count_if(cell.substr(0, 13), is_separator) >= 2;
+  const bool may_be_month = digits == 6 && cell.size() == 7 && cell[4] == '-';
+  const bool may_be_time_of_day = digits >= 3 && cell.find(':') < 3;
+  if (cell.size() > 40 || !(may_be_date || may_be_month || may_be_time_of_day)) return std::nullopt;
   const std::vector<std::string>& spellings = kSpellings[day_first_ ? 1 : 0];
   for (size_t tried = 0; tried < spellings.size();
        ++tried, last_ = (last_ + 1) % spellings.size()) {

@@ -13,7 +13,7 @@ class TimeReader {
   explicit TimeReader(bool day_first) : day_first_(day_first) {}
 
   /// Returns the seconds since 1970 of a date that is written as text, with or without a time of
-  /// day. A time with no zone is taken as UTC.
+  /// day. A time with no zone is taken as UTC, and one with no date as on the first day.
   std::optional<double> read_date(std::string_view cell);
   /// Also accepts a Unix timestamp in seconds, milliseconds, microseconds or nanoseconds, and a
   /// date such as 20240131.

@@ -98,6 +98,8 @@ bool ColumnEffects::gives_away(const std::vector<Value>& values, bool ordered) c
   return 2 * pairs >= rows.size() && unlike < (regression_ ? 0.002 : 0.02) * by_chance;
 }
 
+bool ColumnEffects::is_sorted_by_label() const { return gives_away(sample_.places, true); }
+
 std::vector<std::string> ColumnEffects::giveaways() const {
   std::vector<std::string> names;
   for (size_t slot = 0; slot < sample_.numbers.size(); ++slot) {

@@ -4,7 +4,8 @@
 
 namespace troupe {
 
-/// Measures how the label of a sample depends on single columns of a table.
+/// Measures how the label of a sample depends on single columns of a table, and on the order of the
+/// rows.
 class ColumnEffects {
  public:
   /// `sample` must outlive this object. `regression` says whether its labels are quantities.
@@ -15,6 +16,8 @@ class ColumnEffects {
   bool acts_as_codes(size_t float_slot, uint64_t most_codes) const;
   /// Returns the names of the slots that each predict the label almost perfectly.
   std::vector<std::string> giveaways() const;
+  /// Whether the rows are sorted by their label, or each file has only one.
+  bool is_sorted_by_label() const;
 
  private:
   /// Returns how unlike the labels of two rows are.

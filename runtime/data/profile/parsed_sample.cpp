@@ -35,6 +35,7 @@ ParsedSample::ParsedSample(const pb::Input& input, const RowSample& sample)
       // The row is bad, and training will report it.
       continue;
     }
+    places.push_back(uint64_t{row.origin} << 40 | row.number);
     labels.push_back(standard_label(record.label));
     if (!record.label_word.empty()) label_words.emplace(record.label, record.label_word);
     for (size_t slot = 0; slot < numbers.size(); ++slot)

@@ -20,6 +20,8 @@ struct ParsedSample {
   Schema schema;
   /// Each row's label, with a number in its standard spelling. A missing label is empty.
   std::vector<std::string> labels;
+  /// A number for each row that rises with its place in the files.
+  std::vector<uint64_t> places;
   /// How the labels 1 and 0 were written, if that was as words such as "yes".
   std::map<std::string, std::string> label_words;
   /// For each of a table's float slots, its number in each row. It is empty for other formats.

@@ -30,24 +30,31 @@ const pb::Layer* find_merging_embedding(const pb::Graph& graph) {
 void LabelOrder::add(const pb::Tally& tally) {
   constexpr uint32_t kTooManyForChance = 16;
   records_ += tally.records();
+  ++batches_;
+  records_of_label_[0] += static_cast<uint64_t>(tally.negative_scores_size());
+  records_of_label_[1] += static_cast<uint64_t>(tally.positive_scores_size());
+  for (const uint32_t label : tally.classes()) ++records_of_label_[label];
   if (tally.has_only_label() && tally.records() >= kTooManyForChance) {
     unmixed_[tally.only_label()] += tally.records();
   }
 }
 
-std::optional<std::string> LabelOrder::advice() const {
-  // Rare clicks also leave many batches with a single label, but it is always the same label, so
-  // the most common one is not counted.
-  uint64_t all = 0;
-  uint64_t commonest = 0;
+std::optional<std::string> LabelOrder::advice(bool has_header) const {
+  // Rare clicks also leave many batches with a single label. So a label's batches count only if
+  // chance would hardly ever fill a batch with it.
+  uint64_t suspect = 0;
   for (const auto& [label, records] : unmixed_) {
-    all += records;
-    commonest = std::max(commonest, records);
+    const auto all = static_cast<double>(records_);
+    const auto own =
+        static_cast<double>(records_of_label_.contains(label) ? records_of_label_.at(label) : 0);
+    if (std::pow(own / all, all / static_cast<double>(batches_)) < 1e-4) suspect += records;
   }
-  if (100 * (all - commonest) <= records_) return std::nullopt;
-  return "the input seems to be sorted or split by label, so the model has mostly learned the last "
-         "one\n  records are shuffled only within a window of one file: mix them first, as with "
-         "`cat FILES | shuf`";
+  if (100 * suspect <= records_) return std::nullopt;
+  return fmt::format(
+      "the input seems to be sorted or split by label, so the model has mostly learned the last "
+      "one\n"
+      "  records are shuffled only within a window of one file: mix them first, as with `{}`",
+      has_header ? "head -n 1 FILE; tail -q -n +2 FILES | shuf" : "cat FILES | shuf");
 }
 
 std::optional<std::string> advice_on_loss(const pb::Job& job, double loss) {

@@ -16,10 +16,13 @@ namespace troupe {
 class LabelOrder {
  public:
   void add(const pb::Tally& tally);
-  std::optional<std::string> advice() const;
+  /// `has_header` says whether the files start with a header line, which must stay where it is.
+  std::optional<std::string> advice(bool has_header) const;
 
  private:
   uint64_t records_ = 0;
+  uint64_t batches_ = 0;
+  std::map<uint32_t, uint64_t> records_of_label_;
   /// For each label, the number of records in batches that had only that label.
   std::map<uint32_t, uint64_t> unmixed_;
 };

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "runtime/data/formats/format.hpp"
 #include "runtime/host/stopwatch.hpp"
 #include "runtime/job/stages/stages.hpp"
 #include "runtime/master/job/task_failures.hpp"
@@ -107,7 +108,9 @@ void JobResults::end_pass(const pb::Stage& stage, const Metrics& metrics,
   spdlog::log(stage.pass() % every == 0 ? spdlog::level::info : spdlog::level::debug,
               "pass {} of {}: {} records, {:.0f} a second, {}", stage.pass(), job().passes(),
               metrics.records(), records_per_second, describe(scores));
-  if (const auto advice = label_order_.advice(); advice && stage.pass() == 1) spdlog::warn(*advice);
+  if (const auto advice = label_order_.advice(find_format(job().input().format()).has_header);
+      advice && stage.pass() == 1)
+    spdlog::warn(*advice);
   if (const auto advice = advice_on_loss(job(), scores.loss())) spdlog::warn(*advice);
 }
 

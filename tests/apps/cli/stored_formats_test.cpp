@@ -41,6 +41,27 @@ TEST_CASE_FIXTURE(Workspace, "a state folder of format version 1 resumes its job
   CHECK(counts("resumed") == counts("whole"));
 }
 
+// The expected figures are those that the release printed.
+TEST_CASE_FIXTURE(Workspace, "a table's model and job of format version 1 keep their old ways") {
+  output(R"(cp -r "$SOURCE"/tests/fixtures/format-1/table/* .; echo cat > gate)");
+  const std::vector<std::string> scores = lines("troupe predict model --data rows.csv");
+  for (size_t row = 0; const double score : {0.686496, 0.30677137, 0.29989767, 0.5721825})
+    CHECK(std::stod(scores.at(row++)) == doctest::Approx(score).epsilon(1e-5));
+  output("troupe convert --data rows.csv --categorical when --to recordio --output packed");
+  CHECK(json("troupe eval model --data packed")["records"] == 60);
+  output("troupe train --init-from model --train rows.csv --output later");
+  CHECK(json("troupe inspect later")["format_version"] == 1);
+
+  const std::string job =
+      "troupe train --model ctr-dnn --hidden 2 --format csv --train rows.csv --test rows.csv "
+      "--passes 6 "
+      "--mode sync --set partitions=1 --pipe 'bash gate' --state job-state --output resumed ";
+  CHECK(error(job + "--dim 3") == Has{"its settings differ"});
+  const Json resumed = json(job + "--dim 2");
+  CHECK(resumed["records_trained"] == 360);
+  CHECK(resumed["test"]["loss"].get<double>() == doctest::Approx(0.75583437).epsilon(1e-4));
+}
+
 TEST_CASE_FIXTURE(Workspace, "a journal of format version 1 has its rows and their state") {
   output(R"(cp -r "$SOURCE"/tests/fixtures/format-1/kv-state .)");
   write("ips", own_loopback_host() + " 7000");

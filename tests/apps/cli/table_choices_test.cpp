@@ -40,6 +40,10 @@ TEST_CASE_FIXTURE(Customers, "a table that is sorted by its label trains as well
       "(head -n 1 train.csv; for _ in 1 2 3 4; do tail -n +2 train.csv; done | sort) > sorted; mv "
       "sorted train.csv");
   CHECK(train("--passes 4")["test"]["loss"] < 1.03 * mixed);
+  CHECK(train("--model lr")["test"]["loss"] < 1.03 * mixed);
+  // Only the second of these two windows has a single label.
+  CHECK(warnings("--model lr --batch-size 32 --set shuffle_records=10000") ==
+        Has{"tail -q -n +2 FILES | shuf"});
 }
 
 TEST_CASE_FIXTURE(Customers, "a named model makes one pass, with batches that suit a small file") {

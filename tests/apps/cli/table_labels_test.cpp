@@ -60,12 +60,14 @@ TEST_CASE_FIXTURE(LabelledTables, "every click model tells many classes apart") 
     CHECK(output("printf 'kind,other,x\\nk1,o1,0.5\\n' | troupe predict m --data - | cut -f1") ==
           "no\n");
   }
+  write_classes({"ham", "spam", "Spam"});
+  CHECK(warnings("--model lr") == Has{"are taken as two classes"});
   CHECK(error("troupe train --train train.csv --objective binary") ==
         Has{"tells two classes apart"});
 }
 
 TEST_CASE_FIXTURE(LabelledTables, "every click model predicts a number of any scale") {
-  for (const auto& [offset, unit] : {std::pair{5e6, 1e5}, {0.0, 1e-7}}) {
+  for (const auto& [offset, unit] : {std::pair{1.7e9, 10.0}, {0.0, 1e-7}}) {
     // The noise is uniform with the width 1, so the best RMSE is 0.289 and the best MAE is 0.25.
     write_table("label,kind,other,x", 2000, [offset = offset, unit = unit](Random& random) {
       const uint32_t kind = random.below(3);
@@ -124,7 +126,9 @@ TEST_CASE_FIXTURE(LabelledTables, "only the training files need the --weight col
   write("train.csv", "label,x,w\n1,a,2\n0,b,1\n");
   write("test.csv", "label,x\n1,a\n0,b\n");
   CHECK(train("--model lr --weight w --output m")["test"]["records"] == 2);
-  CHECK(json("troupe eval m --data test.csv")["records"] == 2);
+  output("troupe convert --data test.csv --to recordio --output packed");
+  CHECK(json("troupe eval m --data test.csv packed")["records"] == 4);
+  CHECK(error("troupe train --init-from m --train packed") == Has{"for the --weight"});
   CHECK(error("troupe train --init-from m --train test.csv") ==
         Has{"test.csv:2: the row needs a number of 0 or more in column \"w\""});
 }

@@ -1,5 +1,7 @@
 #include "runtime/job/resolve.hpp"
 
+#include "runtime/job/plan.hpp"
+#include "runtime/job/resume_check.hpp"
 #include "runtime/job/text_format.hpp"
 #include "tests/fixtures/checks.hpp"
 #include "tests/fixtures/fake_host.hpp"
@@ -88,6 +90,20 @@ TEST_CASE_FIXTURE(Resolving, "a missing format is suggested from the first row")
   CHECK(advice(gzip(libsvm_rows(2))) == Has{"--format libsvm"});
   CHECK(advice(fasttext_rows(2)) == Has{"--format fasttext"});
   CHECK(advice(WordRows(2).text) == Has{"--feed"});
+}
+
+TEST_CASE_FIXTURE(FakeHost,
+                  "a job resumes with what troupe chose at first, but not with other flags") {
+  disk.files["rows.csv"] = csv_rows(100);
+  const std::string asked = R"(train: "rows.csv" )";
+  pb::Plan before = make_plan(host, job(asked));
+  before.mutable_job()->set_passes(77);
+  const pb::Plan now = make_plan(host, job(asked + "threads: 3"));
+  CHECK_FALSE(difference(before, now));
+  CHECK(resumed_job(before.job(), now.job()).passes() == 77);
+  CHECK(resumed_job(before.job(), now.job()).threads() == 3);
+  CHECK(difference(before, make_plan(host, job(asked + "passes: 5"))).value_or("") ==
+        Has{"passes: 77 -> 5"});
 }
 
 }  // namespace troupe::test

@@ -15,6 +15,8 @@ TEST_CASE("a time is the same in all of its usual spellings") {
     CHECK(reader.read(cell).value_or(0) == 1709993100);
   }
   CHECK(reader.read("20240309") == reader.read("2024-03-09"));
+  CHECK(reader.read("2024-03") == reader.read("2024-03-01"));
+  CHECK(reader.read("14:05").value_or(0) == 14 * 3600 + 5 * 60);
   CHECK(TimeReader(true).read("09/03/2024") == reader.read("2024-03-09"));
   CHECK(parts_of_time(1709993100) == std::array<double, 5>{1709993100, 14, 5, 9, 3});
 }
