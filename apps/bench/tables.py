@@ -162,5 +162,5 @@ def calibration(bench: Setting) -> Iterator[Line]:
                 f"{model} on {data}, eight seeds",
                 f"mean prediction {min(errors):+.1%} to {max(errors):+.1%} beside the mean label",
                 "within 5%",
-                max(map(abs, errors)) <= 0.05,
+                all(abs(error) <= 0.05 for error in errors),
             )
