@@ -1,8 +1,8 @@
 #include "runtime/job/learn_input.hpp"
 
+#include <absl/strings/ascii.h>
 #include <spdlog/spdlog.h>
 
-#include <absl/strings/ascii.h>
 #include "runtime/base/error.hpp"
 #include "runtime/data/formats/columns.hpp"
 #include "runtime/data/profile/column_effects.hpp"
