@@ -106,6 +106,17 @@ void shrink_batches(uint32_t size, pb::Job& job, bool keeps_optimizer) {
   job.mutable_choices()->set_learning_rate(true);
 }
 
+/// Has a small data set shuffled as a whole. Otherwise a model that cools down would settle on the
+/// share of positive labels that the file happens to have at its end. Large data keeps the usual
+/// windows, which fit in the processor's cache and so train faster.
+void widen_shuffle(const TrainingSample& sample, pb::Job& job) {
+  constexpr uint64_t kSmallBytes = 16 << 20;
+  constexpr uint32_t kWideWindow = 65'536;
+  if (!job.cool_down() || job.has_shuffle_records()) return;
+  if (sample.stored_bytes().value_or(UINT64_MAX) <= kSmallBytes)
+    job.set_shuffle_records(kWideWindow);
+}
+
 /// Doubles or halves the learning rate for as long as that helps.
 Tried search_rate(const Trials& trials, const pb::Job& job) {
   Tried best = try_out(trials, job);
@@ -183,6 +194,7 @@ pb::Job choose_model(const SettingsSearch& search, std::vector<pb::Job> candidat
 }
 
 void suit_to_small_data(const SettingsSearch& search, pb::Job& job) {
+  widen_shuffle(search.sample, job);
   const pb::Job& given = search.given;
   const bool keeps_optimizer = given.has_optimizer() || job.optimizer().name() == "sgd";
   if (!job.graph().defaults().fit_to_data() || !find_format(job.input().format()).is_sampled ||

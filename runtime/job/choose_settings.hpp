@@ -26,8 +26,8 @@ std::vector<std::string> models_to_try(const pb::Input& input);
 /// batch size and a number of passes that suit the data.
 pb::Job choose_model(const SettingsSearch& search, std::vector<pb::Job> candidates);
 
-/// Suits the batch size and the learning rate of a job with a named model to a small data set.
-/// Warns if more passes would make the model much better.
+/// Suits the shuffling, the batch size and the learning rate of a job with a named model to a small
+/// data set. Warns if more passes would make the model much better.
 void suit_to_small_data(const SettingsSearch& search, pb::Job& job);
 
 }  // namespace troupe

@@ -111,6 +111,21 @@ RowSample TrainingSample::first_rows() const {
   return draw(Paths(paths_.begin(), paths_.begin() + 1), {.read_bytes = 64 << 10, .files = 2});
 }
 
+std::optional<uint64_t> TrainingSample::stored_bytes() const {
+  if (paths_.empty()) return std::nullopt;
+  try {
+    uint64_t bytes = 0;
+    for (const pb::Task& file : whole_files(host_, input_, paths_)) {
+      if (!file.has_file_bytes()) return std::nullopt;
+      bytes += file.file_bytes();
+    }
+    return bytes;
+  } catch (const Error&) {
+    // Planning the job will report the cause.
+    return std::nullopt;
+  }
+}
+
 void describe_input(const Host& host, pb::Job& job, TrainingSample& sample) {
   check_options(job.input());
   const Format& format = find_format(job.input().format());

@@ -22,6 +22,8 @@ class TrainingSample {
   /// Returns some rows from the start of the data, which cost almost nothing to read. It runs no
   /// command, and so returns no rows for a job that has a pipe or a remote storage.
   RowSample first_rows() const;
+  /// Returns the size of the training files as they are stored, if it can be found out.
+  std::optional<uint64_t> stored_bytes() const;
 
  private:
   RowSample draw(const Paths& paths, SampleLimits limits) const;

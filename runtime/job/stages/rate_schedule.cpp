@@ -50,12 +50,12 @@ float scheduled_rate(const pb::Job& job, const pb::Lease& lease, uint32_t batch)
 }
 
 Cooling cooling_of(uint32_t pass, uint32_t batches, uint32_t earliest) {
-  // A small job must learn before it settles. So the first half of the task keeps the full rate,
+  // A small job must learn before it settles. So the first third of the task keeps the full rate,
   // and so do this many of the job's first batches.
-  constexpr uint64_t kBatchesToLearn = 96;
+  constexpr uint64_t kBatchesToLearn = 48;
   const auto still_learning = static_cast<uint32_t>(
       kBatchesToLearn - std::min(uint64_t{pass - 1} * batches, kBatchesToLearn));
-  return {std::max({earliest, batches / 2, still_learning}), batches};
+  return {std::max({earliest, batches / 3, still_learning}), batches};
 }
 
 float cooled_rate(const pb::Job& job, Cooling cooling, uint32_t batch) {

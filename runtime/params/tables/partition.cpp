@@ -94,21 +94,21 @@ void Partition::update(const Exchange& exchange, Delay delay) {
   }
 }
 
-void Partition::update_rows(size_t width, float rate_factor, const Damping& damping) {
-  const auto update = [&](const auto& rows, const auto& gradients, float factor) {
+void Partition::update_rows(size_t width, const RowRates& rates) {
+  const auto update = [&](const auto& rows, const auto& gradients, uint32_t group) {
     tables_.optimizer.update(tables_.optimizer_settings, steps_,
-                             {rows, gradients, width, width, factor});
+                             {rows, gradients, width, width, rates.factor_of(group)});
   };
-  if (!damping.affects_rows()) return update(rows_, gradients_, rate_factor);
+  if (rates.are_all_equal()) return update(rows_, gradients_, 0);
   for (size_t i = 0; i < rows_.size(); ++i) {
-    const uint32_t level = damping.level_of(SparseTable::count_of(rows_[i]));
-    if (level >= levels_.size()) levels_.resize(level + 1);
-    levels_[level].rows.push_back(rows_[i]);
-    levels_[level].gradients.push_back(gradients_[i]);
+    const uint32_t group = rates.group_of(SparseTable::count_of(rows_[i]));
+    if (group >= groups_.size()) groups_.resize(group + 1);
+    groups_[group].rows.push_back(rows_[i]);
+    groups_[group].gradients.push_back(gradients_[i]);
   }
-  for (uint32_t level = 0; level < levels_.size(); ++level) {
-    auto& [rows, gradients] = levels_[level];
-    if (!rows.empty()) update(rows, gradients, rate_factor * Damping::factor_of(level));
+  for (uint32_t group = 0; group < groups_.size(); ++group) {
+    auto& [rows, gradients] = groups_[group];
+    if (!rows.empty()) update(rows, gradients, group);
     rows.clear();
     gradients.clear();
   }
@@ -133,8 +133,11 @@ void Partition::apply_sparse(size_t table, const TableExchange& exchange, const 
     gradients_.push_back(&exchange.gradients[i * width]);
   }
   const Optimizer& optimizer = tables_.optimizer;
-  const float rate_factor = tables_.all[table].spec.rate_factor() * exchange.rate_factor;
-  if (optimizer.update_shown == nullptr) update_rows(width, rate_factor, damping);
+  const RowRates rates{.table_factor = tables_.all[table].spec.rate_factor(),
+                       .batch_factor = exchange.rate_factor,
+                       .spares_rare_rows = tables_.spares_rare_rows,
+                       .damping = damping};
+  if (optimizer.update_shown == nullptr) update_rows(width, rates);
   // The counts are updated last, when the rows are already in the processor's cache.
   for (size_t i = 0; i < rows_.size(); ++i) {
     const uint64_t key = exchange.keys.key(numbers_[i]);
@@ -143,7 +146,6 @@ void Partition::apply_sparse(size_t table, const TableExchange& exchange, const 
     rows.count(key, rows_[i], shows, clicks);
     if (optimizer.update_shown == nullptr) continue;
     const uint64_t all_shows = SparseTable::count_of(rows_[i]);
-    const float damped = rate_factor * Damping::factor_of(damping.level_of(all_shows));
     optimizer.update_shown(tables_.optimizer_settings,
                            {.key = key,
                             .weights = {rows_[i], width},
@@ -153,7 +155,7 @@ void Partition::apply_sparse(size_t table, const TableExchange& exchange, const 
                             .shows = shows,
                             .clicks = clicks,
                             .all_shows = all_shows,
-                            .rate_factor = damped});
+                            .rate_factor = rates.factor_of(rates.group_of(all_shows))});
   }
 }
 

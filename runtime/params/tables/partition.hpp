@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "runtime/params/tables/applied_set.hpp"
-#include "runtime/params/tables/damping.hpp"
+#include "runtime/params/tables/row_rates.hpp"
 #include "runtime/params/tables/tiered_table.hpp"
 
 namespace troupe {
@@ -87,8 +87,8 @@ class Partition {
   };
 
   void apply_sparse(size_t table, const TableExchange& exchange, const Damping& damping);
-  /// Has the optimiser update the rows in `rows_`, each at the rate that `damping` leaves it.
-  void update_rows(size_t width, float rate_factor, const Damping& damping);
+  /// Has the optimiser update the rows in `rows_`, each at its own rate.
+  void update_rows(size_t width, const RowRates& rates);
   /// Returns the row for key `number` of the exchange, and adds it if the id has now occurred
   /// `admit_after` times. Until then it only counts the id, and returns null.
   float* admit(size_t table, const TableExchange& exchange, uint32_t number);
@@ -110,12 +110,12 @@ class Partition {
   std::vector<uint32_t> numbers_;
   std::vector<float*> rows_;
   std::vector<const float*> gradients_;
-  /// For a stale update, the same rows and gradients sorted by their level of damping.
-  struct Level {
+  /// The same rows and gradients, sorted into the groups of RowRates if their rates differ.
+  struct Group {
     std::vector<float*> rows;
     std::vector<const float*> gradients;
   };
-  std::vector<Level> levels_;
+  std::vector<Group> groups_;
 };
 
 }  // namespace troupe

@@ -26,15 +26,17 @@ uint32_t dense_warm_up_of(const pb::Job& job) {
 }  // namespace
 
 StoreSettings StoreSettings::of(const pb::Job& job) {
-  return {.placement = Placement::of(job),
-          .optimizer = job.optimizer(),
-          .seed = job.seed(),
-          .batch_size = job.batch_size(),
-          .admit_after = job.admit_after(),
-          .evict_after = job.evict_after(),
-          .mode = parse_mode(job.mode()),
-          .sync_batches = job.sync_batches(),
-          .dense_warm_up = dense_warm_up_of(job)};
+  return {
+      .placement = Placement::of(job),
+      .optimizer = job.optimizer(),
+      .seed = job.seed(),
+      .batch_size = job.batch_size(),
+      .admit_after = job.admit_after(),
+      .evict_after = job.evict_after(),
+      .mode = parse_mode(job.mode()),
+      .sync_batches = job.sync_batches(),
+      .dense_warm_up = dense_warm_up_of(job),
+      .spares_rare_rows = job.cool_down() && job.schedule() == "constant" && job.warm_up() == 0};
 }
 
 }  // namespace troupe

@@ -18,6 +18,8 @@ struct StoreSettings {
   Mode mode = Mode::kAsync;
   uint32_t sync_batches = 1;
   uint32_t dense_warm_up = 0;
+  /// Set if the job cools down and has no schedule. See RowRates.
+  bool spares_rare_rows = false;
 
   static StoreSettings of(const pb::Job& job);
 };

@@ -41,6 +41,7 @@ void Tables::adopt(const StoreSettings& settings) {
   if (settings.mode == Mode::kGeo) optimizer_settings.clear_l2();
   batch_size = settings.batch_size;
   dense_warm_up = settings.dense_warm_up;
+  spares_rare_rows = settings.spares_rare_rows;
   for (Table& table : all) table.initializer = Initializer(settings.seed, table.spec);
 }
 

@@ -62,6 +62,7 @@ struct Tables {
   pb::Optimizer optimizer_settings;
   uint32_t batch_size = 1;
   uint32_t dense_warm_up = 0;
+  bool spares_rare_rows = false;
   uint32_t admit_after;
   Expiry expiry;
   std::vector<Table> all;

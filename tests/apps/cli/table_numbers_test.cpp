@@ -152,4 +152,14 @@ TEST_CASE_FIXTURE(TableWorkspace, "the mean prediction does not swing with the s
   CHECK(digest(job) != digest(job + "--set cool_down=false"));
 }
 
+TEST_CASE_FIXTURE(TableWorkspace, "the end of a small file does not set the mean prediction") {
+  write("rows", criteo_rows(30'000));
+  // The last 8,000 rows lose every second click.
+  output(R"(awk 'NR > 22000 && NR % 2 { sub(/^1/, "0") } 1' rows > train)");
+  const Json scores = json(
+      "troupe train --threads 1 --format criteo --model lr --train train --test train")["test"];
+  CHECK(scores["mean_prediction"].get<double>() ==
+        doctest::Approx(scores["mean_label"].get<double>()).epsilon(0.05).scale(0));
+}
+
 }  // namespace troupe::test

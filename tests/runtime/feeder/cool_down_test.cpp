@@ -28,7 +28,7 @@ TEST_CASE("a cool-down holds a bounded part of a task back, and marks only its e
     const uint32_t first_held = released * kBatches;
     while (const auto slice = cool_down.take()) {
       CHECK(slice->first_batch() == released++ * kBatches);
-      CHECK(slice->cooling.first == std::max(first_held, windows * kBatches / 2));
+      CHECK(slice->cooling.first == std::max(first_held, windows * kBatches / 3));
       CHECK(slice->cooling.end == windows * kBatches);
     }
     CHECK(released == windows);

@@ -130,6 +130,25 @@ TEST_CASE_FIXTURE(SmallStore,
   CHECK(weight(8) == doctest::Approx(rare - 1));
 }
 
+TEST_CASE("a cool-down spares the rows of rare ids, and a schedule does not") {
+  for (const bool has_schedule : {false, true}) {
+    pb::Job job = SmallStore::make_job("sgd", 4);
+    job.set_cool_down(true);
+    if (has_schedule) job.set_schedule("linear");
+    SmallStore small(job, nullptr);
+    small.train(0, std::vector<uint64_t>(RowRates::kRareBelow, 7));
+    const float common = small.weight(7);
+    const float rare = small.weight(8);
+    Exchange exchange = small.pull({7, 8});
+    exchange[0].gradients.assign(4, 1);
+    exchange[0].rate_factor = 0.25;
+    exchange[1].gradients.assign(SmallStore::kDenseFloats, 0);
+    small.store.push({1, TaskId{0}, 1, 0, 1}, exchange, SmallStore::kLatest);
+    CHECK(small.weight(7) == doctest::Approx(common - 0.25));
+    CHECK(small.weight(8) == doctest::Approx(rare - (has_schedule ? 0.25 : 1)));
+  }
+}
+
 TEST_CASE("an optimiser whose steps shrink bears more staleness as training goes on") {
   const auto factor = [](const char* optimizer, uint64_t steps) {
     return Damping({.updates = 63}, steps, find_optimizer(optimizer)).dense_factor();
