@@ -23,7 +23,7 @@ Error no_records(const pb::Job& job) {
 /// Returns up to `count` records from the first training file that has any.
 Window sample_of(const Host& host, const pb::Job& job, const pb::Input& input, size_t count) {
   require_files(job);
-  for (const pb::Task& file : whole_files(host, input, job.train())) {
+  for (const pb::Task& file : whole_files(host, input, job.train(), Listing::kQuiet)) {
     if (file.has_file_bytes() && file.file_bytes() == 0) continue;
     if (auto window = first_records(host, input, file, count)) return std::move(*window);
   }
@@ -88,7 +88,7 @@ std::string format_of_files(const Host& host, const pb::Job& job) {
 RowSample TrainingSample::draw(const Paths& paths, SampleLimits limits) const {
   Tasks files;
   try {
-    files = whole_files(host_, input_, paths);
+    files = whole_files(host_, input_, paths, Listing::kQuiet);
   } catch (const UsageError&) {
     throw;
   } catch (const Error& error) {
@@ -115,7 +115,7 @@ std::optional<uint64_t> TrainingSample::stored_bytes() const {
   if (paths_.empty()) return std::nullopt;
   try {
     uint64_t bytes = 0;
-    for (const pb::Task& file : whole_files(host_, input_, paths_)) {
+    for (const pb::Task& file : whole_files(host_, input_, paths_, Listing::kQuiet)) {
       if (!file.has_file_bytes()) return std::nullopt;
       bytes += file.file_bytes();
     }

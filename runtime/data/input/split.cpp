@@ -60,7 +60,8 @@ void split_file(const Host& host, const pb::Input& input, TaskSize limit, pb::Ta
 
 }  // namespace
 
-Tasks whole_files(Disk& disk, const Paths& paths) {
+Tasks whole_files(Disk& disk, const Paths& paths, Listing listing) {
+  const bool warns = listing == Listing::kWithWarnings;
   Tasks tasks;
   std::set<std::string> seen;
   const bool any_data = std::ranges::any_of(paths, is_data);
@@ -68,11 +69,13 @@ Tasks whole_files(Disk& disk, const Paths& paths) {
     // The shell expands a glob such as day/* itself, so `paths` can include files that are not
     // data.
     if (any_data && !is_data(path) && disk.info(path)) {
-      spdlog::warn("{}: the file is skipped, because its name suggests that it is not data", path);
+      if (warns)
+        spdlog::warn("{}: the file is skipped, because its name suggests that it is not data",
+                     path);
       continue;
     }
     for (const DataFile& file : find_data_files(disk, path)) {
-      if (!seen.insert(file.path).second)
+      if (warns && !seen.insert(file.path).second)
         spdlog::warn("{}: the file is listed more than once, and is read each time", file.path);
       *tasks.Add() = whole(file);
     }
@@ -80,11 +83,11 @@ Tasks whole_files(Disk& disk, const Paths& paths) {
   return tasks;
 }
 
-Tasks whole_files(const Host& host, const pb::Input& input, const Paths& paths) {
-  if (!input.has_storage()) return whole_files(host.disk, paths);
+Tasks whole_files(const Host& host, const pb::Input& input, const Paths& paths, Listing listing) {
+  if (!input.has_storage()) return whole_files(host.disk, paths, listing);
   Tasks tasks;
   for (const std::string& path : paths) {
-    tasks.MergeFrom(host.disk.info(path) ? whole_files(host.disk, Paths(&path, &path + 1))
+    tasks.MergeFrom(host.disk.info(path) ? whole_files(host.disk, Paths(&path, &path + 1), listing)
                                          : list_remote(host, input, path));
   }
   return tasks;

@@ -27,11 +27,16 @@ struct TaskSize {
 Tasks split_into_tasks(const Host& host, const pb::Input& input, const Paths& paths,
                        TaskSize limit);
 
+/// Whether to warn about files that are skipped or listed twice. A job lists its files several
+/// times, and should warn only once.
+enum class Listing : uint8_t { kWithWarnings, kQuiet };
+
 /// Returns one task for each file or stream at `paths`, to be read once from start to end.
-Tasks whole_files(Disk& disk, const Paths& paths);
+Tasks whole_files(Disk& disk, const Paths& paths, Listing listing = Listing::kWithWarnings);
 /// Returns one task for each file or stream at `paths`. A path that does not exist locally is
 /// looked for in the input's remote storage, if it has one.
-Tasks whole_files(const Host& host, const pb::Input& input, const Paths& paths);
+Tasks whole_files(const Host& host, const pb::Input& input, const Paths& paths,
+                  Listing listing = Listing::kWithWarnings);
 
 /// Cuts a RecordIO file into tasks, and appends them to `tasks`. A task has up to `chunks` chunks.
 /// If `chunks` is 0, it has as many as fit in `bytes`, and at least one.

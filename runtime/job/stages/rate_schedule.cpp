@@ -63,8 +63,8 @@ float cooled_rate(const pb::Job& job, Cooling cooling, uint32_t batch) {
   const uint32_t first = batch - batch % batches_together(job);
   if (first <= cooling.first) return 1;
   const double done = static_cast<double>(first - cooling.first) / (cooling.end - cooling.first);
-  // A straight line leaves the model swinging more, and a parabola lets it learn less.
-  return static_cast<float>((1 - done) * std::sqrt(1 - done));
+  // A lower power leaves the model swinging more, and a higher one lets it learn less.
+  return static_cast<float>((1 - done) * (1 - done) * (1 - done));
 }
 
 }  // namespace troupe

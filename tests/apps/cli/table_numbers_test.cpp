@@ -152,6 +152,15 @@ TEST_CASE_FIXTURE(TableWorkspace, "the mean prediction does not swing with the s
   CHECK(digest(job) != digest(job + "--set cool_down=false"));
 }
 
+TEST_CASE_FIXTURE(TableWorkspace, "a file that is listed twice draws one warning") {
+  output("troupe generate customers --rows 200 > rows.csv");
+  const Json warnings =
+      json("troupe train --model lr --label churned --train rows.csv rows.csv")["warnings"];
+  CHECK(std::ranges::count_if(warnings, [](const Json& warning) {
+          return warning.get<std::string>().find("more than once") != std::string::npos;
+        }) == 1);
+}
+
 TEST_CASE_FIXTURE(TableWorkspace, "the end of a small file does not set the mean prediction") {
   write("rows", criteo_rows(30'000));
   // The last 8,000 rows lose every second click.
