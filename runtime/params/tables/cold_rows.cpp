@@ -28,7 +28,10 @@ auto ColdRows::with_disk(Use use) {
   try {
     return use();
   } catch (const Error& error) {
-    failed_ = true;
+    std::call_once(first_failure_, [&] {
+      cause_ = error.what();
+      failed_ = true;
+    });
     throw ColdFailure(error.what());
   }
 }
@@ -103,7 +106,7 @@ void ColdRows::scan(uint32_t key_prefix, const Visit& visit) {
 }
 
 void ColdRows::require_sound() const {
-  if (failed_) throw ColdFailure("an earlier read or write of the disk failed");
+  if (failed_) throw ColdFailure(cause_);
 }
 
 }  // namespace troupe

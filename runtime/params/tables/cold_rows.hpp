@@ -85,6 +85,10 @@ class ColdRows {
   std::mutex opening_;
   std::atomic<bool> open_ = false;
   std::atomic<bool> failed_ = false;
+  /// Why the disk first failed. Any thread may be the one whose error reaches the user, so all
+  /// report this. It is written once, before `failed_` is set.
+  std::string cause_;
+  std::once_flag first_failure_;
   std::shared_ptr<KeyStore> disk_;
   /// A Bloom filter of the keys on disk, so that looking up a new id costs no read. Its size is
   /// fixed, unlike that of RocksDB's own filter.
