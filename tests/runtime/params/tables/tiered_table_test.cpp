@@ -160,7 +160,7 @@ TEST_CASE("once the disk for cold rows has failed, nothing can be saved") {
   CHECK(error_of([&] {
           for (uint32_t run = 0; run < 1000; ++run) small.train(run, skewed_keys(random));
         }) == Has{"the disk is full\n  set TMPDIR"});
-  CHECK(error_of([&] { small.counts(); }) == Has{"an earlier read or write of the disk failed"});
+  CHECK(error_of([&] { small.counts(); }) == Has{"the disk is full\n  set TMPDIR"});
 }
 
 TEST_CASE("threads lose no update while rows move to RocksDB and back") {
