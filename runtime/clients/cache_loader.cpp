@@ -7,7 +7,7 @@ namespace troupe {
 BatchFetcher::~BatchFetcher() {
   try {
     flush();
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     spdlog::warn("{}", error.what());
   }
 }

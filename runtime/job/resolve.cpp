@@ -194,7 +194,7 @@ void fill_defaults(pb::Job& job) {
   *job.mutable_optimizer() = optimizer;
 }
 
-bool is_built_in(const std::string& model) {
+bool is_built_in_model(const std::string& model) {
   return std::ranges::count(built_in_models(), model, &BuiltInModel::name) > 0;
 }
 
@@ -204,7 +204,7 @@ uint64_t request_of(Disk& disk, const pb::Job& asked, const std::vector<std::str
   for (const std::string& setting : settings) {
     if (is_for_graph(setting)) more.append(setting) += '\n';
   }
-  if (!asked.model().empty() && asked.model() != kUsualModel && !is_built_in(asked.model()))
+  if (!asked.model().empty() && asked.model() != kUsualModel && !is_built_in_model(asked.model()))
     more += read_graph(disk, asked.model()).SerializeAsString();
   return hash_of_request(asked, more);
 }

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <cmath>
+#include <limits>
 
 #include "messages/job.pb.h"
 #include "runtime/data/formats/column_names.hpp"
@@ -51,8 +52,8 @@ class ColumnStats {
 
   size_t numbers_ = 0;
   size_t timestamps_ = 0;
-  double lowest_ = INFINITY;
-  double highest_ = -INFINITY;
+  double lowest_ = std::numeric_limits<double>::infinity();
+  double highest_ = -std::numeric_limits<double>::infinity();
   bool has_fractions_ = false;
   bool has_leading_zeros_ = false;
 

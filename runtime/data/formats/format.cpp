@@ -13,8 +13,11 @@
 
 namespace troupe {
 
+// Each format is defined in a file of its own, which a unity build may put before this one.
+// NOLINTBEGIN(readability-redundant-declaration)
 extern const Format kCriteo, kCsv, kFastText, kLibffm, kLibsvm, kMultiSlot, kRanking, kSlots, kText,
     kTriples, kVw;
+// NOLINTEND(readability-redundant-declaration)
 
 namespace {
 

@@ -13,7 +13,7 @@ using Tasks = google::protobuf::RepeatedPtrField<pb::Task>;
 
 /// How large a task may be.
 struct TaskSize {
-  uint64_t bytes;
+  uint64_t bytes = 0;
   /// A RecordIO file is cut into tasks of this many chunks. If it is 0, RecordIO files are also cut
   /// by `bytes`.
   uint32_t chunks = 0;

@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 
+#include <limits>
 #include <set>
 
 #include "runtime/base/parse_numbers.hpp"
@@ -45,8 +46,8 @@ Objective LabelCounts::guess_objective() const {
   if (size() == 2) return Objective::kBinary;
   size_t numbers = 0;
   bool has_fractions = false;
-  double lowest = INFINITY;
-  double highest = -INFINITY;
+  double lowest = std::numeric_limits<double>::infinity();
+  double highest = -lowest;
   for (const auto& [label, count] : counts_) {
     const auto value = parse_number<double>(label);
     if (!value) continue;

@@ -17,7 +17,7 @@ struct Line {
   std::string_view text;
   /// The line's number, starting at 1. Lines of text are counted from the start of the task, and
   /// RecordIO records from the start of the file.
-  uint64_t number;
+  uint64_t number = 0;
 };
 
 /// Returns the sum of the lines' hashes. Because it is a sum, a task's hash does not depend on how

@@ -76,7 +76,8 @@ TEST_CASE_FIXTURE(LabelledTables, "every click model predicts a number of any sc
                          random.below(3), x);
     });
     for (const std::string& model : kClickModels) {
-      INFO(model, " ", unit);
+      const std::string trial = fmt::format("{} with the unit {}", model, unit);
+      INFO(trial);
       const Json scores = train("--output m --model " + model)["test"];
       CHECK(scores["rmse"] < 0.35 * unit);
       const auto from_predictions =

@@ -18,7 +18,8 @@ TEST_CASE_FIXTURE(TableWorkspace, "a number predicts the label whatever its scal
       return fmt::format("{},{}", draw(random, 8 * place - 4), lowest + width * place);
     });
     for (const char* model : {"", "--model lr", "--model ctr-dnn --hidden 16"}) {
-      INFO(lowest, " ", std::string(model));
+      const std::string trial = fmt::format("{} with values from {}", model, lowest);
+      INFO(trial);
       const Json scores = train(model)["test"];
       CHECK(scores["auc"] > 0.87);
       CHECK(scores["loss"] < 0.44);
@@ -103,7 +104,8 @@ TEST_CASE_FIXTURE(TableWorkspace, "the values of sparse features may have any sc
                                random.below(3), place * unit);
           },
           format);
-      INFO(unit, std::string(format));
+      const std::string trial = fmt::format("{} with the unit {}", format, unit);
+      INFO(trial);
       CHECK(json(fmt::format("troupe train --threads 1 --model lr --train train{0} --test test{0}",
                              format))["test"]["loss"] < 0.43);
     }
