@@ -48,4 +48,11 @@ if(TROUPE_PYTHON)
   set_tests_properties("python test_recipe_status_page" PROPERTIES SKIP_RETURN_CODE 5)
 endif()
 
-doctest_discover_tests(troupe_tests PROPERTIES TIMEOUT 300 SKIP_REGULAR_EXPRESSION "SKIPPED:")
+# The time limits only end a test that hangs. Sanitized programs are much slower, and get longer.
+set(slowdown 1)
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize")
+  set(slowdown 4)
+endif()
+math(EXPR timeout "300 * ${slowdown}")
+doctest_discover_tests(troupe_tests PROPERTIES TIMEOUT ${timeout} SKIP_REGULAR_EXPRESSION "SKIPPED:"
+  ENVIRONMENT SLOWDOWN=${slowdown})
