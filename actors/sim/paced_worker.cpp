@@ -121,16 +121,18 @@ class PacedWorkerState {
   Coroutine coroutine_;
 };
 
+caf::behavior paced_worker_behavior(caf::event_based_actor* self, const Machine& machine,
+                                    std::function<Seconds()> batch_time) {
+  const auto state = std::make_shared<PacedWorkerState>(self, machine, std::move(batch_time));
+  return {[state](Chore& chore) { state->add(std::move(chore)); },
+          [state](TimeIsUp) { state->work(); }};
+}
+
 }  // namespace
 
 Worker spawn_paced_worker(const Machine& machine, std::function<Seconds()> batch_time) {
-  const auto behavior = [machine,
-                         batch_time = std::move(batch_time)](caf::event_based_actor* self) {
-    const auto state = std::make_shared<PacedWorkerState>(self, machine, batch_time);
-    return caf::behavior{[state](Chore& chore) { state->add(std::move(chore)); },
-                         [state](TimeIsUp) { state->work(); }};
-  };
-  return caf::actor_cast<Worker>(machine.system.spawn(behavior));
+  return caf::actor_cast<Worker>(
+      machine.system.spawn(paced_worker_behavior, machine, std::move(batch_time)));
 }
 
 void spend_batch_time() { Coroutine::suspend(); }
