@@ -89,14 +89,14 @@ class BucketEmbedding final : public Lookup {
         schema_(schema) {}
 
   void collect_keys(const Step& step) override {
-    keys_.resize(step.records * columns_.size());
-    uint64_t* key = keys_.data();
-    const float* floats = step.batch.floats().data();
-    for (size_t record = 0; record < step.records; ++record) {
-      for (const size_t column : columns_) {
-        *key++ = uint64_t{column} << 32 |
-                 bucket(floats[record * stride_ + column], schema_.scale_of(column));
-      }
+    // Only tables have scales. Other formats get a loop that does not look for them, which is
+    // faster.
+    if (schema_.has_numbers) {
+      make_keys(step, [&](float value, size_t column) {
+        return bucket(value, schema_.scale_of(column));
+      });
+    } else {
+      make_keys(step, [](float value, size_t /*column*/) { return bucket(value, nullptr); });
     }
     output_.ends.resize(keys_.size());
     std::iota(output_.ends.begin(), output_.ends.end(), 1);
@@ -104,6 +104,17 @@ class BucketEmbedding final : public Lookup {
   }
 
  private:
+  template <class BucketOf>
+  void make_keys(const Step& step, BucketOf bucket_of) {
+    keys_.resize(step.records * columns_.size());
+    uint64_t* key = keys_.data();
+    const float* floats = step.batch.floats().data();
+    for (size_t record = 0; record < step.records; ++record, floats += stride_) {
+      for (const size_t column : columns_)
+        *key++ = uint64_t{column} << 32 | bucket_of(floats[column], column);
+    }
+  }
+
   /// Returns a value's bucket. With no learned scale, that is its sign, its exponent and two more
   /// bits, which gives four buckets for each doubling. Saved models use buckets as keys, so this
   /// must never change.
