@@ -86,9 +86,34 @@ void sort_by_zeros(InputView a, std::vector<uint32_t>& order) {
   for (uint32_t row = 0; row < a.rows; ++row) order[starts[zeros[row]]++] = row;
 }
 
+/// Writes `offset` plus the number of each lane that is set in `mask` to `out`, and returns the end
+/// of what it wrote. It may overwrite up to one vector from `out`.
+HWY_INLINE int32_t* write_set_lanes(hn::Mask<Vector> mask, int32_t offset, int32_t* out) {
+  const hn::RebindToSigned<Vector> di;
+#if HWY_TARGET <= HWY_AVX3
+  hn::StoreU(hn::Compress(hn::Iota(di, offset), hn::RebindMask(di, mask)), di, out);
+#else
+  // Without AVX-512, Highway 1.0's `Compress` copies its whole table to the stack at every call.
+  static constexpr auto kSetBits = [] {
+    std::array<std::array<uint8_t, kLanes>, size_t{1} << kLanes> table{};
+    for (size_t bits = 0; bits < table.size(); ++bits) {
+      size_t count = 0;
+      for (uint8_t bit = 0; bit < kLanes; ++bit) {
+        if ((bits >> bit & 1) != 0) table[bits][count++] = bit;
+      }
+    }
+    return table;
+  }();
+  std::array<uint8_t, sizeof(uint64_t)> bits{};
+  hn::StoreMaskBits(Vector(), mask, bits.data());
+  const auto lanes = hn::LoadU(hn::Rebind<uint8_t, Vector>(), kSetBits[bits[0]].data());
+  hn::StoreU(hn::Add(hn::PromoteTo(di, lanes), hn::Set(di, offset)), di, out);
+#endif
+  return out + hn::CountTrue(Vector(), mask);
+}
+
 void make_tiles(InputView a, Workspace& work) {
   const Vector d;
-  const hn::RebindToSigned<Vector> di;
   work.tiles.clear();
   work.used.resize((a.rows / kTileRows + 1) * round_up(a.columns));
   int32_t* next = work.used.data();
@@ -102,9 +127,8 @@ void make_tiles(InputView a, Workspace& work) {
       TROUPE_UNROLL for (const uint32_t row : tile.rows) {
         any = hn::Or(any, hn::LoadU(d, a.data + row * a.stride + at));
       }
-      const auto kept = hn::RebindMask(di, hn::Not(hn::Eq(any, hn::Zero(d))));  // NaN is kept.
-      hn::StoreU(hn::Compress(hn::Iota(di, static_cast<int32_t>(at)), kept), di, next);
-      next += hn::CountTrue(di, kept);
+      const auto kept = hn::Not(hn::Eq(any, hn::Zero(d)));  // NaN is kept.
+      next = write_set_lanes(kept, static_cast<int32_t>(at), next);
     }
     tile.used = {begin, next};
   }
