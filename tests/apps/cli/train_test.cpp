@@ -117,7 +117,9 @@ TEST_CASE_FIXTURE(Clicks, "fetch and profile name the layers") {
 }
 
 TEST_CASE_FIXTURE(Clicks, "a terminal gets a progress bar") {
-  write("job", train + "--passes 2 --pipe 'cat; cat train; sleep 3'");
+  // The window is smaller than the data, so that the pause comes after some batches have been
+  // trained. By default a small file is one window, and nothing is trained until the pipe ends.
+  write("job", train + "--passes 2 --set shuffle_records=8192 --pipe 'cat; cat train; sleep 3'");
   const std::string screen = output("script -qec 'bash job' /dev/null");
   for (const char* part : {"pass 1/2 [#", "records/s", " left", "auc 0.", "limit: "}) {
     CHECK(screen == Has{part});
