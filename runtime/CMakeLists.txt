@@ -27,4 +27,5 @@ set_source_files_properties(net/framing.cpp PROPERTIES
 target_link_libraries(troupe_runtime
   PUBLIC troupe_messages absl::btree absl::flat_hash_map absl::strings absl::time fmt::fmt spdlog::spdlog Threads::Threads
   PRIVATE ${DNNL_LIBRARY} ${ONNX_PROTO_LIBRARY} FastFloat::fast_float OpenMP::OpenMP_CXX OpenSSL::SSL
-          PkgConfig::hwy PkgConfig::isal PkgConfig::rocksdb PkgConfig::utf8proc PkgConfig::zstd Snappy::snappy)
+          PkgConfig::archive PkgConfig::hwy PkgConfig::isal PkgConfig::rocksdb PkgConfig::utf8proc PkgConfig::zstd
+          simdjson::simdjson Snappy::snappy ${CMAKE_DL_LIBS})

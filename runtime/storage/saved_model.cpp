@@ -65,9 +65,13 @@ uint32_t format_version_of(const pb::SavedModel& model) {
   const auto is_new_layer = [](const pb::Layer& layer) {
     return layer.interaction().per_dimension();
   };
+  const bool has_new_syntax = input.no_header() || !input.column_names().empty() ||
+                              input.has_quotes() || input.has_label_prefix() ||
+                              !input.triple_order().empty() || input.ignore_by_initial() ||
+                              (input.format() == "triples" && input.has_delimiter());
   const bool is_new = input.more_missing_words() || !input.numbers().empty() ||
                       input.has_value_divisor() || input.has_positive_label() ||
-                      input.has_target() || input.has_objective() ||
+                      input.has_target() || input.has_objective() || has_new_syntax ||
                       std::ranges::any_of(input.columns(), is_new_column) ||
                       std::ranges::any_of(graph.layer(), is_new_layer) ||
                       std::ranges::any_of(graph.table(), &pb::Table::per_class);

@@ -93,6 +93,9 @@ struct Format {
   void (*describe_table)(pb::Input&, const std::function<const RowSample&()>&) = nullptr;
   /// Whether the format's ids are hashes of categories, whose names a saved model then stores.
   bool has_categories = false;
+  /// Whether this is one of the names of the table format. Under any of them, each file may be CSV,
+  /// JSON lines or Parquet, and its first bytes say which.
+  bool is_table = false;
 };
 
 /// Serves as a Format's `make_parser` for the parser class P.
