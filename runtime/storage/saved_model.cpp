@@ -63,7 +63,7 @@ uint32_t format_version_of(const pb::SavedModel& model) {
     return column.kind() > pb::Column::IGNORED || column.also_categorical();
   };
   const auto is_new_layer = [](const pb::Layer& layer) {
-    return layer.interaction().per_dimension();
+    return layer.kind_case() > pb::Layer::kCustom || layer.interaction().per_dimension();
   };
   const bool has_new_syntax = input.no_header() || !input.column_names().empty() ||
                               input.has_quotes() || input.has_label_prefix() ||

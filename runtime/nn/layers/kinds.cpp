@@ -32,6 +32,9 @@ void wire_by_kind(Wiring& wiring) {
     case pb::Layer::kSkipGram:            return wire_skip_gram(wiring);
     case pb::Layer::kTripleLoss:          return wire_triple_loss(wiring);
     case pb::Layer::kCustom:              return wire_custom(wiring);
+    case pb::Layer::kFlatten:
+    case pb::Layer::kMatrixProduct:
+    case pb::Layer::kHierarchicalSigmoid:
     case pb::Layer::KIND_NOT_SET:         break;
   }
   // clang-format on
