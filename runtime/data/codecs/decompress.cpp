@@ -1,18 +1,20 @@
 #include "runtime/data/codecs/decompress.hpp"
 
-#include <isa-l/igzip_lib.h>
-#include <zstd.h>
-
-#include <algorithm>
-#include <cstring>
-#include <vector>
+#include <array>
 
 #include "runtime/base/error.hpp"
+#include "runtime/data/codecs/archive_members.hpp"
+#include "runtime/data/codecs/gzip_zstd.hpp"
+#include "runtime/data/codecs/text_encoding.hpp"
 
 namespace troupe {
 namespace {
 
 using namespace std::string_view_literals;
+
+/// A compressed file in a tar.gz in a zip file has four layers. An archive can also be made to hold
+/// itself.
+constexpr int kMaxLayers = 5;
 
 bool is_gzip(std::string_view start) { return start.starts_with("\x1f\x8b"sv); }
 
@@ -22,141 +24,116 @@ bool is_zstd(std::string_view start) {
   return start.starts_with("\x28\xb5\x2f\xfd"sv) || start.starts_with("\x50\x2a\x4d\x18"sv);
 }
 
-/// A buffered source, whose bytes can be inspected before they are consumed.
-class Buffered final : public Source {
- public:
-  explicit Buffered(std::unique_ptr<Source> file) : file_(std::move(file)) {}
+/// Whether `start` is bzip2's name and level, and then the mark of a block or of an empty stream.
+bool is_bzip2(std::string_view start) {
+  if (start.size() < 10 || !start.starts_with("BZh")) return false;
+  return start.substr(4, 6) == "1AY&SY" || start.substr(4, 6) == "\x17\x72\x45\x38\x50\x90";
+}
 
-  /// Returns the buffered bytes without consuming them. There are at least `wanted` of them, unless
-  /// the file ends first.
-  std::span<char> peek(size_t wanted) {
-    if (end_ - begin_ < wanted) {
-      std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
-      end_ -= std::exchange(begin_, 0);
-    }
-    while (end_ - begin_ < wanted && !ended_) {
-      const size_t count = file_->read(std::span(buffer_).subspan(end_));
-      end_ += count;
-      ended_ = count == 0;
-    }
-    return std::span(buffer_).subspan(begin_, end_ - begin_);
+constexpr size_t kTarMagicOffset = 257;
+constexpr size_t kMagicBytes = kTarMagicOffset + 8;
+
+bool is_tar(std::string_view start) {
+  if (start.size() < kMagicBytes || is_binary_format(start)) return false;
+  const std::string_view magic = start.substr(kTarMagicOffset);
+  return magic.starts_with("ustar\0"sv) || magic.starts_with("ustar  \0"sv);
+}
+
+std::optional<ArchiveReader::Kind> archive_kind(std::string_view start) {
+  if (is_bzip2(start)) return ArchiveReader::Kind::kBzip2;
+  if (start.starts_with("\xfd\x37zXZ\0"sv)) return ArchiveReader::Kind::kXz;
+  if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6")) return ArchiveReader::Kind::kZip;
+  if (is_tar(start)) return ArchiveReader::Kind::kTar;
+  return std::nullopt;
+}
+
+/// Throws if the file is packed in a way that needs a pipe command. Its bytes would otherwise be
+/// read as words.
+void refuse_other_packing(std::string_view start, const std::string& path) {
+  struct Packing {
+    std::string_view magic, name, command;
+  };
+  static constexpr std::array kPackings{
+      Packing{"7z\xbc\xaf\x27\x1c", "7-Zip", R"(7z e -so "$TROUPE_FILE")"},
+      Packing{"Rar!\x1a\x07", "RAR", R"(unrar p -inul "$TROUPE_FILE")"},
+      Packing{"\x04\x22\x4d\x18", "lz4", "lz4 -dc"}, Packing{"\x1f\x9d", "compress", "gzip -dc"}};
+  for (const Packing& packing : kPackings) {
+    if (!start.starts_with(packing.magic)) continue;
+    throw Error("{}: the file is packed with {}\n  pass --pipe '{}'", path, packing.name,
+                packing.command);
   }
+}
 
-  void take(size_t count) { begin_ += count; }
+/// The content of a bzip2 or xz file.
+class OnlyMember final : public Source {
+ public:
+  explicit OnlyMember(std::unique_ptr<ArchiveReader> archive)
+      : archive_(std::move(archive)), has_more_(archive_->next().has_value()) {}
 
   size_t read(std::span<char> out) override {
-    if (begin_ == end_) return ended_ ? 0 : file_->read(out);
-    const size_t count = std::min(out.size(), end_ - begin_);
-    std::copy_n(buffer_.data() + begin_, count, out.data());
-    take(count);
+    if (!has_more_) return 0;
+    const size_t count = archive_->read(out);
+    if (count == 0) has_more_ = archive_->next().has_value();
     return count;
   }
 
  private:
-  std::unique_ptr<Source> file_;
-  std::vector<char> buffer_ = std::vector<char>(65536);
-  size_t begin_ = 0;
-  size_t end_ = 0;
-  bool ended_ = false;
+  std::unique_ptr<ArchiveReader> archive_;
+  bool has_more_;
 };
 
-/// The read loop that the gzip and zstd decoders share. A "member" is a gzip member or a zstd
-/// frame.
-class Decoder : public Source {
- public:
-  Decoder(std::unique_ptr<Buffered> file, std::string path)
-      : file_(std::move(file)), path_(std::move(path)) {}
-
-  size_t read(std::span<char> out) final {
-    while (true) {
-      // The decoder is given a member's header in one piece.
-      const std::span<char> in = file_->peek(between_members_ ? 4096 : 1);
-      if (in.empty() && between_members_) return 0;
-      const Step step = decode(in, out);
-      file_->take(step.taken);
-      between_members_ = step.member_ended;
-      if (step.written > 0) return step.written;
-      if (in.empty() && !between_members_) fail("it ends too early");
+/// Undoes all the packing of a file that has come out of `layers` layers already.
+std::unique_ptr<Source> undo_layers(std::unique_ptr<Source> source, const std::string& path,
+                                    Headers headers, int layers) {
+  for (;; ++layers) {
+    auto file = std::make_unique<Lookahead>(std::move(source));
+    const std::string_view start = file->peek_until("\n", kMagicBytes);
+    const auto kind = archive_kind(start);
+    if (!kind && !is_compressed(start)) {
+      refuse_other_packing(start, path);
+      return file;
     }
-  }
-
- protected:
-  struct Step {
-    size_t taken;
-    size_t written;
-    bool member_ended;
-  };
-  virtual Step decode(std::span<char> in, std::span<char> out) = 0;
-
-  [[noreturn]] void fail(std::string_view why) const {
-    throw Error("{}: the compressed file is truncated or damaged: {}\n  copy or compress it again",
-                path_, why);
-  }
-
- private:
-  std::unique_ptr<Buffered> file_;
-  std::string path_;
-  bool between_members_ = true;
-};
-
-class Gzip final : public Decoder {
- public:
-  using Decoder::Decoder;
-
- private:
-  Step decode(std::span<char> in, std::span<char> out) override {
-    if (!in_member_) {
-      // Tape archivers and some uploaders pad a file with zeros.
-      if (in.front() == 0) return {1, 0, true};
-      isal_inflate_init(&state_);
-      state_.crc_flag = ISAL_GZIP;
+    if (layers == kMaxLayers) {
+      throw Error("{}: the file is packed in more than {} layers\n  if you trust it, unpack it",
+                  path, kMaxLayers);
     }
-    state_.next_in = reinterpret_cast<uint8_t*>(in.data());
-    state_.avail_in = static_cast<uint32_t>(in.size());
-    state_.next_out = reinterpret_cast<uint8_t*>(out.data());
-    state_.avail_out = static_cast<uint32_t>(out.size());
-    const int status = isal_inflate(&state_);
-    if (status == ISAL_INCORRECT_CHECKSUM) fail("its checksum is wrong");
-    if (status < 0) fail("part of it is not valid gzip");
-    in_member_ = state_.block_state != ISAL_BLOCK_FINISH;
-    return {in.size() - state_.avail_in, out.size() - state_.avail_out, !in_member_};
+    if (is_compressed(start)) {
+      source = (is_gzip(start) ? decode_gzip : decode_zstd)(std::move(file), path);
+      continue;
+    }
+    auto archive = std::make_unique<ArchiveReader>(std::move(file), *kind, path);
+    if (kind == ArchiveReader::Kind::kTar || kind == ArchiveReader::Kind::kZip) {
+      return join_members(std::move(archive), path, headers,
+                          [=](std::unique_ptr<Source> member, const std::string& name) {
+                            return undo_layers(std::move(member), name, headers, layers + 1);
+                          });
+    }
+    source = std::make_unique<OnlyMember>(std::move(archive));
   }
-
-  inflate_state state_{};
-  bool in_member_ = false;
-};
-
-class Zstd final : public Decoder {
- public:
-  Zstd(std::unique_ptr<Buffered> file, std::string path)
-      : Decoder(std::move(file), std::move(path)) {
-    // Allow the largest window that `zstd --long` can ask for.
-    ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax, 31);
-  }
-
- private:
-  Step decode(std::span<char> in, std::span<char> out) override {
-    ZSTD_inBuffer input{in.data(), in.size(), 0};
-    ZSTD_outBuffer output{out.data(), out.size(), 0};
-    const size_t status = ZSTD_decompressStream(context_.get(), &output, &input);
-    if (ZSTD_isError(status) != 0) fail(ZSTD_getErrorName(status));
-    return {input.pos, output.pos, status == 0};
-  }
-
-  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
-};
+}
 
 }  // namespace
 
 bool is_compressed(std::string_view start) { return is_gzip(start) || is_zstd(start); }
 
-std::unique_ptr<Source> decompress(std::unique_ptr<Source> file, const std::string& path) {
-  auto buffered = std::make_unique<Buffered>(std::move(file));
-  const std::span<char> bytes = buffered->peek(4);
-  const std::string_view start(bytes.data(), bytes.size());
-  if (is_gzip(start)) return std::make_unique<Gzip>(std::move(buffered), path);
-  if (is_zstd(start)) return std::make_unique<Zstd>(std::move(buffered), path);
-  return buffered;
+std::unique_ptr<Source> decompress(std::unique_ptr<Source> file, const std::string& path,
+                                   Headers headers) {
+  return undo_layers(std::move(file), path, headers, 0);
+}
+
+std::unique_ptr<Source> decompress_for_pipe(std::unique_ptr<Source> file, const std::string& path) {
+  auto bytes = std::make_unique<Lookahead>(std::move(file));
+  const std::string_view start = bytes->peek_until("\n", 4);
+  if (is_gzip(start)) return decode_gzip(std::move(bytes), path);
+  if (is_zstd(start)) return decode_zstd(std::move(bytes), path);
+  return bytes;
+}
+
+bool can_be_read_from_middle(Source& file) {
+  Lookahead bytes(file);
+  const std::string_view start = bytes.peek_until("\n", kMagicBytes);
+  return !is_compressed(start) && !archive_kind(start) && wide_encoding_of(bytes) == nullptr &&
+         !has_carriage_return_lines(bytes);
 }
 
 }  // namespace troupe

@@ -65,7 +65,8 @@ const Format* guess_format(std::string_view line) {
 const Format* format_of_file_name(std::string_view path) {
   const std::string lower = absl::AsciiStrToLower(std::string(path));
   absl::string_view name = lower;
-  for (const char* compressed : {".gz", ".zst", ".zstd"}) absl::ConsumeSuffix(&name, compressed);
+  for (const char* packed : {".gz", ".zst", ".zstd", ".bz2", ".xz", ".zip", ".tgz", ".tar"})
+    absl::ConsumeSuffix(&name, packed);
   for (const Format* format : formats()) {
     const std::vector<std::string> endings =
         absl::StrSplit(std::string(format->extensions), ' ', absl::SkipEmpty());

@@ -25,14 +25,6 @@ void collect(Disk& disk, const std::string& path, int depth, std::vector<DataFil
 
 }  // namespace
 
-bool is_data(std::string_view path) {
-  while (path.ends_with('/')) path.remove_suffix(1);
-  const std::string_view name = path.substr(path.rfind('/') + 1);
-  return !((name.starts_with('.') && name != "." && name != "..") || name.starts_with('_') ||
-           name.ends_with(".proto") || name.ends_with(".prototxt") || name.ends_with(".crc") ||
-           name.ends_with(".troupe-rows"));
-}
-
 std::vector<DataFile> find_data_files(Disk& disk, const std::string& path) {
   std::vector<DataFile> files;
   if (disk.info(path)) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/data/codecs/file_names.hpp"
 #include "runtime/host/disk.hpp"
 
 namespace troupe {
@@ -11,10 +12,6 @@ struct DataFile {
   std::string path;
   FileInfo info;
 };
-
-/// Whether a file counts as data, judging by its name. Names that start with "." or "_", feed
-/// descriptions, checksum files and saved models often lie beside data, and do not count.
-bool is_data(std::string_view path);
 
 /// Returns the files that `path` refers to, in sorted order: the file itself, the files under a
 /// folder at any depth, or the matches of a glob. Folders and globs leave out files that are not
