@@ -1,5 +1,6 @@
 """Builds the native module and the troupe command with CMake. The metadata is in pyproject.toml."""
 
+import glob
 import os
 import shutil
 import subprocess
@@ -28,7 +29,7 @@ class BuildWithCMake(build_ext):  # type: ignore[misc]
 
 setup(
     ext_modules=[Extension("troupe._native", [])],
-    data_files=[("bin", ["build/troupe"])],
+    data_files=[("bin", ["build/troupe"]), ("lib/troupe", sorted(glob.glob("build/lib/troupe/*")))],
     cmdclass={"build_ext": BuildWithCMake},
     options={"build": {"build_base": "build/wheel"}},
 )

@@ -1,6 +1,7 @@
 #include "runtime/job/describe_input.hpp"
 
 #include "runtime/base/error.hpp"
+#include "runtime/data/formats/table_layout.hpp"
 #include "runtime/data/input/split.hpp"
 #include "runtime/data/input/task_reader.hpp"
 
@@ -72,6 +73,7 @@ std::string format_of_files(const Host& host, const pb::Job& job) {
   if (job.train().empty()) throw refuse("pass --format with one of " + format_names());
   const Window first = first_row(host, job);
   if (!first.description.empty()) return "recordio";
+  if (holds_cell_rows(first.header)) return first.recordio ? "csv" : "parquet";
   const Format* by_row = guess_format(first.lines[0].text);
   const Format* by_name = first.piped ? nullptr : format_of_file_name(first.path);
   const std::string_view likely = by_row != nullptr ? by_row->name : "";
@@ -80,8 +82,10 @@ std::string format_of_files(const Host& host, const pb::Job& job) {
   const bool is_criteo = likely == "criteo" && (row.starts_with("0\t") || row.starts_with("1\t"));
   if (by_name != nullptr) return std::string(is_criteo ? likely : by_name->name);
   const bool is_named = first.path.find('.', first.path.rfind('/') + 1) != std::string::npos;
-  if ((likely == "fasttext" && is_named) || (likely == "csv" && job.input().has_label()))
+  if (likely == "jsonl" || (likely == "fasttext" && is_named) ||
+      (likely == "csv" && job.input().has_label()))
     return std::string(likely);
+  if (job.input().no_header() || !job.input().column_names().empty()) return "csv";
   throw refuse(advice_on_format(first));
 }
 

@@ -3,7 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "runtime/base/error.hpp"
-#include "runtime/data/formats/format.hpp"
+#include "runtime/data/formats/columns.hpp"
 #include "runtime/data/formats/paddle_feed.hpp"
 #include "runtime/data/records/loss_needs.hpp"
 #include "runtime/data/records/objective.hpp"
@@ -65,7 +65,7 @@ void reconcile_with_parent(pb::Job& job, const pb::Job& parent) {
     set_float_widths(*job.mutable_input(), widths);
   }
   const Schema ours = schema_of(job.input());
-  if (job.input().format() != parent.input().format() || ours != theirs) {
+  if (syntax_of(job.input()) != syntax_of(parent.input()) || ours != theirs) {
     throw Error("{}: the model was trained on other input\n  the model: {}\n  this job: {}",
                 job.from_last_job() ? "--continue" : job.init_from(),
                 describe_slots(parent.input(), theirs), describe_slots(job.input(), ours));

@@ -33,8 +33,16 @@ std::optional<uint64_t> estimate_batches(const Host& host, const pb::Plan& plan)
   uint64_t sampled_bytes = 0;
   for (const Line& line : sample->lines) sampled_bytes += line.text.size() + 1;
   uint64_t bytes = 0;
-  for (const pb::Task& task : plan.train()) bytes += task.begin() == 0 ? task.file_bytes() : 0;
-  return bytes * sample->lines.size() / sampled_bytes * job.passes() / job.batch_size();
+  uint64_t parquet_rows = 0;
+  for (const pb::Task& task : plan.train()) {
+    if (task.has_end_record()) {
+      parquet_rows += task.end_record() - task.first_record();
+    } else if (task.begin() == 0) {
+      bytes += task.file_bytes();
+    }
+  }
+  return (parquet_rows + bytes * sample->lines.size() / sampled_bytes) * job.passes() /
+         job.batch_size();
 }
 
 /// Whether the model is one that SGD trains about as well as its own first choice of optimiser.

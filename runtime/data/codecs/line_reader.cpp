@@ -45,12 +45,26 @@ LineReader::Block make_block(size_t bytes) {
 
 }  // namespace
 
-std::optional<std::string_view> LineReader::extend(std::string_view last) {
+size_t LineReader::put_back(std::string_view last) {
   const auto taken = static_cast<size_t>(block_.get() + begin_ - last.data());
   begin_ -= taken;
   position_ -= taken;
-  const auto longer = next_after(taken);
-  return longer && longer->size() > last.size() ? longer : std::nullopt;
+  return taken;
+}
+
+bool LineReader::extend(std::string_view& last) {
+  const size_t size = last.size();
+  const size_t taken = put_back(last);
+  const std::string_view longer = next_after(taken).value_or("");
+  // At the end of the source, what comes back is the same line with its newline.
+  const bool is_longer =
+      longer.size() > taken || (longer.size() == taken && longer.end() < block_.get() + begin_);
+  last = is_longer ? longer : longer.substr(0, size);
+  return is_longer;
+}
+
+std::string_view LineReader::shorten(std::string_view last, size_t size) {
+  return take(size, put_back(last) > size ? 1 : 0);
 }
 
 std::optional<std::string_view> LineReader::next_after(size_t searched) {

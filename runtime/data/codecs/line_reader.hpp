@@ -31,9 +31,11 @@ class LineReader {
   std::optional<std::string_view> next_piece(size_t bytes);
   /// Whether the last result of `next_piece` ended in the middle of a line.
   bool is_within_line() const { return within_line_; }
-  /// Returns `last`, which must be the line that was returned last, joined with the line after it.
-  /// Returns nothing if no line follows.
-  std::optional<std::string_view> extend(std::string_view last);
+  /// Joins `last`, which must be the line that was returned last, with the line after it. Returns
+  /// false if no line follows. Either way, `last` then points into `block()`.
+  bool extend(std::string_view& last);
+  /// Undoes `extend`: returns the first `size` bytes of `last`, and puts the lines after them back.
+  std::string_view shorten(std::string_view last, size_t size);
   /// The buffer that the last line points into.
   const Block& block() const { return block_; }
   /// The number of bytes in all the lines that have been returned, newlines included.
@@ -42,6 +44,8 @@ class LineReader {
  private:
   /// Returns the next line, ignoring any newline in its first `searched` bytes.
   std::optional<std::string_view> next_after(size_t searched);
+  /// Puts back `last` and its newline, and returns how many bytes that is.
+  size_t put_back(std::string_view last);
   bool read_more();
   std::string_view take(size_t length, size_t newline);
 

@@ -8,6 +8,7 @@
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/hash.hpp"
+#include "runtime/data/formats/cell_row.hpp"
 #include "runtime/data/formats/csv_cells.hpp"
 
 namespace troupe {
@@ -39,6 +40,7 @@ ColumnStats::ColumnStats(std::string name, std::string list_separator)
       list_separator_(std::move(list_separator)) {}
 
 void ColumnStats::add(std::string_view cell, char delimiter) {
+  if (is_list(cell)) return add_list(cell);
   if (is_missing(cell, Missing::kNumber)) {
     vague_ += is_missing(cell, Missing::kCategory) ? 0 : 1;
     return;
@@ -66,6 +68,26 @@ void ColumnStats::add_number(std::string_view cell, double value) {
   has_leading_zeros_ |= cell.size() > 1 && cell[0] == '0' && absl::ascii_isdigit(cell[1]);
   // One cell that is not a timestamp settles the matter, which saves trying the others.
   if (timestamps_ + 1 == numbers_ && value > 1e7 && is_plausible_time(cell)) ++timestamps_;
+}
+
+void ColumnStats::add_list(std::string_view list) {
+  ++filled_;
+  distinct_.insert(stable_hash(list));
+  has_lists_ = true;
+  for_each_item(list, [&](std::string_view item) {
+    const double number = number_in(item, ',').value_or(0);
+    lists_fractions_ |= number != std::floor(number);
+  });
+}
+
+bool ColumnStats::name_could_be_cell() const {
+  if (filled_ == 0) return false;
+  if (is_most(numbers_))
+    return number_in(name_, ';').has_value() || is_missing(name_, Missing::kCategory);
+  if (is_most(dates_))
+    return TimeReader(false).read_date(name_) || TimeReader(true).read_date(name_);
+  return distinct_.contains(stable_hash(name_)) ||
+         (2 * sentences_ > filled_ && std::ranges::count(name_, ' ') >= 3);
 }
 
 void ColumnStats::add_text(std::string_view cell) {
@@ -138,6 +160,12 @@ pb::Column ColumnStats::guess(uint64_t rows_in_all) const {
 }
 
 std::optional<std::string> ColumnStats::doubt(const pb::Column& guessed) const {
+  if (lists_fractions_) {
+    return fmt::format(
+        "column {} holds lists of fractions, and each is taken as a category\n  if they are "
+        "quantities, give each place of the list a column of its own",
+        quote(name_));
+  }
   if (guessed.kind() != pb::Column::CATEGORICAL || has_lists_) return std::nullopt;
   if (filled_ + vague_ == 0) {
     return fmt::format(

@@ -25,6 +25,11 @@ class ColumnStats {
   /// Returns a warning if the guess is likely to lose something.
   std::optional<std::string> doubt(const pb::Column& guessed) const;
 
+  const std::string& name() const { return name_; }
+  /// Whether the column's name is of the same sort as its cells, as when a file has no header.
+  bool name_could_be_cell() const;
+  bool is_constant() const { return distinct_.size() <= 1; }
+
   /// How many cells are dates only if the day comes before the month, or only if it comes after.
   size_t only_day_first() const { return dates_ - month_first_dates_; }
   size_t only_month_first() const { return dates_ - day_first_dates_; }
@@ -33,6 +38,7 @@ class ColumnStats {
 
  private:
   void add_number(std::string_view cell, double value);
+  void add_list(std::string_view list);
   void add_text(std::string_view cell);
   /// Whether `count` is at least nine tenths of the cells that have a value. The others are then
   /// mistakes, which parsing should report.
@@ -49,6 +55,8 @@ class ColumnStats {
   /// The cells such as "none" or "-", which are missing values only in a column of numbers.
   size_t vague_ = 0;
   bool has_lists_ = false;
+  /// Whether some list has a number with a fraction, which is more likely a quantity than an id.
+  bool lists_fractions_ = false;
 
   size_t numbers_ = 0;
   size_t timestamps_ = 0;

@@ -8,9 +8,52 @@
 
 namespace troupe {
 
+namespace {
+
+bool column_matches(const std::string& pattern, const std::string& name) {
+  return slot_matches(pattern, name) || (name.starts_with(pattern) && name[pattern.size()] == '.');
+}
+
+/// Finds the columns that a pattern stands for, without looking at them all if it is a plain name.
+class ColumnMatcher {
+ public:
+  explicit ColumnMatcher(std::vector<std::string> names) : names_(std::move(names)) {
+    for (size_t i = 0; i < names_.size(); ++i) places_.emplace(names_[i], i);
+  }
+
+  std::vector<size_t> find(const std::string& pattern) const {
+    std::vector<size_t> found;
+    if (pattern.find_first_of("*?[") == std::string::npos) {
+      for (auto [same, end] = places_.equal_range(pattern); same != end; ++same)
+        found.push_back(same->second);
+      if (!found.empty()) return found;
+    }
+    for (size_t i = 0; i < names_.size(); ++i) {
+      if (column_matches(pattern, names_[i])) found.push_back(i);
+    }
+    return found;
+  }
+
+ private:
+  std::vector<std::string> names_;
+  std::multimap<std::string_view, size_t> places_;
+};
+
+}  // namespace
+
 bool any_matches(const Patterns& patterns, const std::string& name) {
   return std::ranges::any_of(
       patterns, [&](const std::string& pattern) { return slot_matches(pattern, name); });
+}
+
+std::vector<std::string> names_matching(const Patterns& patterns,
+                                        const std::vector<std::string>& names) {
+  const ColumnMatcher matcher(patterns.empty() ? std::vector<std::string>() : names);
+  std::vector<std::string> matching;
+  for (const std::string& pattern : patterns) {
+    for (const size_t place : matcher.find(pattern)) matching.push_back(names[place]);
+  }
+  return matching;
 }
 
 std::vector<std::string> column_names(const pb::Input& input) {
@@ -21,10 +64,14 @@ std::vector<std::string> column_names(const pb::Input& input) {
 
 void apply_column_flags(pb::Input& input, bool may_add) {
   const auto apply = [&](const Patterns& patterns, pb::Column::Kind kind, std::string_view flag) {
+    if (patterns.empty()) return;
+    const ColumnMatcher matcher(column_names(input));
+    absl::flat_hash_set<std::string> seen;
     for (const std::string& pattern : patterns) {
+      if (!seen.insert(pattern).second) continue;
       bool found = pattern == input.label() || pattern == input.weight();
-      for (pb::Column& column : *input.mutable_columns()) {
-        if (!slot_matches(pattern, column.name())) continue;
+      for (const size_t place : matcher.find(pattern)) {
+        pb::Column& column = *input.mutable_columns(static_cast<int>(place));
         column.set_kind(kind);
         column.clear_also_categorical();
         found = true;
@@ -49,6 +96,10 @@ void apply_column_flags(pb::Input& input, bool may_add) {
   input.clear_dates();
   input.clear_text();
   input.clear_ignore();
+}
+
+std::string syntax_of(const pb::Input& input) {
+  return find_format(input.format()).is_table ? "csv" : input.format();
 }
 
 std::vector<std::string> float_slots_of(const pb::Column& column) {

@@ -9,12 +9,19 @@ namespace troupe {
 using Patterns = google::protobuf::RepeatedPtrField<std::string>;
 
 bool any_matches(const Patterns& patterns, const std::string& name);
+/// Returns the columns among `names` that the patterns of a flag stand for. If no column is called
+/// `user`, that name stands for the fields of an object, such as `user.age`.
+std::vector<std::string> names_matching(const Patterns& patterns,
+                                        const std::vector<std::string>& names);
 
 /// Applies --categorical, --numeric, --dates, --text and --ignore to the input's columns, and then
 /// clears those options. A name that matches no column is added as a new column if `may_add` is
 /// true, and otherwise throws a UsageError.
 void apply_column_flags(pb::Input& input, bool may_add);
 std::vector<std::string> column_names(const pb::Input& input);
+/// Returns the name of the input's format, or "csv" for any table. Two inputs can feed one model
+/// only if this is the same for both.
+std::string syntax_of(const pb::Input& input);
 /// Returns the names of the float slots that a CSV's column gives.
 std::vector<std::string> float_slots_of(const pb::Column& column);
 /// Returns how a column is read, in words such as "numbers and categories".

@@ -1,30 +1,11 @@
 #pragma once
 
+// This file says what the text of one table cell stands for.
+
 #include <optional>
-#include <string>
 #include <string_view>
-#include <vector>
 
 namespace troupe {
-
-/// The cells of a CSV row, without their quotes and the white space around them. The cells are
-/// valid until the next `split`, and no longer than the row itself.
-class CsvCells {
- public:
-  /// Throws if a quoted cell is not closed, or is followed by more text.
-  void split(std::string_view row, char delimiter);
-  size_t size() const { return cells_.size(); }
-  std::string_view operator[](size_t i) const { return cells_[i]; }
-
- private:
-  std::vector<std::string_view> cells_;
-  /// The text of the quoted cells, with each doubled quote made single.
-  std::string unescaped_;
-};
-
-bool ends_within_quotes(std::string_view row, char delimiter);
-/// Returns whichever of comma, semicolon, tab and vertical bar occurs most often outside quotes.
-char guess_delimiter(std::string_view header);
 
 /// How many spellings count as a missing value. Each level includes those before it.
 enum class Missing {
@@ -43,5 +24,11 @@ std::optional<double> number_in(std::string_view cell, char delimiter);
 /// Removes a zero fraction from a whole number. pandas writes 3 as 3.0 in a column with missing
 /// values, and both must be the same category.
 std::string_view without_zero_fraction(std::string_view cell, char delimiter);
+/// Respells True and TRUE as true, and likewise false, since each program has its own spelling.
+inline std::string_view with_plain_truth(std::string_view cell) {
+  if (cell.size() == 4 && cell[0] == 'T' && (cell == "True" || cell == "TRUE")) return "true";
+  if (cell.size() == 5 && cell[0] == 'F' && (cell == "False" || cell == "FALSE")) return "false";
+  return cell;
+}
 
 }  // namespace troupe

@@ -15,16 +15,17 @@ namespace troupe {
 
 // Each format is defined in a file of its own, which a unity build may put before this one.
 // NOLINTBEGIN(readability-redundant-declaration)
-extern const Format kCriteo, kCsv, kFastText, kLibffm, kLibsvm, kMultiSlot, kRanking, kSlots, kText,
-    kTriples, kVw;
+extern const Format kCriteo, kCsv, kFastText, kJsonLines, kLibffm, kLibsvm, kMultiSlot, kParquet,
+    kRanking, kSlots, kText, kTriples, kVw;
 // NOLINTEND(readability-redundant-declaration)
 
 namespace {
 
 /// Returns the table of all formats, in the order in which guess_format tries them.
 OpenTable<Format>& formats() {
-  static OpenTable<Format> table{&kFastText,  &kCriteo,  &kVw,      &kLibffm, &kSlots, &kLibsvm,
-                                 &kMultiSlot, &kTriples, &kRanking, &kCsv,    &kText};
+  static OpenTable<Format> table{&kJsonLines, &kFastText, &kCriteo,    &kVw,      &kLibffm,
+                                 &kSlots,     &kLibsvm,   &kMultiSlot, &kTriples, &kRanking,
+                                 &kCsv,       &kParquet,  &kText};
   return table;
 }
 
@@ -98,7 +99,8 @@ void check_options(const pb::Input& input) {
   for (const auto* field : given) {
     if (general.contains(field->name()) || takes_option(format, field->name())) continue;
     throw UsageError("--{} does not apply to {} files",
-                     absl::StrReplaceAll(field->name(), {{"_", "-"}}), input.format());
+                     absl::StrReplaceAll(field->name(), {{"column_names", "columns"}, {"_", "-"}}),
+                     input.format());
   }
 }
 

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include <cfloat>
 #include "runtime/base/error.hpp"
 #include "runtime/base/hash.hpp"
 #include "runtime/base/little_endian.hpp"
+#include "runtime/data/formats/columns.hpp"
 
 namespace troupe {
 namespace {
@@ -40,7 +42,7 @@ bool are_finite(const std::vector<float>& values) {
 /// the job uses.
 std::string settings_of(const pb::Input& input) {
   return fmt::format("{}, label {}, weight {}, padding id {}, list separator {}, ignoring {}{}{}{}",
-                     input.format(), quote(input.label()), quote(input.weight()),
+                     syntax_of(input), quote(input.label()), quote(input.weight()),
                      input.has_padding_id() ? std::to_string(input.padding_id()) : "none",
                      quote(input.list_separator()),
                      list_names({input.ignore().begin(), input.ignore().end()}),
@@ -148,21 +150,25 @@ RecordUnpacker::RecordUnpacker(const pb::Input& input, std::string_view descript
   }
   const Schema theirs = schema_of(stored);
   const Schema ours = schema_of(input);
+  std::map<std::string_view, size_t> id_places;
+  for (size_t i = 0; i < theirs.id_slots.size(); ++i) id_places.emplace(theirs.id_slots[i], i);
   for (const std::string& name : ours.id_slots) {
-    const auto slot = std::ranges::find(theirs.id_slots, name);
-    if (slot == theirs.id_slots.end()) throw refuse("without the id slot " + quote(name));
-    id_slots_.push_back(static_cast<size_t>(slot - theirs.id_slots.begin()));
+    const auto slot = id_places.find(name);
+    if (slot == id_places.end()) throw refuse("without the id slot " + quote(name));
+    id_slots_.push_back(slot->second);
+  }
+  std::map<std::string_view, Floats> float_places;
+  for (size_t first = 0; const FloatSlot& slot : theirs.float_slots) {
+    float_places.emplace(slot.name, Floats{first, static_cast<uint32_t>(slot.width)});
+    first += slot.width;
   }
   for (const FloatSlot& wanted : ours.float_slots) {
-    size_t first = 0;
-    auto slot = theirs.float_slots.begin();
-    for (; slot != theirs.float_slots.end() && slot->name != wanted.name; ++slot)
-      first += slot->width;
-    if (slot == theirs.float_slots.end() || (wanted.width != 0 && wanted.width != slot->width)) {
+    const auto slot = float_places.find(wanted.name);
+    if (slot == float_places.end() || (wanted.width != 0 && wanted.width != slot->second.count)) {
       throw refuse(fmt::format("without a float slot {} of the width that this job uses",
                                quote(wanted.name)));
     }
-    float_slots_.push_back({first, static_cast<uint32_t>(slot->width)});
+    float_slots_.push_back(slot->second);
   }
   stored_id_slots_ = theirs.id_slots.size();
   stored_floats_ = theirs.floats_per_record();

@@ -4,6 +4,8 @@
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/parse_numbers.hpp"
+#include "runtime/data/formats/cell_row.hpp"
+#include "runtime/data/formats/table_layout.hpp"
 
 namespace troupe {
 
@@ -40,9 +42,10 @@ void RowParser::scan(std::string_view row, Record& record) {
 }
 
 std::string RowParser::text_of(std::string_view row) {
-  if (!is_packed(row)) return std::string(row);
+  if (!is_packed(row) && !holds_cell_rows(header_)) return std::string(row);
   std::string text;
   try {
+    if (!is_packed(row)) return cell_row_as_csv(row);
     Record record;
     parse(row, record);
     append_multislot(schema(), record, record.label, text);

@@ -23,7 +23,7 @@ class RowParser {
   /// Works like `parse`, but may fill in only what a scan needs. See Parser::scan.
   void scan(std::string_view row, Record& record);
   /// Returns a bad row as text, for the file of skipped rows. A packed row is written as MultiSlot
-  /// text.
+  /// text, and a cell row as CSV.
   std::string text_of(std::string_view row);
 
   /// Makes `parse` add the names behind the ids of text rows to `names`. Packed records have no
@@ -32,6 +32,7 @@ class RowParser {
   /// The parser for rows that are text.
   const Parser& text() const { return *parser_; }
   const Schema& schema() const { return parser_->schema(); }
+  const pb::Input& input() const { return input_; }
   const std::string& format() const { return input_.format(); }
 
  private:

@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "runtime/data/formats/table_layout.hpp"
+
 namespace troupe {
 
 std::string LineLocator::locate(const Origin& window, const Line& line) {
+  if (holds_cell_rows(window.header)) return fmt::format("{}, row {}", window.path, line.number);
   if (window.recordio) return fmt::format("{}, record {}", window.path, line.number);
   return fmt::format("{}:{}{}", window.path,
                      lines_before(window.path, window.task_offset) + line.number,

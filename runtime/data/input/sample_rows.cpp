@@ -2,6 +2,7 @@
 
 #include "runtime/base/error.hpp"
 #include "runtime/data/codecs/decompress.hpp"
+#include "runtime/data/input/parquet_tasks.hpp"
 #include "runtime/data/input/task_reader.hpp"
 
 namespace troupe {
@@ -19,6 +20,7 @@ class Sampler {
 
   /// Samples up to `bytes` of a file's text. Returns how many it read.
   uint64_t add_file(pb::Task file, uint64_t bytes) {
+    if (is_local_parquet(host_.disk, input_, file)) return add_parquet(file, bytes);
     const uint64_t rows_before = seen_;
     const bool is_local = input_.pipe().empty() && !file.remote();
     const bool in_pieces =
@@ -69,7 +71,30 @@ class Sampler {
 
   bool is_plain(const std::string& path) const {
     const std::string start = host_.disk.open(path, 0)->read_up_to(kRecordIoMagic.size());
-    return start != kRecordIoMagic && !is_compressed(start);
+    return start != kRecordIoMagic && can_be_read_from_middle(*host_.disk.open(path, 0));
+  }
+
+  /// Samples all of a Parquet file if its rows fit in `bytes`, and otherwise the starts of some of
+  /// its row groups.
+  uint64_t add_parquet(const pb::Task& file, uint64_t bytes) {
+    const Tasks groups = parquet_tasks(host_.disk, file);
+    if (groups.empty()) return 0;
+    const uint64_t rows = groups.rbegin()->end_record();
+    const uint64_t rows_before = seen_;
+    const auto first =
+        groups.size() > 1 ? first_records(host_, input_, groups[0], 256) : std::nullopt;
+    const bool in_pieces = first && rows > bytes / (first->text_bytes / first->lines.size() + 1);
+    const auto pieces =
+        static_cast<int>(in_pieces ? std::min<uint64_t>(groups.size(), kPieces) : 1);
+    uint64_t read = 0;
+    for (int piece = 0; piece < pieces; ++piece) {
+      TaskReader reader(host_, input_, in_pieces ? groups[piece * groups.size() / pieces] : file,
+                        Labels::kRequired, kInOrder);
+      read += add_rows(reader, reader, bytes / static_cast<uint64_t>(pieces));
+    }
+    sample_.counted_all &= seen_ - rows_before == rows;
+    estimate_ += static_cast<double>(rows);
+    return read;
   }
 
   /// Offers the rows of `reader` until `bytes` of text have been read, and returns how many were.

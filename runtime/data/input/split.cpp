@@ -7,7 +7,9 @@
 
 #include "runtime/base/error.hpp"
 #include "runtime/data/codecs/decompress.hpp"
+#include "runtime/data/formats/table_layout.hpp"
 #include "runtime/data/input/files.hpp"
+#include "runtime/data/input/parquet_tasks.hpp"
 #include "runtime/data/input/remote_files.hpp"
 #include "runtime/data/input/task_reader.hpp"
 
@@ -42,11 +44,18 @@ void split_file(const Host& host, const pb::Input& input, TaskSize limit, pb::Ta
   }
   if (!first) return add_task(file, tasks);
   const std::string start = disk.open(file.path(), 0)->read_up_to(kRecordIoMagic.size());
-  const bool has_header = !first->header.empty();
+  if (is_local_parquet(disk, input, file)) {
+    for (const pb::Task& task : parquet_tasks(disk, file)) add_task(task, tasks);
+    return;
+  }
+  const auto layout = unpack_layout(first->header);
+  const bool is_json = !first->recordio && layout && layout->kind() == pb::TableLayout::JSON_LINES;
+  const bool has_header = !first->header.empty() && !is_json;
   if (start == kRecordIoMagic && !has_header) {
     return split_chunks(disk, file, limit.chunks, limit.bytes, tasks);
   }
-  if (has_header || is_compressed(start) || file.file_bytes() <= limit.bytes) {
+  if (has_header || file.file_bytes() <= limit.bytes ||
+      !can_be_read_from_middle(*disk.open(file.path(), 0))) {
     return add_task(file, tasks);
   }
   const uint64_t count = (file.file_bytes() - 1) / limit.bytes + 1;

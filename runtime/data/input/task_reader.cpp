@@ -1,15 +1,16 @@
 #include "runtime/data/input/task_reader.hpp"
 
-#include <array>
-
 #include "runtime/base/error.hpp"
 #include "runtime/data/codecs/decompress.hpp"
+#include "runtime/data/codecs/text_encoding.hpp"
+#include "runtime/data/formats/find_layout.hpp"
+#include "runtime/data/formats/row_splitter.hpp"
+#include "runtime/data/input/file_start.hpp"
+#include "runtime/data/input/parquet_tasks.hpp"
 #include "runtime/data/input/remote_files.hpp"
 
 namespace troupe {
 namespace {
-
-using namespace std::string_view_literals;
 
 class CountedSource final : public Source {
  public:
@@ -27,41 +28,13 @@ class CountedSource final : public Source {
   std::shared_ptr<uint64_t> total_;
 };
 
-/// Throws if the first line shows that the file has an encoding or a format that needs a pipe
-/// command. Such a file would otherwise fail with a puzzling first row, or be read as text with
-/// strange words.
-void refuse_unless_text(const std::string& path, std::string_view first_line) {
-  struct Kind {
-    std::string_view start, name, command;
-  };
-  static constexpr std::array kKinds{
-      Kind{"\xff\xfe\0\0"sv, "UTF-32 text", "iconv -f UTF-32 -t UTF-8"},
-      Kind{"\xff\xfe"sv, "UTF-16 text", "iconv -f UTF-16 -t UTF-8"},
-      Kind{"\xfe\xff"sv, "UTF-16 text", "iconv -f UTF-16 -t UTF-8"},
-      Kind{"BZh91AY&SY"sv, "compressed with bzip2", "bzcat"},
-      Kind{"\xfd\x37zXZ"sv, "compressed with xz", "xzcat"},
-      Kind{"PK\x03\x04"sv, "a zip archive", "funzip"}};
-  for (const Kind& kind : kKinds) {
-    if (first_line.starts_with(kind.start)) {
-      throw Error("{}:1: the file is {}\n  pass --pipe '{}'", path, kind.name, kind.command);
-    }
-  }
-  if (first_line.starts_with("PAR1")) {
-    throw Error("{}:1: the file is Parquet\n  docs/input.md has a --pipe command that reads it",
-                path);
-  }
-  if (trim(first_line).find('\r') != std::string_view::npos) {
-    throw Error(R"({}:1: lines end with a carriage return alone{}  pass --pipe "tr '\r' '\n'")",
-                path, '\n');
-  }
-}
-
 }  // namespace
 
 TaskReader::TaskReader(const Host& host, const pb::Input& input, pb::Task task, Labels labels,
                        Batching batching, std::stop_token stop)
     : task_(std::move(task)),
       stop_(std::move(stop)),
+      labels_(labels),
       parser_(input, labels),
       wants_header_(find_format(input.format()).has_header),
       record_bytes_(find_format(input.format()).record_bytes),
@@ -70,22 +43,97 @@ TaskReader::TaskReader(const Host& host, const pb::Input& input, pb::Task task, 
       start_(origin_.recordio ? task_.begin() : std::max<uint64_t>(task_.begin(), 1) - 1),
       number_(task_.first_record()) {
   std::unique_ptr<Source> source = open(host, input);
-  if (task_.begin() == 0) {
-    std::string first = source->read_up_to(kRecordIoMagic.size());
-    origin_.recordio = first == kRecordIoMagic;
-    source = std::make_unique<JoinedSource>(std::move(first), std::move(source));
-  }
-  if (origin_.recordio) {
-    chunks_.emplace(ChunkReader(std::move(source), task_.path(), start_),
-                    task_.has_end() ? std::optional(task_.end()) : std::nullopt);
+  if (task_.has_end_record()) {
+    start_parquet(host, input, nullptr);
     return;
   }
-  lines_.emplace(std::move(source), task_.path());
-  if (task_.begin() > 0) {
-    // Skip the rest of the line that belongs to the previous task.
-    while (next_text() && lines_->is_within_line()) continue;
-    origin_.task_offset = start_ + lines_->position();
+  if (task_.begin() == 0) {
+    const std::string start = peek_bytes(source, kParquetStartBytes);
+    origin_.recordio = start.starts_with(kRecordIoMagic);
+    refuse_binary_formats(task_.path(), start);
+    if (is_parquet(start)) {
+      start_parquet(host, input,
+                    is_local_parquet(host.disk, input, task_) ? nullptr : source.get());
+      return;
+    }
   }
+  if (!origin_.recordio) {
+    start_text(input, std::move(source));
+    return;
+  }
+  chunks_.emplace(ChunkReader(std::move(source), task_.path(), start_),
+                  task_.has_end() ? std::optional(task_.end()) : std::nullopt);
+}
+
+void TaskReader::require_table_format(std::string_view what) const {
+  if (parser_.format().empty() || find_format(parser_.format()).is_table) return;
+  throw Error("{}: it is {}, and this job reads {} files\n  for a new model, pass --format parquet",
+              task_.path(), what, parser_.format());
+}
+
+void TaskReader::start_parquet(const Host& host, const pb::Input& input, Source* content) {
+  require_table_format("Parquet");
+  parquet_ = std::make_shared<ParquetRows>(
+      content != nullptr ? ParquetFile(*content, task_.path())
+                         : ParquetFile(host.disk, task_.path()),
+      task_.has_end_record() ? std::optional(RowRange{task_.first_record(), task_.end_record()})
+                             : std::nullopt,
+      columns_to_read(input, labels_));
+  wants_header_ = false;
+  origin_.recordio = false;
+  origin_.header = pack_layout(parquet_->layout());
+  parser_.use(origin_);
+}
+
+void TaskReader::start_text(const pb::Input& input, std::unique_ptr<Source> source) {
+  const bool is_table = find_format(input.format()).is_table;
+  if (task_.begin() == 0) source = as_utf8_lines(std::move(source), task_.path());
+  if (is_table && task_.begin() == 0) {
+    std::string start = take_lines(*source, kLinesForLayout);
+    // A file that has fewer lines has ended, so its last line is whole even without a newline.
+    const bool has_ended = peek_bytes(source, 1).empty();
+    const size_t skipped = read_layout(
+        input, std::string_view(start).substr(0, has_ended ? start.size() : start.rfind('\n') + 1));
+    number_ =
+        static_cast<uint64_t>(std::ranges::count(std::string_view(start).substr(0, skipped), '\n'));
+    source = std::make_unique<JoinedSource>(start.substr(skipped), std::move(source));
+  } else if (is_table) {
+    // Of the tables in text, only JSON lines are cut into several tasks.
+    read_layout(input, "{}");
+  }
+  lines_.emplace(std::move(source), task_.path());
+  if (task_.begin() == 0) return;
+  // Skip the rest of the line that belongs to the previous task.
+  while (next_text() && lines_->is_within_line()) continue;
+  origin_.task_offset = start_ + lines_->position();
+}
+
+size_t TaskReader::read_layout(const pb::Input& input, std::string_view start) {
+  std::optional<FoundLayout> found;
+  try {
+    found = find_layout(input, labels_, start);
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    throw Error("{}: {}", task_.path(), error.what());
+  }
+  if (!found) return 0;
+  wants_header_ = false;
+  origin_.header = pack_layout(found->layout);
+  parser_.use(origin_);
+  if (found->layout.kind() == pb::TableLayout::DELIMITED)
+    joiner_.emplace(csv_splitter_for(input, found->layout));
+  return found->header_bytes;
+}
+
+bool TaskReader::take_header(std::string_view line) {
+  if (find_format(parser_.format()).is_table)
+    return read_layout(parser_.input(), line) > 0 || origin_.header.empty();
+  wants_header_ = false;
+  origin_.header = line;
+  parser_.use(origin_);
+  joiner_.emplace(parser_.text());
+  return true;
 }
 
 std::unique_ptr<Source> TaskReader::open(const Host& host, const pb::Input& input) {
@@ -100,10 +148,15 @@ std::unique_ptr<Source> TaskReader::open(const Host& host, const pb::Input& inpu
       std::make_unique<CountedSource>(task_.remote() ? open_remote(host, input, task_, stop_)
                                                      : host.disk.open(task_.path(), start_),
                                       unreported_bytes_);
-  if (task_.begin() == 0) source = decompress(std::move(source), task_.path());
-  if (!origin_.piped) return source;
+  if (task_.begin() > 0 || task_.has_end_record()) return source;
+  if (!origin_.piped) {
+    return decompress(std::move(source), task_.path(),
+                      wants_header_ && !input.no_header() && input.column_names().empty()
+                          ? Headers::kSame
+                          : Headers::kNone);
+  }
   return host.shell.pipe({input.pipe(), task_.path(), Seconds(input.pipe_timeout_seconds()), stop_},
-                         std::move(source));
+                         decompress_for_pipe(std::move(source), task_.path()));
 }
 
 std::optional<std::string_view> TaskReader::next_text() {
@@ -118,32 +171,21 @@ std::optional<Line> TaskReader::next_line() {
     throw Error("{}: the file shrank as it was read", task_.path());
   if (!line) return std::nullopt;
   const uint64_t number = begins ? ++number_ : number_;
-  if (begins && number == 1 && task_.begin() == 0) refuse_unless_text(task_.path(), *line);
-  if (!origin_.header.empty()) line = complete(*line);
+  if (joiner_) line = joiner_->complete(*line, *lines_, task_.path(), number_);
   // A byte-order mark can start any line, because files get concatenated.
   if (line->starts_with(kByteOrderMark)) line->remove_prefix(kByteOrderMark.size());
   return Line{*line, number};
 }
 
-std::string_view TaskReader::complete(std::string_view line) {
-  constexpr uint64_t kMaxLines = 1000;
-  constexpr size_t kMaxBytes = size_t{4} << 20;
-  for (const uint64_t first = number_; parser_.text().goes_on(line); ++number_) {
-    const bool has_room = number_ - first < kMaxLines && line.size() < kMaxBytes;
-    const auto longer = has_room ? lines_->extend(line) : std::nullopt;
-    if (!longer) {
-      throw Error(
-          "{}:{}: a quote opens a cell here, and is not closed within {} lines or {} MiB\n  "
-          "within quotes, write a quote twice",
-          task_.path(), first, kMaxLines, kMaxBytes >> 20);
-    }
-    line = *longer;
-  }
-  return line;
-}
-
 std::optional<Line> TaskReader::next_of_chunks() {
-  const auto record = chunks_->next();
+  auto record = chunks_->next();
+  if (record && number_ == 0 && holds_cell_rows(*record)) {
+    require_table_format("a data frame");
+    wants_header_ = false;
+    origin_.header = *record;
+    parser_.use(origin_);
+    record = chunks_->next();
+  }
   if (!record) return std::nullopt;
   if (number_++ == task_.first_record() && is_packed(*record)) {
     try {
@@ -157,16 +199,27 @@ std::optional<Line> TaskReader::next_of_chunks() {
   return Line{*record, number_};
 }
 
+std::optional<Line> TaskReader::next_of_parquet() {
+  const auto row = parquet_->next();
+  return row ? std::optional(Line{*row, ++number_}) : std::nullopt;
+}
+
 std::optional<Line> TaskReader::next_record() {
   while (true) {
     if (stop_.stop_requested()) throw Error("{}: reading was stopped", task_.path());
+    if (parquet_) return next_of_parquet();
     const auto line = lines_ ? next_line() : next_of_chunks();
     if (!line || parser_.is_packed(line->text)) return line;
     if (!parser_.text().holds_record(line->text)) continue;
-    if (!std::exchange(wants_header_, false)) return line;
-    origin_.header = line->text;
-    parser_.use(origin_);
+    if (!wants_header_ || !take_header(line->text)) return line;
   }
+}
+
+uint64_t TaskReader::take_file_bytes() {
+  if (!parquet_) return std::exchange(*unreported_bytes_, 0);
+  const uint64_t bytes = task_.has_end() ? task_.end() - task_.begin() : task_.file_bytes();
+  const auto done = static_cast<uint64_t>(parquet_->fraction_done() * static_cast<double>(bytes));
+  return done - std::exchange(reported_bytes_, done);
 }
 
 uint32_t TaskReader::text_bytes(const Line& line) const {
@@ -179,8 +232,9 @@ uint32_t TaskReader::text_bytes(const Line& line) const {
 std::optional<Window> TaskReader::next() {
   while (const auto line = next_record()) {
     const uint32_t bytes = text_bytes(*line);
-    if (lines_ ? windows_.add(*line, bytes, lines_->block())
-               : windows_.add(*line, bytes, chunks_->payload())) {
+    if (lines_    ? windows_.add(*line, bytes, lines_->block())
+        : chunks_ ? windows_.add(*line, bytes, chunks_->payload())
+                  : windows_.add(*line, bytes, parquet_->block())) {
       break;
     }
   }

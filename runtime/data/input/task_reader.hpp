@@ -12,12 +12,16 @@
 #include "runtime/data/codecs/line_reader.hpp"
 #include "runtime/data/codecs/recordio.hpp"
 #include "runtime/data/formats/row_parser.hpp"
+#include "runtime/data/input/row_joiner.hpp"
 #include "runtime/host/host.hpp"
 
 namespace troupe {
 
+class ParquetRows;
+
 /// Reads one task. It opens the file, decompresses it, runs it through the pipe command, and finds
-/// the records in the text or RecordIO that results. It does not parse them. Not thread-safe.
+/// the records in the text, RecordIO or Parquet that results. It does not parse them. Not
+/// thread-safe.
 class TaskReader {
  public:
   TaskReader(const Host& host, const pb::Input& input, pb::Task task, Labels labels,
@@ -37,18 +41,27 @@ class TaskReader {
   /// Returns the size of a record as text, even if the record is packed.
   uint32_t text_bytes(const Line& line) const;
   /// Returns how many bytes of the file have been read since the last call.
-  uint64_t take_file_bytes() { return std::exchange(*unreported_bytes_, 0); }
+  uint64_t take_file_bytes();
 
  private:
   std::unique_ptr<Source> open(const Host& host, const pb::Input& input);
+  void start_parquet(const Host& host, const pb::Input& input, Source* content);
+  void start_text(const pb::Input& input, std::unique_ptr<Source> source);
+  /// Finds the layout of a table in `start`, and returns how many of its bytes come before the
+  /// rows.
+  size_t read_layout(const pb::Input& input, std::string_view start);
   std::optional<std::string_view> next_text();
   std::optional<Line> next_line();
   std::optional<Line> next_of_chunks();
-  /// Joins `line` with the lines after it, for as long as a quoted cell is open.
-  std::string_view complete(std::string_view line);
+  std::optional<Line> next_of_parquet();
+  /// Takes a file's first record as its header. Returns false if it is a row after all.
+  bool take_header(std::string_view line);
+  /// Throws unless the input can be read from `what`, which holds a table.
+  void require_table_format(std::string_view what) const;
 
   pb::Task task_;
   std::stop_token stop_;
+  Labels labels_;
   RowParser parser_;
   bool wants_header_;
   size_t record_bytes_;
@@ -58,9 +71,13 @@ class TaskReader {
   /// whether a line starts at the task's first byte.
   uint64_t start_;
   std::shared_ptr<uint64_t> unreported_bytes_ = std::make_shared<uint64_t>(0);
-  /// Exactly one of `lines_` and `chunks_` is set: `lines_` for text, and `chunks_` for RecordIO.
+  /// Exactly one of `lines_`, `chunks_` and `parquet_` is set.
   std::optional<LineReader> lines_;
   std::optional<RecordIoScanner> chunks_;
+  std::shared_ptr<ParquetRows> parquet_;
+  std::optional<RowJoiner> joiner_;
+  /// How much of a Parquet task's size `take_file_bytes` has reported.
+  uint64_t reported_bytes_ = 0;
   uint64_t number_;
 };
 

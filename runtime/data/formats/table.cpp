@@ -1,13 +1,18 @@
-// This file parses CSV with a header line. Each file's columns are matched to the input's by name.
+// This file parses the rows of a table, whether they come from CSV, JSON lines, Parquet or a data
+// frame. Each file's columns are matched to the input's by name.
 
 #include <absl/strings/str_split.h>
+#include <fmt/format.h>
 
 #include <map>
 #include "runtime/base/error.hpp"
 #include "runtime/base/parse_numbers.hpp"
+#include "runtime/data/formats/cell_row.hpp"
 #include "runtime/data/formats/columns.hpp"
 #include "runtime/data/formats/csv_cells.hpp"
-#include "runtime/data/formats/csv_columns.hpp"
+#include "runtime/data/formats/find_layout.hpp"
+#include "runtime/data/formats/row_splitter.hpp"
+#include "runtime/data/formats/table_columns.hpp"
 #include "runtime/data/formats/times.hpp"
 #include "runtime/data/formats/word_coder.hpp"
 #include "runtime/data/records/labels.hpp"
@@ -16,7 +21,7 @@ namespace troupe {
 namespace {
 
 bool resembles_csv(std::string_view line) {
-  return line.find(guess_delimiter(line)) != std::string_view::npos;
+  return !resembles_json_object(line) && line.find(guess_delimiter(line)) != std::string_view::npos;
 }
 
 /// Returns the settings with which the words of a text column are read.
@@ -27,9 +32,9 @@ pb::Input word_options_of_text() {
   return options;
 }
 
-class CsvParser final : public Parser {
+class TableParser final : public Parser {
  public:
-  CsvParser(const pb::Input& input, Labels labels)
+  TableParser(const pb::Input& input, Labels labels)
       : Parser(input),
         input_(input),
         labels_(labels),
@@ -49,46 +54,51 @@ class CsvParser final : public Parser {
     }
   }
 
-  void read_header(std::string_view line) override {
-    const CsvHeader header(input_, line);
-    first_line_ = trim(line);
-    delimiter_ = header.delimiter;
-    header_ = header.names;
+  void read_header(std::string_view header) override {
+    pb::TableLayout layout = layout_in(input_, labels_, header);
+    const WantedColumns wanted(input_, labels_);
+    if (layout.kind() == pb::TableLayout::JSON_LINES) check_json_keys(layout, wanted);
+    const std::string_view remedy = layout.kind() != pb::TableLayout::DELIMITED
+                                        ? "every file must have the columns that the model reads"
+                                    : layout.has_header_line()
+                                        ? "the first line must name the columns, in any order; if "
+                                          "it does not, pass --columns A,B"
+                                        : "pass --columns with the model's name for each column";
+    const ColumnIndex& columns = rows_.emplace(input_, std::move(layout), wanted.all).columns();
+    delimiter_ = rows_->delimiter();
     if (input_.columns().empty()) return;
-    const auto find = [&](const std::string& name, std::string_view purpose = "for the model") {
-      return header.find(name, purpose, "the first line must name the columns, in any order");
-    };
-    for (Categories& column : categories_) column.place = find(column.name);
-    for (Quantities& column : quantities_) column.place = find(column.name);
+    for (Categories& column : categories_)
+      column.place = columns.find(column.name, "for the model", remedy);
+    for (Quantities& column : quantities_)
+      column.place = columns.find(column.name, "for the model", remedy);
     kept_.clear();
-    for (const std::string& name : input_.keep()) kept_.push_back(find(name, "to --keep"));
+    for (const std::string& name : input_.keep())
+      kept_.push_back(columns.find(name, "to --keep", remedy));
     if (labels_ == Labels::kIgnored) return;
-    if (input_.has_label()) label_ = find(input_.label(), "for the label");
+    if (input_.has_label()) label_ = columns.find(input_.label(), "for the label", remedy);
     weight_.reset();
-    if (input_.has_weight() && std::ranges::count(header_, input_.weight()) > 0)
-      weight_ = find(input_.weight());
+    if (input_.has_weight() && columns.place_of(input_.weight()))
+      weight_ = columns.find(input_.weight(), "for the --weight", remedy);
   }
 
-  bool goes_on(std::string_view line) const override {
-    return ends_within_quotes(line, delimiter_);
-  }
-
-  /// Skips the sep= line and the rows of empty cells that spreadsheets write, and the repeated
-  /// headers of concatenated files. When predicting, a row of empty cells is a record.
+  /// Skips the rows of empty cells that spreadsheets write, and the repeated headers of
+  /// concatenated files. When predicting, a row of empty cells is a record.
   bool holds_record(std::string_view line) const override {
-    if (header_.empty() && line.starts_with("sep=") && trim(line).size() <= 5) return false;
-    if (labels_ == Labels::kIgnored && !header_.empty() && line.find(delimiter_) < line.size()) {
-      return trim(line) != first_line_;
-    }
+    if (!rows_ || rows_->layout().kind() == pb::TableLayout::JSON_LINES) return !trim(line).empty();
+    if (rows_->layout().kind() == pb::TableLayout::CELL_ROWS) return true;
+    const std::string& header = rows_->layout().header_line();
+    if (!header.empty() && trim(line) == header) return false;
+    if (labels_ == Labels::kIgnored && line.find(rows_->layout().delimiter()) < line.size())
+      return true;
     const auto is_filler = [&](char c) {
       return is_space(c) || c == ',' || c == ';' || c == delimiter_;
     };
-    return !std::ranges::all_of(line, is_filler) && trim(line) != first_line_;
+    return !std::ranges::all_of(line, is_filler);
   }
 
   void parse(std::string_view line, Record& record) override {
     split(line);
-    for (const size_t column : kept_) record.keep(cells_[column]);
+    for (const size_t column : kept_) record.keep(cell_as_text(cells_[column]));
     add_ids(record);
     for (Quantities& column : quantities_) add_numbers(column, record);
     if (labels_ == Labels::kIgnored) return;
@@ -131,21 +141,34 @@ class CsvParser final : public Parser {
         {column.name(), stable_hash(column.name()), column.kind() == pb::Column::TEXT});
   }
 
+  /// A JSON line may lack any key, but a file whose first lines have none of the model's is the
+  /// wrong file.
+  void check_json_keys(const pb::TableLayout& layout, const WantedColumns& wanted) const {
+    if (layout.names().empty() || wanted.all.empty()) return;
+    const ColumnIndex keys(layout, wanted.all);
+    const auto is_found_feature = [&](const auto& column) {
+      return keys.place_of(column.name).has_value();
+    };
+    if (std::ranges::any_of(categories_, is_found_feature) ||
+        std::ranges::any_of(quantities_, is_found_feature))
+      return;
+    keys.find(wanted.all[0], "for the model", "the rows must have the keys that the model reads");
+  }
+
   void split(std::string_view line) {
-    cells_.split(line, delimiter_);
-    size_t count = cells_.size();
-    while (count > header_.size() && cells_[count - 1].empty()) --count;
-    if (count != header_.size()) {
-      throw Error("the row has {} cells, and the header has {}", count, header_.size());
-    }
+    if (!rows_) throw Error("the table's header has not been read");
+    cells_ = rows_->split(line);
   }
 
   void add_ids(Record& record) {
     for (const Categories& column : categories_) {
       const std::string_view cell = cells_[column.place];
-      if (column.is_text) {
-        words_.split_words(is_missing(cell, missing_) ? "" : cell);
-        for (size_t i = 0; i < words_.size(); ++i) word_coder_.add(words_[i], record, names_);
+      if (is_list(cell)) {
+        for_each_item(cell, [&](std::string_view item) {
+          column.is_text ? add_words(item, record) : add_category(column, item, record);
+        });
+      } else if (column.is_text) {
+        add_words(cell, record);
       } else if (input_.list_separator().empty()) {
         add_category(column, cell, record);
       } else {
@@ -158,9 +181,15 @@ class CsvParser final : public Parser {
     }
   }
 
+  void add_words(std::string_view text, Record& record) {
+    words_.split_words(is_missing(text, missing_) ? "" : text);
+    for (size_t i = 0; i < words_.size(); ++i) word_coder_.add(words_[i], record, names_);
+  }
+
   void add_category(const Categories& column, std::string_view text, Record& record) const {
     if (is_missing(text, missing_)) return;
     text = without_zero_fraction(text, delimiter_);
+    if (input_.more_missing_words()) text = with_plain_truth(text);
     const uint64_t id = record.ids.emplace_back(stable_hash(text, column.seed));
     if (names_ != nullptr && names_->wants(id))
       names_->add(id, fmt::format("{}={}", column.name, text));
@@ -172,7 +201,8 @@ class CsvParser final : public Parser {
                                     : number_in(cell, delimiter_);
     if (!value && !is_missing(cell, Missing::kNumber)) {
       throw Error("column {}: {} {}; if it holds names, pass --categorical", quote(column.name),
-                  quote(cell), column.times ? "is not a date or a timestamp" : kNotANumber);
+                  quote(cell_as_text(cell)),
+                  column.times ? "is not a date or a timestamp" : kNotANumber);
     }
     if (!column.times) return record.numbers.push_back(value.value_or(NAN));
     for (const double part : parts_of_time(value.value_or(0)))
@@ -182,6 +212,8 @@ class CsvParser final : public Parser {
   void read_label(Record& record) {
     if (!input_.has_label()) return;
     const std::string_view cell = cells_[label_];
+    if (is_list(cell))
+      throw Error("the label {} is a list, and must be one value", quote(cell_as_text(cell)));
     if (const auto digit = digit_for_word(cell)) {
       record.label = *digit;
       record.label_word = cell;
@@ -204,32 +236,40 @@ class CsvParser final : public Parser {
   std::vector<Categories> categories_;
   std::vector<Quantities> quantities_;
   /// The members from here to `weight_` come from the current file's header.
-  std::string first_line_;
+  std::optional<RowSplitter> rows_;
   char delimiter_ = ',';
-  std::vector<std::string> header_;
   std::vector<size_t> kept_;
   size_t label_ = 0;
   std::optional<size_t> weight_;
-  CsvCells cells_;
+  std::span<const std::string_view> cells_;
   Tokens words_;
   std::string respelled_label_;
 };
 
+constexpr Format table_format(std::string_view name, std::string_view extensions,
+                              bool (*resembles)(std::string_view)) {
+  return {.name = name,
+          .named_labels = false,
+          .make_parser = construct<TableParser>,
+          .resembles = resembles,
+          .options =
+              "label columns categorical numeric dates text ignore weight delimiter list_separator "
+              "keep "
+              "day_first more_missing_words numbers no_header column_names quotes",
+          .has_header = true,
+          .may_name_classes = true,
+          .extensions = extensions,
+          .is_sampled = true,
+          .describe_table = describe_table,
+          .has_categories = true,
+          .is_table = true};
+}
+
 }  // namespace
 
-extern const Format kCsv{
-    .name = "csv",
-    .named_labels = false,
-    .make_parser = construct<CsvParser>,
-    .resembles = resembles_csv,
-    .options =
-        "label columns categorical numeric dates text ignore weight delimiter list_separator keep "
-        "day_first more_missing_words numbers",
-    .has_header = true,
-    .may_name_classes = true,
-    .extensions = ".csv .tsv",
-    .is_sampled = true,
-    .describe_table = describe_csv,
-    .has_categories = true};
+extern const Format kCsv = table_format("csv", ".csv .tsv", resembles_csv);
+extern const Format kJsonLines =
+    table_format("jsonl", ".jsonl .ndjson .json", resembles_json_object);
+extern const Format kParquet = table_format("parquet", ".parquet .parq .pq", nullptr);
 
 }  // namespace troupe

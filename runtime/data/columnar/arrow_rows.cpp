@@ -1,0 +1,82 @@
+#include "runtime/data/columnar/arrow_rows.hpp"
+
+#include <algorithm>
+
+#include "runtime/data/formats/table_layout.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr size_t kMaxStructDepth = 32;
+
+// NOLINTNEXTLINE(misc-no-recursion)
+void add_fields(const ArrowSchema& parent, const ArrowColumn& outer,
+                std::vector<ArrowColumn>& columns) {
+  for (int64_t i = 0; i < parent.n_children; ++i) {
+    const ArrowSchema& field = *parent.children[i];
+    ArrowColumn column = outer;
+    column.name.append(outer.path.empty() ? "" : ".")
+        .append(trim(field.name != nullptr ? field.name : ""));
+    column.path.push_back(i);
+    if (column.name.starts_with("__index_level_")) continue;
+    if (std::string_view(field.format) == "+s" && column.path.size() < kMaxStructDepth) {
+      add_fields(field, column, columns);
+      continue;
+    }
+    if (columns.size() == kMaxTableColumns)
+      throw Error("it has more than {} columns", kMaxTableColumns);
+    if (!(column.write = value_writer_for(field))) column.type = describe_type(field);
+    columns.push_back(std::move(column));
+  }
+}
+
+}  // namespace
+
+std::vector<ArrowColumn> columns_of(const ArrowSchema& table) {
+  if (std::string_view(table.format) != "+s") throw Error("it is a single column, and not a table");
+  std::vector<ArrowColumn> columns;
+  add_fields(table, {}, columns);
+  return columns;
+}
+
+bool add_to_layout(const ArrowColumn& column, bool is_wanted, pb::TableLayout& layout) {
+  if (is_wanted && column.write) {
+    layout.add_names(column.name);
+    return true;
+  }
+  pb::TableLayout::Unreadable& unread = *layout.add_unreadable();
+  unread.set_name(column.name);
+  if (!column.write) unread.set_type(column.type);
+  return false;
+}
+
+void ArrowRows::use(const ArrowArray& batch) {
+  bound_.clear();
+  for (const ArrowColumn& column : columns_) {
+    BoundColumn& bound = bound_.emplace_back(BoundColumn{&column.write, {&batch, 0}, {}});
+    for (const int64_t child : column.path) {
+      const ArrowArray& parent = *bound.values.array;
+      if (parent.null_count != 0 && parent.buffers[0] != nullptr)
+        bound.structs.push_back(bound.values);
+      if (child >= parent.n_children)
+        throw Error("a batch lacks the column {}", quote(column.name));
+      // A struct's offset applies to its children, on top of their own.
+      bound.values = {parent.children[child], bound.values.shift + parent.offset};
+    }
+  }
+}
+
+void ArrowRows::write(int64_t index, CellRowWriter& row) const {
+  const auto is_null_here = [index](const Place& place) {
+    return is_null(*place.array, index + place.shift);
+  };
+  for (const BoundColumn& column : bound_) {
+    if (!column.structs.empty() && std::ranges::any_of(column.structs, is_null_here)) {
+      row.add_missing();
+    } else {
+      (*column.write)(*column.values.array, index + column.values.shift, row);
+    }
+  }
+}
+
+}  // namespace troupe

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "runtime/data/columnar/arrow_abi.hpp"
+#include "runtime/data/formats/cell_row.hpp"
+
+namespace troupe {
+
+/// Writes the value at `index` of an array as a cell. The index does not include the array's
+/// offset.
+using ValueWriter = std::function<void(const ArrowArray& array, int64_t index, CellRowWriter& row)>;
+
+/// Returns the writer for arrays of this type, or an empty function if troupe cannot read the type.
+/// It can read single values and lists of them.
+ValueWriter value_writer_for(const ArrowSchema& type);
+
+/// Whether the value at `index` is null. The index does not include the array's offset.
+inline bool is_null(const ArrowArray& array, int64_t index) {
+  const auto* valid = static_cast<const uint8_t*>(array.buffers[0]);
+  const int64_t at = array.offset + index;
+  return valid != nullptr && (valid[at >> 3] >> (at & 7) & 1) == 0;
+}
+
+/// Names a type for a message, as in "list of struct".
+std::string describe_type(const ArrowSchema& type);
+
+}  // namespace troupe

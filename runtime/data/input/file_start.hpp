@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "runtime/host/stream.hpp"
+
+namespace troupe {
+
+/// Returns the first bytes of `source`, and leaves them there to be read again.
+std::string peek_bytes(std::unique_ptr<Source>& source, size_t count);
+
+/// Takes at least `count` whole lines from `source`, or all that it has, but stops at the end of a
+/// line once it has a few MiB. The result may end in the middle of a further line.
+std::string take_lines(Source& source, size_t count);
+
+/// Throws if `start`, a file's first 16 bytes, shows that it has a binary format that troupe does
+/// not read. It would otherwise fail with a puzzling first row, or be read as strange words.
+void refuse_binary_formats(const std::string& path, std::string_view start);
+
+}  // namespace troupe
