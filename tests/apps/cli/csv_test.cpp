@@ -79,20 +79,24 @@ TEST_CASE_FIXTURE(Workspace, "a CSV whose classes have names converts, and train
         digest("--model bow --format csv --train pets.csv"));
 }
 
-TEST_CASE_FIXTURE(Workspace, "the manual's recipe reads Parquet") {
-  const std::string path = R"(PATH+=":$SOURCE/build/duckdb/bin"; )";
-  if (run(path + "command -v duckdb").status != 0) {
-    MESSAGE("SKIPPED: there is no duckdb; ./run recipes installs it");
-    return;
-  }
-  write("rows.csv", csv_rows(5000));
-  output(path + R"sh(mkdir days; duckdb -c "copy (from 'rows.csv') to 'rows.parquet'"
-    cp rows.parquet "days/my data \$(x)'[1].parquet"
-    sed -n '/^### Parquet/,/^```$/ { /^troupe\|^  /p }' "$SOURCE/docs/input.md" > recipe)sh");
-  output(path + R"sh(eval "$(cat recipe) --threads 1")sh");
-  CHECK(json("troupe inspect model").at("model_digest") ==
-        digest("--model lr --format csv --train rows.csv"));
-  CHECK(error("troupe check --format csv --data days") == Has{"the file is Parquet"});
+TEST_CASE_FIXTURE(Workspace, "a first line that looks like a row draws a warning") {
+  const auto warns = [&](const std::string& text, const std::string& label) {
+    write("rows.csv", text);
+    return log_of("troupe check --data rows.csv --label " + label) == Has{"pass --no-header"};
+  };
+  CHECK(warns("5,31.9,1\n6,20.6,0\n7,1.5,1\n", "1"));
+  CHECK(warns("p,x,s\ne,x,y\ne,b,s\n", "p"));
+  CHECK_FALSE(warns("0,1,2,y\n5,31.9,4,1\n6,20.6,4,0\n", "y"));
+  CHECK_FALSE(warns("y,kind,2024\n1,a,31.9\n0,b,20.6\n", "y"));
+  write("ratings.dat", "1::152::0::978300760\n2::130::1::978301760\n");
+  CHECK(json("troupe check --data ratings.dat --no-header --label 3")["rows"] == 2);
+}
+
+TEST_CASE_FIXTURE(Workspace,
+                  "a pipe command gets a Parquet file as it is, and may open it by name") {
+  write("rows.parquet", std::string("PAR1\x15\0", 6) + "\nlabel,x\n1,a\n0,b\n");
+  CHECK(json(R"(troupe check --format csv --data rows.parquet --pipe 'tail -n +2 "$TROUPE_FILE"')")
+            ["rows"] == 2);
 }
 
 }  // namespace troupe::test

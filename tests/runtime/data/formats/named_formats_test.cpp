@@ -47,7 +47,7 @@ TEST_CASE_FIXTURE(NamedRows, "a CSV's kinds of column are guessed and can be set
   learn(kCsvInput + R"(categorical: "pr*" numeric: "long" ignore: "city")", text);
   CHECK(kinds() == "id=I zip=C price=C userId=C long=N city=I ");
   CHECK(error_of([&] { learn(kCsvInput + R"(ignore: "cty")", text); }) == Has{"no column \"cty\""});
-  CHECK(error_of([&] { learn(kCsvInput, "1,a,2\n0,b,3\n"); }) == Has{"must name the columns"});
+  CHECK(error_of([&] { learn(kCsvInput, "1,a,2\n0,b,3\n"); }) == Has{"pass --no-header"});
 }
 
 TEST_CASE_FIXTURE(NamedRows, "a CSV means the same however it was saved") {
