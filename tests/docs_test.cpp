@@ -10,9 +10,11 @@ std::string commands_of(const std::string& page) {
 
 TEST_CASE_FIXTURE(Workspace, "the README's commands run") {
   // `./run test` has already built troupe and started this test. So the README's ./run gets an
-  // empty list of packages, and stand-ins for cmake and ctest.
+  // empty list of packages, and stand-ins for cmake and ctest. Its micromamba fails, since these
+  // commands must need Debian's packages alone.
   output(R"(
-    mkdir build config tools; touch config/debian-packages.txt; cp "$SOURCE/run" .
+    mkdir build config tools; ln -s /bin/false tools/micromamba
+    touch config/debian-packages.txt; cp "$SOURCE/run" .
     ln -s "$BUILD/troupe" build; ln -s /bin/true tools/cmake; ln -s /bin/true tools/ctest)");
   CHECK(output("PATH=$PWD/tools:$PATH; " + commands_of("README.md")) == Has{"\ntest AUC 0.7"});
   CHECK(lines("cat build/demo/scores.txt").size() == 50'000);
@@ -28,6 +30,10 @@ TEST_CASE_FIXTURE(Workspace, "the commands of the page on tables run") {
   const std::string printed = output(commands_of("docs/tables.md"));
   CHECK(printed == Has{"chosen   --model tabular"});
   CHECK(printed == Has{"\nsupport_calls "});
+}
+
+TEST_CASE_FIXTURE(Workspace, "the commands of the page on table files run") {
+  CHECK(output(commands_of("docs/table-files.md")) == Has{"rows          3\n"});
 }
 
 TEST_CASE_FIXTURE(Workspace, "the example job and the example graph train") {

@@ -11,6 +11,7 @@ import memory
 import models
 import network
 import package
+import parquet
 import reading
 import recovery
 import scale
@@ -43,6 +44,7 @@ BENCHMARKS: dict[str, Callable[[Setting], Iterator[Line]]] = {
         reading.pipe,
         reading.cache,
         reading.vw,
+        parquet.parquet,
         tables.tables,
         tables.raw_values,
         tables.calibration,

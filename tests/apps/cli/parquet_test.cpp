@@ -147,6 +147,19 @@ TEST_CASE_FIXTURE(ParquetWorkspace,
         Has{"secret.parquet: the Parquet file is encrypted"});
 }
 
+TEST_CASE_FIXTURE(ParquetWorkspace,
+                  "the recipe for checking Parquet finds pyarrow's values in every type") {
+  if (!has_duckdb()) return;
+  if (run(R"(test -x "$SOURCE/build/frames/bin/python")").status != 0) {
+    MESSAGE("SKIPPED: there is no pyarrow; ./run recipes installs it");
+    return;
+  }
+  write("train.csv", "label,partition\n1,a\n0,b\n");
+  output(R"sh(troupe train --model lr --train train.csv --output model; shopt -s nullglob
+    "$SOURCE/build/frames/bin/python" "$SOURCE/tests/apps/cli/parquet_values.py" "$DATA"/parquet/*.parquet > columns)sh");
+  CHECK(output("head -20 columns | grep -v ^same") == "refused map\nrefused lists\n");
+}
+
 TEST_CASE_FIXTURE(
     Workspace,
     "without DuckDB's library, a Parquet file gets a message that says what to install") {

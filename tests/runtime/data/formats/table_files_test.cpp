@@ -104,12 +104,12 @@ TEST_CASE_FIXTURE(TableText, "a stray quote in a tab-separated file is part of i
 
 TEST_CASE_FIXTURE(TableText,
                   "every line of a tab-separated file is a row, wherever its quotes are") {
-  Random random(7);
+  Random random{7};
   std::string text = "note\tlabel\tmore\n";
   const auto cell = [&] {
     std::string some = "x";
     for (int i = 0; i < 3; ++i)
-      some.insert(random.below(some.size() + 1), 1, "\"\"a\\"[random.below(4)]);
+      some.insert(random.below(static_cast<uint32_t>(some.size()) + 1), 1, "\"\"a\\"[random.below(4)]);
     return some;
   };
   for (int row = 0; row < 250; ++row) text += fmt::format("{}\t{}\t{}\n", cell(), row % 2, cell());
