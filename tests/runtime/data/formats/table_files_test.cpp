@@ -1,5 +1,7 @@
 // These tests cover the ways in which a table can be written as text.
 
+#include <fmt/format.h>
+
 #include "tests/fixtures/rows.hpp"
 
 namespace troupe::test {
