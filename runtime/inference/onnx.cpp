@@ -170,6 +170,23 @@ class OnnxWriter {
                        {product_of(a, b), graph_.node("Max", {lengths, graph_.scalar(1e-16F)})});
   }
 
+  std::string matrix_product(const pb::MatrixProduct& settings,
+                             const std::vector<std::string>& inputs) {
+    // In the shape that Reshape takes, 0 keeps the number of records, and -1 stands for the rest.
+    const OnnxGraph::Shape inner_rows{0, settings.inner(), -1};
+    const OnnxGraph::Shape inner_columns{0, -1, settings.inner()};
+    const auto shaped = [&](const std::string& value, const OnnxGraph::Shape& shape) {
+      return graph_.node("Reshape", {value, graph_.integers(shape)});
+    };
+    const std::string left = settings.transpose_left()
+                                 ? graph_.transpose(shaped(inputs[0], inner_rows), {0, 2, 1})
+                                 : shaped(inputs[0], inner_columns);
+    const std::string right = settings.transpose_right()
+                                  ? graph_.transpose(shaped(inputs[1], inner_columns), {0, 2, 1})
+                                  : shaped(inputs[1], inner_rows);
+    return graph_.node("Flatten", {graph_.node("MatMul", {left, right})});
+  }
+
   /// Returns the ONNX names of a layer's inputs. An input of width 0 has an empty name.
   std::vector<std::string> inputs_of(const pb::Layer& layer) {
     std::vector<std::string> values;
@@ -186,6 +203,8 @@ class OnnxWriter {
 
   std::string translate(const pb::Layer& layer) {
     if (layer.has_pool()) return pool(layer);
+    if (layer.has_hierarchical_sigmoid())
+      throw Error("the export does not support hierarchical_sigmoid");
     if (layer.has_interaction()) return interaction(layer);
     std::vector<std::string> in = inputs_of(layer);
     // clang-format off
@@ -200,6 +219,7 @@ class OnnxWriter {
       case pb::Layer::kActivation:          return activate(layer.activation().function(), in[0]);
       case pb::Layer::kDot:                 return product_of(in[0], in[1]);
       case pb::Layer::kCosine:              return cosine(in[0], in[1]);
+      case pb::Layer::kMatrixProduct:       return matrix_product(layer.matrix_product(), in);
       case pb::Layer::kSigmoidCrossEntropy: return graph_.node("Sigmoid", in);
       case pb::Layer::kSoftmaxCrossEntropy: return graph_.node("Softmax", in);
       case pb::Layer::kSquaredError:        return in_units_of_label(in[0]);

@@ -114,6 +114,14 @@ std::string OnnxGraph::find(const std::string& ids, const Shape& keys) {
   return places;
 }
 
+std::string OnnxGraph::transpose(const std::string& value, const Shape& axes) {
+  std::string transposed = node("Transpose", {value});
+  add_attribute(*graph_.mutable_node()->rbegin(), "perm", onnx::AttributeProto::INTS)
+      .mutable_ints()
+      ->Assign(axes.begin(), axes.end());
+  return transposed;
+}
+
 std::string OnnxGraph::bytes() const {
   if (model_.ByteSizeLong() > INT32_MAX) {
     throw Error(

@@ -37,6 +37,8 @@ class OnnxGraph {
   /// Adds a node that maps each id to its position among `keys`, counted from 1, or to 0 if it is
   /// not among them.
   std::string find(const std::string& ids, const Shape& keys);
+  /// Adds a node that puts a value's axes in the given order.
+  std::string transpose(const std::string& value, const Shape& axes);
 
   // The methods below add one common node each.
 

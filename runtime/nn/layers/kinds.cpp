@@ -9,6 +9,7 @@ void wire_by_kind(Wiring& wiring) {
   switch (wiring.layer().kind_case()) {
     case pb::Layer::kEmbedding:           return wire_embedding(wiring);
     case pb::Layer::kPool:                return wire_pool(wiring);
+    case pb::Layer::kFlatten:             return wire_flatten(wiring);
     case pb::Layer::kConcat:              return wire_concat(wiring);
     case pb::Layer::kAdd:
     case pb::Layer::kSubtract:
@@ -19,6 +20,7 @@ void wire_by_kind(Wiring& wiring) {
     case pb::Layer::kActivation:          return wire_activation(wiring);
     case pb::Layer::kDot:
     case pb::Layer::kCosine:              return wire_similarity(wiring);
+    case pb::Layer::kMatrixProduct:       return wire_matrix_product(wiring);
     case pb::Layer::kInteraction:         return wire_interaction(wiring);
     case pb::Layer::kDropout:             return wire_dropout(wiring);
     case pb::Layer::kConvolution:         return wire_convolution(wiring);
@@ -29,12 +31,10 @@ void wire_by_kind(Wiring& wiring) {
     case pb::Layer::kSquaredError:        return wire_squared_error(wiring);
     case pb::Layer::kHinge:               return wire_hinge(wiring);
     case pb::Layer::kSampledLoss:         return wire_sampled_loss(wiring);
+    case pb::Layer::kHierarchicalSigmoid: return wire_hierarchical_sigmoid(wiring);
     case pb::Layer::kSkipGram:            return wire_skip_gram(wiring);
     case pb::Layer::kTripleLoss:          return wire_triple_loss(wiring);
     case pb::Layer::kCustom:              return wire_custom(wiring);
-    case pb::Layer::kFlatten:
-    case pb::Layer::kMatrixProduct:
-    case pb::Layer::kHierarchicalSigmoid:
     case pb::Layer::KIND_NOT_SET:         break;
   }
   // clang-format on

@@ -119,6 +119,22 @@ TEST_CASE_FIXTURE(Exports, "the manual's recipe gives predict's scores in ONNX R
   }
 }
 
+TEST_CASE_FIXTURE(Exports, "matrix products give predict's scores in ONNX Runtime") {
+  if (!has_readers()) return;
+  write("graph.txtpb", R"(table { name: "t" width: 6 init_range: 0.3 }
+    layer { name: "rows" input: "@ids" embedding { table: "t" } }
+    layer { name: "a" input: "rows" pool {} }
+    layer { name: "b" input: "a" fully_connected { width: 12 activation: TANH } }
+    layer { name: "ab" input: ["a", "b"] matrix_product { inner: 3 } }
+    layer { name: "left" input: ["a", "b"] matrix_product { inner: 3 transpose_left: true } }
+    layer { name: "right" input: ["a", "b"] matrix_product { inner: 3 transpose_right: true } }
+    layer { name: "all" input: ["ab", "left", "right"] concat {} }
+    layer { name: "logit" input: "all" fully_connected { width: 1 } }
+    layer { name: "loss" input: "logit" sigmoid_cross_entropy {} }
+    optimizer { name: "adagrad" learning_rate: 0.01 })");
+  CHECK(onnx_error("criteo", "graph.txtpb") < 1e-5);
+}
+
 TEST_CASE_FIXTURE(Exports, "the manual's recipe scores tables and raw values in ONNX Runtime") {
   if (!has_readers()) return;
   Random random{1};

@@ -279,4 +279,49 @@ TEST_CASE("a wrong graph is refused with the layer's name") {
   CHECK(refusal_of(pooled(0) + ending("p")) == Has{R"(table "t": its width must)"});
 }
 
+TEST_CASE("flatten pads a short sequence, cuts a long one, and agrees with finite differences") {
+  const std::string graph = R"(table { name: "t" width: 2 }
+    layer { name: "e" input: "a" embedding { table: "t" } }
+    layer { name: "flat" input: "e" flatten { length: 2 } })" +
+                            ending("flat");
+  check_gradients(graph);
+  Bench bench(graph);
+  bench.set_batch(R"(records: 3  ids: [7, 8, 9, 5]  ends: [3, 3, 3, 3, 4, 4]  labels: [1, 0, 1]
+                     floats: [0, 0, 0, 0, 0, 0, 0, 0, 0])");
+  bench.bind();
+  const auto at = [&](uint64_t id, size_t column) { return bench.row("t", id)[column]; };
+  CHECK(bench.values_of("flat") == std::vector<float>{at(7, 0), at(7, 1), at(8, 0), at(8, 1), 0, 0,
+                                                      0, 0, at(5, 0), at(5, 1), 0, 0});
+}
+
+TEST_CASE("matrix product gradients agree with finite differences") {
+  for (const char* settings : {"", "transpose_left: true", "transpose_right: true",
+                               "transpose_left: true transpose_right: true"}) {
+    for (const char* inputs : {R"("p", "h")", R"("h", "h")", R"("@floats", "h")"}) {
+      INFO(std::string(inputs), " ", std::string(settings));
+      check_gradients(pooled(6) +
+                      fmt::format(R"(
+        layer {{ name: "h" input: "p" fully_connected {{ width: 12 }} }}
+        layer {{ name: "m" input: [{}] matrix_product {{ inner: 3 {} }} }})",
+                                  inputs, settings) +
+                      ending("m"));
+    }
+  }
+}
+
+TEST_CASE("a matrix product reads its inputs row after row") {
+  const auto product = [](const std::string& settings) {
+    Bench bench(R"(layer { name: "left" input: ["@floats", "y"] concat {} }
+      layer { name: "m" input: ["left", "x"] matrix_product { )" +
+                settings + "} }" + ending("m"));
+    bench.set_batch("records: 1 ends: [0, 0] floats: [1, 2, 3] labels: [1]");
+    bench.bind();
+    return bench.values_of("m");
+  };
+  // The left input is the matrix (1 2; 3 3), and the right one is the column (1; 2).
+  CHECK(product("inner: 2") == std::vector<float>{5, 9});
+  CHECK(product("inner: 2 transpose_left: true") == std::vector<float>{7, 8});
+  CHECK_THROWS_WITH(product("inner: 4"), doctest::Contains(R"(its input "x" has width 2)"));
+}
+
 }  // namespace troupe::test

@@ -33,6 +33,13 @@ std::string sampled(const std::string& settings) {
          settings + "} }";
 }
 
+/// Returns a graph whose only layer is a hierarchical sigmoid of the floats and the id `slots`.
+std::string tree_over_floats(const std::string& slots, const std::string& settings) {
+  return fmt::format(R"(table {{ name: "nodes" width: 3 }}
+    layer {{ name: "loss" input: ["@floats", {}] hierarchical_sigmoid {{ table: "nodes" {} }} }})",
+                     slots, settings);
+}
+
 Bench triples(const std::string& score, const std::string& settings,
               const std::string& dictionary) {
   Bench bench(fmt::format(R"(table {{ name: "e" width: 38 }} table {{ name: "r" width: {} }}
@@ -234,6 +241,55 @@ TEST_CASE("triple scores and losses follow their formulas") {
     CHECK(bench.loss() == doctest::Approx(-ln_sigmoid(of(7, 8)) -
                                           (ln_sigmoid(-of(7, 9)) + ln_sigmoid(-of(9, 8))) / 2));
   }
+}
+
+TEST_CASE("the hierarchical sigmoid's gradients agree with finite differences") {
+  for (const char* settings : {"classes: 10", R"(classes: 1000 bias_table: "bias")"}) {
+    const bool has_bias = std::string_view(settings).ends_with('"');
+    check_gradients(pooled(19, "", R"("a")") + R"(table { name: "nodes" width: 19 })" +
+                    (has_bias ? R"(table { name: "bias" width: 1 })" : "") +
+                    R"(layer { name: "loss" input: ["p", "b"] hierarchical_sigmoid { )" +
+                    R"(table: "nodes" )" + settings + "} }");
+  }
+  Bench bench(tree_over_floats(R"("a", "b")", ""));
+  bench.set_batch(R"(records: 2  ids: [7, 8, 7, 1, 0, 0, 9, 7, 0, 1]  ends: [3, 6, 8, 10]
+                     floats: [0.5, -1, 2, 1.5, 0.25, 0])");
+  bench.check_gradients();
+}
+
+TEST_CASE("the hierarchical sigmoid's probabilities of all classes add up to 1") {
+  for (const uint32_t classes : {2, 5, 8, 13}) {
+    Bench bench(tree_over_floats(R"("a")", fmt::format("classes: {}", classes)));
+    double total = 0;
+    for (uint32_t id = 0; id < classes; ++id) {
+      bench.set_batch(fmt::format("records: 1 ids: [{}] ends: [1, 1] floats: [0.5, -1, 2]", id));
+      bench.bind();
+      total += std::exp(bench.forward().predictions.values[0]);
+      CHECK(bench.loss() == doctest::Approx(-bench.forward().predictions.values[0]));
+    }
+    CHECK(total == doctest::Approx(1));
+  }
+}
+
+TEST_CASE("a given path ends at its first negative node") {
+  Bench bench(tree_over_floats(R"("a", "b")", ""));
+  bench.set_batch(R"(records: 1  ids: [0, 4, 18446744073709551615, 6, 1, 0, 9]  ends: [4, 7]
+                     floats: [0.5, -1, 2])");
+  bench.bind();
+  const std::vector<float> x{0.5, -1, 2};
+  CHECK(bench.loss() == doctest::Approx(-ln_sigmoid(inner(x, bench.row("nodes", 0))) -
+                                        ln_sigmoid(-inner(x, bench.row("nodes", 4)))));
+}
+
+TEST_CASE("the hierarchical sigmoid refuses a class or a path that its tree does not have") {
+  Bench balanced(tree_over_floats(R"("a")", "classes: 8"));
+  CHECK_THROWS_WITH(balanced.bind(), doctest::Contains("slot \"a\" has the class 8"));
+  Bench own(tree_over_floats(R"("a", "b")", ""));
+  CHECK_THROWS_WITH(own.bind(), doctest::Contains("has the choice 7"));
+  own.set_batch("records: 1 ids: [3, 4, 1] ends: [2, 3] floats: [0.5, -1, 2]");
+  CHECK_THROWS_WITH(own.bind(), doctest::Contains("node 2 of a path in slot \"a\" has no choice"));
+  CHECK(refusal_of(tree_over_floats(R"("a")", "")) == Has{"without classes it takes"});
+  CHECK(refusal_of(tree_over_floats(R"("a")", "classes: 1")) == Has{"classes must be from 2"});
 }
 
 }  // namespace troupe::test
