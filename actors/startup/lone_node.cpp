@@ -38,6 +38,18 @@ LoneNode::LoneNode(const Host& host, uint32_t threads, const std::string& state,
 
 LoneNode::~LoneNode() = default;
 
+void LoneNode::cancel() {
+  ask_and_wait<pb::Cancelled>(*parts_->system, parts_->master, pb::Cancel());
+}
+
+std::optional<pb::Job> LoneNode::live_job() {
+  const caf::scoped_actor self(*parts_->system);
+  std::optional<pb::Job> job;
+  self->request(parts_->master, caf::infinite, pb::LiveRequest())
+      .receive([&](const pb::Live& live) { job = live.job(); }, [](const caf::error&) {});
+  return job;
+}
+
 std::optional<pb::Job> LoneNode::last_job() {
   const caf::scoped_actor self(*parts_->system);
   std::optional<pb::Job> job;

@@ -28,6 +28,10 @@ class LoneNode {
   /// times a second, on the calling thread. If `watch` returns false, the job is stopped, after a
   /// checkpoint if there is a `state` folder. If `watch` throws, the job keeps running.
   pb::Summary run(const pb::Plan& plan, const Watch& watch);
+  /// Ends the job that `run` left running, if there is one. The shard keeps its tables.
+  void cancel();
+  /// Returns the job whose tables the shard has, even if that job failed or was cancelled.
+  std::optional<pb::Job> live_job();
   /// Returns the last job, including what its scan found. The result is empty unless the shard
   /// still has the tables that the job left.
   std::optional<pb::Job> last_job();

@@ -19,10 +19,20 @@ class Session {
   std::string train(const std::string& job);
   /// Saves the tables to the job's output without training, as a model that has been trained for
   /// `passes` passes and `records` records.
+  ///
+  /// A job with no output saves nothing, and instead makes the tables that a failed job left into
+  /// those that the next job continues from. It throws if no failed job left any, or if their
+  /// weights are not finite.
   void save(const std::string& job, uint32_t passes, uint64_t records);
 
  private:
-  pb::Plan plan_of(const std::string& job);
+  /// Returns the job whose tables the shards have, if it finished.
+  std::optional<pb::Job> finished_job();
+  /// Returns the job whose tables the shards have. Throws unless that job failed.
+  pb::Job failed_job();
+  /// `parent` is called if `job` continues from the shards' tables.
+  pb::Plan plan_of(const pb::Job& job, const std::function<pb::Job()>& parent);
+  pb::Plan plan_of(const pb::Job& job);
   pb::Summary run(const pb::Plan& plan);
 
   std::mutex mutex_;

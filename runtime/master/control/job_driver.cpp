@@ -13,6 +13,16 @@ const pb::Checkpoint* checkpoint_of(const Membership& membership) {
   return membership.record ? membership.record->checkpoint() : nullptr;
 }
 
+/// Returns the job whose tables `plan` would continue from. A plan that only saves may also take
+/// the tables that a failed job left half trained. No other plan does, because its user would not
+/// know which records those tables have seen.
+std::optional<pb::Job> continued_job(const pb::Plan& plan, const Membership& membership) {
+  std::optional<pb::Job> job = membership.last_job();
+  if (!job && plan.has_only_save() && !membership.record && membership.live)
+    job = membership.live->job();
+  return job;
+}
+
 /// Returns `plan` with its number of partitions set. A job that resumes or continues from existing
 /// tables takes their number, and any other gets a number that suits the number of shards. A
 /// resumed job also gets everything else that its checkpoint adds to the plan.
@@ -24,8 +34,9 @@ pb::Plan fit_to_cluster(pb::Plan plan, const Membership& membership) {
     *progress.mutable_job() = membership.record->job_of(*checkpoint);
     plan = resumed_plan(std::move(plan), progress);
   } else if (pb::Job& job = *plan.mutable_job(); job.from_last_job()) {
-    if (!membership.last_job()) throw Error("{}", kNoLastJob);
-    job.set_partitions(membership.last_job()->partitions());
+    const std::optional<pb::Job> continued = continued_job(plan, membership);
+    if (!continued) throw Error("{}", kNoLastJob);
+    job.set_partitions(continued->partitions());
   } else if (job.partitions() < shards || (!job.has_partitions() && shards > 1)) {
     job.set_partitions((job.partitions() + shards - 1) / shards * shards);
   }
@@ -213,7 +224,8 @@ bool JobDriver::mark_output() {
 void JobDriver::prepare_shards() {
   const pb::Job& job = running_.job();
   Membership& membership = epoch_.membership;
-  if (job.from_last_job() && !resumed_) require_continuable(job, membership.last_job());
+  if (job.from_last_job() && !resumed_)
+    require_continuable(job, continued_job(running_.inputs().plan(), membership));
   if (!mark_output()) return;
   membership.tables.reset();
   membership.live.reset();

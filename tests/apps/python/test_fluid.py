@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import shutil
 import warnings
@@ -169,15 +170,58 @@ def test_names_of_format_1_load(here, feed):
         fluid.io.load_inference_model("model", None)
 
 
-def test_a_run_that_fails_is_never_trained_on_in_silence(here, feed):
+def test_runs_that_fail_before_they_train_change_nothing(here, feed):
+    fluid.optimizer.Adam(0.1, lazy_mode=True).minimize(small_net()[0])
+    Path("bad").write_text("1 7\n")
+    digests = []
+    for fails in False, True:
+        fluid.Executor().run(fluid.default_startup_program())
+        for _ in range(2):
+            if fails:
+                with pytest.raises(fluid.Error, match="absent"):
+                    run(feed, "absent")
+                with pytest.raises(fluid.Error, match='bad:1: the line ends before slot "b"'):
+                    run(feed, "bad")
+            run(feed)
+        fluid.io.save_persistables(None, "model")
+        digests.append(here.cli("inspect", "model")["model_digest"])
+    assert digests[0] == digests[1]
+
+
+def test_parameters_keep_what_a_failed_run_trained_and_say_so(here, feed):
     fluid.optimizer.SGD(0.1).minimize(small_net()[0])
     run(feed)
-    with pytest.raises(fluid.Error, match="absent"):
-        run(feed, "absent")
-    run(feed)
-    Path("bad").write_text(Path("rows").read_text() + "1 7\n")
-    with pytest.raises(fluid.Error, match='bad:4: the line ends before slot "b"'):
+    here.write("bad", [([8], [9], [1], [0, 0])] * 200_000 + [([7],)])
+    with pytest.raises(fluid.Error, match="(?s)bad:200001: .*keep what this run trained"):
         run(feed, "bad")
+    fluid.io.save_persistables(None, "model")
+    trained = here.counts("model")[8]
+    assert 0 < trained <= 200_000
+    run(feed)
+    fluid.io.save_persistables(None, "model")
+    assert here.counts("model") == {1: 2, 2: 4, 3: 4, 4: 4, 5: 2, 8: trained, 9: trained}
+
+
+def test_parameters_outlive_ctrl_c(here, feed):
+    fluid.optimizer.SGD(0.1).minimize(small_net()[0])
+    run(feed)
+    feed.set_pipe_command(f"kill -INT {os.getpid()}; sleep 60")
+    with pytest.raises(KeyboardInterrupt):
+        run(feed)
+    feed.set_pipe_command("cat")
+    run(feed)
+    fluid.io.save_persistables(None, "model")
+    assert here.counts("model") == {1: 2, 2: 4, 3: 4, 4: 4, 5: 2}
+
+
+def test_parameters_that_have_diverged_are_never_trained_on_in_silence(here, feed):
+    loss = small_net()[0]
+    fluid.optimizer.SGD(0.1, fluid.regularizer.L2Decay(1e9)).minimize(loss)
+    run(feed)
+    fluid.optimizer.SGD(1e30, fluid.regularizer.L2Decay(1e9)).minimize(loss)
+    with pytest.raises(fluid.Error, match="NaN or infinite"):
+        run(feed)
+    fluid.optimizer.SGD(0.1, fluid.regularizer.L2Decay(1e9)).minimize(loss)
     with pytest.raises(fluid.Error, match="the parameters were lost"):
         run(feed)
     fluid.Executor().run(fluid.default_startup_program())

@@ -110,3 +110,12 @@ def test_a_bad_file_ends_every_rank_and_is_named(here, remote_clicks):
     job = here.start(*MPIRUN, "-n", 4, sys.executable, PROGRAMS / "downpour.py")
     assert "data-1/part-3:201: " in job.communicate(timeout=120)[1]
     assert job.returncode != 0
+
+
+def test_parameters_outlive_a_failed_run_under_mpi(here):
+    here.feed("words", "label")
+    here.write("good", [([3], [1]), ([4], [0])])
+    Path("bad").write_text("1 7\n")
+    here.run(*MPIRUN, "-n", 4, sys.executable, PROGRAMS / "failed_run.py")
+    assert here.counts("model") == {3: 1, 4: 1}
+    assert here.counts("later") == {3: 2, 4: 2}

@@ -10,8 +10,8 @@ from .data_feed_desc import DataFeedDesc
 from .jobs import job_of
 from .lowering import Lowering
 from .mpi_cluster import Instance
-from .program import Program, Variable, default_main_program
-from .scope import global_scope
+from .program import Program, Variable, default_main_program, unviewed
+from .scope import PartlyTrained, global_scope
 
 # This awk command turns the output of `hadoop fs -ls -R` into each file's size, time and path.
 HADOOP_FILES = r"""awk '/^-/ { path = $0; for (i = 0; i < 7; ++i) sub(/^[^ ]+ +/, "", path)
@@ -20,6 +20,7 @@ HADOOP_FILES = r"""awk '/^-/ { path = $0; for (i = 0; i < 7; ++i) sub(/^[^ ]+ +/
 
 def _fetched(variable: Variable, lowered: Lowering) -> str | None:
     """Returns the name under which --fetch logs `variable`, or None if it cannot be logged."""
+    variable = unviewed(variable)
     if variable in lowered.layer_of and variable.op != "embedding":
         return lowered.layer_of[variable]
     names = {"mean": "loss", "sum": "loss", "softmax": "prediction", "sigmoid": "prediction"}
@@ -66,14 +67,15 @@ class AsyncExecutor:
         if mode == "mpi" or self.instance:
             cluster = self.get_instance()
             workers = cluster.get_node_cnt() // 2
-            summary = cluster._together(
-                job,
-                files,
-                threads,
-                lambda: scope._train(job, workers=workers, **more),
-            )
+            try:
+                summary = cluster._together(
+                    job, files, threads, lambda: scope._train(job, lowered, workers=workers, **more)
+                )
+            except PartlyTrained:
+                scope._note(job, lowered)  # Only the first worker's scope has noted it so far.
+                raise
         elif files:
-            summary = scope._train(job, train=files, **more)
+            summary = scope._train(job, lowered, train=files, **more)
         else:
             raise UsageError("the filelist is empty")
         scope._note(job, lowered, summary)

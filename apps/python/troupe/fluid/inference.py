@@ -13,7 +13,7 @@ from .._arguments import ids_of
 from ..errors import UsageError
 from ..model import Model
 from .lowering import Lowering, unclipped
-from .program import Variable
+from .program import Variable, unviewed
 from .tensors import records_in
 
 Values: TypeAlias = NDArray[Any]
@@ -21,6 +21,7 @@ Values: TypeAlias = NDArray[Any]
 # - "data", with the "name" of a slot that is fed;
 # - "layer", with the "name" of a trained layer and the "slots" that the layer depends on;
 # - a key of OPS, with recipes as its "inputs", and any settings.
+# If a record's values have several axes, "sizes" gives their shape.
 Recipe = dict[str, Any]
 
 
@@ -48,6 +49,7 @@ OPS: dict[str, Callable[..., Values]] = {
     "square_error": lambda values, labels: (values - labels) ** 2,
     "accuracy": lambda p, labels, k: np.array([((p > _of_label(p, labels)).sum(1) < k).mean()]),
     "auc": _auc,
+    "negative": np.negative,
     "mean": lambda values: np.array([values.mean()]),
     "sum": lambda values: np.array([values.sum()]),
 }
@@ -68,19 +70,32 @@ def _trained_layer(variable: Variable, graph: Mapping[str, Any]) -> Recipe | Non
     """
     lowered = Lowering()
     try:
-        name = lowered.name(variable)
+        if variable.op == "hsigmoid":
+            name = variable.name
+            lowered.layers.append({"name": name} | lowered.hsigmoid(variable))
+        else:
+            name = lowered.name(variable)
     except UsageError:
         return None
     trained = {layer["name"]: layer for layer in graph["layer"]}
     if any(_essence(layer) != _essence(trained.get(layer["name"])) for layer in lowered.layers):
         return None
-    return {"op": "layer", "name": name, "slots": list(lowered.slots)}
+    recipe = {"op": "layer", "name": name, "slots": list(lowered.slots)}
+    # The layer of an hsigmoid predicts the logarithm of a probability, which is minus the cost.
+    return {"op": "negative", "inputs": [recipe]} if variable.op == "hsigmoid" else recipe
 
 
 def recipe_of(variable: Variable, graph: Mapping[str, Any]) -> Recipe | None:
     """Returns how to compute `variable`, or None if it needs a layer that `graph` lacks."""
     if variable.op == "data":
         return {"op": "data", "name": variable.name}
+    recipe = _flat_recipe_of(unviewed(variable), graph)
+    return recipe | {"sizes": variable.sizes} if recipe and len(variable.sizes) > 1 else recipe
+
+
+def _flat_recipe_of(variable: Variable, graph: Mapping[str, Any]) -> Recipe | None:
+    if variable.op == "data":
+        return recipe_of(variable, graph)
     if variable.op != "embedding" and (layer := _trained_layer(variable, graph)):
         return layer
     if variable.op not in OPS:
@@ -169,15 +184,23 @@ class InferenceProgram:
         )
 
         def computed(
-            op: str, inputs: Sequence[Recipe] = (), name: str = "", **settings: Any
+            op: str,
+            inputs: Sequence[Recipe] = (),
+            name: str = "",
+            sizes: object = None,
+            **settings: Any,
         ) -> Values:
+            """Returns the values with one row for each record, whatever their `sizes` are."""
             if op in OPS:
                 return OPS[op](*(computed(**each) for each in inputs), **settings).astype(
                     np.float32
                 )
             return values[name] if op == "layer" else np.array(records[name])
 
-        return [computed(**recipe) for recipe in recipes]
+        return [
+            computed(**each).reshape(-1, *each["sizes"]) if "sizes" in each else computed(**each)
+            for each in recipes
+        ]
 
     def _text_of(self, records: Mapping[str, list[list[Any]]]) -> str:
         """Formats `records` as MultiSlot rows. The label and slots not fed are left empty."""

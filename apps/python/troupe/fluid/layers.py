@@ -3,14 +3,17 @@
 import math
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..errors import UsageError
+from .initializer import Initializer
 from .lowering import FUNCTIONS
 from .param_attr import Attribute, attribute_of
 from .program import Variable, alike, as_vector, combine, default_main_program
+from .shapes import product, reshaped
 
 
 def __getattr__(name: str) -> Any:
@@ -25,11 +28,20 @@ def _require(layer: str, **supported: bool) -> None:
             raise UsageError(f"{layer}: this value of {argument} is not supported")
 
 
+def _is_flat(x: Variable) -> bool:
+    """Whether the last axis of `x` holds all of a record's values. A slot always counts as flat."""
+    return x.op == "data" or x.sizes[-1] == x.width
+
+
 def _activated(x: Variable, act: str | None) -> Variable:
     if act is None:
         return x
     if act not in (known := (*FUNCTIONS, "softmax")):
         raise UsageError(f"there is no activation {act!r}\n  choose one of {', '.join(known)}")
+    if act == "softmax" and not _is_flat(x):
+        raise UsageError(
+            f"softmax: {x.name} has the shape {x.shape}, but it needs one row for each record"
+        )
     return x.program.add(act, [x], x.width)
 
 
@@ -44,12 +56,41 @@ def data(
 ) -> Variable:
     """Declares an input, which is read from the feed's slot called `name`."""
     _require("data", lod_level=lod_level <= 1)
-    sizes = [size for size in shape[0 if append_batch_size else 1 :] if size and size > 0]
+    sizes = tuple(size for size in shape[0 if append_batch_size else 1 :] if size and size > 0)
     program = default_main_program()
-    slot = Variable(program, name, "data", [], math.prod(sizes), dtype=np.dtype(dtype).name)
+    slot = Variable(
+        program, name, "data", [], math.prod(sizes), dtype=np.dtype(dtype).name, sizes=sizes
+    )
     slot.sequence_of = name if lod_level and slot.dtype.startswith(("int", "uint")) else None
     program.variables[name] = slot
     return slot
+
+
+def create_parameter(
+    shape: Sequence[int],
+    dtype: str,
+    name: str | None = None,
+    attr: Attribute = None,
+    is_bias: bool = False,
+    default_initializer: Initializer | None = None,
+) -> Variable:
+    """Declares a matrix of weights. Only `matmul` can use it, as its second factor."""
+    _require(
+        "create_parameter",
+        shape=len(shape) == 2,
+        dtype=np.dtype(dtype) == np.float32,
+        is_bias=not is_bias,
+    )
+    given, sizes = attribute_of(attr), tuple(shape)
+    matrix = default_main_program().add(
+        "parameter", [], math.prod(sizes), given.name or name, sizes=sizes
+    )
+    matrix.settings["weights"] = replace(
+        given,
+        name=given.name or name or matrix.name,
+        initializer=given.initializer or default_initializer,
+    )
+    return matrix
 
 
 def embedding(
@@ -66,7 +107,8 @@ def embedding(
     A row is created when its id is first trained, so `size[0]` does not limit the ids. It sets the
     range of the rows' first values.
     """
-    _require("embedding", input=input.op == "data" and input.width == 1, dtype=dtype == "float32")
+    is_column = input.sizes[-1] == 1 and (input.width == 1 or input.sequence_of is None)
+    _require("embedding", input=input.op == "data" and is_column, dtype=dtype == "float32")
     if padding_idx is not None and padding_idx < 0:
         padding_idx += size[0]
     rows = input.program.add(
@@ -78,6 +120,8 @@ def embedding(
         weights=attribute_of(param_attr),
     )
     rows.sequence_of = input.name
+    if input.width > 1:
+        return reshaped(rows, [-1, *input.sizes[:-1], size[1]])
     return rows if input.sequence_of else as_vector(rows)
 
 
@@ -138,7 +182,7 @@ def sequence_conv(
     return _activated(windows, act)
 
 
-def _recurrent(op: str, gates: Variable, size: int, name: str | None, **settings: bool) -> Variable:
+def _recurrent(op: str, gates: Variable, size: int, name: str | None, **settings: Any) -> Variable:
     """Adds an LSTM or GRU layer, which absorbs the fc layer `gates` and takes its attributes."""
     width = (4 if op == "lstm" else 3) * size
     if gates.op != "fc" or gates.width != width:
@@ -165,7 +209,49 @@ def dynamic_gru(input: Variable, size: int, *, is_reverse: bool = False) -> Vari
 
 def concat(input: Sequence[Variable], axis: int = 0, name: str | None = None) -> Variable:
     _require("concat", axis=axis in (1, -1), input=len(input) > 0)
-    return input[0].program.add("concat", alike(input), sum(each.width for each in input), name)
+    width = sum(each.width for each in input)
+    inner_shapes = {each.sizes[1:] for each in input}
+    sizes: tuple[int, ...] = ()
+    if axis == 1 and len(inner_shapes) == 1:
+        sizes = sum(each.sizes[0] for each in input), *input[0].sizes[1:]
+    elif not all(map(_is_flat, input)):
+        raise UsageError(
+            f"concat: cannot join the shapes {[each.shape for each in input]} on axis {axis}\n"
+            "  join matrices on axis 1, or reshape each input to one row for each record"
+        )
+    elif axis == -1:
+        sizes = *(1 for _ in input[0].sizes[1:] if input[0].op != "data"), width
+    return input[0].program.add("concat", alike(input), width, name, sizes=sizes)
+
+
+def reshape(
+    x: Variable,
+    shape: Sequence[int],
+    actual_shape: None = None,
+    act: str | None = None,
+    inplace: bool = False,
+    name: str | None = None,
+) -> Variable:
+    """Gives each record's values another shape, whose first size is the batch: -1 or 0.
+
+    It also turns a slot of several ids into a column [-1, 1] for `embedding`, and joins the rows of
+    such a column into one record again.
+    """
+    _require("reshape", actual_shape=actual_shape is None, x=x.op != "parameter")
+    return _activated(reshaped(x, shape, name), act)
+
+
+def matmul(
+    x: Variable,
+    y: Variable,
+    transpose_x: bool = False,
+    transpose_y: bool = False,
+    alpha: float = 1.0,
+    name: str | None = None,
+) -> Variable:
+    """Multiplies two matrices for each record, or a vector by a matrix from `create_parameter`."""
+    result = product(x, y, transpose_x, transpose_y, name)
+    return result if alpha == 1 else scale(result, alpha)
 
 
 def sums(input: Sequence[Variable]) -> Variable:
@@ -265,7 +351,8 @@ def reduce_sum(
     """Sums over the batch or, with dim=1, over the columns of an element-wise product."""
     if dim in (None, 0):
         return input.program.add("sum", [input], 1, name, sequence=False)
-    _require("reduce_sum", dim=dim in (1, -1), input=input.op == "multiply" or input.width == 1)
+    sums_a_record = (dim == 1 and input.sizes[0] == input.width) or (dim == -1 and _is_flat(input))
+    _require("reduce_sum", dim=sums_a_record, input=input.op == "multiply" or input.width == 1)
     if input.op != "multiply":
         return input
     return input.program.add("dot", [as_vector(each) for each in input.inputs], 1, name)
@@ -338,6 +425,42 @@ def nce(
         power=0 if sampler == "uniform" else 0.75,
         weights=attribute_of(param_attr),
         bias=attribute_of(bias_attr),
+    )
+
+
+def hsigmoid(
+    input: Variable,
+    label: Variable,
+    num_classes: int,
+    param_attr: Attribute = None,
+    bias_attr: Attribute = None,
+    name: str | None = None,
+    path_table: Variable | None = None,
+    path_code: Variable | None = None,
+    is_custom: bool = False,
+    is_sparse: bool = False,
+) -> Variable:
+    """Returns the loss of a hierarchical sigmoid, which finds a class in a binary tree.
+
+    The tree is balanced, with `num_classes` leaves. With `is_custom`, each record instead lists its
+    path's nodes in `path_table` and its choices in `path_code`, and `label` is not read.
+    """
+    if (path_table is not None, path_code is not None) != (is_custom, is_custom):
+        raise UsageError("hsigmoid: pass all of is_custom=True, path_table and path_code, or none")
+    slots = [path_table, path_code] if path_table and path_code else [label]
+    if not all(each.op == "data" and each.dtype.startswith(("int", "uint")) for each in slots):
+        raise UsageError("hsigmoid: label, path_table and path_code must be data of type int64")
+    _require("hsigmoid", num_classes=num_classes >= (1 if is_custom else 2))
+    return input.program.add(
+        "hsigmoid",
+        [as_vector(input), *slots],
+        1,
+        name,
+        sequence=False,
+        rows=num_classes if is_custom else num_classes - 1,
+        classes=None if is_custom else num_classes,
+        weights=attribute_of(param_attr),
+        bias=None if bias_attr is False else attribute_of(bias_attr),
     )
 
 

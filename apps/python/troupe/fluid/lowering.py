@@ -8,13 +8,14 @@ from typing import Any
 from ..errors import UsageError
 from .initializer import Xavier
 from .param_attr import ParamAttr
-from .program import Variable, as_vector
+from .program import Variable, as_vector, unviewed
 
 FUNCTIONS = ("relu", "tanh", "sigmoid", "softsign")
 # Clipping a logit at this bound or beyond moves its sigmoid by less than a millionth.
 HARMLESS_CLIP = 15
 # Each op in PLAIN becomes the graph's layer of the same name, with the same settings.
-PLAIN = ("pool", "add", "subtract", "multiply", "divide", "scale", "dot", "cosine", "dropout")
+PLAIN = {"pool", "add", "subtract", "multiply", "divide", "scale", "dot", "cosine", "dropout"}
+PLAIN |= {"flatten", "matrix_product"}
 
 
 def unclipped(logit: Variable) -> Variable:
@@ -83,9 +84,9 @@ class Lowering:
     def _end_with(self, loss: Variable) -> None:
         reductions = []
         cost = loss
-        while cost.op in ("mean", "sum", "scale"):
+        while cost.op in ("mean", "sum", "scale", "reshape"):
             self.factor *= cost.settings.get("factor", 1)
-            reductions += [cost.op] if cost.op != "scale" else []
+            reductions += [cost.op] if cost.op in ("mean", "sum") else []
             cost = cost.inputs[0]
         if not reductions or self.factor <= 0:
             raise UsageError(f"{loss.name} is not a loss\n  minimize the mean or the sum of a cost")
@@ -93,6 +94,18 @@ class Lowering:
         self.layers.append({"name": cost.name} | self._loss(cost))
         if len(self._paddings) > 1:
             raise UsageError("all embeddings must have the same padding_idx")
+        if self._paddings - {None}:
+            self.require_no_padding("leave out padding_idx")
+
+    def require_no_padding(self, remedy: str) -> None:
+        """Raises if a layer reads ids by their positions, which dropping an id would shift."""
+        for layer in self.layers:
+            reads_paths = "hierarchical_sigmoid" in layer and len(layer["input"]) == 3
+            if reads_paths or "flatten" in layer:
+                raise UsageError(
+                    f"{layer['name']} reads ids by their position, but a padding id is dropped "
+                    f"from its record\n  {remedy}"
+                )
 
     def graph(self, l2: float, factor: float) -> dict[str, Any]:
         """Returns the graph, with its L2 strengths divided by `factor`.
@@ -126,6 +139,8 @@ class Lowering:
                 return {"input": scores, "hinge": {"margin": margin}}
         elif cost.op == "nce":
             return self._nce(cost)
+        elif cost.op == "hsigmoid":
+            return self.hsigmoid(cost)
         elif (
             cost.op in ("cross_entropy", "log_loss", "square_error") and cost.inputs[1].op == "data"
         ):
@@ -138,7 +153,8 @@ class Lowering:
                 return {"input": [self.name(logits)], f"{prediction.op}_cross_entropy": {}}
         raise UsageError(
             f"the loss {cost.name} is not supported\n  use cross_entropy of a softmax, log_loss "
-            "of a sigmoid, square_error_cost, nce, or max(0, margin - a + b), on a slot's labels"
+            "of a sigmoid, square_error_cost, nce, hsigmoid, or max(0, margin - a + b), on a "
+            "slot's labels"
         )
 
     def _nce(self, cost: Variable) -> dict[str, Any]:
@@ -151,6 +167,17 @@ class Lowering:
             "power": own["power"],
         }
         return {"input": [self.name(each) for each in cost.inputs], "sampled_loss": settings}
+
+    def hsigmoid(self, cost: Variable) -> dict[str, Any]:
+        """Returns the loss layer for `cost`, without its name, and adds the layers below it."""
+        own = cost.settings
+        settings = {"table": self._table(cost, own["weights"], "w_0", cost.inputs[0].width)}
+        if own["bias"] is not None:
+            settings["bias_table"] = self._table(cost, own["bias"], "b_0", 1)
+        if own["classes"] is not None:
+            settings["classes"] = str(own["classes"])
+        inputs = [self.name(each) for each in cost.inputs]
+        return {"input": inputs, "hierarchical_sigmoid": settings}
 
     def _table(self, user: Variable, attribute: ParamAttr, suffix: str, width: int) -> str:
         name, rows = attribute.name or f"{user.name}.{suffix}", user.settings["rows"]
@@ -175,6 +202,7 @@ class Lowering:
 
     def name(self, variable: Variable) -> str:
         """Returns the name of the variable's layer or slot, adding any layers still missing."""
+        variable = unviewed(variable)
         if variable.op == "data":
             self.slots[variable.name] = variable
             return variable.name

@@ -154,6 +154,7 @@ class DownpourSGD(Optimizer):
             raise UsageError(
                 "DownpourSGD needs a loss that is the batch's mean, not summed or scaled"
             )
+        lowered.require_no_padding("use another optimizer, because DownpourSGD pads with id 0")
 
     def _job(self, lowered: Lowering, batch_size: int) -> dict[str, Any]:
         job = super()._job(lowered, batch_size)

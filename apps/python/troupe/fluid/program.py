@@ -4,6 +4,7 @@ A program only records which layers were called. The module `lowering` turns tha
 graph that troupe can train.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,13 +13,18 @@ from typing import Any
 
 from ..errors import UsageError
 
+# These ops work on each value or column alone, so their output has the shape of their input.
+KEEP_SHAPE = {"add", "subtract", "multiply", "divide", "max", "scale", "clip", "dropout", "pool"}
+KEEP_SHAPE |= {"relu", "tanh", "sigmoid", "softsign"}
+
 
 @dataclass(eq=False, repr=False)
 class Variable:
     """The output of a layer, or an input slot.
 
     A variable has `width` values for each record. If `sequence_of` names a slot, the variable is a
-    sequence, and has `width` values for each id in that slot.
+    sequence, and has `width` values for each id in that slot. Those values form an array of the
+    shape `sizes`, and are stored row after row.
     """
 
     program: "Program"
@@ -30,10 +36,14 @@ class Variable:
     settings: dict[str, Any] = field(default_factory=dict)
     dtype: str = "float32"
     persistable: bool = False
+    sizes: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.sizes = self.sizes or (self.width,)
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return -1, self.width
+    def shape(self) -> tuple[int, ...]:
+        return self.sizes if self.op == "parameter" else (-1, *self.sizes)
 
     @property
     def stop_gradient(self) -> bool:
@@ -76,6 +86,18 @@ def _has_parameters(variable: Variable) -> bool:
     return "weights" in variable.settings or any(map(_has_parameters, variable.inputs))
 
 
+def viewed_as(variable: Variable, sizes: tuple[int, ...], name: str | None = None) -> Variable:
+    """Returns a variable that has the same values as `variable`, in the shape `sizes`."""
+    if sizes == variable.sizes:
+        return variable
+    return variable.program.add("reshape", [variable], math.prod(sizes), name, sizes=sizes)
+
+
+def unviewed(variable: Variable) -> Variable:
+    """Returns the variable that holds the values which `variable` shows, perhaps reshaped."""
+    return unviewed(variable.inputs[0]) if variable.op == "reshape" else variable
+
+
 def as_vector(variable: Variable) -> Variable:
     """Returns `variable` as one vector for each record.
 
@@ -84,6 +106,8 @@ def as_vector(variable: Variable) -> Variable:
     """
     if variable.sequence_of is None:
         return variable
+    if variable.op == "reshape":
+        return viewed_as(as_vector(variable.inputs[0]), variable.sizes)
     if variable.op != "embedding":
         raise UsageError(
             f"{variable.name} is a sequence, where a vector is needed\n  use sequence_pool"
@@ -118,6 +142,12 @@ def combine(op: str, x: Variable, y: Variable) -> Variable:
             f"{op} needs inputs of the same width, "
             f"but {x.name} has {x.width} and {y.name} has {y.width}"
         )
+    shapes = {tuple(size for size in each.sizes if size > 1) for each in (x, y)}
+    if len(shapes) > 1 and not {x.op, y.op} & {"data", "constant"}:
+        raise UsageError(
+            f"{op} needs inputs of the same shape, "
+            f"but {x.name} has {x.shape} and {y.name} has {y.shape}"
+        )
     return x.program.add(op, alike([x, y]), x.width)
 
 
@@ -139,6 +169,7 @@ class Program:
         name: str | None = None,
         *,
         sequence: bool = True,
+        sizes: tuple[int, ...] = (),
         **settings: Any,
     ) -> Variable:
         """Records a layer and returns its output.
@@ -147,8 +178,10 @@ class Program:
         """
         slot = next((each.sequence_of for each in inputs if each.sequence_of), None)
         name = name if name and name not in self.variables else self._fresh(name or op)
+        if op in KEEP_SHAPE:
+            sizes = max((each.sizes for each in inputs), key=len)
         self.variables[name] = Variable(
-            self, name, op, inputs, size, slot if sequence else None, settings
+            self, name, op, inputs, size, slot if sequence else None, settings, sizes=sizes
         )
         return self.variables[name]
 

@@ -21,6 +21,10 @@ from .program import Program, default_main_program
 MAX_TENSOR_FLOATS = 1 << 32
 
 
+class PartlyTrained(Error):
+    """The failure of a run whose parameters have been kept as they were when it stopped."""
+
+
 class Parameter:
     def __init__(self, model: Model, table: Mapping[str, Any], rows: int) -> None:
         self._model, self._name, self._is_dense, self._rows = (
@@ -76,19 +80,39 @@ class Scope:
         self._session = self._session or _native.Session(self._master, security())
         return self._session
 
-    def _train(self, job: dict[str, Any], **more: Any) -> Any:
+    def _train(self, job: dict[str, Any], lowered: Lowering, **more: Any) -> Any:
         """Trains `job` and returns its summary, which the caller must pass to `_note`."""
         seed = job["seed"] + self._passes  # A new seed shuffles each pass differently.
         try:
             summary = self._opened().train(json_of(job | self._start | more | {"seed": seed}))
         except Error as error:
-            if not str(error).startswith("--continue"):
-                raise
-            raise UsageError(
-                "the scope's parameters come from another network, feed or kind of optimizer\n"
-                "  run the startup program, or save the parameters and call load_persistables"
-            ) from error
+            if str(error).startswith("--continue"):
+                raise UsageError(
+                    "the scope's parameters come from another network, feed or kind of optimizer\n"
+                    "  run the startup program, or save the parameters and call load_persistables"
+                ) from error
+            if self._recover(job, lowered):
+                raise PartlyTrained(
+                    f"{error}\n  the parameters keep what this run trained before it stopped"
+                ) from None
+            raise
+        except BaseException:  # This is Ctrl-C, or what another signal's handler raised.
+            self._recover(job, lowered)
+            raise
         return json.loads(summary)
+
+    def _recover(self, job: dict[str, Any], lowered: Lowering) -> bool:
+        """Takes over the parameters that `job` left on the shards when it failed.
+
+        Returns false if the job failed before it changed anything, or left weights that are not
+        finite.
+        """
+        try:
+            self._opened().save(json_of(job | {"from_last_job": True}), self._passes, self._records)
+        except Error:
+            return False
+        self._note(job, lowered)
+        return True
 
     def _note(self, job: dict[str, Any], lowered: Lowering, summary: Any = None) -> None:
         """Records that the shards hold the parameters of `job`, so the next job continues it."""
@@ -109,7 +133,13 @@ class Scope:
     def _save(self, folder: Path, program: Program) -> None:
         job, lowered = self._job_for(program)
         saving = job | self._start | {"output": os.fspath(folder)}
-        self._opened().save(json_of(saving), self._passes, self._records)
+        if not saving["output"]:
+            raise UsageError("the name of the model's folder is empty")
+        try:
+            self._opened().save(json_of(saving), self._passes, self._records)
+        except BaseException:
+            self._recover(job, lowered)
+            raise
         # Once the shards hold a loaded model, continue from them, because its folder may change.
         if "init_from" in self._start:
             self._note(job, lowered)
