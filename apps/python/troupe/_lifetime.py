@@ -4,13 +4,16 @@ import atexit
 import multiprocessing
 import multiprocessing.util
 import os
+import sys
+import threading
 import weakref
 from collections.abc import Callable
-from contextlib import ExitStack
 from typing import Any
 
 from . import _native
 
+# `ending` is set once this process has begun to close the package's objects.
+ending = threading.Event()
 _calls: dict[Any, None] = {}
 os.register_at_fork(after_in_child=_calls.clear)
 
@@ -21,13 +24,25 @@ def at_exit(method: Callable[[], None]) -> None:
 
 
 def _finish() -> None:
-    with ExitStack() as stack:
-        stack.callback(_native.close_all)
-        for weak in list(_calls):
-            if method := weak():
-                stack.callback(method)
-        # A WeakMethod that lives on into the interpreter's teardown can print a traceback there.
-        _calls.clear()
+    ending.set()
+    methods = [weak() for weak in list(_calls)]
+    # A WeakMethod that lives on into the interpreter's teardown can print a traceback there.
+    _calls.clear()
+    try:
+        for method in reversed(methods):
+            if method:
+                _call_and_report(method)
+    finally:
+        _native.close_all()
+
+
+def _call_and_report(method: Any) -> None:
+    """Calls `method`, and prints its failure, which no code of the program could catch any more."""
+    try:
+        method()
+    except Exception as error:
+        owner = type(method.__self__).__name__
+        print(f"troupe: as the program ended, a {owner} could not finish: {error}", file=sys.stderr)
 
 
 def _finish_with_worker(_: object = None) -> None:

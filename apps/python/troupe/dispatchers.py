@@ -7,18 +7,38 @@ from . import _native
 from .errors import UsageError
 
 
-class _Dispatcher:
+class PSDispatcher:
+    """The base class of dispatchers. A subclass defines `dispatch`.
+
+    As in Paddle, it may use `_eps`, which lists the endpoints, and `_step`, a counter that `reset`
+    sets to 0.
+    """
+
     def __init__(self, pserver_endpoints: Iterable[str]) -> None:
-        self.eps = list(pserver_endpoints)
-        self._next = 0
-        if not self.eps:
+        self._eps = list(pserver_endpoints)
+        self._step = 0
+        if not self._eps:
             raise UsageError("a dispatcher needs at least one endpoint")
 
+    @property
+    def eps(self) -> list[str]:
+        return self._eps
+
+    @eps.setter
+    def eps(self, endpoints: list[str]) -> None:
+        self._eps = endpoints
+
     def reset(self) -> None:
-        self._next = 0
+        self._step = 0
+
+    def dispatch(self, varlist: Iterable[Any]) -> list[str]:
+        """Returns an endpoint for each variable."""
+        raise NotImplementedError(
+            f"{type(self).__name__} has no dispatch\n  define it, or use HashName or RoundRobin"
+        )
 
 
-class HashName(_Dispatcher):
+class HashName(PSDispatcher):
     """Chooses an endpoint by a hash of the variable's name. Every process gets the same result."""
 
     def dispatch(self, varlist: Iterable[Any]) -> list[str]:
@@ -28,10 +48,10 @@ class HashName(_Dispatcher):
         return [self.eps[place] for place in _native.hash_names(names, len(self.eps))]
 
 
-class RoundRobin(_Dispatcher):
+class RoundRobin(PSDispatcher):
     """Chooses the endpoints in turn. Each call continues where the previous one ended."""
 
     def dispatch(self, varlist: Iterable[Any]) -> list[str]:
-        chosen = [self.eps[turn % len(self.eps)] for turn, _ in enumerate(varlist, self._next)]
-        self._next += len(chosen)
+        chosen = [self.eps[turn % len(self.eps)] for turn, _ in enumerate(varlist, self._step)]
+        self._step += len(chosen)
         return chosen

@@ -1,11 +1,10 @@
 """DGL's KVClient."""
 
-import json
 import math
 import os
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -16,7 +15,19 @@ from . import _native
 from ._arguments import command, floats_of, ids_of, security, security_options
 from ._lifetime import at_exit
 from .errors import Error, UsageError
-from .namebook import DATA, FACTS, FACTS_WIDTH, FAREWELLS, PART, Namebook, address_in
+from .namebook import (
+    DATA,
+    FACTS,
+    FACTS_WIDTH,
+    FAREWELLS,
+    NEW_TENSORS,
+    PART,
+    Namebook,
+    address_in,
+    as_row,
+    machines_in,
+    message_in,
+)
 
 
 class KVClient:
@@ -41,6 +52,8 @@ class KVClient:
         self._machine: int | None = None
         self._facts: dict[str, Any] = {}
         self._opened: set[str] = set()
+        # `_books` keeps the partition books that this client has given, for `init_data`.
+        self._books: dict[str, NDArray[np.uint32]] = {}
 
     def connect(self) -> None:
         """Connects to the servers, and waits until all servers and all clients have started."""
@@ -50,7 +63,7 @@ class KVClient:
         self._create(FACTS, FACTS_WIDTH, [0])
         self._create(FAREWELLS, 1, [0])
         self._connection = None
-        self._facts = json.loads(alone.pull(FACTS, ids_of([0])).astype(np.uint8).tobytes())
+        self._facts = message_in(alone.pull(FACTS, ids_of([0])))
         self._connection = alone
         try:
             servers = len(self._namebook)
@@ -71,12 +84,44 @@ class KVClient:
         With no `partition_book`, the call waits until another client has given one.
         """
         if partition_book is not None:
-            self._create(name, math.prod(self._row_shape(name)), partition_book)
+            width = math.prod(self._row_shape(name))
+            self._books[name] = self._create(name, width, partition_book)
         elif name not in self._facts.get(PART, ()):
             self._row_shape(name)
             self._wait(
                 f"a client to give the partition book of {name!r}", lambda: self._exists(name)
             )
+
+    def init_data(self, name: str, shape: Sequence[int], dtype: Any, target_name: str) -> None:
+        """Has the servers make a tensor of zeros, whose rows are placed like `target_name`'s.
+
+        Every client must call it, and it returns once all of them have.
+        """
+        self._row_shape(target_name)
+        sizes = [int(size) for size in shape]
+        if not name or name in self._facts[DATA]:
+            raise UsageError(f"init_data needs a name that no tensor has yet, not {name!r}")
+        if min(sizes, default=0) < 1:
+            raise UsageError(f"{name}: the shape must have sizes of 1 or more, not {sizes}")
+        if "float32" not in str(dtype):
+            raise UsageError(f"{name}: the store holds only float32, not {dtype}")
+        try:
+            if self._id == 0 and target_name in self._facts[PART].keys() - self._books.keys():
+                self._books[target_name] = self._book_on_servers(target_name)
+            # No client can read a book that another has given, so those that have it do the work.
+            if target_name in self._books:
+                self._make_tensor(name, sizes, target_name)
+        finally:
+            self.barrier()
+            is_made = self._exists(name)
+            # After a failure, no client may try again until all have seen that failure.
+            self.barrier()
+        if not is_made:
+            raise UsageError(
+                f"no client could make the tensor {name!r}\n  give {target_name!r} a partition "
+                f"book first, and check that the book has {sizes[0]} ids"
+            )
+        self._facts[DATA][name] = sizes
 
     def push(self, name: str, id_tensor: ArrayLike, data_tensor: ArrayLike) -> None:
         """Sends rows without waiting. The next `barrier` or `shut_down` raises any failure."""
@@ -130,9 +175,29 @@ class KVClient:
             raise UsageError("the client is not connected\n  call connect first")
         return self._connection
 
-    def _create(self, name: str, width: int, book: ArrayLike) -> None:
+    def _create(self, name: str, width: int, book: ArrayLike) -> NDArray[np.uint32]:
+        """Creates a table, and returns its partition book as an array."""
         machines = np.minimum(ids_of(book), 2**32 - 1).astype(np.uint32)
         self._client.create(name, width, "hosted", "{}", 0, machines)
+        return machines
+
+    def _make_tensor(self, name: str, shape: list[int], target_name: str) -> None:
+        book = self._books[target_name]
+        if shape[0] != len(book):
+            raise UsageError(
+                f"{name}: the shape has {shape[0]} rows, but the partition book of "
+                f"{target_name!r} has {len(book)} ids"
+            )
+        machines = np.arange(machines_in(self._namebook))
+        self._create(NEW_TENSORS, FACTS_WIDTH, machines)
+        order = as_row({"name": name, "row_shape": shape[1:], "target": target_name})
+        self._client.assign(NEW_TENSORS, ids_of(machines), np.tile(order, len(machines)))
+        self._books[name] = self._create(name, math.prod(shape[1:]), book)
+
+    def _book_on_servers(self, name: str) -> NDArray[np.uint32]:
+        self._create(name + PART, 1, [])
+        ids = np.arange(self._facts[PART][name][0], dtype=np.uint64)
+        return self._client.pull(name + PART, ids).astype(np.uint32)
 
     def _row_shape(self, name: str) -> list[int]:
         _ = self._client
@@ -159,9 +224,7 @@ class KVClient:
                 raise UsageError(
                     f"tensor {name!r} has no partition book\n  call set_partition_book"
                 )
-            self._create(name + PART, 1, [])
-            ids = np.arange(self._facts[PART][name][0], dtype=np.uint64)
-            self.set_partition_book(name, self._client.pull(name + PART, ids).astype(np.int64))
+            self.set_partition_book(name, self._book_on_servers(name))
         self._opened.add(name)
 
     def _servers_at(self, master: str) -> int:

@@ -1,6 +1,5 @@
 """DGL's KVServer. Its tensors are NumPy arrays, so handlers written for DGL can index them."""
 
-import json
 import threading
 from typing import Any
 
@@ -9,20 +8,24 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._arguments import floats_of, security, stop_cluster
-from .errors import UsageError
+from ._lifetime import ending
+from .errors import Error, UsageError
 from .namebook import (
     DATA,
     FACTS,
-    FACTS_WIDTH,
     FAREWELLS,
     G2L,
+    NEW_TENSORS,
     PART,
     Namebook,
     address_in,
+    as_row,
     machines_in,
+    message_in,
 )
 
-Tensors = dict[str, NDArray[Any]]
+# The values are NumPy arrays, or what a subclass's `_for_handlers` makes of them.
+Tensors = dict[str, Any]
 
 # After one client calls `shut_down`, the servers wait this many seconds for the others to finish.
 GRACE_SECONDS = 10
@@ -106,7 +109,7 @@ class KVServer:
     def print(self) -> None:
         print(f"server {self._id} of machine {self.get_machine_id()}, at {self.get_addr()}")
         for name, tensor in self._data_store.items():
-            print(f"  {name} {tensor.shape}")
+            print(f"  {name} {tuple(tensor.shape)}")
 
     def _push_handler(
         self, name: str, ID: NDArray[np.int64], data: NDArray[Any], target: Tensors
@@ -116,6 +119,14 @@ class KVServer:
 
     def _pull_handler(self, name: str, ID: NDArray[np.int64], target: Tensors) -> Any:
         return target[name][ID]
+
+    def _for_handlers(self, array: NDArray[Any]) -> Any:
+        """Returns `array` in the form that the handlers work with, and does not copy it."""
+        return array
+
+    def _from_handlers(self, values: Any) -> Any:
+        """Undoes `_for_handlers`."""
+        return values
 
     def _holds_rows(self) -> bool:
         here = (
@@ -129,7 +140,7 @@ class KVServer:
                 f"{key}: a machine's first server must pass this tensor, and no other server may"
             )
         if tensor is not None:
-            self._data_store[key] = np.array(tensor, dtype)
+            self._data_store[key] = np.asarray(tensor, dtype).copy()
 
 
 class _Host:
@@ -144,33 +155,53 @@ class _Host:
     def pull(self, table: str, ids: NDArray[np.uint64]) -> NDArray[np.float32]:
         if table == FACTS:
             self._greet()
-            return floats_of(list(self._facts().ljust(FACTS_WIDTH).encode()))
+            return as_row(self._facts())
         if table.endswith(PART):
-            return floats_of(self._tensors[table][ids])
-        return floats_of(
-            self._server._pull_handler(table + DATA, self._rows(table, ids), self._tensors)
-        )
+            return floats_of(self._array(table)[ids])
+        rows = self._server._for_handlers(self._rows(table, ids))
+        values = self._server._pull_handler(table + DATA, rows, self._tensors)
+        return floats_of(self._server._from_handlers(values))
 
     def push(self, table: str, ids: NDArray[np.uint64], values: NDArray[np.float32]) -> None:
         if table == FAREWELLS:
             return self._farewell(shuts_down=bool(values[0]))
+        if table == NEW_TENSORS:
+            return self._make_tensor(**message_in(values))
         rows = self._rows(table, ids)
         data = values.reshape(len(ids), *self._tensors[table + DATA].shape[1:])
-        self._server._push_handler(table + DATA, rows, data, self._tensors)
+        given = self._server._for_handlers
+        self._server._push_handler(table + DATA, given(rows), given(data), self._tensors)
 
     def close(self) -> None:
         if self._ending:
             self._ending.cancel()
             self._ending.join()
 
-    def _facts(self) -> str:
+    def _array(self, key: str) -> Any:
+        return self._server._from_handlers(self._tensors[key])
+
+    def _make_tensor(self, name: str, row_shape: list[int], target: str) -> None:
+        """Makes zeros in the places of `target`'s rows. Several clients may ask for the same."""
+        if target + DATA not in self._tensors:
+            return  # This machine has none of the rows.
+        shape = len(self._tensors[target + DATA]), *row_shape
+        if name + DATA not in self._tensors:
+            self._tensors[name + DATA] = self._server._for_handlers(np.zeros(shape, np.float32))
+            for suffix in G2L, PART:
+                if target + suffix in self._tensors:
+                    self._tensors[name + suffix] = self._tensors[target + suffix]
+        elif self._array(name + DATA).shape != shape:
+            raise UsageError(
+                f"the tensor {name!r} has been made with another shape\n"
+                "  give init_data the same arguments in every client"
+            )
+
+    def _facts(self) -> dict[str, Any]:
         def by_name(suffix: str) -> dict[str, Any]:
             tensors = self._tensors.items()
             return {key.removesuffix(suffix): t.shape for key, t in tensors if key.endswith(suffix)}
 
-        return json.dumps(
-            {"clients": self._server._clients, DATA: by_name(DATA), PART: by_name(PART)}
-        )
+        return {"clients": self._server._clients, DATA: by_name(DATA), PART: by_name(PART)}
 
     def _rows(self, name: str, ids: NDArray[np.uint64]) -> NDArray[np.int64]:
         self._server._messages += 1
@@ -178,7 +209,7 @@ class _Host:
             raise UsageError(f"this machine has no tensor {name!r}")
         size = len(self._tensors[name + DATA])
         wanted = ids.view(np.int64)
-        rows = self._tensors[name + G2L][wanted] if name + G2L in self._tensors else wanted
+        rows = self._array(name + G2L)[wanted] if name + G2L in self._tensors else wanted
         wrong = (rows < 0) | (rows >= size)
         if name + G2L in self._tensors and not wrong.any():
             # A global2local map usually sends other machines' ids to row 0, so a wrong partition
@@ -212,5 +243,13 @@ class _Host:
         elif self._ending or not shuts_down:
             return
         wait = 0 if all_gone else GRACE_SECONDS
-        self._ending = threading.Timer(wait, stop_cluster, [self._server.get_addr()])
+        self._ending = threading.Timer(wait, self._stop_servers)
         self._ending.start()
+
+    def _stop_servers(self) -> None:
+        try:
+            stop_cluster(self._server.get_addr())
+        except Error:
+            # A process that is ending closes its server without waiting for this thread.
+            if not ending.is_set():
+                raise

@@ -16,6 +16,8 @@ class writer:
     """
 
     _file: _native.RecordWriter | None = None
+    # `close` may run in the interpreter's teardown, when this module's names are gone.
+    _getpid = staticmethod(os.getpid)
 
     def __init__(self, path: Path, chunk_bytes: int = 1 << 20) -> None:
         self._pid = os.getpid()
@@ -29,7 +31,7 @@ class writer:
 
     def close(self) -> None:
         file, self._file = self._file, None
-        if file is not None and self._pid == os.getpid():
+        if file is not None and self._pid == self._getpid():
             file.finish()
 
     __del__ = close

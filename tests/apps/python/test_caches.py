@@ -67,3 +67,22 @@ def test_stores_act_as_dicts_on_nodes_and_a_dead_one_is_a_miss(here):
     alive = {key: apart.route(key) is apart.stores[1] for key in entries}
     assert apart.mget(list(entries)) == [entries[key] if alive[key] else None for key in entries]
     assert 20 < sum(alive.values()) < 80
+
+
+def test_a_cached_dataset_is_pytorchs_dataset_although_troupe_does_not_import_pytorch(here):
+    program = """import sys, troupe
+troupe.CacheLoader().get(1, str)
+print("torch" in sys.modules)
+from troupe import CachedDataset
+import torch
+both = CachedDataset("ab") + CachedDataset("c")
+print(issubclass(CachedDataset, torch.utils.data.Dataset), type(both).__name__, both[2])"""
+    assert here.run(sys.executable, "-c", program) == "False\nTrue ConcatDataset c\n"
+
+
+def test_a_cached_dataset_works_without_pytorch(here):
+    program = """import sys
+sys.modules["torch"] = None
+from troupe import *
+print(*CachedDataset("abc"))"""
+    assert here.run(sys.executable, "-c", program) == "a b c\n"

@@ -138,6 +138,21 @@ def test_dispatchers(here):
     assert here.run(sys.executable, "-c", program) == f"{ours}\n"
 
 
+def test_a_dispatcher_of_ones_own_builds_on_paddles_base_class():
+    class Backwards(troupe.PSDispatcher):
+        def dispatch(self, varlist):
+            self._step += len(varlist)
+            return [self._eps[-self._step]] * len(varlist)
+
+    ours = Backwards(["a", "b", "c"])
+    assert ours.dispatch([1]) + ours.dispatch([2]) == ["c", "b"]
+    ours.reset()
+    assert (ours.dispatch([3]), ours.eps) == (["c"], ["a", "b", "c"])
+    assert all(issubclass(k, troupe.PSDispatcher) for k in (troupe.HashName, troupe.RoundRobin))
+    with pytest.raises(NotImplementedError, match="has no dispatch"):
+        troupe.PSDispatcher(["a"]).dispatch([1])
+
+
 def test_a_data_generator_prints_multislot_rows(monkeypatch, capsys):
     class Words(troupe.MultiSlotDataGenerator):
         def generate_sample(self, line):

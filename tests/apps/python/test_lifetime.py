@@ -62,3 +62,58 @@ executor.stop()"""
     job = here.start(*MPIRUN, "-n", 4, sys.executable, "-c", program)
     assert "while another calls" in job.communicate(timeout=60)[1]
     assert job.returncode != 0
+
+
+SERVING = """import threading
+book = {0: [0, HOST, 7000, 1]}
+class Failing(troupe.KVServer):
+    def _push_handler(self, name, ID, data, target):
+        raise ValueError("no pushes today")
+server = Failing(0, book, 1)
+server.init_data("a", [[1]])
+server.set_partition_book("a", [0])
+threading.Thread(target=server.start, daemon=True).start()
+client = troupe.KVClient(book)
+client.connect()
+"""
+# Each ending has a program, and what that program must say on stderr.
+ENDINGS = {
+    "a copied cache with buffered writes": (
+        "import copy\n"
+        "loader = copy.deepcopy(troupe.CacheLoader(writer_buffer_size=9))\n"
+        "loader.get(1, str)",
+        "",
+    ),
+    "objects that a later exit handler makes": (
+        "def late():\n"
+        "    os.loader = troupe.CacheLoader(writer_buffer_size=9)\n"
+        "    os.loader.get(1, str)\n"
+        "    os.writer = troupe.recordio.writer('records')",
+        "",
+    ),
+    "a file that cannot be written": (
+        "file = troupe.recordio.writer('/dev/full')\nfile.write(b'a')",
+        "a writer could not finish: /dev/full: cannot write",
+    ),
+    "a reader that is still reading ahead": (
+        "samples = troupe.reader.buffered(lambda: range(100), 2)()\nnext(samples)",
+        "",
+    ),
+    "a push that fails": (SERVING + "client.push('a', [0], [[2]])", "no pushes today"),
+    "servers that are still shutting down": (SERVING + "client.shut_down()", ""),
+}
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_program_ends_without_an_ignored_exception(here, ending):
+    program, expected = ENDINGS[ending]
+    start = f"""import atexit, os
+atexit.register(lambda: globals().get("late", int)())
+import troupe
+HOST = {here.host!r}
+"""
+    process = here.start(sys.executable, "-c", start + program)
+    err = process.communicate(timeout=60)[1]
+    assert process.returncode == 0, err
+    assert "Exception" not in err and "Traceback" not in err
+    assert expected in err
