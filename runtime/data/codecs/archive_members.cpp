@@ -83,16 +83,18 @@ class JoinedMembers final : public Source {
         headers_(headers),
         unpack_(std::move(unpack)) {}
 
+  /// Fills `out` across members. So if the first member is a small file that is not data, the user
+  /// hears that the members differ, and not that its rows are bad.
   size_t read(std::span<char> out) override {
-    while (archive_) {
-      if (const size_t count = member_ ? member_->read(out) : 0) {
-        const size_t kept = std::min<size_t>(count, 4);
-        last_bytes_.append(out.data() + count - kept, kept).erase(0, kept);
-        return count;
-      }
-      open_next_member();
+    size_t filled = 0;
+    while (archive_ && filled < out.size()) {
+      const size_t count = member_ ? member_->read(out.subspan(filled)) : 0;
+      filled += count;
+      const size_t kept = std::min<size_t>(count, 4);
+      last_bytes_.append(out.data() + filled - kept, kept).erase(0, kept);
+      if (count == 0) open_next_member();
     }
-    return 0;
+    return filled;
   }
 
  private:
