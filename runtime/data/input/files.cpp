@@ -8,6 +8,10 @@ namespace {
 /// The limit on nested folders. In practice only a loop of symbolic links goes deeper.
 constexpr int kMaxDepth = 32;
 
+bool is_model(Disk& disk, const std::string& folder) {
+  return disk.info(join_path(folder, kModelMark)).has_value();
+}
+
 void collect(Disk& disk, const std::string& path, int depth, std::vector<DataFile>& files) {
   const auto info = disk.info(path);
   if (!info) throw Error("{}: it is a broken symbolic link, or has just been removed", path);
@@ -19,21 +23,31 @@ void collect(Disk& disk, const std::string& path, int depth, std::vector<DataFil
   if (disk.info(join_path(path, "CURRENT")) && disk.info(join_path(path, "IDENTITY"))) return;
   if (depth == kMaxDepth) throw Error("{}: folders nest more than {} deep", path, kMaxDepth);
   for (const std::string& name : disk.list(path)) {
-    if (is_data(name)) collect(disk, join_path(path, name), depth + 1, files);
+    const std::string inner = join_path(path, name);
+    if (is_data(name) && !belongs_to_model(disk, inner)) collect(disk, inner, depth + 1, files);
   }
 }
 
 }  // namespace
 
+bool belongs_to_model(Disk& disk, const std::string& path) {
+  const size_t name = path.rfind('/') + 1;
+  if (path.substr(name) != kModelHistory) return is_model(disk, path);
+  return disk.info(path.substr(0, name).append(kModelMark)).has_value();
+}
+
 std::vector<DataFile> find_data_files(Disk& disk, const std::string& path) {
   std::vector<DataFile> files;
   if (disk.info(path)) {
     collect(disk, path, 0, files);
-    if (files.empty()) throw Error("{}: the folder holds no data files", path);
+    if (files.empty()) {
+      throw Error("{}: the folder holds no data files{}", path,
+                  is_model(disk, path) ? ", only a saved model" : "");
+    }
     return files;
   }
   for (const std::string& match : disk.glob(path)) {
-    if (is_data(match)) collect(disk, match, 0, files);
+    if (is_data(match) && !belongs_to_model(disk, match)) collect(disk, match, 0, files);
   }
   if (files.empty()) {
     const bool pattern = path.find_first_of("*?[{") != std::string::npos;

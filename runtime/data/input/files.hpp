@@ -13,9 +13,13 @@ struct DataFile {
   FileInfo info;
 };
 
+/// Whether `path` is the folder of a saved model, or the history in such a folder.
+bool belongs_to_model(Disk& disk, const std::string& path);
+
 /// Returns the files that `path` refers to, in sorted order: the file itself, the files under a
 /// folder at any depth, or the matches of a glob. Folders and globs leave out files that are not
-/// data. Throws if there are no files.
+/// data, and saved models. If `path` itself is a folder that holds both a model and data, the data
+/// is returned. Throws if there are no files.
 std::vector<DataFile> find_data_files(Disk& disk, const std::string& path);
 
 }  // namespace troupe

@@ -129,6 +129,21 @@ bool is_wanted(const std::string& file, const std::string& path) {
   return std::ranges::all_of(below, is_data);
 }
 
+/// Removes from `files` what belongs to the saved model in `folder`, which ends with a slash. That
+/// is only the history if `path` names the folder itself, or picks files within it.
+void leave_out_model(const std::string& folder, const std::string& path,
+                     std::map<std::string, pb::Task>& files) {
+  const std::string name = folder.substr(0, folder.size() - 1);
+  const bool is_found =
+      listed_folder(path) == path
+          ? name.size() > path.size()
+          : ::fnmatch(path.c_str(), name.c_str(), FNM_PATHNAME | FNM_LEADING_DIR) == 0;
+  files.erase(folder + std::string(kModelHistory));
+  auto file = files.lower_bound(folder);
+  while (is_found && file != files.end() && file->first.starts_with(folder))
+    file = files.erase(file);
+}
+
 }  // namespace
 
 std::string storage_names() { return names_in(kStorageClients); }
@@ -153,6 +168,7 @@ std::string listed_folder(const std::string& path) {
 
 Tasks parse_listing(std::string_view listing, const std::string& path) {
   std::map<std::string, pb::Task> files;
+  std::vector<std::string> models;
   for (const absl::string_view raw :
        absl::StrSplit(std::string(listing), absl::ByAnyChar("\r\n"), absl::SkipWhitespace())) {
     const std::string line(raw);
@@ -171,8 +187,12 @@ Tasks parse_listing(std::string_view listing, const std::string& path) {
       file.set_file_bytes(*bytes);
       file.set_stamp(stable_hash(line));
     }
+    const size_t name = file.path().find_last_of("/:") + 1;
+    if (name > 0 && file.path().substr(name) == kModelMark)
+      models.push_back(file.path().substr(0, name));
     if (is_wanted(file.path(), path)) files[cells.back()] = std::move(file);
   }
+  for (const std::string& folder : models) leave_out_model(folder, path, files);
   if (files.empty()) throw Error("{}: the list command finds no data file there", path);
   Tasks tasks;
   for (auto& [name, file] : files) tasks.Add(std::move(file));
