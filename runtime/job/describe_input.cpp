@@ -1,6 +1,7 @@
 #include "runtime/job/describe_input.hpp"
 
 #include "runtime/base/error.hpp"
+#include "runtime/data/formats/format_hint.hpp"
 #include "runtime/data/formats/table_layout.hpp"
 #include "runtime/data/input/split.hpp"
 #include "runtime/data/input/task_reader.hpp"
@@ -31,18 +32,13 @@ Window sample_of(const Host& host, const pb::Job& job, const pb::Input& input, s
   throw no_records(job);
 }
 
-/// Returns the first row of the job's training data, whatever its format is.
+/// Returns the first rows of the job's training data, whatever its format is.
 Window first_row(const Host& host, const pb::Job& job) {
-  // An input with no format finds rows without parsing them.
-  pb::Input any;
-  if (job.input().has_pipe()) any.set_pipe(job.input().pipe());
-  if (job.input().has_storage()) *any.mutable_storage() = job.input().storage();
-  any.set_pipe_timeout_seconds(job.input().pipe_timeout_seconds());
-  return sample_of(host, job, any, 1);
+  return sample_of(host, job, without_format(job.input()), kRowsForHint);
 }
 
 std::string advice_on_format(const Window& first) {
-  const Format* guess = guess_format(first.lines[0].text);
+  const Format* guess = format_of_rows(first.lines);
   const std::string_view name = !first.description.empty() ? "recordio"
                                 : guess != nullptr         ? guess->name
                                                            : "";
@@ -53,6 +49,14 @@ std::string advice_on_format(const Window& first) {
 }
 
 }  // namespace
+
+pb::Input without_format(const pb::Input& input) {
+  pb::Input any;
+  if (input.has_pipe()) any.set_pipe(input.pipe());
+  if (input.has_storage()) *any.mutable_storage() = input.storage();
+  any.set_pipe_timeout_seconds(input.pipe_timeout_seconds());
+  return any;
+}
 
 pb::Input converted_input(const Host& host, const pb::Job& job) {
   const Window first = first_row(host, job);

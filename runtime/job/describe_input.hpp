@@ -34,6 +34,9 @@ class TrainingSample {
   std::optional<RowSample> all_;
 };
 
+/// Returns an input that reads the same bytes as `input`, and finds rows without parsing them.
+pb::Input without_format(const pb::Input& input);
+
 /// Returns the input description that `troupe convert` stored in the job's first training file. It
 /// implements --format recordio.
 pb::Input converted_input(const Host& host, const pb::Job& job);

@@ -32,8 +32,8 @@ void check_first_rows(const Host& host, const pb::Job& job, const Tasks& tasks, 
       parser.parse(line.text, record);
       if (use == RowUse::kTrain) require_weight(record, job.input().weight());
     } catch (const Error& error) {
-      fail_on_row(LineLocator(host.disk).locate(*window, line), error.what(), job.input().format(),
-                  parser.is_packed(line.text) ? "" : line.text);
+      fail_on_first_row(host, job.input(), task, LineLocator(host.disk).locate(*window, line),
+                        error.what());
     }
   }
 }

@@ -17,6 +17,7 @@
 #include "runtime/job/learn_input.hpp"
 #include "runtime/job/resume_check.hpp"
 #include "runtime/job/set_field.hpp"
+#include "runtime/job/settle_syntax.hpp"
 #include "runtime/job/text_format.hpp"
 #include "runtime/job/validate.hpp"
 #include "runtime/params/optimizers/optimizer.hpp"
@@ -291,8 +292,10 @@ pb::Job resolve_job(const Host& host, pb::Job asked, const ResolveOptions& optio
   const std::vector<std::string> models = models_of(given, options.settings);
   job = with_model(host.disk, given, models[0], options.settings);
   fit_input_to_graph(job, converted);
+  if (!parent && !converted) settle_syntax(host, job);
   TrainingSample sample(host, job);
   describe_input(host, job, sample);
+  warn_of_idle_ignore(host, job, input.ignore());
   if (!parent && options.fitting != Fitting::kColumns) {
     validate(job);
     learn_input(job, sample);

@@ -71,6 +71,7 @@ pb::Job as_in_version_1(pb::Job now, const pb::Job& before) {
     now.clear_shuffle_records();
   now.clear_cool_down();
   input.clear_day_first();
+  input.clear_ignore_by_initial();
   input.clear_more_missing_words();
   input.clear_numbers();
   input.clear_values();

@@ -6,6 +6,7 @@
 #include "apps/cli/terminal/json.hpp"
 #include "apps/cli/terminal/signals.hpp"
 #include "runtime/data/formats/columns.hpp"
+#include "runtime/data/formats/label_list.hpp"
 #include "runtime/data/input/bad_row_log.hpp"
 #include "runtime/data/input/batch_maker.hpp"
 #include "runtime/data/input/files.hpp"
@@ -79,10 +80,11 @@ uint64_t convert_file(const Host& host, const pb::Job& job, const pb::Task& file
       reader.parser().parse(line->text, record);
       require_weight(record, job.input().weight());
       if (format.has_labels && record.label.empty()) throw Error("the row has no label");
-      if (format.has_labels && !is_named_label(format, record.label)) canonical_label(record.label);
+      if (format.has_labels) check_labels(format, record.label);
     } catch (const Error& error) {
       if (job.max_bad_rows() == 0) {
-        fail_on_row(where(), error.what(), job.input().format(), records == 0 ? line->text : "");
+        if (records > 0) fail_on_row(where(), error.what());
+        fail_on_first_row(host, job.input(), file, where(), error.what());
       }
       pb::BadRow row;
       row.set_error(fmt::format("{}: {}", where(), error.what()));

@@ -129,7 +129,7 @@ Flags with_input_flags(Flags first) {
        {"--ngrams", "N", "Also use each sequence of up to N words as a feature", "input.ngrams"},
        {"--padding-id", "ID", "Ignore this id, which the input uses as padding",
         "input.padding_id"},
-       {"--pipe", "CMD", "Pipe each file through this shell command after decompressing it",
+       {"--pipe", "CMD", "Pipe each file through this shell command after undoing gzip or zstd",
         "input.pipe"},
        {"--max-bad-rows", "N", "Skip up to N rows that cannot be parsed, and keep a copy of them",
         "max_bad_rows"}});

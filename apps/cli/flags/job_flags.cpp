@@ -25,7 +25,7 @@ Flags file_flags() {
        "The model to train (default: chosen to suit the data). One of:\n" + models +
            "or a graph file",
        "model"},
-      {"--train", "PATH...", "Training data: files, folders or globs (plain, gzip or zstd)",
+      {"--train", "PATH...", "Training data: files, folders or globs (plain or compressed)",
        "train"},
       {"--test", "PATH...", "Test data, on which the trained model is scored", "test"},
       {"--valid", "PATH...",

@@ -1,5 +1,5 @@
 // This file parses fastText's labelled text. A row is a list of words separated by white space, of
-// which one or more are labels of the form __label__NAME.
+// which one or more are labels of the form __label__NAME, or with the input's own prefix.
 
 #include "runtime/base/error.hpp"
 #include "runtime/data/formats/format.hpp"
@@ -19,7 +19,11 @@ class FastTextParser final : public Parser {
       : Parser(input),
         labels_(labels),
         wants_label_(labels == Labels::kRequired && input.label_kind() != pb::Input::NONE),
+        prefix_(input.label_prefix()),
+        separator_(prefix_.starts_with(kLabelPrefix) ? ' ' : kLabelSeparator),
         coder_(input) {
+    if (prefix_.empty() || std::ranges::any_of(prefix_, is_space))
+      throw UsageError("--label-prefix must be the start of a word, such as __label__");
     schema_.id_slots = {"words"};
     choose_slots(input, schema_.id_slots);
   }
@@ -32,9 +36,10 @@ class FastTextParser final : public Parser {
 
   [[gnu::flatten]] void parse(std::string_view line, Record& record) override {
     words_.split_words(line);
+    const char initial = prefix_[0];
     for (size_t i = 0; i < words_.size(); ++i) {
       const std::string_view word = words_[i];
-      if (word[0] == '_' && word.starts_with(kLabelPrefix)) {
+      if (word[0] == initial && word.starts_with(prefix_)) {
         take_label(word, record);
       } else {
         coder_.add(word, record, names_);
@@ -45,8 +50,7 @@ class FastTextParser final : public Parser {
   }
 
   void scan(std::string_view line, Record& record) override {
-    for (size_t at = line.find(kLabelPrefix); at < line.size();
-         at = line.find(kLabelPrefix, at + 1)) {
+    for (size_t at = line.find(prefix_); at < line.size(); at = line.find(prefix_, at + 1)) {
       if (at > 0 && !is_space(line[at - 1])) continue;
       const std::string_view rest = line.substr(at);
       take_label({rest.begin(), std::find_if(rest.begin(), rest.end(), is_space)}, record);
@@ -57,20 +61,25 @@ class FastTextParser final : public Parser {
  private:
   void take_label(std::string_view word, Record& record) {
     if (!wants_label_) return;
-    if (word == kLabelPrefix)
-      throw Error("__label__ must be followed directly by a name, as in __label__spam");
-    if (record.label.empty()) joined_labels_.clear();
-    record.label = joined_labels_.append(record.label.empty() ? "" : " ").append(word);
+    if (word == prefix_)
+      throw Error("{0} must be followed directly by a name, as in {0}spam", prefix_);
+    record.label.empty() ? joined_labels_.clear() : joined_labels_.push_back(separator_);
+    record.label = joined_labels_.append(word);
   }
 
   void require_label(const Record& record) const {
     if (wants_label_ && record.label.empty()) {
-      throw Error("the line has no label: a word such as __label__spam");
+      throw Error(
+          "the line has no label: a word such as {}spam; if labels start in another way, pass "
+          "--label-prefix",
+          prefix_);
     }
   }
 
   Labels labels_;
   bool wants_label_;
+  std::string prefix_;
+  char separator_;
   WordCoder coder_;
   Tokens words_;
   std::string joined_labels_;
@@ -82,7 +91,7 @@ extern const Format kFastText{.name = "fasttext",
                               .named_labels = true,
                               .make_parser = construct<FastTextParser>,
                               .resembles = resembles_fasttext,
-                              .options = "lowercase split_punctuation ngrams",
+                              .options = "lowercase split_punctuation ngrams label_prefix",
                               .has_names = true,
                               .usual_model = "bow"};
 

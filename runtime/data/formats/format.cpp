@@ -10,6 +10,7 @@
 #include <absl/strings/strip.h>
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/base/registry.hpp"
+#include "runtime/data/formats/format_hint.hpp"
 
 namespace troupe {
 
@@ -58,7 +59,7 @@ std::string format_names() { return names_in(formats()) + ", recordio"; }
 
 const Format* guess_format(std::string_view line) {
   for (const Format* format : formats()) {
-    if (format->resembles != nullptr && format->resembles(line)) return format;
+    if (is_row_of(*format, line)) return format;
   }
   return nullptr;
 }

@@ -8,21 +8,43 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/data/formats/columns.hpp"
+#include "runtime/data/formats/format_hint.hpp"
 
 namespace troupe {
 namespace {
 
 constexpr size_t kMaxFields = 4096;
 
+struct FieldFeature {
+  uint64_t field;
+  uint64_t id;
+  std::string_view value;
+};
+
+std::optional<FieldFeature> split_field_feature(std::string_view word) {
+  const size_t first = word.find(':');
+  const size_t last = word.rfind(':');
+  const auto field = parse_id(word.substr(0, first));
+  const auto id = first < last ? parse_id(word.substr(first + 1, last - first - 1)) : std::nullopt;
+  if (!field || !id) return std::nullopt;
+  return FieldFeature{*field, *id, word.substr(last + 1)};
+}
+
 bool resembles_libffm(std::string_view line) {
-  const std::string_view last = trim(line).substr(trim(line).find_last_of(" \t") + 1);
-  return std::ranges::count(last, ':') == 2 && parse_id(last.substr(0, last.find(':')));
+  Tokens words;
+  words.split_words(line);
+  const size_t first = words.size() > 0 && parse_number<double>(words[0]) ? 1 : 0;
+  for (size_t i = first; i < words.size(); ++i) {
+    const auto feature = split_field_feature(words[i]);
+    if (!feature || !parse_number<float>(feature->value)) return false;
+  }
+  return words.size() > first;
 }
 
 void describe_libffm(pb::Input& input, const Sample& sample) {
   if (input.columns().empty()) {
     const Window rows = sample();
-    refuse_other_format(rows, rows.lines[0].text, "libffm");
+    refuse_other_format(rows, "libffm");
     std::set<uint64_t> fields;
     Tokens words;
     for (const Line& line : rows.lines) {
@@ -60,7 +82,7 @@ class LibffmParser final : public Parser {
     lists_.resize(schema_.id_slots.size());
   }
 
-  void parse(std::string_view line, Record& record) override {
+  [[gnu::flatten]] void parse(std::string_view line, Record& record) override {
     words_.split_words(line);
     lists_.clear();
     for (size_t i = 0; i < words_.size(); ++i) {
@@ -77,22 +99,19 @@ class LibffmParser final : public Parser {
   static constexpr size_t kUnused = SIZE_MAX;
 
   void add_feature(std::string_view word) {
-    const size_t first = word.find(':');
-    const size_t last = word.rfind(':');
-    const auto field = parse_id(word.substr(0, first));
-    const auto id =
-        first < last ? parse_id(word.substr(first + 1, last - first - 1)) : std::nullopt;
-    if (!field || !id) throw Error("{} is not field:index:value", quote(word));
-    const auto value = parse_number<float>(word.substr(last + 1));
+    const auto feature = split_field_feature(word);
+    if (!feature) throw Error("{} is not field:index:value", quote(word));
+    const auto& [field, id, text] = *feature;
+    const auto value = parse_number<float>(text);
     if (!value) throw Error("the value of {} {}", quote(word), kNotANumber);
-    const auto slot = slots_.find(*field);
+    const auto slot = slots_.find(field);
     if (slot == slots_.end()) {
       if (labels_ == Labels::kIgnored) return;
       throw Error(
           "field {0} was not in the first training rows; pass --categorical {0} or --ignore {0}",
-          *field);
+          field);
     }
-    if (slot->second != kUnused && id != padding_id_) lists_.add(slot->second, *id, *value);
+    if (slot->second != kUnused && id != padding_id_) lists_.add(slot->second, id, *value);
   }
 
   Labels labels_;

@@ -1,9 +1,11 @@
-// This file parses the format of libsvm and SVMlight. A row has a label, index:value pairs, and an
-// optional # comment.
+// This file parses the format of libsvm and SVMlight. A row has one or more labels, index:value
+// pairs, and an optional # comment.
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/data/formats/format.hpp"
+#include "runtime/data/formats/label_list.hpp"
+#include "runtime/data/records/labels.hpp"
 
 namespace troupe {
 namespace {
@@ -18,7 +20,7 @@ bool resembles_libsvm(std::string_view line) {
 
 class LibsvmParser final : public Parser {
  public:
-  LibsvmParser(const pb::Input& input, Labels /*labels*/) : Parser(input) {
+  LibsvmParser(const pb::Input& input, Labels /*labels*/) : Parser(input), label_list_(input) {
     if (input.has_padding_id()) padding_id_ = input.padding_id();
     schema_.id_slots = {"features"};
     choose_slots(input, schema_.id_slots);
@@ -37,11 +39,14 @@ class LibsvmParser final : public Parser {
       if (colon != std::string_view::npos) {
         add_feature(word.substr(0, colon), word.substr(colon + 1), record);
       } else if (i == 0) {
-        record.label = word;
+        record.label = label_list_.read(word);
       } else {
         throw Error("{} is not index:value", quote(word));
       }
     }
+    // Such a row is far more likely to be a line of a CSV file than a list of labels.
+    if (words_.size() == 1 && record.label.find(kLabelSeparator) < record.label.size())
+      throw Error("the row {} has commas, and no index:value", quote(words_[0]));
     record.end_slot();
   }
 
@@ -58,6 +63,7 @@ class LibsvmParser final : public Parser {
   }
 
   std::optional<uint64_t> padding_id_;
+  LabelList label_list_;
   Tokens words_;
 };
 

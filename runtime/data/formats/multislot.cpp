@@ -9,8 +9,16 @@
 namespace troupe {
 namespace {
 
+/// Whether the line is a list of counts, each followed by that many numbers.
 bool resembles_multislot(std::string_view line) {
-  return line.find_first_not_of("0123456789.-+eE \t\r") == std::string_view::npos;
+  Tokens words;
+  words.split_words(line);
+  uint64_t left = 0;
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (left == 0 ? !parse_id(words[i]) : !parse_number<double>(words[i])) return false;
+    left = left == 0 ? parse_id(words[i]).value_or(0) : left - 1;
+  }
+  return left == 0 && words.size() > 1;
 }
 
 class MultiSlotParser final : public Parser {

@@ -8,6 +8,7 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/data/formats/columns.hpp"
+#include "runtime/data/formats/format_hint.hpp"
 #include "runtime/data/formats/paddle_feed.hpp"
 
 namespace troupe {
@@ -15,11 +16,34 @@ namespace {
 
 constexpr size_t kMaxGuessedSlots = 4096;
 
+/// Whether every word is slot:value, and most of the values are numbers.
 bool resembles_slots(std::string_view line) {
-  const std::string_view first = trim(line).substr(0, trim(line).find_first_of(" \t"));
-  return std::ranges::count(first, ':') == 1 &&
-         parse_number<double>(first.substr(first.find(':') + 1)) &&
-         first.find_first_of(",;") == std::string_view::npos;
+  Tokens words;
+  words.split_words(line);
+  size_t numbers = 0;
+  for (size_t i = 0; i < words.size(); ++i) {
+    const std::string_view word = words[i];
+    const size_t colon = word.rfind(':');
+    if (colon == std::string_view::npos || word.find_first_of(",;") < colon) return false;
+    if (parse_number<double>(word.substr(colon + 1))) ++numbers;
+  }
+  return 2 * numbers > words.size();
+}
+
+/// Parses a negative id, such as a hash from Java or Spark, as the id that has the same 64 bits.
+std::optional<uint64_t> parse_negative_id(std::string_view text) {
+  int64_t id = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), id);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  return static_cast<uint64_t>(id);
+}
+
+[[noreturn]] void fail_on_slot_value(std::string_view name, std::string_view value,
+                                     std::string_view what) {
+  throw Error("slot {}: {} {}{}", quote(name), quote(value), what,
+              value.empty() || parse_number<double>(value)
+                  ? ""
+                  : fmt::format("; if the slot is not a feature, pass --ignore {}", name));
 }
 
 /// Adds a column to `input` for each slot in `rows`. A slot whose values have fractions holds
@@ -58,7 +82,7 @@ void describe_slots(pb::Input& input, const Sample& sample) {
     throw UsageError("--categorical and --numeric cannot change the slots of a feed or a model");
   }
   const Window rows = sample();
-  refuse_other_format(rows, rows.lines[0].text, "slots");
+  refuse_other_format(rows, "slots");
   guess_slots(input, rows);
   const Patterns ignored = input.ignore();
   apply_column_flags(input, true);
@@ -139,11 +163,13 @@ class SlotsParser final : public Parser {
     }
     const auto [use, index] = place->second;
     if (use == FeedSlot::Use::kIds) {
-      const auto id = parse_id(value);
-      if (!id) throw Error("slot {}: the id {} {}", quote(name), quote(value), kNotAnId);
+      const auto id = value.starts_with('-') ? parse_negative_id(value) : parse_id(value);
+      if (!id) fail_on_slot_value(name, value, "is not a whole number that fits in 64 bits");
       if (id != padding_id_) ids_.add(index, *id);
     } else if (use == FeedSlot::Use::kFloats) {
-      floats_[index].push_back(float_of(name, value));
+      const auto number = parse_number<float>(value);
+      if (!number) fail_on_slot_value(name, value, kNotANumber);
+      floats_[index].push_back(*number);
     } else if (use == FeedSlot::Use::kLabel && labels_ == Labels::kRequired) {
       if (!record.label.empty())
         throw Error("slot {} is the label, but occurs twice in the row", quote(name));

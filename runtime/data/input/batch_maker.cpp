@@ -7,6 +7,8 @@
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/base/prefetch.hpp"
 #include "runtime/data/formats/csv_cells.hpp"
+#include "runtime/data/formats/format_hint.hpp"
+#include "runtime/data/input/task_reader.hpp"
 
 namespace troupe {
 namespace {
@@ -27,19 +29,33 @@ T* append_all(google::protobuf::RepeatedField<T>& field, const std::vector<T>& v
   return added;
 }
 
+/// Throws the Error for the first of `rows`, which is bad in the format called `name`.
+[[noreturn]] void fail_with_hint(std::string_view where, std::string_view error,
+                                 std::string_view name, std::span<const Line> rows) {
+  // A file whose header was accepted is a table, whatever else its rows may look like.
+  const Format* guess = find_format(name).has_header ? nullptr : format_of_rows(rows);
+  if (guess == nullptr || guess->name == name || guess->name == "text") fail_on_row(where, error);
+  // Any rows with a delimiter resemble CSV, but a CSV's first row is a header, not a number.
+  const std::string_view first = rows[0].text;
+  const bool starts_with_number =
+      parse_number<double>(first.substr(0, first.find_first_of(",;|\t"))).has_value();
+  // Triples are written as CSV too, so that hint would tell their reader nothing.
+  if (guess->has_header && (starts_with_number || name == "triples")) fail_on_row(where, error);
+  throw Error("{}: {}\n  the file looks like {}, not {}", where, error, guess->name, name);
+}
+
 }  // namespace
 
-void fail_on_row(std::string_view where, std::string_view error, std::string_view format,
-                 std::string_view first_row) {
-  const Format* guess = first_row.empty() ? nullptr : guess_format(first_row);
-  // Any row with a delimiter resembles CSV, but a CSV's first row is a header, not a number.
-  const bool starts_with_number =
-      parse_number<double>(first_row.substr(0, first_row.find_first_of(",;|\t"))).has_value();
-  if (guess != nullptr && guess->has_header && starts_with_number) guess = nullptr;
-  throw Error("{}: {}\n  {}", where, error,
-              guess != nullptr && guess->name != format
-                  ? fmt::format("the row looks like {}, not {}", guess->name, format)
-                  : "to skip such rows and keep a copy of them, pass --max-bad-rows N");
+void fail_on_row(std::string_view where, std::string_view error) {
+  throw Error("{}: {}\n  to skip such rows and keep a copy of them, pass --max-bad-rows N", where,
+              error);
+}
+
+void fail_on_first_row(const Host& host, const pb::Input& input, const pb::Task& file,
+                       std::string_view where, std::string_view error) {
+  const auto rows = first_records(host, input, file, kRowsForHint);
+  if (!rows || rows->recordio) fail_on_row(where, error);
+  fail_with_hint(where, error, input.format(), rows->lines);
 }
 
 void require_weight(const Record& record, const std::string& column) {
@@ -122,7 +138,8 @@ std::optional<std::string> BatchMaker::parse(std::string_view line) {
     read_label();
     // Even an ignored label must be a number. If it is not, the line is most likely a title or a
     // header.
-    if (labels_ == Labels::kIgnored && !record_.label.empty()) canonical_label(record_.label);
+    if (labels_ == Labels::kIgnored && !record_.label.empty())
+      for_each_label(record_.label, canonical_label);
     return std::nullopt;
   } catch (const Error& error) {
     return error.what();
@@ -148,6 +165,11 @@ void BatchMaker::read_label() {
     for_each_label(record_.label,
                    [this](std::string_view label) { classes_.push_back(class_of(label)); });
     if (classes_.size() == 1) return;
+    if (schema().classes.empty()) {
+      throw Error(
+          "the row has several labels, but this model takes one, for yes or no; for a new model "
+          "with classes, pass --objective multiclass");
+    }
     std::ranges::sort(classes_);
     classes_.erase(std::unique(classes_.begin(), classes_.end()), classes_.end());
     if (classes_.size() > 1 && classes_.back() == kUnseenLabel) classes_.pop_back();
@@ -195,6 +217,7 @@ void BatchMaker::append(pb::Batch& batch) const {
 
 bool BatchMaker::is_only_unknown_label() const {
   return is_parsed_ && (parse_number<double>(record_.label) ||
+                        record_.label.find(kLabelSeparator) < record_.label.size() ||
                         is_named_label(find_format(parser_.format()), record_.label));
 }
 
@@ -203,12 +226,13 @@ void BatchMaker::fail_at_first_bad_row(const Window& window) {
   std::ranges::sort(lines, {}, &Line::number);
   for (const Line& line : lines) {
     const auto error = parse(line.text);
-    if (error)
-      fail_on_row(locator_.locate(window, line), *error, parser_.format(),
-                  &line == lines.data() && !is_only_unknown_label() && !window.recordio &&
-                          !parser_.is_packed(line.text)
-                      ? line.text
-                      : "");
+    if (!error) continue;
+    const std::string where = locator_.locate(window, line);
+    if (&line != lines.data() || is_only_unknown_label() || window.recordio ||
+        parser_.is_packed(line.text)) {
+      fail_on_row(where, *error);
+    }
+    fail_with_hint(where, *error, parser_.format(), lines);
   }
   throw std::logic_error("a bad row parsed on the second try");
 }

@@ -1,11 +1,13 @@
 #pragma once
 
+#include "messages/plan.pb.h"
 #include "messages/wire.pb.h"
 #include "runtime/data/formats/feature_scaler.hpp"
 #include "runtime/data/formats/row_parser.hpp"
 #include "runtime/data/input/line_locator.hpp"
 #include "runtime/data/records/labels.hpp"
 #include "runtime/data/records/window.hpp"
+#include "runtime/host/host.hpp"
 
 namespace troupe {
 
@@ -21,10 +23,13 @@ inline BadRows bad_row_policy(uint64_t max_bad_rows) {
   return max_bad_rows == 0 ? BadRows::kFail : BadRows::kList;
 }
 
-/// Throws the Error for a bad row. `first_row` is the row's text if it is the first row, and
-/// otherwise empty. A first row that looks like another format makes the message say so.
-[[noreturn]] void fail_on_row(std::string_view where, std::string_view error,
-                              std::string_view format, std::string_view first_row);
+/// Throws the Error for a bad row, with the advice to skip such rows.
+[[noreturn]] void fail_on_row(std::string_view where, std::string_view error);
+
+/// Throws the Error for a bad row that is the first of its file. It reads the file's start again,
+/// and if that parses in another format, the message says so.
+[[noreturn]] void fail_on_first_row(const Host& host, const pb::Input& input, const pb::Task& file,
+                                    std::string_view where, std::string_view error);
 
 /// Throws unless the record has the weight that training on it needs.
 void require_weight(const Record& record, const std::string& column);

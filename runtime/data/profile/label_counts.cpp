@@ -22,8 +22,10 @@ bool says_yes(const std::string& label) {
 }  // namespace
 
 LabelCounts::LabelCounts(const ParsedSample& sample, bool names_classes)
-    : words_(sample.label_words) {
+    : words_(sample.label_words),
+      has_lists_(100 * sample.rows_with_several_labels > sample.labels.size()) {
   for (const std::string& label : sample.labels) ++counts_[label];
+  for (const std::string& label : sample.more_labels) ++counts_[label];
   std::erase_if(counts_, [&](const auto& entry) {
     return entry.first.empty() || (!names_classes && !parse_number<double>(entry.first));
   });
@@ -31,6 +33,7 @@ LabelCounts::LabelCounts(const ParsedSample& sample, bool names_classes)
 }
 
 bool LabelCounts::are_yes_and_no(bool skips_bad_rows) const {
+  if (has_lists_) return false;
   const size_t yes = count_of("1");
   const size_t no = count_of("0") + count_of("-1");
   const size_t others = total_ - yes - no;
@@ -43,6 +46,7 @@ bool LabelCounts::are_yes_and_no(bool skips_bad_rows) const {
 }
 
 Objective LabelCounts::guess_objective() const {
+  if (has_lists_) return Objective::kMulticlass;
   if (size() == 2) return Objective::kBinary;
   size_t numbers = 0;
   bool has_fractions = false;

@@ -39,6 +39,8 @@ class LabelCounts {
   std::map<std::string, size_t> counts_;
   std::map<std::string, std::string> words_;
   size_t total_ = 0;
+  /// Whether so many rows have several labels that it cannot be a mistake.
+  bool has_lists_;
 };
 
 }  // namespace troupe

@@ -14,7 +14,6 @@ namespace {
 std::string standard_label(std::string_view label) {
   if (is_missing(label, Missing::kClassic) || label == "nan" || label == "NaN" || label == "?")
     return "";
-  if (label.starts_with(kLabelPrefix)) label = label.substr(0, label.find(' '));
   return label.size() > 1 && parse_number<double>(label) ? canonical_label(label)
                                                          : std::string(label);
 }
@@ -36,7 +35,11 @@ ParsedSample::ParsedSample(const pb::Input& input, const RowSample& sample)
       continue;
     }
     places.push_back(uint64_t{row.origin} << 40 | row.number);
-    labels.push_back(standard_label(record.label));
+    const size_t more_before = more_labels.size();
+    for_each_label(record.label, [&](std::string_view label) {
+      (labels.size() < places.size() ? labels : more_labels).push_back(standard_label(label));
+    });
+    if (more_labels.size() > more_before) ++rows_with_several_labels;
     if (!record.label_word.empty()) label_words.emplace(record.label, record.label_word);
     for (size_t slot = 0; slot < numbers.size(); ++slot)
       numbers[slot].push_back(number_of(record, slot));

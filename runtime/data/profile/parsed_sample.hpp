@@ -18,8 +18,11 @@ struct ParsedSample {
   ParsedSample(const pb::Input& input, const RowSample& sample);
 
   Schema schema;
-  /// Each row's label, with a number in its standard spelling. A missing label is empty.
+  /// Each row's first label, with a number in its standard spelling. A missing label is empty.
   std::vector<std::string> labels;
+  /// The further labels of the rows that have several, and the number of those rows.
+  std::vector<std::string> more_labels;
+  size_t rows_with_several_labels = 0;
   /// A number for each row that rises with its place in the files.
   std::vector<uint64_t> places;
   /// How the labels 1 and 0 were written, if that was as words such as "yes".

@@ -10,12 +10,16 @@
 namespace troupe {
 
 inline constexpr std::string_view kLabelPrefix = "__label__";
+/// What a parser puts between several labels of one record. It is a control byte, so no word has
+/// it. Labels that start with kLabelPrefix have a space between them instead.
+inline constexpr char kLabelSeparator = '\x1f';
 
-/// Calls `visit(label)` for a record's label, or for each of its fastText labels.
+/// Calls `visit(label)` for each of a record's labels.
 template <class Visit>
 void for_each_label(std::string_view labels, Visit visit) {
-  for (size_t end = 0;
-       labels.starts_with(kLabelPrefix) && (end = labels.find(' ')) < labels.size();) {
+  const char separator =
+      labels.starts_with(kLabelPrefix) && labels.find(' ') < labels.size() ? ' ' : kLabelSeparator;
+  for (size_t end = 0; labels.size() > 2 && (end = labels.find(separator)) < labels.size();) {
     visit(labels.substr(0, end));
     labels.remove_prefix(end + 1);
   }

@@ -57,22 +57,26 @@ void Scanner::look(Disk& disk, const Window& window) {
   if (!parser_) parser_.emplace(settings_.input, Labels::kRequired).collect(names());
   parser_->use(window);
   Record record;
+  std::vector<std::string> labels;
   for (const Line& line : window.lines) {
-    std::string label;
+    labels.clear();
     try {
       dictionary_.is_wanted() ? parser_->parse(line.text, record)
                               : parser_->scan(line.text, record);
-      const bool named =
-          settings_.input.label_kind() == pb::Input::NONE || is_named_label(format, record.label);
-      label = named ? record.label : canonical_label(record.label);
+      for_each_label(record.label, [&](std::string_view label) {
+        const bool named =
+            settings_.input.label_kind() == pb::Input::NONE || is_named_label(format, label);
+        labels.push_back(named ? std::string(label) : canonical_label(label));
+      });
     } catch (const Error& error) {
       if (!first_bad_row_.empty()) continue;
       first_bad_row_ = fmt::format("{}: {}", LineLocator(disk).locate(window, line), error.what());
       continue;
     }
     note_widths(record.float_counts);
-    if (wants_classes_)
-      for_each_label(label, [this](std::string_view one) { note_label(std::string(one)); });
+    if (wants_classes_) {
+      for (const std::string& label : labels) note_label(label);
+    }
     dictionary_.add(record);
   }
 }

@@ -72,7 +72,8 @@ class MultiSlotConverter final : public Converter {
   /// Returns the label to write for `record`. Paddle does not accept negative labels, so -1 becomes
   /// 0.
   std::string label_of(const Record& record) {
-    if (record.label.empty() || record.label.find(' ') < record.label.size()) {
+    if (record.label.empty() || record.label.find(' ') < record.label.size() ||
+        record.label.find(kLabelSeparator) < record.label.size()) {
       throw Error("MultiSlot needs exactly one label in each row\n  pass --to recordio instead");
     }
     if (!schema_.classes.empty()) return std::to_string(coder_.encode(record.label));
