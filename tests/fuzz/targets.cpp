@@ -1,16 +1,21 @@
 #include "tests/fuzz/targets.hpp"
 
 #include <absl/strings/str_split.h>
+#include <archive.h>
+#include <archive_entry.h>
 
 #include <cmath>
 
 #include "runtime/base/little_endian.hpp"
+#include "runtime/data/codecs/decompress.hpp"
 #include "runtime/data/codecs/snappy_frames.hpp"
+#include "runtime/data/codecs/text_encoding.hpp"
 #include "runtime/data/input/read_batches.hpp"
 #include "runtime/data/input/remote_files.hpp"
 #include "runtime/job/describe_input.hpp"
 #include "runtime/job/learn_input.hpp"
 #include "runtime/job/set_field.hpp"
+#include "runtime/job/settle_syntax.hpp"
 #include "runtime/job/stages/job_scan.hpp"
 #include "runtime/job/text_format.hpp"
 #include "runtime/kv/ip_config.hpp"
@@ -55,8 +60,10 @@ void read_rows(pb::Input input, const std::string& bytes) {
   pb::Job job;
   job.add_train("f");
   *job.mutable_input() = input.has_format() ? input : converted_input(fake.host, job);
+  settle_syntax(fake.host, job);
   TrainingSample sample(fake.host, job);
   describe_input(fake.host, job, sample);
+  warn_of_idle_ignore(fake.host, job, input.ignore());
   learn_input(job, sample);
   const Tasks tasks = split_into_tasks(fake.host, job.input(), job.train(), TaskSize::of(job));
   input = scanned_input(fake.host, job, tasks);
@@ -74,6 +81,42 @@ std::pair<const std::string, FuzzTarget> text_target(const std::string& format,
   parse_text(settings, "settings", input);
   input.set_format(format);
   return {format, {sample, [input](const std::string& bytes) { read_rows(input, bytes); }}};
+}
+
+/// Reads `bytes` as a file that may be packed, or in another encoding.
+void read_packed(const std::string& bytes) {
+  constexpr size_t kEnough = size_t{4} << 20;
+  JoinedSource file(bytes);
+  const bool is_plain = can_be_read_from_middle(file);
+  const std::string text =
+      as_utf8_lines(decompress(std::make_unique<JoinedSource>(bytes), "f", Headers::kSame), "f")
+          ->read_up_to(kEnough);
+  demand(!is_plain || text == bytes.substr(0, kEnough), "a plain file was changed");
+}
+
+/// Returns a target whose sample is a table that libarchive has packed, twice if `format` has
+/// members.
+FuzzTarget packed_target(int format, int filter) {
+  constexpr std::string_view kTable = "label,city\n1,Oslo";
+  std::string file(8192, 0);
+  size_t size = 0;
+  const std::unique_ptr<archive, int (*)(archive*)> writer(archive_write_new(), archive_write_free);
+  const std::unique_ptr<archive_entry, void (*)(archive_entry*)> member(archive_entry_new(),
+                                                                        archive_entry_free);
+  archive_write_set_format(writer.get(), format);
+  archive_write_add_filter(writer.get(), filter);
+  archive_write_set_bytes_per_block(writer.get(), 0);
+  archive_write_open_memory(writer.get(), file.data(), file.size(), &size);
+  archive_entry_set_filetype(member.get(), AE_IFREG);
+  archive_entry_set_size(member.get(), kTable.size());
+  for (const char* name : {"days/1.csv", "days/2.csv"}) {
+    archive_entry_set_pathname(member.get(), name);
+    archive_write_header(writer.get(), member.get());
+    archive_write_data(writer.get(), kTable.data(), kTable.size());
+    if (format == ARCHIVE_FORMAT_RAW) break;
+  }
+  demand(archive_write_close(writer.get()) == ARCHIVE_OK && size > 0, "a sample was not packed");
+  return {file.substr(0, size), read_packed};
 }
 
 // A checksum would reject nearly every fuzzed input. So the targets for RecordIO and for the
@@ -194,7 +237,8 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
                   R"(weight: "w" list_separator: "|" keep: "city")"),
       text_target("fasttext", "__label__a __label__c some words\n__label__b more\n"),
       text_target("libffm", "1 0:1:0.5 2:7:1\n0 2:8:1\n"),
-      text_target("libsvm", "+1 qid:4 3:0.5 0:2 # first\n-1\n"),
+      text_target("libsvm", "+1 qid:4 3:0.5 0:2 # first\n-1\n1,2 4:1\n",
+                  R"(objective: "multiclass")"),
       text_target("multislot", "2 7 18446744073709551615 2 0.5 1 1 1\n0 0 1 0\n",
                   R"(feed { multi_slot_desc {
           slots { name: "a" type: "uint64" is_used: true } slots { name: "b" type: "float" is_used: true }
@@ -203,8 +247,19 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
                   "lowercase: true split_punctuation: true ngrams: 3 label_kind: NONE"),
       text_target("text", "some words\n" + std::string(8190, 'a') + " b c d\n", "label_kind: NONE"),
       text_target("triples", "new york\tin\tusa\na b c\n", "label_kind: NONE"),
-      text_target("slots", "click:1 d:0.5 d:1.5 7:12\nclick:0 7:3 7:4\n"),
+      {"triples_csv",
+       text_target("triples", "head,tail,relation\n\"a, \"\"b\"\"\",c,in\n", "label_kind: NONE")
+           .second},
+      text_target("slots", "click:1 d:0.5 d:1.5 7:12\nclick:0 7:3 7:-4 key:a\n",
+                  R"(ignore: "key")"),
       text_target("vw", "1 2 0 'tag|a:2 x:0.5 y :3 | z\n-1 |b x\n", R"(keep: "tag")"),
+      {"vw_classes",
+       text_target("vw", "noun,verb |ab x |c city:paris\nverb | y\n", R"(ignore: "a")").second},
+      {"bzip2", packed_target(ARCHIVE_FORMAT_RAW, ARCHIVE_FILTER_BZIP2)},
+      {"tar", packed_target(ARCHIVE_FORMAT_TAR_USTAR, ARCHIVE_FILTER_NONE)},
+      {"xz", packed_target(ARCHIVE_FORMAT_RAW, ARCHIVE_FILTER_XZ)},
+      {"zip", packed_target(ARCHIVE_FORMAT_ZIP, ARCHIVE_FILTER_NONE)},
+      {"utf16", {std::string("\xff\xfex\0\r\0\x3d\xd8\0\xde\r\0", 12), read_packed}},
       {"frames", {std::string("\2\0\0\0hi\0\0\0\0", 10), read_frames}},
       {"ip_config", {"0 127.0.0.1 7000 2\n1 localhost 7002 2 # more\n", read_ips}},
       {"listing", {"far:day/*.gz\n12\t2019\tfar:day/a.gz\nfar:day/_SUCCESS\n", read_listing}},
