@@ -25,8 +25,10 @@ std::string unpack_chunk(const ChunkHead& head, std::string stored) {
     return (head.fluid ? unframe_snappystream : unframe_snappy)(stored, kMaxRecordIoChunkBytes);
   }
   if (!is_compressed(stored)) throw Error("its data is not a gzip stream");
-  std::string payload = decompress(std::make_unique<JoinedSource>(std::move(stored)), "gzip")
-                            ->read_up_to(kMaxRecordIoChunkBytes + 1);
+  // Only one layer is undone, because a payload may happen to start like a packed file.
+  std::string payload =
+      decompress_for_pipe(std::make_unique<JoinedSource>(std::move(stored)), "gzip")
+          ->read_up_to(kMaxRecordIoChunkBytes + 1);
   if (payload.size() <= kMaxRecordIoChunkBytes) return payload;
   throw Error("it unpacks to more than {} MiB", kMaxRecordIoChunkBytes >> 20);
 }

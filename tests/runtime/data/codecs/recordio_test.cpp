@@ -78,6 +78,12 @@ TEST_CASE_FIXTURE(Chunks, "RecordIO is read in both layouts with every compresso
   CHECK(read("").empty());
 }
 
+TEST_CASE_FIXTURE(Chunks, "a record's length may look like the start of a gzip file") {
+  const std::string record(0x8b1f, 'a');
+  const std::string payload = std::string("\x1f\x8b\0\0", 4) + record;
+  CHECK((read(chunk_around(gzip(payload), Compressor::kGzip, 1)) == Records{record}));
+}
+
 TEST_CASE_FIXTURE(Chunks, "RecordIO is written as Go writes it") {
   CHECK(written(kGreeting, Compressor::kNone) == kGoPlain);
   CHECK(written(kGreeting, Compressor::kSnappy) == kGoSnappy);
