@@ -13,7 +13,7 @@ namespace troupe {
 namespace {
 
 /// Returns the first lines of the first file that has any, including a header. Returns nothing if
-/// they are converted records, or cannot be read now. Reading the job's data will report why.
+/// they are not text, or cannot be read now. Reading the job's data will report why.
 std::optional<Window> first_text_lines(const Host& host, const pb::Input& input,
                                        const Paths& paths) {
   constexpr size_t kLines = 10'000;
@@ -24,7 +24,9 @@ std::optional<Window> first_text_lines(const Host& host, const pb::Input& input,
       if (info && info->kind == FileInfo::Kind::kStream) break;
       if (file.has_file_bytes() && file.file_bytes() == 0) continue;
       auto lines = first_records(host, without_format(input), file, kLines);
-      if (lines) return lines->description.empty() ? std::move(lines) : std::nullopt;
+      if (lines)
+        return lines->description.empty() && lines->header.empty() ? std::move(lines)
+                                                                   : std::nullopt;
     }
     return std::nullopt;
   } catch (const Error&) {

@@ -148,12 +148,6 @@ uint64_t NameHasher::operator()(std::string_view name) const {
   return stable_hash(name);
 }
 
-void refuse_other_format(const Window& sample, std::string_view line, std::string_view format) {
-  const Format* guess = guess_format(line);
-  if (guess == nullptr || guess->name == format || find_format(format).resembles(line)) return;
-  throw Error("{}: the file looks like {}, not {}", sample.path, guess->name, format);
-}
-
 void SlotLists::fill(Record& record, bool weighted) const {
   for (const auto& list : lists_) {
     for (const auto& [id, weight] : list) {

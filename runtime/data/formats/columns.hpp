@@ -40,9 +40,6 @@ class NameHasher {
   absl::flat_hash_set<uint64_t> seeds_;
 };
 
-/// Throws if `line` does not look like `format`, but does look like another format.
-void refuse_other_format(const Window& sample, std::string_view line, std::string_view format);
-
 /// Groups a record's ids by slot, for formats in which they can come in any order.
 class SlotLists {
  public:

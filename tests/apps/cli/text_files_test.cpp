@@ -4,6 +4,34 @@
 
 namespace troupe::test {
 
+TEST_CASE_FIXTURE(Workspace, "a file gives the same model however it is packed or encoded") {
+  write("rows.svm", libsvm_rows(300));
+  output(R"(bzip2 -1 -k rows.svm; xz -0 -k rows.svm; echo notes > README
+    head -n 99 rows.svm | head -c -1 > a; tail -n +100 rows.svm > b
+    zip -q rows.svm.zip README a b; tar -czf rows.svm.tar.gz README a b
+    iconv -t UTF-16 rows.svm > wide.svm; tr '\n' '\r' < rows.svm > mac.svm)");
+  const std::string flags = "--model lr --batch-size 8 --learning-rate 0.1 --passes 1 --train ";
+  const std::string plain = digest(flags + "rows.svm --output m");
+  const std::string scores = printed("troupe predict m --data rows.svm");
+  for (const std::string file :
+       {"rows.svm.bz2", "rows.svm.xz", "rows.svm.zip", "rows.svm.tar.gz", "wide.svm", "mac.svm"}) {
+    INFO(file);
+    // A plain file would be cut into many tasks of this size.
+    CHECK(digest(flags + file + " --set task_bytes=1024") == plain);
+    CHECK(output("cat " + file + " | troupe predict m --data -") == scores);
+    CHECK(output("troupe predict m --data far:rows --list-command 'echo far:rows' --read-command "
+                 "'cat " +
+                 file + "'") == scores);
+  }
+  for (const std::string piped :
+       {"rows.svm.bz2 --pipe bzcat", "rows.svm.xz --pipe xzcat",
+        "wide.svm --pipe 'iconv -f UTF-16 -t UTF-8'",
+        R"(rows.svm.tar.gz --pipe 'tar -xO a; echo; cat b')",
+        R"(rows.svm.zip --pipe 'unzip -p "$TROUPE_FILE" a; echo; cat b')"}) {
+    CHECK(output("troupe predict m --data " + piped) == scores);
+  }
+}
+
 TEST_CASE_FIXTURE(Workspace,
                   "rows with several labels can be converted, trained on and predicted") {
   write("data.svm", "1,2 3:1\n2,3 4:1\n1 5:1\n");

@@ -118,12 +118,16 @@ TEST_CASE_FIXTURE(Rows, "a fasttext label may stand anywhere and there must be o
   CHECK(error("__label__c one\n") == Has{R"("__label__c" is not one of the model's classes)"});
 }
 
-TEST_CASE_FIXTURE(Rows, "a file of another format or encoding is named as such") {
+TEST_CASE_FIXTURE(Rows, "a file of another format is named as such") {
   use(R"(format: "libsvm")");
   CHECK(error(fasttext_rows(3)) == Has{"looks like fasttext"});
   CHECK(error(criteo_rows(3)) == Has{"looks like criteo"});
-  CHECK(error(std::string("\xff\xfe\x31\0\n\0", 6)) == Has{"UTF-16"});
-  CHECK(error("1 1:1\r0 2:1\r") == Has{"carriage return"});
+}
+
+TEST_CASE_FIXTURE(Rows, "UTF-16 and lines that end with a carriage return are read as text") {
+  use(R"(format: "libsvm")");
+  CHECK(parsed(std::string("\xff\xfe\x31\0\n\0", 6)) == parsed("1\n"));
+  CHECK(parsed("1 1:1\r0 2:1\r") == parsed("1 1:1\n0 2:1\n"));
 }
 
 }  // namespace troupe::test
