@@ -11,7 +11,7 @@ LossNeeds::LossNeeds(const pb::Graph& graph) {
   has_classes = loss.has_softmax_cross_entropy();
   if (loss.has_squared_error()) label_kind = pb::Input::NUMBER;
   if (loss.has_hinge() || loss.has_skip_gram() || loss.has_sampled_loss() ||
-      loss.has_triple_loss()) {
+      loss.has_triple_loss() || loss.has_hierarchical_sigmoid()) {
     label_kind = pb::Input::NONE;
   }
   if (loss.has_skip_gram()) {

@@ -133,3 +133,59 @@ def test_padding_is_refused_where_it_would_shift_rows(here):
         logit = layers.fc(layers.embedding(ids, [6, 2], padding_idx=padding), 1)
         with pytest.raises(fluid.UsageError, match="reads ids by their position"):
             optimizer.minimize(layers.mean(layers.sigmoid_cross_entropy_with_logits(logit, label)))
+
+
+# These are the paths of Paddle's tree of five classes, as (node, choice) from the root down.
+PATHS = [
+    [(0, 0), (1, 1)],
+    [(0, 1), (2, 0)],
+    [(0, 1), (2, 1)],
+    [(0, 0), (1, 0), (3, 0)],
+    [(0, 0), (1, 0), (3, 1)],
+]
+
+
+@pytest.mark.parametrize("is_custom", [False, True])
+def test_hsigmoid_trains_as_its_formula_does_in_pytorch(here, is_custom):
+    classes = [4, 0, 2, 3, 1, 4]
+    padded = [PATHS[each] + [(-1 % 2**64, 0)] * (3 - len(PATHS[each])) for each in classes]
+    batch = {
+        "word": [[word] for word in range(6)],
+        "label": [[each] for each in classes],
+        "nodes": [[node for node, _ in path] for path in padded],
+        "codes": [[code for _, code in path] for path in padded],
+    }
+    here.write("rows", zip(*batch.values(), strict=True))
+    feed = here.feed(*batch)
+    word, label, nodes, codes = (
+        layers.data(name, [len(rows[0])], dtype="int64") for name, rows in batch.items()
+    )
+    tree = {"path_table": nodes, "path_code": codes, "is_custom": True} if is_custom else {}
+    vector = layers.embedding(word, [6, 3], param_attr="e")
+    cost = layers.hsigmoid(vector, label, 4 if is_custom else 5, "w", "b", **tree)
+
+    def their_costs(e, w, b):
+        def cost_of(word, path):
+            nodes, codes = torch.tensor(path).T
+            return torch.nn.functional.binary_cross_entropy_with_logits(
+                w[nodes] @ e[word] + b[nodes, 0], codes.float(), reduction="sum"
+            )
+
+        return torch.stack([cost_of(word, PATHS[each]) for word, each in enumerate(classes)])
+
+    parameters = train_both(feed, layers.mean(cost), "ewb", lambda *p: their_costs(*p).mean())
+    torch.testing.assert_close(fetch(batch, cost)[:, 0], their_costs(*parameters).detach())
+    fluid.io.save_persistables(None, "model")
+    loss = here.cli("eval", "model", "--data", "rows")["loss"]
+    assert loss == pytest.approx(their_costs(*parameters).mean().item(), rel=1e-4)
+    export = here.start("troupe", "export", "model", "--to", "onnx", "--output", "model.onnx")
+    assert "does not support hierarchical_sigmoid" in export.communicate(timeout=60)[1]
+
+
+def test_a_class_outside_hsigmoids_tree_fails_the_run(here):
+    here.write("rows", [([1], [5])])
+    word, label = (layers.data(name, [1], dtype="int64") for name in ("word", "label"))
+    cost = layers.hsigmoid(layers.embedding(word, [6, 3]), label, 5, bias_attr=False)
+    fluid.optimizer.SGD(0.1).minimize(layers.mean(cost))
+    with pytest.raises(fluid.Error, match='slot "label" has the class 5'):
+        fluid.AsyncExecutor().run(None, here.feed("word", "label"), "rows", 1, [])
