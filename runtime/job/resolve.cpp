@@ -139,8 +139,10 @@ void fit_graph_and_labels(pb::Job& job) {
 void fit_input_to_graph(pb::Job& job, bool converted) {
   pb::Input& input = *job.mutable_input();
   set_label_kind(job);
-  if (job.has_init_from() || job.from_last_job() ||
-      !takes_option(find_format(input.format()), "lowercase"))
+  // A table's text columns have defaults of their own, which do not apply to its categories.
+  const Format& format = find_format(input.format());
+  if (job.has_init_from() || job.from_last_job() || format.is_table ||
+      !takes_option(format, "lowercase"))
     return;
   const pb::Defaults& defaults = job.graph().defaults();
   if (converted) {

@@ -37,7 +37,8 @@ void validate_loss_needs(const pb::Job& job) {
   if (!needs.triple.empty() && job.min_count() > 1)
     throw UsageError("--min-count does not apply to triples");
   const auto reads_in_order = [](const pb::Layer& layer) {
-    return layer.has_convolution() || layer.has_lstm() || layer.has_gru() || layer.has_skip_gram();
+    return layer.has_convolution() || layer.has_lstm() || layer.has_gru() ||
+           layer.has_skip_gram() || layer.has_flatten();
   };
   if (job.input().ngrams() > 1 && std::ranges::any_of(job.graph().layer(), reads_in_order)) {
     throw UsageError("--ngrams is for bags of words, but model {} reads words in order",

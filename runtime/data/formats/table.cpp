@@ -25,10 +25,11 @@ bool resembles_csv(std::string_view line) {
 }
 
 /// Returns the settings with which the words of a text column are read.
-pb::Input word_options_of_text() {
+pb::Input word_options_of_text(const pb::Input& input) {
   pb::Input options;
-  options.set_lowercase(true);
-  options.set_split_punctuation(true);
+  options.set_lowercase(input.lowercase() || !input.has_lowercase());
+  options.set_split_punctuation(input.split_punctuation() || !input.has_split_punctuation());
+  options.set_ngrams(input.ngrams());
   return options;
 }
 
@@ -39,7 +40,7 @@ class TableParser final : public Parser {
         input_(input),
         labels_(labels),
         missing_(input.more_missing_words() ? Missing::kCategory : Missing::kClassic),
-        word_coder_(word_options_of_text()) {
+        word_coder_(word_options_of_text(input)) {
     // Until the columns are known, the parser is used only to read a sample.
     if (input.columns().empty()) return;
     const std::vector<bool> chosen = choose_slots(input, column_names(input));
@@ -177,7 +178,7 @@ class TableParser final : public Parser {
           add_category(column, trim({item.data(), item.size()}), record);
         }
       }
-      record.end_slot();
+      column.is_text ? word_coder_.end_slot(record) : record.end_slot();
     }
   }
 
@@ -186,10 +187,11 @@ class TableParser final : public Parser {
     for (size_t i = 0; i < words_.size(); ++i) word_coder_.add(words_[i], record, names_);
   }
 
-  void add_category(const Categories& column, std::string_view text, Record& record) const {
+  void add_category(const Categories& column, std::string_view text, Record& record) {
     if (is_missing(text, missing_)) return;
     text = without_zero_fraction(text, delimiter_);
     if (input_.more_missing_words()) text = with_plain_truth(text);
+    if (input_.lowercase()) text = in_lower_case(text, lowered_);
     const uint64_t id = record.ids.emplace_back(stable_hash(text, column.seed));
     if (names_ != nullptr && names_->wants(id))
       names_->add(id, fmt::format("{}={}", column.name, text));
@@ -243,6 +245,7 @@ class TableParser final : public Parser {
   std::optional<size_t> weight_;
   std::span<const std::string_view> cells_;
   Tokens words_;
+  std::string lowered_;
   std::string respelled_label_;
 };
 
@@ -255,7 +258,8 @@ constexpr Format table_format(std::string_view name, std::string_view extensions
           .options =
               "label columns categorical numeric dates text ignore weight delimiter list_separator "
               "keep "
-              "day_first more_missing_words numbers no_header column_names quotes",
+              "day_first more_missing_words numbers no_header column_names quotes lowercase "
+              "split_punctuation ngrams",
           .has_header = true,
           .may_name_classes = true,
           .extensions = extensions,

@@ -38,6 +38,12 @@ Glyph move_character(std::string_view& text, bool lowercase, std::string& piece)
 
 }  // namespace
 
+std::string_view in_lower_case(std::string_view text, std::string& room) {
+  room.clear();
+  while (!text.empty()) move_character(text, true, room);
+  return room;
+}
+
 WordCoder::WordCoder(const pb::Input& input)
     : lowercase_(input.lowercase()),
       split_punctuation_(input.split_punctuation()),

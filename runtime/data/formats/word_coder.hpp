@@ -9,6 +9,9 @@
 
 namespace troupe {
 
+/// Converts the letters of UTF-8 text to lower case. The result points into `room`.
+std::string_view in_lower_case(std::string_view text, std::string& room);
+
 /// Turns words into ids, following the input's `lowercase`, `split_punctuation` and `ngrams`
 /// options. Saved models store these ids, so the way they are computed must never change. Not
 /// thread-safe.

@@ -24,7 +24,9 @@ COLUMNS = {
     "half": pa.array(np.array([1.5, np.nan, -0.25], np.float16)),
     "float": pa.array([0.1, None, 3e38], pa.float32()),
     "double": pa.array([1 / 3, math.nan, 1e-300]),
-    "decimal": pa.array([decimal.Decimal("-0.05"), None, decimal.Decimal("1e25")], pa.decimal128(30, 2)),
+    "decimal": pa.array(
+        [decimal.Decimal("-0.05"), None, decimal.Decimal("1e25")], pa.decimal128(30, 2)
+    ),
     "text": pa.array(["São\tPaulo", None, "x" * 1000]),
     "binary": pa.array([b"\0\1", None, b"ab"]),
     "category": pa.array(["a", None, "a"]).dictionary_encode(),
@@ -78,9 +80,10 @@ def check(file):
         for cell, scalar in zip(cells, column, strict=True):
             try:
                 same = is_same(cell, scalar.as_py(), column.type)
-            except (OverflowError, ValueError):
-                # Python's dates end with the year 9999, and NumPy's go further.
-                same = np.datetime64(cell, "us") == np.datetime64(scalar.value, column.type.unit)
+            except OverflowError:
+                # Spark can write years that overflow in pyarrow and in DuckDB. Such a cell must not
+                # look like a date, so that training reports its row.
+                same = not cell[:4].isdigit() or cell[4] != "-"
             assert same, (file, name, cell, column.type)
         print("same", name)
 

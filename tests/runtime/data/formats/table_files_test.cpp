@@ -111,7 +111,8 @@ TEST_CASE_FIXTURE(TableText,
   const auto cell = [&] {
     std::string some = "x";
     for (int i = 0; i < 3; ++i)
-      some.insert(random.below(static_cast<uint32_t>(some.size()) + 1), 1, "\"\"a\\"[random.below(4)]);
+      some.insert(random.below(static_cast<uint32_t>(some.size()) + 1), 1,
+                  "\"\"a\\"[random.below(4)]);
     return some;
   };
   for (int row = 0; row < 250; ++row) text += fmt::format("{}\t{}\t{}\n", cell(), row % 2, cell());
@@ -128,6 +129,16 @@ c"
 0,"C:\"
 1,"x\""y"
 )") == "say \"hi\", then go\tends \"\ta \"b\"\\nc\tC:\\\tx\\\"y\t");
+}
+
+TEST_CASE_FIXTURE(TableText, "the options for words apply to a table's categories and text") {
+  CHECK(learned("label,city\n1,LYON Été\n", R"(lowercase: true list_separator: " ")") ==
+        learned("label,city\n1,lyon|été\n", R"(list_separator: "|")"));
+  const std::string text = "label,note\n1,Good film!\n";
+  learned(text, R"(text: "note" ngrams: 2)");
+  const pb::Batch words = batch(text);
+  REQUIRE(words.ids_size() == 5);
+  CHECK(words.ids(3) == mix(stable_hash("good")) + stable_hash("film"));
 }
 
 TEST_CASE_FIXTURE(TableText, "JSON lines have objects and lists and gaps") {
