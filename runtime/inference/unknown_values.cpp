@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <set>
+
 #include "runtime/base/error.hpp"
 #include "runtime/data/formats/format.hpp"
 
@@ -23,10 +25,10 @@ UnknownValues::UnknownValues(const pb::Job& job, ParameterStore& store)
     }
   }
   // A column that is also read as numbers still tells the model something when its values are new.
-  for (const FloatSlot& numbers : schema_.float_slots) {
-    const auto same = std::ranges::find(schema_.id_slots, numbers.name);
-    if (same != schema_.id_slots.end())
-      slots_[static_cast<size_t>(same - schema_.id_slots.begin())].table.reset();
+  std::set<std::string_view> numbers;
+  for (const FloatSlot& slot : schema_.float_slots) numbers.insert(slot.name);
+  for (size_t slot = 0; slot < slots_.size(); ++slot) {
+    if (numbers.contains(schema_.id_slots[slot])) slots_[slot].table.reset();
   }
 }
 
@@ -35,24 +37,23 @@ void UnknownValues::add(const pb::Batch& batch) {
   if (records_ >= kEnoughRecords) return;
   records_ += batch.records();
   Exchange exchange(store_.tables().all.size());
+  // Every table gets all the batch's ids at once, because each call of `add` goes over all the keys
+  // so far. They then have the same numbers in every table.
   std::vector<uint32_t> rows(static_cast<size_t>(batch.ids_size()));
-  const auto for_each_list = [&](auto visit) {
-    uint32_t begin = 0;
-    for (size_t list = 0; const uint32_t end : batch.ends()) {
-      if (Slot& slot = slots_[list++ % slots_.size()]; slot.table)
-        visit(slot, exchange[*slot.table], begin, end);
-      begin = end;
-    }
-  };
-  for_each_list([&](Slot& /*slot*/, TableExchange& table, uint32_t begin, uint32_t end) {
-    table.keys.add({batch.ids().data() + begin, end - begin}, rows.data() + begin);
-  });
+  std::set<size_t> tables;
+  for (const Slot& slot : slots_) {
+    if (slot.table && tables.insert(*slot.table).second)
+      exchange[*slot.table].keys.add({batch.ids().data(), rows.size()}, rows.data());
+  }
   store_.look_up(exchange);
-  for_each_list([&](Slot& slot, TableExchange& table, uint32_t begin, uint32_t end) {
-    slot.ids += end - begin;
-    for (uint32_t at = begin; at < end; ++at)
-      slot.unknown += table.stored[rows[at]] == nullptr ? 1 : 0;
-  });
+  uint32_t begin = 0;
+  for (size_t list = 0; const uint32_t end : batch.ends()) {
+    Slot& slot = slots_[list++ % slots_.size()];
+    for (uint32_t at = std::exchange(begin, end); slot.table && at < end; ++at) {
+      ++slot.ids;
+      slot.unknown += exchange[*slot.table].stored[rows[at]] == nullptr ? 1 : 0;
+    }
+  }
 }
 
 void UnknownValues::warn() const {

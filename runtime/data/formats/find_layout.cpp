@@ -258,12 +258,14 @@ std::optional<FoundLayout> find_layout(const pb::Input& input, Labels labels,
                                        std::string_view start) {
   CsvStart csv(input, labels, start);
   if (csv.lines().empty()) return std::nullopt;
-  if (resembles_json_object(csv.lines()[0])) return layout_of_json(csv.lines());
   if (starts_json_document(csv.lines()[0])) {
     throw Error(
         "the file is one JSON document, and troupe reads JSON lines, with one object in each\n"
         "  for an array of objects, pass --pipe \"jq -c '.[]'\"");
   }
+  // A comment above JSON lines is then a bad row, and not the header of a CSV file.
+  const bool has_comment = csv.lines().size() > 1 && csv.lines()[0].find_first_of("#/`") == 0;
+  if (resembles_json_object(csv.lines()[has_comment ? 1 : 0])) return layout_of_json(csv.lines());
   return csv.find();
 }
 

@@ -162,6 +162,7 @@ TEST_CASE_FIXTURE(TableText, "what is wrong with JSON lines is named") {
   CHECK(refusal(row + "{\"label\":1,\"x\":oops}") ==
         Has{R"(part:2: column "x": "oops" is not a JSON value)"});
   CHECK(refusal(row + "{\"label\":[0,1]}") == Has{R"(part:2: the label "[0, 1]" is a list)"});
+  CHECK(refusal("// a comment\n" + row) == Has{"part:1: the line is not one JSON object"});
   CHECK(refusal("[\n" + row + "]\n") == Has{"one JSON document"});
   const std::string nested = R"({"label":1,"x":"a","items":[{"id":1}]})";
   CHECK(refusal(nested) == Has{R"(column "items" has the type array of arrays or objects)"});
