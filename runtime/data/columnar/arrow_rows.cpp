@@ -26,6 +26,7 @@ void add_fields(const ArrowSchema& parent, const ArrowColumn& outer,
     if (columns.size() == kMaxTableColumns)
       throw Error("it has more than {} columns", kMaxTableColumns);
     if (!(column.write = value_writer_for(field))) column.type = describe_type(field);
+    column.write_quantity = quantity_writer_for(field);
     columns.push_back(std::move(column));
   }
 }

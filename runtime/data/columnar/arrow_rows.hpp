@@ -20,6 +20,8 @@ struct ArrowColumn {
   /// It is empty if troupe cannot read the column, whose type is then in `type`.
   ValueWriter write;
   std::string type = {};
+  /// Writes the values as quantities. It is empty if the type has no such writer.
+  ValueWriter write_quantity = {};
 };
 
 /// Returns the columns of a table's schema, except for the unnamed index that pandas adds.

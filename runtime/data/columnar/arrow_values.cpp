@@ -238,6 +238,16 @@ ValueWriter value_writer_for(const ArrowSchema& type) {
       });
 }
 
+ValueWriter quantity_writer_for(const ArrowSchema& type) {
+  const auto make = []<class Number>(Number) {
+    return writer_of<Number>(
+        [](Number value, CellRowWriter& row) { row.add_quantity(static_cast<double>(value)); });
+  };
+  if (type.dictionary != nullptr) return {};
+  return std::string_view(type.format) == "g" ? make(double{})
+                                              : for_integer_type(type.format, make);
+}
+
 std::string describe_type(const ArrowSchema& type) {
   std::string words;
   const ArrowSchema* inner = &type;

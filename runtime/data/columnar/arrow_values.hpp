@@ -16,6 +16,10 @@ using ValueWriter = std::function<void(const ArrowArray& array, int64_t index, C
 /// It can read single values and lists of them.
 ValueWriter value_writer_for(const ArrowSchema& type);
 
+/// Returns a writer that calls `add_quantity`, or an empty function unless the type is an integer
+/// or a double.
+ValueWriter quantity_writer_for(const ArrowSchema& type);
+
 /// Whether the value at `index` is null. The index does not include the array's offset.
 inline bool is_null(const ArrowArray& array, int64_t index) {
   const auto* valid = static_cast<const uint8_t*>(array.buffers[0]);

@@ -1,90 +1,13 @@
 #include "runtime/data/columnar/duckdb.hpp"
 
-#include <dlfcn.h>
-
-#include <array>
 #include <mutex>
 
 #include "runtime/base/error.hpp"
+#include "runtime/data/columnar/duckdb_vectors.hpp"
 
 namespace troupe {
 
-/// The layout of duckdb_result, all of whose fields are the library's own.
-struct DuckResult {
-  std::array<uint64_t, 6> fields{};
-};
-
 namespace {
-
-using Opaque = void*;
-
-/// The functions of DuckDB's C interface that troupe calls. Those that return an int give 0 for
-/// success.
-class DuckLibrary {
-  // The members below are looked up in the library, so it must be loaded first.
-  Opaque library_ = load();
-
- public:
-  template <class Signature>
-  using Function = Signature*;
-
-  Function<int(Opaque*)> create_config = find("duckdb_create_config");
-  Function<int(Opaque, const char*, const char*)> set_config = find("duckdb_set_config");
-  Function<void(Opaque*)> destroy_config = find("duckdb_destroy_config");
-  Function<int(const char*, Opaque*, Opaque, char**)> open_ext = find("duckdb_open_ext");
-  Function<void(Opaque*)> close = find("duckdb_close");
-  Function<int(Opaque, Opaque*)> connect = find("duckdb_connect");
-  Function<void(Opaque*)> disconnect = find("duckdb_disconnect");
-  Function<int(Opaque, const char*, Opaque*)> query_arrow = find("duckdb_query_arrow");
-  Function<const char*(Opaque)> query_arrow_error = find("duckdb_query_arrow_error");
-  Function<int(Opaque, ArrowSchema**)> query_arrow_schema = find("duckdb_query_arrow_schema");
-  Function<void(Opaque*)> destroy_arrow = find("duckdb_destroy_arrow");
-  Function<int(Opaque, const char*, Opaque*)> prepare = find("duckdb_prepare");
-  Function<const char*(Opaque)> prepare_error = find("duckdb_prepare_error");
-  Function<void(Opaque*)> destroy_prepare = find("duckdb_destroy_prepare");
-  Function<int(Opaque, DuckResult*)> execute_streaming = find("duckdb_execute_prepared_streaming");
-  Function<const char*(DuckResult*)> result_error = find("duckdb_result_error");
-  Function<void(DuckResult*)> destroy_result = find("duckdb_destroy_result");
-  Function<Opaque(DuckResult)> fetch_chunk = find("duckdb_fetch_chunk");
-  Function<void(DuckResult, Opaque, ArrowArray**)> result_arrow_array =
-      find("duckdb_result_arrow_array");
-  Function<void(Opaque*)> destroy_data_chunk = find("duckdb_destroy_data_chunk");
-
- private:
-  /// A symbol's address, which converts to a pointer to any function.
-  struct Symbol {
-    void* address;
-    template <class Signature>
-    operator Signature*() const {  // NOLINT(*-explicit-*)
-      return reinterpret_cast<Signature*>(address);
-    }
-  };
-
-  static Error missing() {
-    return Error(
-        "reading Parquet needs DuckDB's library, which cannot be loaded: {}\n  install troupe's "
-        "Debian package or wheel, or run ./run build with micromamba on the PATH, or add a folder "
-        "with libduckdb.so 1.3 to LD_LIBRARY_PATH",
-        ::dlerror());  // NOLINT(concurrency-mt-unsafe)
-  }
-
-  static Opaque load() {
-    Opaque library = ::dlopen("libduckdb.so", RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr) throw missing();
-    return library;
-  }
-
-  Symbol find(const char* name) const {
-    void* address = ::dlsym(library_, name);
-    if (address == nullptr) throw missing();
-    return {address};
-  }
-};
-
-const DuckLibrary& duck() {
-  static const DuckLibrary library;
-  return library;
-}
 
 /// Returns an owner that calls `destroy` with the address of `handle`, as DuckDB's functions want.
 std::shared_ptr<void> owning(Opaque handle, void (*destroy)(Opaque*)) {
@@ -169,9 +92,12 @@ struct DuckDbQuery::State {
   std::shared_ptr<void> connection = SharedDatabase::instance().connect();
   std::shared_ptr<void> statement;
   DuckResult result;
+  bool lends_vectors = false;
 };
 
 DuckDbQuery::DuckDbQuery(const std::string& sql) : state_(std::make_unique<State>()) {
+  // A small buffer hands each batch over while it is still in the processor's cache.
+  duck().query(state_->connection.get(), "SET streaming_buffer_size = '1KB'", nullptr);
   Opaque statement = nullptr;
   const int status = duck().prepare(state_->connection.get(), sql.c_str(), &statement);
   state_->statement = owning(statement, duck().destroy_prepare);
@@ -182,6 +108,10 @@ DuckDbQuery::DuckDbQuery(const std::string& sql) : state_(std::make_unique<State
 
 DuckDbQuery::~DuckDbQuery() = default;
 
+void DuckDbQuery::avoid_copies(std::vector<ArrowColumn>& columns) {
+  state_->lends_vectors = adapt_to_vectors(state_->result, columns);
+}
+
 bool DuckDbQuery::next(ArrowOwner<ArrowArray>& batch) {
   ArrowArray* out = batch.reset();
   Opaque chunk = duck().fetch_chunk(state_->result);
@@ -190,7 +120,11 @@ bool DuckDbQuery::next(ArrowOwner<ArrowArray>& batch) {
       throw SharedDatabase::instance().failure(error);
     return false;
   }
-  const auto chunk_owner = owning(chunk, duck().destroy_data_chunk);
+  auto chunk_owner = owning(chunk, duck().destroy_data_chunk);
+  if (state_->lends_vectors) {
+    lend_as_arrow(std::move(chunk_owner), duck().column_count(&state_->result), *out);
+    return true;
+  }
   try {
     duck().result_arrow_array(state_->result, chunk, &out);
   } catch (const std::exception& error) {

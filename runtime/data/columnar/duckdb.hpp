@@ -1,12 +1,9 @@
 #pragma once
 
-// DuckDB's library is loaded when it is first needed, because Debian has no package of it, and
-// troupe must build and run without it.
-
 #include <memory>
 #include <string>
 
-#include "runtime/data/columnar/arrow_abi.hpp"
+#include "runtime/data/columnar/arrow_rows.hpp"
 
 namespace troupe {
 
@@ -25,6 +22,9 @@ class DuckDbQuery {
   DuckDbQuery& operator=(const DuckDbQuery&) = delete;
   ~DuckDbQuery();
 
+  /// Makes the batches point into DuckDB's own memory, if the types of the result allow it. They
+  /// can then be read only through `columns`, which it changes to suit.
+  void avoid_copies(std::vector<ArrowColumn>& columns);
   /// Replaces `batch` with the next batch. Returns false at the end. DuckDB ends some queries that
   /// fail without saying so, so the caller must check the number of rows.
   bool next(ArrowOwner<ArrowArray>& batch);

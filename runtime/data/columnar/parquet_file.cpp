@@ -135,11 +135,15 @@ ParquetRows::ParquetRows(ParquetFile file, std::optional<RowRange> range,
   }
   pb::TableLayout all;
   for (const ArrowColumn& column : file_.columns()) all.add_names(column.name);
-  const std::vector<bool> is_wanted = choose(all);
+  const std::vector<Use> uses = choose(all);
   layout_.set_kind(pb::TableLayout::CELL_ROWS);
   std::vector<ArrowColumn> columns;
   for (size_t i = 0; const ArrowColumn& column : file_.columns()) {
-    if (add_to_layout(column, is_wanted[i++], layout_)) columns.push_back(column);
+    const Use use = uses[i++];
+    if (!add_to_layout(column, use != Use::kSkipped, layout_)) continue;
+    columns.push_back(column);
+    if (use == Use::kQuantities && column.write_quantity)
+      columns.back().write = column.write_quantity;
   }
   const ColumnIndex own(all, {});
   for (PartitionColumn& column : partition_columns_of(file_.path())) {
@@ -148,8 +152,8 @@ ParquetRows::ParquetRows(ParquetFile file, std::optional<RowRange> range,
     partition_values_.push_back(std::move(column.value));
   }
   const std::string sql = query_for(columns, !range || file_.hides_row_numbers_);
+  file_.with_context([&] { query_.emplace(sql).avoid_copies(columns); });
   rows_.emplace(std::move(columns));
-  file_.with_context([&] { query_.emplace(sql); });
 }
 
 std::string ParquetRows::query_for(std::vector<ArrowColumn>& columns, bool is_whole_file) const {

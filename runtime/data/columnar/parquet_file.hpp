@@ -55,8 +55,10 @@ class ParquetFile {
 /// with the file. Not thread-safe.
 class ParquetRows {
  public:
-  /// Is given all the columns' names, and returns whether to read each.
-  using ColumnChoice = std::function<std::vector<bool>(const pb::TableLayout& all)>;
+  /// A column is read as quantities if nothing needs its text, which saves writing and parsing it.
+  enum class Use : uint8_t { kSkipped, kText, kQuantities };
+  /// Is given all the columns' names, and returns how to read each.
+  using ColumnChoice = std::function<std::vector<Use>(const pb::TableLayout& all)>;
 
   /// Without a `range`, it reads the whole file. The columns of the folders around the file, such
   /// as day=3, come after its own.

@@ -89,6 +89,7 @@ void split_cell_row(std::string_view row, std::vector<std::string_view>& cells) 
 }
 
 std::string cell_as_text(std::string_view cell) {
+  if (is_quantity(cell)) return fmt::to_string(quantity_in(cell));
   if (!is_list(cell)) return std::string(cell);
   std::vector<std::string_view> items;
   for_each_item(cell, [&](std::string_view item) { items.push_back(item); });

@@ -5,9 +5,12 @@
 //
 // A row is the byte 1 and then its cells. A cell is its size and then its bytes. A size below 255
 // takes one byte, and any other is the byte 255 and four more. A cell that holds a list is the byte
-// 0 and then its items, each written like a cell. Text never starts with that byte, because white
-// space and control bytes are trimmed from both of its ends.
+// 0 and then its items, each written like a cell. A cell of a column that is read only as numbers
+// may be the byte 1 and then a double. Text never starts with those bytes, because white space and
+// control bytes are trimmed from both of its ends.
 
+#include <cfloat>
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -23,6 +26,7 @@ namespace troupe {
 class CellRowWriter {
  public:
   static constexpr size_t kMaxRowBytes = size_t{64} << 20;
+  static constexpr size_t kShortBytes = 12;
 
   /// Starts a new row.
   void clear() { size_ = 1; }
@@ -31,6 +35,14 @@ class CellRowWriter {
 
   void add_missing() { add_trimmed(""); }
   void add_text(std::string_view text) { add_trimmed(trim(text)); }
+  /// Is faster than `add_text`, but `size` is at most kShortBytes, and that many must be readable.
+  void add_short_text(const char* text, size_t size) {
+    if (size == 0 || is_space(text[0]) || is_space(text[size - 1])) return add_text({text, size});
+    char* out = room(1 + kShortBytes);
+    *out = static_cast<char>(size);
+    std::memcpy(out + 1, text, kShortBytes);
+    size_ += 1 + size;
+  }
   /// Adds bytes as text, or in hexadecimal if they have control bytes.
   void add_binary(std::string_view bytes);
   void add_bool(bool value) { add_trimmed(value ? "true" : "false"); }
@@ -39,6 +51,15 @@ class CellRowWriter {
   /// Adds the shortest decimal number that stands for `value`. NaN is a missing value.
   void add_float(float value);
   void add_double(double value);
+  /// Adds a number without making text of it. Only a numeric column's parser can read that.
+  void add_quantity(double value) {
+    if (!(std::abs(value) <= FLT_MAX)) return add_double(value);
+    char* out = room(2 + sizeof value);
+    out[0] = 1 + sizeof value;
+    out[1] = 1;
+    std::memcpy(out + 2, &value, sizeof value);
+    size_ += 2 + sizeof value;
+  }
   /// Adds a time in UTC, given from the start of 1970. Midnight is written as the date alone.
   void add_time(int64_t seconds, uint32_t nanoseconds);
   void add_time_of_day(int64_t seconds, uint32_t nanoseconds);
@@ -82,6 +103,11 @@ inline std::string_view take_cell(ByteCursor& rest) {
 void split_cell_row(std::string_view row, std::vector<std::string_view>& cells);
 
 inline bool is_list(std::string_view cell) { return cell.starts_with('\0'); }
+
+inline bool is_quantity(std::string_view cell) {
+  return cell.size() == 1 + sizeof(double) && cell[0] == 1;
+}
+inline double quantity_in(std::string_view cell) { return load_number<double>(cell.substr(1)); }
 
 /// Calls `visit(item)` for each item of a cell that holds a list.
 template <class Visit>

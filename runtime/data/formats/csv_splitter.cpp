@@ -41,15 +41,15 @@ std::optional<Quotes> parse_quotes(std::string_view name) {
   throw UsageError("--quotes must be double, backslash or none, and not {}", quote(name));
 }
 
-size_t CsvSplitter::next_delimiter(std::string_view row, size_t from) const {
+inline size_t CsvSplitter::next_delimiter(std::string_view row, size_t from) const {
   if (delimiter_.size() > 1) return std::min(row.find(delimiter_, from), row.size());
   for (const char delimiter = delimiter_[0]; from < row.size() && row[from] != delimiter;) ++from;
   return from;
 }
 
-std::optional<size_t> CsvSplitter::opening_quote(std::string_view row, size_t start) const {
+inline size_t CsvSplitter::opening_quote(std::string_view row, size_t start) const {
   while (start < row.size() && is_space(row[start]) && row[start] != delimiter_[0]) ++start;
-  return start < row.size() && row[start] == '"' ? std::optional(start) : std::nullopt;
+  return start < row.size() && row[start] == '"' ? start : kNowhere;
 }
 
 std::string_view CsvSplitter::unescape(std::string_view quoted, Quotes quotes) {
@@ -63,25 +63,31 @@ std::string_view CsvSplitter::unescape(std::string_view quoted, Quotes quotes) {
 
 CsvSplitter::Fault CsvSplitter::split_as(std::string_view row, Quotes quotes, bool merges_spaces) {
   cells_.clear();
+  if (delimiter_.size() == 1 && !merges_spaces && row.find('"') == kNowhere) {
+    pieces_.split_cells(row, delimiter_[0]);
+    cells_.resize(pieces_.size());
+    for (size_t i = 0; i < cells_.size(); ++i) cells_[i] = trim(pieces_[i]);
+    return has_right_count() ? Fault::kNone : Fault::kCellCount;
+  }
   unescaped_.clear();
   unescaped_.reserve(row.size());
   if (merges_spaces) row = trim(row);
   for (size_t start = 0, end = 0; start <= row.size(); start = end + delimiter_.size()) {
     while (merges_spaces && start < row.size() && is_space(row[start])) ++start;
-    const auto opening = quotes == Quotes::kNone ? std::nullopt : opening_quote(row, start);
-    if (!opening || quotes == Quotes::kLoose) {
+    const size_t opening = quotes == Quotes::kNone ? kNowhere : opening_quote(row, start);
+    if (opening == kNowhere || quotes == Quotes::kLoose) {
       end = next_delimiter(row, start);
       const std::string_view cell = trim({row.data() + start, end - start});
       const bool is_quoted =
-          opening && closing_quote(cell, 0, quotes) == cell.size() - 1 && !cell.empty();
+          opening != kNowhere && closing_quote(cell, 0, quotes) == cell.size() - 1;
       cells_.push_back(is_quoted ? unescape(cell.substr(1, cell.size() - 2), quotes) : cell);
       continue;
     }
-    const size_t closing = closing_quote(row, *opening, quotes);
+    const size_t closing = closing_quote(row, opening, quotes);
     if (closing == kNowhere) return Fault::kUnclosedQuote;
     end = next_delimiter(row, closing + 1);
     if (trim(row.substr(closing, end - closing)).size() > 1) return Fault::kTextAfterQuote;
-    cells_.push_back(unescape(row.substr(*opening + 1, closing - *opening - 1), quotes));
+    cells_.push_back(unescape(row.substr(opening + 1, closing - opening - 1), quotes));
   }
   return has_right_count() ? Fault::kNone : Fault::kCellCount;
 }
@@ -131,9 +137,9 @@ void CsvSplitter::fail(Fault fault) const {
 bool CsvSplitter::ends_within_quotes(std::string_view row, Quotes quotes) const {
   for (size_t start = 0; start < row.size();
        start = next_delimiter(row, start) + delimiter_.size()) {
-    const auto opening = opening_quote(row, start);
-    if (!opening) continue;
-    if ((start = closing_quote(row, *opening, quotes)) == kNowhere) return true;
+    const size_t opening = opening_quote(row, start);
+    if (opening == kNowhere) continue;
+    if ((start = closing_quote(row, opening, quotes)) == kNowhere) return true;
     ++start;
   }
   return false;

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/base/tokens.hpp"
+
 namespace troupe {
 
 /// How the cells of a CSV row are quoted.
@@ -56,8 +58,8 @@ class CsvSplitter {
   Fault split_as(std::string_view row, Quotes quotes, bool merges_spaces = false);
   bool has_right_count() const;
   size_t next_delimiter(std::string_view row, size_t from) const;
-  /// Returns the position of the opening quote of the cell that begins at `start`, if it has one.
-  std::optional<size_t> opening_quote(std::string_view row, size_t start) const;
+  /// Returns the position of the opening quote of the cell that begins at `start`, or npos.
+  size_t opening_quote(std::string_view row, size_t start) const;
   std::string_view unescape(std::string_view quoted, Quotes quotes);
   bool ends_within_quotes(std::string_view row, Quotes quotes) const;
   bool may_use_backslashes(std::string_view row) const;
@@ -68,6 +70,7 @@ class CsvSplitter {
   /// Both are 0 if any number of cells will do.
   size_t named_ = 0;
   size_t all_ = 0;
+  Tokens pieces_;
   std::vector<std::string_view> cells_;
   /// The text of the quoted cells, without their escapes.
   std::string unescaped_;

@@ -199,6 +199,8 @@ class TableParser final : public Parser {
 
   void add_numbers(Quantities& column, Record& record) const {
     const std::string_view cell = cells_[column.place];
+    if (is_quantity(cell) && !column.times && std::abs(quantity_in(cell)) <= FLT_MAX)
+      return record.numbers.push_back(quantity_in(cell));
     const auto value = column.times ? column.times->read(without_zero_fraction(cell, delimiter_))
                                     : number_in(cell, delimiter_);
     if (!value && !is_missing(cell, Missing::kNumber)) {

@@ -10,6 +10,42 @@ namespace {
 /// with the square of their number.
 constexpr size_t kMaxTasksOfParquetFile = 256;
 
+using ColumnUse = ParquetRows::Use;
+
+/// Gives the columns of `all` that are called `names` this use.
+void set_uses(const ColumnIndex& all, const std::vector<std::string>& names, ColumnUse use,
+              std::vector<ColumnUse>& uses) {
+  for (const std::string& name : names) {
+    if (const auto place = all.place_of(name)) uses[*place] = use;
+  }
+}
+
+std::vector<ColumnUse> uses_for_sample(const pb::Input& input, const pb::TableLayout& all) {
+  std::vector<ColumnUse> uses(static_cast<size_t>(all.names_size()), ColumnUse::kText);
+  const ColumnIndex index(all, {});
+  set_uses(index, names_matching(input.ignore(), {all.names().begin(), all.names().end()}),
+           ColumnUse::kSkipped, uses);
+  set_uses(index, {input.label(), input.weight()}, ColumnUse::kText, uses);
+  return uses;
+}
+
+std::vector<ColumnUse> uses_for_job(const pb::Input& input, Labels labels,
+                                    const pb::TableLayout& all) {
+  std::vector<ColumnUse> uses(static_cast<size_t>(all.names_size()), ColumnUse::kSkipped);
+  const WantedColumns wanted(input, labels);
+  const ColumnIndex index(all, wanted.all);
+  set_uses(index, wanted.all, ColumnUse::kText, uses);
+  for (const pb::Column& column : input.columns()) {
+    if (column.kind() != pb::Column::NUMERIC || column.also_categorical()) continue;
+    const auto place = index.place_of(column.name());
+    if (place && uses[*place] == ColumnUse::kText) uses[*place] = ColumnUse::kQuantities;
+  }
+  set_uses(index, {input.keep().begin(), input.keep().end()}, ColumnUse::kText, uses);
+  if (labels == Labels::kRequired)
+    set_uses(index, {input.label(), input.weight()}, ColumnUse::kText, uses);
+  return uses;
+}
+
 }  // namespace
 
 bool is_local_parquet(Disk& disk, const pb::Input& input, const pb::Task& file) {
@@ -40,20 +76,7 @@ Tasks parquet_tasks(Disk& disk, const pb::Task& file) {
 
 ParquetRows::ColumnChoice columns_to_read(const pb::Input& input, Labels labels) {
   return [&input, labels](const pb::TableLayout& all) {
-    const std::vector<std::string> names(all.names().begin(), all.names().end());
-    const bool is_sample = input.columns().empty();
-    std::vector<std::string> listed =
-        is_sample ? names_matching(input.ignore(), names) : WantedColumns(input, labels).all;
-    if (is_sample)
-      std::erase_if(listed, [&](const std::string& name) {
-        return name == input.label() || name == input.weight();
-      });
-    const ColumnIndex index(all, listed);
-    std::vector<bool> chosen(names.size(), is_sample);
-    for (const std::string& name : listed) {
-      if (const auto place = index.place_of(name)) chosen[*place] = !is_sample;
-    }
-    return chosen;
+    return input.columns().empty() ? uses_for_sample(input, all) : uses_for_job(input, labels, all);
   };
 }
 

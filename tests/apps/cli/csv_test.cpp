@@ -85,7 +85,7 @@ TEST_CASE_FIXTURE(Workspace, "a first line that looks like a row draws a warning
     return log_of("troupe check --data rows.csv --label " + label) == Has{"pass --no-header"};
   };
   CHECK(warns("5,31.9,1\n6,20.6,0\n7,1.5,1\n", "1"));
-  CHECK(warns("p,x,s\ne,x,y\ne,b,s\n", "p"));
+  CHECK(warns("p,x,s\ne,x,y\np,b,s\n", "p"));
   CHECK_FALSE(warns("0,1,2,y\n5,31.9,4,1\n6,20.6,4,0\n", "y"));
   CHECK_FALSE(warns("y,kind,2024\n1,a,31.9\n0,b,20.6\n", "y"));
   write("ratings.dat", "1::152::0::978300760\n2::130::1::978301760\n");

@@ -65,6 +65,10 @@ TEST_CASE_FIXTURE(
     CHECK(output("troupe predict other --pipe '' --keep customer_id,joined --data rows.csv") ==
           scores);
   }
+  // With a list among them, DuckDB hands all the columns over in another way.
+  save("SELECT *, [1] AS tags FROM '@rows.csv'", "tagged.parquet");
+  CHECK(printed("troupe predict csv --data tagged.parquet --keep customer_id,joined,tags | cut "
+                "-f1,2,4") == scores);
   output("troupe convert --data rows.parquet --label churned --to recordio --output packed");
   CHECK(json("troupe eval csv --data packed")["auc"] ==
         json("troupe eval csv --data rows.csv")["auc"]);

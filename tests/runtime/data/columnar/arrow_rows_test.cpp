@@ -98,7 +98,7 @@ TEST_CASE_FIXTURE(
     "the offsets of an array and of the structs around it add up, in validity bits too") {
   Field* numbers = field("i", {valid(0b11101111), bytes<int32_t>({0, 1, 2, 3, 4, 5, 6, 7})}, {}, 1);
   CHECK(cells(numbers, 4, 1) == "2;3;;5;");
-  CHECK(cells(field("+s", {valid(0b01111)}, {numbers}, 1), 4, 1) == "3;;5;;");
+  CHECK(cells(field("+s", {valid(0b011111)}, {numbers}, 1), 4, 1) == "3;;5;;");
 }
 
 TEST_CASE_FIXTURE(HandMadeArrow, "every layout of Arrow's text, lists and dictionaries is read") {
