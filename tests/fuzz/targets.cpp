@@ -10,6 +10,8 @@
 #include "runtime/data/codecs/decompress.hpp"
 #include "runtime/data/codecs/snappy_frames.hpp"
 #include "runtime/data/codecs/text_encoding.hpp"
+#include "runtime/data/formats/cell_row.hpp"
+#include "runtime/data/formats/table_layout.hpp"
 #include "runtime/data/input/read_batches.hpp"
 #include "runtime/data/input/remote_files.hpp"
 #include "runtime/job/describe_input.hpp"
@@ -137,6 +139,28 @@ void read_recordio(const std::string& bytes) {
   read_rows({}, encode_chunk(bytes, 2, Compressor::kNone));
 }
 
+std::string cell_rows_sample() {
+  pb::TableLayout layout;
+  layout.set_kind(pb::TableLayout::CELL_ROWS);
+  for (const char* name : {"label", "price", "tags"}) layout.add_names(name);
+  CellRowWriter row;
+  row.add_bool(true);
+  row.add_double(2.5);
+  row.begin_list();
+  row.add_text("a");
+  row.end_list();
+  std::string payload;
+  append_sized(payload, pack_layout(layout));
+  append_sized(payload, row.row());
+  return payload;
+}
+
+void read_cell_rows(const std::string& bytes) {
+  pb::Input input;
+  input.set_format("csv");
+  read_rows(input, encode_chunk(bytes, 2, Compressor::kNone));
+}
+
 std::string packed_sample() {
   pb::Input input;
   input.set_format("libsvm");
@@ -235,6 +259,18 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
                   "label,w,city,n,when\r\n1,2,\"a \"\"b\"\"\nc|d\",3.0,2024-03-09 "
                   "14:05\n0,1,,NA,9/3/2024\n",
                   R"(weight: "w" list_separator: "|" keep: "city")"),
+      {"csv_layouts",
+       text_target("csv", "A title\n\n\"label\"\t\"a\"\n\"1\"\t1\t\"x\n\"2\"\t0\t\"y \\\" z\"\n")
+           .second},
+      {"csv_no_header", text_target("csv", "1::a  b::2.5\n0::\"c\"::3\n",
+                                    R"(no_header: true label: "1" lowercase: true)")
+                            .second},
+      text_target("jsonl",
+                  R"({"label":1,"user":{"id":7,"age":3.5},"tags":["a\u00e9",null,2],"x":[{}]})"
+                  "\n"
+                  R"({"tags":[],"label":false,"user":{"age":NaN}})",
+                  R"(ignore: "x" keep: "tags")"),
+      {"cell_rows", {cell_rows_sample(), read_cell_rows}},
       text_target("fasttext", "__label__a __label__c some words\n__label__b more\n"),
       text_target("libffm", "1 0:1:0.5 2:7:1\n0 2:8:1\n"),
       text_target("libsvm", "+1 qid:4 3:0.5 0:2 # first\n-1\n1,2 4:1\n",

@@ -41,14 +41,16 @@ bool are_finite(const std::vector<float>& values) {
 /// Returns, as text, the settings on which a job and converted records must agree, whichever slots
 /// the job uses.
 std::string settings_of(const pb::Input& input) {
-  return fmt::format("{}, label {}, weight {}, padding id {}, list separator {}, ignoring {}{}{}{}",
-                     syntax_of(input), quote(input.label()), quote(input.weight()),
-                     input.has_padding_id() ? std::to_string(input.padding_id()) : "none",
-                     quote(input.list_separator()),
-                     list_names({input.ignore().begin(), input.ignore().end()}),
-                     input.lowercase() ? ", --lowercase" : "",
-                     input.split_punctuation() ? ", --split-punctuation" : "",
-                     input.ngrams() > 1 ? fmt::format(", --ngrams {}", input.ngrams()) : "");
+  return fmt::format(
+      "{}, label {}, weight {}, padding id {}, list separator {}, ignoring {}{}{}{}{}{}",
+      syntax_of(input), quote(input.label()), quote(input.weight()),
+      input.has_padding_id() ? std::to_string(input.padding_id()) : "none",
+      quote(input.list_separator()), list_names({input.ignore().begin(), input.ignore().end()}),
+      input.ignore_by_initial() ? " by first letter" : "",
+      input.has_label_prefix() ? ", --label-prefix " + quote(input.label_prefix()) : "",
+      input.lowercase() ? ", --lowercase" : "",
+      input.split_punctuation() ? ", --split-punctuation" : "",
+      input.ngrams() > 1 ? fmt::format(", --ngrams {}", input.ngrams()) : "");
 }
 
 }  // namespace

@@ -73,14 +73,18 @@ Tasks whole_files(Disk& disk, const Paths& paths, Listing listing) {
   const bool warns = listing == Listing::kWithWarnings;
   Tasks tasks;
   std::set<std::string> seen;
-  const bool any_data = std::ranges::any_of(paths, is_data);
+  const auto holds_data = [&](const std::string& path) {
+    return is_data(path) && !belongs_to_model(disk, path);
+  };
+  const bool any_data = std::ranges::any_of(paths, holds_data);
   for (const std::string& path : paths) {
     // The shell expands a glob such as day/* itself, so `paths` can include files that are not
     // data.
-    if (any_data && !is_data(path) && disk.info(path)) {
+    if (any_data && !holds_data(path) && disk.info(path)) {
       if (warns)
-        spdlog::warn("{}: the file is skipped, because its name suggests that it is not data",
-                     path);
+        spdlog::warn("{}: the file is skipped, because {}", path,
+                     is_data(path) ? "it belongs to a saved model"
+                                   : "its name suggests that it is not data");
       continue;
     }
     for (const DataFile& file : find_data_files(disk, path)) {

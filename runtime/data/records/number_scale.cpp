@@ -34,7 +34,11 @@ double NumberScale::restore(float standard) const {
 }
 
 float NumberScale::position(float standard) const {
-  const auto above = static_cast<size_t>(std::ranges::upper_bound(knots, standard) - knots.begin());
+  // This is std::upper_bound without branches, half of which the processor would mispredict.
+  size_t above = 0;
+  for (size_t left = knots.size(); left > 1; left -= left / 2)
+    above += static_cast<size_t>(!(standard < knots[above + left / 2 - 1])) * (left / 2);
+  above += standard < knots[above] ? 0 : 1;
   if (above == 0) return 0;
   const auto below = static_cast<float>(above - 1);
   if (above == knots.size()) return below;
