@@ -11,6 +11,9 @@ target_compile_options(troupe_python PRIVATE -O1)
 target_link_libraries(troupe_python PRIVATE troupe_cli)
 # It exports nothing of ours, so nothing else in the process can take the place of it.
 target_link_options(troupe_python PRIVATE LINKER:--exclude-libs,ALL)
+# With a RUNPATH in place of an RPATH, the loader would pass over the interpreter's own libraries.
+# In a conda environment, Debian's older C++ runtime would then keep SciPy from loading.
+target_link_options(troupe_python PRIVATE LINKER:--disable-new-dtags)
 set_target_properties(troupe_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
 
 file(MAKE_DIRECTORY ${package})

@@ -8,6 +8,13 @@
 
 namespace troupe::cli {
 
+Command find_command(const std::string& name) {
+  const std::vector<Command> commands = all_commands();
+  const auto found = std::ranges::find(commands, name, &Command::name);
+  if (found == commands.end()) throw UsageError("there is no command {}", quote(name));
+  return *found;
+}
+
 Arguments arguments_of(const Command& command, const GivenFlags& given) {
   Arguments arguments;
   for (const auto& [name, values] : given) {
@@ -35,11 +42,10 @@ Arguments arguments_of(const Command& command, const GivenFlags& given) {
 }
 
 std::string run_embedded(const std::string& command, const GivenFlags& given,
-                         std::function<void()> check) {
-  const std::vector<Command> commands = all_commands();
-  const auto found = std::ranges::find(commands, command, &Command::name);
-  if (found == commands.end()) throw UsageError("there is no command {}", quote(command));
-  return EmbeddedTerminal::run([&] { (*found)(arguments_of(*found, given)); }, std::move(check));
+                         std::function<void()> check, std::optional<size_t> bar_columns) {
+  const Command found = find_command(command);
+  return EmbeddedTerminal::run([&] { found(arguments_of(found, given)); }, std::move(check),
+                               bar_columns);
 }
 
 }  // namespace troupe::cli

@@ -62,6 +62,11 @@ class Stderr final : public spdlog::sinks::base_sink<std::mutex> {
 
 Stderr& sink() { return dynamic_cast<Stderr&>(*spdlog::default_logger_raw()->sinks().front()); }
 
+/// Whether this thread's command runs inside a program that draws the progress bar itself.
+bool is_bar_embedded() {
+  return EmbeddedTerminal::current != nullptr && EmbeddedTerminal::current->bar_columns();
+}
+
 bool printed = false;
 
 }  // namespace
@@ -98,10 +103,13 @@ void copy_logs_to(const std::shared_ptr<spdlog::sinks::sink>& other) {
 size_t bar_columns() {
   winsize size{};
   const bool wanted = !sink().is_json() && spdlog::should_log(spdlog::level::info);
+  if (wanted && is_bar_embedded()) return EmbeddedTerminal::current->bar_columns().value_or(0);
   if (!wanted || ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0) return 0;
   return size.ws_col > 1 ? size.ws_col - 1U : 79;
 }
 
-void show_bar(std::string_view line) { sink().show_bar(line); }
+void show_bar(std::string_view line) {
+  is_bar_embedded() ? EmbeddedTerminal::current->show_bar(line) : sink().show_bar(line);
+}
 
 }  // namespace troupe::cli

@@ -6,10 +6,11 @@
 
 namespace troupe::cli {
 
-std::string EmbeddedTerminal::run(const std::function<void()>& command,
-                                  std::function<void()> check) {
+std::string EmbeddedTerminal::run(const std::function<void()>& command, std::function<void()> check,
+                                  std::optional<size_t> bar_columns) {
   EmbeddedTerminal embedded;
   embedded.check_ = std::move(check);
+  embedded.bar_columns_ = bar_columns;
   const absl::Cleanup leave = [outer = std::exchange(current, &embedded)] { current = outer; };
   try {
     command();

@@ -1,5 +1,7 @@
 #include "apps/cli/terminal/console.hpp"
+#include "apps/python/native/frames.hpp"
 #include "apps/python/native/handle.hpp"
+#include "apps/python/native/log_relay.hpp"
 
 namespace troupe::python {
 namespace {
@@ -29,9 +31,11 @@ PYBIND11_MODULE(_native, module) {
   using namespace troupe;
   python::find_main_thread();
   cli::configure_logs("info", false);
+  python::LogRelay::install();
   pybind11::register_local_exception_translator(python::translate);
   module.attr("version") = TROUPE_VERSION;
   module.def("close_all", python::Closable::close_all);
   python::bind_clients(module);
+  python::bind_frames(module);
   python::bind_training(module);
 }

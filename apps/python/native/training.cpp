@@ -4,13 +4,16 @@
 #include "apps/cli/run.hpp"
 #include "apps/cli/terminal/warning_log.hpp"
 #include "apps/python/native/handle.hpp"
+#include "apps/python/native/log_relay.hpp"
 #include "apps/python/native/proto_json.hpp"
 #include "apps/python/native/session.hpp"
+#include "runtime/data/formats/format.hpp"
 #include "runtime/data/input/bad_row_log.hpp"
 #include "runtime/data/input/read_batches.hpp"
 #include "runtime/inference/predictor.hpp"
 #include "runtime/inference/table_rows.hpp"
 #include "runtime/inference/unknown_values.hpp"
+#include "runtime/job/built_in_models.hpp"
 #include "runtime/job/resolve.hpp"
 #include "runtime/job/text_format.hpp"
 #include "runtime/params/exchange/dispatcher.hpp"
@@ -32,6 +35,22 @@ struct Rows {
   Array<float> take() { return array_of(std::move(values), std::max<size_t>(width, 1)); }
 };
 
+/// Returns a saved model as JSON, without the parts that may be large.
+std::string brief_json_of(const pb::SavedModel& model) {
+  pb::SavedModel brief;
+  *brief.mutable_job()->mutable_graph() = model.job().graph();
+  *brief.mutable_job()->mutable_input() = model.job().input();
+  *brief.mutable_tables() = model.tables();
+  brief.set_passes(model.passes());
+  brief.set_records_trained(model.records_trained());
+  return json_of(brief);
+}
+
+/// Returns a regression's predictions for the last batch, before they got the labels' scale.
+const Matrix& standardised_predictions(const Predictor& predictor, const pb::Job& job) {
+  return *std::get<Matrix*>(*predictor.network().find(job.graph().layer().rbegin()->input(0)));
+}
+
 /// A saved model's weights in memory. Thread-safe.
 class LoadedModel {
  public:
@@ -39,17 +58,12 @@ class LoadedModel {
       : model_(read_model(machine_.disk, folder)),
         store_(load_weights(machine_.disk, folder, model_)) {}
 
-  std::string description() {
-    pb::SavedModel brief;
-    *brief.mutable_job()->mutable_graph() = model_.job().graph();
-    *brief.mutable_job()->mutable_input() = model_.job().input();
-    *brief.mutable_tables() = model_.tables();
-    return json_of(brief);
-  }
+  std::string description() { return brief_json_of(model_); }
 
   /// Scores the input that `flags` describe, which are those of `troupe predict`. A bad row that is
-  /// skipped gets NaNs.
-  Rows predict(const cli::GivenFlags& flags) {
+  /// skipped gets NaNs. With `standardised`, a regression's predictions are counted in spreads from
+  /// the centre of its labels, so that a float keeps their digits.
+  Rows predict(const cli::GivenFlags& flags, bool standardised, LogRelay& relay) {
     const Host& host = machine_.host;
     const pb::Job job = resolve_job(host, arguments_of(cli::predict_command(), flags).job());
     Predictor predictor(job, *store_, 1);
@@ -58,9 +72,12 @@ class LoadedModel {
     Rows rows;
     for_each_batch(host, job.input(), whole_files(host, job.input(), job.test()), Labels::kIgnored,
                    bad_row_policy(job.max_bad_rows()), [&](const pb::Batch& batch) {
-                     check_signals();
+                     relay.check();
                      unknown.add(batch);
-                     const Matrix& scores = predictor.scores(batch);
+                     const Matrix& scaled = predictor.scores(batch);
+                     const Matrix& scores = standardised && job.input().has_target()
+                                                ? standardised_predictions(predictor, job)
+                                                : scaled;
                      size_t done = 0;
                      for (const pb::BadRow& bad : batch.bad_rows()) {
                        bad_rows.add(bad);
@@ -126,8 +143,14 @@ void bind_model(py::module_& module) {
       .def(py::init<std::string>())
       .def("description", Own::call(&LoadedModel::description))
       .def("predict",
-           [](Own& own, const cli::GivenFlags& flags) {
-             return Own::call(&LoadedModel::predict)(own, flags).take();
+           [](Own& own, const cli::GivenFlags& flags, bool standardised, const py::function& show) {
+             return LogRelay::during(show,
+                                     [&](LogRelay& relay) {
+                                       return own.with([&](LoadedModel& model) {
+                                         return model.predict(flags, standardised, relay);
+                                       });
+                                     })
+                 .take();
            })
       .def("values",
            [](Own& own, const std::string& text, const std::vector<std::string>& layers) {
@@ -144,6 +167,40 @@ void bind_model(py::module_& module) {
       .def("names", [](Own& own, const Array<uint64_t>& ids) {
         return own.with([&](LoadedModel& model) { return model.names(span_of(ids)); });
       });
+}
+
+/// Binds what the package needs to run a command as a Python function, and to reword its messages.
+void bind_calls(py::module_& module) {
+  module.def("call", [](const std::string& name, const cli::GivenFlags& flags,
+                        const py::function& show, size_t bar_columns) {
+    cli::keep_freed_memory();
+    return py::bytes(LogRelay::during(show, [&](LogRelay& relay) {
+      return without_gil([&] {
+        return cli::run_embedded(
+            name, flags, [&] { relay.check(); }, bar_columns);
+      });
+    }));
+  });
+  module.def("flags", [](const std::string& command) {
+    std::map<std::string, std::string> values;
+    for (const cli::Flag& flag : cli::find_command(command).flags) values[flag.names] = flag.value;
+    return values;
+  });
+  module.def("model_names", [] {
+    std::vector<std::string> names;
+    for (const BuiltInModel& model : built_in_models()) names.emplace_back(model.name);
+    return names;
+  });
+  module.def("format_names", format_names);
+  module.def("is_table_format", [](const std::string& name) {
+    return name != "recordio" && find_format(name).is_table;
+  });
+  module.def("describe_model", [](const std::string& folder) {
+    return without_gil([&] {
+      PosixDisk disk;
+      return brief_json_of(read_model(disk, folder));
+    });
+  });
 }
 
 }  // namespace
@@ -171,6 +228,7 @@ void bind_training(py::module_& module) {
       .def(py::init<std::string, Security>())
       .def("train", Own::call(&Session::train))
       .def("save", Own::call(&Session::save));
+  bind_calls(module);
   bind_model(module);
 }
 

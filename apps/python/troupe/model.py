@@ -1,20 +1,29 @@
-"""The command line's train, eval and predict as Python functions, and a model's tables."""
+"""The commands that train and use a model as Python functions, and a model's tables."""
 
-import base64
 import json
 import os
 import shutil
 import tempfile
+import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _native
-from ._arguments import Path, Paths, command, flags_of, ids_of
-from .errors import UsageError
+from ._arguments import Path, ids_of
+from ._calls import Call, calling
+from ._description import Description
+from ._inputs import holds_rows
+from ._model_files import read_files, read_history, write_files
+from ._scratch import ScratchFolder
+from .errors import Error, UsageError
+
+# Paths, or a data frame, array or sparse matrix, which may be in a tuple with its labels.
+Data = Any
 
 
 class Table:
@@ -69,26 +78,86 @@ class Model:
     def __init__(self, folder: Path) -> None:
         self.folder = os.path.abspath(folder)
         self.summary: dict[str, Any] = {}
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        # Whatever keeps a temporary folder in being for as long as the model lives.
+        self._scratch: object = None
         self._pipe: object = None
 
     def __fspath__(self) -> str:
         return self.folder
 
-    def predict(self, data: Paths, **flags: object) -> NDArray[np.float32]:
-        """Returns a probability or score for each record, or a column for each of `classes`."""
+    def __repr__(self) -> str:
+        try:
+            facts = [str(self._described)]
+        except Error:
+            return f"<troupe.Model in {self.folder!r}, which cannot be read>"
+        for part in "valid", "test":
+            scores = self.summary.get(part, {})
+            known = [name for name in ("auc", "accuracy", "rmse", "loss") if scores.get(name)]
+            facts += [f"{part} {name} {scores[name]:.4g}" for name in known[:1]]
+        if self._scratch is None:
+            facts.append(f"saved in {self.folder!r}")
+        return f"<troupe.Model {', '.join(facts)}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"files": read_files(self.folder), "summary": self.summary, "_pipe": self._pipe}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle of troupe 0.1 has the path of a folder in place of the files.
+        self.folder, self._scratch = state.get("folder", ""), None
+        self.summary, self._pipe = state["summary"], state["_pipe"]
+        if "files" in state:
+            self._scratch = scratch = ScratchFolder()
+            self.folder = f"{scratch.path}/model"
+            write_files(self.folder, state["files"])
+
+    def __copy__(self) -> "Model":
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def predict(self, data: Data, *, dtype: DTypeLike = None, **flags: object) -> NDArray[Any]:
+        """Returns a probability or score for each record, or a column for each of `classes`.
+
+        The array is float32 unless `dtype` is float64, which keeps the digits of large numbers.
+        """
         for name in {"keep", "top_k", "output", "json"} & flags.keys():
             raise UsageError(f"predict returns an array, so it does not take the argument {name}")
-        scores = self._loaded.predict(flags_of(self._reading(data) | flags))
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        if dtype is not None and np.dtype(dtype) not in (np.float32, np.float64):
+            raise UsageError(f"predict cannot return {np.dtype(dtype)}\n  pass float32 or float64")
+        is_precise = dtype is not None and np.dtype(dtype) == np.float64
+        loaded = self._loaded
+        with self._calling("predict", "predict", data, flags) as call:
+            scores = loaded.predict(call.flags, is_precise, call.display)
+        scores = scores[:, 0] if scores.shape[1] == 1 else scores
+        centre, spread = self._described.target
+        if is_precise:
+            return centre + spread * scores.astype(np.float64)
+        # Beyond this, float32 rounds by more than a thousandth of the spread of the labels.
+        if dtype is None and abs(centre) > 2**14 * spread:
+            warnings.warn(
+                f"float32 rounds these predictions, which lie within about {spread:.3g} of "
+                f'{centre:.10g}; pass dtype="float64" to keep their digits',
+                stacklevel=2,
+            )
+        return scores
 
-    def evaluate(self, data: Paths, **flags: object) -> dict[str, Any]:
+    def evaluate(self, data: Data, label: object = None, **flags: object) -> dict[str, Any]:
         """Scores the model on `data`, and returns what `troupe eval --json` prints."""
-        return command("eval", **self._reading(data) | flags)
+        with self._calling("evaluate", "eval", data, flags | {"label": label}) as call:
+            return call.run_for_json()
 
-    def explain(self, data: Paths, **flags: object) -> dict[str, Any]:
+    def explain(self, data: Data, label: object = None, **flags: object) -> dict[str, Any]:
         """Ranks the columns on `data`, and returns what `troupe explain --json` prints."""
-        return command("explain", **self._reading(data) | flags)
+        with self._calling("explain", "explain", data, flags | {"label": label}) as call:
+            return call.run_for_json()
+
+    def export(self, to: str, output: Path, **flags: object) -> None:
+        """Writes the model or one of its tables to `output`, as `troupe export` does."""
+        if os.fspath(output) in ("", "-", "/dev/stdout"):
+            raise UsageError("export writes a file or a folder\n  pass its path as output")
+        options = {"MODEL": self.folder, "to": to, "output": output} | flags
+        with calling("export", "export", options, lambda: self._described) as call:
+            call.run()
 
     def save(self, folder: Path) -> None:
         """Copies the model to a new folder, which appears only once the copy is complete."""
@@ -106,11 +175,25 @@ class Model:
     @property
     def classes(self) -> list[str]:
         """The names of the model's classes. The list is empty if the label is just yes or no."""
-        names = self._description["job"]["input"].get("classes", [])
-        return [os.fsdecode(base64.b64decode(name)) for name in names]
+        return self._described.classes
 
-    def _reading(self, data: Paths) -> dict[str, object]:
-        return {"MODEL": self.folder, "data": data, "pipe": self._pipe}
+    @property
+    def history(self) -> NDArray[np.void]:
+        """The learning curve, as a structured array with a row for each point in time."""
+        return read_history(self.folder)
+
+    def _calling(
+        self, function: str, command: str, data: Data, flags: Mapping[str, object]
+    ) -> AbstractContextManager[Call]:
+        # Data in memory has no use for the pipe command of the training files.
+        pipe = "" if self._pipe and holds_rows(data) else self._pipe
+        options = {"MODEL": self.folder, "data": data, "pipe": pipe, **flags}
+        return calling(function, command, options, lambda: self._described)
+
+    @cached_property
+    def _described(self) -> Description:
+        is_loaded = "_loaded" in vars(self)
+        return Description(self._description) if is_loaded else Description.of_folder(self.folder)
 
     @cached_property
     def _loaded(self) -> _native.LoadedModel:
@@ -121,21 +204,41 @@ class Model:
         return json.loads(self._loaded.description())
 
 
-def train(model: Path | None = None, train: Paths | None = None, **flags: Any) -> Model:
+def train(
+    *given: Any, model: Path | None = None, train: Data = None, label: object = None, **flags: Any
+) -> Model:
     """Runs `troupe train`, and returns the trained model.
+
+    The positional arguments are `model`, `train` and `label`. The model may be left off before data
+    that is in memory. `label` is a column's name, or has the label of each row of such data.
 
     Flags are keyword arguments: batch_size=512, lowercase=True, hidden=[64, 32]. With no `output`,
     the model is saved in a temporary folder, which is deleted with the returned object.
     """
     if flags.get("print_job"):
         raise UsageError("print_job works only on the command line")
+    flags |= {"model": model, "train": train, "label": label}
+    names = ["train", "label"] if given and holds_rows(given[0]) else ["model", "train", "label"]
+    if len(given) > len(names):
+        raise TypeError("train() takes only the model, the data and its labels by position")
+    for name, value in zip(names, given, strict=False):
+        if flags[name] is not None:
+            raise TypeError(f"train() got multiple values for argument {name!r}")
+        flags[name] = value
+    if not isinstance(flags["model"], str | bytes | os.PathLike | None):
+        raise UsageError(
+            f"model cannot have the type {type(flags['model']).__name__}\n"
+            "  pass the name of a model or the path of a graph file, and the data as train"
+        )
     scratch = None
     if flags.get("output") is None:
-        scratch = tempfile.TemporaryDirectory(prefix="troupe-")
-        flags["output"] = f"{scratch.name}/model"
+        scratch = ScratchFolder()
+        flags["output"] = f"{scratch.path}/model"
     trained = Model(flags["output"])
     trained._scratch, trained._pipe = scratch, flags.get("pipe")
-    trained.summary = command("train", model=model, train=train, **flags)
+    parent = flags.get("init_from")
+    with calling("train", "train", flags, lambda: parent and Description.of_folder(parent)) as call:
+        trained.summary = call.run_for_json()
     return trained
 
 
@@ -147,7 +250,7 @@ def load(folder: Path) -> Model:
 
 
 def set_log_level(level: str) -> None:
-    """Sets the lowest level that is logged to the process's stderr. The default is "info"."""
+    """Sets the lowest level that is logged. The default is "info"."""
     if level not in ("debug", "info", "warn", "error"):
         raise UsageError(
             f"there is no log level {level!r}\n  choose one of debug, info, warn, error"
