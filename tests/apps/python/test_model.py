@@ -133,7 +133,7 @@ def test_the_manuals_examples_run(here):
     page = (Path(__file__).parents[3] / "docs/python.md").read_text()
     for name in "train.tsv", "test.tsv":
         here.run("troupe", "generate", "clicks", "--rows", 1000, "--output", name)
-    master = here.node("--role", "master,shard")
+    here.run("troupe", "generate", "customers", "--rows", 8100, "--output", "customers.csv")
     blocks = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    assert len(blocks) >= 3
-    here.run(sys.executable, "-c", "\n".join(blocks).replace("127.0.0.1:7000", master))
+    assert len(blocks) >= 5
+    here.run(sys.executable, "-c", "\n".join(blocks))
