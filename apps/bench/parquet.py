@@ -6,15 +6,18 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from inputs import repeated
 from lines import Line, Setting
 from runs import Result, peak_bytes, peer, train
 
 ROWS_IN_GROUP = 122_880
+ENDINGS = ".parquet", ".csv"
 
 
 def click_rows(bench: Setting) -> tuple[str, list[str]]:
     header = ["label", *(f"I{i}" for i in range(1, 14)), *(f"C{i}" for i in range(1, 27))]
-    rows = bench.inputs.clicks.train.read_text().replace("\t", ",").splitlines(keepends=True)
+    plain = repeated(bench.inputs.clicks.train, 1, bench.scratch / "clicks.tsv")
+    rows = plain.read_text().replace("\t", ",").splitlines(keepends=True)
     return ",".join(header) + "\n", rows
 
 
@@ -37,10 +40,10 @@ def write_both(stem: Path, header: str, rows: list[str], count: int) -> tuple[Pa
     return csv, parquet
 
 
-def whole_command(file: Path, threads: int) -> Result:
+def whole_command(file: Path, threads: int, *flags: str) -> Result:
     """Trains lr, and counts the time for sampling the file and loading DuckDB too."""
     start = time.perf_counter()
-    result = train("--model", "lr", "--train", file, "--passes", 1, threads=threads)
+    result = train("--model", "lr", "--train", file, "--passes", 1, *flags, threads=threads)
     return {"records_per_second": result["records_trained"] / (time.perf_counter() - start)}
 
 
@@ -51,6 +54,10 @@ def parquet(bench: Setting) -> Iterator[Line]:
             ours, theirs = (partial(whole_command, file, threads) for file in (columnar, csv))
             work = f"lr on 2 million rows of {name} from Parquet, threads: {threads}"
             yield bench.race(work, ours, "CSV", theirs, 1)
+    some = "--ignore", "I?,I??,C??"
+    stem = bench.scratch / "clicks"
+    ours, theirs = (partial(whole_command, stem.with_suffix(end), 2, *some) for end in ENDINGS)
+    yield bench.race("The clicks with 9 of their 39 columns, threads: 2", ours, "CSV", theirs, 1)
     files = (write_both(bench.scratch / f"of{n}", *click_rows(bench), n)[1] for n in (10**6, 10**7))
     small, large = (peak_bytes("--model", "lr", "--train", f, "--passes", 1) for f in files)
     measured = f"{large / small:.2f}x; {large >> 20} to {small >> 20} MiB"

@@ -52,6 +52,9 @@ bool add_to_layout(const ArrowColumn& column, bool is_wanted, pb::TableLayout& l
 }
 
 void ArrowRows::use(const ArrowArray& batch) {
+  unread_ = {};
+  written_ = 0;
+  length_ = batch.length;
   bound_.clear();
   for (const ArrowColumn& column : columns_) {
     BoundColumn& bound = bound_.emplace_back(BoundColumn{&column.write, {&batch, 0}, {}});
@@ -67,17 +70,32 @@ void ArrowRows::use(const ArrowArray& batch) {
   }
 }
 
-void ArrowRows::write(int64_t index, CellRowWriter& row) const {
-  const auto is_null_here = [index](const Place& place) {
-    return is_null(*place.array, index + place.shift);
-  };
+void ArrowRows::write_tile() {
+  unread_ = std::span(tile_).first(std::min(tile_.size(), static_cast<size_t>(length_ - written_)));
+  for (CellRowWriter& row : unread_) row.clear();
   for (const BoundColumn& column : bound_) {
-    if (!column.structs.empty() && std::ranges::any_of(column.structs, is_null_here)) {
-      row.add_missing();
-    } else {
-      (*column.write)(*column.values.array, index + column.values.shift, row);
+    const auto [array, shift] = column.values;
+    if (column.structs.empty()) {
+      (*column.write)(*array, written_ + shift, unread_);
+      continue;
+    }
+    for (int64_t index = written_; CellRowWriter & row : unread_) {
+      const auto is_null_here = [index](const Place& place) {
+        return is_null(*place.array, index + place.shift);
+      };
+      std::ranges::any_of(column.structs, is_null_here)
+          ? row.add_missing()
+          : (*column.write)(*array, index + shift, {&row, 1});
+      ++index;
     }
   }
+  written_ += std::ssize(unread_);
+}
+
+CellRowWriter* ArrowRows::next() {
+  if (unread_.empty() && written_ < length_) write_tile();
+  if (unread_.empty()) return nullptr;
+  return std::exchange(unread_, unread_.subspan(1)).data();
 }
 
 }  // namespace troupe

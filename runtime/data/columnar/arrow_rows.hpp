@@ -39,8 +39,9 @@ class ArrowRows {
 
   /// Turns to the next batch, which must stay alive while its rows are written.
   void use(const ArrowArray& batch);
-  /// Adds the cells of the batch's row number `index` to `row`.
-  void write(int64_t index, CellRowWriter& row) const;
+  /// Returns the batch's next row, to which the caller may add cells, or null after the last. It is
+  /// valid until the next call.
+  CellRowWriter* next();
 
  private:
   /// An array of the batch, and what to add to a row's number to get its index there.
@@ -55,8 +56,16 @@ class ArrowRows {
     std::vector<Place> structs;
   };
 
+  void write_tile();
+
   std::vector<ArrowColumn> columns_;
   std::vector<BoundColumn> bound_;
+  /// Rows are written a few at a time, column by column, so that each array is read in order.
+  std::vector<CellRowWriter> tile_ = std::vector<CellRowWriter>(64);
+  std::span<CellRowWriter> unread_;
+  /// The batch's first row that is not yet written, and the number of its rows.
+  int64_t written_ = 0;
+  int64_t length_ = 0;
 };
 
 }  // namespace troupe

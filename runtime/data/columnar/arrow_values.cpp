@@ -24,14 +24,6 @@ T element(const ArrowArray& array, int64_t index, size_t buffer = 1) {
   return value;
 }
 
-/// Returns a writer that calls `write` for the values that are not null.
-template <class Write>
-ValueWriter unless_null(Write write) {
-  return [write](const ArrowArray& array, int64_t index, CellRowWriter& row) {
-    is_null(array, index) ? row.add_missing() : write(array, index, row);
-  };
-}
-
 /// Returns a writer that calls `write(value, row)` for an array of plain values of type T.
 template <class T, class Write>
 ValueWriter writer_of(Write write) {
@@ -146,12 +138,15 @@ ValueWriter scalar_writer(const ArrowSchema& type) {  // NOLINT(misc-no-recursio
     if (!entry) return {};
     return for_integer_type(format, [&]<class Index>(Index) {
       return unless_null([entry](const ArrowArray& array, int64_t index, CellRowWriter& row) {
-        entry(*array.dictionary, static_cast<int64_t>(element<Index>(array, index)), row);
+        entry(*array.dictionary, static_cast<int64_t>(element<Index>(array, index)), {&row, 1});
       });
     });
   }
-  if (format == "n")
-    return [](const ArrowArray&, int64_t, CellRowWriter& row) { row.add_missing(); };
+  if (format == "n") {
+    return [](const ArrowArray&, int64_t, std::span<CellRowWriter> rows) {
+      for (CellRowWriter& row : rows) row.add_missing();
+    };
+  }
   if (format == "b") {
     return unless_null([](const ArrowArray& array, int64_t index, CellRowWriter& row) {
       const int64_t at = array.offset + index;
@@ -202,7 +197,8 @@ ValueWriter list_writer(const ArrowSchema& type, Find find) {
   if (!item) return {};
   return unless_null([item, find](const ArrowArray& array, int64_t index, CellRowWriter& row) {
     row.begin_list();
-    for (auto [at, end] = find(array, index); at < end; ++at) item(*array.children[0], at, row);
+    for (auto [at, end] = find(array, index); at < end; ++at)
+      item(*array.children[0], at, {&row, 1});
     row.end_list();
   });
 }
@@ -240,8 +236,13 @@ ValueWriter value_writer_for(const ArrowSchema& type) {
 
 ValueWriter quantity_writer_for(const ArrowSchema& type) {
   const auto make = []<class Number>(Number) {
-    return writer_of<Number>(
-        [](Number value, CellRowWriter& row) { row.add_quantity(static_cast<double>(value)); });
+    return writer_of<Number>([](Number value, CellRowWriter& row) {
+      const auto quantity = static_cast<double>(value);
+      // A double would change the digits of a larger integer, which may be read as an id too.
+      if (std::is_floating_point_v<Number> || std::abs(quantity) < 0x1p53)
+        return row.add_quantity(quantity);
+      row.add_text(fmt::to_string(value));
+    });
   };
   if (type.dictionary != nullptr) return {};
   return std::string_view(type.format) == "g" ? make(double{})

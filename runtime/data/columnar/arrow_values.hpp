@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 
 #include "runtime/data/columnar/arrow_abi.hpp"
@@ -8,9 +9,10 @@
 
 namespace troupe {
 
-/// Writes the value at `index` of an array as a cell. The index does not include the array's
-/// offset.
-using ValueWriter = std::function<void(const ArrowArray& array, int64_t index, CellRowWriter& row)>;
+/// Adds a cell to each of `rows`, for the values of an array from index `first` on. The index does
+/// not include the array's offset.
+using ValueWriter =
+    std::function<void(const ArrowArray& array, int64_t first, std::span<CellRowWriter> rows)>;
 
 /// Returns the writer for arrays of this type, or an empty function if troupe cannot read the type.
 /// It can read single values and lists of them.
@@ -25,6 +27,17 @@ inline bool is_null(const ArrowArray& array, int64_t index) {
   const auto* valid = static_cast<const uint8_t*>(array.buffers[0]);
   const int64_t at = array.offset + index;
   return valid != nullptr && (valid[at >> 3] >> (at & 7) & 1) == 0;
+}
+
+/// Returns a writer that calls `write(array, index, row)` for the values that are not null.
+template <class Write>
+ValueWriter unless_null(Write write) {
+  return [write](const ArrowArray& array, int64_t index, std::span<CellRowWriter> rows) {
+    for (CellRowWriter& row : rows) {
+      is_null(array, index) ? row.add_missing() : write(array, index, row);
+      ++index;
+    }
+  };
 }
 
 /// Names a type for a message, as in "list of struct".

@@ -18,20 +18,18 @@ bool can_be_lent(int type) {
          (type >= kDuckSeconds && type <= kDuckNanoseconds) || type == kDuckZonedTime;
 }
 
-void write_duck_boolean(const ArrowArray& array, int64_t index, CellRowWriter& row) {
-  is_null(array, index) ? row.add_missing()
-                        : row.add_bool(static_cast<const char*>(array.buffers[1])[index] != 0);
-}
+constexpr auto kWriteDuckBoolean = [](const ArrowArray& array, int64_t index, CellRowWriter& row) {
+  row.add_bool(static_cast<const char*>(array.buffers[1])[index] != 0);
+};
 
 /// A string has 16 bytes: a size, and then either up to 12 bytes, or four and a pointer to all.
-void write_duck_text(const ArrowArray& array, int64_t index, CellRowWriter& row) {
-  if (is_null(array, index)) return row.add_missing();
+constexpr auto kWriteDuckText = [](const ArrowArray& array, int64_t index, CellRowWriter& row) {
   const char* text = static_cast<const char*>(array.buffers[1]) + index * 16;
   const auto size = load_number<uint32_t>({text, 4});
   if (size <= CellRowWriter::kShortBytes) return row.add_short_text(text + 4, size);
   std::memcpy(static_cast<void*>(&text), text + 8, sizeof text);
   row.add_text({text, size});
-}
+};
 
 /// What a lent batch owns.
 struct LentChunk {
@@ -53,8 +51,8 @@ bool adapt_to_vectors(DuckResult& result, std::vector<ArrowColumn>& columns) {
   }
   for (ArrowColumn& column : columns) {
     const int type = duck().column_type(&result, static_cast<uint64_t>(column.path[0]));
-    if (type == kDuckBoolean) column.write = write_duck_boolean;
-    if (type == kDuckText) column.write = write_duck_text;
+    if (type == kDuckBoolean) column.write = unless_null(kWriteDuckBoolean);
+    if (type == kDuckText) column.write = unless_null(kWriteDuckText);
   }
   return true;
 }

@@ -184,24 +184,27 @@ bool ParquetRows::next_batch() {
       throw Error("it does not have the {} rows that it announces from row {} on", rows,
                   range_.begin + 1);
   });
-  next_ = 0;
   has_batch ? rows_->use(*batch_) : query_.reset();
   return has_batch;
 }
 
-std::optional<std::string_view> ParquetRows::next() {
-  while (next_ >= batch_->length) {
-    if (!next_batch()) return std::nullopt;
-  }
-  row_.clear();
+CellRowWriter* ParquetRows::next_of_batch() {
   try {
-    rows_->write(next_++, row_);
+    return rows_->next();
   } catch (const Error& error) {
-    throw Error("{}, row {}: {}", file_.path(), range_.begin + returned_ + 1, error.what());
+    throw Error("{}, soon after row {}: {}", file_.path(), range_.begin + returned_, error.what());
   }
-  for (const std::string& value : partition_values_) row_.add_text(value);
+}
+
+std::optional<std::string_view> ParquetRows::next() {
+  CellRowWriter* cells = next_of_batch();
+  while (cells == nullptr) {
+    if (!next_batch()) return std::nullopt;
+    cells = next_of_batch();
+  }
+  for (const std::string& value : partition_values_) cells->add_text(value);
   ++returned_;
-  const std::string_view row = row_.row();
+  const std::string_view row = cells->row();
   if (block_->size() + row.size() > block_->capacity()) {
     block_ = std::make_shared<std::string>();
     block_->reserve(std::max(kRowBlockBytes, row.size()));

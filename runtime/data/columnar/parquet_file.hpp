@@ -55,7 +55,7 @@ class ParquetFile {
 /// with the file. Not thread-safe.
 class ParquetRows {
  public:
-  /// A column is read as quantities if nothing needs its text, which saves writing and parsing it.
+  /// Reading a numeric column as quantities saves writing and parsing its text.
   enum class Use : uint8_t { kSkipped, kText, kQuantities };
   /// Is given all the columns' names, and returns how to read each.
   using ColumnChoice = std::function<std::vector<Use>(const pb::TableLayout& all)>;
@@ -76,6 +76,7 @@ class ParquetRows {
   /// Returns the query for the chosen columns, whose paths it changes to those in the result.
   std::string query_for(std::vector<ArrowColumn>& columns, bool is_whole_file) const;
   bool next_batch();
+  CellRowWriter* next_of_batch();
 
   ParquetFile file_;
   RowRange range_;
@@ -84,10 +85,7 @@ class ParquetRows {
   std::optional<ArrowRows> rows_;
   std::optional<DuckDbQuery> query_;
   ArrowOwner<ArrowArray> batch_;
-  /// The next row of `batch_`.
-  int64_t next_ = 0;
   uint64_t returned_ = 0;
-  CellRowWriter row_;
   std::shared_ptr<std::string> block_ = std::make_shared<std::string>();
 };
 

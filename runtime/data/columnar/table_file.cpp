@@ -46,16 +46,13 @@ void write_table_file(Disk& disk, const std::string& path, ArrowArrayStream& str
   }
   TableFileWriter file(disk, path, layout);
   ArrowRows rows(std::move(columns));
-  CellRowWriter row;
   for (ArrowOwner<ArrowArray> batch;
        require(stream.get_next(&stream, batch.reset())), batch.has_value();) {
     check();
     rows.use(*batch);
-    for (int64_t i = 0; i < batch->length; ++i) {
-      if (i % 4096 == 4095) check();
-      row.clear();
-      rows.write(i, row);
-      file.add(row.row());
+    for (size_t count = 1; const CellRowWriter* row = rows.next(); ++count) {
+      if (count % 4096 == 0) check();
+      file.add(row->row());
     }
   }
   file.finish();

@@ -12,8 +12,11 @@
 namespace troupe {
 namespace {
 
-/// No number takes more than this many bytes as text.
-constexpr size_t kMaxNumberBytes = 32;
+/// pandas makes floats of the integers in a column with gaps, and they must stay the same ids. So a
+/// whole number is written as an integer.
+bool is_whole_number(double value) {
+  return std::abs(value) < 0x1p63 && static_cast<double>(static_cast<int64_t>(value)) == value;
+}
 
 std::string format_utc(const char* spelling, int64_t seconds, uint32_t nanoseconds) {
   return absl::FormatTime(spelling, absl::FromUnixSeconds(seconds) + absl::Nanoseconds(nanoseconds),
@@ -36,7 +39,7 @@ char* CellRowWriter::write_long_size(char* out, size_t size) {
 
 template <class Number>
 void CellRowWriter::add_number(Number value) {
-  char* size = room(1 + kMaxNumberBytes);
+  char* size = room(1 + sizeof(NumberText));
   const char* end = fmt::format_to(size + 1, FMT_COMPILE("{}"), value);
   *size = static_cast<char>(end - size - 1);
   size_ += static_cast<size_t>(end - size);
@@ -45,9 +48,7 @@ void CellRowWriter::add_number(Number value) {
 template <class Float>
 void CellRowWriter::add_real(Float value) {
   if (std::isnan(value)) return add_missing();
-  // pandas makes floats of the integers in a column with gaps, and they must stay the same ids.
-  const bool is_whole = std::abs(value) < 0x1p63 && std::trunc(value) == value;
-  is_whole ? add_number(static_cast<int64_t>(value)) : add_number(value);
+  is_whole_number(value) ? add_number(static_cast<int64_t>(value)) : add_number(value);
 }
 
 void CellRowWriter::add_integer(int64_t value) { add_number(value); }
@@ -88,8 +89,16 @@ void split_cell_row(std::string_view row, std::vector<std::string_view>& cells) 
   while (!rest.empty()) cells.push_back(take_cell(rest));
 }
 
+std::string_view quantity_as_text(double value, NumberText& room) {
+  return {room.data(),
+          is_whole_number(value)
+              ? fmt::format_to(room.data(), FMT_COMPILE("{}"), static_cast<int64_t>(value))
+              : fmt::format_to(room.data(), FMT_COMPILE("{}"), value)};
+}
+
 std::string cell_as_text(std::string_view cell) {
-  if (is_quantity(cell)) return fmt::to_string(quantity_in(cell));
+  if (NumberText room; is_quantity(cell))
+    return std::string(quantity_as_text(quantity_in(cell), room));
   if (!is_list(cell)) return std::string(cell);
   std::vector<std::string_view> items;
   for_each_item(cell, [&](std::string_view item) { items.push_back(item); });

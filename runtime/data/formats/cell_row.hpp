@@ -5,10 +5,11 @@
 //
 // A row is the byte 1 and then its cells. A cell is its size and then its bytes. A size below 255
 // takes one byte, and any other is the byte 255 and four more. A cell that holds a list is the byte
-// 0 and then its items, each written like a cell. A cell of a column that is read only as numbers
+// 0 and then its items, each written like a cell. A cell of a numeric column
 // may be the byte 1 and then a double. Text never starts with those bytes, because white space and
 // control bytes are trimmed from both of its ends.
 
+#include <array>
 #include <cfloat>
 #include <cmath>
 #include <cstdint>
@@ -20,6 +21,9 @@
 #include "runtime/base/tokens.hpp"
 
 namespace troupe {
+
+/// Has room for any number as text.
+using NumberText = std::array<char, 32>;
 
 /// Writes one cell row at a time. Between `begin_list` and `end_list`, the values are the items of
 /// one cell. Lists cannot be nested.
@@ -108,6 +112,9 @@ inline bool is_quantity(std::string_view cell) {
   return cell.size() == 1 + sizeof(double) && cell[0] == 1;
 }
 inline double quantity_in(std::string_view cell) { return load_number<double>(cell.substr(1)); }
+
+/// Returns the text that `add_double` writes for a number. It points into `room`.
+std::string_view quantity_as_text(double value, NumberText& room);
 
 /// Calls `visit(item)` for each item of a cell that holds a list.
 template <class Visit>

@@ -168,6 +168,8 @@ class TableParser final : public Parser {
         for_each_item(cell, [&](std::string_view item) {
           column.is_text ? add_words(item, record) : add_category(column, item, record);
         });
+      } else if (is_quantity(cell)) {
+        add_id(column, quantity_as_text(quantity_in(cell), number_text_), record);
       } else if (column.is_text) {
         add_words(cell, record);
       } else if (input_.list_separator().empty()) {
@@ -192,6 +194,10 @@ class TableParser final : public Parser {
     text = without_zero_fraction(text, delimiter_);
     if (input_.more_missing_words()) text = with_plain_truth(text);
     if (input_.lowercase()) text = in_lower_case(text, lowered_);
+    add_id(column, text, record);
+  }
+
+  void add_id(const Categories& column, std::string_view text, Record& record) const {
     const uint64_t id = record.ids.emplace_back(stable_hash(text, column.seed));
     if (names_ != nullptr && names_->wants(id))
       names_->add(id, fmt::format("{}={}", column.name, text));
@@ -247,6 +253,7 @@ class TableParser final : public Parser {
   std::optional<size_t> weight_;
   std::span<const std::string_view> cells_;
   Tokens words_;
+  NumberText number_text_{};
   std::string lowered_;
   std::string respelled_label_;
 };

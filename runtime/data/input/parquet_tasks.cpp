@@ -9,6 +9,8 @@ namespace {
 /// Each task reads the list of all the file's row groups. Without this limit, that work would grow
 /// with the square of their number.
 constexpr size_t kMaxTasksOfParquetFile = 256;
+/// A task takes longer to open than this many rows take to read.
+constexpr size_t kFewestRowsOfParquetTask = 1000;
 
 using ColumnUse = ParquetRows::Use;
 
@@ -36,7 +38,7 @@ std::vector<ColumnUse> uses_for_job(const pb::Input& input, Labels labels,
   const ColumnIndex index(all, wanted.all);
   set_uses(index, wanted.all, ColumnUse::kText, uses);
   for (const pb::Column& column : input.columns()) {
-    if (column.kind() != pb::Column::NUMERIC || column.also_categorical()) continue;
+    if (column.kind() != pb::Column::NUMERIC) continue;
     const auto place = index.place_of(column.name());
     if (place && uses[*place] == ColumnUse::kText) uses[*place] = ColumnUse::kQuantities;
   }
@@ -57,7 +59,9 @@ bool is_local_parquet(Disk& disk, const pb::Input& input, const pb::Task& file) 
 
 Tasks parquet_tasks(Disk& disk, const pb::Task& file) {
   const std::vector<RowRange> groups = ParquetFile(disk, file.path()).row_groups();
-  const size_t count = std::min(groups.size(), kMaxTasksOfParquetFile);
+  if (groups.empty()) return {};
+  const size_t count = std::clamp<size_t>(groups.back().end / kFewestRowsOfParquetTask, 1,
+                                          std::min(groups.size(), kMaxTasksOfParquetFile));
   Tasks tasks;
   uint64_t end = 0;
   for (size_t i = 0; i < count; ++i) {

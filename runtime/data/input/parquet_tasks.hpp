@@ -9,7 +9,8 @@ namespace troupe {
 /// Whether `file` is a plain local Parquet file, whose row groups can be read by themselves.
 bool is_local_parquet(Disk& disk, const pb::Input& input, const pb::Task& file);
 
-/// Returns a task for each row group of such a file. If it has very many, a task has several.
+/// Returns a task for each row group of such a file. If they are very many or very small, a task
+/// has several.
 Tasks parquet_tasks(Disk& disk, const pb::Task& file);
 
 /// Returns the choice of the columns that a job reads. While the job's columns are unknown, those

@@ -10,6 +10,7 @@ namespace {
 
 /// A large file is sampled in this many places.
 constexpr uint64_t kPieces = 32;
+constexpr uint64_t kReadForEachKept = SampleLimits().read_bytes / SampleLimits().kept_bytes;
 /// If the size of a file's text cannot be known, it is assumed to be this many times what was read.
 constexpr double kUnknownSize = 4;
 
@@ -81,20 +82,21 @@ class Sampler {
     if (groups.empty()) return 0;
     const uint64_t rows = groups.rbegin()->end_record();
     const uint64_t rows_before = seen_;
-    const auto first =
-        groups.size() > 1 ? first_records(host_, input_, groups[0], 256) : std::nullopt;
-    const bool in_pieces = first && rows > bytes / (first->text_bytes / first->lines.size() + 1);
-    const auto pieces =
-        static_cast<int>(in_pieces ? std::min<uint64_t>(groups.size(), kPieces) : 1);
+    const auto first = first_records(host_, input_, groups[0], 256);
+    const bool fits = !first || rows <= bytes / (first->text_bytes / first->lines.size() + 1);
+    const auto pieces = static_cast<int>(fits ? 1 : std::min<uint64_t>(groups.size(), kPieces));
+    // Rows cost more to get here than from text, so no more are read than the sample can keep.
+    const uint64_t share =
+        fits ? bytes : bytes / kReadForEachKept / static_cast<uint64_t>(pieces) + 1;
     uint64_t read = 0;
     for (int piece = 0; piece < pieces; ++piece) {
-      TaskReader reader(host_, input_, in_pieces ? groups[piece * groups.size() / pieces] : file,
+      TaskReader reader(host_, input_, fits ? file : groups[piece * groups.size() / pieces],
                         Labels::kRequired, kInOrder);
-      read += add_rows(reader, reader, bytes / static_cast<uint64_t>(pieces));
+      read += add_rows(reader, reader, share);
     }
     sample_.counted_all &= seen_ - rows_before == rows;
     estimate_ += static_cast<double>(rows);
-    return read;
+    return fits ? read : bytes;
   }
 
   /// Offers the rows of `reader` until `bytes` of text have been read, and returns how many were.

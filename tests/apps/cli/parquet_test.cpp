@@ -77,6 +77,26 @@ TEST_CASE_FIXTURE(
 }
 
 TEST_CASE_FIXTURE(ParquetWorkspace,
+                  "a column of numbers that are also categories gives the ids of its text") {
+  if (!has_duckdb()) return;
+  output(
+      "awk 'BEGIN { print \"label,x\"; for (i = 0; i < 3000; ++i) print i % 10 % 3 == 0, i % 10 }' "
+      "OFS=, > train.csv");
+  CHECK(log_of("troupe train --model lr --train train.csv --output m") ==
+        Has{"numbers and categories"});
+  write("rows.csv", "label,x\n1,3\n0,4\n1,\n0,-2\n1,9007199254740993\n");
+  for (const std::string type : {"BIGINT", "DECIMAL(20, 1)"}) {
+    save("SELECT label, x::" + type + " AS x FROM '@rows.csv'", "rows.parquet");
+    for (const std::string name : {"rows.csv", "rows.parquet"})
+      output("troupe train --init-from m --train " + name + " --output of-" + name);
+    CHECK(counts("of-rows.parquet") == counts("of-rows.csv"));
+  }
+  save("SELECT x::DOUBLE AS x FROM '@rows.csv' LIMIT 4", "floats.parquet");
+  CHECK(printed("troupe predict m --data floats.parquet") ==
+        output("troupe predict m --data rows.csv | sed -n 1,4p"));
+}
+
+TEST_CASE_FIXTURE(ParquetWorkspace,
                   "each row group is a task, and its rows keep their numbers in the file") {
   if (!has_duckdb()) return;
   save_clicks();

@@ -55,16 +55,12 @@ struct HandMadeArrow {
 
   /// Returns the first `count` rows of a table of one column, each followed by a semicolon.
   std::string cells(Field* column, int64_t count, int64_t offset = 0) {
-    const Field* table = field("+s", {nullptr}, {column}, offset);
+    Field* table = field("+s", {nullptr}, {column}, offset);
+    table->array.length = count;
     ArrowRows rows(columns_of(table->type));
     rows.use(table->array);
     std::string text;
-    CellRowWriter row;
-    for (int64_t i = 0; i < count; ++i) {
-      row.clear();
-      rows.write(i, row);
-      text += cell_row_as_csv(row.row()) + ";";
-    }
+    while (const CellRowWriter* row = rows.next()) text += cell_row_as_csv(row->row()) + ";";
     return text;
   }
 
