@@ -10,7 +10,8 @@ from conftest import PROGRAMS
 from torch.utils.checkpoint import checkpoint
 
 needs_cpu_scaler = pytest.mark.skipif(
-    not hasattr(torch.amp, "GradScaler"), reason="GradScaler needs a GPU before PyTorch 2.3"
+    not hasattr(torch.amp, "GradScaler"),
+    reason="GradScaler needs a GPU before PyTorch 2.3; ./run recipes installs a later one",
 )
 
 

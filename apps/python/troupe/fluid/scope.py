@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from .. import _native
 from .._arguments import Path, json_of, security
+from .._scratch import ScratchFolder
 from ..errors import Error, UsageError
 from ..model import Model
 from .jobs import job_of
@@ -146,9 +146,9 @@ class Scope:
 
     def _snapshot(self, program: Program) -> Model:
         if self._copy is None:
-            scratch = tempfile.TemporaryDirectory(prefix="troupe-")
-            self._save(scratch.name, program)
-            self._copy = Model(scratch.name)
+            scratch = ScratchFolder()
+            self._save(scratch.path, program)
+            self._copy = Model(scratch.path)
             self._copy._scratch = scratch
         return self._copy
 
