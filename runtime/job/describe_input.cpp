@@ -89,6 +89,8 @@ std::string format_of_files(const Host& host, const pb::Job& job) {
   if (likely == "jsonl" || (likely == "fasttext" && is_named) ||
       (likely == "csv" && job.input().has_label()))
     return std::string(likely);
+  // Cells between spaces look like running text, but that has no label to name.
+  if (likely == "text" && job.input().has_label()) return "csv";
   if (job.input().no_header() || !job.input().column_names().empty()) return "csv";
   throw refuse(advice_on_format(first));
 }

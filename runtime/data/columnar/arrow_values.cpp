@@ -131,6 +131,18 @@ ValueWriter time_writer(std::string_view format) {
   return !has_date && unit < 2 ? writer_of<int32_t>(write) : writer_of<int64_t>(write);
 }
 
+struct MonthsDaysNanoseconds {
+  int32_t months;
+  int32_t days;
+  int64_t nanoseconds;
+};
+
+/// Writes an interval as its seconds, with 30 days to a month.
+void write_interval(MonthsDaysNanoseconds span, CellRowWriter& row) {
+  row.add_double((span.months * 30.0 + span.days) * 86400 +
+                 static_cast<double>(span.nanoseconds) / 1e9);
+}
+
 ValueWriter scalar_writer(const ArrowSchema& type) {  // NOLINT(misc-no-recursion)
   const std::string_view format = type.format;
   if (type.dictionary != nullptr) {
@@ -176,6 +188,7 @@ ValueWriter scalar_writer(const ArrowSchema& type) {  // NOLINT(misc-no-recursio
         });
   }
   if (format.starts_with("d:")) return decimal_writer(format);
+  if (format == "tin") return writer_of<MonthsDaysNanoseconds>(write_interval);
   if (format.starts_with('t') && !format.starts_with("ti")) return time_writer(format);
   return for_integer_type(format, []<class Integer>(Integer) {
     return writer_of<Integer>([](Integer value, CellRowWriter& row) {

@@ -59,7 +59,7 @@ void CellRowWriter::add_double(double value) { add_real(value); }
 void CellRowWriter::add_binary(std::string_view bytes) {
   const auto is_control = [](char c) { return is_space(c) && !absl::ascii_isspace(c); };
   if (std::ranges::none_of(bytes, is_control)) return add_text(bytes);
-  add_trimmed("0x" + absl::BytesToHexString({bytes.data(), bytes.size()}));
+  add_trimmed("\\x" + absl::BytesToHexString({bytes.data(), bytes.size()}));
 }
 
 void CellRowWriter::add_time(int64_t seconds, uint32_t nanoseconds) {

@@ -44,10 +44,13 @@ class CsvSplitter {
   /// Whether the row ends within a quoted cell, and so continues on the next line.
   bool goes_on(std::string_view row);
 
-  /// Whether a quote may be just part of the text. Programs that separate cells with tabs or with
-  /// several characters often quote nothing.
+  /// Whether a quote may be just part of the text. Programs that separate cells with tabs, bars
+  /// or rarer delimiters often quote nothing.
   bool allows_stray_quotes() const {
-    return !quotes_ && (delimiter_ == "\t" || delimiter_.size() > 1) && named_ != 1;
+    return !quotes_ &&
+           (delimiter_ == "\t" || delimiter_ == "|" || delimiter_ == "\1" ||
+            delimiter_.size() > 1) &&
+           named_ != 1;
   }
   /// Whether `line` has enough delimiters to be a row by itself.
   bool could_be_row(std::string_view line) const;

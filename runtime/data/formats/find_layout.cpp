@@ -62,9 +62,11 @@ class CsvStart {
 
   std::span<const std::string_view> lines() const { return lines_; }
 
+  bool has_header() const { return !input_.no_header() && input_.column_names().empty(); }
+
   FoundLayout find() {
     join_lines_of_first_row();
-    if (input_.no_header() || !input_.column_names().empty()) return without_header();
+    if (!has_header()) return without_header();
     for (size_t line = 0; line < lines_.size(); ++line) {
       for (const std::string& delimiter : delimiters_for(line)) {
         if (has_wanted_names(line, delimiter) && has_only_titles_above(line, delimiter))
@@ -124,13 +126,26 @@ class CsvStart {
     const std::string usual(1, guess_delimiter(lines_[line]));
     const size_t usual_cells = cells_of(line, usual).size();
     const size_t next = std::min(line + 1, lines_.size() - 1);
-    for (const std::string rare : {"::", " "}) {
-      const size_t cells =
-          lines_[line].find(rare) < lines_[line].size() ? cells_of(line, rare).size() : 0;
-      if (cells < 2 || (rare == " " ? usual_cells > 1 : cells < usual_cells)) continue;
-      if (cells_of(next, rare).size() == cells || has_row_names(line, rare)) return {rare, usual};
+    std::vector<std::string> delimiters{usual};
+    for (const std::string other : {"\t", ";", ",", "|", "\1", "::", " "}) {
+      if (other == usual || lines_[line].find(other) == std::string_view::npos) continue;
+      const size_t cells = cells_of(line, other).size();
+      const bool is_regular =
+          cells > 1 && (cells_of(next, other).size() == cells || has_row_names(line, other));
+      // Cells often hold commas and spaces, but seldom a tab or Hive's control byte.
+      const bool is_likelier = other == " " ? usual_cells < 2
+                               : other == "::"
+                                   ? cells >= usual_cells
+                                   : (other == "\t" || other == "\1") &&
+                                         trim(lines_[line]).find(other) != std::string_view::npos &&
+                                         !has_header();
+      if (is_regular && is_likelier && delimiters[0] == usual) {
+        delimiters.insert(delimiters.begin(), other);
+      } else if (is_regular) {
+        delimiters.push_back(other);
+      }
     }
-    return {usual};
+    return delimiters;
   }
 
   bool has_wanted_names(size_t line, const std::string& delimiter) const {
@@ -190,16 +205,24 @@ class CsvStart {
     return found;
   }
 
-  FoundLayout without_header() const {
-    const std::string delimiter = delimiters_for(0)[0];
-    const TextCells first = cells_of(0, delimiter);
+  FoundLayout without_header() {
     TextCells names(input_.column_names().begin(), input_.column_names().end());
+    const size_t second = std::min<size_t>(1, lines_.size() - 1);
+    const std::vector<std::string> delimiters = delimiters_for(second);
+    const auto fitting = std::ranges::find_if(delimiters, [&](const std::string& some) {
+      return cells_of(second, some).size() == names.size();
+    });
+    const std::string delimiter = fitting != delimiters.end() ? *fitting : delimiters[0];
+    // A line with no delimiter above rows of several cells is a title.
+    const size_t row =
+        cells_of(0, delimiter).size() == 1 && cells_of(second, delimiter).size() > 2 ? 1 : 0;
+    const TextCells first = cells_of(row, delimiter);
     // A model that was trained on files with no header can also read files that have one.
     if (!names.empty() && !is_number_cell(names[0]) &&
-        (first == names || (!wanted_.required.empty() && has_wanted_names(0, delimiter))))
-      return with_header(0, delimiter);
+        (first == names || (!wanted_.required.empty() && has_wanted_names(row, delimiter))))
+      return with_header(row, delimiter);
     if (names.empty()) {
-      const size_t count = CsvSplitter(delimiter, quotes_).split(lines_[0]).size();
+      const size_t count = CsvSplitter(delimiter, quotes_).split(lines_[row]).size();
       if (count > kMaxTableColumns) throw Error("it has more than {} columns", kMaxTableColumns);
       for (size_t i = 1; i <= count; ++i) names.push_back(std::to_string(i));
     }
@@ -208,12 +231,13 @@ class CsvStart {
     if (!first.empty() && (first.size() < names.size() || extent_of(first) > names.size())) {
       throw Error(
           "its first row has {} cells, and there should be {}: {}\n  pass --columns with a name "
-          "for each cell",
+          "for each cell, and --delimiter if the cells are not split as they should be",
           first.size(), names.size(), list_names(names, 20));
     }
     FoundLayout found;
     found.layout.set_delimiter(delimiter);
-    if (start_.starts_with("sep=")) found.header_bytes = start_.find('\n') + 1;
+    if (row > 0 || start_.starts_with("sep="))
+      found.header_bytes = static_cast<size_t>(lines_[row].begin() - start_.begin());
     for (std::string& name : names) found.layout.add_names(std::move(name));
     return found;
   }
@@ -258,7 +282,10 @@ std::optional<FoundLayout> find_layout(const pb::Input& input, Labels labels,
                                        std::string_view start) {
   CsvStart csv(input, labels, start);
   if (csv.lines().empty()) return std::nullopt;
-  if (starts_json_document(csv.lines()[0])) {
+  // In a file with no header, the first cell may be JSON.
+  const std::string_view first = trim(csv.lines()[0]);
+  if (!csv.has_header() && !first.ends_with('}')) return csv.find();
+  if (starts_json_document(first)) {
     throw Error(
         "the file is one JSON document, and troupe reads JSON lines, with one object in each\n"
         "  for an array of objects, pass --pipe \"jq -c '.[]'\"");
@@ -267,6 +294,27 @@ std::optional<FoundLayout> find_layout(const pb::Input& input, Labels labels,
   const bool has_comment = csv.lines().size() > 1 && csv.lines()[0].find_first_of("#/`") == 0;
   if (resembles_json_object(csv.lines()[has_comment ? 1 : 0])) return layout_of_json(csv.lines());
   return csv.find();
+}
+
+std::optional<std::string> doubt_about_keys(const pb::Input& input, Labels labels,
+                                            const pb::TableLayout& layout) {
+  if (layout.kind() != pb::TableLayout::JSON_LINES) return std::nullopt;
+  const WantedColumns wanted(input, labels);
+  const ColumnIndex keys(layout, wanted.all);
+  const auto absent = std::ranges::find_if(
+      wanted.required, [&](const std::string& name) { return !keys.place_of(name); });
+  if (absent == wanted.required.end()) return std::nullopt;
+  absl::flat_hash_set<std::string> known{folded_name(input.label()), folded_name(input.weight())};
+  for (const pb::Column& column : input.columns()) known.insert(folded_name(column.name()));
+  for (const std::string& name : input.keep()) known.insert(folded_name(name));
+  for (const std::string& key : layout.names()) {
+    if (known.contains(folded_name(key))) continue;
+    return fmt::format(
+        "the first rows lack the key {}, and have the new key {}\n  a key that is absent counts as "
+        "a missing value, so check that none was renamed",
+        quote(*absent), quote(key));
+  }
+  return std::nullopt;
 }
 
 pb::TableLayout layout_in(const pb::Input& input, Labels labels, std::string_view header) {

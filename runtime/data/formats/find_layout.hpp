@@ -18,6 +18,11 @@ struct FoundLayout {
 std::optional<FoundLayout> find_layout(const pb::Input& input, Labels labels,
                                        std::string_view start);
 
+/// Returns a warning if the first JSON lines lack a key that the job reads, and have one that it
+/// has never seen, as when a key has been renamed.
+std::optional<std::string> doubt_about_keys(const pb::Input& input, Labels labels,
+                                            const pb::TableLayout& layout);
+
 /// Returns the layout that an Origin's header stands for. The header is a plain line if it comes
 /// from a cache of format version 1.
 pb::TableLayout layout_in(const pb::Input& input, Labels labels, std::string_view header);

@@ -143,6 +143,34 @@ bool is_constant_partition(const RowSample& sample, const ColumnStats& column) {
                             &PartitionColumn::name) > 0;
 }
 
+/// Warns of a column that the first file does not have, but another file or a folder's name does.
+void warn_of_lost_columns(const pb::Input& input, const RowSample& sample,
+                          const ColumnIndex& first) {
+  const std::vector<PartitionColumn> folders = partition_columns_of(sample.origins[0].path);
+  absl::flat_hash_set<std::string> headers{sample.origins[0].header};
+  for (const Origin& origin : sample.origins) {
+    for (const PartitionColumn& column : partition_columns_of(origin.path)) {
+      if (first.place_of(column.name) || any_matches(input.ignore(), column.name) ||
+          std::ranges::count(folders, column) > 0)
+        continue;
+      return spdlog::warn(
+          "{}: the model does not get the column {} from the folder's name\n  only Parquet files "
+          "get columns from their folders",
+          origin.path, quote(column.name));
+    }
+    if (!headers.insert(origin.header).second) continue;
+    const pb::TableLayout layout = layout_in(input, Labels::kRequired, origin.header);
+    if (layout.kind() == pb::TableLayout::JSON_LINES) continue;
+    for (const std::string& name : layout.names()) {
+      if (name.empty() || first.place_of(name)) continue;
+      return spdlog::warn(
+          "{}: the model does not read the column {}, because {} lacks it\n  to use it, add it to "
+          "all the files",
+          origin.path, quote(name), sample.origins[0].path);
+    }
+  }
+}
+
 void add_unread_columns(pb::Input& input, const pb::TableLayout& layout) {
   std::vector<std::string> names(layout.names().begin(), layout.names().end());
   for (const pb::TableLayout::Unreadable& unread : layout.unreadable())
@@ -175,7 +203,12 @@ void guess_columns(pb::Input& input, const RowSample& sample) {
     ++i;
   }
   const std::vector<ColumnStats> stats = gather_stats(input, sample, names);
-  if (layout.has_header_line() && header_looks_like_row(stats))
+  warn_of_lost_columns(input, sample, index);
+  const auto repeats_in_labels = [&] {
+    const ColumnStats labels = gather_stats(input, sample, {input.label()})[0];
+    return !parse_number<double>(input.label()) && labels.name_could_be_cell();
+  };
+  if (layout.has_header_line() && (header_looks_like_row(stats) || (label && repeats_in_labels())))
     spdlog::warn("{}: the first line is taken as the header, but looks like a row\n  {}",
                  first.path, kHeaderAdvice);
   absl::flat_hash_set<std::string> flagged;
@@ -202,7 +235,8 @@ void guess_columns(pb::Input& input, const RowSample& sample) {
 std::string advice_on_other_format(const pb::Input& input, const RowSample& sample) {
   const pb::TableLayout layout = layout_in(input, Labels::kRequired, sample.origins[0].header);
   const Format* guess = layout.has_header_line() ? guess_format(layout.header_line()) : nullptr;
-  if (guess == nullptr || guess->is_table) return "";
+  if (guess == nullptr || guess->is_table || input.has_delimiter() || layout.delimiter().size() > 1)
+    return "";
   return fmt::format("\n  the file looks like {}, not {}", guess->name, input.format());
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/data/input/row_joiner.hpp"
 
 #include "runtime/base/error.hpp"
+#include "runtime/data/input/warn_once.hpp"
 
 namespace troupe {
 
@@ -20,7 +21,16 @@ std::string_view RowJoiner::complete(std::string_view line, LineReader& lines,
     number += added;
     return line;
   }
-  if (may_be_stray) return lines.shorten(line, first_size);
+  if (may_be_stray) {
+    if (!std::exchange(has_warned_, true)) {
+      warn_once(
+          fmt::format("{}:{}: a quote that opens a cell is not closed in its row, so it is taken "
+                      "as text\n  if quoted cells hold line breaks, pass --quotes double; if no "
+                      "cell is quoted, pass --quotes none",
+                      path, number));
+    }
+    return lines.shorten(line, first_size);
+  }
   throw Error(
       "{}:{}: a quote opens a cell here, and is not closed within {} lines or {} MiB\n  "
       "within quotes, write a quote twice, or if no cell is quoted, pass --quotes none",

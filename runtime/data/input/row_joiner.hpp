@@ -29,6 +29,7 @@ class RowJoiner {
 
   const Parser* parser_ = nullptr;
   std::optional<CsvSplitter> csv_;
+  bool has_warned_ = false;
 };
 
 }  // namespace troupe

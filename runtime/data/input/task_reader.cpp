@@ -8,6 +8,7 @@
 #include "runtime/data/input/file_start.hpp"
 #include "runtime/data/input/parquet_tasks.hpp"
 #include "runtime/data/input/remote_files.hpp"
+#include "runtime/data/input/warn_once.hpp"
 
 namespace troupe {
 namespace {
@@ -123,6 +124,8 @@ size_t TaskReader::read_layout(const pb::Input& input, std::string_view start) {
   parser_.use(origin_);
   if (found->layout.kind() == pb::TableLayout::DELIMITED)
     joiner_.emplace(csv_splitter_for(input, found->layout));
+  if (const auto doubt = doubt_about_keys(input, labels_, found->layout))
+    warn_once(task_.path() + ": " + *doubt);
   return found->header_bytes;
 }
 

@@ -86,6 +86,7 @@ TEST_CASE_FIXTURE(Workspace, "a first line that looks like a row draws a warning
   };
   CHECK(warns("5,31.9,1\n6,20.6,0\n7,1.5,1\n", "1"));
   CHECK(warns("p,x,s\ne,x,y\np,b,s\n", "p"));
+  CHECK(warns("red,small,yes\nblue,big,no\nred,big,yes\n", "yes"));
   CHECK_FALSE(warns("0,1,2,y\n5,31.9,4,1\n6,20.6,4,0\n", "y"));
   CHECK_FALSE(warns("y,kind,2024\n1,a,31.9\n0,b,20.6\n", "y"));
   write("ratings.dat", "1::152::0::978300760\n2::130::1::978301760\n");
@@ -97,6 +98,33 @@ TEST_CASE_FIXTURE(Workspace,
   write("rows.parquet", std::string("PAR1\x15\0", 6) + "\nlabel,x\n1,a\n0,b\n");
   CHECK(json(R"(troupe check --format csv --data rows.parquet --pipe 'tail -n +2 "$TROUPE_FILE"')")
             ["rows"] == 2);
+}
+
+TEST_CASE_FIXTURE(Workspace, "a column or a quote that may be misread draws one warning") {
+  const auto warning = [&](const std::string& command) {
+    const Json warnings = json(command)["warnings"];
+    REQUIRE(warnings.size() == 1);
+    return warnings[0].get<std::string>();
+  };
+  write("logs/day=1/a.csv", "label,x\n1,a\n0,b\n");
+  write("logs/day=2/a.csv", "label,x\n1,a\n0,b\n");
+  CHECK(warning("troupe check --data logs") == Has{"the column \"day\" from the folder's name"});
+  write("grown.csv", "label,x,p\n1,a,c\n0,b,d\n");
+  CHECK(warning("troupe check --data logs/day=1 grown.csv") ==
+        Has{"grown.csv: the model does not read the column \"p\""});
+  write("quote.psv", "label|x\n1|\"big tv\n0|plain\n1|tv 32\"\n");
+  CHECK(warning("troupe check --format csv --data quote.psv") ==
+        Has{"quote.psv:2: a quote that opens"});
+  write("renamed.jsonl", R"({"label":1,"x":"a","price":"c"})");
+  CHECK(log_of("troupe train --model lr --train grown.csv --output m; troupe predict m --data "
+               "renamed.jsonl") == Has{"lack the key \"p\", and have the new key \"price\""});
+}
+
+TEST_CASE_FIXTURE(Workspace, "the label's name shows the format and the delimiter") {
+  write("numpy.txt", "# y a\n1.0e+00 2.5e+00\n0.0e+00 3.5e+00\n");
+  write("prices.csv", "y;Preis, netto, EUR\n1;2,5\n0;3,5\n");
+  for (const std::string name : {"numpy.txt", "prices.csv"})
+    CHECK(json("troupe check --label y --data " + name)["slots"][0]["highest"] == 3.5);
 }
 
 }  // namespace troupe::test

@@ -79,9 +79,9 @@ TEST_CASE_FIXTURE(
 TEST_CASE_FIXTURE(ParquetWorkspace,
                   "a column of numbers that are also categories gives the ids of its text") {
   if (!has_duckdb()) return;
-  output(
-      "awk 'BEGIN { print \"label,x\"; for (i = 0; i < 3000; ++i) print i % 10 % 3 == 0, i % 10 }' "
-      "OFS=, > train.csv");
+  std::string train = "label,x\n";
+  for (int i = 0; i < 3000; ++i) train += fmt::format("{:d},{}\n", i % 10 % 3 == 0, i % 10);
+  write("train.csv", train);
   CHECK(log_of("troupe train --model lr --train train.csv --output m") ==
         Has{"numbers and categories"});
   write("rows.csv", "label,x\n1,3\n0,4\n1,\n0,-2\n1,9007199254740993\n");

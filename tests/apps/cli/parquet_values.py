@@ -57,7 +57,7 @@ def is_same(cell, value, kind):
     if isinstance(value, datetime.date | datetime.time):
         return type(value).fromisoformat(cell) == value
     if isinstance(value, bytes):
-        return cell == "0x" + value.hex() or cell.encode() == value
+        return cell == "\\x" + value.hex() or cell.encode() == value
     if isinstance(value, str):
         return cell == value.strip().replace("\t", "\\t")
     return cell == str(value).lower() if isinstance(value, bool) else decimal.Decimal(cell) == value

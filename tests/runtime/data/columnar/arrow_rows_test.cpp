@@ -87,6 +87,7 @@ TEST_CASE_FIXTURE(HandMadeArrow, "Arrow's times become dates in UTC") {
         "2024-03-09 14:05:00.25;1969-12-31 23:59:59.999;");
   CHECK(cells(field("tts", {nullptr, bytes<int32_t>({50700})}), 1) == "14:05:00;");
   CHECK(cells(field("tDm", {nullptr, bytes<int64_t>({1500})}), 1) == "1.5;");
+  CHECK(cells(field("tin", {nullptr, bytes<int32_t>({1, 2, 500'000'000, 0})}), 1) == "2764800.5;");
 }
 
 TEST_CASE_FIXTURE(
@@ -105,7 +106,7 @@ TEST_CASE_FIXTURE(HandMadeArrow, "every layout of Arrow's text, lists and dictio
   CHECK(
       cells(field("vu", {nullptr, bytes<uint32_t>({2, 0x6261, 0, 0, 21, 0, 1, 4}), nullptr, text}),
             2) == "ab;a text of some length;");
-  CHECK(cells(field("w:2", {nullptr, "\1\2ab"}), 2) == "0x0102;ab;");
+  CHECK(cells(field("w:2", {nullptr, "\1\2ab"}), 2) == "\\x0102;ab;");
   Field* codes = field("C", {valid(0b011), bytes<uint8_t>({2, 0, 9})});
   codes->type.dictionary = &words->type;
   codes->array.dictionary = &words->array;

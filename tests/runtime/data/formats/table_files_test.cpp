@@ -84,6 +84,14 @@ TEST_CASE_FIXTURE(TableText,
   CHECK(learned(rows, R"(column_names: ["label", "city", "price"])") == tidy);
   CHECK(parsed("price,label,city\n2.5,1,Lyon\n3.5,0,Oslo\n") == tidy);
   CHECK(error("1,Lyon,2.5,7\n") == Has{"its first row has 4 cells, and there should be 3"});
+  for (const std::string text :
+       {"|a title\n1,Lyon,2.5\n0,Oslo,3.5\n", "1\1Lyon\0012.5\n0\1Oslo\0013.5\n",
+        "1  Lyon\t 2.5\n0  Oslo\t 3.5\n"})
+    CHECK(parsed(text) == tidy);
+  const pb::Input named = input;
+  learned("ham\tGo, until, then\nspam\t{\"a\", b, c}\n", R"(no_header: true label: "1")");
+  CHECK(input.column_names_size() == 2);
+  input = named;
   labels = Labels::kIgnored;
   CHECK(parsed("Lyon,2.5\nOslo,3.5\n") == parsed(rows));
 }
