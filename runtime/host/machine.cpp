@@ -4,26 +4,23 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <cmath>
+#include <algorithm>
 #include <ctime>
 #include <filesystem>
 #include <fstream>
 #include <random>
 #include <thread>
 
+#include "runtime/host/cgroup.hpp"
+
 namespace troupe {
 
 uint32_t usable_cores() {
   cpu_set_t allowed;
-  double cores = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                     ? CPU_COUNT(&allowed)
-                     : static_cast<int>(std::thread::hardware_concurrency());
-  double quota = 0;
-  double period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period) {
-    cores = std::min(cores, std::ceil(quota / period));
-  }
-  return static_cast<uint32_t>(std::max(cores, 1.0));
+  const uint32_t cores = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                             ? static_cast<uint32_t>(CPU_COUNT(&allowed))
+                             : std::thread::hardware_concurrency();
+  return std::max(std::min(cores, cgroup_limits().cores.value_or(cores)), 1U);
 }
 
 uint64_t resident_bytes() {

@@ -1,13 +1,17 @@
 #include "apps/cli/flags/command.hpp"
 
 #include <CLI/CLI.hpp>
+#include <mutex>
 
 #include "apps/cli/terminal/warning_log.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/data/formats/format.hpp"
 #include "runtime/data/input/remote_files.hpp"
+#include "runtime/host/cgroup.hpp"
+#include "runtime/host/memory_limit.hpp"
 #include "runtime/host/real_host.hpp"
+#include "runtime/host/temp_folder.hpp"
 #include "runtime/job/set_field.hpp"
 
 namespace troupe::cli {
@@ -67,7 +71,13 @@ uint64_t Arguments::size(const std::string& name, uint64_t otherwise) const {
 
 void Command::operator()(const Arguments& arguments) const {
   forget_warnings();
-  RealHost machine(arguments.size("--memory", 0));
+  static std::once_flag first_command;
+  std::call_once(first_command, TempFolder::remove_abandoned);
+  const std::optional<uint64_t> limit = cgroup_limits().memory_bytes;
+  RealHost machine(budget_within(arguments.size("--memory", 0), limit));
+  const bool lacks_budget =
+      !machine.budget && std::ranges::count(flags, "--memory", &Flag::name) > 0;
+  const std::jthread watcher = limit && lacks_budget ? watch_memory(*limit) : std::jthread();
   run(arguments, machine.host);
 }
 
