@@ -33,11 +33,21 @@ spec:
       containers:
         - name: troupe
           image: troupe
+          imagePullPolicy: IfNotPresent
           args: [node, --role=master, '--listen=0.0.0.0:7000', --shards=2, --state=/shared/state,
                  '--http=127.0.0.1:8080',
                  --tls-ca=/tls/ca.pem, --tls-cert=/tls/node.pem, --tls-key=/tls/node.key]
           resources: {requests: {cpu: 1, memory: 1Gi}}
           readinessProbe: {tcpSocket: {port: 7000}}
+          # The master's page stays on loopback for `kubectl port-forward`, where an HTTP probe
+          # cannot reach it.
+          livenessProbe:
+            exec:
+              command: [troupe, status, '--master=127.0.0.1:7000',
+                        --tls-ca=/tls/ca.pem, --tls-cert=/tls/node.pem, --tls-key=/tls/node.key]
+            periodSeconds: 20
+            timeoutSeconds: 10
+            failureThreshold: 6
           volumeMounts:
             - {name: shared, mountPath: /shared}
             - {name: tls, mountPath: /tls, readOnly: true}
@@ -61,12 +71,19 @@ spec:
       containers:
         - name: troupe
           image: troupe
+          imagePullPolicy: IfNotPresent
           args: [node, --role=shard, --rank=$(RANK), '--master=troupe:7000', --memory=8GiB,
+                 '--http=0.0.0.0:8080',
                  --tls-ca=/tls/ca.pem, --tls-cert=/tls/node.pem, --tls-key=/tls/node.key]
           env:
             - name: RANK
               valueFrom: {fieldRef: {fieldPath: "metadata.labels['apps.kubernetes.io/pod-index']"}}
           resources: {requests: {cpu: 2}, limits: {memory: 10Gi}}
+          livenessProbe:
+            httpGet: {scheme: HTTPS, port: 8080, path: /healthz}
+            periodSeconds: 20
+            timeoutSeconds: 10
+            failureThreshold: 6
           volumeMounts:
             - {name: shared, mountPath: /shared}
             - {name: tls, mountPath: /tls, readOnly: true}
@@ -90,9 +107,16 @@ spec:
       containers:
         - name: troupe
           image: troupe
+          imagePullPolicy: IfNotPresent
           args: [node, --role=feeder, --role=trainer, '--master=troupe:7000',
+                 '--http=0.0.0.0:8080',
                  --tls-ca=/tls/ca.pem, --tls-cert=/tls/node.pem, --tls-key=/tls/node.key]
           resources: {limits: {cpu: 4, memory: 4Gi}}
+          livenessProbe:
+            httpGet: {scheme: HTTPS, port: 8080, path: /healthz}
+            periodSeconds: 20
+            timeoutSeconds: 10
+            failureThreshold: 6
           volumeMounts:
             - {name: shared, mountPath: /shared}
             - {name: tls, mountPath: /tls, readOnly: true}

@@ -1,5 +1,7 @@
 #include "runtime/net/tcp_transport.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <asio/ip/udp.hpp>
 #include <asio/post.hpp>
@@ -8,6 +10,7 @@
 #include <thread>
 
 #include "runtime/base/error.hpp"
+#include "runtime/net/own_name.hpp"
 #include "runtime/net/tcp_connection.hpp"
 #include "runtime/net/tls_context.hpp"
 
@@ -73,7 +76,17 @@ class TcpTransport::Loop {
     thread_.join();
   }
 
-  Address bind(const Address& address) {
+  Address bind(Address address) {
+    if (is_own_name_on_loopback(address.host)) {
+      if (may_leave_loopback_) {
+        address.host = kEveryInterface;
+      } else {
+        spdlog::warn(
+            "{} is a loopback address on this machine, so no other machine can connect\n  to let "
+            "them in, pass --tls-ca, --tls-cert and --tls-key, or --insecure",
+            address.host);
+      }
+    }
     try {
       const tcp::endpoint where =
           *tcp::resolver(*io_).resolve(address.host, std::to_string(address.port)).begin();
@@ -110,6 +123,7 @@ class TcpTransport::Loop {
 
   std::optional<std::string> own_host_toward(const Address& peer) {
     using asio::ip::udp;
+    if (may_leave_loopback_ && is_own_name_on_loopback(peer.host)) return kEveryInterface;
     error_code error;
     for (const auto& found : udp::resolver(*io_).resolve(peer.host, "1", error)) {
       udp::socket probe(*io_);

@@ -29,8 +29,8 @@ class TcpTransport final : public Transport {
   TcpTransport& operator=(const TcpTransport&) = delete;
   ~TcpTransport() override;
 
-  /// Binds the port, or any free port if it is 0, and returns the address that was bound. Throws if
-  /// the port is in use, or if the address is not loopback and there is neither TLS nor `insecure`.
+  /// Binds the port, or a free one for 0, and returns the address. Throws if it is in use, or needs
+  /// TLS or `insecure`. With either, a host that `is_own_name_on_loopback` means every interface.
   Address bind(const Address& address);
   /// Starts accepting connections. `bind` must have been called first.
   void serve(Accept accept) override;
@@ -43,9 +43,9 @@ class TcpTransport final : public Transport {
                  [&](auto pause) { return result.wait_for(pause) == std::future_status::ready; });
   }
 
-  /// Returns the address of this machine that a connection to `peer` would come from. Returns
-  /// nothing if the peer's name cannot be resolved or there is no route. Nothing is sent to the
-  /// peer.
+  /// Returns the address of this machine that a connection to `peer` would come from, or the
+  /// wildcard if `bind` would take the peer's host for every interface. Returns nothing if the name
+  /// cannot be resolved or there is no route. Nothing is sent to the peer.
   std::optional<std::string> own_host_toward(const Address& peer);
 
  private:

@@ -4,6 +4,7 @@
 
 #include "runtime/base/error.hpp"
 #include "runtime/host/descriptor.hpp"
+#include "runtime/net/certificate_dates.hpp"
 
 namespace troupe {
 namespace {
@@ -31,12 +32,15 @@ TlsContext make_tls_context(const Security& security) {
   SSL_CTX_set_min_proto_version(tls, TLS1_3_VERSION);
   SSL_CTX_set_num_tickets(tls, 0);
   SSL_CTX_set_verify(tls, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
+  // Trust the authority in --tls-ca even if another one has signed it, and do not ask for that one.
+  X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(tls), X509_V_FLAG_PARTIAL_CHAIN);
   // Make a key that has a passphrase fail to load. OpenSSL would otherwise wait at a prompt.
   SSL_CTX_set_default_passwd_cb(tls, [](char*, int, int, void*) { return -1; });
   require(SSL_CTX_load_verify_file(tls, ca.c_str()), "--tls-ca", ca);
   require(SSL_CTX_use_certificate_chain_file(tls, certificate.c_str()), "--tls-cert", certificate);
   require(SSL_CTX_use_PrivateKey_file(tls, key.c_str(), SSL_FILETYPE_PEM), "--tls-key", key);
   require(SSL_CTX_check_private_key(tls), "--tls-key", key);
+  check_certificate_dates(security);
   return context;
 }
 

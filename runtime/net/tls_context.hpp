@@ -11,7 +11,7 @@ namespace troupe {
 using TlsContext = std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)>;
 
 /// Makes a TLS 1.3 context that verifies both sides, or returns null if `security` names no file.
-/// Throws if only some of the three files are named, or if one cannot be used.
+/// Throws if only some of the three files are named, or if one cannot be used or has expired.
 TlsContext make_tls_context(const Security& security);
 
 }  // namespace troupe

@@ -79,12 +79,8 @@ LocalCluster::Shape shape_of(const Arguments& arguments, const pb::Job& job, con
   const std::string state = state_of(arguments, job);
   shape.keeps_state = !state.empty();
   if (shape.keeps_state) add(shape.for_master, "--state", state);
-  // A scheduler may already have bound this rank to its part of the cores, so a rank divides the
-  // whole machine's cores and not its own.
   const auto share_of_cores = [&](uint32_t processes) {
-    const uint32_t share =
-        rank ? std::thread::hardware_concurrency() / std::max(rank->on_this_machine, 1U)
-             : usable_cores() / processes;
+    const uint32_t share = rank ? rank->share_of_cores() : usable_cores() / processes;
     return std::clamp(share, 1U, usable_cores());
   };
   add(shape.for_shards, "--threads", share_of_cores(shards + workers));
@@ -103,11 +99,23 @@ LocalCluster::Shape shape_of(const Arguments& arguments, const pb::Job& job, con
   return shape;
 }
 
+/// Catches signals from now on, and starts the processes.
+LocalCluster start_cluster(const LocalCluster::Shape& shape, Transport& transport,
+                           const Clock& clock) {
+  catch_signals();
+  try {
+    return LocalCluster(shape, transport, clock);
+  } catch (const Error&) {
+    // A signal ends the wait for the master, and is then the true reason.
+    check_signals();
+    throw;
+  }
+}
+
 /// Keeps the node of a rank other than 0 running until the master says that the job is over.
 void serve_as_rank(const Arguments& arguments, const Host& host, const LocalCluster::Shape& shape) {
   TcpTransport transport(security_of(arguments), peer_timeout_of(arguments, kLaunchPeerTimeout));
-  catch_signals();
-  LocalCluster cluster(shape, transport, host.clock);
+  LocalCluster cluster = start_cluster(shape, transport, host.clock);
   for (; !cluster.has_stopped(); std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
     // With --state, a signal does not end the node at once, because a shard is needed for the last
     // checkpoint.
@@ -124,8 +132,7 @@ void run_launched(const Arguments& arguments, const Host& host, pb::Job job,
   const pb::Plan plan = plan_for_cluster(host, job, shape.keeps_state);
 
   TcpTransport transport(security_of(arguments), peer_timeout_of(arguments, kLaunchPeerTimeout));
-  catch_signals();
-  LocalCluster cluster(shape, transport, host.clock);
+  LocalCluster cluster = start_cluster(shape, transport, host.clock);
   spdlog::info("the master is at {}", cluster.master().text());
   const absl::Cleanup stop_others = [&] {
     if (shape.only) cluster.stop_others();
@@ -152,6 +159,11 @@ void launch(const Arguments& arguments, const Host& host) {
   const Rank rank = SchedulerRank::from_environment();
   // An mpirun that is killed leaves its ranks running, so each rank watches its parent.
   if (rank) notice_orphaning();
+  if (!rank && SchedulerRank::is_in_interactive_shell()) {
+    spdlog::info(
+        "srun's other ranks do not run what is typed in its shell, so the whole cluster starts on "
+        "this machine\n  to use all ranks, run srun --overlap troupe launch");
+  }
   const bool leads = !rank || rank->own == 0;
   if (!leads && arguments.has("--print-job")) return;
   const auto job = job_of(arguments, host);

@@ -10,6 +10,7 @@
 #include "runtime/base/tokens.hpp"
 #include "runtime/data/cache/open_cache.hpp"
 #include "runtime/host/machine.hpp"
+#include "runtime/host/systemd_watchdog.hpp"
 #include "runtime/job/validate.hpp"
 #include "runtime/master/cluster/log_tail.hpp"
 #include "runtime/net/node_info.hpp"
@@ -116,13 +117,19 @@ void node(const Arguments& arguments, const Host& host) {
   NodeOptions options = options_of(arguments, host);
   if (!options.settings.master) copy_logs_to(options.settings.log = std::make_shared<LogTail>());
   catch_signals();
+  SystemdWatchdog watchdog(host.clock);
   try {
-    RunningNode node(host, options, check_signals);
+    RunningNode node(host, options, [&] {
+      // A node that waits for its master's name has no roles yet, and is healthy.
+      watchdog.report([] {});
+      check_signals();
+    });
     const auto page =
         serve_status(arguments, {[&] { return node.health(); }, [&] { node.require_alive(); },
                                  options.settings.master ? node.advertised() : ""});
     print(node.address().text() + '\n');
     while (!node.wait_for(std::chrono::milliseconds(200))) {
+      watchdog.report([&] { node.require_alive(); });
       const bool holds_progress =
           !options.settings.master || has_role(options.settings.info, pb::SHARD);
       if (has_signal() && holds_progress && node.checkpoint(kTimeToCheckpoint)) {

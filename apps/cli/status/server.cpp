@@ -1,109 +1,68 @@
 #include "apps/cli/status/server.hpp"
 
-#include <httplib.h>
 #include <spdlog/spdlog.h>
 
-#include <semaphore>
-
 #include "apps/cli/flags/cluster_flags.hpp"
+#include "apps/cli/status/http_server.hpp"
 #include "apps/cli/status/page.hpp"
 #include "apps/cli/status/views.hpp"
-#include "runtime/host/descriptor.hpp"
 #include "runtime/net/link.hpp"
 #include "runtime/net/node_info.hpp"
+#include "runtime/net/own_name.hpp"
 #include "runtime/net/tcp_transport.hpp"
 #include "runtime/net/tls_context.hpp"
 
 namespace troupe::cli {
 namespace {
 
-/// A thread pool that limits how many connections may wait. httplib's own queue has no limit, and
-/// each entry holds a socket open.
-class BoundedPool final : public httplib::ThreadPool {
- public:
-  BoundedPool() : ThreadPool(8) {}
-  void enqueue(std::function<void()> connection) override {
-    room_.acquire();
-    ThreadPool::enqueue([this, connection = std::move(connection)] {
-      connection();
-      room_.release();
-    });
-  }
+constexpr const char* kHealthRoute = "/healthz";
 
- private:
-  std::counting_semaphore<> room_{64};
-};
-
-/// Returns a plain server on loopback or with --insecure. Anywhere else, the server requires the
-/// cluster's mutual TLS.
-std::unique_ptr<httplib::Server> server_for(const std::string& host, const Security& security) {
-  if (is_loopback(host) || security.insecure) return std::make_unique<httplib::Server>();
-  if (!make_tls_context(security)) {
-    throw UsageError(
-        "--http on {} would let other machines in\n  pass --tls-ca, --tls-cert and --tls-key, or "
-        "--insecure on a network that you trust",
-        host);
-  }
-  return std::make_unique<httplib::SSLServer>(security.certificate.c_str(), security.key.c_str(),
-                                              security.ca.c_str());
+/// Returns null on loopback or with --insecure. Anywhere else, the server needs the cluster's TLS.
+TlsContext tls_for(const std::string& host, const Security& security) {
+  if (is_loopback(host) || security.insecure) return {nullptr, SSL_CTX_free};
+  if (TlsContext tls = make_tls_context(security)) return tls;
+  throw UsageError(
+      "--http on {} would let other machines in\n  pass --tls-ca, --tls-cert and --tls-key, or "
+      "--insecure on a network that you trust",
+      host);
 }
 
 class StatusServer {
  public:
+  /// The host of `address` must be numeric.
   StatusServer(Address address, const Security& security, StatusSource source)
-      : source_(std::move(source)) {
-    address.host = numeric_host(address.host);
-    server_ = server_for(address.host, security);
+      : source_(std::move(source)), server_(tls_for(address.host, security)) {
     configure();
     add_routes();
-    const int port = address.port == 0 ? server_->bind_to_any_port(address.host)
-                     : server_->bind_to_port(address.host, address.port) ? address.port
-                                                                         : -1;
-    if (port < 0) {
-      throw Error("cannot listen on {}: {}\n  choose another with --http", address.text(),
-                  describe_errno());
-    }
-    address.port = static_cast<uint16_t>(port);
-    listening_ = std::async(std::launch::async, [this] { server_->listen_after_bind(); });
-    const bool secure = dynamic_cast<httplib::SSLServer*>(server_.get()) != nullptr;
-    spdlog::info("the status page is at http{}://{}/", secure ? "s" : "", address.text());
-  }
-  StatusServer(const StatusServer&) = delete;
-  StatusServer& operator=(const StatusServer&) = delete;
-
-  /// Waits for the server to be running, and then stops it once. httplib ignores a `stop` that
-  /// comes before the server runs, and treats a second one as an error.
-  ~StatusServer() {
-    using std::chrono::milliseconds;
-    while (!server_->is_running() &&
-           listening_.wait_for(milliseconds(1)) != std::future_status::ready) {
-    }
-    server_->stop();
-    listening_.wait();
+    address.port = server_.start(address);
+    spdlog::info("the status page is at http{}://{}/", server_.has_tls() ? "s" : "",
+                 address.text());
   }
 
  private:
   void configure() {
-    server_->new_task_queue = [] { return new BoundedPool; };
-    // httplib's default options would share a busy port with the process that holds it.
-    server_->set_socket_options([](socket_t socket) {
-      const int yes = 1;
-      ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
-    });
-    server_->set_keep_alive_max_count(1).set_keep_alive_timeout(1).set_payload_max_length(0);
-    server_->set_read_timeout(2).set_write_timeout(2);
-    server_->set_default_headers({{"Content-Security-Policy", "default-src 'self'; img-src data:"},
-                                  {"X-Content-Type-Options", "nosniff"},
-                                  {"Cache-Control", "no-store"}});
+    server_.set_default_headers({{"Content-Security-Policy", "default-src 'self'; img-src data:"},
+                                 {"X-Content-Type-Options", "nosniff"},
+                                 {"Cache-Control", "no-store"}});
+    server_.set_pre_routing_handler(
+        [this](const httplib::Request& request, httplib::Response& response) {
+          if (request.path == kHealthRoute || server_.is_trusted(request))
+            return httplib::Server::HandlerResponse::Unhandled;
+          response.status = 403;
+          response.set_content("a client certificate is required\n", "text/plain");
+          return httplib::Server::HandlerResponse::Handled;
+        });
   }
 
   void route(const char* path, const char* type, const std::function<std::string()>& content) {
-    server_->Get(path, [=](const httplib::Request& /*request*/, httplib::Response& response) {
+    server_.Get(path, [=, this](const httplib::Request& request, httplib::Response& response) {
       try {
         response.set_content(content(), type);
-      } catch (const Error& error) {
+      } catch (const std::exception& exception) {
         response.status = 503;
-        response.set_content(fmt::format("no answer: {}\n", error.what()), "text/plain");
+        // The reason may name the cluster's machines, so a stranger does not get it.
+        const std::string reason = server_.is_trusted(request) ? ": " + explain(exception) : "";
+        response.set_content(fmt::format("no answer{}\n", reason), "text/plain");
       }
     });
   }
@@ -116,15 +75,14 @@ class StatusServer {
           [this] { return to_string(status_as_json(source_.health())); });
     route("/metrics", "text/plain; version=0.0.4",
           [this] { return status_as_metrics(source_.health(), source_.only_node); });
-    route("/healthz", "text/plain", [this] {
+    route(kHealthRoute, "text/plain", [this] {
       source_.require_alive ? source_.require_alive() : void(source_.health());
       return "ok\n";
     });
   }
 
   StatusSource source_;
-  std::unique_ptr<httplib::Server> server_;
-  std::future<void> listening_;
+  HttpServer server_;
 };
 
 }  // namespace
@@ -145,9 +103,14 @@ Flag http_flag() {
 }
 
 std::shared_ptr<void> serve_status(const Arguments& arguments, StatusSource source) {
-  const auto address = address_of(arguments, "--http");
+  auto address = address_of(arguments, "--http");
   if (!address) return nullptr;
-  return std::make_shared<StatusServer>(*address, security_of(arguments), std::move(source));
+  const Security security = security_of(arguments);
+  const bool may_leave_loopback = security.insecure || !security.ca.empty();
+  address->host = may_leave_loopback && is_own_name_on_loopback(address->host)
+                      ? kEveryInterface
+                      : numeric_host(address->host);
+  return std::make_shared<StatusServer>(*address, security, std::move(source));
 }
 
 }  // namespace troupe::cli

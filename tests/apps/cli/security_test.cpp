@@ -87,4 +87,63 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "a node runs a job's pipe command only if it
   CHECK(exists("ran"));
 }
 
+TEST_CASE_FIXTURE(ClusterWorkspace, "over TLS only the health probe needs no client certificate") {
+  if (!run_apart("https.sh")) return;
+  CHECK(read("trusted") == Has{"troupe_node_"});
+  CHECK(read("health") == "ok\n200\nok\n200\n");
+  std::string refusals;
+  for (int page = 0; page < 5; ++page) refusals += "a client certificate is required\n403\n";
+  CHECK(read("strangers") == refusals);
+  CHECK(read("forged") == "000\n");
+  CHECK(read("unhealthy") == "no answer\n503\n");
+}
+
+TEST_CASE_FIXTURE(ClusterWorkspace,
+                  "a health probe is answered while silent connections stay open") {
+  // A server that gave each connection a thread would get to the probe only after closing these.
+  CHECK(output(R"sh(
+    master 1 --http $HOST:8000; await test -s master.out
+    for _ in $(seq 300); do exec {silent}<>/dev/tcp/$HOST/8000; printf 'GET /hea' >&$silent; done
+    curl --noproxy '*' -fsS http://$HOST:8000/healthz
+    printf 'lthz HTTP/1.1\r\n\r\n' >&$silent; tail -n 1 <&$silent)sh") == "ok\nok\n");
+}
+
+TEST_CASE_FIXTURE(ClusterWorkspace, "an intermediate authority works, and its sibling is refused") {
+  output(R"sh(
+    certificates root >flags
+    for name in ours theirs; do
+      mkdir $name
+      openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /CN=$name \
+        -CA root/ca.pem -CAkey root/ca.key -keyout $name/ca.key -out $name/ca.pem
+      certificates $name >$name/flags
+      cat $name/node.pem $name/ca.pem >$name/chain.pem
+    done
+    master 1 $(<ours/flags); await test -s master.out
+    troupe status $MASTER $(<ours/flags)
+    troupe status $MASTER $(<ours/flags) --tls-cert ours/chain.pem
+    start sibling troupe status $MASTER $(<theirs/flags) --tls-cert theirs/chain.pem --tls-ca ours/ca.pem
+    ends_with 1 sibling
+    start rooted troupe node --role master --listen $HOST:7001 $(<ours/flags) \
+      --tls-ca root/ca.pem --tls-cert ours/chain.pem
+    await test -s rooted.out
+    troupe status --master $HOST:7001 $(<flags))sh");
+  CHECK(read("sibling.log") == Has{"TLS failed"});
+}
+
+TEST_CASE_FIXTURE(ClusterWorkspace, "an expired certificate is named at the start") {
+  const std::string node = "troupe node --role master $(certificates tls) ";
+  output(R"(certificates tls >flags
+    for name in node ca; do
+      openssl x509 -in tls/$name.pem -key tls/$name.key -days -1 -out old-$name.pem
+    done
+    cat old-ca.pem tls/ca.pem >both.pem
+    master 1 $(<flags) --tls-ca both.pem; await test -s master.out)");
+  CHECK(read("master.log") ==
+        Has{"--tls-ca both.pem: the certificate \"/CN=troupe ca\" expired on"});
+  CHECK(error(node + "--tls-cert old-node.pem") ==
+        Has{"--tls-cert old-node.pem: the certificate \"/CN=troupe node\" expired on"});
+  CHECK(error(node + "--tls-ca old-ca.pem") == Has{"--tls-ca old-ca.pem: the certificate"});
+  CHECK(error("certificates tls 'other=a,b;c'", 2) == Has{"\"b;c\" is not a host name"});
+}
+
 }  // namespace troupe::test
