@@ -11,7 +11,7 @@
 #include <cstring>
 #include <vector>
 
-#include "runtime/base/error.hpp"
+#include "runtime/host/command_failure.hpp"
 #include "runtime/host/process_group.hpp"
 
 namespace troupe {
@@ -133,19 +133,22 @@ class CommandOutput final : public Source {
                     WEXITSTATUS(status) == 128 + SIGPIPE
                         ? " (SIGPIPE: a part such as head stopped reading; if that is meant, start "
                           "the command with `set +o pipefail;`)"
-                        : ""));
+                        : ""),
+        WEXITSTATUS(status));
   }
 
-  [[noreturn]] void fail(std::string_view what) {
+  [[noreturn]] void fail(std::string_view what, int exit_status = 0) {
     // Sixteen reads of 4 KiB are enough to empty a full pipe.
     for (int reads = 0; reads < 16 && collect_errors();) ++reads;
     absl::StripAsciiWhitespace(&error_tail_);
     const bool compressed = command_.kind == "pipe" &&
                             (command_.path.ends_with(".gz") || command_.path.ends_with(".zst"));
-    throw Error("{}: the {} command `{}` {}{}{}{}", command_.path, command_.kind, command_.command,
-                what, compressed ? " (it gets the file already decompressed)" : "",
-                error_tail_.empty() ? "" : "; its stderr ends with:\n  ",
-                absl::StrReplaceAll(error_tail_, {{"\n", "\n  "}}));
+    throw CommandFailure(fmt::format("{}: the {} command `{}` {}{}{}{}", command_.path,
+                                     command_.kind, command_.command, what,
+                                     compressed ? " (it gets the file already decompressed)" : "",
+                                     error_tail_.empty() ? "" : "; its stderr ends with:\n  ",
+                                     absl::StrReplaceAll(error_tail_, {{"\n", "\n  "}})),
+                         exit_status, error_tail_);
   }
 
   PipeCommand command_;

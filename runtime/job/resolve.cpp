@@ -7,6 +7,7 @@
 #include "runtime/base/mode.hpp"
 #include "runtime/data/formats/format.hpp"
 #include "runtime/data/input/remote_files.hpp"
+#include "runtime/data/input/urls.hpp"
 #include "runtime/data/records/loss_needs.hpp"
 #include "runtime/job/built_in_models.hpp"
 #include "runtime/job/choose_settings.hpp"
@@ -272,12 +273,18 @@ void overlay(pb::Job& base, const pb::Job& top) {
 
 pb::Job resolve_job(const Host& host, pb::Job asked, const ResolveOptions& options) {
   apply_settings(asked, options.settings, false);
+  refuse_url("--output", asked.output());
+  refuse_url("--init-from", asked.init_from());
   read_feed(host.disk, asked);
   if (!asked.has_choices())
     asked.mutable_choices()->set_request(request_of(host.disk, asked, options.settings));
   const std::optional<pb::Job> parent = parent_of(host.disk, asked, options.last_job);
   pb::Job job = parent ? inheritance(*parent) : pb::Job();
   pb::Input& input = *asked.mutable_input();
+  Paths paths = asked.train();
+  paths.MergeFrom(asked.valid());
+  paths.MergeFrom(asked.test());
+  choose_storage(host.disk, paths, input);
   if (input.has_storage()) complete_storage(*input.mutable_storage());
   if (!parent && input.format().empty()) input.set_format(format_of_files(host, asked));
   const bool converted = input.format() == "recordio";

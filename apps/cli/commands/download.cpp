@@ -19,7 +19,9 @@ struct Download {
 /// Returns the path of the remote `file` relative to the folder that was listed for `path`. Throws
 /// if it would lead out of the output folder.
 std::string local_name(const std::string& file, const std::string& path) {
-  const std::string folder = listed_folder(path);
+  // Braces count as a wildcard, unless they are part of the file's name.
+  const size_t brace = file.starts_with(listed_folder(path)) ? path.npos : path.find('{');
+  const std::string folder = listed_folder(brace == path.npos ? path : path.substr(0, brace) + '*');
   const bool is_below = file.size() > folder.size() && file.starts_with(folder);
   const std::string name =
       is_below ? file.substr(folder.size()) : file.substr(file.find_last_of("/:") + 1);
@@ -79,6 +81,8 @@ uint64_t fetch(const Host& host, const pb::Input& input, const Download& downloa
 
 void download(const Arguments& arguments, const Host& host) {
   pb::Input input = arguments.job().input();
+  const std::vector<std::string> paths = arguments.all("--data");
+  choose_storage(host.disk, Paths(paths.begin(), paths.end()), input);
   if (!input.has_storage()) throw UsageError("pass --storage with one of {}", storage_names());
   complete_storage(*input.mutable_storage());
   const std::vector<Download> downloads = own_downloads(arguments, host, input);

@@ -7,7 +7,8 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/data/formats/format.hpp"
-#include "runtime/data/input/remote_files.hpp"
+#include "runtime/data/input/storage_clients.hpp"
+#include "runtime/data/input/urls.hpp"
 #include "runtime/host/cgroup.hpp"
 #include "runtime/host/memory_limit.hpp"
 #include "runtime/host/real_host.hpp"
@@ -17,6 +18,9 @@
 namespace troupe::cli {
 
 void Arguments::add(const Flag& flag, std::vector<std::string> values) {
+  for (const char* local : {"MODEL", "--output", "--init-from", "--state", "--cache"}) {
+    if (flag.name() == local) refuse_url(local, values.back());
+  }
   try {
     if (flag.takes_several() && !flag.field.empty()) {
       set_field(job_, flag.field, values);
@@ -164,7 +168,7 @@ Flags with_storage_flags(Flags first) {
       {{"--storage", "NAME",
         "Read paths that are not on this machine from remote storage.\n"
         "One of: " +
-            storage_names(),
+            storage_names() + " (default: from a URL's scheme)",
         "input.storage.name"},
        {"--list-command", "CMD", "A shell command that lists the remote files under $TROUPE_FILE",
         "input.storage.list_command"},
@@ -172,7 +176,8 @@ Flags with_storage_flags(Flags first) {
         "input.storage.read_command"},
        {"--pipe-timeout", "SECONDS",
         "Fail a pipe or storage command that neither reads nor prints\n"
-        "for this long (default: 600)",
+        "for this long. A storage command that keeps failing is also\n"
+        "tried again for this long (default: 600)",
         "input.pipe_timeout_seconds"}});
   return first;
 }

@@ -4,99 +4,128 @@
 #include <fnmatch.h>
 #include <spdlog/spdlog.h>
 
+#include <condition_variable>
 #include <map>
-#include <thread>
+#include <mutex>
 
 #include "runtime/base/checksum.hpp"
 #include "runtime/base/parse_numbers.hpp"
-#include "runtime/base/registry.hpp"
 #include "runtime/base/tokens.hpp"
+#include "runtime/data/input/braces.hpp"
 #include "runtime/data/input/files.hpp"
+#include "runtime/data/input/retry_schedule.hpp"
+#include "runtime/data/input/urls.hpp"
 
 namespace troupe {
 namespace {
 
-constexpr int kRemoteAttempts = 4;
 constexpr size_t kMaxListingBytes = size_t{1} << 30;
 
-struct StorageClient {
-  std::string_view name, list, read;
-};
+using FilesByPath = std::map<std::string, pb::Task>;
 
-constexpr StorageClient kRclone{"rclone", R"sh(
-list() { rclone lsf -R --files-only --separator $'\t' --format "$1" -- "$TROUPE_FILE"; }
-about=$(rclone lsjson --stat -- "$TROUPE_FILE") || exit
-if [[ $about == *'"IsDir": true'* ]]; then
-  [[ $TROUPE_FILE == *[:/] ]] || TROUPE_FILE+=/
-  list stp | awk -F '\t' '{ print $1 "\t" $2 "\t" ENVIRON["TROUPE_FILE"] $3 }'
-else
-  list st | awk '{ print $0 "\t" ENVIRON["TROUPE_FILE"] }'
-fi)sh",
-                                R"(rclone cat -- "$TROUPE_FILE")"};
+/// Shortens a failure to one line. The first line of a command's failure may be only the start of
+/// a long script, so the client's own last line is added to it.
+std::string reason_to_retry(const Error& error) {
+  const std::string line = in_one_line(error.what());
+  const auto* failure = dynamic_cast<const CommandFailure*>(&error);
+  const std::string last =
+      failure != nullptr ? failure->errors.substr(failure->errors.rfind('\n') + 1) : "";
+  return line.ends_with(last) ? line : fmt::format("{} ...: {}", line, last);
+}
 
-constexpr StorageClient kHadoop{"hadoop", R"sh(
-hadoop fs -ls -R "$TROUPE_FILE" | awk '/^-/ {
-  path = $0; for (i = 0; i < 7; ++i) sub(/^[^ ]+ +/, "", path)
-  print $5 "\t" $6 " " $7 "\t" path }')sh",
-                                R"(hadoop fs -cat "$TROUPE_FILE")"};
+/// Logs the `error` that is being handled, and waits until the next attempt is due. Rethrows it if
+/// there is to be none. Only what may be an outage is tried for as long as `limit`.
+void await_next_attempt(const Error& error, RetrySchedule& schedule, const Clock& clock,
+                        Seconds limit, const std::stop_token& stop) {
+  const auto* failure = dynamic_cast<const CommandFailure*>(&error);
+  const bool is_outage = failure != nullptr && fault_of(*failure) == StorageFault::kOutage;
+  const auto pause = schedule.pause_after_failure(clock.now(), is_outage ? limit : Seconds(0));
+  if (!pause || stop.stop_requested()) throw;
+  spdlog::warn("trying again in {:.1f} s: {}", pause->count(), reason_to_retry(error));
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, *pause, [] { return false; });
+  if (stop.stop_requested()) throw;
+}
 
-constexpr StorageClient kS3{"s3", R"sh(
-aws s3 ls --recursive "$TROUPE_FILE" | awk '{
-  key = $0; for (i = 0; i < 2; ++i) sub(/^[^ ]+ +/, "", key); sub(/^[0-9]+ /, "", key)
-  wanted = ENVIRON["TROUPE_FILE"]; sub(/\/$/, "", wanted); split(wanted, parts, "/")
-  path = "s3://" parts[3] "/" key
-  if (index(path "/", wanted "/") == 1) print $3 "\t" $1 " " $2 "\t" path }')sh",
-                            R"(aws s3 cp "$TROUPE_FILE" -)"};
+/// Runs `script` on the path of `like`, with its timeout.
+std::unique_ptr<Source> output_of(Shell& shell, PipeCommand like, std::string_view script) {
+  like.command = script;
+  return shell.pipe(std::move(like), std::make_unique<JoinedSource>(""));
+}
 
-constexpr std::array kStorageClients{&kRclone, &kHadoop, &kS3};
-
-/// Calls `attempt` until it succeeds, and returns its result. Rethrows the last Error once
-/// `failures` reaches kRemoteAttempts, or a stop is requested.
-template <class Attempt>
-auto with_retries(int& failures, const std::stop_token& stop, Attempt attempt) {
-  while (true) {
-    try {
-      return attempt();
-    } catch (const Error& error) {
-      if (++failures >= kRemoteAttempts || stop.stop_requested()) throw;
-      spdlog::warn("trying again: {}", in_one_line(error.what()));
-      std::this_thread::sleep_for(std::chrono::milliseconds(50) * (1 << failures));
-    }
+/// Whether a listing of the path of `command` has failed because the path does not exist. `client`
+/// is null for a user's own command.
+bool is_not_found(Shell& shell, const PipeCommand& command, const StorageClient* client,
+                  const CommandFailure& failure) {
+  const StorageFault fault = fault_of(failure);
+  if (fault != StorageFault::kOutage || client == nullptr) return fault == StorageFault::kNotFound;
+  try {
+    output_of(shell, command,
+              fmt::format("TROUPE_STATUS={}; {}", failure.status, trim(client->is_missing)))
+        ->read_up_to(kMaxListingBytes);
+    return true;
+  } catch (const CommandFailure&) {
+    return false;
   }
 }
 
-std::unique_ptr<Source> output_of(Shell& shell, const PipeCommand& command) {
-  return shell.pipe(command, std::make_unique<JoinedSource>(""));
+/// `errors` is what the client wrote to stderr. Its last line is passed on.
+Error not_found(const std::string& path, const std::string& errors) {
+  return Error("{}: not found{}{}", path, errors.empty() ? "" : "\n  ",
+               errors.substr(errors.rfind('\n') + 1));
 }
 
 class RemoteFile final : public Source {
  public:
-  RemoteFile(Shell& shell, PipeCommand command, pb::Task file)
-      : shell_(shell), command_(std::move(command)), file_(std::move(file)) {}
+  RemoteFile(const Host& host, PipeCommand command, pb::Task file)
+      : shell_(host.shell),
+        clock_(host.clock),
+        command_(std::move(command)),
+        file_(std::move(file)) {}
 
   size_t read(std::span<char> buffer) override {
-    const size_t count = with_retries(failures_, command_.stop, [&] {
-      auto output = output_ ? std::move(output_) : begin(buffer);
-      const size_t got = output->read(buffer);
-      const bool as_listed =
-          got == 0 ? position_ == file_.file_bytes() : position_ + got <= file_.file_bytes();
-      if (file_.has_file_bytes() && !as_listed) {
-        throw Error("{}: it was listed with {} bytes, and the read command gave {}", file_.path(),
-                    file_.file_bytes(), got == 0 ? std::to_string(position_) : "more");
+    while (true) {
+      try {
+        const size_t count = read_once(buffer);
+        position_ += count;
+        given_.add({buffer.data(), count});
+        schedule_.note_progress();
+        return count;
+      } catch (const Error& error) {
+        await_next_attempt(error, schedule_, clock_, command_.timeout, command_.stop);
       }
-      output_ = std::move(output);
-      return got;
-    });
-    position_ += count;
-    given_.add({buffer.data(), count});
-    return count;
+    }
   }
 
  private:
-  /// Starts the read command, and skips the bytes that have already been returned. Throws if those
-  /// bytes are different this time.
+  size_t read_once(std::span<char> buffer) {
+    auto output = output_ ? std::move(output_) : begin(buffer);
+    const size_t got = output->read(buffer);
+    const bool as_listed =
+        got == 0 ? position_ == file_.file_bytes() : position_ + got <= file_.file_bytes();
+    if (file_.has_file_bytes() && !as_listed) {
+      throw Error("{}: it was listed with {} bytes, and the read command gave {}", file_.path(),
+                  file_.file_bytes(), got == 0 ? std::to_string(position_) : "more");
+    }
+    output_ = std::move(output);
+    return got;
+  }
+
+  /// Starts a command that prints the rest of the file. Throws if the file has gone, or if the
+  /// bytes that have already been returned are different now.
   std::unique_ptr<Source> begin(std::span<char> scratch) {
-    auto output = output_of(shell_, command_);
+    const StorageClient* client = client_of_command(command_.command);
+    if (client != nullptr && schedule_.failures() > 0 && is_as_listed(*client) &&
+        can_start_in_the_middle(*client)) {
+      // One byte is read again, because S3 refuses a range that starts at the end of a file.
+      auto rest =
+          output_of(shell_, command_,
+                    fmt::format("TROUPE_OFFSET={}; {}", position_ - 1, trim(client->read_from)));
+      rest->read(scratch.first(1));
+      return rest;
+    }
+    auto output = output_of(shell_, command_, command_.command);
     Checksum again;
     for (uint64_t left = position_, count = 1; left > 0 && count > 0; left -= count) {
       count = output->read(scratch.first(std::min(left, scratch.size())));
@@ -107,13 +136,37 @@ class RemoteFile final : public Source {
                 file_.path());
   }
 
+  bool can_start_in_the_middle(const StorageClient& client) const {
+    // aws would take a key such as file://x for the name of a local file that holds the key.
+    const std::string& path = file_.path();
+    return position_ > 0 && !client.read_from.empty() && path.find("://") == path.rfind("://");
+  }
+
+  /// Whether the file still has the size and the time with which it was listed. Throws if it has
+  /// gone. This runs the client's own list command, because nobody has allowed a job's to run here.
+  bool is_as_listed(const StorageClient& client) {
+    PipeCommand command = command_;
+    command.kind = "list";
+    std::string listing;
+    try {
+      listing = output_of(shell_, command, trim(client.list))->read_up_to(kMaxListingBytes);
+    } catch (const CommandFailure& failure) {
+      if (is_not_found(shell_, command, &client, failure))
+        throw not_found(file_.path(), failure.errors);
+      // A user may be allowed to read a file but not to list it.
+      if (fault_of(failure) == StorageFault::kOutage) throw;
+    }
+    return file_.has_stamp() && stable_hash(listing.substr(0, listing.find('\n'))) == file_.stamp();
+  }
+
   Shell& shell_;
+  const Clock& clock_;
   PipeCommand command_;
   pb::Task file_;
   std::unique_ptr<Source> output_;
   uint64_t position_ = 0;
   Checksum given_;
-  int failures_ = 0;
+  RetrySchedule schedule_;
 };
 
 /// Whether a listed `file` matches the user's `path`, and counts as data.
@@ -131,8 +184,7 @@ bool is_wanted(const std::string& file, const std::string& path) {
 
 /// Removes from `files` what belongs to the saved model in `folder`, which ends with a slash. That
 /// is only the history if `path` names the folder itself, or picks files within it.
-void leave_out_model(const std::string& folder, const std::string& path,
-                     std::map<std::string, pb::Task>& files) {
+void leave_out_model(const std::string& folder, const std::string& path, FilesByPath& files) {
   const std::string name = folder.substr(0, folder.size() - 1);
   const bool is_found =
       listed_folder(path) == path
@@ -144,30 +196,9 @@ void leave_out_model(const std::string& folder, const std::string& path,
     file = files.erase(file);
 }
 
-}  // namespace
-
-std::string storage_names() { return names_in(kStorageClients); }
-
-void complete_storage(pb::Storage& storage) {
-  if (storage.has_name()) {
-    const StorageClient& client = find_by_name(kStorageClients, storage.name(), "storage");
-    if (!storage.has_list_command()) storage.set_list_command(std::string(trim(client.list)));
-    if (!storage.has_read_command()) storage.set_read_command(std::string(client.read));
-  }
-  if (storage.list_command().empty() || storage.read_command().empty()) {
-    throw UsageError(
-        "remote storage needs both --list-command and --read-command\n  pass both, or name a "
-        "built-in pair with --storage");
-  }
-}
-
-std::string listed_folder(const std::string& path) {
-  const size_t glob = path.find_first_of("*?[");
-  return glob == std::string::npos ? path : path.substr(0, path.find_last_of("/:", glob) + 1);
-}
-
-Tasks parse_listing(std::string_view listing, const std::string& path) {
-  std::map<std::string, pb::Task> files;
+/// Returns the data files of a listing that `path` refers to.
+FilesByPath files_in_listing(std::string_view listing, const std::string& path) {
+  FilesByPath files;
   std::vector<std::string> models;
   for (const absl::string_view raw :
        absl::StrSplit(std::string(listing), absl::ByAnyChar("\r\n"), absl::SkipWhitespace())) {
@@ -193,30 +224,112 @@ Tasks parse_listing(std::string_view listing, const std::string& path) {
     if (is_wanted(file.path(), path)) files[cells.back()] = std::move(file);
   }
   for (const std::string& folder : models) leave_out_model(folder, path, files);
+  return files;
+}
+
+Tasks as_tasks(const FilesByPath& files, const std::string& path) {
   if (files.empty()) throw Error("{}: the list command finds no data file there", path);
   Tasks tasks;
-  for (auto& [name, file] : files) tasks.Add(std::move(file));
+  for (const auto& [name, file] : files) *tasks.Add() = file;
   return tasks;
 }
 
+/// What a list command has printed. For a path that does not exist, `lines` is empty.
+struct RemoteListing {
+  std::string lines;
+  std::string errors;
+};
+
+/// Returns the command that lists as few files as possible besides those that `pattern` matches.
+PipeCommand list_command_for(const pb::Input& input, const std::string& pattern) {
+  PipeCommand command{input.storage().list_command(),
+                      listed_folder(pattern),
+                      Seconds(input.pipe_timeout_seconds()),
+                      {},
+                      "list"};
+  // The prefix ends before any character that a client could take for part of a pattern.
+  const std::string prefix = pattern.substr(0, pattern.find_first_of("*?[]{}\\"));
+  const StorageClient* client = client_of_command(command.command);
+  if (client != nullptr && command.path != pattern && prefix.size() > command.path.size()) {
+    command.command = trim(client->list_prefix);
+    command.path = prefix;
+  }
+  return command;
+}
+
+RemoteListing run_listing(const Host& host, const pb::Input& input, const std::string& pattern) {
+  // A job lists its paths several times before it starts, and only the last failure ends it. So an
+  // outage is waited out once, and not again for each of those listings.
+  thread_local std::optional<Time> gave_up;
+  const bool is_patient = !gave_up || host.clock.now() - *gave_up > std::chrono::seconds(10);
+  const PipeCommand command = list_command_for(input, pattern);
+  const StorageClient* client = client_of_command(input.storage().list_command());
+  for (RetrySchedule schedule;;) {
+    try {
+      std::string lines =
+          output_of(host.shell, command, command.command)->read_up_to(kMaxListingBytes);
+      gave_up.reset();
+      if (lines.size() < kMaxListingBytes) return {std::move(lines), ""};
+      throw Error("{}: the list command printed more than 1 GiB", pattern);
+    } catch (const CommandFailure& failure) {
+      PipeCommand probe = command;
+      if (command.path != listed_folder(pattern)) probe.path += '*';
+      if (is_not_found(host.shell, probe, client, failure)) return {"", failure.errors};
+      gave_up = host.clock.now();
+      await_next_attempt(failure, schedule, host.clock, is_patient ? command.timeout : Seconds(0),
+                         {});
+    }
+  }
+}
+
+}  // namespace
+
+void choose_storage(Disk& disk, const Paths& paths, pb::Input& input) {
+  if (input.has_storage()) return;
+  for (const std::string& path : paths) {
+    if (scheme_of(path).empty() || disk.info(path)) continue;
+    const std::string name(client_for_url(path).name);
+    if (input.has_storage() && input.storage().name() != name) {
+      throw UsageError(
+          "{}: it needs the {} client, and another path needs {}\n  a job has one client, so "
+          "download one of the two first",
+          path, name, input.storage().name());
+    }
+    input.mutable_storage()->set_name(name);
+  }
+}
+
+std::string listed_folder(const std::string& path) {
+  const size_t glob = path.find_first_of("*?[");
+  return glob == std::string::npos ? path : path.substr(0, path.find_last_of("/:", glob) + 1);
+}
+
+Tasks parse_listing(std::string_view listing, const std::string& path) {
+  return as_tasks(files_in_listing(listing, path), path);
+}
+
 Tasks list_remote(const Host& host, const pb::Input& input, const std::string& path) {
-  const PipeCommand command{input.storage().list_command(),
-                            listed_folder(path),
-                            Seconds(input.pipe_timeout_seconds()),
-                            {},
-                            "list"};
-  int failures = 0;
-  const std::string listing = with_retries(
-      failures, {}, [&] { return output_of(host.shell, command)->read_up_to(kMaxListingBytes); });
-  if (listing.size() == kMaxListingBytes)
-    throw Error("{}: the list command printed more than 1 GiB", path);
-  return parse_listing(listing, path);
+  FilesByPath files;
+  bool exists = false;
+  std::string errors;
+  const auto add = [&](const std::string& pattern) {
+    const RemoteListing listing = run_listing(host, input, pattern);
+    exists = exists || !listing.lines.empty();
+    errors = listing.errors;
+    files.merge(files_in_listing(listing.lines, pattern));
+  };
+  const std::vector<std::string> patterns = expand_braces(path);
+  for (const std::string& pattern : patterns) add(pattern);
+  // The braces may be part of a file's name.
+  if (files.empty() && patterns[0] != path) add(path);
+  if (!exists) throw not_found(path, errors);
+  return as_tasks(files, path);
 }
 
 std::unique_ptr<Source> open_remote(const Host& host, const pb::Input& input, const pb::Task& file,
                                     const std::stop_token& stop) {
   return std::make_unique<RemoteFile>(
-      host.shell,
+      host,
       PipeCommand{input.storage().read_command(), file.path(),
                   Seconds(input.pipe_timeout_seconds()), stop, "read"},
       file);

@@ -6,16 +6,16 @@
 #include <stop_token>
 
 #include "runtime/data/input/split.hpp"
+#include "runtime/data/input/storage_clients.hpp"
 
 namespace troupe {
 
-std::string storage_names();
-/// Fills in the list and read commands of a storage that is given by name. Throws if either command
-/// is still missing afterwards.
-void complete_storage(pb::Storage& storage);
+/// If `input` has no storage, names the client that the URLs among `paths` need. Throws a
+/// UsageError if troupe knows none for one of them, or if they need different ones.
+void choose_storage(Disk& disk, const Paths& paths, pb::Input& input);
 
 /// Runs the list command, and returns one task for each data file that the path or glob refers to,
-/// in sorted order.
+/// in sorted order. It waits out an outage for up to the input's pipe timeout.
 Tasks list_remote(const Host& host, const pb::Input& input, const std::string& path);
 /// Returns what the list command is given for `path`: the path itself, or the folder before its
 /// first wildcard.
@@ -24,8 +24,8 @@ std::string listed_folder(const std::string& path);
 /// sorted order.
 Tasks parse_listing(std::string_view listing, const std::string& path);
 
-/// Opens a remote file by running the read command. If the command fails, it is run again a few
-/// times, and reading continues from where it stopped.
+/// Opens a remote file by running the read command. If the command fails, it is run again until it
+/// has made no progress for the input's pipe timeout, and reading continues from where it stopped.
 std::unique_ptr<Source> open_remote(const Host& host, const pb::Input& input, const pb::Task& file,
                                     const std::stop_token& stop = {});
 

@@ -76,4 +76,102 @@ TEST_CASE_FIXTURE(Remote,
         Has{"z: it was listed with"});
 }
 
+TEST_CASE_FIXTURE(Remote, "a remote outage is waited out up to the limit, and a mistake is not") {
+  const std::string download =
+      "troupe download --data z --output here --list-command 'echo z' --read-command ";
+  install("outage", "echo >>tries; (($(wc -l <tries) > 5)) && cat store/day/z");
+  output(download + "outage");
+  CHECK(read("here/z") == rows.text);
+  CHECK(error(download + "false --pipe-timeout 1") == Has{"failed with exit status 1"});
+  for (const std::string mistake : {"no-such-program", "echo AccessDenied >&2; false"}) {
+    write("tries", "");
+    error(download + "'echo >>tries; " + mistake + "'");
+    CHECK(read("tries").size() == 4);
+  }
+}
+
+TEST_CASE_FIXTURE(Remote,
+                  "a remote read goes on from the byte reached, unless the file has changed") {
+  // The first read breaks off, and runs the script `meanwhile`.
+  install("rclone", R"sh(PATH=${PATH#*:}; echo "$*" >>calls
+    if [[ $1 == cat ]] && mkdir once 2>/dev/null; then
+      head -c 9999 store/day/z; source ./meanwhile; exit 1
+    fi
+    exec rclone "$@")sh");
+  const std::string download =
+      "rm -rf once calls; troupe download --storage rclone --data far:day/z --output here";
+  write("meanwhile", "");
+  output(download);
+  CHECK(read("here/z") == rows.text);
+  CHECK(read("calls") == Has{"cat --offset 9998 "});
+
+  write("meanwhile", "tr 1 2 <here/z >store/day/z; touch -d 2001-01-01 store/day/z");
+  CHECK(error(download) == Has{"gave different content"});
+  write("meanwhile", "rm store/day/z");
+  CHECK(error(download) == Has{"far:day/z: not found"});
+}
+
+TEST_CASE_FIXTURE(Remote,
+                  "remote braces and prefixes pick files, and a missing path is not found") {
+  const std::string download = "troupe download --storage rclone --output here --data ";
+  CHECK(output(download + "'far:{day/{z,*.gz,none},day2}'") ==
+        "here/day/a.gz\nhere/day/z\nhere/day2/part\n");
+  CHECK(output(download + "'far:day/hour *'") == "here/hour 1/my data $(x)'.txt\n");
+  write("store/odd/{x}", "1");
+  CHECK(output(download + "'far:odd/{x}'") == "here/{x}\n");
+  for (const std::string path : {"far:none", "far:day/none*", "far:{a,b}", "unknown:day"}) {
+    const std::string message = error(download + "'" + path + "'");
+    CHECK(message == Has{path + ": not found"});
+    CHECK_FALSE(message == Has{"trying again"});
+  }
+}
+
+TEST_CASE_FIXTURE(Remote, "a URL's scheme chooses the remote client, which lists only the prefix") {
+  install("hadoop", R"sh(echo "$*" >>calls; cd store; case $2 in
+    -ls) find ${4#hdfs://name/} -type f -printf '%M 3 me all %s 2019-01-02 03:04 hdfs://name/%p\n' ;;
+    -test) test $3 ./${4#hdfs://name/} ;;
+    -cat) cat "${3#hdfs://name/}" ;; esac)sh");
+  output("troupe train $JOB --train 'hdfs://name/day/a*z'");
+  CHECK(counts("m") == rows.occurrences);
+  CHECK(read("calls") == Has{"fs -ls -R hdfs://name/day/a*\n"});
+  CHECK(lines("troupe predict m --data hdfs://name/day/z").size() == 3000);
+  CHECK(error("troupe predict m --data hdfs://name/none") == Has{"hdfs://name/none: not found"});
+  CHECK(error("troupe predict m --data ftp://name/z", 2) == Has{"no client for ftp://"});
+  CHECK(error("troupe predict m --data hdfs://name/z s3://b/z", 2) == Has{"a job has one client"});
+}
+
+TEST_CASE_FIXTURE(Remote, "a URL is refused where remote storage cannot work") {
+  write("job", "output: 's3://b/m'");
+  const std::string train = "train --model lr --feed feed --train store/day/z ";
+  for (const std::string& command :
+       {train + "--output s3://b/m", train + "--state s3://b/m", train + "--init-from s3://b/m",
+        train + "--cache s3://b/m", train + "--set output=s3://b/m", train + "--job job",
+        std::string("inspect s3://b/m"), std::string("generate clicks --rows 1 --output s3://b/m"),
+        std::string("node --role master --state s3://b/m")}) {
+    CHECK(error("troupe " + command, 2) == Has{"s3://b/m: this must be a path on a local"});
+  }
+  CHECK_FALSE(exists("s3:"));
+}
+
+TEST_CASE_FIXTURE(Remote, "recipe: the real aws and rclone read from an S3 server through faults") {
+  if (run(R"(test -x "$BUILD/stores/bin/aws")").status != 0) {
+    MESSAGE("SKIPPED: aws and an S3 server are missing; ./run recipes installs them");
+    return;
+  }
+  write("store/day/my $(x)' 2", rows.text);
+  output("export HOST=" + own_loopback_host() + R"(; source "$SOURCE/tests/fixtures/s3.sh")");
+  for (const std::string client : {"aws", "rclone"}) {
+    CAPTURE(client);
+    CHECK(read(client + "/hour 1/my data $(x)'.txt") == rows.text);
+    CHECK(read(client + "/my $(x)' 2") == rows.text);
+    CHECK_FALSE(exists(client + "/z"));
+    CHECK(read(client + "-key.log") == Has{"day/none: not found"});
+    CHECK(read(client + "-bucket.log") == Has{"none/z: not found"});
+  }
+  CHECK(read("calls") == Has{"s3 ls --recursive s3://day/ho\n"});
+  CHECK(read("calls") == Has{"--range bytes=9998-"});
+  CHECK(read("calls") == Has{"cat --offset 9998"});
+  CHECK(counts("m") == rows.times(2));
+}
+
 }  // namespace troupe::test
