@@ -23,6 +23,11 @@ constexpr size_t kMaxListingBytes = size_t{1} << 30;
 
 using FilesByPath = std::map<std::string, pb::Task>;
 
+/// When this thread last gave up on an outage, unless a command has worked since. Before a job
+/// starts, it lists and samples its files several times, and only the last failure ends it. So an
+/// outage is waited out once, and not again for each of those commands.
+thread_local std::optional<Time> gave_up_on_store;
+
 /// Shortens a failure to one line. The first line of a command's failure may be only the start of
 /// a long script, so the client's own last line is added to it.
 std::string reason_to_retry(const Error& error) {
@@ -39,7 +44,10 @@ void await_next_attempt(const Error& error, RetrySchedule& schedule, const Clock
                         Seconds limit, const std::stop_token& stop) {
   const auto* failure = dynamic_cast<const CommandFailure*>(&error);
   const bool is_outage = failure != nullptr && fault_of(*failure) == StorageFault::kOutage;
-  const auto pause = schedule.pause_after_failure(clock.now(), is_outage ? limit : Seconds(0));
+  const Time now = clock.now();
+  const bool is_known = gave_up_on_store && now - *gave_up_on_store < std::chrono::minutes(2);
+  const auto pause = schedule.pause_after_failure(now, is_outage && !is_known ? limit : Seconds(0));
+  if (is_outage && (is_known || !pause)) gave_up_on_store = now;
   if (!pause || stop.stop_requested()) throw;
   spdlog::warn("trying again in {:.1f} s: {}", pause->count(), reason_to_retry(error));
   std::mutex mutex;
@@ -91,6 +99,7 @@ class RemoteFile final : public Source {
         position_ += count;
         given_.add({buffer.data(), count});
         schedule_.note_progress();
+        gave_up_on_store.reset();
         return count;
       } catch (const Error& error) {
         await_next_attempt(error, schedule_, clock_, command_.timeout, command_.stop);
@@ -258,26 +267,20 @@ PipeCommand list_command_for(const pb::Input& input, const std::string& pattern)
 }
 
 RemoteListing run_listing(const Host& host, const pb::Input& input, const std::string& pattern) {
-  // A job lists its paths several times before it starts, and only the last failure ends it. So an
-  // outage is waited out once, and not again for each of those listings.
-  thread_local std::optional<Time> gave_up;
-  const bool is_patient = !gave_up || host.clock.now() - *gave_up > std::chrono::seconds(10);
   const PipeCommand command = list_command_for(input, pattern);
   const StorageClient* client = client_of_command(input.storage().list_command());
   for (RetrySchedule schedule;;) {
     try {
       std::string lines =
           output_of(host.shell, command, command.command)->read_up_to(kMaxListingBytes);
-      gave_up.reset();
+      gave_up_on_store.reset();
       if (lines.size() < kMaxListingBytes) return {std::move(lines), ""};
       throw Error("{}: the list command printed more than 1 GiB", pattern);
     } catch (const CommandFailure& failure) {
       PipeCommand probe = command;
       if (command.path != listed_folder(pattern)) probe.path += '*';
       if (is_not_found(host.shell, probe, client, failure)) return {"", failure.errors};
-      gave_up = host.clock.now();
-      await_next_attempt(failure, schedule, host.clock, is_patient ? command.timeout : Seconds(0),
-                         {});
+      await_next_attempt(failure, schedule, host.clock, command.timeout, {});
     }
   }
 }

@@ -90,6 +90,20 @@ TEST_CASE_FIXTURE(Remote, "a remote outage is waited out up to the limit, and a 
   }
 }
 
+TEST_CASE_FIXTURE(Remote, "a remote outage is waited out once, and not for each sampled file") {
+  error(R"(troupe train --format csv --label y --train far --pipe-timeout 2 \
+    --list-command 'echo a; echo b' --read-command 'echo >>"tries-$TROUPE_FILE"; false')");
+  CHECK(read("tries-b").size() == 4);
+}
+
+TEST_CASE_FIXTURE(Remote, "a signal ends a job that waits for remote storage") {
+  error(R"(troupe train $JOB --train z --list-command 'echo z' --read-command false 2>job.log &
+    await grep -q "trying again in 0.8 s" job.log
+    kill $!; wait $!)",
+        143);
+  CHECK(read("job.log") == Has{"interrupted"});
+}
+
 TEST_CASE_FIXTURE(Remote,
                   "a remote read goes on from the byte reached, unless the file has changed") {
   // The first read breaks off, and runs the script `meanwhile`.
