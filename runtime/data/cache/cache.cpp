@@ -1,5 +1,6 @@
 #include "runtime/data/cache/cache.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <spdlog/spdlog.h>
 
 #include "runtime/base/error.hpp"
@@ -11,6 +12,8 @@
 namespace troupe {
 namespace {
 
+constexpr const char* kCacheFolder = "troupe-cache";
+constexpr const char* kHolderFile = "holder";
 constexpr const char* kCacheHead = "head";
 constexpr const char* kSizePrefix = "s";
 constexpr const char* kValuePrefix = "v";
@@ -30,41 +33,86 @@ std::string dataset_of(const std::string& name) { return std::string(ByteCursor(
 
 Cache::Cache(Disk& disk, const std::string& folder, uint64_t capacity, uint64_t random,
              const std::string& holder)
-    : capacity_(capacity) {
-  const std::string own = join_path(folder, "troupe-cache");
-  const std::string holder_file = join_path(own, "holder");
-  disk.make_folder(own);
-  if (!(folder_lock_ = disk.lock(own))) {
-    throw Error("{}: this cache is in use by {}\n  wait for it, or choose another --cache", folder,
-                disk.info(holder_file) ? read_small_file(disk, holder_file) : "another process");
-  }
-  std::string head;
+    : disk_(disk), folder_(folder), holder_(holder), capacity_(capacity), id_(random) {
   try {
-    disk.create(holder_file)->write(holder);
-    store_ = disk.open_keys(own, KeyStore::Use::kCache);
-    append_number(head, kCacheVersion);
-    append_number(head, random);
-    const auto stored = store_->read(kCacheHead);
-    stored ? void(head = *stored) : store_->write({{kCacheHead, head}});
-    if (ByteCursor(head).number<uint32_t>() == kCacheVersion) load_index();
+    id_ = open();
   } catch (const Error& error) {
-    throw Error("the cache cannot be used: {}\n  if it is damaged, remove {}", error.what(), own);
+    if (error.code() == ErrorCode::kPermanent) throw;
+    spdlog::warn("the cache cannot be used, so nothing is cached for now: {}", error.what());
   }
-  ByteCursor rest(head);
-  if (const auto version = rest.number<uint32_t>(); version != kCacheVersion) {
-    throw Error("{}: it has format version {}, and this troupe reads up to {}\n  upgrade troupe",
-                own, version, kCacheVersion);
-  }
-  id_ = rest.number<uint64_t>();
-  // An empty write evicts what does not fit, in case the cache had a larger capacity before.
-  set({});
 }
 
-void Cache::load_index() {
+uint64_t Cache::open() {
+  const std::string own = join_path(folder_, kCacheFolder);
+  const std::string holder_file = join_path(own, kHolderFile);
+  disk_.make_folder(own);
+  if (!folder_lock_ && !(folder_lock_ = disk_.lock(own))) {
+    throw Error(Refusal{
+        fmt::format(
+            "{}: this cache is in use by {}\n  wait for it, or choose another --cache", folder_,
+            disk_.info(holder_file) ? read_small_file(disk_, holder_file) : "another process"),
+        ErrorCode::kPermanent});
+  }
+  try {
+    return open_store(own);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kPermanent) throw;
+    if (!was_emptied_)
+      spdlog::warn("the cache cannot be opened, so it is emptied: {}", error.what());
+    remove_files();
+    return open_store(own);
+  }
+}
+
+uint64_t Cache::open_store(const std::string& own) {
+  absl::Cleanup close_again = [this] { close(); };
+  disk_.create(join_path(own, kHolderFile))->write(holder_);
+  store_ = disk_.open_keys(own, KeyStore::Use::kCache);
+  std::string head;
+  append_number(head, kCacheVersion);
+  append_number(head, id_);
+  const auto stored = store_->read(kCacheHead);
+  stored ? void(head = *stored) : store_->write({{kCacheHead, head}});
+  ByteCursor rest(head);
+  if (const auto version = rest.number<uint32_t>(); version != kCacheVersion) {
+    throw Error(Refusal{
+        fmt::format(
+            "{}: it has format version {}, and this troupe reads up to {}\n  upgrade troupe", own,
+            version, kCacheVersion),
+        ErrorCode::kPermanent});
+  }
+  const auto stored_id = rest.number<uint64_t>();
+  load_index();
+  // The cache may have had a larger capacity before.
+  KeyStore::Changes changes;
+  evict(changes);
+  if (!changes.empty()) store_->write(changes);
+  std::move(close_again).Cancel();
+  return stored_id;
+}
+
+void Cache::close() {
+  store_ = nullptr;
+  clear_index();
+}
+
+void Cache::remove_files() {
+  was_emptied_ = true;
+  const std::string own = join_path(folder_, kCacheFolder);
+  for (const std::string& name : disk_.list(own)) {
+    if (name != kHolderFile) disk_.remove(join_path(own, name));
+  }
+}
+
+void Cache::clear_index() {
   sizes_.clear();
   keys_by_dataset_.clear();
   hot_.clear();
   bytes_ = 0;
+}
+
+void Cache::load_index() {
+  clear_index();
   store_->scan(kSizePrefix, [&](std::string_view key, std::string_view size) {
     note(std::string(key.substr(1)), ByteCursor(size).number<uint32_t>());
   });
@@ -98,8 +146,22 @@ void Cache::write(const KeyStore::Changes& changes) {
   try {
     if (!changes.empty()) store_->write(changes);
   } catch (const Error&) {
-    load_index();
+    recover();
     throw;
+  }
+}
+
+void Cache::recover() {
+  const uint64_t held = bytes_;
+  try {
+    load_index();
+  } catch (const Error& error) {
+    // Most likely the disk is full. The job may need its room for a checkpoint or the model.
+    capacity_ = std::min(capacity_, held / 2);
+    spdlog::warn("the cache is emptied, and holds at most {} MiB from now on: {}", capacity_ >> 20,
+                 error.what());
+    close();
+    remove_files();
   }
 }
 
@@ -195,6 +257,7 @@ bool Cache::get_at_once(const pb::CacheGet& request,
 void Cache::set(const pb::CacheSet& request) {
   if (request.keys_size() != request.values_size()) throw Error("each key needs one value");
   const std::lock_guard lock(mutex_);
+  if (!store_) open();
   KeyStore::Changes changes;
   for (int i = 0; i < request.keys_size(); ++i) {
     const std::string name = name_for(request.dataset(), request.keys(i));

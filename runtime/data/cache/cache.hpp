@@ -41,7 +41,10 @@ class Cache {
 
   /// Opens or creates the cache in `folder`. `random` becomes the id of a new cache. `holder`
   /// describes this process. If the folder is in use, throws an Error that quotes the `holder` of
-  /// whoever is using it.
+  /// whoever is using it. It also throws if the cache has a newer format.
+  ///
+  /// A cache that cannot be opened is emptied. If that does not help, every key is missing, and
+  /// each `set` tries again.
   Cache(Disk& disk, const std::string& folder, uint64_t capacity, uint64_t random,
         const std::string& holder);
 
@@ -66,10 +69,19 @@ class Cache {
  private:
   using Sizes = absl::btree_map<std::string, uint32_t>;
 
+  /// Locks the folder, and opens the store, if need be by emptying it. Returns the id that is
+  /// stored there. A failure that is no reason to empty the cache has the code kPermanent.
+  uint64_t open();
+  uint64_t open_store(const std::string& own);
+  void close();
+  void remove_files();
+  /// Makes the index agree with the store after a failed write, or else empties the cache.
+  void recover();
   void note(const std::string& name, uint32_t size);
   Sizes::iterator forget(Sizes::iterator entry, KeyStore::Changes& changes);
   void evict(KeyStore::Changes& changes);
   void write(const KeyStore::Changes& changes);
+  void clear_index();
   void load_index();
   /// Returns the name of an entry, which is valid until the next call.
   const std::string& name_for(std::string_view dataset, std::string_view key);
@@ -80,13 +92,18 @@ class Cache {
   Value read(const std::string& name);
   void keep_hot(const std::string& name, const Value& value);
 
+  Disk& disk_;
+  std::string folder_;
+  std::string holder_;
   uint64_t capacity_;
   uint64_t most_hot_ = std::min<uint64_t>(kHotBytes, capacity_);
   std::shared_ptr<void> folder_lock_;
-  uint64_t id_ = 0;
+  uint64_t id_;
 
   std::mutex mutex_;
+  /// The store is null, and the index empty, while the cache cannot be opened.
   std::unique_ptr<KeyStore> store_;
+  bool was_emptied_ = false;
   /// The size of each entry's value, by the entry's name. A name consists of the length of the
   /// dataset's name, the dataset's name, and the key.
   Sizes sizes_;

@@ -99,4 +99,21 @@ TEST_CASE_FIXTURE(CachedJob, "a cluster's caches serve its feeders, and may die"
       0);
 }
 
+TEST_CASE_FIXTURE(CachedJob, "a damaged cache costs only time, and then works again") {
+  const Json first = train();
+  for (const std::string damage : {"truncate -s 100 *.sst", "rm *.sst", "truncate -s 9 *.blob",
+                                   "rm MANIFEST-*", "echo x > CURRENT"}) {
+    INFO(damage);
+    output("cd cache/troupe-cache; " + damage);
+    CHECK(train().at("model_digest") == first.at("model_digest"));
+    CHECK(train()["cache"]["misses"] == 0);
+  }
+}
+
+TEST_CASE_FIXTURE(CachedJob, "a cache that cannot be made costs only time") {
+  const Json result = train("--cache train/cache");
+  CHECK(result["warnings"].dump() == Has{"nothing is cached"});
+  CHECK(result.at("model_digest") == train().at("model_digest"));
+}
+
 }  // namespace troupe::test
