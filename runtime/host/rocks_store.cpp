@@ -6,6 +6,7 @@
 #include <rocksdb/write_batch.h>
 
 #include "runtime/base/error.hpp"
+#include "runtime/host/damaged_store.hpp"
 #include "runtime/host/halting_files.hpp"
 
 namespace troupe {
@@ -132,7 +133,11 @@ class RocksStore final : public KeyStore {
   }
 
   void require(const rocksdb::Status& status, std::string_view action) const {
-    if (!status.ok()) throw Error("{}: cannot {}: {}", folder_, action, status.ToString());
+    if (status.ok()) return;
+    const std::string message =
+        fmt::format("{}: cannot {}: {}", folder_, action, status.ToString());
+    if (status.IsCorruption() || status.IsPathNotFound()) throw DamagedStore("{}", message);
+    throw Error("{}", message);
   }
 
   /// Throws if `status` is a failure, or if HaltingFiles has hidden one. Unless the store is

@@ -2,6 +2,7 @@
 
 #include "messages/state.pb.h"
 #include "runtime/base/error.hpp"
+#include "runtime/host/damaged_store.hpp"
 
 namespace troupe {
 namespace {
@@ -16,10 +17,13 @@ Ledger::Ledger(Disk& disk, const std::string& state, uint64_t random)
     disk.make_folder(folder_);
     if ((claim_ = disk.lock(folder_)))
       entries_ = (store_ = disk.open_keys(folder_, KeyStore::Use::kLedger))->read_all();
+  } catch (const DamagedStore& error) {
+    throw Error("the state folder is damaged: {}\n  restore it, or remove it to start anew",
+                error.what());
   } catch (const Error& error) {
     throw Error(
-        "the state folder cannot be used: {}\n  if it is damaged, restore it or remove it to start "
-        "anew",
+        "the state folder cannot be used: {}\n  keep the folder: once that is fixed, the same "
+        "command works",
         error.what());
   }
   if (!claim_) {

@@ -28,11 +28,13 @@ auto ColdRows::with_disk(Use use) {
   try {
     return use();
   } catch (const Error& error) {
+    // A ColdFailure has a remedy of its own, so that of the cause is left out.
+    const std::string cause = in_one_line(error.what());
     std::call_once(first_failure_, [&] {
-      cause_ = error.what();
+      cause_ = cause;
       failed_ = true;
     });
-    throw ColdFailure(error.what());
+    throw ColdFailure(cause);
   }
 }
 

@@ -44,6 +44,7 @@ TEST_CASE_FIXTURE(Workspace, "a job fails and saves nothing if its rows cannot g
     CHECK(message == Has{"do not fit in --memory"});
     CHECK(message == Has{cause});
     CHECK(message == Has{"set TMPDIR"});
+    CHECK(message.find("set TMPDIR") == message.rfind("set TMPDIR"));
     CHECK_FALSE(exists("m/__model__"));
   }
   CHECK(output("ls -A tmp").empty());
