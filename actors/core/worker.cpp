@@ -1,5 +1,6 @@
 #include "actors/core/worker.hpp"
 
+#include "actors/core/own_thread.hpp"
 #include "runtime/base/error.hpp"
 
 namespace troupe {
@@ -7,7 +8,7 @@ namespace {
 
 /// The unused argument is needed because CAF 0.17 dereferences a null pointer when it spawns a
 /// function that has none.
-Worker::behavior_type worker_behavior(int /*unused*/) {
+Worker::behavior_type worker_behavior(const std::shared_ptr<int>& /*unused*/) {
   return {[](Chore& chore) -> caf::result<pb::Ready> {
     try {
       std::exchange(chore.run, nullptr)();
@@ -23,8 +24,9 @@ Worker::behavior_type worker_behavior(int /*unused*/) {
 }  // namespace
 
 Worker spawn_worker(caf::actor_system& system, Threads threads) {
-  return threads == Threads::kOwn ? system.spawn<caf::detached>(worker_behavior, 0)
-                                  : system.spawn(worker_behavior, 0);
+  const std::shared_ptr<int> unused;
+  return threads == Threads::kOwn ? spawn_on_own_thread(system, worker_behavior, unused)
+                                  : system.spawn(worker_behavior, unused);
 }
 
 }  // namespace troupe

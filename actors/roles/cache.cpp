@@ -1,4 +1,5 @@
 #include "runtime/data/cache/cache.hpp"
+#include "actors/core/own_thread.hpp"
 #include "actors/node/node.hpp"
 
 namespace troupe {
@@ -34,7 +35,7 @@ CacheNode::behavior_type cache_behavior(CacheNode::pointer self,
 // keeps requests in order and saves a message.
 CacheNode spawn_cache(const std::shared_ptr<Node>& node) {
   return node->threads == Threads::kOwn
-             ? node->system.spawn<caf::detached>(cache_behavior, node->settings.cache)
+             ? spawn_on_own_thread(node->system, cache_behavior, node->settings.cache)
              : node->system.spawn(cache_behavior, node->settings.cache);
 }
 

@@ -54,7 +54,7 @@ class FeederState {
   Promise<pb::Prepared> prepare(const pb::Prepare& prepare) {
     const pb::Job& job = prepare.job();
     job_ = std::make_shared<pb::Job>(job);
-    if (!dealer_) dealer_.emplace(job);
+    auto prepared = promise_of<pb::Prepared>(self_);
     const uint32_t threads = std::max(job.threads(), 1U);
     const Budget* budget = node_.host.budget;
     const uint64_t affordable =
@@ -64,15 +64,16 @@ class FeederState {
         std::min<uint64_t>(affordable, slow ? threads : std::min(threads, kMaxFileReaders)));
     max_windows_ = slow ? readers_.size() + 1 : 2;
     parsers_.resize(threads);
-    for (Reader& reader : readers_) {
-      if (!reader.worker) reader.worker = node_.spawn_worker();
+    try {
+      spawn_workers();
+    } catch (const std::system_error& error) {
+      refuse(prepared)(explain(error));
+      return prepared;
     }
-    for (Parser& parser : parsers_) {
-      if (!parser.worker) parser.worker = node_.spawn_worker();
+    if (!dealer_) dealer_.emplace(job);
+    for (Parser& parser : parsers_)
       parser.parcel_maker = std::make_shared<ParcelMaker>(node_.host, job);
-    }
     pump();
-    auto prepared = promise_of<pb::Prepared>(self_);
     if (!prepare.bring_files()) {
       prepared.deliver(pb::Prepared());
       return prepared;
@@ -160,6 +161,15 @@ class FeederState {
   };
 
   bool is_ours(uint64_t epoch) const { return dealer_ && epoch == assignment_.epoch; }
+
+  void spawn_workers() {
+    for (Reader& reader : readers_) {
+      if (!reader.worker) reader.worker = node_.spawn_worker();
+    }
+    for (Parser& parser : parsers_) {
+      if (!parser.worker) parser.worker = node_.spawn_worker();
+    }
+  }
 
   /// Gives work to every free parser and reader, and answers the watches if there are runs.
   void pump() {

@@ -45,8 +45,10 @@ class TrainerState {
     if (slots_.empty()) {
       try {
         make_threads(job);
-      } catch (const Error& error) {
-        return to_error(error.what());
+      } catch (const std::exception& exception) {
+        threads_.clear();
+        slots_.clear();
+        return to_error(explain(exception));
       }
     }
     pb::Prepared prepared;

@@ -6,6 +6,7 @@
 #include <caf/scoped_actor.hpp>
 
 #include "actors/startup/ask_blocking.hpp"
+#include "actors/startup/fit_threads.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/host/machine.hpp"
 
@@ -21,10 +22,12 @@ struct LoneNode::Parts {
 LoneNode::LoneNode(const Host& host, uint32_t threads, const std::string& state,
                    std::shared_ptr<Cache> cache)
     : parts_(std::make_unique<Parts>()) {
+  NodeSettings settings = lone_node();
+  if (const uint32_t fitting = fit_threads(threads); fitting < threads)
+    settings.threads = threads = fitting;
   // Few scheduler threads are needed, because roles only pass messages and their workers have their
   // own threads.
   use_sleeping_scheduler(parts_->config, 1 + threads / 16);
-  NodeSettings settings = lone_node();
   settings.state = state;
   if (cache) settings.keep_cache(std::move(cache));
   settings.has_vitals = true;

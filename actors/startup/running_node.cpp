@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "actors/startup/ask_blocking.hpp"
+#include "actors/startup/fit_threads.hpp"
 #include "runtime/host/machine.hpp"
 #include "runtime/net/back_off.hpp"
 
@@ -104,9 +105,13 @@ RunningNode::RunningNode(const Host& host, NodeOptions options, const std::funct
   settings.on_exit = [&parts](const std::optional<std::string>& failure) {
     std::call_once(parts.exiting, [&] { parts.exit.set_value(failure); });
   };
+  const bool works = has_role(settings.info, pb::FEEDER) || has_role(settings.info, pb::TRAINER);
+  const uint32_t wanted = !works ? 1 : settings.threads > 0 ? settings.threads : settings.cores;
+  if (const uint32_t fitting = fit_threads(wanted); fitting < wanted) settings.threads = fitting;
   // Few scheduler threads are needed, because roles only pass messages and their workers have their
   // own threads.
-  use_sleeping_scheduler(parts.config, 1 + std::max(settings.threads, settings.cores) / 8);
+  use_sleeping_scheduler(parts.config,
+                         fit_scheduler_threads(1 + std::max(settings.threads, settings.cores) / 8));
   parts.roles.emplace(parts.system.emplace(parts.config), host, Threads::kOwn, settings,
                       &transport);
 }

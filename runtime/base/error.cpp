@@ -2,7 +2,9 @@
 
 #include <absl/strings/escaping.h>
 
+#include <cerrno>
 #include <new>
+#include <system_error>
 
 namespace troupe {
 
@@ -13,6 +15,12 @@ std::string quote(std::string_view text) {
 }
 
 std::string explain(const std::exception& exception) {
+  // This is what the standard library and Asio throw when they cannot start a thread.
+  if (const auto* error = dynamic_cast<const std::system_error*>(&exception);
+      error != nullptr && error->code().value() == EAGAIN) {
+    return "cannot start a thread, because the system allows no more\n  raise ulimit -u, ulimit -v "
+           "or the container's limit on processes, or pass a lower --threads";
+  }
   if (dynamic_cast<const std::bad_alloc*>(&exception) == nullptr) return exception.what();
   return "out of memory\n  use a smaller --dim, --hidden or --batch-size; troupe check estimates "
          "what a model needs";

@@ -132,11 +132,12 @@ pb::Scores Trials::score(pb::Job job) const {
     });
   };
   // The first part runs on this thread, so that `check_` does too.
+  constexpr auto kOwnThreadIfAny = std::launch::async | std::launch::deferred;
   std::vector<std::future<std::optional<std::vector<pb::Tally>>>> folds;
   const absl::Cleanup stop_the_others = [&] { stop.request_stop(); };
   for (uint32_t fold = 0; fold < kFolds && fold * rows() / kFolds < kEnoughHeldOut; ++fold)
-    folds.push_back(std::async(
-        fold > 0 && is_parallel_ ? std::launch::async : std::launch::deferred, run, fold));
+    folds.push_back(
+        std::async(fold > 0 && is_parallel_ ? kOwnThreadIfAny : std::launch::deferred, run, fold));
   Metrics metrics(Metrics::kFine);
   for (auto& fold : folds) {
     const auto tallies = fold.get();

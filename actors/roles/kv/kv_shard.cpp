@@ -1,5 +1,6 @@
 #include <spdlog/spdlog.h>
 
+#include "actors/core/own_thread.hpp"
 #include "actors/node/node.hpp"
 #include "runtime/kv/kv_journal.hpp"
 
@@ -172,7 +173,7 @@ KvShard::behavior_type kv_shard_behavior(KvShard::pointer self, const std::share
 // The key-value shard gets its own thread because it does its work itself. Not using a worker keeps
 // requests in order and saves a message.
 KvShard spawn_kv_shard(const std::shared_ptr<Node>& node) {
-  return node->threads == Threads::kOwn ? node->system.spawn<caf::detached>(kv_shard_behavior, node)
+  return node->threads == Threads::kOwn ? spawn_on_own_thread(node->system, kv_shard_behavior, node)
                                         : node->system.spawn(kv_shard_behavior, node);
 }
 
