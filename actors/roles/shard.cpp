@@ -17,19 +17,23 @@ constexpr uint32_t kMaxThreads = 4;
 /// makes and loads the tables and writes checkpoints.
 class ShardState {
  public:
-  ShardState(Shard::pointer self, std::shared_ptr<Node> node)
+  ShardState(Shard::pointer self, std::shared_ptr<Node> node, Worker table_loader)
       : self_(self),
         node_(std::move(node)),
-        table_loader_(node_->spawn_worker()),
+        table_loader_(std::move(table_loader)),
         tables_(std::make_shared<ShardTables>(node_->host, node_->settings.info.rank(),
                                               node_->settings.state)) {}
 
   Promise<pb::Prepared> prepare(const pb::Prepare& prepare) {
     leave_epoch(prepare.epoch());
-    while (threads_.size() < std::clamp(prepare.job().threads(), 1U, kMaxThreads)) {
-      threads_.push_back({node_->spawn_worker()});
-    }
     auto prepared = promise_of<pb::Prepared>(self_);
+    try {
+      while (threads_.size() < std::clamp(prepare.job().threads(), 1U, kMaxThreads))
+        threads_.push_back({node_->spawn_worker()});
+    } catch (const std::system_error& error) {
+      refuse(prepared)(explain(error));
+      return prepared;
+    }
     when_idle(prepared, [=, this] { take_tables(prepare, prepared); });
     return prepared;
   }
@@ -227,9 +231,12 @@ class ShardState {
         },
         [=, this, &thread](const std::string& message) {
           --thread.requests;
-          // The job has to fail, because a trainer that is refused would only ask again.
-          const auto master = caf::actor_cast<Master>(node_->board.reach_master());
-          fail_job(self_, {node_, master, epoch})(message);
+          // The job has to fail, because a trainer that is refused would only ask again. After a
+          // refused save, the master itself chooses when to fail the job.
+          if (!std::same_as<Reply, pb::SavedPartition>) {
+            const auto master = caf::actor_cast<Master>(node_->board.reach_master());
+            fail_job(self_, {node_, master, epoch})(message);
+          }
           refuse(promise)(message);
         });
   }
@@ -247,9 +254,10 @@ class ShardState {
   std::vector<std::function<void()>> held_back_;
 };
 
-Shard::behavior_type shard_behavior(Shard::pointer self, const std::shared_ptr<Node>& node) {
+Shard::behavior_type shard_behavior(Shard::pointer self, const std::shared_ptr<Node>& node,
+                                    const Worker& table_loader) {
   explain_exceptions(self);
-  auto state = std::make_shared<ShardState>(self, node);
+  auto state = std::make_shared<ShardState>(self, node, table_loader);
   return {[state](const pb::Prepare& prepare) { return state->prepare(prepare); },
           [state](pb::Pull& pull) { return state->pull(std::move(pull)); },
           [state](pb::Push& push) { return state->push(std::move(push)); },
@@ -265,8 +273,10 @@ Shard::behavior_type shard_behavior(Shard::pointer self, const std::shared_ptr<N
 
 }  // namespace
 
+// The table loader is spawned first, because that can fail. An actor that throws as it starts never
+// lets go of its arguments, and the node could then not end.
 Shard spawn_shard(const std::shared_ptr<Node>& node) {
-  return node->system.spawn(shard_behavior, node);
+  return node->system.spawn(shard_behavior, node, node->spawn_worker());
 }
 
 }  // namespace troupe

@@ -3,11 +3,14 @@
 #include <malloc.h>
 #include <spdlog/spdlog.h>
 
+#include <system_error>
+
 #include "apps/cli/flags/parse.hpp"
 #include "apps/cli/terminal/console.hpp"
 #include "apps/cli/terminal/json.hpp"
 #include "apps/cli/terminal/signals.hpp"
 #include "runtime/base/error.hpp"
+#include "runtime/host/thread_limits.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -19,8 +22,32 @@ int exit_status(const std::exception& exception) {
   return dynamic_cast<const UsageError*>(&exception) != nullptr ? 2 : 1;
 }
 
+/// Makes the process end with a reason, and not abort, if a library runs out of memory or threads
+/// in a place where nothing can catch the exception.
+void explain_fatal_shortages() {
+  static const std::terminate_handler usual = std::get_terminate();
+  std::set_terminate([] {
+    try {
+      if (const auto thrown = std::current_exception()) std::rethrow_exception(thrown);
+    } catch (const std::bad_alloc&) {
+      // Logging would need memory.
+      std::fputs("troupe: out of memory\n", stderr);
+      std::_Exit(1);
+    } catch (const std::system_error& error) {
+      spdlog::error("{}", explain(error));
+      std::_Exit(1);
+    } catch (...) {
+      usual();
+    }
+    usual();
+  });
+}
+
 int run(int argc, char** argv) {
   keep_freed_memory();
+  fit_malloc_to_address_space();
+  explain_fatal_shortages();
+  survive_closed_pipes();
   configure_logs("info", false);
   bool json = false;
   try {

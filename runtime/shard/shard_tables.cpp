@@ -4,6 +4,7 @@
 
 #include "runtime/base/error.hpp"
 #include "runtime/nn/network.hpp"
+#include "runtime/storage/pinned_model.hpp"
 #include "runtime/storage/saved_model.hpp"
 
 namespace troupe {
@@ -31,7 +32,8 @@ pb::Prepared ShardTables::prepare(const pb::Prepare& prepare) {
   } else if (!prepare.has_tables() && !job.from_last_job()) {
     make_store(job, owned);
     if (job.has_init_from()) {
-      load_parameters(disk_, job.init_from(), read_model(disk_, job.init_from()), *store_);
+      PinnedModel pinned(disk_, job.init_from());
+      load_parameters(pinned, job.init_from(), read_model(pinned, job.init_from()), *store_);
     }
   }
   if (!store_) throw Error("--continue: a shard no longer has the last job's tables");

@@ -2,6 +2,7 @@
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/little_endian.hpp"
+#include "runtime/storage/draft_file.hpp"
 #include "runtime/storage/row_chunks.hpp"
 
 namespace troupe {
@@ -34,10 +35,10 @@ void ChunkWriter::finish(pb::SavedPartition& file) {
 pb::SavedPartition save_partition(Disk& disk, const std::string& folder, ParameterStore& store,
                                   PartitionId id, uint64_t epoch) {
   const Tables& tables = store.tables();
-  const std::string draft =
-      join_path(folder, fmt::format("{:04}-draft-{:x}{}", number(id), epoch, kRowsExtension));
+  DraftFile draft(disk, join_path(folder, fmt::format("{:04}-draft-{:x}{}", number(id), epoch,
+                                                      kRowsExtension)));
   std::optional<ChunkWriter> writer;
-  if (!folder.empty()) writer.emplace(disk.create(draft));
+  if (!folder.empty()) writer.emplace(draft.create());
   RowPacker packer(tables, [&](const pb::RowChunk& chunk) { writer->write(chunk); });
   pb::SavedPartition saved;
   saved.set_partition(number(id));
@@ -61,7 +62,7 @@ pb::SavedPartition save_partition(Disk& disk, const std::string& folder, Paramet
   packer.flush();
   writer->finish(saved);
   saved.set_file(fmt::format("{:04}-{:016x}{}", number(id), saved.checksum(), kRowsExtension));
-  disk.rename(draft, join_path(folder, saved.file()));
+  draft.rename_to(join_path(folder, saved.file()));
   return saved;
 }
 

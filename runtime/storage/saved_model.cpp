@@ -7,14 +7,14 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/hash.hpp"
 #include "runtime/base/little_endian.hpp"
+#include "runtime/storage/draft_file.hpp"
 #include "runtime/storage/partition_file.hpp"
 #include "runtime/storage/row_chunks.hpp"
 
 namespace troupe {
 namespace {
 
-constexpr std::string_view kManifest = "__model__";
-constexpr std::string_view kDraft = "__model__.draft";
+constexpr std::string_view kManifestDraft = "__model__.draft";
 constexpr std::string_view kMarkPrefix = ".troupe-";
 /// `__model__` starts with this text. After it come the version in four bytes, the message's
 /// checksum in eight, and the message.
@@ -54,6 +54,19 @@ void load_chunk(const pb::RowChunk& chunk, size_t planes, bool with_state, Param
   });
 }
 
+/// Returns the paths of the partition files and drafts in `folder` that `model` does not name.
+std::vector<std::string> files_not_in(Disk& disk, const std::string& folder,
+                                      const pb::SavedModel& model) {
+  std::set<std::string> needed;
+  for (const pb::SavedPartition& partition : model.partitions()) needed.insert(partition.file());
+  std::vector<std::string> paths;
+  for (const std::string& name : disk.list(folder)) {
+    if (name == kManifestDraft || (is_partition_file(name) && !needed.contains(name)))
+      paths.push_back(join_path(folder, name));
+  }
+  return paths;
+}
+
 }  // namespace
 
 uint32_t format_version_of(const pb::SavedModel& model) {
@@ -83,8 +96,9 @@ std::shared_ptr<void> claim_folder(Disk& disk, const std::string& folder) {
   try {
     disk.make_folder(folder);
     if ((lock = disk.lock(folder))) {
-      disk.create(join_path(folder, kDraft))->write(kMagic);
-      disk.remove(join_path(folder, kDraft));
+      // This comes first, because what a killed job left behind may be what fills the disk.
+      remove_unsaved_files(disk, folder);
+      DraftFile(disk, join_path(folder, kManifestDraft)).create()->write(kMagic);
       // A master that was killed may have left its marker file behind.
       for (const std::string& name : disk.list(folder)) {
         if (name.starts_with(kMarkPrefix)) disk.remove(join_path(folder, name));
@@ -127,27 +141,51 @@ void commit_model(Disk& disk, const std::string& folder, const pb::SavedModel& m
   std::string bytes(kMagic);
   append_number(bytes, format_version_of(model));
   append_number(bytes, stable_hash(message));
-  const auto draft = disk.create(join_path(folder, kDraft));
-  draft->write(bytes + message);
-  draft->sync();
-  disk.rename(join_path(folder, kDraft), join_path(folder, kManifest));
+  DraftFile(disk, join_path(folder, kManifestDraft))
+      .write_as(join_path(folder, kManifest), bytes + message);
+  for (const std::string& path : files_not_in(disk, folder, model)) disk.remove(path);
+}
 
-  std::set<std::string> needed;
-  for (const pb::SavedPartition& partition : model.partitions()) needed.insert(partition.file());
-  for (const std::string& name : disk.list(folder)) {
-    if (is_partition_file(name) && !needed.contains(name)) disk.remove(join_path(folder, name));
+void remove_unsaved_files(Disk& disk, const std::string& folder) {
+  try {
+    if (!disk.info(folder)) return;
+    const std::vector<std::string> unsaved = files_not_in(
+        disk, folder, has_model(disk, folder) ? read_model(disk, folder) : pb::SavedModel());
+    // A power cut must not bring back an earlier manifest whose files are gone.
+    if (!unsaved.empty()) disk.sync_folder(folder);
+    for (const std::string& path : unsaved) disk.remove(path);
+  } catch (const Error& error) {
+    spdlog::debug("the files of an unfinished save are left until the next one: {}", error.what());
   }
 }
 
+bool has_model(Disk& disk, const std::string& folder) {
+  return disk.info(join_path(folder, kManifest)).has_value();
+}
+
+bool is_file_of_model(Disk& disk, const std::string& path) {
+  const size_t start = path.rfind('/') + 1;
+  const std::string name = path.substr(start);
+  const bool reserved = name == kManifest || name == kHistoryFile || name == "__fluid__.json" ||
+                        is_partition_file(name);
+  return reserved && has_model(disk, start == 0 ? "." : path.substr(0, start));
+}
+
 pb::SavedModel read_model(Disk& disk, const std::string& folder) {
-  const std::string path = join_path(folder, kManifest);
-  if (!disk.info(path)) {
+  return parse_manifest(read_manifest(disk, folder), folder);
+}
+
+std::string read_manifest(Disk& disk, const std::string& folder) {
+  if (!has_model(disk, folder)) {
     throw Error("{}: no saved model is there\n  name a folder that troupe train --output wrote",
                 folder);
   }
   // The limit is generous because of the dictionary, which is most of the file.
-  const std::string file = read_small_file(disk, path, 1024);
-  const std::string_view bytes = file;
+  return read_small_file(disk, join_path(folder, kManifest), 1024);
+}
+
+pb::SavedModel parse_manifest(std::string_view bytes, const std::string& folder) {
+  const std::string path = join_path(folder, kManifest);
   if (bytes.size() < kHeaderBytes || !bytes.starts_with(kMagic)) {
     throw Error("{}: the file is damaged, or is not a troupe model", path);
   }

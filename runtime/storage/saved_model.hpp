@@ -16,6 +16,9 @@
 
 namespace troupe {
 
+inline constexpr std::string_view kManifest = "__model__";
+inline constexpr std::string_view kHistoryFile = "history.csv";
+
 /// The newest version of the saved model format.
 inline constexpr uint32_t kModelFormatVersion = 2;
 /// Returns the version that is written into a model's `__model__`. It is the oldest one whose
@@ -23,7 +26,7 @@ inline constexpr uint32_t kModelFormatVersion = 2;
 uint32_t format_version_of(const pb::SavedModel& model);
 
 /// Creates `folder`, checks that it can be written to, and locks other jobs out of it for as long
-/// as the result lives.
+/// as the result lives. It also removes the files of any unfinished save.
 std::shared_ptr<void> claim_folder(Disk& disk, const std::string& folder);
 
 /// Puts a marker file in `folder` for as long as the result lives. Other nodes look for it to check
@@ -38,8 +41,21 @@ void require_mark(Disk& disk, const std::string& folder, uint64_t mark);
 /// earlier model intact.
 void commit_model(Disk& disk, const std::string& folder, const pb::SavedModel& model);
 
-/// Reads `__model__`. Throws if it is missing or damaged, or has a newer format.
+/// Removes the files that an unfinished save has left in `folder`, which the caller must have
+/// claimed. It does not throw, and removes nothing if the folder has a `__model__` that it cannot
+/// read.
+void remove_unsaved_files(Disk& disk, const std::string& folder);
+
+bool has_model(Disk& disk, const std::string& folder);
+/// Whether `path` is in the folder of a saved model, and has the name of one of a model's files.
+bool is_file_of_model(Disk& disk, const std::string& path);
+
+/// Reads `__model__`. Throws if it is missing or damaged, or has a newer format. To read a model
+/// that another job may replace meanwhile, pass a PinnedModel as the disk.
 pb::SavedModel read_model(Disk& disk, const std::string& folder);
+/// `read_manifest` and `parse_manifest` are the two steps of `read_model`.
+std::string read_manifest(Disk& disk, const std::string& folder);
+pb::SavedModel parse_manifest(std::string_view bytes, const std::string& folder);
 
 /// Loads a new store's partitions from a saved model, whose tables must have the same names and
 /// shapes. The placement may differ. Optimiser state is loaded only if the optimiser is the same.

@@ -1,3 +1,4 @@
+#include <absl/cleanup/cleanup.h>
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
@@ -5,6 +6,7 @@
 
 #include "apps/cli/jobs/saved_table.hpp"
 #include "apps/cli/terminal/output.hpp"
+#include "apps/cli/terminal/signals.hpp"
 #include "runtime/base/little_endian.hpp"
 #include "runtime/base/registry.hpp"
 #include "runtime/base/tokens.hpp"
@@ -127,8 +129,8 @@ void export_serving(const Arguments& arguments, const Host& host) {
   if (folder == "-" || folder.empty())
     throw UsageError("--to serving writes a model, and a model is a folder\n  pass --output DIR");
   pb::SavedModel model = read_model(disk, source);
-  if (const auto there = disk.info(folder);
-      there && there->identity == disk.info(source).value().identity) {
+  if (const auto there = disk.info(join_path(folder, kManifest));
+      there && there->identity == disk.info(join_path(source, kManifest)).value().identity) {
     throw UsageError(
         "{}: that is the model's own folder, and the model would lose its optimiser state\n  "
         "choose another --output",
@@ -138,10 +140,14 @@ void export_serving(const Arguments& arguments, const Host& host) {
   const auto store = load_weights(disk, source, model, host.budget);
   model.mutable_job()->clear_optimizer();
   model.mutable_job()->mutable_optimizer()->set_name("sgd");
+  catch_signals();
+  absl::Cleanup discard = [&] { remove_unsaved_files(disk, folder); };
   for (pb::SavedPartition& partition : *model.mutable_partitions()) {
     partition = save_partition(disk, folder, *store, PartitionId{partition.partition()});
+    check_signals();
   }
   commit_model(disk, folder, model);
+  std::move(discard).Cancel();
 }
 
 struct ExportForm {

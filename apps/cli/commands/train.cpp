@@ -14,6 +14,7 @@
 #include "runtime/data/cache/open_cache.hpp"
 #include "runtime/master/cluster/job_record.hpp"
 #include "runtime/net/tcp_transport.hpp"
+#include "runtime/storage/pinned_model.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -59,9 +60,9 @@ void train_on_cluster(const Arguments& arguments, const Host& host, const Addres
   }
 }
 
-void train(const Arguments& arguments, const Host& host) {
+void train(const Arguments& arguments, const Host& machine) {
   if (const auto master = address_of(arguments, "--master")) {
-    return train_on_cluster(arguments, host, *master);
+    return train_on_cluster(arguments, machine, *master);
   }
   if (const auto rank = SchedulerRank::from_environment(); rank && rank->own == 0) {
     spdlog::warn(
@@ -69,6 +70,8 @@ void train(const Arguments& arguments, const Host& host) {
         "launch",
         rank->count);
   }
+  PinnedModel starting_model(machine.disk, arguments.job().init_from());
+  const Host host = starting_model.in(machine);
   const auto job = job_of(arguments, host);
   if (!job) return;
   require_training_files(*job);

@@ -14,6 +14,7 @@
 #include "runtime/host/real_host.hpp"
 #include "runtime/host/temp_folder.hpp"
 #include "runtime/job/set_field.hpp"
+#include "runtime/storage/pinned_model.hpp"
 
 namespace troupe::cli {
 
@@ -82,7 +83,9 @@ void Command::operator()(const Arguments& arguments) const {
   const bool lacks_budget =
       !machine.budget && std::ranges::count(flags, "--memory", &Flag::name) > 0;
   const std::jthread watcher = limit && lacks_budget ? watch_memory(*limit) : std::jthread();
-  run(arguments, machine.host);
+  if (!arguments.has("MODEL")) return run(arguments, machine.host);
+  PinnedModel pinned(machine.disk, arguments.text("MODEL"));
+  run(arguments, pinned.in(machine.host));
 }
 
 std::vector<Command> all_commands() {

@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "apps/cli/terminal/signals.hpp"
 #include "runtime/base/error.hpp"
 
 namespace troupe::cli {
@@ -55,8 +56,12 @@ void LocalCluster::start_master(const Shape& shape) {
   const Words own{"--role", "master", "--shards", std::to_string(shape.shards), "--one-job"};
   const Words listen{"--listen", shape.listen.value_or(Address{"127.0.0.1", 0}).text()};
   add("the master", shape.keeps_state, {own, shape.for_all, shape.for_master, listen});
-  const auto address = nodes_[0].process->first_line(kTimeToStart);
-  if (!address) throw Error("the master did not start");
+  std::optional<std::string> address;
+  while (!(address = nodes_[0].process->first_line(1s))) {
+    check_signals();
+    if (nodes_[0].process->fate() || clock_.now() - nodes_[0].started > kTimeToStart)
+      throw Error("the master did not start");
+  }
   // A restarted master must listen on the same address, because the other nodes look for it there.
   nodes_[0].words.back() = *address;
   nodes_[0].address = master_ = Address::parse(*address).seen_by(std::nullopt);

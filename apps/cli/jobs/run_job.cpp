@@ -10,8 +10,21 @@
 #include "runtime/host/machine.hpp"
 #include "runtime/job/plan.hpp"
 #include "runtime/job/resume_check.hpp"
+#include "runtime/storage/saved_model.hpp"
 
 namespace troupe::cli {
+namespace {
+
+/// Removes the files of a save that a signal cut short. The job's node must have ended.
+void discard_interrupted_save(Disk& disk, const std::string& output, const pb::Stage& last) {
+  if (output.empty() || !disk.info(output)) return;
+  const auto claim = disk.lock(output);
+  if (!claim) return;
+  remove_unsaved_files(disk, output);
+  if (!last.folder().empty() && last.folder() != output) remove_unsaved_files(disk, last.folder());
+}
+
+}  // namespace
 
 pb::Summary run_here(const Arguments& arguments, const Host& host, pb::Job job,
                      const std::string& state, const std::shared_ptr<Cache>& cache) {
@@ -22,15 +35,18 @@ pb::Summary run_here(const Arguments& arguments, const Host& host, pb::Job job,
                 job.threads());
   catch_signals();
   Progress progress(host.clock);
+  pb::Stage stage;
   try {
     LoneNode node(host, job.threads(), state, cache);
     const auto page = serve_status(arguments, {[&] { return node.health(); }});
     return node.run(plan, [&](const pb::Status& status) {
+      stage = status.stage();
       if (state.empty()) check_signals();
       progress.show(status);
       return !has_signal();
     });
   } catch (const Error&) {
+    if (has_signal()) discard_interrupted_save(host.disk, job.output(), stage);
     check_signals_for(state);
     throw;
   }

@@ -81,8 +81,11 @@ Json summary_as_json(const pb::Job& job, const pb::Summary& summary, uint32_t re
             {"staleness", to_json(summary.staleness())},
             {"train", to_json(summary.train())}};
   if (summary.has_words_trained()) json["words_per_second"] = words_per_second(summary);
-  if (summary.has_valid())
-    json.update({{"best_pass", summary.best_pass()}, {"valid", to_json(summary.valid())}});
+  if (summary.has_valid()) {
+    json.update({{"best_pass", summary.best_pass()},
+                 {"kept_starting_model", kept_starting_model(summary)},
+                 {"valid", to_json(summary.valid())}});
+  }
   if (summary.has_test()) json["test"] = to_json(summary.test());
   if (job.cache())
     json["cache"] = {{"hits", summary.cache_hits()}, {"misses", summary.cache_misses()}};
@@ -129,8 +132,10 @@ std::string summary_as_text(const pb::Job& job, const pb::Summary& summary) {
     text += fmt::format("cache    {} of {} tasks came from it\n", summary.cache_hits(),
                         summary.cache_hits() + summary.cache_misses());
   if (summary.has_valid()) {
-    text += fmt::format("valid    {}\n{}kept     pass {}\n", as_line(summary.valid()),
-                        constant_line(summary.valid()), summary.best_pass());
+    text += fmt::format("valid    {}\n{}kept     {}\n", as_line(summary.valid()),
+                        constant_line(summary.valid()),
+                        kept_starting_model(summary) ? "the starting model, which no pass beat"
+                                                     : fmt::format("pass {}", summary.best_pass()));
   }
   if (summary.has_test())
     text += fmt::format("test     {}\n{}", as_line(summary.test()), constant_line(summary.test()));

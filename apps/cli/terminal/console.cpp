@@ -9,6 +9,7 @@
 
 #include "apps/cli/terminal/embedded_terminal.hpp"
 #include "apps/cli/terminal/json.hpp"
+#include "apps/cli/terminal/signals.hpp"
 #include "apps/cli/terminal/warning_log.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/host/descriptor.hpp"
@@ -75,6 +76,7 @@ void print(std::string_view text) {
   if (EmbeddedTerminal::current != nullptr) return EmbeddedTerminal::current->print(text);
   printed = true;
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    if (errno == EPIPE) end_for_closed_pipe();
     throw Error("cannot write to standard output: {}", describe_errno());
   }
 }

@@ -4,15 +4,18 @@
 
 #include "apps/cli/terminal/console.hpp"
 #include "runtime/base/error.hpp"
+#include "runtime/storage/saved_model.hpp"
 
 namespace troupe::cli {
 
 Output::Output(Disk& disk, std::string path) : disk_(disk), path_(std::move(path)) {
   if (path_.empty() || path_ == "-" || path_ == "/dev/stdout") return;
+  if (is_file_of_model(disk, path_))
+    throw UsageError("{}: that file belongs to a saved model\n  choose another --output", path_);
   const auto info = disk.info(path_);
   const bool replaceable =
       !path_.starts_with("/dev/fd/") && (!info || info->kind == FileInfo::Kind::kFile);
-  if (replaceable) draft_ = path_ + ".partial";
+  if (replaceable) removal_.emplace(draft_ = path_ + ".partial");
   file_ = disk.create(replaceable ? draft_ : path_);
 }
 
@@ -37,6 +40,7 @@ void Output::finish() {
   file_->sync();
   disk_.rename(draft_, path_);
   draft_.clear();
+  removal_.reset();
 }
 
 }  // namespace troupe::cli

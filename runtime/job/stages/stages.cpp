@@ -42,7 +42,7 @@ bool has_more_passes(const pb::Plan& plan, const pb::Stage& stage) {
 /// Returns the stage that follows a pass and its --save-every-pass save. Before the first pass,
 /// returns the stage that follows the scans.
 pb::Stage after_pass(const pb::Plan& plan, const pb::Stage& stage) {
-  if (stage.pass() > 0 && !plan.valid().empty())
+  if (stage.pass() > 0 ? !plan.valid().empty() : validates_starting_model(plan))
     return reading(stage, pb::Stage::EVALUATE, pb::Stage::VALID);
   return has_more_passes(plan, stage) ? after(stage, pb::Stage::TRAIN) : test_or_save(plan, stage);
 }
@@ -63,12 +63,17 @@ pb::Stage after_scan(const pb::Plan& plan, const pb::Stage& stage) {
 /// Returns the next pass, or nothing if all passes are done or --patience stops the job early.
 std::optional<pb::Stage> unless_out_of_patience(const pb::Plan& plan, const pb::Stage& stage,
                                                 uint32_t best_pass) {
-  if (!has_more_passes(plan, stage) || stage.pass() - best_pass >= plan.job().patience())
-    return std::nullopt;
+  const bool gives_up = stage.pass() > 0 && stage.pass() - best_pass >= plan.job().patience();
+  if (gives_up || !has_more_passes(plan, stage)) return std::nullopt;
   return after(stage, pb::Stage::TRAIN);
 }
 
 }  // namespace
+
+bool validates_starting_model(const pb::Plan& plan) {
+  return !plan.valid().empty() && !plan.only_test() &&
+         (plan.job().has_init_from() || plan.job().from_last_job());
+}
 
 pb::Stage first_stage(const pb::Plan& plan, bool needs_scan) {
   if (plan.has_only_save()) return last_save(plan, {});

@@ -15,6 +15,10 @@
 
 namespace troupe {
 
+/// Whether the job has validation files and starts from a trained model. That model is then scored,
+/// tested and saved as pass 0, so that only a better pass replaces it.
+bool validates_starting_model(const pb::Plan& plan);
+
 /// Returns the first stage of a job. A job runs the scans that it needs, then each pass (with a
 /// save after it under --save-every-pass), then the test, and then the last save. The test comes
 /// before that save, so that a failed job leaves the model in the output folder as it was. With

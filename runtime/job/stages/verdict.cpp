@@ -75,6 +75,10 @@ std::optional<std::string> judge_scores(const pb::Job& job, const pb::Summary& s
 
 }  // namespace
 
+bool kept_starting_model(const pb::Summary& summary) {
+  return summary.has_valid() && summary.best_pass() == 0;
+}
+
 std::vector<std::string> warnings_about(const pb::Job& job, const pb::Summary& summary) {
   std::vector<std::string> warnings;
   const pb::Scores& train = summary.train();
@@ -85,6 +89,11 @@ std::vector<std::string> warnings_about(const pb::Job& job, const pb::Summary& s
                     train.has_rmse() ? "label" : "class"));
   } else if (auto verdict = judge_scores(job, summary)) {
     warnings.push_back(std::move(*verdict));
+  }
+  if (kept_starting_model(summary)) {
+    warnings.emplace_back(
+        "no pass beat the starting model on the validation data, so that model was kept\n"
+        "  check the labels of the training data, or try a lower --learning-rate");
   }
   for (const auto& [name, scores] :
        {std::pair{"validation", &summary.valid()}, {"test", &summary.test()}}) {

@@ -45,6 +45,17 @@ pb::Plan fit_to_cluster(pb::Plan plan, const Membership& membership) {
               plan.job().partitions(), shards);
 }
 
+/// Throws unless `folder` still holds the model of the job's best pass. Another job may have
+/// replaced it while this one was stopped.
+void require_kept_model(Disk& disk, const std::string& folder, const pb::Summary& summary) {
+  if (has_model(disk, folder) && model_digest(read_model(disk, folder)) == summary.model_digest())
+    return;
+  throw Error(
+      "{}: the best model that this job saved there, with digest {}, has been replaced or removed\n"
+      "  put it back to resume the job, or remove the state folder to start anew",
+      folder, summary.model_digest());
+}
+
 }  // namespace
 
 JobDriver::JobDriver(const Epoch& epoch, pb::Plan plan, Done done)
@@ -293,15 +304,35 @@ void JobDriver::save_partition(pb::Lease lease) {
   pb::Save save;
   save.set_epoch(epoch());
   *save.mutable_lease() = std::move(lease);
-  epoch_.ask_shards<pb::SavedPartition>(
-      std::span(epoch_.shards).subspan(rank, 1), save,
-      [this](const auto& saved) { running_.partition_saved(saved[0]); });
+  ++open_saves_;
+  const auto answer = [this, update = epoch_.update](const std::vector<pb::SavedPartition>& saved) {
+    update([&] {
+      running_.partition_saved(saved[0]);
+      close_save();
+    });
+  };
+  const auto refuse = [this, update = epoch_.update](const Refusal& refusal) {
+    // When a shard's actor ends, its node joins anew, which ends the epoch.
+    if (refusal.code == ErrorCode::kRoleIsDown) return;
+    update([&] {
+      if (!save_failure_) save_failure_ = refusal.message;
+      close_save();
+    });
+  };
+  epoch_.membership.ask_all<pb::SavedPartition>(std::span(epoch_.shards).subspan(rank, 1), save,
+                                                {answer, refuse});
+}
+
+void JobDriver::close_save() {
+  if (--open_saves_ == 0 && save_failure_) throw Error("{}", *std::exchange(save_failure_, {}));
 }
 
 void JobDriver::end_stage() {
   phase_ = Phase::kClosing;
   running_.end_stage();
   const pb::Stage& stage = running_.stage();
+  const std::string& output = running_.job().output();
+  Disk& disk = epoch_.context.host.disk;
   if (stage.kind() == pb::Stage::TRAIN) {
     pb::ClosePass pass = running_.stage_run().runs_of_pass();
     pass.set_epoch(epoch());
@@ -310,9 +341,20 @@ void JobDriver::end_stage() {
       advance();
     });
   } else if (!stage.folder().empty()) {
+    const bool is_start = stage.pass() == 0 && validates_starting_model(running_.inputs().plan());
     epoch_.commit([this] { advance(); },
-                  [host = epoch_.context.host, folder = stage.folder(),
-                   model = running_.results().model()] { commit_model(host.disk, folder, model); });
+                  [&disk, is_start, folder = stage.folder(), model = running_.results().model()] {
+                    // A starting model that is there already keeps its own record of its training.
+                    is_start&& holds_model(disk, folder, model_digest(model))
+                        ? remove_unsaved_files(disk, folder)
+                        : commit_model(disk, folder, model);
+                  });
+  } else if (stage.kind() == pb::Stage::EVALUATE && stage.part() == pb::Stage::VALID &&
+             stage.pass() != running_.results().best_pass() && !output.empty()) {
+    epoch_.commit([this] { advance(); },
+                  [&disk, output, summary = running_.results().summary()] {
+                    require_kept_model(disk, output, summary);
+                  });
   } else {
     advance();
   }

@@ -65,6 +65,9 @@ class JobDriver : public std::enable_shared_from_this<JobDriver> {
   void shards_prepared(const std::vector<pb::Prepared>& replies);
   void begin_stage();
   void save_partition(pb::Lease lease);
+  /// Counts a shard's answer to a save. A save that has failed fails the job only with the last
+  /// answer, so that no shard is still writing when the partial files are removed.
+  void close_save();
   void end_stage();
   void advance();
   void fail(const std::string& message);
@@ -84,6 +87,8 @@ class JobDriver : public std::enable_shared_from_this<JobDriver> {
   std::optional<Checkpointer> checkpointer_;
   std::deque<std::function<void(bool)>> awaiting_checkpoint_;
   Callback awaiting_tables_;
+  uint32_t open_saves_ = 0;
+  std::optional<std::string> save_failure_;
 
   /// Whether the epoch's number has been committed.
   bool committed_ = false;

@@ -259,7 +259,11 @@ void JobScheduler::end_job(pb::Summary summary) {
                                   summary.has_failure() ? "failed: " + cause : "finished"));
   const uint64_t epoch = driver_ ? driver_->epoch() : 0;
   last_history_ = driver_ ? driver_->running().results().history() : History::Samples();
-  if (!summary.has_failure()) leave_history(driver_->running().job().output());
+  if (!summary.has_failure()) {
+    leave_history(driver_->running().job().output());
+  } else if (driver_ && !driver_->running().stage().folder().empty()) {
+    discard_save(driver_->running().stage().folder());
+  }
   driver_ = nullptr;
   output_claim_ = nullptr;
   spdlog::log(event_level_, last_job_.doing());
@@ -285,6 +289,16 @@ void JobScheduler::leave_history(const std::string& folder) {
       },
       [] {},
       [](const std::string& reason) { spdlog::warn("the model has no history: {}", reason); });
+}
+
+// The work keeps the output folder claimed, so that it cannot remove another job's new files.
+void JobScheduler::discard_save(const std::string& folder) {
+  context_.io.offload(
+      [&disk = context_.host.disk, folder, claim = output_claim_]() mutable {
+        const auto held = std::move(claim);
+        remove_unsaved_files(disk, folder);
+      },
+      [] {}, [](const std::string& reason) { spdlog::warn(reason); });
 }
 
 void JobScheduler::remove_checkpoints(uint64_t epoch) {

@@ -74,6 +74,8 @@ class JobScheduler {
   void epoch_ended(const std::optional<pb::Summary>& summary);
   void end_job(pb::Summary summary);
   void leave_history(const std::string& folder);
+  /// Removes the files that a failed or cancelled save has left in `folder`.
+  void discard_save(const std::string& folder);
   void remove_checkpoints(uint64_t epoch);
   /// Takes the job at `place` out of the queue, commits that, and then sends its clients `summary`.
   void tell_followers(size_t place, const pb::Summary& summary);

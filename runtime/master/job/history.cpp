@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "runtime/storage/draft_file.hpp"
+#include "runtime/storage/saved_model.hpp"
+
 namespace troupe {
 namespace {
 
@@ -52,7 +55,8 @@ void write_history(Disk& disk, const std::string& folder, const History::Samples
                         sample.ends_pass(), sample.records_trained(),
                         cells_of_scores(sample.train()), cells_of_scores(sample.valid()));
   }
-  disk.create(join_path(folder, "history.csv"))->write(text);
+  DraftFile(disk, join_path(folder, ".history.draft"))
+      .write_as(join_path(folder, kHistoryFile), text);
 }
 
 }  // namespace troupe

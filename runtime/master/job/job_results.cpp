@@ -117,8 +117,12 @@ void JobResults::end_pass(const pb::Stage& stage, const Metrics& metrics,
 void JobResults::end_validation(const pb::Stage& stage, const pb::Scores& scores) {
   history_.add_validation(scores);
   const bool best = !summary_.has_valid() || is_better(scores, summary_.valid());
-  spdlog::info("validation after pass {}: {}{}", stage.pass(), describe(scores),
-               best ? "  (the best so far)" : "");
+  if (stage.pass() == 0) {
+    spdlog::info("validation of the starting model: {}", describe(scores));
+  } else {
+    spdlog::info("validation after pass {}: {}{}", stage.pass(), describe(scores),
+                 best ? "  (the best so far)" : "");
+  }
   if (!best) return;
   summary_.set_best_pass(stage.pass());
   *summary_.mutable_valid() = scores;

@@ -34,7 +34,8 @@ void StageRun::open() {
     bytes += static_cast<double>(task.has_end() ? task.end() - task.begin() : task.file_bytes());
   }
   meter_ = SpeedMeter(bytes);
-  if (trains() || (stage_.pass() > 1 && !plan.valid().empty()))
+  const uint32_t first_reading = !trains() && validates_starting_model(plan) ? 0 : 1;
+  if (stage_.pass() > first_reading && (trains() || !plan.valid().empty()))
     known_bad_rows_ = results_.bad_rows().count();
   const std::vector<TaskId> order = task_order(plan, stage_);
   queue_ = TaskQueue(order, is_sync());

@@ -1,4 +1,5 @@
-// These tests kill, freeze and cut off real processes while they train.
+// These tests kill, freeze and cut off real processes while they train. They also fill their
+// disks, deny them threads, and replace the models that they read.
 
 #include "tests/fixtures/workspace.hpp"
 
@@ -42,6 +43,21 @@ struct Chaos : ClusterWorkspace {
     return result;
   }
 
+  /// Runs a script that sees a disk of this size in the folder `small`. If this user may not mount
+  /// one, it marks the test as skipped and returns false.
+  bool run_with_small_disk(const std::string& size, const std::string& script) const {
+    if (run("unshare -r --mount true").status != 0) {
+      MESSAGE("SKIPPED: this user may not make a namespace with a small disk");
+      return false;
+    }
+    write("inner.sh", fmt::format(R"sh(. "$SOURCE/tests/fixtures/script.sh"
+      mkdir -p small; mount -t tmpfs -o size={} none small
+      {})sh",
+                                  size, script));
+    output("export SOURCE FAILURES; unshare -r --mount bash inner.sh");
+    return true;
+  }
+
   void cut_off(int host, const std::string& mode) {
     output(
         "troupe generate clicks --rows 150000 > clicks; troupe generate clicks --rows 30000 "
@@ -82,5 +98,92 @@ TEST_CASE_FIXTURE(Chaos, "an async job outlasts a partition of a shard and a wor
 TEST_CASE_FIXTURE(Chaos, "a geo job outlasts a partition of a shard") { cut_off(2, "geo"); }
 
 TEST_CASE_FIXTURE(Chaos, "a sync job outlasts a partition of the master") { cut_off(1, "sync"); }
+
+TEST_CASE_FIXTURE(Chaos, "a save that fills the disk leaves the old model and no other file") {
+  output("troupe generate clicks --rows 30000 > big; head -n 50 big > tiny");
+  if (!run_with_small_disk("1m", R"sh(
+      job="--model fm --format criteo --threads 4"
+      troupe train $job --train tiny --output small/m
+      troupe train $job --train big --output large
+      find small -type f | sort > before
+      for command in "train $job --train big" "train $job --train big --save-every-pass" \
+                     "launch $job --train big --shards 2" "export large --to serving"; do
+        fails troupe $command --output small/m 2> failed.log
+        grep "No space left" failed.log
+        find small -type f | sort | diff before -
+      done
+      troupe inspect small/m --json > kept
+      troupe train $job --train tiny --seed 2 --output small/m)sh")) {
+    return;
+  }
+  CHECK(read("kept") == Has{"\"records_trained\":50"});
+}
+
+TEST_CASE_FIXTURE(Chaos, "a cache on a full disk costs only time") {
+  output("troupe generate clicks --rows 20000 > clicks");
+  const std::string job = "--model lr --format criteo --train clicks --passes 2";
+  if (!run_with_small_disk("1m", fmt::format(R"sh(
+      job() {{ troupe train {} --threads 1 --cache small/cache --json; }}
+      job > fills; job > filled
+      rm -r small/cache; fails cat /dev/zero > small/other; job > full)sh",
+                                             job))) {
+    return;
+  }
+  for (const char* name : {"fills", "filled", "full"})
+    CHECK(read_json(name).at("model_digest") == digest(job));
+}
+
+TEST_CASE_FIXTURE(Chaos, "every reader gets the old model or the new one while jobs replace it") {
+  output(R"sh(
+    head -n 200 train > few
+    save() { troupe train $MODEL --train few --threads 1 --dim $1 --output $2 >> saves.log 2>&1; }
+    read_with() {
+      case $1 in
+        0) troupe predict $2 --data test ;;
+        1) troupe eval $2 --data test --threads 1 ;;
+        2) troupe export $2 --to tsv ;;
+        3) troupe inspect $2 --json | grep -o '"model_digest":"[^"]*"' ;;
+        4) troupe train --init-from $2 --train few --threads 1 | grep digest ;;
+      esac
+    }
+    for dim in 32 48; do
+      save $dim m$dim
+      for reader in {0..4}; do read_with $reader m$dim > expected-$reader-$dim; done
+    done
+    save 32 m
+    (until [ -e enough ]; do save 48 m; save 32 m; done) & saver=$!
+    for round in {1..60}; do
+      reader=$((round % 5))
+      read_with $reader m > got 2> reader.log
+      cmp -s got expected-$reader-32 || cmp got expected-$reader-48
+    done
+    touch enough; ends_with 0 saver)sh");
+  CHECK(read("expected-0-32") != read("expected-0-48"));
+}
+
+// Stacks of 1 GiB make ulimit -v a limit on the number of threads, which holds even for root.
+TEST_CASE_FIXTURE(Chaos, "a job that is denied threads uses fewer, or says why it fails") {
+  const auto limited = [&](int threads, const std::string& command) {
+    return run(
+        fmt::format("ulimit -s {0} -v $(({1} * {0} + {0} - 1024)); timeout -s KILL 60 troupe {2}",
+                    1 << 20, threads, command));
+  };
+  if (limited(0, "--help").status != 0) {
+    MESSAGE("SKIPPED: this build or this user cannot run under such limits");
+    return;
+  }
+  for (const std::string command :
+       {"train $JOB", "train $JOB --state state --cache cache", "launch $JOB"}) {
+    for (int threads = 0; threads <= 14; ++threads) {
+      const Result result = limited(threads, command + " --threads 8");
+      INFO(command, " with ", threads, " threads: ", result.err);
+      CHECK(result.status <= 1);
+      if (result.status != 0) CHECK(result.err == Has{"ulimit"});
+    }
+  }
+  const Result fewer = limited(60, "train $JOB --threads 64 --passes 2 --output m");
+  CHECK(fewer.err == Has{"of 64 training threads"});
+  CHECK(counts("m") == rows.times(2));
+}
 
 }  // namespace troupe::test

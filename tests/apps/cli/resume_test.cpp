@@ -58,13 +58,73 @@ TEST_CASE_FIXTURE(Resumed, "a job resumes on other numbers of shards with the sa
         digest("$JOB --passes 20 --pipe cat --mode sync"));
 }
 
-TEST_CASE_FIXTURE(Resumed, "SIGTERM and Ctrl-C take a checkpoint before they leave") {
-  for (const auto& [command, signal, status] :
-       {std::tuple{"train", "TERM", 143}, {"launch", "INT", 130}}) {
+TEST_CASE_FIXTURE(Resumed, "SIGTERM, Ctrl-C and SIGHUP take a checkpoint before they leave") {
+  for (const auto& [command, signal, status] : {std::tuple{"train", "TERM", 143},
+                                                {"launch", "INT", 130},
+                                                {"train", "HUP", 129},
+                                                {"launch", "HUP", 129}}) {
     interrupt(command, signal, status);
     CHECK(read("job.log") == Has{"the same command resumes"});
     CHECK(finish("train") == Has{"pass 6, with 20000 records trained"});
   }
+}
+
+// The job is frozen while the signals are sent, so that it gets both before it can react to either.
+TEST_CASE_FIXTURE(Resumed, "a second signal ends a job at once, unless one of them is SIGHUP") {
+  const auto log_after = [&](const std::string& signals) {
+    output(fmt::format(R"sh(
+      touch hold; echo 1 2 3 4 5 6 | xargs -n 1 > reads; start job troupe train {}
+      await awk 'END {{ exit NR < 7 }}' reads
+      is_frozen() {{ [[ $(ps -L -o state= -p $job | sort -u) == T ]]; }}
+      kill -STOP $job; await is_frozen
+      for signal in {}; do kill -$signal $job; done; kill -CONT $job
+      status=0; wait $job || status=$?; ((status > 128)))sh",
+                       job, signals));
+    return read("job.log");
+  };
+  CHECK(log_after("TERM HUP") == Has{"the same command resumes"});
+  CHECK(log_after("TERM INT").find("the same command resumes") == std::string::npos);
+}
+
+TEST_CASE_FIXTURE(Resumed, "a job under nohup ignores SIGHUP") {
+  output(fmt::format(R"(
+    touch hold; : > reads; start job nohup troupe train {}
+    await awk 'END {{ exit NR < 7 }}' reads; kill -HUP $job; rm hold; ends_with 0 job)",
+                     job));
+  CHECK(counts("m") == rows.times(20));
+}
+
+TEST_CASE_FIXTURE(ClusterWorkspace,
+                  "a signal while launch waits for its master is an interruption") {
+  // The master stalls as it opens its cache, because nothing reads from this pipe.
+  output(R"(
+    mkdir -p cache/troupe-cache; mkfifo cache/troupe-cache/holder
+    start job troupe launch $JOB --cache cache
+    await pgrep -P $job -f 'role master'; kill -TERM $job; ends_with 143 job)");
+  CHECK(read("job.log") == Has{"interrupted"});
+}
+
+TEST_CASE_FIXTURE(ClusterWorkspace, "a job outlives the reader of its log") {
+  const std::string closed_pipe = "rm -f pipe; mkfifo pipe; exec 3<>pipe 4>pipe 3<&-; ";
+  for (const std::string command : {"train", "launch"}) {
+    output(fmt::format("{} troupe {} $JOB --passes 2 --log-level debug --output by-{} 2>&4",
+                       closed_pipe, command, command));
+    CHECK(counts("by-" + command) == rows.times(2));
+  }
+  CHECK(error(closed_pipe + "troupe predict by-train --data test >&4", 141) == "");
+}
+
+TEST_CASE_FIXTURE(Resumed, "a job does not resume if its best model has been replaced") {
+  output("awk '{ $NF = 1 - $NF } 1' test > flipped");
+  job += " --valid flipped --patience 19 --threads 1";
+  interrupt("train", "TERM", 143);
+  output("cp -r m best");
+  const std::string other = digest("$MODEL --train test --output m");
+  CHECK(error("troupe train " + job) == Has{"has been replaced or removed"});
+  CHECK(json("troupe inspect m").at("model_digest") == other);
+  output("rm -r m; cp -r best m");
+  CHECK(json("troupe train " + job).at("model_digest") ==
+        json("troupe inspect m").at("model_digest"));
 }
 
 TEST_CASE_FIXTURE(Resumed, "another job or changed input is refused by name, and nothing is lost") {
@@ -117,6 +177,19 @@ TEST_CASE_FIXTURE(Resumed, "a full disk under the ledger is an error, and a lost
                               kilobytes, command)) == Has{"No space left"});
     }
   }
+}
+
+TEST_CASE_FIXTURE(Resumed, "only a damaged state folder draws the advice to remove it") {
+  interrupt("train", "TERM", 143);
+  const std::string full =
+      error("trap '' XFSZ; (ulimit -f 0; exec troupe train " + job + ") 2>&1 | cat >&2");
+  CHECK(full == Has{"File too large"});
+  CHECK(full == Has{"keep the folder"});
+  CHECK(full.find("remove") == std::string::npos);
+  output("cp -r state whole; truncate -s 10 state/ledger/*.sst");
+  CHECK(error("troupe train " + job) == Has{"remove it to start anew"});
+  output("rm -r state; mv whole state");
+  finish("train");
 }
 
 TEST_CASE_FIXTURE(ClusterWorkspace, "a job whose result was never printed is not trained twice") {

@@ -140,4 +140,72 @@ TEST_CASE_FIXTURE(Workspace,
   CHECK(log_of("troupe predict small --data data").empty());
 }
 
+TEST_CASE_FIXTURE(ClusterWorkspace, "a starting model that no pass beats is kept") {
+  const std::string good = digest("$JOB --passes 2 --output m");
+  output("cp -r m before; awk '{ $NF = 1 - $NF } 1' train > flipped");
+  const std::string bad_day =
+      " --init-from m --train flipped --valid test --test test --passes 9 --patience 2 --output ";
+  for (const std::string& command : {"train" + bad_day + "m", "launch" + bad_day + "other"}) {
+    const Json result = json("troupe " + command);
+    CHECK(result["kept_starting_model"] == true);
+    CHECK(result["best_pass"] == 0);
+    CHECK(result["passes"] == 2);
+    CHECK(result["model_digest"] == good);
+    CHECK(result["test"]["auc"] == json("troupe eval before --data test")["auc"]);
+    CHECK(result["warnings"].dump() == Has{"no pass beat the starting model"});
+  }
+  CHECK(output("troupe train" + bad_day + "./m/") == Has{"kept     the starting model"});
+  CHECK(output("diff -r -x history.csv before m") == "");
+  CHECK(json("troupe inspect other").at("model_digest") == good);
+}
+
+TEST_CASE_FIXTURE(ClusterWorkspace, "a pass that beats the starting model replaces it") {
+  output("head -n 16 train > few; troupe train $MODEL --train few --output m");
+  output("echo oops >> train; echo oops >> test");
+  const Json result = json(
+      "troupe train --init-from m --train train --valid test --passes 2 --max-bad-rows 9 "
+      "--output m");
+  CHECK(result["kept_starting_model"] == false);
+  CHECK(result["bad_rows"] == 2);
+  CHECK(result["model_digest"] == json("troupe inspect m").at("model_digest"));
+}
+
+TEST_CASE_FIXTURE(ClusterWorkspace, "a model that is saved among the training files is not data") {
+  output("mkdir days; mv train days");
+  for (const std::string folder : {"days/model", "days/model", "days", "days"}) {
+    CHECK(json("troupe train $MODEL --train days --save-every-pass --passes 1 --output " +
+               folder)["records_trained"] == 4000);
+  }
+}
+
+TEST_CASE_FIXTURE(ClusterWorkspace, "no command writes its output over a file of a model") {
+  output("troupe train $JOB --output m; cp -r m before; ln -s m link");
+  for (const std::string command :
+       {"export m --to tsv", "export m --to onnx", "predict m --data test"}) {
+    for (const std::string file : {"m/__model__", "link/history.csv", "m/0000-*"}) {
+      CHECK(error(fmt::format("troupe {} --output {}", command, file), 2) ==
+            Has{"belongs to a saved model"});
+    }
+  }
+  CHECK(error("troupe export m --to serving --output link/", 2) == Has{"the model's own folder"});
+  CHECK(output("diff -r before m") == "");
+  output("troupe export m --to tsv --output m/rows.tsv");
+  output("mkdir small; for again in 1 2; do troupe export m --to serving --output small; done");
+  CHECK(printed("troupe predict small --data test") == output("troupe predict m --data test"));
+}
+
+TEST_CASE_FIXTURE(ClusterWorkspace,
+                  "a signal leaves no partial output, and the old one as it was") {
+  output("troupe train $JOB --output m; mkfifo input; echo old > scores");
+  for (const auto& [signal, status] : {std::pair{"INT", 130}, {"TERM", 143}, {"HUP", 129}}) {
+    output(fmt::format(R"(
+      exec 3<>input; cat test >&3
+      env --default-signal=INT troupe predict m --data - --output scores <&3 & job=$!
+      await test -e scores.partial; kill -{} $job; ends_with {} job)",
+                       signal, status));
+    CHECK_FALSE(exists("scores.partial"));
+    CHECK(read("scores") == "old\n");
+  }
+}
+
 }  // namespace troupe::test

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "runtime/storage/partition_file.hpp"
+#include "runtime/storage/pinned_model.hpp"
 #include "tests/fixtures/checks.hpp"
 #include "tests/fixtures/fake_host.hpp"
 #include "tests/fixtures/small_store.hpp"
@@ -13,14 +14,19 @@ namespace {
 struct Saving : FakeHost {
   Saving() { trained.train(0, {1, 2, 3, 3, UINT64_MAX}); }
 
-  /// Saves the model and returns its digest. If `folder` is empty, nothing is written.
-  std::string save(SmallStore& small, const std::string& folder = "model") {
+  pb::SavedModel write_partitions(SmallStore& small, const std::string& folder) {
     pb::SavedModel model;
     *model.mutable_job() = small.job;
     for (const pb::TableSpec& table : SmallStore::specs()) *model.add_tables() = table;
     for (uint32_t id = 0; id < small.job.partitions(); ++id) {
       *model.add_partitions() = save_partition(disk, folder, small.store, PartitionId{id});
     }
+    return model;
+  }
+
+  /// Saves the model and returns its digest. If `folder` is empty, nothing is written.
+  std::string save(SmallStore& small, const std::string& folder = "model") {
+    const pb::SavedModel model = write_partitions(small, folder);
     if (!folder.empty()) commit_model(disk, folder, model);
     return model_digest(model);
   }
@@ -29,11 +35,12 @@ struct Saving : FakeHost {
     load_parameters(disk, "model", read_model(disk, "model"), small.store);
   }
 
-  std::string digest_on_disk() {
+  std::string digest_through(Disk& view) {
     SmallStore loaded("adam");
-    load(loaded);
+    load_parameters(view, "model", read_model(view, "model"), loaded.store);
     return save(loaded, "");
   }
+  std::string digest_on_disk() { return digest_through(disk); }
 
   SmallStore trained{"adam", 3};
 };
@@ -108,6 +115,52 @@ TEST_CASE_FIXTURE(Saving, "weights that are not finite are never saved") {
   trained.train(1, {3}, INFINITY);
   CHECK(error_of([&] { save(trained); }) == Has{"NaN or infinite weights"});
   CHECK(digest_on_disk() == good);
+}
+
+TEST_CASE_FIXTURE(Saving, "a pinned model is read whole although a save has replaced it") {
+  const std::string old_digest = save(trained);
+  PinnedModel pinned(disk, "model");
+  trained.train(1, {3, 4});
+  const std::string new_digest = save(trained);
+  REQUIRE(new_digest != old_digest);
+  CHECK(digest_through(pinned) == old_digest);
+  CHECK(digest_on_disk() == new_digest);
+}
+
+TEST_CASE_FIXTURE(Saving, "a model that is saved through a pin takes the pinned one's place") {
+  save(trained);
+  PinnedModel pinned(disk, "model");
+  trained.train(1, {3, 4});
+  const pb::SavedModel model = write_partitions(trained, "model");
+  commit_model(pinned, "model", model);
+  CHECK(digest_through(pinned) == model_digest(model));
+}
+
+TEST_CASE_FIXTURE(Saving, "a pin names a file that the model has lost") {
+  save(trained);
+  const std::string lost = "model/" + read_model(disk, "model").partitions(1).file();
+  disk.files.erase(lost);
+  PinnedModel pinned(disk, "model");
+  CHECK(error_of([&] { digest_through(pinned); }) == Has{lost});
+}
+
+TEST_CASE_FIXTURE(Saving, "claiming a folder removes what an unfinished save left in it") {
+  save(trained);
+  disk.files["model/notes.txt"] = "mine";
+  const auto whole = disk.files;
+  trained.train(1, {3, 4});
+  write_partitions(trained, "model");
+  disk.files["model/__model__.draft"] = "troupe mo";
+  claim_folder(disk, "model");
+  CHECK(disk.files == whole);
+}
+
+TEST_CASE_FIXTURE(Saving, "claiming a folder keeps the rows of a model that cannot be read") {
+  save(trained);
+  disk.files["model/__model__"][12] = 3;
+  const auto before = disk.files;
+  claim_folder(disk, "model");
+  CHECK(disk.files == before);
 }
 
 }  // namespace troupe::test

@@ -103,7 +103,7 @@ void FakeCluster::settle() {
   } while (io.run_disk() || std::ranges::any_of(members_, answer));
 }
 
-void FakeCluster::finish_job() {
+void FakeCluster::read_all_tasks() {
   for (int task = 0; task < 2; ++task) {
     pb::TaskRead read;
     *read.mutable_lease() = take_task();
@@ -112,6 +112,10 @@ void FakeCluster::finish_job() {
     master->task_read(worker->id(), read);
     report(read.lease(), 0);
   }
+}
+
+void FakeCluster::finish_job() {
+  read_all_tasks();
   settle();
 }
 

@@ -38,7 +38,9 @@ class FakeCluster : public FakeHost {
   /// Runs disk work and due timers, and answers every request with a minimal valid reply, until
   /// nothing is left to run or answer.
   void settle();
-  /// Reads every task of a job with one pass, as one batch each, and settles the cluster.
+  /// Reads every task of a job with one pass, as one batch each.
+  void read_all_tasks();
+  /// Calls `read_all_tasks`, and settles the cluster.
   void finish_job();
 
   /// Asks for a task as the feeder of `node`. The result is filled in when the master gives one.

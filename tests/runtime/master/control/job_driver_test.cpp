@@ -100,4 +100,19 @@ TEST_CASE_FIXTURE(FakeCluster, "a master that starts again resumes its job from 
   CHECK(status().job().records_trained() == 10);
 }
 
+TEST_CASE_FIXTURE(StatelessCluster, "a failed save is removed once no shard is writing any more") {
+  const auto& summary = start_job(R"(output: "out" partitions: 2 passes: 1)");
+  read_all_tasks();
+  shard0->answer<pb::PassClosed>();
+  shard1->answer<pb::PassClosed>();
+  shard0->refuse<pb::SavedPartition>({"the disk is full"});
+  io.run_disk();
+  CHECK_FALSE(summary.reply);
+
+  disk.files["out/0001-0123456789abcdef.troupe-rows"] = "rows";
+  settle();
+  CHECK(summary.reply.value().failure() == Has{"the disk is full"});
+  CHECK(disk.list("out").empty());
+}
+
 }  // namespace troupe::test
