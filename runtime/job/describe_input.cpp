@@ -90,7 +90,7 @@ std::string format_of_files(const Host& host, const pb::Job& job) {
       (likely == "csv" && job.input().has_label()))
     return std::string(likely);
   // Cells between spaces look like running text, but that has no label to name.
-  if (likely == "text" && job.input().has_label()) return "csv";
+  if ((likely == "text" || likely.empty()) && job.input().has_label()) return "csv";
   if (job.input().no_header() || !job.input().column_names().empty()) return "csv";
   throw refuse(advice_on_format(first));
 }

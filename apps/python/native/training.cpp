@@ -17,6 +17,7 @@
 #include "runtime/job/resolve.hpp"
 #include "runtime/job/text_format.hpp"
 #include "runtime/params/exchange/dispatcher.hpp"
+#include "runtime/storage/pinned_model.hpp"
 #include "runtime/storage/saved_model.hpp"
 
 namespace troupe::python {
@@ -55,8 +56,9 @@ const Matrix& standardised_predictions(const Predictor& predictor, const pb::Job
 class LoadedModel {
  public:
   explicit LoadedModel(const std::string& folder)
-      : model_(read_model(machine_.disk, folder)),
-        store_(load_weights(machine_.disk, folder, model_)) {}
+      : pinned_(machine_.disk, folder),
+        model_(read_model(pinned_, folder)),
+        store_(load_weights(pinned_, folder, model_)) {}
 
   std::string description() { return brief_json_of(model_); }
 
@@ -64,7 +66,7 @@ class LoadedModel {
   /// skipped gets NaNs. With `standardised`, a regression's predictions are counted in spreads from
   /// the centre of its labels, so that a float keeps their digits.
   Rows predict(const cli::GivenFlags& flags, bool standardised, LogRelay& relay) {
-    const Host& host = machine_.host;
+    const Host host = pinned_.in(machine_.host);
     const pb::Job job = resolve_job(host, arguments_of(cli::predict_command(), flags).job());
     Predictor predictor(job, *store_, 1);
     UnknownValues unknown(job, *store_);
@@ -131,6 +133,8 @@ class LoadedModel {
 
  private:
   RealHost machine_;
+  /// Keeps the settings that belong to the loaded weights, even if the folder gets a new model.
+  PinnedModel pinned_;
   pb::SavedModel model_;
   std::unique_ptr<ParameterStore> store_;
   std::mutex mutex_;

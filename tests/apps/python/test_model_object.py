@@ -115,3 +115,13 @@ def test_float64_keeps_the_digits_of_large_labels(here):
         assert set(model.predict("large.csv").tolist()) == {1e9}
     with pytest.raises(troupe.UsageError, match="cannot return int64"):
         model.predict("large.csv", dtype=int)
+
+
+def test_a_loaded_model_predicts_as_before_once_its_folder_is_retrained(here):
+    Path("a.csv").write_text("label,x,y\n1,a,c\n0,b,d\n")
+    troupe.train("lr", "a.csv", ignore="y", output="m")
+    loaded = troupe.load("m")
+    before = loaded.predict("a.csv").tolist()
+    troupe.train("lr", "a.csv", ignore="x", output="m")
+    assert before[0] > before[1]
+    assert loaded.predict("a.csv").tolist() == before

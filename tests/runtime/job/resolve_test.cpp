@@ -63,7 +63,7 @@ TEST_CASE_FIXTURE(Resolving, "a wrong setting is refused with the choices") {
   CHECK(refusal("optimizer.learning_rate=nan") == Has{"not a finite number"});
   CHECK(refusal("layer.hiden.name=x") == Has{"hidden, logit"});
   CHECK(refusal("layer.hidden.fully_connected.activation=gelu") == Has{"RELU, TANH"});
-  CHECK(refusal("input.format=parquet") == Has{"criteo"});
+  CHECK(refusal("input.format=orc") == Has{"criteo"});
 }
 
 TEST_CASE_FIXTURE(Resolving, "a feed is read as Paddle's users keep it") {

@@ -1,5 +1,6 @@
 #include "runtime/data/profile/distributions.hpp"
 
+#include "runtime/data/formats/table_layout.hpp"
 #include "runtime/data/input/sample_rows.hpp"
 #include "tests/fixtures/checks.hpp"
 #include "tests/fixtures/fake_host.hpp"
@@ -48,7 +49,7 @@ TEST_CASE_FIXTURE(FakeHost, "a sample is bounded, and comes from all over a larg
   CHECK(sample.rows.size() <= 2000);
   std::array<int, 4> quarters{};
   for (const RowSample::Row& row : std::span(sample.rows).first(1000)) {
-    CHECK(sample.origins.at(row.origin).header == "label,x");
+    CHECK(unpack_layout(sample.origins.at(row.origin).header).value().header_line() == "label,x");
     ++quarters.at(std::stoul(row.text.substr(2)) / 25'000);
   }
   CHECK(std::ranges::min(quarters) > 200);
