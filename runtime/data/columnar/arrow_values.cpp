@@ -16,7 +16,7 @@ __extension__ using UnsignedInt128 = unsigned __int128;
 /// Reads element `index` of one of an array's buffers, which need not be aligned.
 template <class T>
 T element(const ArrowArray& array, int64_t index, size_t buffer = 1) {
-  T value;
+  T value{};
   std::memcpy(
       &value,
       static_cast<const char*>(array.buffers[buffer]) + (array.offset + index) * int64_t{sizeof(T)},
@@ -223,8 +223,8 @@ ItemRange items_between_offsets(const ArrowArray& array, int64_t index) {
 
 template <class Offset>
 ItemRange items_of_view(const ArrowArray& array, int64_t index) {
-  const int64_t begin = element<Offset>(array, index);
-  return {begin, begin + element<Offset>(array, index, 2)};
+  const auto begin = element<Offset>(array, index);
+  return {begin, int64_t{begin} + element<Offset>(array, index, 2)};
 }
 
 bool is_list_format(std::string_view format) {

@@ -226,7 +226,7 @@ class CsvStart {
       if (count > kMaxTableColumns) throw Error("it has more than {} columns", kMaxTableColumns);
       for (size_t i = 1; i <= count; ++i) names.push_back(std::to_string(i));
     }
-    if (labels_ == Labels::kIgnored && first.size() + 1 == names.size() && first.size() > 0)
+    if (labels_ == Labels::kIgnored && first.size() + 1 == names.size() && !first.empty())
       std::erase(names, input_.label());
     if (!first.empty() && (first.size() < names.size() || extent_of(first) > names.size())) {
       throw Error(

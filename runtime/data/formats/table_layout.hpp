@@ -48,7 +48,7 @@ class ColumnIndex {
 
  private:
   struct Place {
-    size_t first;
+    size_t first = 0;
     bool is_repeated = false;
   };
   const Place* look_up(const std::string& name) const;

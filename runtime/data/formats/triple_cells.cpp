@@ -16,7 +16,7 @@ namespace {
 std::optional<size_t> part_named(std::string_view cell) {
   struct Name {
     absl::string_view text;
-    size_t part;
+    size_t part = 0;
   };
   static constexpr std::array kNames{
       Name{"head", 0},   Name{"subject", 0},  Name{"source", 0},    Name{"src", 0},

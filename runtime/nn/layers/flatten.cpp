@@ -42,8 +42,9 @@ class Flatten final : public Layer {
 void wire_flatten(Wiring& wiring) {
   Matrix& input = wiring.sequence_input();
   const size_t length = wiring.layer().flatten().length();
-  require_within("its length", length, 1, Wiring::kMaxWidth);
-  require_within("its length times its input's width", length * input.width, 1, Wiring::kMaxWidth);
+  require_within("its length", static_cast<double>(length), 1, Wiring::kMaxWidth);
+  require_within("its length times its input's width", static_cast<double>(length * input.width), 1,
+                 Wiring::kMaxWidth);
   wiring.add<Flatten>(input, wiring.make_matrix(length * input.width, input.wants_gradient));
 }
 

@@ -69,7 +69,7 @@ void wire_matrix_product(Wiring& wiring) {
   wiring.require_inputs(2);
   const std::vector<Matrix*> inputs = wiring.alike_inputs();
   const size_t inner = settings.inner();
-  require_within("inner", inner, 1, Wiring::kMaxWidth);
+  require_within("inner", static_cast<double>(inner), 1, Wiring::kMaxWidth);
   for (int i = 0; const Matrix* input : inputs) {
     if (input->width == 0 || input->width % inner != 0) {
       throw Error("its input {} has width {}, which does not divide into rows of inner = {}",
@@ -79,7 +79,8 @@ void wire_matrix_product(Wiring& wiring) {
   }
   const size_t rows = inputs[0]->width / inner;
   const size_t columns = inputs[1]->width / inner;
-  require_within("the size of its product", rows * columns, 1, Wiring::kMaxWidth);
+  require_within("the size of its product", static_cast<double>(rows * columns), 1,
+                 Wiring::kMaxWidth);
   const auto operand = [](Matrix& input, size_t height, size_t width, bool transposed) {
     return transposed ? ProductOperand{input, width, height, true}
                       : ProductOperand{input, height, width, false};

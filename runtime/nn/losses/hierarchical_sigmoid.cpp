@@ -148,7 +148,8 @@ void wire_hierarchical_sigmoid(Wiring& wiring) {
         "with classes it takes a vector and an id slot, and without classes it takes a vector and "
         "the id slots of a path's nodes and choices");
   }
-  if (settings.has_classes()) require_within("classes", settings.classes(), 2, 1e18);
+  if (settings.has_classes())
+    require_within("classes", static_cast<double>(settings.classes()), 2, 1e18);
   Matrix& input = wiring.matrix_input(0);
   const size_t table = wiring.use_table(settings.table());
   if (wiring.table(table).width() != input.width) {

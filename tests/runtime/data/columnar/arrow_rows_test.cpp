@@ -14,8 +14,8 @@ namespace {
 
 struct HandMadeArrow {
   struct Field {
-    ArrowSchema type;
-    ArrowArray array;
+    ArrowSchema type{};
+    ArrowArray array{};
     std::vector<const void*> buffers;
     std::vector<ArrowSchema*> child_types;
     std::vector<ArrowArray*> child_arrays;

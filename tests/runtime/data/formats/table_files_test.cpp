@@ -35,8 +35,7 @@ TEST_CASE_FIXTURE(TableText, "a table gives the same records in every way that p
   const pb::Input model = input;
   for (const std::string text : {
            "Sales of 2024\n\nlabel,city,price\n1,Lyon,2.5\n0,Oslo,3.5\n",
-           "Sales, all "
-           "shops,\nExported,2024-05-01,\n,,\nlabel,city,price\n1,Lyon,2.5\n0,Oslo,3.5\n",
+           "Sales, all,\nExported,2024-05,\n,,\nlabel,city,price\n1,Lyon,2.5\n0,Oslo,3.5\n",
            "# made by a script, with a, b, c\nlabel;city;price\n1;Lyon;2,5\n0;Oslo;3,5\n",
            "label,city,price,,\n1,Lyon,2.5,,\n0,Oslo,3.5,see,above\n",
            "\"label\",\"city\",\"price\"\n\"1\",1,\"Lyon\",2.5\n\"2\",0,\"Oslo\",3.5\n",
@@ -120,7 +119,7 @@ TEST_CASE_FIXTURE(TableText,
     std::string some = "x";
     for (int i = 0; i < 3; ++i)
       some.insert(random.below(static_cast<uint32_t>(some.size()) + 1), 1,
-                  "\"\"a\\"[random.below(4)]);
+                  R"(""a\)"[random.below(4)]);
     return some;
   };
   for (int row = 0; row < 250; ++row) text += fmt::format("{}\t{}\t{}\n", cell(), row % 2, cell());

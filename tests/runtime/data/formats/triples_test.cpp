@@ -36,8 +36,7 @@ TEST_CASE_FIXTURE(TripleRows, "triples mean the same however they were saved") {
            "2\nLyon in France\nOslo in Norway\n",
            "head,relation,tail\nLyon,in,France\nhead,relation,tail\nOslo,in,Norway\n",
            "\"Subject\"\t\"Predicate\"\t\"Object\"\nLyon\tin\tFrance\nOslo\tin\tNorway\n",
-           "sep=;\n# Exported: "
-           "2024-05-18\nhead;relation;tail\nLyon;in;France\nOslo;in;Norway\n;;\n",
+           "sep=;\n# Exported\nhead;relation;tail\nLyon;in;France\nOslo;in;Norway\n;;\n",
            ",head,relation,tail,note\n0,Lyon,in,France,\n1,Oslo,in,Norway,checked\n",
            "\thead\trelation\ttail\n0\tLyon\tin\tFrance\n1\tOslo\tin\tNorway\n",
            R"("head" "relation" "tail"
