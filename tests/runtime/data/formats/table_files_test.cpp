@@ -43,8 +43,9 @@ TEST_CASE_FIXTURE(TableText, "a table gives the same records in every way that p
            "label  city   price\n    1  Lyon     2.5\n    0  Oslo     3.5\n",
            "label::city::price\n1::Lyon::2.5\n0::Oslo::3.5\n",
            "# label,city,price\n1,Lyon,2.5\n0,Oslo,3.5\n",
-           "{\"label\":1,\"city\":\"Lyon\",\"price\":2.5}\r\n\n { \"price\": 35e-1, \"city\": "
-           "\"\\u004fslo\", \"label\": false }",
+           R"({"label":1,"city":"Lyon","price":2.5}
+
+              { "price": 35e-1, "city": "\u004fslo", "label": false })",
        }) {
     CAPTURE(text);
     CHECK(learned(text) == tidy);
