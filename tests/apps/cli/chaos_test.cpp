@@ -58,13 +58,13 @@ struct Chaos : ClusterWorkspace {
     return true;
   }
 
-  void cut_off(int host, const std::string& mode) {
+  void cut_off(int host, const std::string& mode, const std::string& flags = "") {
     output(
         "troupe generate clicks --rows 150000 > clicks; troupe generate clicks --rows 30000 "
         "--seed 2 > held-out");
     const std::string job = fmt::format(
-        " --model ctr-dnn --hidden 64 --format criteo --train clicks --test held-out --mode {}",
-        mode);
+        " --model ctr-dnn --hidden 64 --format criteo --train clicks --test held-out --mode {} {}",
+        mode, flags);
     if (!run_apart(fmt::format("partition.sh {} {}", host, job))) return;
     const Json calm = json("troupe train --threads 2 --output calm" + job);
     const Json result = read_json("job.out");
@@ -95,7 +95,11 @@ TEST_CASE_FIXTURE(Chaos, "an async job outlasts a partition of a shard and a wor
   cut_off(3, "async");
 }
 
-TEST_CASE_FIXTURE(Chaos, "a geo job outlasts a partition of a shard") { cut_off(2, "geo"); }
+TEST_CASE_FIXTURE(Chaos, "a geo job outlasts a partition of a shard") {
+  // Geo mode uses plain SGD. After one pass at a constant rate, even undisturbed runs differ in AUC
+  // by up to 0.008, so this job trains until they agree.
+  cut_off(2, "geo", "--schedule linear --passes 3");
+}
 
 TEST_CASE_FIXTURE(Chaos, "a sync job outlasts a partition of the master") { cut_off(1, "sync"); }
 
