@@ -28,6 +28,7 @@ BENCHMARKS: dict[str, Callable[[Setting], Iterator[Line]]] = {
         speed.bow,
         speed.fasttext,
         speed.lr,
+        speed.fm,
         models.word2vec,
         speed.threads,
         speed.tenfold,
@@ -70,13 +71,22 @@ def main() -> int:
     )
     parser.add_argument("names", nargs="*", help=f"{', '.join(BENCHMARKS)} (default: all)")
     parser.add_argument("--rounds", type=int, default=5, help="turns for each side (default: 5)")
+    parser.add_argument(
+        "--released",
+        type=Path,
+        metavar="FOLDER",
+        help="the build folder of the last release, for the rows that compare with it",
+    )
     args = parser.parse_args()
     if args.rounds < 1 or not set(args.names) <= set(BENCHMARKS):
         parser.error(f"choose from {', '.join(BENCHMARKS)}, with at least one round")
+    released = args.released and args.released.resolve()
+    if released and not (released / "troupe").is_file():
+        parser.error(f"there is no troupe in {released}; make it with ./run build")
 
     all_met = True
     with tempfile.TemporaryDirectory() as folder:
-        bench = Setting(find_or_generate(Path(folder)), Path(folder), args.rounds)
+        bench = Setting(find_or_generate(Path(folder)), Path(folder), args.rounds, released)
         print("Data: Criteo and IMDB" if bench.inputs.real else "Data: generated (no TROUPE_DATA)")
         print("\n| Name | Work | Measured | Target | |\n|---|---|---|---|---|")
         for name in args.names or BENCHMARKS:

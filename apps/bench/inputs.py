@@ -2,9 +2,11 @@
 
 import gzip
 import itertools
+import math
 import os
 import random
 import re
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -82,6 +84,19 @@ def plain(source: Path) -> bytes:
 
 def repeated(source: Path, times: int, target: Path) -> Path:
     target.write_bytes(plain(source) * times)
+    return target
+
+
+def as_libsvm(source: Path, target: Path) -> Path:
+    """Writes Criteo rows in libsvm's format, with each category and each range of a count hashed to
+    one of a million features."""
+    with target.open("w") as out:
+        for line in plain(source).splitlines():
+            label, *cells = line.split(b"\t")
+            counts = (cell and b"%d" % math.log1p(max(float(cell), 0)) ** 2 for cell in cells[:13])
+            values = enumerate([*counts, *cells[13:]])
+            features = {1 + zlib.crc32(cell, column) % 10**6 for column, cell in values if cell}
+            print(int(label), *(f"{feature}:1" for feature in sorted(features)), file=out)
     return target
 
 

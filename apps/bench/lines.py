@@ -1,5 +1,6 @@
 """Defines a row of the results table, and the race between two sides that yields most rows."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,6 +27,13 @@ class Setting:
     inputs: Inputs
     scratch: Path
     rounds: int
+    released: Path | None
+
+    def released_for(self, work: str) -> Path | None:
+        """Returns the last release's build folder. Without one, says that `work` is skipped."""
+        if self.released is None:
+            print(f"{work}: skipped, because it needs --released", file=sys.stderr)
+        return self.released
 
     def race(
         self,

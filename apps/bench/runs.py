@@ -10,7 +10,8 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
-BINARY = ROOT / "build/troupe"
+BUILD = ROOT / "build"
+BINARY = BUILD / "troupe"
 CORES = sorted(os.sched_getaffinity(0))
 
 Result = dict[str, Any]
@@ -46,8 +47,9 @@ def with_scores(result: Result) -> Result:
     return result | scores
 
 
-def train(*flags: object, threads: int = 1) -> Result:
-    return with_scores(pinned(threads, BINARY, "train", *flags, "--threads", threads, "--json"))
+def train(*flags: object, threads: int = 1, build: Path = BUILD) -> Result:
+    words = "train", *flags, "--threads", threads, "--json"
+    return with_scores(pinned(threads, build / "troupe", *words))
 
 
 def launch(*flags: object) -> Result:
@@ -61,12 +63,12 @@ def counts(model: Path) -> bytes:
     return subprocess.check_output([BINARY, "export", model, "--to", "counts"])
 
 
-def program(cores: int, name: str, *words: object) -> Result:
-    return pinned(cores, ROOT / "build/apps/bench" / name, *words)
+def program(cores: int, name: str, *words: object, build: Path = BUILD) -> Result:
+    return pinned(cores, build / "apps/bench" / name, *words)
 
 
 def peer(script: str, *words: object, build: str = "peers") -> Result:
-    return pinned(1, ROOT / "build" / build / "bin/python", HERE / "peers" / script, *words)
+    return pinned(1, BUILD / build / "bin/python", HERE / "peers" / script, *words)
 
 
 def blas_peer(script: str, *words: object, speed: str = "records_per_second") -> Result:

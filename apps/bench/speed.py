@@ -1,18 +1,19 @@
 """Benchmarks of the main models: against other programs, on two threads, and on 10x the data."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import median
 
-from inputs import corpus, repeated, with_more_ids
+from inputs import as_libsvm, corpus, repeated, with_more_ids
 from lines import Line, Setting, spread
-from runs import CORES, Result, blas_peer, peer, program, train
+from runs import BUILD, CORES, Result, blas_peer, peer, program, train
 
 RATES = {32: 0.0005, 512: 0.001}
 BOW = ("--model", "bow", "--format", "fasttext", "--batch-size", 128, "--lr", 0.002)
 LR = ("--model", "lr", "--format", "criteo")
+FM = ("--model", "fm", "--format", "libsvm")
 WORD2VEC = ("--model", "word2vec", "--format", "text", "--passes", 3)
 
 
@@ -30,6 +31,9 @@ def ctr(bench: Setting) -> Iterator[Line]:
         yield bench.race(f"ctr-dnn, batch {batch}", ours, "PyTorch", theirs, target, "auc")
     products = partial(program, 1, "products_turn")
     yield bench.race("ctr-dnn, batch 512", ours, "its matrix products", products, 0.85)
+    if released := bench.released_for("ctr-dnn beside the last release"):
+        theirs = partial(ours, build=released)
+        yield bench.race("ctr-dnn, batch 512", ours, "the last release", theirs, 1.12, "auc")
 
 
 def bow(bench: Setting) -> Iterator[Line]:
@@ -77,6 +81,23 @@ def lr(bench: Setting) -> Iterator[Line]:
         return peer("linear_vw.py", twelve, data.test) | {"auc": their_auc}
 
     yield bench.race("lr from text", ours, "Vowpal Wabbit", theirs, 6, "auc")
+
+
+def fm(bench: Setting) -> Iterator[Line]:
+    released = bench.released_for("fm")
+    if released is None:
+        return
+    once = as_libsvm(bench.inputs.clicks.train, bench.scratch / "train.svm")
+    test = as_libsvm(bench.inputs.clicks.test, bench.scratch / "test.svm")
+    twelve = repeated(once, 12, bench.scratch / "twelve.svm")
+
+    def side(build: Path) -> Callable[[], Result]:
+        # As for `lr`, the speed is that of twelve copies, and the AUC is that of one.
+        auc = train(*FM, "--train", once, "--test", test, build=build)["auc"]
+        return lambda: train(*FM, "--train", twelve, build=build) | {"auc": auc}
+
+    work = "fm from libsvm text"
+    yield bench.race(work, side(BUILD), "the last release", side(released), 1.7, "auc")
 
 
 def threads(bench: Setting) -> Iterator[Line]:
