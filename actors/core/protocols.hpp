@@ -10,7 +10,7 @@
 //                    ▲    │ ─Prepare, EndJob─►
 //     LeaseRequest,  │    └─── ClosePass, Save, Capture ──┐
 //  TaskRead, Finished│                                    ▼
-//                 feeder ◄─Watch, Credit, Report─ trainer ─Pull, Push─► shard
+//                 feeder ◄─Watch, Credit, Report─ trainer ─PushPull─► shard
 //
 //   KvClient ─KvJoin, KvCreate, KvBarrier─► directory ─KvMake─► KV shard ◄─KvPull, KvPush─ KvClient
 //   MasterClient ─DatasetCall─► task master        feeder, CacheStore ─CacheGet, CacheSet─► cache
@@ -73,10 +73,9 @@ using Feeder = caf::typed_actor<TakesJob,                      //
 using Trainer =
     caf::typed_actor<TakesJob, Notice<pb::Feeders>, Notice<pb::Allowance>, Describes, Reminders>;
 
-/// A shard owns some of the model's partitions, and keeps them from one job to the next.
+/// A shard owns some of the model's partitions, and keeps them from one job to the next. A PushPull
+/// goes straight to its ShardThreads, and not through the actor.
 using Shard = caf::typed_actor<TakesJob,                             //
-                               Call<pb::Pull, pb::Rows>,             //
-                               Call<pb::Push, pb::Pushed>,           //
                                Call<pb::ClosePass, pb::PassClosed>,  //
                                Call<pb::Hold, pb::Held>,             //
                                Call<pb::Capture, pb::TableFiles>,    //
@@ -84,7 +83,7 @@ using Shard = caf::typed_actor<TakesJob,                             //
                                Notice<pb::DropTables>,               //
                                Notice<pb::Prune>,                    //
                                Call<pb::Save, pb::SavedPartition>,   //
-                               Describes>;
+                               Describes, Reminders>;
 
 /// The key-value directory runs on the master's node. It knows the store's tables by name, gives
 /// clients their ids, and runs their barriers.

@@ -13,15 +13,23 @@ Worker::behavior_type worker_behavior(const std::shared_ptr<int>& /*unused*/) {
     try {
       std::exchange(chore.run, nullptr)();
       return pb::Ready();
-    } catch (const std::exception& exception) {
-      return to_error(explain(exception));
     } catch (...) {
-      return to_error("it threw something that is not a std::exception");
+      return to_error(explain_current_exception());
     }
   }};
 }
 
 }  // namespace
+
+std::string explain_current_exception() {
+  try {
+    throw;
+  } catch (const std::exception& exception) {
+    return explain(exception);
+  } catch (...) {
+    return "it threw something that is not a std::exception";
+  }
+}
 
 Worker spawn_worker(caf::actor_system& system, Threads threads) {
   const std::shared_ptr<int> unused;

@@ -17,6 +17,29 @@ enum class Threads { kOwn, kScheduler };
 
 Worker spawn_worker(caf::actor_system& system, Threads threads);
 
+/// Describes whatever is being caught. Users' layers and optimisers may throw anything.
+std::string explain_current_exception();
+
+/// Has the worker call `work()`, which must not throw. Any thread may call this.
+inline void post(const Worker& worker, std::function<void()> work) {
+  caf::anon_send(worker, Chore{std::move(work)});
+}
+
+/// Lets any thread have an actor call a function between two of its messages. The actor's protocol
+/// must include Reminders. If the actor has ended, the function is dropped.
+class Mailbox {
+ public:
+  explicit Mailbox(caf::actor_addr actor) : actor_(std::move(actor)) {}
+
+  void post(std::function<void()> run) const {
+    if (const auto alive = caf::actor_cast<caf::actor>(actor_))
+      caf::anon_send(alive, Chore{std::move(run)});
+  }
+
+ private:
+  caf::actor_addr actor_;
+};
+
 /// Runs `work()` on the worker. Afterwards `self` calls `then(result)`, or `fail(message)` if
 /// `work` threw. `work` may outlive `self`, so it must own everything that it uses.
 template <class Self, class Work, class Then, class Fail>

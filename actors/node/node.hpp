@@ -23,6 +23,7 @@ namespace troupe {
 
 class Ledger;
 class ParameterStore;
+class ShardThreads;
 
 /// The state that the roles of one process share.
 struct Node {
@@ -34,6 +35,10 @@ struct Node {
   /// The parameters of this node's shard, for a trainer in the same process to use directly. The
   /// shard sets it as it prepares for a job, and the master prepares the trainer only after that.
   std::atomic<std::weak_ptr<ParameterStore>> store = {};
+  /// The threads of this node's shard, while it has one. They take every PushPull. The network's
+  /// threads share the slot, and may outlive the node.
+  using ShardSlot = std::atomic<std::weak_ptr<ShardThreads>>;
+  std::shared_ptr<ShardSlot> shard = std::make_shared<ShardSlot>();
   std::atomic<uint64_t> feeders_started = 0;
   /// The master's ledger. It is null on other nodes, and on a master that has no state folder.
   std::shared_ptr<Ledger> ledger = {};

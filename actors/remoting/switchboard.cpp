@@ -25,7 +25,7 @@ class RemoteNodeProxy final : public Proxy {
   RemoteNodeProxy(caf::actor_config& config, std::shared_ptr<Link> link)
       : Proxy(config), link_(std::move(link)) {}
 
-  Link& link() const { return *link_; }
+  const std::shared_ptr<Link>& link() const { return link_; }
 
   void enqueue(caf::mailbox_element_ptr element, caf::execution_unit* /*unit*/) override {
     const caf::type_erased_tuple& content = element->content();
@@ -111,7 +111,7 @@ struct Switchboard::Connections {
   caf::actor open(const caf::actor& local_node, const std::shared_ptr<Connection>& connection,
                   const Name& name, InlineHandler inline_handler = {}) {
     const auto has_ended = [](const auto& entry) {
-      return as<RemoteNodeProxy>(entry.second)->link().has_ended();
+      return as<RemoteNodeProxy>(entry.second)->link()->has_ended();
     };
     // Ended connections are swept out often enough that they hold little memory, and seldom enough
     // that the average cost of opening one does not grow with their number.
@@ -137,7 +137,7 @@ struct Switchboard::Connections {
   void hang_up(Which which) {
     const std::lock_guard lock(mutex);
     std::erase_if(all, [&](const auto& entry) {
-      if (which(entry.first)) as<RemoteNodeProxy>(entry.second)->link().connection().close();
+      if (which(entry.first)) as<RemoteNodeProxy>(entry.second)->link()->connection().close();
       return which(entry.first);
     });
   }
@@ -178,7 +178,8 @@ caf::actor Switchboard::dial(const Address& address, caf::actor_id caller) {
   const Connections::Name name(caller, address.text());
   const std::lock_guard lock(connections_->mutex);
   const auto entry = connections_->all.find(name);
-  if (entry != connections_->all.end() && !as<RemoteNodeProxy>(entry->second)->link().has_ended()) {
+  if (entry != connections_->all.end() &&
+      !as<RemoteNodeProxy>(entry->second)->link()->has_ended()) {
     return entry->second;
   }
   return connections_->open(local_node_, transport_->connect(address), name);
@@ -187,6 +188,11 @@ caf::actor Switchboard::dial(const Address& address, caf::actor_id caller) {
 caf::actor Switchboard::reach(const pb::NodeInfo& node, caf::actor_id caller) {
   if (node.id() == own_id_) return local_node_;
   return dial(Address::parse(node.address()).seen_by(master_), caller);
+}
+
+std::shared_ptr<Link> Switchboard::link_to(const pb::NodeInfo& node, caf::actor_id caller) {
+  const caf::actor handle = reach(node, caller);
+  return handle == local_node_ ? nullptr : as<RemoteNodeProxy>(handle)->link();
 }
 
 caf::actor Switchboard::reach_master() { return master_ ? dial(*master_, 0) : local_node_; }

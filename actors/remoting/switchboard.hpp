@@ -45,15 +45,17 @@ class Switchboard {
   void install(std::type_index role, caf::actor handle);
   caf::actor installed(std::type_index role) const;
 
-  /// A function that sees each incoming request before any actor does, on the transport's thread.
-  /// It returns true if it has answered the request itself.
-  using InlineHandler = std::function<bool(const Arrival&, Link&)>;
+  /// A function that sees each incoming request before any actor does, on a thread of the
+  /// transport. It returns true if it takes care of the answer itself.
+  using InlineHandler = std::function<bool(const Arrival&, const std::shared_ptr<Link>&)>;
   /// Starts accepting connections from other nodes.
   void serve(InlineHandler inline_handler);
 
   /// Returns a handle for `node`, and connects again if the last connection has ended. A `caller`
   /// other than 0 gets its own connections, which `hang_up` can close.
   caf::actor reach(const pb::NodeInfo& node, caf::actor_id caller = 0);
+  /// Returns the link behind `reach`, for use without an actor. It is null for this node itself.
+  std::shared_ptr<Link> link_to(const pb::NodeInfo& node, caf::actor_id caller);
   /// Returns a handle for the master's node, and connects again if the last connection has ended.
   caf::actor reach_master();
   /// Returns the handle of the node that a message from `sender` came from.

@@ -1,7 +1,7 @@
 #include "actors/core/gather.hpp"
 #include "actors/node/node.hpp"
+#include "actors/node/shard_threads.hpp"
 #include "runtime/params/exchange/run_name.hpp"
-#include "runtime/params/remote/shard_server.hpp"
 #include "runtime/shard/shard_tables.hpp"
 #include "runtime/storage/partition_file.hpp"
 #include "runtime/storage/saved_model.hpp"
@@ -9,9 +9,8 @@
 namespace troupe {
 namespace {
 
-/// The most threads that serve requests. Any more would only wait for the node's one network
-/// thread, or for the disk.
-constexpr uint32_t kMaxThreads = 4;
+/// The most threads that serve requests. Any more would only wait for the locks of the partitions.
+constexpr uint32_t kMaxThreads = 16;
 
 /// The state of a shard. Its threads answer pulls and pushes. A separate worker, the table loader,
 /// makes and loads the tables and writes checkpoints.
@@ -22,14 +21,19 @@ class ShardState {
         node_(std::move(node)),
         table_loader_(std::move(table_loader)),
         tables_(std::make_shared<ShardTables>(node_->host, node_->settings.info.rank(),
-                                              node_->settings.state)) {}
+                                              node_->settings.state)) {
+    *node_->shard = threads_;
+  }
+  ShardState(const ShardState&) = delete;
+  ShardState& operator=(const ShardState&) = delete;
+  ~ShardState() { threads_->open(0, nullptr); }
 
   Promise<pb::Prepared> prepare(const pb::Prepare& prepare) {
     leave_epoch(prepare.epoch());
     auto prepared = promise_of<pb::Prepared>(self_);
     try {
-      while (threads_.size() < std::clamp(prepare.job().threads(), 1U, kMaxThreads))
-        threads_.push_back({node_->spawn_worker()});
+      while (threads_->workers().size() < std::clamp(prepare.job().threads(), 1U, kMaxThreads))
+        threads_->add(node_->spawn_worker());
     } catch (const std::system_error& error) {
       refuse(prepared)(explain(error));
       return prepared;
@@ -38,20 +42,8 @@ class ShardState {
     return prepared;
   }
 
-  Promise<pb::Rows> pull(pb::Pull pull) {
-    const uint64_t epoch = pull.epoch();
-    return serve<pb::Rows>(epoch,
-                           [pull = std::move(pull)](ShardServer& own) { return own.pull(pull); });
-  }
-
-  Promise<pb::Pushed> push(pb::Push push) {
-    const uint64_t epoch = push.epoch();
-    return serve<pb::Pushed>(epoch,
-                             [push = std::move(push)](ShardServer& own) { return own.push(push); });
-  }
-
   Promise<pb::PassClosed> close_pass(const pb::ClosePass& pass) {
-    return serve<pb::PassClosed>(pass.epoch(), [store = store_, pass](ShardServer&) {
+    return serve<pb::PassClosed>(pass.epoch(), [store = store_, pass] {
       pb::PassClosed closed;
       for (const TaskId task : store->close_pass(pass)) closed.add_changed(number(task));
       return closed;
@@ -63,7 +55,7 @@ class ShardState {
   Promise<pb::Held> hold(const pb::Hold& hold) {
     auto held = promise_of<pb::Held>(self_);
     if (!accepts(hold.epoch(), held)) return held;
-    holding_ = true;
+    threads_->hold();
     const auto settle = [store = store_, hold] {
       pb::Held answer;
       answer.set_steps(
@@ -83,7 +75,7 @@ class ShardState {
         Chore{[tables = tables_, capture] { tables->begin_checkpoint(capture); }},
         [this, files, epoch = epoch_](const pb::Ready&) {
           if (!accepts(epoch, files)) return;
-          release();
+          threads_->release();
           offload(
               self_, table_loader_, [tables = tables_] { return tables->finish_checkpoint(); },
               deliver(files), refuse(files));
@@ -122,32 +114,23 @@ class ShardState {
   }
 
   Promise<pb::SavedPartition> save(const pb::Save& save) {
-    return serve<pb::SavedPartition>(
-        save.epoch(), [host = node_->host, store = store_, save](ShardServer&) {
-          const std::string& folder = save.lease().stage().folder();
-          if (!folder.empty()) host.disk.make_folder(folder);
-          return save_partition(host.disk, folder, *store, PartitionId{save.lease().task()},
-                                save.epoch());
-        });
+    return serve<pb::SavedPartition>(save.epoch(), [host = node_->host, store = store_, save] {
+      const std::string& folder = save.lease().stage().folder();
+      if (!folder.empty()) host.disk.make_folder(folder);
+      return save_partition(host.disk, folder, *store, PartitionId{save.lease().task()},
+                            save.epoch());
+    });
   }
 
   pb::Doing describe() const {
     if (!store_) {
       return doing(epoch_ == 0 ? "waiting for a job" : "making or loading its tables");
     }
-    if (holding_) return doing("copying its tables for a checkpoint");
-    size_t requests = 0;
-    for (const Thread& thread : threads_) requests += thread.requests;
-    return doing(fmt::format("serving {} requests", requests));
+    if (threads_->is_holding()) return doing("copying its tables for a checkpoint");
+    return doing(fmt::format("serving {} requests", threads_->requests()));
   }
 
  private:
-  struct Thread {
-    Worker worker;
-    std::shared_ptr<ShardServer> server = {};
-    size_t requests = 0;
-  };
-
   template <class Reply>
   bool accepts(uint64_t epoch, const Promise<Reply>& promise) const {
     const bool current = epoch == epoch_ && store_;
@@ -159,9 +142,9 @@ class ShardState {
   /// epoch has ended by then, it refuses `promise` instead.
   template <class Reply, class Then>
   void when_idle(const Promise<Reply>& promise, Then then) {
+    const std::vector<Worker> workers = threads_->workers();
     gather<pb::Ready>(
-        self_, [this](size_t i) { return threads_[i].worker; },
-        std::vector(threads_.size(), Chore{[] {}}),
+        self_, [&](size_t i) { return workers[i]; }, std::vector(workers.size(), Chore{[] {}}),
         [=, this, epoch = epoch_](const auto& /*replies*/) {
           epoch == epoch_ ? then() : refuse(promise)(kOtherEpoch);
         },
@@ -182,9 +165,7 @@ class ShardState {
         [this, prepared, epoch = epoch_](const auto& result) {
           if (epoch != epoch_) return refuse(prepared)(kOtherEpoch);
           node_->store = store_ = result.second;
-          for (Thread& thread : threads_) {
-            if (store_) thread.server = std::make_shared<ShardServer>(store_);
-          }
+          threads_->open(epoch_, store_);
           deliver(prepared)(result.first);
         },
         refuse(prepared));
@@ -193,52 +174,30 @@ class ShardState {
   void leave_epoch(uint64_t next) {
     epoch_ = next;
     store_ = nullptr;
-    release();
-    for (Thread& thread : threads_) thread.server = nullptr;
+    threads_->open(epoch_, nullptr);
   }
 
-  void release() {
-    holding_ = false;
-    for (const auto& request : std::exchange(held_back_, {})) request();
+  void fail(uint64_t epoch, const std::string& message) {
+    fail_job(self_, {node_, caf::actor_cast<Master>(node_->board.reach_master()), epoch})(message);
   }
 
-  /// Runs `work` on the least busy thread, or holds it back during a Hold. The queues are bounded,
-  /// because each slot of a trainer waits for an answer before it asks again.
+  /// Answers a request with the result of `work`, which runs on one of the threads.
   template <class Reply>
-  Promise<Reply> serve(uint64_t epoch, std::function<Reply(ShardServer&)> work) {
-    auto promise = promise_of<Reply>(self_);
-    if (holding_ && epoch == epoch_) {
-      held_back_.emplace_back(
-          [=, this, work = std::move(work)] { dispatch(epoch, work, promise); });
-    } else {
-      dispatch(epoch, std::move(work), promise);
-    }
-    return promise;
-  }
-
-  template <class Reply>
-  void dispatch(uint64_t epoch, std::function<Reply(ShardServer&)> work,
-                const Promise<Reply>& promise) {
-    if (!accepts(epoch, promise)) return;
-    Thread& thread = *std::ranges::min_element(threads_, {}, &Thread::requests);
-    ++thread.requests;
-    offload(
-        self_, thread.worker,
-        [server = thread.server, work = std::move(work)] { return work(*server); },
-        [&thread, promise](Reply reply) {
-          --thread.requests;
-          deliver(promise)(std::move(reply));
-        },
-        [=, this, &thread](const std::string& message) {
-          --thread.requests;
-          // The job has to fail, because a trainer that is refused would only ask again. After a
-          // refused save, the master itself chooses when to fail the job.
-          if (!std::same_as<Reply, pb::SavedPartition>) {
-            const auto master = caf::actor_cast<Master>(node_->board.reach_master());
-            fail_job(self_, {node_, master, epoch})(message);
-          }
+  Promise<Reply> serve(uint64_t epoch, std::function<Reply()> work) {
+    const auto promise = promise_of<Reply>(self_);
+    threads_->run(epoch, [=, this, mailbox = mailbox_](const ShardServer* server) {
+      if (server == nullptr) return mailbox.post([promise] { refuse(promise)(kOtherEpoch); });
+      try {
+        mailbox.post([promise, reply = work()] { deliver(promise)(reply); });
+      } catch (...) {
+        mailbox.post([=, this, message = explain_current_exception()] {
+          // After a refused save, the master itself chooses when to fail the job.
+          if (!std::same_as<Reply, pb::SavedPartition>) fail(epoch, message);
           refuse(promise)(message);
         });
+      }
+    });
+    return promise;
   }
 
   Shard::pointer self_;
@@ -247,11 +206,12 @@ class ShardState {
   /// Only the table loader may call into the tables.
   std::shared_ptr<ShardTables> tables_;
   uint64_t epoch_ = 0;
-  std::deque<Thread> threads_;
   std::shared_ptr<ParameterStore> store_;
-  /// Whether requests are being held back, which lasts from Hold until the partitions are copied.
-  bool holding_ = false;
-  std::vector<std::function<void()>> held_back_;
+  Mailbox mailbox_{self_->address()};
+  std::shared_ptr<ShardThreads> threads_ = std::make_shared<ShardThreads>(
+      [this, mailbox = mailbox_](uint64_t epoch, const std::string& message) {
+        mailbox.post([=, this] { fail(epoch, message); });
+      });
 };
 
 Shard::behavior_type shard_behavior(Shard::pointer self, const std::shared_ptr<Node>& node,
@@ -259,8 +219,6 @@ Shard::behavior_type shard_behavior(Shard::pointer self, const std::shared_ptr<N
   explain_exceptions(self);
   auto state = std::make_shared<ShardState>(self, node, table_loader);
   return {[state](const pb::Prepare& prepare) { return state->prepare(prepare); },
-          [state](pb::Pull& pull) { return state->pull(std::move(pull)); },
-          [state](pb::Push& push) { return state->push(std::move(push)); },
           [state](const pb::ClosePass& pass) { return state->close_pass(pass); },
           [state](const pb::Hold& hold) { return state->hold(hold); },
           [state](const pb::Capture& capture) { return state->capture(capture); },
@@ -268,7 +226,8 @@ Shard::behavior_type shard_behavior(Shard::pointer self, const std::shared_ptr<N
           [state](const pb::DropTables&) { state->drop_tables(); },
           [state](const pb::Prune& prune) { state->prune(prune); },
           [state](const pb::Save& save) { return state->save(save); },
-          [state](const pb::Describe&) { return state->describe(); }};
+          [state](const pb::Describe&) { return state->describe(); },
+          [](const Chore& reminder) { reminder.run(); }};
 }
 
 }  // namespace

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include "actors/core/gather.hpp"
 #include "actors/node/node.hpp"
+#include "actors/roles/remote_slot.hpp"
 #include "runtime/base/mode.hpp"
 #include "runtime/host/budget.hpp"
 #include "runtime/net/back_off.hpp"
 #include "runtime/net/node_info.hpp"
 #include "runtime/trainer/parcel_slots.hpp"
-#include "runtime/trainer/remote_training_loop.hpp"
 
 namespace troupe {
 namespace {
@@ -20,6 +19,9 @@ constexpr double kParcelSeconds = 0.002;
 constexpr double kMaxRuns = 256;
 /// Under --memory, the threads' buffers may take the budget divided by this.
 constexpr uint64_t kWorkspaceShare = 8;
+/// In a job that exchanges its dense parameters less often, a copy of them is lent once for each
+/// this many parcels that the trainer has in flight. That makes it about an eighth more stale.
+constexpr size_t kParcelsForLoan = 4;
 /// When a shard has not answered for this long, the trainer tells the master.
 constexpr std::chrono::seconds kQuietRetries{3};
 
@@ -42,6 +44,7 @@ class TrainerState {
     shards_.assign(prepare.shards().begin(), prepare.shards().end());
     if (shards_.size() == 1 && is_here(shards_[0])) store_ = node_.store.load().lock();
     push_every_ = job.push_every();
+    lends_dense_ = job.dense_every() > 1 && job.staleness() > 0;
     if (slots_.empty()) {
       try {
         make_threads(job);
@@ -91,12 +94,12 @@ class TrainerState {
   struct Slot {
     size_t number;
     Thread* thread;
-    std::shared_ptr<RemoteTrainingLoop> remote_loop;
+    /// It is null if the parameters are in this process.
+    std::shared_ptr<RemoteSlot> remote = {};
     /// The feeder that the slot's parcel came from. It is empty while the slot is free.
     Feeder feeder = {};
     uint32_t stage = 0;
     BackOff back_off = {};
-    Seconds waited_for_shards = {};
   };
   /// A feeder, as this trainer knows it.
   struct Source {
@@ -128,14 +131,46 @@ class TrainerState {
       thread.prefetcher = std::make_shared<TrainingLoop>(job, clock, vocabulary);
     }
     const ParcelSlots room(shape);
-    const auto shards = static_cast<uint32_t>(shards_.size());
-    for (size_t slot = 0; slot < room.size(); ++slot) {
-      slots_.push_back({slot, &threads_[room.thread_of(slot)],
-                        store_ ? nullptr
-                               : std::make_shared<RemoteTrainingLoop>(job, clock, vocabulary,
-                                                                      shards, assignment_.epoch)});
+    for (size_t number = 0; number < room.size(); ++number) {
+      Slot& slot = slots_.emplace_back(Slot{number, &threads_[room.thread_of(number)]});
+      if (store_) continue;
+      auto loop = std::make_unique<RemoteTrainingLoop>(job, clock, vocabulary,
+                                                       static_cast<uint32_t>(shards_.size()),
+                                                       assignment_.epoch, shared_dense_);
+      slot.remote = std::make_shared<RemoteSlot>(std::move(loop), slot.thread->worker, clock,
+                                                 callbacks_for(slot));
     }
     room_ = room;
+  }
+
+  /// Returns callbacks that bring the news of a remote slot to this actor.
+  RemoteSlot::Callbacks callbacks_for(Slot& slot) {
+    const Mailbox mailbox(self_->address());
+    return {
+        .finished =
+            [this, &slot, mailbox](pb::Report report) {
+              mailbox.post([this, &slot, report = std::move(report)]() mutable {
+                finish(slot, std::move(report));
+              });
+            },
+        .refused =
+            [this, &slot, mailbox](size_t rank, const std::string& reason, bool again) {
+              mailbox.post([=, this, &slot] { retry(slot, rank, reason, again); });
+            },
+        .failed =
+            [this, &slot, mailbox](const std::string& message) {
+              mailbox.post([=, this, &slot] { fail_job(self_, assignment_, slot.stage)(message); });
+            }};
+  }
+
+  /// Returns the ways to the shards. The connections that have ended are made again if a request
+  /// has been refused since the last call.
+  const std::shared_ptr<const ShardLinks>& shard_links() {
+    if (shard_links_) return shard_links_;
+    ShardLinks shards{.links = {}, .own_shard = node_.shard->load()};
+    for (const pb::NodeInfo& shard : shards_)
+      shards.links.push_back(node_.board.link_to(shard, id_));
+    return shard_links_ = std::make_shared<const ShardLinks>(std::move(shards));
   }
 
   void note_workspace(uint64_t bytes) {
@@ -211,8 +246,12 @@ class TrainerState {
     Slot& slot = slots_[room_.fill()];
     slot.feeder = feeder;
     slot.stage = parcel.lease().stage().number();
-    slot.waited_for_shards = {};
-    if (!store_ || !store_->has_cold_rows()) return train(slot, std::move(parcel));
+    if (slot.remote) {
+      if (lends_dense_)
+        shared_dense_->set_loans(static_cast<uint32_t>(room_.filled() / kParcelsForLoan));
+      return slot.remote->train(std::move(parcel), shard_links());
+    }
+    if (!store_->has_cold_rows()) return train(slot, std::move(parcel));
     offload(
         self_, slot.thread->prefetcher_worker,
         [prefetcher = slot.thread->prefetcher, store = store_, epoch = assignment_.epoch,
@@ -225,68 +264,31 @@ class TrainerState {
         fail_job(self_, assignment_, slot.stage));
   }
 
+  /// Trains a parcel against the parameters in this process.
   void train(Slot& slot, pb::Parcel parcel) {
-    work(slot,
-         [loop = slot.thread->loop, store = store_, remote_loop = slot.remote_loop,
-          epoch = assignment_.epoch,
-          parcel = std::move(parcel)]() mutable -> RemoteTrainingLoop::Next {
-           if (remote_loop) return remote_loop->take(std::move(parcel));
-           const auto in_epoch = store->enter(epoch);
-           return loop->process(std::move(parcel), *store);
-         });
-  }
-
-  /// Runs one step on the slot's thread, and sends what the step returns: pulls, pushes or the
-  /// parcel's report.
-  void work(Slot& slot, std::function<RemoteTrainingLoop::Next()> step) {
     offload(
-        self_, slot.thread->worker, std::move(step),
-        [this, &slot](RemoteTrainingLoop::Next next) {
-          std::visit([this, &slot](auto& what) { this->send(slot, std::move(what)); }, next);
+        self_, slot.thread->worker,
+        [loop = slot.thread->loop, store = store_, epoch = assignment_.epoch,
+         parcel = std::move(parcel)]() mutable {
+          const auto in_epoch = store->enter(epoch);
+          return loop->process(std::move(parcel), *store);
         },
+        [this, &slot](pb::Report report) { finish(slot, std::move(report)); },
         fail_job(self_, assignment_, slot.stage));
   }
 
-  void send(Slot& slot, std::vector<pb::Pull> pulls) {
-    ask_shards<pb::Rows>(slot, std::move(pulls),
-                         [remote_loop = slot.remote_loop](std::vector<pb::Rows> rows) {
-                           return remote_loop->pulled(std::move(rows));
-                         });
-  }
-
-  void send(Slot& slot, std::vector<pb::Push> pushes) {
-    ask_shards<pb::Pushed>(slot, std::move(pushes),
-                           [remote_loop = slot.remote_loop](const auto& replies) {
-                             return remote_loop->pushed(replies);
-                           });
-  }
-
-  void send(Slot& slot, pb::Report report) {
+  void finish(Slot& slot, pb::Report report) {
     room_.release(slot.number);
     note_workspace(report.workspace_bytes());
     const double runs =
         kParcelSeconds * report.tallies_size() / push_every_ / report.busy_seconds();
     credit_.set_runs(static_cast<uint32_t>(std::clamp(runs, 1.0, kMaxRuns)));
-    if (slot.remote_loop) report.set_shard_seconds(slot.waited_for_shards.count());
     tell(self_, std::exchange(slot.feeder, nullptr), std::move(report));
     pump();
   }
 
-  template <class Reply, class Request, class Step>
-  void ask_shards(Slot& slot, std::vector<Request> requests, Step step) {
-    gather<Reply>(
-        self_, [this](size_t rank) { return node_.reach<Shard>(shards_[rank], id_); },
-        std::move(requests),
-        [this, &slot, step, asked = node_.host.clock.now()](std::vector<Reply> replies) {
-          slot.waited_for_shards += node_.host.clock.now() - asked;
-          slot.back_off = {};
-          work(slot,
-               [step, replies = std::move(replies)]() mutable { return step(std::move(replies)); });
-        },
-        [this, &slot](size_t rank, const Refusal& refusal) { retry(slot, rank, refusal.message); });
-  }
-
-  void retry(Slot& slot, size_t rank, const std::string& reason) {
+  void retry(Slot& slot, size_t rank, const std::string& reason, bool again) {
+    if (!again) slot.back_off = {};
     if (slot.back_off.waited() > kQuietRetries && slot.back_off.is_time_to_say()) {
       pb::Failure complaint;
       complaint.set_epoch(assignment_.epoch);
@@ -299,7 +301,8 @@ class TrainerState {
       tell(self_, assignment_.master, std::move(complaint));
     }
     after(self_, slot.back_off.next(), [this, &slot] {
-      work(slot, [remote_loop = slot.remote_loop] { return remote_loop->again(); });
+      shard_links_ = nullptr;
+      slot.remote->ask_again(shard_links());
     });
   }
 
@@ -310,6 +313,9 @@ class TrainerState {
   std::vector<pb::NodeInfo> shards_;
   /// The model's parameters if every partition is in this process, and otherwise null.
   std::shared_ptr<ParameterStore> store_;
+  std::shared_ptr<const ShardLinks> shard_links_;
+  std::shared_ptr<SharedDense> shared_dense_ = std::make_shared<SharedDense>();
+  bool lends_dense_ = false;
   uint32_t push_every_ = 1;
   std::deque<Thread> threads_;
   std::deque<Slot> slots_;

@@ -6,6 +6,7 @@
 #include "runtime/base/mode.hpp"
 #include "runtime/job/plan.hpp"
 #include "runtime/job/resolve.hpp"
+#include "runtime/job/stages/stages.hpp"
 #include "runtime/job/text_format.hpp"
 #include "runtime/net/link.hpp"
 #include "runtime/sim/sim_disk.hpp"
@@ -115,6 +116,8 @@ pb::Job JobWorkload::draw_job() {
   job.set_batch_size(3 + random.below(4));
   job.set_push_every(one_of(1U, 1U, 2U));
   job.set_sync_batches(1 + random.below(4));
+  if (parse_mode(job.mode()) == Mode::kAsync) job.set_dense_every(one_of(1U, 2U, 3U));
+  if (parse_mode(job.mode()) != Mode::kSync) job.set_wire_precision(one_of("float32", "bf16"));
   job.set_staleness(random.below(3));
   job.set_shuffle_records(one_of(10U, 30U, 1000U));
   job.set_task_bytes(one_of(300U, 600U, 100'000U));
@@ -194,6 +197,32 @@ uint64_t JobWorkload::check_counts(const std::string& folder, uint64_t passes) c
   return brought;
 }
 
+void JobWorkload::check_dense_updates(const pb::Plan& plan, uint64_t passes,
+                                      uint64_t brought) const {
+  const pb::Job& job = plan.job();
+  const uint64_t records_in_group = uint64_t{job.batch_size()} * batches_in_group(job);
+  const auto groups_in = [&](uint64_t rows) {
+    return (rows + records_in_group - 1) / records_in_group;
+  };
+  uint64_t wanted = brought * groups_in(brought_rows_.records);
+  for (const pb::Task& task : plan.train()) {
+    const auto file = files_.find(task.path());
+    if (file == files_.end()) continue;
+    // A task has the lines that start in its range, and a line starts after each newline.
+    const std::string text = "\n" + file->second;
+    const uint64_t end = task.has_end() ? task.end() : file->second.size();
+    const auto rows = std::ranges::count(text.substr(task.begin(), end - task.begin()), '\n');
+    wanted += passes * groups_in(static_cast<uint64_t>(rows));
+  }
+  const pb::SavedModel model = read_model(simulation_.disk(), job.output());
+  for (const pb::SavedPartition& partition : model.partitions()) {
+    const uint64_t updates = partition.steps() - partition.sparse_only_steps();
+    simulation_.check(
+        updates == wanted,
+        fmt::format("the dense weights had {} updates, and the input says {}", updates, wanted));
+  }
+}
+
 void JobWorkload::check() const {
   for (size_t i = 0; i < summaries_.size(); ++i) {
     const pb::Job& job = plans_[i].job();
@@ -202,6 +231,7 @@ void JobWorkload::check() const {
     const uint32_t kept = job.valid().empty() ? job.passes() : summary.best_pass();
     const uint32_t passes = std::min(kept + 1, job.passes());
     const uint64_t brought = check_counts(job.output(), earlier + kept);
+    if (job.dense_every() > 1) check_dense_updates(plans_[i], earlier + kept, brought);
     for (uint32_t pass = 1; job.save_every_pass() && pass <= passes; ++pass) {
       check_counts(fmt::format("{}/pass-{}", job.output(), pass), earlier + pass);
     }

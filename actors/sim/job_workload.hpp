@@ -58,6 +58,8 @@ class JobWorkload : public std::enable_shared_from_this<JobWorkload> {
   /// was trained.
   uint64_t check_counts(const std::string& folder, uint64_t passes) const;
   /// Returns the digest of the model that the same jobs give in one process with no faults.
+  /// Checks that the job's model got one dense update for each group of runs.
+  void check_dense_updates(const pb::Plan& plan, uint64_t passes, uint64_t brought) const;
   std::string calm_digest() const;
 
   Simulation& simulation_;

@@ -10,11 +10,10 @@ namespace troupe {
 bool is_repeatable(std::string_view frame) {
   pb::Envelope envelope;
   envelope.ParseFromArray(frame.data() + 4, static_cast<int>(load_number<uint32_t>(frame)));
-  const std::set<std::string> types{pb::Pull().GetTypeName(),     pb::Push().GetTypeName(),
-                                    pb::Report().GetTypeName(),   pb::Finished().GetTypeName(),
-                                    pb::TaskRead().GetTypeName(), pb::ClosePass().GetTypeName(),
-                                    pb::KvPull().GetTypeName(),   pb::KvPush().GetTypeName(),
-                                    pb::CacheGet().GetTypeName(), pb::CacheSet().GetTypeName()};
+  const std::set<std::string> types{
+      pb::PushPull().GetTypeName(), pb::Report().GetTypeName(),    pb::Finished().GetTypeName(),
+      pb::TaskRead().GetTypeName(), pb::ClosePass().GetTypeName(), pb::KvPull().GetTypeName(),
+      pb::KvPush().GetTypeName(),   pb::CacheGet().GetTypeName(),  pb::CacheSet().GetTypeName()};
   return envelope.kind() >= pb::Envelope::REPLY || types.contains(envelope.type()) ||
          !envelope.type().starts_with("troupe.pb.");
 }

@@ -1,6 +1,7 @@
 #include "actors/node/node.hpp"
 
 #include "actors/node/custom_roles.hpp"
+#include "actors/node/shard_threads.hpp"
 #include "actors/remoting/role_proxy.hpp"
 #include "runtime/data/cache/cache.hpp"
 #include "runtime/net/node_info.hpp"
@@ -45,6 +46,21 @@ bool answer_from_cache(Cache& cache, const Arrival& arrival, Link& link) {
   auto& request = *google::protobuf::Arena::CreateMessage<pb::CacheGet>(&arena);
   arrival.parse(request);
   return cache.get_at_once(request, [&](const auto& values) { link.reply(arrival.call, values); });
+}
+
+/// Passes a PushPull from the network's thread to the shard's threads. Returns false for any other
+/// request.
+bool pass_to_shard(const Node::ShardSlot& shard, const Arrival& arrival,
+                   const std::shared_ptr<Link>& link) {
+  if (arrival.type != pb::PushPull::descriptor()->full_name()) return false;
+  ShardRequest request;
+  arrival.parse(request);
+  serve_on(shard.load(), std::move(request), [link, call = arrival.call](ShardAnswer answer) {
+    auto* reply = std::get_if<ShardReply>(&answer);
+    reply != nullptr ? link->reply(call, reply->head, std::move(reply->payload))
+                     : link->refuse(call, std::get<Refusal>(answer));
+  });
+  return true;
 }
 
 /// Returns the node's supervision tree. The member comes after the other built-in roles, so it is
@@ -94,9 +110,11 @@ Roles::Roles(caf::actor_system& system, const Host& host, Threads threads,
     if (reason != caf::exit_reason::user_shutdown) on_exit(to_message(system, reason));
   });
   if (transport == nullptr) return;
-  node_->board.serve([weak = std::weak_ptr(settings.cache)](const Arrival& arrival, Link& link) {
+  node_->board.serve([weak = std::weak_ptr(settings.cache), shard = node_->shard](
+                         const Arrival& arrival, const std::shared_ptr<Link>& link) {
+    if (pass_to_shard(*shard, arrival, link)) return true;
     const auto cache = weak.lock();
-    return cache && answer_from_cache(*cache, arrival, link);
+    return cache && answer_from_cache(*cache, arrival, *link);
   });
 }
 

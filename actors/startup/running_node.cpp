@@ -14,6 +14,9 @@
 namespace troupe {
 namespace {
 
+constexpr uint32_t kCoresForNetworkThread = 4;
+constexpr uint32_t kMaxNetworkThreads = 8;
+
 /// Returns this machine's address on the route to `master`. Until the master's name and a route to
 /// it are known, it waits and calls `check`.
 std::string await_own_host(TcpTransport& transport, const Address& master,
@@ -112,6 +115,7 @@ RunningNode::RunningNode(const Host& host, NodeOptions options, const std::funct
   // own threads.
   use_sleeping_scheduler(parts.config,
                          fit_scheduler_threads(1 + std::max(settings.threads, settings.cores) / 8));
+  transport.use_threads(std::min(settings.cores / kCoresForNetworkThread, kMaxNetworkThreads));
   parts.roles.emplace(parts.system.emplace(parts.config), host, Threads::kOwn, settings,
                       &transport);
 }

@@ -17,8 +17,7 @@ class LiveEpoch {
         wait_limit_(std::move(wait_limit)),
         predictor_(
             live.job(), [this](Exchange& exchange) { pull(exchange); }, 1),
-        router_(predictor_.network().tables(), Placement::of(live.job()), live.shards_size(),
-                live.epoch()) {
+        router_(predictor_.network().tables(), live.job(), live.shards_size(), live.epoch()) {
     for (const pb::NodeInfo& shard : live.shards())
       links_.push_back(Link::dial(transport, Address::parse(shard.address()).seen_by(master)));
   }
@@ -29,7 +28,8 @@ class LiveEpoch {
   }
 
   std::string predict(const std::string& text) {
-    router_.begin_stage();
+    // Each call counts as a stage, so that it pulls the dense weights anew.
+    router_.set_stage(++calls_);
     std::string lines;
     for_each_batch_of(text, input_,
                       [&](const pb::Batch& batch) { lines += predictor_.predict(batch); });
@@ -38,10 +38,11 @@ class LiveEpoch {
 
  private:
   void pull(Exchange& exchange) {
-    std::vector<std::future<pb::Rows>> asked;
-    for (const pb::Pull& pull : router_.pulls(exchange, std::nullopt))
-      asked.push_back(links_[asked.size()]->ask<pb::Rows>(pull));
-    std::vector<pb::Rows> replies;
+    router_.add_pull(exchange, std::nullopt);
+    std::vector<std::future<ShardReply>> asked;
+    for (const ShardRequest& request : router_.finish())
+      asked.push_back(links_[asked.size()]->ask<ShardReply>(request.head, request.payload));
+    std::vector<ShardReply> replies;
     try {
       for (auto& reply : asked) {
         if (!wait_limit_.until_ready(reply)) throw Error("it gives no answer");
@@ -57,6 +58,7 @@ class LiveEpoch {
   WaitLimit wait_limit_;
   Predictor predictor_;
   ShardRouter router_;
+  uint32_t calls_ = 0;
   std::vector<std::shared_ptr<Link>> links_;
 };
 

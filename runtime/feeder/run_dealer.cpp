@@ -14,6 +14,7 @@ bool is_training(const Slice& slice) { return slice.lease.stage().kind() == pb::
 
 RunDealer::RunDealer(const pb::Job& job)
     : batches_in_run_(job.push_every()),
+      batches_in_group_(batches_in_group(job)),
       batches_in_step_(parse_mode(job.mode()) == Mode::kSync ? batches_together(job) : 0) {}
 
 void RunDealer::add(Slice window) {
@@ -44,7 +45,8 @@ std::optional<Slice> RunDealer::deal(Trainer trainer, uint32_t runs) {
   Slice& next = waiting_.front();
   const bool training = is_training(next);
   runs = std::clamp(runs, 1U, training && batches_in_step_ > 0 ? 1 : next.count);
-  dealt_.push_back({trainer, next.take(training ? runs * batches_in_run_ : runs)});
+  const uint32_t groups = std::max(runs * batches_in_run_ / batches_in_group_, 1U);
+  dealt_.push_back({trainer, next.take(training ? groups * batches_in_group_ : runs)});
   if (next.count == 0) waiting_.pop_front();
   return dealt_.back().slice;
 }

@@ -21,8 +21,8 @@ class RunDealer {
   void add(Slice window);
   /// Whether any run can be dealt now. Runs may be waiting even when it returns false.
   bool has_runs() const;
-  /// Deals up to `runs` runs to `trainer`, and at least one. Returns nothing if none can be dealt
-  /// now.
+  /// Deals up to `runs` runs to `trainer`, and at least one. In training it deals whole groups of
+  /// `dense_every` runs. Returns nothing if none can be dealt now.
   std::optional<Slice> deal(Trainer trainer, uint32_t runs);
   /// Marks the slice that `report` covers as finished. Returns false if `trainer` holds no such
   /// slice.
@@ -40,6 +40,7 @@ class RunDealer {
   };
 
   uint32_t batches_in_run_;
+  uint32_t batches_in_group_;
   /// The number of batches in a step of sync mode, and 0 in other modes.
   uint32_t batches_in_step_;
   std::deque<Slice> waiting_;

@@ -31,7 +31,7 @@ std::vector<const google::protobuf::FieldDescriptor*> changeable_fields() {
   for (const char* name :
        {"train", "test", "valid", "threads", "workers", "staleness", "fetch", "fetch_every",
         "profile", "max_bad_rows", "checkpoint_seconds", "recovery_seconds", "task_attempts",
-        "max_failed_tasks", "ramp_runs", "max_name_bytes", "choices"}) {
+        "max_failed_tasks", "ramp_runs", "wire_precision", "max_name_bytes", "choices"}) {
     fields.push_back(pb::Job::GetDescriptor()->FindFieldByName(name));
   }
   return fields;
@@ -169,6 +169,8 @@ std::optional<std::string> difference(const pb::Plan& before, const pb::Plan& no
   // A job keeps the size of step that it began with, even if troupe would now choose another.
   pb::Job asked = now.job();
   if (now.chose_sync_batches()) asked.set_sync_batches(before.job().sync_batches());
+  if (now.chose_dense_every() || (before.chose_dense_every() && !asked.has_dense_every()))
+    asked.set_dense_every(before.job().dense_every());
   if (!before.job().has_choices()) asked = as_in_version_1(std::move(asked), before.job());
   const bool same_request = before.job().has_choices() &&
                             before.job().choices().request() == now.job().choices().request();

@@ -1,11 +1,16 @@
 #include "runtime/job/step_size.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <bit>
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/mode.hpp"
+#include "runtime/data/formats/format.hpp"
+#include "runtime/data/formats/paddle_feed.hpp"
 #include "runtime/data/input/task_reader.hpp"
 #include "runtime/job/stages/stages.hpp"
+#include "runtime/nn/network.hpp"
 #include "runtime/params/optimizers/optimizer.hpp"
 
 namespace troupe {
@@ -19,6 +24,15 @@ constexpr uint32_t kHarmlessMerge = 8;
 constexpr uint64_t kFewUpdates = 200;
 /// A step may hold at most this many records, as validation demands of the user's settings.
 constexpr uint64_t kMaxRecordsInStep = 1 << 22;
+
+/// troupe exchanges the dense parameters less often only as far as they still get this many
+/// updates, and only until no more than kDenseFloatsForRecord of them travel for each record.
+constexpr uint64_t kEnoughDenseUpdates = 256;
+constexpr uint64_t kDenseFloatsForRecord = 64;
+constexpr uint64_t kLargestChosenGroup = 32;
+/// Few records are longer than this, so a file of unknown content has at least one in this many
+/// bytes.
+constexpr uint64_t kLongRecordBytes = 4096;
 
 /// Estimates the batches of all passes from the size of the files and the length of the first
 /// records. It counts too few in compressed files. It gives up on pipe commands, remote files and
@@ -45,6 +59,34 @@ std::optional<uint64_t> estimate_batches(const Host& host, const pb::Plan& plan)
          job.batch_size();
 }
 
+/// Like `estimate_batches`, but gives a low guess for files that cannot be sampled.
+uint64_t least_batches(const Host& host, const pb::Plan& plan) {
+  uint64_t bytes = 0;
+  for (const pb::Task& task : plan.train()) bytes += task.begin() == 0 ? task.file_bytes() : 0;
+  return estimate_batches(host, plan)
+      .value_or(bytes / kLongRecordBytes * plan.job().passes() / plan.job().batch_size());
+}
+
+/// Counts the dense weights. Where a scan has yet to find the classes or the widths of slots, it
+/// takes the least that they could be. It returns 0 for a graph that does not work with those.
+uint64_t least_dense_floats(const pb::Job& job) try {
+  pb::Input input = job.input();
+  if (input.classes().empty() && input.label_kind() == pb::Input::CLASS) {
+    input.add_classes("0");
+    input.add_classes("1");
+  }
+  std::vector<uint32_t> widths;
+  for (const FloatSlot& slot : schema_of(input).float_slots)
+    widths.push_back(std::max(static_cast<uint32_t>(slot.width), 1U));
+  if (input.has_feed()) set_float_widths(input, widths);
+  uint64_t floats = 0;
+  for (const pb::TableSpec& table : tables_of(job.graph(), input))
+    floats += uint64_t{table.rows()} * table.width();
+  return floats;
+} catch (const Error&) {
+  return 0;
+}
+
 /// Whether the model is one that SGD trains about as well as its own first choice of optimiser.
 bool suits_sgd(const pb::Graph& graph) {
   return !graph.optimizer().empty() && graph.optimizer(0).name() == "sgd";
@@ -67,6 +109,24 @@ void choose_sync_batches(const Host& host, pb::Plan& plan) {
   plan.set_chose_sync_batches(true);
 }
 
+void choose_dense_every(const Host& host, pb::Plan& plan) {
+  pb::Job& job = *plan.mutable_job();
+  // The gradients of a group are added, as those of a step are.
+  if (parse_mode(job.mode()) != Mode::kAsync || job.has_dense_every() || plan.train().empty() ||
+      !find_optimizer(job.optimizer().name()).steps_shrink)
+    return;
+  const uint64_t records = uint64_t{job.batch_size()} * job.push_every();
+  const uint64_t wanted = 1 + least_dense_floats(job) / (kDenseFloatsForRecord * records);
+  if (wanted == 1) return;
+  const uint64_t runs = least_batches(host, plan) / job.push_every();
+  const uint64_t size = std::min(
+      {wanted, runs / kEnoughDenseUpdates, kLargestChosenGroup, kMaxRecordsInStep / records});
+  if (size <= 1) return;
+  spdlog::info("the dense weights are exchanged once for every {} updates (--dense-every)", size);
+  job.set_dense_every(static_cast<uint32_t>(size));
+  plan.set_chose_dense_every(true);
+}
+
 std::vector<std::string> advice_on_concurrency(const Host& host, const pb::Plan& plan) {
   const pb::Job& job = plan.job();
   const Mode mode = parse_mode(job.mode());
@@ -87,9 +147,12 @@ std::vector<std::string> advice_on_concurrency(const Host& host, const pb::Plan&
         quote(job.graph().name())));
     return advice;
   }
-  const uint32_t merged = batches_together(job);
+  const uint32_t merged =
+      batches_together(job) * (plan.chose_dense_every() ? 1 : job.dense_every());
   if (merged <= kHarmlessMerge || plan.chose_sync_batches()) return advice;
-  const char* flags = mode == Mode::kSync ? "--sync-batches or --push-every" : "--push-every";
+  const char* flags = mode == Mode::kSync         ? "--sync-batches or --push-every"
+                      : merged > job.push_every() ? "--dense-every or --push-every"
+                                                  : "--push-every";
   if (job.optimizer().name() == "sgd") {
     advice.push_back(
         fmt::format("the gradients of {0} batches are added into one update, so SGD takes steps "

@@ -93,6 +93,7 @@ pb::Job for_one_thread(pb::Job job) {
   job.clear_seed();
   job.clear_mode();
   job.clear_push_every();
+  job.clear_dense_every();
   job.clear_fetch();
   job.clear_profile();
   job.clear_admit_after();

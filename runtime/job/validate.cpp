@@ -61,6 +61,22 @@ void validate_mode(const pb::Job& job) {
                      job.optimizer().name());
   }
   require_within("--push-every", job.push_every(), 1, 4096);
+  require_within("--dense-every", job.dense_every(), 1, 1024);
+  if (job.dense_every() > 1 && parse_mode(job.mode()) != Mode::kAsync) {
+    throw UsageError("--dense-every is for async mode\n  in {} mode, pass --push-every instead",
+                     job.mode());
+  }
+  if (job.wire_precision() != "float32" && job.wire_precision() != "bf16") {
+    throw UsageError("--wire-precision must be float32 or bf16, not {}",
+                     quote(job.wire_precision()));
+  }
+  if (job.wire_precision() == "bf16" && parse_mode(job.mode()) == Mode::kSync) {
+    throw UsageError(
+        "--wire-precision bf16 would make a sync job's model depend on where it runs\n  leave out "
+        "--wire-precision or --mode");
+  }
+  require_within("the records of one group (batch size x --push-every x --dense-every)",
+                 static_cast<double>(job.batch_size()) * batches_in_group(job), 1, 1 << 22);
   require_within("--sync-batches", job.sync_batches(), 1, 1024);
   require_within("--staleness", job.staleness(), 0, 16);
   require_within("the records of one run or step (batch size x --push-every x --sync-batches)",

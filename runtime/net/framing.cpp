@@ -1,6 +1,7 @@
 #include "runtime/net/framing.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/little_endian.hpp"
@@ -13,6 +14,7 @@ constexpr std::string_view kName = "troupe ";
 /// The version of the protocol between nodes. Raise it whenever a message changes its meaning.
 constexpr int kWireVersion = 5;
 constexpr size_t kLeastRoom = size_t{64} << 10;
+constexpr size_t kShortRead = size_t{32} << 10;
 constexpr size_t kMostKept = size_t{16} << 20;
 
 std::string as_greeting(std::string_view words) {
@@ -27,7 +29,16 @@ std::string greeting() {
 
 std::string demand_for_tls() { return as_greeting("needs TLS"); }
 
+void FrameReader::extend_payload() {
+  const size_t size = std::max(std::bit_ceil(payload_.size() + 1), kTrustedBytes);
+  unfilled_ = payload_.extend<char>(std::min(missing_, size - payload_.size()));
+}
+
 std::span<char> FrameReader::room() {
+  if (missing_ > 0) {
+    if (unfilled_.empty()) extend_payload();
+    return unfilled_;
+  }
   if (begin_ > 0) std::memmove(buffer_.data(), unread().data(), unread().size());
   end_ -= std::exchange(begin_, 0);
   if (end_ == 0 && buffer_.size() > kMostKept) Bytes().swap(buffer_);
@@ -38,10 +49,18 @@ std::span<char> FrameReader::room() {
     std::copy_n(buffer_.data(), end_, larger.data());
     buffer_.swap(larger);
   }
-  return std::span(buffer_).subspan(end_);
+  // A read is kept short unless a long head is arriving, because the part of a payload that it
+  // brings has to be copied.
+  return std::span(buffer_).subspan(end_,
+                                    std::min(buffer_.size() - end_, std::max(end_, kShortRead)));
 }
 
 std::optional<Hangup> FrameReader::add(size_t bytes) {
+  if (missing_ > 0) {
+    unfilled_ = unfilled_.subspan(bytes);
+    missing_ -= bytes;
+    return std::nullopt;
+  }
   end_ += bytes;
   if (greeted_) return std::nullopt;
   const std::string_view theirs = unread();
@@ -60,14 +79,29 @@ std::optional<Hangup> FrameReader::add(size_t bytes) {
   return std::nullopt;
 }
 
-std::optional<std::string_view> FrameReader::next() {
-  while (greeted_ && unread().size() >= sizeof(uint32_t)) {
-    const size_t size = load_number<uint32_t>(unread());
-    if (size > Connection::kMaxFrameBytes) throw Error("it announced a frame of {} bytes", size);
-    const std::string_view rest = unread().substr(sizeof(uint32_t));
-    if (rest.size() < size) break;
-    begin_ += sizeof(uint32_t) + size;
-    if (size > 0) return rest.substr(0, size);
+std::optional<WithPayload<std::string_view>> FrameReader::next() {
+  while (greeted_ && missing_ == 0 && unread().size() >= sizeof(FrameSizes)) {
+    const FrameSizes sizes{load_number<uint32_t>(unread()),
+                           load_number<uint32_t>(unread().substr(sizeof(uint32_t)))};
+    if (const size_t size = size_t{sizes.head} + sizes.payload; size > Connection::kMaxFrameBytes)
+      throw Error("it announced a frame of {} bytes", size);
+    const std::string_view rest = unread().substr(sizeof sizes);
+    if (rest.size() < sizes.head) break;
+    size_t used = sizeof sizes + sizes.head;
+    if (payload_.size() < sizes.payload) {
+      const std::string_view here = rest.substr(sizes.head, sizes.payload);
+      payload_.reserve(std::min<size_t>(sizes.payload, kTrustedBytes));
+      std::ranges::copy(here, payload_.extend<char>(here.size()).begin());
+      missing_ = sizes.payload - here.size();
+      if (missing_ > 0) {
+        end_ -= here.size();
+        break;
+      }
+      used += here.size();
+    }
+    begin_ += used;
+    Payload payload = payload_.finish();
+    if (sizes.head > 0) return {{rest.substr(0, sizes.head), std::move(payload)}};
   }
   return std::nullopt;
 }

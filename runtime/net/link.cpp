@@ -5,18 +5,18 @@
 namespace troupe {
 namespace {
 
-/// Builds a frame from the envelope's length as four bytes, the envelope, and the message if there
-/// is one. Returns an empty frame if the result would be too long to send.
-Bytes frame_of(const pb::Envelope& envelope, const WireMessage* message) {
-  const auto head = static_cast<uint32_t>(envelope.ByteSizeLong());
-  const size_t size = sizeof head + head + (message != nullptr ? message->ByteSizeLong() : 0);
-  if (size > Connection::kMaxFrameBytes) return {};
-  Bytes frame(size);
-  std::memcpy(frame.data(), &head, sizeof head);
+/// Builds a frame's head from the envelope's length as four bytes, the envelope, and the message if
+/// there is one. Returns an empty head if the frame would be too long to send.
+Bytes head_of(const pb::Envelope& envelope, const WireMessage* message, size_t payload_bytes) {
+  const auto length = static_cast<uint32_t>(envelope.ByteSizeLong());
+  const size_t size = sizeof length + length + (message != nullptr ? message->ByteSizeLong() : 0);
+  if (size + payload_bytes > Connection::kMaxFrameBytes) return {};
+  Bytes head(size);
+  std::memcpy(head.data(), &length, sizeof length);
   uint8_t* body =
-      envelope.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(&frame[sizeof head]));
+      envelope.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(&head[sizeof length]));
   if (message != nullptr) message->SerializeWithCachedSizesToArray(body);
-  return frame;
+  return head;
 }
 
 Refusal too_long(const WireMessage& message) {
@@ -52,18 +52,19 @@ std::shared_ptr<Link> Link::dial(Transport& transport, const Address& address) {
   return link;
 }
 
-bool Link::send(pb::Envelope::Kind kind, uint64_t call, const WireMessage& message) {
+bool Link::send(pb::Envelope::Kind kind, uint64_t call, const WireMessage& message,
+                Payload payload) {
   pb::Envelope envelope;
   envelope.set_kind(kind);
   envelope.set_call(call);
   envelope.set_type(message.GetTypeName());
-  Bytes frame = frame_of(envelope, &message);
-  if (frame.empty()) return false;
-  connection_->send(std::move(frame));
+  Bytes head = head_of(envelope, &message, payload.size());
+  if (head.empty()) return false;
+  connection_->send({std::move(head), std::move(payload)});
   return true;
 }
 
-void Link::call(const WireMessage& request, Handler on_reply) {
+void Link::call(const WireMessage& request, Handler on_reply, Payload payload) {
   std::unique_lock lock(mutex_);
   if (hangup_) {
     lock.unlock();
@@ -72,14 +73,14 @@ void Link::call(const WireMessage& request, Handler on_reply) {
   const uint64_t call = ++last_call_;
   pending_[call] = std::move(on_reply);
   lock.unlock();
-  if (send(pb::Envelope::REQUEST, call, request)) return;
+  if (send(pb::Envelope::REQUEST, call, request, std::move(payload))) return;
   Arrival refused;
   refused.refusal = too_long(request);
   if (const Handler handler = take_handler(call)) handler(refused);
 }
 
-void Link::reply(uint64_t call, const WireMessage& reply) {
-  if (!send(pb::Envelope::REPLY, call, reply)) refuse(call, too_long(reply));
+void Link::reply(uint64_t call, const WireMessage& reply, Payload payload) {
+  if (!send(pb::Envelope::REPLY, call, reply, std::move(payload))) refuse(call, too_long(reply));
 }
 
 void Link::refuse(uint64_t call, const Refusal& refusal) {
@@ -88,7 +89,7 @@ void Link::refuse(uint64_t call, const Refusal& refusal) {
   envelope.set_call(call);
   envelope.set_refusal(refusal.message);
   envelope.set_refusal_code(static_cast<uint32_t>(refusal.code));
-  connection_->send(frame_of(envelope, nullptr));
+  connection_->send({head_of(envelope, nullptr, 0), {}});
 }
 
 bool Link::has_ended() const {
@@ -102,18 +103,19 @@ Link::Handler Link::take_handler(uint64_t call) {
   return entry ? std::move(entry.mapped()) : nullptr;
 }
 
-void Link::receive(std::string_view frame) {
+void Link::receive(std::string_view head, Payload payload) {
   constexpr size_t kStart = sizeof(uint32_t);
-  const size_t size = frame.size() < kStart ? frame.size() : load_number<uint32_t>(frame);
+  const size_t size = head.size() < kStart ? head.size() : load_number<uint32_t>(head);
   pb::Envelope envelope;
-  if (kStart + size > frame.size() ||
-      !envelope.ParseFromArray(frame.data() + kStart, static_cast<int>(size))) {
+  if (kStart + size > head.size() ||
+      !envelope.ParseFromArray(head.data() + kStart, static_cast<int>(size))) {
     throw Error("it sent a frame that cannot be read");
   }
   const pb::Envelope::Kind kind = envelope.kind();
   Arrival arrival;
   arrival.type = envelope.type();
-  arrival.body = frame.substr(kStart + size);
+  arrival.body = head.substr(kStart + size);
+  arrival.payload = std::move(payload);
   if (kind == pb::Envelope::REQUEST) arrival.call = envelope.call();
   if (kind == pb::Envelope::REFUSAL) {
     arrival.refusal = Refusal{envelope.refusal(), static_cast<ErrorCode>(envelope.refusal_code())};

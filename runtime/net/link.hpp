@@ -28,6 +28,7 @@ struct Arrival {
   uint64_t call = 0;
   std::string_view type;
   std::string_view body;
+  Payload payload;
   /// If the request failed, one of `refusal` and `hangup` is set, and there is no body.
   std::optional<Refusal> refusal;
   std::optional<Hangup> hangup;
@@ -35,11 +36,16 @@ struct Arrival {
   /// Parses the body into `message`. Throws an Error for a refusal or for a body of the wrong type,
   /// and a LinkError for a hangup.
   void parse(WireMessage& message) const;
+  template <class Head>
+  void parse(WithPayload<Head>& message) const {
+    parse(message.head);
+    message.payload = payload;
+  }
 };
 
 /// Carries Protobuf requests, replies and one-way notices in both directions over a connection.
-/// Every request gets its reply, a refusal, or the hangup. Handlers run on the transport's thread,
-/// except that a request that cannot be sent fails at once on the caller's. Thread-safe.
+/// Every request gets its reply, a refusal, or the hangup. Handlers run on a thread of the
+/// transport, except that a request that cannot be sent fails at once on the caller's. Thread-safe.
 class Link final : public Receiver {
  public:
   using Handler = std::function<void(const Arrival&)>;
@@ -52,22 +58,22 @@ class Link final : public Receiver {
   /// notices.
   static std::shared_ptr<Link> dial(Transport& transport, const Address& address);
 
-  void call(const WireMessage& request, Handler on_reply);
+  void call(const WireMessage& request, Handler on_reply, Payload payload = {});
   template <class Reply>
-  std::future<Reply> ask(const WireMessage& request);
-  void tell(const WireMessage& notice) { send(pb::Envelope::NOTICE, 0, notice); }
-  void reply(uint64_t call, const WireMessage& reply);
+  std::future<Reply> ask(const WireMessage& request, Payload payload = {});
+  void tell(const WireMessage& notice) { send(pb::Envelope::NOTICE, 0, notice, {}); }
+  void reply(uint64_t call, const WireMessage& reply, Payload payload = {});
   void refuse(uint64_t call, const Refusal& refusal);
 
   Connection& connection() const { return *connection_; }
   bool has_ended() const;
 
-  void receive(std::string_view frame) override;
+  void receive(std::string_view head, Payload payload) override;
   void closed(const Hangup& hangup) override;
 
  private:
   /// Returns false if the message is too long to send.
-  bool send(pb::Envelope::Kind kind, uint64_t call, const WireMessage& message);
+  bool send(pb::Envelope::Kind kind, uint64_t call, const WireMessage& message, Payload payload);
   Handler take_handler(uint64_t call);
 
   std::shared_ptr<Connection> connection_;
@@ -79,10 +85,10 @@ class Link final : public Receiver {
 };
 
 template <class Reply>
-std::future<Reply> Link::ask(const WireMessage& request) {
+std::future<Reply> Link::ask(const WireMessage& request, Payload payload) {
   auto promise = std::make_shared<std::promise<Reply>>();
   auto future = promise->get_future();
-  call(request, [promise](const Arrival& arrival) {
+  auto fulfil = [promise](const Arrival& arrival) {
     try {
       Reply reply;
       arrival.parse(reply);
@@ -90,7 +96,8 @@ std::future<Reply> Link::ask(const WireMessage& request) {
     } catch (const Error&) {
       promise->set_exception(std::current_exception());
     }
-  });
+  };
+  call(request, std::move(fulfil), std::move(payload));
   return future;
 }
 

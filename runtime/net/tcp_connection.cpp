@@ -1,6 +1,7 @@
 #include "runtime/net/tcp_connection.hpp"
 
 #include <spdlog/spdlog.h>
+#include <sys/socket.h>
 
 #include <asio/connect.hpp>
 #include <asio/dispatch.hpp>
@@ -53,7 +54,8 @@ void TcpConnection::welcome(Transport::Accept accept) {
   const tcp::endpoint peer = socket_.remote_endpoint(ignored);
   address_ = {peer.address().to_string(), peer.port()};
   accept_ = std::move(accept);
-  shake_hands();
+  unverified_ = true;
+  asio::dispatch(*io_, [self = shared_from_this()] { self->shake_hands(); });
 }
 
 void TcpConnection::start(std::shared_ptr<Receiver> receiver) {
@@ -87,9 +89,9 @@ void TcpConnection::shake_hands() {
   local_ = peer.address().is_loopback() || peer.address() == own.address();
   if (!tls_) return greet();
   using Side = asio::ssl::stream_base;
-  tls_->async_handshake(is_unverified() ? Side::server : Side::client,
+  tls_->async_handshake(accept_ ? Side::server : Side::client,
                         [this, self = shared_from_this()](error_code error) {
-                          if (is_unverified() && speaks_no_tls(error)) {
+                          if (accept_ && speaks_no_tls(error)) {
                             error_code unheard;
                             socket_.write_some(asio::buffer(demand_for_tls()), unheard);
                           }
@@ -99,8 +101,7 @@ void TcpConnection::shake_hands() {
 
 void TcpConnection::greet() {
   auto written = [this, self = shared_from_this()](error_code error, size_t) {
-    writing_ = static_cast<bool>(error);
-    write();
+    if (!error) note_greeting();
   };
   tls_ ? asio::async_write(*tls_, asio::buffer(greeting_), written)
        : asio::async_write(socket_, asio::buffer(greeting_), written);
@@ -124,27 +125,70 @@ void TcpConnection::read() {
 }
 
 void TcpConnection::take(size_t bytes) {
+  const bool was_greeted = reader_.is_greeted();
   if (const auto hangup = reader_.add(bytes)) return end(*hangup);
   if (!reader_.is_greeted()) return;
   silent_ticks_ = 0;
-  if (is_unverified()) std::exchange(accept_, nullptr)(shared_from_this());
-  write();
-  while (const auto frame = receiver_ ? reader_.next() : std::nullopt) receiver_->receive(*frame);
+  if (!was_greeted) {
+    unverified_ = false;
+    if (accept_) std::exchange(accept_, nullptr)(shared_from_this());
+    note_greeting();
+  }
+  while (auto frame = receiver_ ? reader_.next() : std::nullopt)
+    receiver_->receive(frame->head, std::move(frame->payload));
 }
 
-void TcpConnection::send(Bytes frame) {
-  if (ended_) return;
-  asio::post(*io_, [this, self = shared_from_this(), frame = std::move(frame)]() mutable {
-    outgoing_bytes_ += frame.size();
-    if (outgoing_bytes_ > kMaxOutgoingBytes) return end({"it does not read what is sent to it"});
-    outgoing_.push_back({static_cast<uint32_t>(frame.size()), std::move(frame)});
-    write();
+void TcpConnection::note_greeting() {
+  if (--greetings_left_ == 0) write();
+}
+
+std::array<asio::const_buffer, 3> TcpConnection::Outgoing::unwritten() const {
+  std::array<asio::const_buffer, 3> parts{asio::buffer(&sizes, sizeof sizes),
+                                          asio::buffer(frame.head),
+                                          asio::buffer(frame.payload.bytes())};
+  for (size_t skipped = written; asio::const_buffer & part : parts) {
+    const size_t bytes = std::min(skipped, part.size());
+    part += bytes;
+    skipped -= bytes;
+  }
+  return parts;
+}
+
+void TcpConnection::send(Frame frame) {
+  const FrameSizes sizes{static_cast<uint32_t>(frame.head.size()),
+                         static_cast<uint32_t>(frame.payload.size())};
+  Outgoing outgoing{sizes, std::move(frame)};
+  const std::lock_guard lock(sending_);
+  if (ended_ || closing_) return;
+  if (!writing_ && !tls_) write_at_once(outgoing);
+  if (outgoing.written == outgoing.size()) return;
+  outgoing_bytes_ += outgoing.size();
+  if (outgoing_bytes_ > kMaxOutgoingBytes) {
+    closing_ = true;
+    return drop({"it does not read what is sent to it"});
+  }
+  outgoing_.push_back(std::move(outgoing));
+  if (!std::exchange(writing_, true))
+    asio::post(*io_, [self = shared_from_this()] { self->write(); });
+}
+
+// An error is left for the connection's thread, which meets it again when it writes the frame.
+void TcpConnection::write_at_once(Outgoing& outgoing) {
+  std::array<iovec, 3> parts{};
+  std::ranges::transform(outgoing.unwritten(), parts.begin(), [](const asio::const_buffer& part) {
+    return iovec{const_cast<void*>(part.data()), part.size()};
   });
+  msghdr message{};
+  message.msg_iov = parts.data();
+  message.msg_iovlen = parts.size();
+  const ssize_t bytes = ::sendmsg(socket_.native_handle(), &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (bytes > 0) outgoing.written = static_cast<size_t>(bytes);
 }
 
 // After a write error nothing more is written. The pending read then fails, and reports the cause.
 void TcpConnection::write() {
-  if (writing_ || ended_ || !reader_.is_greeted()) return;
+  std::unique_lock lock(sending_);
+  if (ended_) return;
   if (outgoing_.empty()) {
     // Shut down only the sending side. Closing a socket that has unread bytes would make the peer
     // lose the last bytes that we sent.
@@ -153,20 +197,20 @@ void TcpConnection::write() {
     writing_ = closing_;
     return;
   }
-  writing_ = true;
   const size_t count = std::min(outgoing_.size(), kMaxFramesInWrite);
   std::vector<asio::const_buffer> buffers;
-  for (size_t i = 0; i < count; ++i) {
-    buffers.emplace_back(&outgoing_[i].size, sizeof(uint32_t));
-    buffers.emplace_back(outgoing_[i].frame.data(), outgoing_[i].frame.size());
-  }
+  for (size_t i = 0; i < count; ++i)
+    std::ranges::copy(outgoing_[i].unwritten(), std::back_inserter(buffers));
+  lock.unlock();
   auto written = [this, self = shared_from_this(), count](error_code error, size_t) {
-    for (size_t i = 0; i < count; ++i) {
-      outgoing_bytes_ -= outgoing_.front().size;
-      outgoing_.pop_front();
+    {
+      const std::lock_guard again(sending_);
+      for (size_t i = 0; i < count; ++i) {
+        outgoing_bytes_ -= outgoing_.front().size();
+        outgoing_.pop_front();
+      }
     }
-    writing_ = static_cast<bool>(error);
-    write();
+    if (!error) write();
   };
   // By default Asio writes only 64 KiB at a time. This completion condition lifts that limit.
   const auto all = [](const error_code& error, size_t) { return error ? 0 : kMaxFrameBytes; };
@@ -175,20 +219,33 @@ void TcpConnection::write() {
 }
 
 void TcpConnection::close() {
-  if (ended_) return;
-  asio::post(*io_, [this, self = shared_from_this()] {
-    closing_ = true;
-    reader_.is_greeted() ? write() : end({"the connection was closed here"});
+  const std::lock_guard lock(sending_);
+  if (ended_ || std::exchange(closing_, true)) return;
+  asio::post(*io_, [this, self = shared_from_this(), idle = !std::exchange(writing_, true)] {
+    if (!reader_.is_greeted()) return end({"the connection was closed here"});
+    if (idle) write();
   });
 }
 
 void TcpConnection::tick(size_t timeout_ticks) {
-  if (++silent_ticks_ > timeout_ticks) {
-    return end({reader_.is_greeted() ? "it has fallen silent" : "it does not answer", false, true});
-  }
-  if (!reader_.is_greeted() || !outgoing_.empty()) return;
-  outgoing_.push_back({0, {}});
-  write();
+  // Ticks must not pile up behind a busy thread, which would then blame the peer for its own delay.
+  if (tick_is_pending_.exchange(true)) return;
+  asio::dispatch(*io_, [this, self = shared_from_this(), timeout_ticks] {
+    tick_is_pending_ = false;
+    if (++silent_ticks_ > timeout_ticks) {
+      return end(
+          {reader_.is_greeted() ? "it has fallen silent" : "it does not answer", false, true});
+    }
+    std::unique_lock lock(sending_);
+    const bool idle = !writing_;
+    lock.unlock();
+    if (idle) send({});
+  });
+}
+
+void TcpConnection::drop(const Hangup& hangup) {
+  unverified_ = false;
+  asio::post(*io_, [self = shared_from_this(), hangup] { self->end(hangup); });
 }
 
 void TcpConnection::fail(const error_code& error) {
@@ -207,9 +264,12 @@ void TcpConnection::fail(const error_code& error) {
 }
 
 void TcpConnection::end(const Hangup& hangup) {
+  std::unique_lock lock(sending_);
   if (ended_.exchange(true)) return;
   error_code ignored;
   socket_.close(ignored);
+  lock.unlock();
+  unverified_ = false;
   // Only permanent failures are logged, because health checks connect and leave all the time.
   if (std::exchange(accept_, nullptr) && hangup.permanent) log_unverified(address_, hangup.reason);
   if (const auto receiver = std::exchange(receiver_, nullptr)) receiver->closed(hangup);

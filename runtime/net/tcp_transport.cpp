@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <asio/executor_work_guard.hpp>
 #include <asio/ip/udp.hpp>
 #include <asio/post.hpp>
 #include <asio/steady_timer.hpp>
@@ -30,6 +31,8 @@ constexpr std::ptrdiff_t kMaxUnverified = 256;
 
 }  // namespace
 
+/// The transport's first thread accepts connections, keeps their list and counts their ticks. Each
+/// connection reads and writes on that thread or on one of the extra ones, which take turns.
 class TcpTransport::Loop {
  public:
   Loop(const Security& security, std::chrono::seconds peer_timeout, Driver driver)
@@ -74,6 +77,19 @@ class TcpTransport::Loop {
     });
     polls_ = false;
     thread_.join();
+    extra_threads_.clear();
+  }
+
+  void use_threads(size_t threads) {
+    try {
+      while (extra_threads_.size() + 1 < threads) {
+        auto extra = std::make_unique<ExtraThread>();
+        extra->thread = std::jthread([io = extra->io] { io->run(); });
+        extra_threads_.push_back(std::move(extra));
+      }
+    } catch (const std::system_error& error) {
+      spdlog::debug("the network has only {} threads: {}", extra_threads_.size() + 1, error.what());
+    }
   }
 
   Address bind(Address address) {
@@ -115,7 +131,8 @@ class TcpTransport::Loop {
   }
 
   std::shared_ptr<Connection> connect(const Address& address) {
-    auto connection = make_connection(TcpConnection::Socket(*io_));
+    const auto& io = next_io();
+    auto connection = make_connection(io, TcpConnection::Socket(*io));
     connection->aim(address);
     asio::post(*io_, [this, connection] { connections_.push_back(connection); });
     return connection;
@@ -134,8 +151,21 @@ class TcpTransport::Loop {
   }
 
  private:
-  std::shared_ptr<TcpConnection> make_connection(TcpConnection::Socket socket) {
-    return std::make_shared<TcpConnection>(io_, tls_ ? &*tls_ : nullptr, std::move(socket));
+  /// A further thread for connections. Its destructor waits until all of them have ended.
+  struct ExtraThread {
+    std::shared_ptr<asio::io_context> io = std::make_shared<asio::io_context>(1);
+    std::jthread thread;
+    asio::executor_work_guard<asio::io_context::executor_type> work{io->get_executor()};
+  };
+
+  const std::shared_ptr<asio::io_context>& next_io() {
+    const size_t turn = ++turns_ % (extra_threads_.size() + 1);
+    return turn == 0 ? io_ : extra_threads_[turn - 1]->io;
+  }
+
+  std::shared_ptr<TcpConnection> make_connection(const std::shared_ptr<asio::io_context>& io,
+                                                 TcpConnection::Socket socket) {
+    return std::make_shared<TcpConnection>(io, tls_ ? &*tls_ : nullptr, std::move(socket));
   }
 
   void forget_ended() {
@@ -144,7 +174,8 @@ class TcpTransport::Loop {
 
   void accept_next() {
     accepting_ = true;
-    acceptor_.async_accept([this](error_code error, TcpConnection::Socket socket) {
+    const auto& io = next_io();
+    acceptor_.async_accept(*io, [this, io](error_code error, TcpConnection::Socket socket) {
       // After an error, such as running out of file descriptors, the next tick tries again.
       accepting_ = false;
       if (error || ticks_to_close_) return;
@@ -152,9 +183,9 @@ class TcpTransport::Loop {
       const auto is_unverified = [](const auto& connection) { return connection->is_unverified(); };
       if (std::ranges::count_if(connections_, is_unverified) >= kMaxUnverified) {
         (*std::ranges::find_if(connections_, is_unverified))
-            ->end({"too many new connections are waiting for their handshake"});
+            ->drop({"too many new connections are waiting for their handshake"});
       }
-      connections_.emplace_back(make_connection(std::move(socket)))->welcome(accept_);
+      connections_.emplace_back(make_connection(io, std::move(socket)))->welcome(accept_);
       accept_next();
     });
   }
@@ -165,7 +196,7 @@ class TcpTransport::Loop {
       for (const auto& connection : connections_) connection->tick(timeout_ticks_);
       if (accept_ && !accepting_) accept_next();
     } else if (connections_.empty() || --*ticks_to_close_ == 0) {
-      for (const auto& connection : connections_) connection->end({"this process is ending"});
+      for (const auto& connection : connections_) connection->drop({"this process is ending"});
       return;
     }
     timer_.expires_after(ticks_to_close_ ? kTickWhenClosing : kTick);
@@ -183,6 +214,8 @@ class TcpTransport::Loop {
   std::optional<size_t> ticks_to_close_;
   /// The connections, oldest first.
   std::list<std::shared_ptr<TcpConnection>> connections_;
+  std::vector<std::unique_ptr<ExtraThread>> extra_threads_;
+  std::atomic<size_t> turns_ = 0;
   std::atomic<bool> polls_ = false;
   std::mutex driving_;
   std::jthread thread_;
@@ -197,6 +230,8 @@ bool TcpTransport::drive(std::chrono::milliseconds time, const Wait& wait) {
 }
 
 TcpTransport::~TcpTransport() { loop_->finish(); }
+
+void TcpTransport::use_threads(size_t threads) { loop_->use_threads(threads); }
 
 Address TcpTransport::bind(const Address& address) { return loop_->bind(address); }
 

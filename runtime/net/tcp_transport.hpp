@@ -9,7 +9,7 @@
 
 namespace troupe {
 
-/// A Transport over TCP, with optional mutual TLS, that runs on one thread of its own. Its
+/// A Transport over TCP, with optional mutual TLS, that runs on threads of its own. Its
 /// destructor spends up to a second sending the queued frames, and then closes every connection.
 class TcpTransport final : public Transport {
  public:
@@ -28,6 +28,10 @@ class TcpTransport final : public Transport {
   TcpTransport(const TcpTransport&) = delete;
   TcpTransport& operator=(const TcpTransport&) = delete;
   ~TcpTransport() override;
+
+  /// Spreads connections over `threads` threads instead of one, or over as many as can be started.
+  /// Call it before `serve` or `connect`, and only with `kOwnThread`.
+  void use_threads(size_t threads);
 
   /// Binds the port, or a free one for 0, and returns the address. Throws if it is in use, or needs
   /// TLS or `insecure`. With either, a host that `is_own_name_on_loopback` means every interface.

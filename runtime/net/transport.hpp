@@ -12,13 +12,13 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/base/aligned_vector.hpp"
+#include "runtime/base/payload.hpp"
 #include "runtime/net/address.hpp"
 
 namespace troupe {
 
-/// A buffer of bytes. Resizing it leaves the new bytes uninitialised.
-using Bytes = std::vector<char, AlignedAllocator<char>>;
+/// What a connection carries. Only messages with large arrays have a payload.
+using Frame = WithPayload<Bytes>;
 
 /// Why a connection ended, or was never made.
 struct Hangup {
@@ -30,26 +30,29 @@ struct Hangup {
   bool silent = false;
 };
 
-/// Receives what arrives on a connection. Its methods are called on the transport's thread, so they
-/// must not block. `closed` is always called, and is the last call.
+/// Receives what arrives on a connection. Its methods are called on a thread of the transport, one
+/// at a time, so they must not block. `closed` is always called, and is the last call.
 class Receiver {
  public:
   virtual ~Receiver() = default;
-  /// Handles one frame. If it throws, the connection is closed.
-  virtual void receive(std::string_view frame) = 0;
+  /// Handles one frame, whose head is valid only during the call. If it throws, the connection is
+  /// closed.
+  virtual void receive(std::string_view head, Payload payload) = 0;
   virtual void closed(const Hangup& hangup) = 0;
 };
 
 /// Carries whole frames in order, until either side closes it or falls silent. Thread-safe.
 class Connection {
  public:
-  static constexpr size_t kMaxFrameBytes = size_t{512} << 20;
+  /// The limit on a frame's head and payload together.
+  static constexpr size_t kMaxFrameBytes = Payload::kMaxBytes;
 
   virtual ~Connection() = default;
   /// Starts passing frames to `receiver`. It must be called once, before any other method.
   virtual void start(std::shared_ptr<Receiver> receiver) = 0;
-  /// Queues a frame, and never blocks. Frames wait in the queue while the connection is being made.
-  virtual void send(Bytes frame) = 0;
+  /// Sends or queues a frame, and never waits for the peer. Frames wait in the queue while the
+  /// connection is being made.
+  virtual void send(Frame frame) = 0;
   /// Closes the connection after sending the frames that are queued.
   virtual void close() = 0;
   /// Returns whether the peer is on this machine. The answer is valid once a frame has arrived.

@@ -10,7 +10,7 @@ namespace {
 constexpr std::chrono::milliseconds kHeartbeat{250};
 constexpr uint32_t kFramesRemembered = 32;
 
-std::string_view text_of(const Bytes& frame) { return {frame.data(), frame.size()}; }
+std::string_view head_text(const Frame& frame) { return {frame.head.data(), frame.head.size()}; }
 
 }  // namespace
 
@@ -23,7 +23,7 @@ class SimNetwork::SimConnection final : public Connection {
     if (!own().life->alive) return receiver->closed({"this process is dead"});
     own().receiver = std::move(receiver);
   }
-  void send(Bytes frame) override {
+  void send(Frame frame) override {
     if (own().life->alive && !own().ended && !own().closing) {
       network_.send(wire_, 1 - side_, std::move(frame));
     }
@@ -94,9 +94,9 @@ bool SimNetwork::is_open(const Wire& wire) const {
   });
 }
 
-void SimNetwork::send(const std::shared_ptr<Wire>& wire, size_t to, Bytes frame) {
+void SimNetwork::send(const std::shared_ptr<Wire>& wire, size_t to, Frame frame) {
   const auto delay = std::chrono::ceil<Time::duration>(latency_ * (0.2 + world_.random.unit()));
-  if (to == 1 && !frame.empty() && world_.chance(0.3)) {
+  if (to == 1 && !frame.head.empty() && world_.chance(0.3)) {
     past_[world_.random.below(kFramesRemembered)] = {(*wire)[to].host, frame};
   }
   (*wire)[to].coming.push_back({world_.now() + delay, std::move(frame)});
@@ -125,13 +125,14 @@ void SimNetwork::deliver(const std::shared_ptr<Wire>& wire, size_t side) {
   End& own = (*wire)[side];
   while (own.receiver && own.life->runs() && !own.coming.empty() &&
          own.coming.front().due <= world_.now()) {
-    const Bytes frame = std::move(own.coming.front().frame);
+    const Frame frame = std::move(own.coming.front().frame);
     own.coming.pop_front();
-    world_.trace(text_of(frame));
+    world_.trace(head_text(frame));
+    world_.trace(frame.payload.bytes());
     on_turn(*own.life);
     try {
-      if (frame.empty()) throw Error("it closed the connection");
-      own.receiver->receive(text_of(frame));
+      if (frame.head.empty()) throw Error("it closed the connection");
+      own.receiver->receive(head_text(frame), frame.payload);
     } catch (const Error& error) {
       send(wire, 1 - side, {});
       end(own, {error.what()});
@@ -209,7 +210,7 @@ std::string SimNetwork::repeat(const Frames& which, Seconds later) {
   const auto wire = pick([](const std::string&) { return true; });
   for (size_t side = 0; wire && side < 2; ++side) {
     for (const Flight& flight : (*wire)[side].coming) {
-      if (flight.frame.empty() || !which(text_of(flight.frame))) continue;
+      if (flight.frame.head.empty() || !which(head_text(flight.frame))) continue;
       world_.after(later, [this, wire, side, frame = flight.frame] { send(wire, side, frame); });
       return fmt::format("from {} to {}, {:.4f} s later", (*wire)[1 - side].host,
                          (*wire)[side].host, later.count());
@@ -222,7 +223,7 @@ std::string SimNetwork::replay(const Frames& which) {
   SimTransport ghost(*this, std::make_shared<Life>(Life{"ghost"}));
   size_t count = 0;
   for (const Sent& sent : std::vector(past_)) {
-    if (sent.frame.empty() || !which(text_of(sent.frame))) continue;
+    if (sent.frame.head.empty() || !which(head_text(sent.frame))) continue;
     const auto connection = ghost.connect({sent.to, 0});
     connection->send(sent.frame);
     connection->close();

@@ -14,6 +14,7 @@ namespace troupe {
 class SimNetwork {
  public:
   static constexpr std::chrono::seconds kPeerTimeout{2};
+  /// Picks frames by their heads.
   using Frames = std::function<bool(std::string_view)>;
 
   explicit SimNetwork(World& world);
@@ -50,10 +51,10 @@ class SimNetwork {
  private:
   class SimConnection;
   class SimTransport;
-  /// A frame in flight. An empty frame marks the end of the stream.
+  /// A frame in flight. A frame with no head marks the end of the stream.
   struct Flight {
     Time due;
-    Bytes frame;
+    Frame frame;
   };
   struct End {
     std::string host;
@@ -73,7 +74,7 @@ class SimNetwork {
   };
   struct Sent {
     std::string to;
-    Bytes frame;
+    Frame frame;
   };
   struct Separation {
     std::string host;
@@ -82,7 +83,7 @@ class SimNetwork {
   };
 
   bool is_open(const Wire& wire) const;
-  void send(const std::shared_ptr<Wire>& wire, size_t to, Bytes frame);
+  void send(const std::shared_ptr<Wire>& wire, size_t to, Frame frame);
   void pump(const std::shared_ptr<Wire>& wire);
   void answer_dial(const std::shared_ptr<Wire>& wire);
   void deliver(const std::shared_ptr<Wire>& wire, size_t side);

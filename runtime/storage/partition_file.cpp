@@ -44,6 +44,7 @@ pb::SavedPartition save_partition(Disk& disk, const std::string& folder, Paramet
   saved.set_partition(number(id));
   store.with(id, [&](const Partition& partition) {
     saved.set_steps(partition.steps());
+    if (const uint64_t steps = partition.sparse_only_steps()) saved.set_sparse_only_steps(steps);
     saved.set_clock(partition.clock());
     for (size_t table = 0; table < tables.all.size(); ++table) {
       uint64_t rows = 0;

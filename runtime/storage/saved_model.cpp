@@ -217,7 +217,9 @@ void load_parameters(Disk& disk, const std::string& folder, const pb::SavedModel
   // Every run reaches every partition, so all partitions have the same clock and steps.
   store.with_each([&](Partition& own) {
     own.set_clock(model.partitions(0).clock());
-    if (same_optimizer) own.set_steps(model.partitions(0).steps());
+    if (!same_optimizer) return;
+    own.set_steps(model.partitions(0).steps());
+    own.set_sparse_only_steps(model.partitions(0).sparse_only_steps());
   });
   for (const pb::SavedPartition& partition : model.partitions()) {
     if (same_placement && !tables.owned.has(PartitionId{partition.partition()})) continue;

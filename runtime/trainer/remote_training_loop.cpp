@@ -3,36 +3,33 @@
 namespace troupe {
 
 RemoteTrainingLoop::Next RemoteTrainingLoop::take(pb::Parcel parcel) {
-  const uint32_t stage = parcel.lease().stage().number();
-  if (std::exchange(stage_, stage) != stage) router_.begin_stage();
+  router_.set_stage(parcel.lease().stage().number());
   loop_.take(std::move(parcel));
   return begin_run();
 }
 
 RemoteTrainingLoop::Next RemoteTrainingLoop::begin_run() {
-  if (!loop_.has_run()) return loop_.finish();
-  exchange_ = &loop_.begin_run();
-  pushing_ = false;
-  return again();
+  pulled_ = loop_.has_run() ? &loop_.begin_run() : nullptr;
+  if (pulled_ != nullptr) router_.add_pull(*pulled_, loop_.run());
+  if (pulled_ == nullptr && !pushed_) return loop_.finish();
+  return router_.finish();
 }
 
-RemoteTrainingLoop::Next RemoteTrainingLoop::pulled(std::vector<pb::Rows> replies) {
-  router_.take(std::move(replies), *exchange_);
+RemoteTrainingLoop::Next RemoteTrainingLoop::answered(std::vector<ShardReply> replies) {
+  if (std::exchange(pushed_, false)) {
+    uint32_t staleness = 0;
+    for (const ShardReply& reply : replies) staleness = std::max(staleness, reply.head.staleness());
+    loop_.note_staleness(staleness);
+  }
+  if (pulled_ == nullptr) return loop_.finish();
+  router_.take(std::move(replies), *pulled_);
   loop_.compute();
-  pushing_ = loop_.run().has_value();
-  return pushing_ ? again() : pushed({});
-}
-
-RemoteTrainingLoop::Next RemoteTrainingLoop::pushed(const std::vector<pb::Pushed>& replies) {
-  uint32_t staleness = 0;
-  for (const pb::Pushed& reply : replies) staleness = std::max(staleness, reply.staleness());
-  loop_.end_run(staleness);
+  if (const std::optional<RunId> run = loop_.run()) {
+    router_.add_push(*pulled_, *run);
+    pushed_ = true;
+  }
+  loop_.end_run();
   return begin_run();
-}
-
-RemoteTrainingLoop::Next RemoteTrainingLoop::again() {
-  if (pushing_) return router_.pushes(*exchange_, loop_.run().value());
-  return router_.pulls(*exchange_, loop_.run());
 }
 
 }  // namespace troupe

@@ -12,33 +12,30 @@ namespace troupe {
 /// on one while the others wait for shards. Not thread-safe.
 class RemoteTrainingLoop {
  public:
-  /// What to send next: a pull or a push for each shard, in order of rank, or the report once the
-  /// parcel is finished.
-  using Next = std::variant<std::vector<pb::Pull>, std::vector<pb::Push>, pb::Report>;
+  /// What to send next: a request for each shard, in order of rank, or the report once the parcel
+  /// is finished. A request may be sent again, because shards drop a push that they already have.
+  using Next = std::variant<std::vector<ShardRequest>, pb::Report>;
 
   RemoteTrainingLoop(const pb::Job& job, const Clock& clock,
-                     std::shared_ptr<const Vocabulary> vocabulary, uint32_t shards, uint64_t epoch)
+                     std::shared_ptr<const Vocabulary> vocabulary, uint32_t shards, uint64_t epoch,
+                     std::shared_ptr<SharedDense> shared)
       : loop_(job, clock, std::move(vocabulary)),
-        router_(loop_.tables(), Placement::of(job), shards, epoch) {}
+        router_(loop_.tables(), job, shards, epoch, std::move(shared)) {}
 
   /// Starts on a parcel.
   Next take(pb::Parcel parcel);
-  /// Computes the current run from the shards' replies to its pulls.
-  Next pulled(std::vector<pb::Rows> replies);
-  /// Moves on to the next run, once every shard has acknowledged the push.
-  Next pushed(const std::vector<pb::Pushed>& replies);
-  /// Returns the last messages again, to be resent after a connection broke. Shards drop a push
-  /// that they already have.
-  Next again();
+  /// Goes on from the shards' replies to the last requests.
+  Next answered(std::vector<ShardReply> replies);
 
  private:
+  /// Adds the pull for the next run, if there is one, to the push of the last, if there was one.
   Next begin_run();
 
   TrainingLoop loop_;
   ShardRouter router_;
-  Exchange* exchange_ = nullptr;
-  uint32_t stage_ = 0;
-  bool pushing_ = false;
+  /// The exchange that the last requests pulled. It is null if they only pushed.
+  Exchange* pulled_ = nullptr;
+  bool pushed_ = false;
 };
 
 }  // namespace troupe

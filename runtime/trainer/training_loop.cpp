@@ -23,6 +23,7 @@ TrainingLoop::TrainingLoop(const pb::Job& job, const Clock& clock,
                gradient_settings_of(job)),
       fetch_(job.fetch(), job.fetch_every(), job.graph()),
       push_every_(job.push_every()),
+      dense_every_(job.dense_every()),
       counts_clicks_(find_optimizer(job.optimizer().name()).update_shown != nullptr),
       profile_(job.profile()),
       learning_rate_(job.optimizer().learning_rate()) {
@@ -33,14 +34,18 @@ TrainingLoop::TrainingLoop(const pb::Job& job, const Clock& clock,
 pb::Report TrainingLoop::process(pb::Parcel parcel, ParameterStore& store) {
   [[maybe_unused]] const FlushDenormals flush;
   take(std::move(parcel));
-  while (has_run()) {
+  for (Version version; has_run();) {
     const std::optional<RunId> name = run();
     Exchange& exchange = begin_run();
-    const Version version = name ? store.open(*name) : Version();
+    const Version now = name ? store.open(*name) : Version();
+    // The dense gradients of a group are as stale as those of its first run.
+    version = {now.runs, dense_sum_.is_empty() ? now.dense : version.dense};
     const RowPins::Pin pin = store.pin();
     store.pull(exchange, name ? Unseen::kInitialValue : Unseen::kZeros);
     compute();
-    end_run(name ? store.push(*name, exchange, version) : 0);
+    const uint32_t staleness = name ? store.push(*name, exchange, version) : 0;
+    end_run();
+    note_staleness(staleness);
   }
   return finish();
 }
@@ -91,18 +96,26 @@ Exchange& TrainingLoop::bind(int batch) {
 }
 
 Exchange& TrainingLoop::begin_run() {
-  if (!is_merging()) return bind(first_);
+  if (!is_merging()) return *(exchange_ = &bind(first_));
   ExchangeSum& sum = merged_->sum();
   sum.clear();
   for (int i = first_; i < end_of_run(); ++i) sum.list(bind(i));
-  return sum.unite();
+  return *(exchange_ = &sum.unite());
 }
 
 void TrainingLoop::compute() {
   [[maybe_unused]] const FlushDenormals flush;
   [[maybe_unused]] const HogwildReads racing;
   watch_.lap("pull");
-  if (!is_merging()) return step(parcel_.batches(first_));
+  is_merging() ? compute_merged() : step(parcel_.batches(first_));
+  if (!is_training()) return;
+  // A parcel ends where a group does, unless its task ends first.
+  const uint32_t next_run = parcel_.batches(first_).index() / push_every_ + 1;
+  const bool ends_group = next_run % dense_every_ == 0 || end_of_run() == parcel_.batches_size();
+  ends_group ? dense_sum_.add_to(*exchange_) : dense_sum_.defer(*exchange_);
+}
+
+void TrainingLoop::compute_merged() {
   merged_->begin();
   for (int i = first_; i < end_of_run(); ++i) {
     const auto part = static_cast<size_t>(i - first_);
@@ -114,11 +127,14 @@ void TrainingLoop::compute() {
   }
 }
 
-void TrainingLoop::end_run(uint32_t staleness) {
-  for (int i = first_; i < end_of_run() && staleness > 0; ++i)
-    report_.mutable_tallies(i)->set_staleness(staleness);
-  first_ = end_of_run();
+void TrainingLoop::end_run() {
+  first_before_ = std::exchange(first_, end_of_run());
   watch_.lap("push");
+}
+
+void TrainingLoop::note_staleness(uint32_t staleness) {
+  for (int i = first_before_; i < first_ && staleness > 0; ++i)
+    report_.mutable_tallies(i)->set_staleness(staleness);
 }
 
 pb::Report TrainingLoop::finish() {

@@ -11,6 +11,7 @@
 #include "runtime/metrics/fetched_values.hpp"
 #include "runtime/nn/network.hpp"
 #include "runtime/params/tables/parameter_store.hpp"
+#include "runtime/trainer/dense_sum.hpp"
 #include "runtime/trainer/merged_run.hpp"
 
 namespace troupe {
@@ -44,8 +45,10 @@ class TrainingLoop {
   /// Runs the forward pass, and in training the backward pass. Call it after the pull. Throws if a
   /// loss is not finite, before the run can change the model.
   void compute();
-  /// Moves on to the next run. Call it after the push, with the staleness that the push reported.
-  void end_run(uint32_t staleness);
+  /// Moves on to the next run. Call it once the gradients have been pushed or copied.
+  void end_run();
+  /// Records the staleness that the push of the run that ended last has reported.
+  void note_staleness(uint32_t staleness);
   /// Returns the parcel's report. Call it when `has_run` is false.
   pb::Report finish();
 
@@ -56,6 +59,7 @@ class TrainingLoop {
   bool is_merging() const { return is_training() && merged_; }
   int end_of_run() const;
   Exchange& bind(int batch);
+  void compute_merged();
   void step(const pb::Batch& batch);
   [[noreturn]] void fail_on_loss(const pb::Batch& batch, double loss) const;
 
@@ -63,14 +67,18 @@ class TrainingLoop {
   Network network_;
   Fetch fetch_;
   std::optional<MergedRun> merged_;
+  DenseSum dense_sum_{network_.tables()};
   uint32_t push_every_;
+  uint32_t dense_every_;
   bool counts_clicks_;
   bool profile_;
   float learning_rate_;
 
   pb::Parcel parcel_;
-  /// The position in the parcel of the current run's first batch.
+  /// The position in the parcel of the first batch of the current run, and of the run before it.
   int first_ = 0;
+  int first_before_ = 0;
+  Exchange* exchange_ = nullptr;
   pb::Report report_;
   Stopwatch watch_;
   Time started_;

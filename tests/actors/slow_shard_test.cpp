@@ -12,8 +12,8 @@
 namespace troupe::test {
 namespace {
 
-/// A stand-in for a shard that serves every pull, but acknowledges only the first kAcknowledged
-/// pushes. It counts all the pulls and pushes that arrive.
+/// A stand-in for a shard that serves every request until it has taken kAcknowledged pushes, and
+/// then only those without a push. It counts all the pulls and pushes that arrive.
 class SlowShard {
  public:
   static constexpr int kAcknowledged = 200;
@@ -52,14 +52,16 @@ class SlowShard {
           std::make_shared<ParameterStore>(tables_of(prepare.job().graph(), prepare.job().input()),
                                            StoreSettings::of(prepare.job())));
       link.reply(arrival.call, pb::Prepared());
-    } else if (pb::Pull pull; arrival.type == pull.GetTypeName()) {
-      arrival.parse(pull);
-      ++pulls;
-      // This delay keeps each parcel to one run, so that the master hears of each push.
-      std::this_thread::sleep_for(std::chrono::milliseconds(2));
-      link.reply(arrival.call, server_->pull(pull));
-    } else if (arrival.type == pb::Push().GetTypeName() && ++pushes <= kAcknowledged) {
-      link.reply(arrival.call, pb::Pushed());
+    } else if (ShardRequest request; arrival.type == request.head.GetTypeName()) {
+      arrival.parse(request);
+      if (request.head.has_push() && ++pushes > kAcknowledged) return;
+      if (request.head.has_pull()) {
+        ++pulls;
+        // This delay keeps each parcel to one run, so that the master hears of each push.
+        std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      }
+      const ShardReply reply = server_->serve(request);
+      link.reply(arrival.call, reply.head, reply.payload);
     }
   }
 

@@ -23,6 +23,7 @@
 #include "runtime/kv/ip_config.hpp"
 #include "runtime/kv/kv_journal.hpp"
 #include "runtime/net/framing.hpp"
+#include "runtime/params/remote/shard_server.hpp"
 #include "runtime/storage/partition_file.hpp"
 #include "runtime/storage/saved_model.hpp"
 #include "tests/fixtures/fake_host.hpp"
@@ -222,9 +223,39 @@ void read_frames(const std::string& bytes) {
     const size_t count = all.copy(room.data(), std::min(room.size(), 1 + at % 7), at);
     at += count;
     if (reader.add(count)) return;
-    while (const auto frame = reader.next())
-      demand(all.find(*frame) < all.size(), "a frame is made up");
+    demand(room.size() <= std::max(2 * at, FrameReader::kTrustedBytes), "a peer claims memory");
+    while (const auto frame = reader.next()) {
+      demand(all.find(std::string(frame->head).append(frame->payload.bytes())) < all.size(),
+             "a frame is made up");
+    }
   }
+}
+
+/// Serves a request that is written as the length of its head, the head and the payload.
+void serve_push_pull(const std::string& bytes) {
+  if (bytes.empty()) return;
+  const std::string_view head = std::string_view(bytes).substr(1, static_cast<uint8_t>(bytes[0]));
+  const std::string_view arrays = std::string_view(bytes).substr(1 + head.size());
+  ShardRequest request;
+  if (!request.head.ParseFromArray(head.data(), static_cast<int>(head.size()))) return;
+  PayloadWriter payload;
+  std::ranges::copy(arrays, payload.extend<char>(arrays.size()).begin());
+  request.payload = payload.finish();
+  TableSpecs specs(2);
+  for (pb::TableSpec& spec : specs) spec.set_width(2);
+  specs[1].set_rows(1);
+  StoreSettings settings{.placement = {.partitions = 2}};
+  settings.optimizer.set_name("adagrad");
+  ShardServer(std::make_shared<ParameterStore>(specs, settings)).serve(request);
+}
+
+std::string push_pull_sample() {
+  pb::PushPull request;
+  parse_text(R"(push { run { pass: 1 } tables { keys: 1 } tables {} }
+                pull { run { pass: 1 index: 1 } tables { keys: 1 } tables {} })",
+             "sample", request);
+  const std::string head = request.SerializeAsString();
+  return static_cast<char>(head.size()) + head + std::string(40, '1');
 }
 
 /// Takes the first line as a remote path, and the rest as the list command's output for it.
@@ -296,9 +327,10 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
       {"xz", packed_target(ARCHIVE_FORMAT_RAW, ARCHIVE_FILTER_XZ)},
       {"zip", packed_target(ARCHIVE_FORMAT_ZIP, ARCHIVE_FILTER_NONE)},
       {"utf16", {std::string("\xff\xfex\0\r\0\x3d\xd8\0\xde\r\0", 12), read_packed}},
-      {"frames", {std::string("\2\0\0\0hi\0\0\0\0", 10), read_frames}},
+      {"frames", {std::string("\2\0\0\0\3\0\0\0hiabc\0\0\0\0\0\0\0\0", 21), read_frames}},
       {"ip_config", {"0 127.0.0.1 7000 2\n1 localhost 7002 2 # more\n", read_ips}},
       {"listing", {"far:day/*.gz\n12\t2019\tfar:day/a.gz\nfar:day/_SUCCESS\n", read_listing}},
+      {"push_pull", {push_pull_sample(), serve_push_pull}},
       {"recordio", {packed_sample(), read_recordio}},
       {"settings",
        {"graph.layer.hidden.fully_connected.width=8\ninput.classes=a,b\noptimizer.l2=0.5",

@@ -9,6 +9,7 @@
 #include "apps/cli/terminal/json.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/job/plan.hpp"
+#include "runtime/job/step_size.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -25,7 +26,8 @@ void simulate_job(const Arguments& arguments, const Host& host) {
   if (job.cache()) throw UsageError("a simulated job has no cache\n  leave `cache` out of the job");
   const uint32_t trainers = arguments.count("--trainers", 10, 1, 1024);
   const uint32_t shards = arguments.count("--shards", 0, 1, 1024);
-  const pb::Plan plan = make_plan(host, job);
+  pb::Plan plan = make_plan(host, job);
+  if (shards > 0) choose_dense_every(host, plan);
   ConcurrencyOutcome result;
   const auto outcome = Simulation::of(arguments.number("--seed", 1), [&](Simulation& simulation) {
     result = concurrency_scenario(simulation, host, plan, trainers, shards);

@@ -97,6 +97,12 @@ Flags execution_flags() {
        "mode"},
       {"--push-every", "N", "Combine N batches into one update (default: 1; in geo mode: 8)",
        "push_every"},
+      {"--dense-every", "N",
+       "Exchange the dense weights once for every N updates of the sparse rows\n"
+       "(default: 1, and up to 32 for a large job on a cluster)",
+       "dense_every"},
+      {"--wire-precision", "TYPE",
+       "On a cluster: send weights and gradients as float32 (default) or bf16", "wire_precision"},
       {"--sync-batches", "K",
        "A step of sync mode has K times --push-every batches\n"
        "(default: 4, and up to 64 for a large job)",

@@ -10,6 +10,7 @@
 #include "runtime/host/machine.hpp"
 #include "runtime/job/plan.hpp"
 #include "runtime/job/resume_check.hpp"
+#include "runtime/job/step_size.hpp"
 #include "runtime/storage/saved_model.hpp"
 
 namespace troupe::cli {
@@ -75,7 +76,8 @@ pb::Plan plan_for_cluster(const Host& host, pb::Job job, bool resumable) {
   return plan;
 }
 
-pb::Summary run_on_cluster(const Host& host, const pb::Plan& plan, MasterCaller& master) {
+pb::Summary run_on_cluster(const Host& host, pb::Plan plan, MasterCaller& master) {
+  choose_dense_every(host, plan);
   Progress progress(host.clock);
   return master.run(plan, [&](const pb::ClusterStatus& status) {
     status.state() == pb::ClusterStatus::RUNNING ? progress.show(status.job())

@@ -22,6 +22,6 @@ pb::Summary run_here(const Arguments& arguments, const Host& host, pb::Job job,
 /// `resumable`, the input files are stamped, so that a resumed job can tell whether they changed.
 pb::Plan plan_for_cluster(const Host& host, pb::Job job, bool resumable = false);
 /// Submits a plan to a cluster's master, and follows the job until it ends.
-pb::Summary run_on_cluster(const Host& host, const pb::Plan& plan, MasterCaller& master);
+pb::Summary run_on_cluster(const Host& host, pb::Plan plan, MasterCaller& master);
 
 }  // namespace troupe::cli

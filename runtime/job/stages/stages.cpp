@@ -134,9 +134,12 @@ uint32_t batches_together(const pb::Job& job) {
   return job.push_every() * (parse_mode(job.mode()) == Mode::kSync ? job.sync_batches() : 1);
 }
 
+uint32_t batches_in_group(const pb::Job& job) { return job.push_every() * job.dense_every(); }
+
 Batching batching_of(const pb::Job& job, const pb::Lease& lease) {
   if (lease.stage().kind() != pb::Stage::TRAIN) return kInOrder;
-  Batching batching{job.batch_size(), job.shuffle_records(), std::nullopt, batches_together(job)};
+  Batching batching{job.batch_size(), job.shuffle_records(), std::nullopt,
+                    batches_together(job) * job.dense_every()};
   if (job.shuffle()) {
     batching.shuffle = Random{job.seed(), kOfRecords, lease.stage().pass(), lease.task()};
   }

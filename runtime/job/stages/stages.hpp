@@ -47,6 +47,9 @@ std::vector<TaskId> task_order(const pb::Plan& plan, const pb::Stage& stage);
 /// Returns the number of batches in a run, or in a step in sync mode. Such a group never spans two
 /// windows.
 uint32_t batches_together(const pb::Job& job);
+/// Returns how many consecutive batches share one exchange of the dense parameters. One thread must
+/// train all of them.
+uint32_t batches_in_group(const pb::Job& job);
 
 /// Returns how a leased task is shuffled and cut into batches. It depends only on the job, the
 /// stage and the task's number.

@@ -29,6 +29,8 @@ JobQueue::Job job_for(const pb::Plan& plan, JobQueue::Token client) {
   // The hashes are of what the user asked for, which does not include a size that troupe chose.
   if (plan.chose_sync_batches()) job.clear_sync_batches();
   bare.clear_chose_sync_batches();
+  if (plan.chose_dense_every()) job.clear_dense_every();
+  bare.clear_chose_dense_every();
   job.clear_choices();
   return {0,
           plan,

@@ -34,6 +34,8 @@ struct TableExchange {
   Floats gradients;
   /// Whether a layer has written gradients in this step. If so, the next layer must add to them.
   bool has_gradients = false;
+  /// Whether this dense table's gradients are left out of the push, to be pushed with a later run.
+  bool is_deferred = false;
   /// The factor by which the schedule scales the learning rate for these gradients.
   float rate_factor = 1;
   /// How often each key occurred in records labelled 1. It is filled in only for an optimiser that
@@ -60,6 +62,11 @@ struct TableExchange {
 
 /// An Exchange has one entry for each of the model's tables.
 using Exchange = std::vector<TableExchange>;
+
+/// Whether a push of `exchange` leaves the dense parameters as they are.
+inline bool is_sparse_only(const Exchange& exchange) {
+  return std::ranges::any_of(exchange, &TableExchange::is_deferred);
+}
 
 /// What a pull returns for a key that has no row.
 enum class Unseen { kInitialValue, kZeros };

@@ -13,6 +13,8 @@ struct Delay {
   /// Set if the update is a difference that several steps made, as in geo mode. Differences from
   /// the same weights each go the whole way, so the dense ones are always averaged.
   bool is_difference = false;
+  /// The same count for the dense parameters, which not every update changes.
+  uint32_t dense_updates = 0;
 };
 
 /// Decides how much to lower the learning rate of a stale update.

@@ -84,12 +84,13 @@ float* Partition::admit(size_t table, const TableExchange& exchange, uint32_t nu
 
 void Partition::update(const Exchange& exchange, Delay delay) {
   const Damping damping(delay, ++steps_, tables_.optimizer);
+  if (is_sparse_only(exchange)) ++sparse_only_steps_;
   changed_ = true;
   for (size_t table = 0; table < sparse_.size(); ++table) {
     if (sparse_[table].rows) {
       apply_sparse(table, exchange[table], damping);
-    } else {
-      apply_dense(table, exchange[table], damping);
+    } else if (!exchange[table].is_deferred) {
+      apply_dense(table, exchange[table], delay);
     }
   }
 }
@@ -159,18 +160,21 @@ void Partition::apply_sparse(size_t table, const TableExchange& exchange, const 
   }
 }
 
-void Partition::apply_dense(size_t table, const TableExchange& exchange, const Damping& damping) {
+void Partition::apply_dense(size_t table, const TableExchange& exchange, Delay delay) {
+  if (blocks_[table].empty()) return;
   const DenseMatrix& matrix = tables_.all[table].matrix;
+  const uint64_t steps = steps_ - std::min(sparse_only_steps_, steps_ - 1);
+  const Damping damping({delay.dense_updates, delay.is_difference}, steps, tables_.optimizer);
   float rate_factor =
       tables_.all[table].spec.rate_factor() * exchange.rate_factor * damping.dense_factor();
-  if (steps_ < tables_.dense_warm_up) {
-    rate_factor *= static_cast<float>(steps_) / static_cast<float>(tables_.dense_warm_up);
+  if (steps < tables_.dense_warm_up) {
+    rate_factor *= static_cast<float>(steps) / static_cast<float>(tables_.dense_warm_up);
   }
   for (const Block* block : blocks_[table]) {
     float* weights = matrix.floats_of(*block).data();
     const float* gradient = exchange.gradients.data() + (weights - matrix.weights());
     tables_.optimizer.update(
-        tables_.optimizer_settings, steps_,
+        tables_.optimizer_settings, steps,
         {{&weights, 1}, {&gradient, 1}, block->floats, matrix.plane_stride, rate_factor});
   }
 }
@@ -246,6 +250,7 @@ pb::Applied Partition::take_changes(bool all,
   changed_ = false;
   pb::Applied applied = applied_.save();
   applied.set_steps(steps_);
+  if (sparse_only_steps_ > 0) applied.set_sparse_only_steps(sparse_only_steps_);
   applied.set_clock(clock_);
   return applied;
 }
@@ -253,6 +258,7 @@ pb::Applied Partition::take_changes(bool all,
 void Partition::resume(const pb::Applied& applied) {
   applied_ = AppliedSet(applied);
   steps_ = applied.steps();
+  sparse_only_steps_ = applied.sparse_only_steps();
   clock_ = applied.clock();
   for (auto& [rows, waiting] : sparse_) {
     if (rows) rows->mark_all_saved();

@@ -57,6 +57,9 @@ class Partition {
   /// `steps` counts the updates applied over the model's life, and `clock` counts their records.
   uint64_t steps() const { return steps_; }
   void set_steps(uint64_t steps) { steps_ = steps; }
+  /// How many of those updates left the dense parameters as they were.
+  uint64_t sparse_only_steps() const { return sparse_only_steps_; }
+  void set_sparse_only_steps(uint64_t steps) { sparse_only_steps_ = steps; }
   uint64_t clock() const { return clock_; }
   void set_clock(uint64_t clock) { clock_ = clock; }
 
@@ -92,7 +95,7 @@ class Partition {
   /// Returns the row for key `number` of the exchange, and adds it if the id has now occurred
   /// `admit_after` times. Until then it only counts the id, and returns null.
   float* admit(size_t table, const TableExchange& exchange, uint32_t number);
-  void apply_dense(size_t table, const TableExchange& exchange, const Damping& damping);
+  void apply_dense(size_t table, const TableExchange& exchange, Delay delay);
   RowView view_of_row(size_t width, uint64_t key, const float* row) const;
   void require_sound() const;
 
@@ -103,6 +106,7 @@ class Partition {
   std::vector<std::vector<const Block*>> blocks_;
   AppliedSet applied_;
   uint64_t steps_ = 0;
+  uint64_t sparse_only_steps_ = 0;
   uint64_t clock_ = 0;
   bool changed_ = true;
   /// Scratch space for `apply_sparse`: the key number, row and gradient of each row that it

@@ -14,20 +14,28 @@ class ImmediateUpdates final : public UpdatePolicy {
   ImmediateUpdates(PartitionSet& partitions, bool differences)
       : partitions_(partitions), differences_(differences) {}
 
-  Version open(RunId /*run*/) override { return Version{pushes_.load(std::memory_order_relaxed)}; }
+  Version open(RunId /*run*/) override {
+    return {pushes_.load(std::memory_order_relaxed), dense_pushes_.load(std::memory_order_relaxed)};
+  }
 
   uint32_t push(RunId run, const Exchange& exchange, Version pulled) override {
-    const uint64_t before = pushes_.fetch_add(1, std::memory_order_relaxed);
-    const uint64_t others = before - std::min(before, static_cast<uint64_t>(pulled));
-    const auto staleness = static_cast<uint32_t>(std::min<uint64_t>(others, UINT32_MAX));
-    partitions_.apply({&run, 1}, exchange, {staleness, differences_});
-    return staleness;
+    Delay delay{.updates = count_push(pushes_, pulled.runs), .is_difference = differences_};
+    if (!is_sparse_only(exchange)) delay.dense_updates = count_push(dense_pushes_, pulled.dense);
+    partitions_.apply({&run, 1}, exchange, delay);
+    return delay.updates;
   }
 
  private:
+  /// Counts a push, and returns how many others came after the count was `pulled`.
+  static uint32_t count_push(std::atomic<uint64_t>& pushes, uint64_t pulled) {
+    const uint64_t before = pushes.fetch_add(1, std::memory_order_relaxed);
+    return static_cast<uint32_t>(std::min<uint64_t>(before - std::min(before, pulled), UINT32_MAX));
+  }
+
   PartitionSet& partitions_;
   bool differences_;
   std::atomic<uint64_t> pushes_ = 0;
+  std::atomic<uint64_t> dense_pushes_ = 0;
 };
 
 }  // namespace

@@ -8,8 +8,12 @@
 
 namespace troupe {
 
-/// Names the state of a store's weights by how many runs of the job had been pushed to it.
-enum class Version : uint64_t {};
+/// Names the state of a store's weights by how many runs of the job had been pushed to it, and how
+/// many of those had brought dense gradients.
+struct Version {
+  uint64_t runs = 0;
+  uint64_t dense = 0;
+};
 
 /// Decides when, and at what size, a run's gradients reach the partitions. Each --mode has
 /// its own policy. Thread-safe.

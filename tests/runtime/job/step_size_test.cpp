@@ -55,11 +55,47 @@ TEST_CASE_FIXTURE(HundredBatches,
 }
 
 TEST_CASE_FIXTURE(HundredBatches,
+                  "a large job on a cluster exchanges large dense weights less often") {
+  const auto on_cluster = [&](const std::string& settings) {
+    pb::Plan made = make_plan(
+        host, job(R"(train: "rows" batch_size: 10 input { format: "libsvm" } )" + settings));
+    choose_dense_every(host, made);
+    return made;
+  };
+  const auto group = [&](const std::string& settings) {
+    return on_cluster(settings).job().dense_every();
+  };
+  CHECK(group(R"(model: "ctr-dnn" passes: 5)") == 1);
+  CHECK(group(R"(model: "ctr-dnn" passes: 26)") == 10);
+  CHECK(group(R"(model: "ctr-dnn" passes: 9000)") == 32);
+  CHECK(group(R"(model: "ctr-dnn" passes: 9000 dense_every: 1)") == 1);
+  CHECK(group(R"(model: "ctr-dnn" passes: 9000 mode: "sync")") == 1);
+  CHECK(group(R"(model: "ctr-dnn" passes: 9000 optimizer { name: "sgd" })") == 1);
+  CHECK(group(R"(model: "lr" passes: 9000)") == 1);
+
+  // A job resumes with the groups that it began with, on a cluster or not.
+  const std::string settings = R"(model: "ctr-dnn" passes: 26)";
+  const pb::Plan chosen = on_cluster(settings);
+  pb::Plan plain = chosen;
+  plain.clear_chose_dense_every();
+  plain.mutable_job()->clear_dense_every();
+  for (const auto& [before, now] : {std::pair(plain, chosen), std::pair(chosen, plain)}) {
+    CHECK(difference(before, now) == std::nullopt);
+    pb::Progress progress;
+    *progress.mutable_job() = before.job();
+    CHECK(resumed_plan(now, progress).job().dense_every() == before.job().dense_every());
+  }
+  CHECK(difference(chosen, on_cluster(settings + " dense_every: 3")).value_or("") ==
+        Has{"dense_every"});
+}
+
+TEST_CASE_FIXTURE(HundredBatches,
                   "settings that cost quality draw a warning, and the defaults none") {
   CHECK(advice("") == "");
   CHECK(advice(R"(mode: "sync")") == "");
   CHECK(advice("push_every: 16 passes: 100") == "");
   CHECK(advice("push_every: 16") == Has{"too few updates"});
+  CHECK(advice("dense_every: 16") == Has{"lower --dense-every"});
   CHECK(advice(R"(mode: "sync" sync_batches: 64)") == Has{"lower --sync-batches"});
   CHECK(advice(R"(push_every: 16 passes: 100 optimizer { name: "sgd" })") ==
         Has{"16 times as long"});

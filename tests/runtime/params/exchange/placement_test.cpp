@@ -1,8 +1,6 @@
 #include <set>
 
 #include "runtime/params/exchange/dispatcher.hpp"
-#include "runtime/params/remote/shard_router.hpp"
-#include "runtime/params/remote/shard_server.hpp"
 #include "tests/fixtures/checks.hpp"
 #include "tests/fixtures/small_store.hpp"
 
@@ -38,29 +36,6 @@ TEST_CASE("each dense block is on exactly one shard") {
     }
     CHECK(blocks == decltype(blocks){{0, 8192}, {1, 8192}, {2, 3616}});
   }
-}
-
-TEST_CASE_FIXTURE(SmallStore,
-                  "a shard is sent each of its keys once, and refuses what does not fit") {
-  ShardRouter router(specs(), Placement::of(job), 2, 0);
-  Exchange exchange(2);
-  const std::vector<uint64_t> keys{1, 2, 3, 4, 5, 6, 1, 1};
-  std::vector<uint32_t> numbers(keys.size());
-  exchange[0].keys.add(keys, numbers.data());
-  const auto pulls = router.pulls(exchange, RunId{1, TaskId{0}, 0});
-  REQUIRE(pulls.size() == 2);
-  CHECK(pulls[0].tables(0).keys_size() + pulls[1].tables(0).keys_size() == 6);
-
-  ShardServer first(
-      std::make_shared<ParameterStore>(specs(), StoreSettings::of(job), OwnedPartitions{0, 2}));
-  CHECK(error_of([&] { first.pull(pulls[1]); }) == Has{"is not on shard 0"});
-  exchange[0].gradients.assign(12, 1);
-  exchange[1].gradients.assign(kDenseFloats, 1);
-  pb::Push push = router.pushes(exchange, {1, TaskId{0}, 0})[0];
-  push.mutable_tables(1)->add_values(1);
-  const std::string before = first.pull(pulls[0]).SerializeAsString();
-  CHECK(error_of([&] { first.push(push); }) == Has{"does not fit table \"dense\""});
-  CHECK((first.pull(pulls[0]).SerializeAsString() == before));
 }
 
 }  // namespace troupe::test
