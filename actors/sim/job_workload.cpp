@@ -55,7 +55,11 @@ void JobWorkload::add_plan(pb::Job job) {
   SharedFiles none;
   SimDisk shell(calm, none, nullptr);
   const Host host{disk, shell, calm};
-  plans_.push_back(make_plan(host, resolve_job(host, job)));
+  const pb::Job& resolved = plans_.emplace_back(make_plan(host, resolve_job(host, job))).job();
+  if (!files_.contains(kBroughtFile)) return;
+  Paths brought;
+  brought.Add(kBroughtFile);
+  brought_tasks_ = split_into_tasks(host, resolved.input(), brought, TaskSize::of(resolved));
 }
 
 JobWorkload::JobWorkload(Simulation& simulation, bool may_continue) : simulation_(simulation) {
@@ -197,23 +201,26 @@ uint64_t JobWorkload::check_counts(const std::string& folder, uint64_t passes) c
   return brought;
 }
 
-void JobWorkload::check_dense_updates(const pb::Plan& plan, uint64_t passes,
-                                      uint64_t brought) const {
-  const pb::Job& job = plan.job();
+uint64_t JobWorkload::count_groups(const pb::Job& job, const Tasks& tasks) const {
   const uint64_t records_in_group = uint64_t{job.batch_size()} * batches_in_group(job);
-  const auto groups_in = [&](uint64_t rows) {
-    return (rows + records_in_group - 1) / records_in_group;
-  };
-  uint64_t wanted = brought * groups_in(brought_rows_.records);
-  for (const pb::Task& task : plan.train()) {
+  uint64_t groups = 0;
+  for (const pb::Task& task : tasks) {
     const auto file = files_.find(task.path());
     if (file == files_.end()) continue;
     // A task has the lines that start in its range, and a line starts after each newline.
     const std::string text = "\n" + file->second;
     const uint64_t end = task.has_end() ? task.end() : file->second.size();
     const auto rows = std::ranges::count(text.substr(task.begin(), end - task.begin()), '\n');
-    wanted += passes * groups_in(static_cast<uint64_t>(rows));
+    groups += (static_cast<uint64_t>(rows) + records_in_group - 1) / records_in_group;
   }
+  return groups;
+}
+
+void JobWorkload::check_dense_updates(const pb::Plan& plan, uint64_t passes,
+                                      uint64_t brought) const {
+  const pb::Job& job = plan.job();
+  const uint64_t wanted =
+      passes * count_groups(job, plan.train()) + brought * count_groups(job, brought_tasks_);
   const pb::SavedModel model = read_model(simulation_.disk(), job.output());
   for (const pb::SavedPartition& partition : model.partitions()) {
     const uint64_t updates = partition.steps() - partition.sparse_only_steps();

@@ -2,6 +2,7 @@
 
 #include "actors/sim/simulation.hpp"
 #include "messages/cluster.pb.h"
+#include "runtime/data/input/split.hpp"
 
 namespace troupe {
 
@@ -58,6 +59,8 @@ class JobWorkload : public std::enable_shared_from_this<JobWorkload> {
   /// was trained.
   uint64_t check_counts(const std::string& folder, uint64_t passes) const;
   /// Returns the digest of the model that the same jobs give in one process with no faults.
+  /// Counts the groups of `dense_every` runs in one reading of `tasks`, from their lines.
+  uint64_t count_groups(const pb::Job& job, const Tasks& tasks) const;
   /// Checks that the job's model got one dense update for each group of runs.
   void check_dense_updates(const pb::Plan& plan, uint64_t passes, uint64_t brought) const;
   std::string calm_digest() const;
@@ -65,6 +68,7 @@ class JobWorkload : public std::enable_shared_from_this<JobWorkload> {
   Simulation& simulation_;
   Rows train_;
   Rows brought_rows_;
+  Tasks brought_tasks_;
   bool brought_ = false;
   std::map<std::string, std::string> files_;
   std::vector<pb::Plan> plans_;
