@@ -29,8 +29,8 @@ struct NodeSettings {
   std::optional<Address> master;
   /// The number of shards that a master waits for.
   uint32_t shards = 1;
-  /// The master's recent log lines, for clients that follow a job. It is null if those clients see
-  /// this process's log anyway.
+  /// The master's recent log lines, for clients that follow a job and for the warnings in a job's
+  /// report. It may be null.
   std::shared_ptr<LogTail> log;
 
   /// Whether the node reports its load and memory to the master. Only a real process does.

@@ -20,7 +20,7 @@ struct LoneNode::Parts {
 };
 
 LoneNode::LoneNode(const Host& host, uint32_t threads, const std::string& state,
-                   std::shared_ptr<Cache> cache)
+                   std::shared_ptr<Cache> cache, std::shared_ptr<LogTail> log)
     : parts_(std::make_unique<Parts>()) {
   NodeSettings settings = lone_node();
   if (const uint32_t fitting = fit_threads(threads); fitting < threads)
@@ -29,6 +29,7 @@ LoneNode::LoneNode(const Host& host, uint32_t threads, const std::string& state,
   // own threads.
   use_sleeping_scheduler(parts_->config, 1 + threads / 16);
   settings.state = state;
+  settings.log = std::move(log);
   if (cache) settings.keep_cache(std::move(cache));
   settings.has_vitals = true;
   settings.info.set_id(fresh_id());

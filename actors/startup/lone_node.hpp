@@ -9,6 +9,7 @@
 namespace troupe {
 
 class Cache;
+class LogTail;
 
 /// Runs all roles in this process, with no network. The model's tables stay in memory from one job
 /// to the next. Destroying it waits for its actors and their pipe commands to end. Not thread-safe.
@@ -17,9 +18,9 @@ class LoneNode {
   using Watch = std::function<bool(const pb::Status&)>;
 
   /// `threads` is roughly how many threads the jobs will use. A node with a `state` folder is meant
-  /// for a single job.
+  /// for a single job. The warnings that `log` gets during a job go into the job's report.
   LoneNode(const Host& host, uint32_t threads, const std::string& state = "",
-           std::shared_ptr<Cache> cache = nullptr);
+           std::shared_ptr<Cache> cache = nullptr, std::shared_ptr<LogTail> log = nullptr);
   LoneNode(const LoneNode&) = delete;
   LoneNode& operator=(const LoneNode&) = delete;
   ~LoneNode();

@@ -166,8 +166,8 @@ bool has_model(Disk& disk, const std::string& folder) {
 bool is_file_of_model(Disk& disk, const std::string& path) {
   const size_t start = path.rfind('/') + 1;
   const std::string name = path.substr(start);
-  const bool reserved = name == kManifest || name == kHistoryFile || name == "__fluid__.json" ||
-                        is_partition_file(name);
+  const bool reserved = name == kManifest || name == kHistoryFile || name == kReportFile ||
+                        name == "__fluid__.json" || is_partition_file(name);
   return reserved && has_model(disk, start == 0 ? "." : path.substr(0, start));
 }
 

@@ -18,6 +18,7 @@ namespace troupe {
 
 inline constexpr std::string_view kManifest = "__model__";
 inline constexpr std::string_view kHistoryFile = "history.csv";
+inline constexpr std::string_view kReportFile = "report.html";
 
 /// The newest version of the saved model format.
 inline constexpr uint32_t kModelFormatVersion = 2;

@@ -6,6 +6,7 @@
 #include "apps/cli/status/server.hpp"
 #include "apps/cli/terminal/progress.hpp"
 #include "apps/cli/terminal/signals.hpp"
+#include "apps/cli/terminal/warning_log.hpp"
 #include "runtime/data/input/split.hpp"
 #include "runtime/host/machine.hpp"
 #include "runtime/job/plan.hpp"
@@ -25,20 +26,28 @@ void discard_interrupted_save(Disk& disk, const std::string& output, const pb::S
   if (!last.folder().empty() && last.folder() != output) remove_unsaved_files(disk, last.folder());
 }
 
+/// Plans a job, and passes on what the command has warned of, for the job's report.
+pb::Plan plan_with_warnings(const Host& host, const pb::Job& job) {
+  pb::Plan plan = make_plan(host, job);
+  for (const std::string& warning : logged_warnings()) plan.add_warnings(warning);
+  return plan;
+}
+
 }  // namespace
 
 pb::Summary run_here(const Arguments& arguments, const Host& host, pb::Job job,
                      const std::string& state, const std::shared_ptr<Cache>& cache) {
   if (job.workers() > 1) throw UsageError("--workers needs --master");
   if (!job.has_threads()) job.set_threads(usable_cores());
-  const pb::Plan plan = state.empty() ? make_plan(host, job) : plan_for_cluster(host, job, true);
+  const pb::Plan plan =
+      state.empty() ? plan_with_warnings(host, job) : plan_for_cluster(host, job, true);
   spdlog::debug("tasks: {} to train, {} to test; threads: {}", plan.train_size(), plan.test_size(),
                 job.threads());
   catch_signals();
   Progress progress(host.clock);
   pb::Stage stage;
   try {
-    LoneNode node(host, job.threads(), state, cache);
+    LoneNode node(host, job.threads(), state, cache, kept_warnings());
     const auto page = serve_status(arguments, {[&] { return node.health(); }});
     return node.run(plan, [&](const pb::Status& status) {
       stage = status.stage();
@@ -59,7 +68,7 @@ pb::Plan plan_for_cluster(const Host& host, pb::Job job, bool resumable) {
   if (job.has_init_from()) make_absolute(*job.mutable_init_from());
   // The files are listed before the patterns are made absolute, because the working folder's name
   // might itself contain pattern characters.
-  pb::Plan plan = make_plan(host, job);
+  pb::Plan plan = plan_with_warnings(host, job);
   for (Tasks* tasks : {plan.mutable_train(), plan.mutable_test(), plan.mutable_valid()}) {
     for (pb::Task& task : *tasks) {
       if (!task.remote()) make_absolute(*task.mutable_path());

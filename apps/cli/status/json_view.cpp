@@ -1,4 +1,7 @@
+#include <absl/strings/ascii.h>
+
 #include "apps/cli/status/views.hpp"
+#include "runtime/job/stages/stages.hpp"
 #include "runtime/net/node_info.hpp"
 
 namespace troupe::cli {
@@ -23,6 +26,7 @@ Json node_as_json(const NodeStatus& node) {
             {"address", info.address()},
             {"state", node.state()}};
   if (has_role(info, pb::SHARD)) json["rank"] = info.rank();
+  if (node.has_doing()) json["doing"] = node.doing();
   if (!node.has_vitals()) return json;
   const pb::Vitals& vitals = node.vitals();
   json.update({{"load", vitals.load()},
@@ -48,10 +52,47 @@ Json job_as_json(const pb::ClusterStatus& status) {
             {"bottleneck", bottleneck_name(job)},
             {"staleness", job.staleness()},
             {"threads", job.threads()},
-            {"threads_in_use", job.threads_in_use()}};
+            {"threads_in_use", job.threads_in_use()},
+            {"stage", stage_name(job.stage())},
+            {"stage_fraction_done", job.stage_fraction_done()},
+            {"may_stop_early", job.may_stop_early()},
+            {"seconds_without_progress", job.seconds_without_progress()}};
   if (job.has_seconds_left()) json["seconds_left"] = job.seconds_left();
   if (job.has_scores()) json["scores"] = to_json(job.scores());
   return json;
+}
+
+Json ended_job_as_json(const pb::EndedJob& job) {
+  const pb::Summary& summary = job.summary();
+  Json json{{"number", job.number()},
+            {"outcome", outcome_name(job.outcome())},
+            {"model", job.model()},
+            {"seconds", job.seconds()},
+            {"seconds_ago", job.seconds_ago()},
+            {"records", summary.records_trained()},
+            {"passes", summary.passes()},
+            {"warnings", std::vector(job.warnings().begin(), job.warnings().end())}};
+  if (summary.has_failure()) {
+    json["failure"] = summary.failure();
+    return json;
+  }
+  if (!job.output().empty()) json["output"] = job.output();
+  json["model_digest"] = summary.model_digest();
+  if (summary.has_train()) json["train"] = to_json(summary.train());
+  if (summary.has_valid())
+    json.update({{"best_pass", summary.best_pass()}, {"valid", to_json(summary.valid())}});
+  if (summary.has_test()) json["test"] = to_json(summary.test());
+  return json;
+}
+
+/// Returns the one word that tells a person most about the cluster.
+std::string condition_of(const pb::ClusterStatus& status) {
+  if (status.state() == pb::ClusterStatus::RUNNING && status.job().stalled()) return "stalled";
+  const pb::EndedJob* last = last_result(status);
+  const bool lacks_nodes = status.state() == pb::ClusterStatus::WAITING;
+  return last != nullptr && (!lacks_nodes || last->summary().has_failure())
+             ? outcome_name(last->outcome())
+             : state_name(status.state());
 }
 
 Json history_as_json(const pb::ClusterStatus& status) {
@@ -59,7 +100,8 @@ Json history_as_json(const pb::ClusterStatus& status) {
   for (const pb::Sample& sample : status.history()) {
     Json& point = json.emplace_back(Json{{"seconds", sample.seconds()},
                                          {"records", sample.records_trained()},
-                                         {"loss", sample.train().loss()}});
+                                         {"loss", sample.train().loss()},
+                                         {"pass", sample.pass()}});
     if (sample.train().has_auc()) point["auc"] = sample.train().auc();
     if (sample.has_valid()) point["valid_loss"] = sample.valid().loss();
     if (sample.valid().has_auc()) point["valid_auc"] = sample.valid().auc();
@@ -80,6 +122,14 @@ std::vector<const NodeStatus*> nodes_in_order(const pb::ClusterStatus& status) {
   return nodes;
 }
 
+std::string outcome_name(pb::EndedJob::Outcome outcome) {
+  return absl::AsciiStrToLower(pb::EndedJob::Outcome_Name(outcome));
+}
+
+const pb::EndedJob* last_result(const pb::ClusterStatus& status) {
+  return status.has_job_number() || status.recent_jobs().empty() ? nullptr : &status.recent_jobs(0);
+}
+
 Json status_as_json(const pb::ClusterStatus& status) {
   Json json{{"state", state_name(status.state())},
             {"doing", status.job().doing()},
@@ -87,7 +137,8 @@ Json status_as_json(const pb::ClusterStatus& status) {
             {"queued_jobs", status.queued_jobs()},
             {"shards", status.shards()},
             {"recoveries", status.recoveries()},
-            {"reports", status.reports()}};
+            {"reports", status.reports()},
+            {"condition", condition_of(status)}};
   if (status.has_job_number()) json["job"] = status.job_number();
   if (status.job().has_stage()) json.update(job_as_json(status));
   if (status.has_checkpoint()) {
@@ -104,6 +155,12 @@ Json status_as_json(const pb::ClusterStatus& status) {
   }
   json["processes"] = tree_as_json(status.processes());
   json["history"] = history_as_json(status);
+  json["recent_jobs"] = Json::array();
+  for (const pb::EndedJob& job : status.recent_jobs())
+    json["recent_jobs"].push_back(ended_job_as_json(job));
+  json["ended_jobs"] = {{"finished", status.jobs_finished()},
+                        {"failed", status.jobs_failed()},
+                        {"cancelled", status.jobs_cancelled()}};
   return json;
 }
 

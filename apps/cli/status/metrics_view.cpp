@@ -48,6 +48,17 @@ void add_job_series(const pb::ClusterStatus& status, Series& series) {
              status.queued_jobs());
   series.add("last_job_failed", "1 if the job that ended last failed or was cancelled.",
              status.last_job_failed());
+  series.add("jobs_finished_total", "The number of jobs that have finished.",
+             status.jobs_finished());
+  series.add("jobs_failed_total",
+             "The number of jobs that have failed, without the cancelled ones.",
+             status.jobs_failed());
+  series.add("jobs_cancelled_total", "The number of jobs that were cancelled.",
+             status.jobs_cancelled());
+  if (status.has_job_number()) {
+    series.add("job_without_progress_seconds", "The time since the job last made progress.",
+               job.seconds_without_progress());
+  }
   series.add("nodes", "The number of nodes in the cluster.", status.nodes_size());
   series.add("node_departures_total",
              "The number of nodes that have left the cluster or were lost.", status.departed());

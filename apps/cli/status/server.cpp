@@ -2,10 +2,15 @@
 
 #include <spdlog/spdlog.h>
 
+#include <atomic>
+#include <thread>
+
 #include "apps/cli/flags/cluster_flags.hpp"
 #include "apps/cli/status/http_server.hpp"
 #include "apps/cli/status/page.hpp"
 #include "apps/cli/status/views.hpp"
+#include "apps/cli/terminal/signals.hpp"
+#include "runtime/host/clock.hpp"
 #include "runtime/net/link.hpp"
 #include "runtime/net/node_info.hpp"
 #include "runtime/net/own_name.hpp"
@@ -16,6 +21,8 @@ namespace troupe::cli {
 namespace {
 
 constexpr const char* kHealthRoute = "/healthz";
+/// An open page asks for the status at least this often, even in a tab that is in the background.
+constexpr Seconds kPageInterval{2.5};
 
 /// Returns null on loopback or with --insecure. Anywhere else, the server needs the cluster's TLS.
 TlsContext tls_for(const std::string& host, const Security& security) {
@@ -38,6 +45,19 @@ class StatusServer {
     spdlog::info("the status page is at http{}://{}/", server_.has_tls() ? "s" : "",
                  address.text());
   }
+  StatusServer(const StatusServer&) = delete;
+  StatusServer& operator=(const StatusServer&) = delete;
+
+  /// If a browser has the page open, this waits until it has had time to fetch the job's result.
+  ~StatusServer() {
+    if (has_signal() || clock_.now() > page_asked_.load() + 2 * kPageInterval) return;
+    try {
+      source_.health();
+      std::this_thread::sleep_for(kPageInterval);
+    } catch (const std::exception& exception) {
+      spdlog::debug("the status page gets no last status: {}", exception.what());
+    }
+  }
 
  private:
   void configure() {
@@ -46,6 +66,7 @@ class StatusServer {
                                  {"Cache-Control", "no-store"}});
     server_.set_pre_routing_handler(
         [this](const httplib::Request& request, httplib::Response& response) {
+          if (request.has_param("page") && server_.is_trusted(request)) page_asked_ = clock_.now();
           if (request.path == kHealthRoute || server_.is_trusted(request))
             return httplib::Server::HandlerResponse::Unhandled;
           response.status = 403;
@@ -82,6 +103,9 @@ class StatusServer {
   }
 
   StatusSource source_;
+  SteadyClock clock_;
+  /// When the page last asked for the status. Other clients do not count.
+  std::atomic<Time> page_asked_ = Time::min();
   HttpServer server_;
 };
 

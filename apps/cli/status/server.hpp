@@ -26,7 +26,8 @@ StatusSource status_of_master(Transport& transport, const Address& master);
 
 Flag http_flag();
 /// If --http was given, serves the status page, /status.json, /metrics and /healthz for as long as
-/// the result lives. The server is read-only. Throws if it cannot listen.
+/// the result lives. The server is read-only. Throws if it cannot listen. While a browser has the
+/// page open, destroying the result takes a moment, so that the page can show how the job ended.
 std::shared_ptr<void> serve_status(const Arguments& arguments, StatusSource source);
 
 }  // namespace troupe::cli

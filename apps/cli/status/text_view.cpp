@@ -1,3 +1,4 @@
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include <array>
@@ -5,6 +6,7 @@
 #include "apps/cli/status/views.hpp"
 #include "apps/cli/terminal/format_numbers.hpp"
 #include "runtime/base/error.hpp"
+#include "runtime/job/stages/verdict.hpp"
 #include "runtime/net/node_info.hpp"
 
 namespace troupe::cli {
@@ -26,6 +28,80 @@ std::string sparkline(std::string_view name, const std::vector<double>& values) 
   return fmt::format("{:<12}{} {:.4f}\n", name, bars, values.back());
 }
 
+/// A job that is still running is never shown as 100% done.
+double percent_done(const pb::Status& job) { return std::min(100 * job.fraction_done(), 99.0); }
+
+/// Returns a line with a label. The further lines of `text` are indented below its first.
+std::string labelled(std::string_view label, const std::string& text) {
+  return fmt::format("{:<12}{}\n", label, absl::StrReplaceAll(text, {{"\n", "\n            "}}));
+}
+
+std::string stall_as_text(const pb::ClusterStatus& status) {
+  std::string text =
+      fmt::format("no progress for {:.0f} seconds, at {:.0f}%",
+                  status.job().seconds_without_progress(), percent_done(status.job()));
+  for (const NodeStatus* node : nodes_in_order(status)) {
+    if (node->has_doing())
+      text += fmt::format("\n{}: {}", node_name(node->info()), in_one_line(node->doing()));
+  }
+  return labelled("stalled", text);
+}
+
+std::string progress_as_text(const pb::Status& job) {
+  return fmt::format(
+      "progress    {:.0f}%, {}{} left, {} records/s\nbottleneck  {}\nthreads     {} of {}{}\n"
+      "staleness   {:.1f}\n",
+      percent_done(job), job.may_stop_early() && job.has_seconds_left() ? "up to " : "",
+      job.has_seconds_left() ? as_clock(job.seconds_left()) : "?",
+      with_commas(static_cast<uint64_t>(job.records_per_second())), bottleneck_name(job),
+      job.threads_in_use(), job.threads(),
+      idle_threads_of(job) == IdleThreads::kRampUp ? ", and more as training settles" : "",
+      job.staleness());
+}
+
+std::string result_as_text(const pb::EndedJob& job) {
+  const pb::Summary& summary = job.summary();
+  std::string text = labelled("took", as_clock(job.seconds()));
+  if (summary.has_valid()) {
+    text += labelled("kept",
+                     kept_starting_model(summary)
+                         ? "the starting model, which no pass beat"
+                         : fmt::format("pass {} of {}", summary.best_pass(), summary.passes())) +
+            labelled("valid", as_line(summary.valid()));
+  }
+  if (summary.has_test()) text += labelled("test", as_line(summary.test()));
+  text += labelled("model",
+                   fmt::format("{}, digest {}", job.output().empty() ? "not saved" : job.output(),
+                               summary.model_digest()));
+  for (const std::string& warning : job.warnings()) text += labelled("warning", warning);
+  return text;
+}
+
+/// Draws the training scores. Those of a finished job end with the pass that it kept.
+std::string curves_as_text(const pb::ClusterStatus& status, const pb::EndedJob* finished) {
+  std::vector<double> losses;
+  std::vector<double> aucs;
+  for (const pb::Sample& sample : status.history()) {
+    if (finished != nullptr && finished->summary().has_valid() &&
+        sample.pass() > finished->summary().best_pass())
+      break;
+    losses.push_back(sample.train().loss());
+    if (sample.train().has_auc()) aucs.push_back(sample.train().auc());
+  }
+  return sparkline("loss", losses) + sparkline("auc", aucs);
+}
+
+std::string checkpoint_as_text(const pb::ClusterStatus& status) {
+  if (!status.has_checkpoint()) return "";
+  const uint32_t times = status.recoveries();
+  return fmt::format(
+      "checkpoint  {} ago, at {} records, {}{}\n", as_clock(status.checkpoint().seconds_ago()),
+      with_commas(status.checkpoint().records_trained()), as_size(status.checkpoint().bytes()),
+      times == 0 ? ""
+                 : fmt::format("; the job has gone back to a checkpoint {}",
+                               times == 1 ? "once" : fmt::format("{} times", times)));
+}
+
 std::string job_as_text(const pb::ClusterStatus& status) {
   const pb::Status& job = status.job();
   std::string text = fmt::format("{}: {}\n{} records trained", state_name(status.state()),
@@ -33,28 +109,33 @@ std::string job_as_text(const pb::ClusterStatus& status) {
   if (status.queued_jobs() > 0)
     text += fmt::format("; more jobs waiting: {}", status.queued_jobs());
   text += '\n';
-  if (status.state() == pb::ClusterStatus::RUNNING) {
-    text += fmt::format(
-        "progress    {:.0f}%, {} left, {} records/s\nbottleneck  {}\n", 100 * job.fraction_done(),
-        job.has_seconds_left() ? as_clock(job.seconds_left()) : "?",
-        with_commas(static_cast<uint64_t>(job.records_per_second())), bottleneck_name(job));
-    text += fmt::format(
-        "threads     {} of {}{}\nstaleness   {:.1f}\n", job.threads_in_use(), job.threads(),
-        idle_threads_of(job) == IdleThreads::kRampUp ? ", and more as training settles" : "",
-        job.staleness());
+  if (status.state() == pb::ClusterStatus::RUNNING)
+    text += job.stalled() ? stall_as_text(status) : progress_as_text(job);
+  const pb::EndedJob* finished = last_result(status);
+  if (finished != nullptr && finished->summary().has_failure()) finished = nullptr;
+  if (finished != nullptr) text += result_as_text(*finished);
+  return text + curves_as_text(status, finished) + checkpoint_as_text(status);
+}
+
+/// Lists the jobs that have ended and the nodes that have left, each with the newest first.
+std::string events_as_text(const pb::ClusterStatus& status) {
+  std::string text;
+  for (const pb::EndedJob& job : status.recent_jobs()) {
+    const pb::Summary& summary = job.summary();
+    text += fmt::format("  {} {} ago: job {}", outcome_name(job.outcome()),
+                        as_clock(job.seconds_ago()), job.number());
+    if (job.outcome() == pb::EndedJob::FAILED) {
+      text += ": " + absl::StrReplaceAll(summary.failure(), {{"\n", "\n  "}});
+    } else if (job.outcome() == pb::EndedJob::FINISHED && summary.has_test()) {
+      text += ": test on " + as_line(summary.test());
+    }
+    text += '\n';
   }
-  std::vector<double> losses;
-  std::vector<double> aucs;
-  for (const pb::Sample& sample : status.history()) {
-    losses.push_back(sample.train().loss());
-    if (sample.train().has_auc()) aucs.push_back(sample.train().auc());
+  for (const auto& gone : status.departures()) {
+    text += fmt::format("  left {} ago: {}: {}\n", as_clock(gone.seconds_ago()), gone.node(),
+                        in_one_line(gone.reason()));
   }
-  text += sparkline("loss", losses) + sparkline("auc", aucs);
-  if (!status.has_checkpoint()) return text;
-  return text + fmt::format("checkpoint  {} ago, at {} records, {}; gone back to one {} times\n",
-                            as_clock(status.checkpoint().seconds_ago()),
-                            with_commas(status.checkpoint().records_trained()),
-                            as_size(status.checkpoint().bytes()), status.recoveries());
+  return text.empty() ? "" : '\n' + text;
 }
 
 std::string restarts_as_text(const google::protobuf::RepeatedPtrField<pb::Supervised>& tree) {
@@ -70,8 +151,8 @@ std::string restarts_as_text(const google::protobuf::RepeatedPtrField<pb::Superv
 }  // namespace
 
 std::string status_as_text(const pb::ClusterStatus& status) {
-  std::string text =
-      job_as_text(status) + fmt::format("\n  {:<9}{:>5}{:>12}  node\n", "state", "load", "memory");
+  std::string text = job_as_text(status) + events_as_text(status) +
+                     fmt::format("\n  {:<9}{:>5}{:>12}  node\n", "state", "load", "memory");
   for (const NodeStatus* node : nodes_in_order(status)) {
     text += fmt::format("  {:<9}{:5.2f}{:>12}  {}\n", node->state(), node->vitals().load(),
                         as_size(node->vitals().resident_bytes()), node_name(node->info()));
@@ -79,11 +160,6 @@ std::string status_as_text(const pb::ClusterStatus& status) {
   }
   if (const std::string launched = restarts_as_text(status.processes()); !launched.empty()) {
     text += "\n  processes\n" + launched;
-  }
-  if (!status.departures().empty()) text += '\n';
-  for (const auto& gone : status.departures()) {
-    text += fmt::format("  left {} ago: {}: {}\n", as_clock(gone.seconds_ago()), gone.node(),
-                        in_one_line(gone.reason()));
   }
   return text;
 }

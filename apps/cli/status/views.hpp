@@ -14,6 +14,11 @@ using NodeStatus = pb::ClusterStatus::Node;
 /// Returns the master first, then the shards by rank, and then the other nodes.
 std::vector<const NodeStatus*> nodes_in_order(const pb::ClusterStatus& status);
 
+/// Returns "finished", "failed" or "cancelled".
+std::string outcome_name(pb::EndedJob::Outcome outcome);
+/// Returns the job that ended last, or null if there is none or another job has started since.
+const pb::EndedJob* last_result(const pb::ClusterStatus& status);
+
 /// Returns the object that `troupe status --json` prints, and that the status page reads.
 Json status_as_json(const pb::ClusterStatus& status);
 std::string status_as_text(const pb::ClusterStatus& status);

@@ -1,19 +1,20 @@
 #include "apps/cli/terminal/warning_log.hpp"
 
-#include <spdlog/sinks/ringbuffer_sink.h>
 #include <spdlog/spdlog.h>
+
+#include "runtime/master/cluster/log_tail.hpp"
 
 namespace troupe::cli {
 namespace {
 
-const std::shared_ptr<spdlog::sinks::ringbuffer_sink_mt>& kept_warnings() {
-  static const auto kept = std::make_shared<spdlog::sinks::ringbuffer_sink_mt>(100);
-  return kept;
-}
-
-thread_local spdlog::log_clock::time_point command_began;
+thread_local uint64_t first_line_of_command = 0;
 
 }  // namespace
+
+const std::shared_ptr<LogTail>& kept_warnings() {
+  static const auto kept = std::make_shared<LogTail>();
+  return kept;
+}
 
 void set_log_level(const std::string& level) {
   auto& sinks = spdlog::default_logger_raw()->sinks();
@@ -23,14 +24,10 @@ void set_log_level(const std::string& level) {
   spdlog::set_level(std::min(sinks.front()->level(), spdlog::level::warn));
 }
 
-void forget_warnings() { command_began = spdlog::log_clock::now(); }
+void forget_warnings() { first_line_of_command = kept_warnings()->next_line(); }
 
 std::vector<std::string> logged_warnings() {
-  std::vector<std::string> warnings;
-  for (const auto& line : kept_warnings()->last_raw()) {
-    if (line.time >= command_began) warnings.emplace_back(line.payload.data(), line.payload.size());
-  }
-  return warnings;
+  return kept_warnings()->warnings_from(first_line_of_command);
 }
 
 }  // namespace troupe::cli

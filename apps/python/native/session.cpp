@@ -3,6 +3,7 @@
 #include "apps/cli/jobs/run_job.hpp"
 #include "apps/cli/run.hpp"
 #include "apps/cli/terminal/progress.hpp"
+#include "apps/cli/terminal/warning_log.hpp"
 #include "apps/python/native/gil.hpp"
 #include "apps/python/native/proto_json.hpp"
 #include "runtime/host/machine.hpp"
@@ -52,6 +53,7 @@ pb::Job Session::failed_job() {
 
 pb::Plan Session::plan_of(const pb::Job& job, const std::function<pb::Job()>& parent) {
   const Host& host = machine_.host;
+  cli::forget_warnings();
   return cli::plan_for_cluster(host, resolve_job(host, job, {.last_job = parent}));
 }
 
@@ -69,7 +71,7 @@ pb::Summary Session::run(const pb::Plan& plan) {
   const Host& host = machine_.host;
   if (master_) return cli::run_on_cluster(host, plan, *master_);
   cli::keep_freed_memory();
-  if (!node_) node_.emplace(host, usable_cores());
+  if (!node_) node_.emplace(host, usable_cores(), "", nullptr, cli::kept_warnings());
   cli::Progress progress(host.clock);
   try {
     return node_->run(plan, [&](const pb::Status& status) {

@@ -17,7 +17,7 @@ _HISTORY = np.dtype(
 
 def read_files(folder: str) -> dict[str, bytes]:
     """Returns a model's own files by name. Whatever else is in its folder is left out."""
-    patterns = "__model__", "__fluid__.json", "history.csv", "*.troupe-rows"
+    patterns = "__model__", "__fluid__.json", "history.csv", "report.html", "*.troupe-rows"
     paths = [path for pattern in patterns for path in sorted(Path(folder).glob(pattern))]
     files = {path.name: path.read_bytes() for path in paths}
     if "__model__" not in files:

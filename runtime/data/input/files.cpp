@@ -32,7 +32,8 @@ void collect(Disk& disk, const std::string& path, int depth, std::vector<DataFil
 
 bool belongs_to_model(Disk& disk, const std::string& path) {
   const size_t name = path.rfind('/') + 1;
-  if (path.substr(name) != kModelHistory) return is_model(disk, path);
+  if (path.substr(name) != kModelHistory && path.substr(name) != kModelReport)
+    return is_model(disk, path);
   return disk.info(path.substr(0, name).append(kModelMark)).has_value();
 }
 

@@ -192,7 +192,7 @@ bool is_wanted(const std::string& file, const std::string& path) {
 }
 
 /// Removes from `files` what belongs to the saved model in `folder`, which ends with a slash. That
-/// is only the history if `path` names the folder itself, or picks files within it.
+/// is only the history and the report if `path` names the folder itself, or picks files within it.
 void leave_out_model(const std::string& folder, const std::string& path, FilesByPath& files) {
   const std::string name = folder.substr(0, folder.size() - 1);
   const bool is_found =
@@ -200,6 +200,7 @@ void leave_out_model(const std::string& folder, const std::string& path, FilesBy
           ? name.size() > path.size()
           : ::fnmatch(path.c_str(), name.c_str(), FNM_PATHNAME | FNM_LEADING_DIR) == 0;
   files.erase(folder + std::string(kModelHistory));
+  files.erase(folder + std::string(kModelReport));
   auto file = files.lower_bound(folder);
   while (is_found && file != files.end() && file->first.starts_with(folder))
     file = files.erase(file);

@@ -12,6 +12,7 @@ void Health::hear(const pb::Launched& launched) {
 
 void Health::note_departure(const pb::NodeInfo& node, const std::string& reason) {
   vitals_.erase(id_of(node));
+  doings_.erase(id_of(node));
   ++departed_;
   if (departures_.size() == kMaxDepartures) departures_.pop_back();
   departures_.push_front({{}, clock_.now()});
@@ -38,6 +39,8 @@ void Health::describe(pb::ClusterStatus& status) const {
     return dated.what;
   };
   for (auto& node : *status.mutable_nodes()) {
+    const auto doing = doings_.find(id_of(node.info()));
+    if (status.job().stalled() && doing != doings_.end()) node.set_doing(doing->second);
     const auto found = vitals_.find(id_of(node.info()));
     if (found == vitals_.end()) continue;
     *node.mutable_vitals() = found->second;

@@ -22,6 +22,11 @@ class Health {
   void hear(const pb::Launched& launched);
   void note_departure(const pb::NodeInfo& node, const std::string& reason);
   void note_checkpoint(const pb::Checkpoint& checkpoint);
+  /// Call it when the checkpoint is removed, or no longer belongs to the current job.
+  void forget_checkpoint() { checkpoint_.reset(); }
+  /// Keeps what a node has said that it is doing, to show while the job is stalled.
+  void hear(NodeId node, const pb::Doing& doing) { doings_[node] = doing.what(); }
+  void forget_doings() { doings_.clear(); }
   void note_report() { ++reports_; }
 
   /// Adds the health to a status whose job and nodes are filled in already.
@@ -36,6 +41,7 @@ class Health {
 
   const Clock& clock_;
   std::map<NodeId, pb::Vitals> vitals_;
+  std::map<NodeId, std::string> doings_;
   std::map<std::string, pb::Supervised> processes_;
   std::deque<Dated<pb::ClusterStatus::Departure>> departures_;
   uint64_t departed_ = 0;

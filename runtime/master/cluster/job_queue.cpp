@@ -32,6 +32,7 @@ JobQueue::Job job_for(const pb::Plan& plan, JobQueue::Token client) {
   if (plan.chose_dense_every()) job.clear_dense_every();
   bare.clear_chose_dense_every();
   job.clear_choices();
+  bare.clear_warnings();
   return {0,
           plan,
           stable_hash(job.SerializeAsString()),

@@ -4,15 +4,33 @@
 
 #include <deque>
 #include <mutex>
+#include <vector>
 
 #include "messages/cluster.pb.h"
 
 namespace troupe {
 
-/// The last lines that a master has logged, for clients that follow its job. Thread-safe.
+/// The last lines that a process has logged, for clients that follow a job, and for results that
+/// repeat the warnings. Thread-safe.
 class LogTail final : public spdlog::sinks::base_sink<std::mutex> {
  public:
   static constexpr size_t kMaxLines = 1024;
+  static constexpr size_t kMaxWarnings = 100;
+
+  uint64_t next_line() {
+    const std::lock_guard lock(mutex_);
+    return dropped_ + lines_.size();
+  }
+
+  /// Returns the last warnings from line `first` on. Other lines do not crowd them out.
+  std::vector<std::string> warnings_from(uint64_t first) {
+    const std::lock_guard lock(mutex_);
+    std::vector<std::string> found;
+    for (const auto& [line, text] : warnings_) {
+      if (line >= first) found.push_back(text);
+    }
+    return found;
+  }
 
   /// Adds the lines that `request` asks for to `status`, with the number that the next line will
   /// have.
@@ -31,6 +49,8 @@ class LogTail final : public spdlog::sinks::base_sink<std::mutex> {
     pb::LogLine& line = lines_.emplace_back();
     line.set_warning(entry.level >= spdlog::level::warn);
     line.set_text(entry.payload.data(), entry.payload.size());
+    if (line.warning()) warnings_.emplace_back(dropped_ + lines_.size() - 1, line.text());
+    if (warnings_.size() > kMaxWarnings) warnings_.pop_front();
     if (lines_.size() <= kMaxLines) return;
     lines_.pop_front();
     ++dropped_;
@@ -38,6 +58,8 @@ class LogTail final : public spdlog::sinks::base_sink<std::mutex> {
   void flush_() override {}
 
   std::deque<pb::LogLine> lines_;
+  /// Each warning with the number of its line.
+  std::deque<std::pair<uint64_t, std::string>> warnings_;
   uint64_t dropped_ = 0;
 };
 

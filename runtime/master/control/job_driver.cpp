@@ -58,10 +58,11 @@ void require_kept_model(Disk& disk, const std::string& folder, const pb::Summary
 
 }  // namespace
 
-JobDriver::JobDriver(const Epoch& epoch, pb::Plan plan, Done done)
+JobDriver::JobDriver(const Epoch& epoch, pb::Plan plan, Done done, Callback saved)
     : epoch_(epoch),
       record_(epoch.membership.record),
       done_(std::move(done)),
+      saved_(std::move(saved)),
       resumed_(checkpoint_of(epoch.membership) != nullptr),
       running_(fit_to_cluster(std::move(plan), epoch.membership), epoch.context.host.clock),
       wants_checkpoint_(!resumed_) {
@@ -362,6 +363,7 @@ void JobDriver::end_stage() {
 
 void JobDriver::advance() {
   const pb::Stage::Kind last = running_.stage().kind();
+  if (!running_.stage().folder().empty()) saved_();
   if (!running_.advance()) {
     if (!has_failed() && !record_) epoch_.membership.tables = running_.job();
     return finish(running_.results().summary());

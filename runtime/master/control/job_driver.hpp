@@ -19,8 +19,9 @@ class JobDriver : public std::enable_shared_from_this<JobDriver> {
   /// nullopt if the job needs a new epoch. It may destroy the driver.
   using Done = std::function<void(const std::optional<pb::Summary>&)>;
 
-  /// Throws if the job cannot start.
-  JobDriver(const Epoch& epoch, pb::Plan plan, Done done);
+  /// `saved` is called whenever the current stage has committed a model. Throws if the job cannot
+  /// start.
+  JobDriver(const Epoch& epoch, pb::Plan plan, Done done, Callback saved);
   /// Commits the epoch's number to the ledger. No node is given the job before that is done.
   void start();
 
@@ -78,6 +79,7 @@ class JobDriver : public std::enable_shared_from_this<JobDriver> {
   std::optional<JobRecord>& record_;
   /// The callback for the end of the epoch. It is empty once the epoch is over.
   Done done_;
+  Callback saved_;
   bool resumed_;
   RunningJob running_;
   WorkerPool workers_{epoch_, running_};

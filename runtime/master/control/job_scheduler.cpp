@@ -17,6 +17,17 @@ pb::Summary summary_of_failure(const std::string& why) {
   return summary;
 }
 
+pb::EndedJob ended_job(const JobQueue::Job& job, pb::EndedJob::Outcome outcome,
+                       const pb::Summary& summary) {
+  pb::EndedJob ended;
+  ended.set_number(job.number);
+  ended.set_outcome(outcome);
+  ended.set_model(job.plan.job().graph().name());
+  ended.set_output(job.plan.has_upload_to() ? job.plan.upload_to() : job.plan.job().output());
+  *ended.mutable_summary() = summary;
+  return ended;
+}
+
 /// Whether an earlier result of `job` may be reused only while its model is still in the output
 /// folder. A job with --continue has no such condition, since later jobs are meant to replace its
 /// model.
@@ -89,7 +100,9 @@ pb::Cancelled JobScheduler::cancel(const pb::Cancel& request) {
     cancelled_ = true;
     if (driver_) driver_->abort(kJobCancelled);
   } else {
-    tell_followers(static_cast<size_t>(job - jobs.begin()), summary_of_failure(kJobCancelled));
+    const pb::Summary summary = summary_of_failure(kJobCancelled);
+    recent_.add(ended_job(*job, pb::EndedJob::CANCELLED, summary));
+    tell_followers(static_cast<size_t>(job - jobs.begin()), summary);
   }
   return cancelled;
 }
@@ -138,7 +151,12 @@ pb::ClusterStatus JobScheduler::status(JobQueue::Token token) const {
   status.set_state(!missing.empty()    ? pb::ClusterStatus::WAITING
                    : has_current_job() ? pb::ClusterStatus::RUNNING
                                        : pb::ClusterStatus::IDLE);
-  if (!missing.empty()) job.set_doing("waiting for " + missing);
+  if (!missing.empty()) {
+    // A job that failed for the loss of a node is not waiting for that node.
+    job.set_doing(!has_current_job() && last_job_failed_
+                      ? fmt::format("{}; the next job needs {}", job.doing(), missing)
+                      : "waiting for " + missing);
+  }
   status.set_last_job_failed(last_job_failed_);
   status.set_queued_jobs(static_cast<uint32_t>(jobs_.jobs().size()) - (has_current_job() ? 1 : 0));
   const size_t before = jobs_.place_of(token);
@@ -171,6 +189,7 @@ void JobScheduler::save(const Callback& then) {
 
 void JobScheduler::start_next() {
   while (!has_current_job() && !jobs_.jobs().empty() && !(stopping_ && keeps_jobs())) {
+    reporter_.begin_job();
     attempt([this] {
       if (stopping_) throw Error("{}", kClusterStopped);
       refuse_to_drop_work();
@@ -228,6 +247,8 @@ void JobScheduler::begin_job() {
               current_plan().job().graph().name());
   recorded_ = membership_.record.has_value();
   if (recorded_) membership_.record->begin(current_plan());
+  if (recorded_ && membership_.record->checkpoint() == nullptr)
+    membership_.health.forget_checkpoint();
   begin_epoch();
 }
 
@@ -235,7 +256,8 @@ void JobScheduler::begin_epoch() {
   const uint64_t epoch = context_.ledger ? context_.ledger->raise_epoch() : ++epoch_;
   driver_ = std::make_shared<JobDriver>(
       Epoch{context_, membership_, epoch}, current_plan(),
-      [this](const std::optional<pb::Summary>& summary) { epoch_ended(summary); });
+      [this](const std::optional<pb::Summary>& summary) { epoch_ended(summary); },
+      [this] { reporter_.model_saved(driver_->running()); });
   driver_->start();
 }
 
@@ -259,9 +281,8 @@ void JobScheduler::end_job(pb::Summary summary) {
                                   summary.has_failure() ? "failed: " + cause : "finished"));
   const uint64_t epoch = driver_ ? driver_->epoch() : 0;
   last_history_ = driver_ ? driver_->running().results().history() : History::Samples();
-  if (!summary.has_failure()) {
-    leave_history(driver_->running().job().output());
-  } else if (driver_ && !driver_->running().stage().folder().empty()) {
+  record_result(summary);
+  if (summary.has_failure() && driver_ && !driver_->running().stage().folder().empty()) {
     discard_save(driver_->running().stage().folder());
   }
   driver_ = nullptr;
@@ -276,19 +297,23 @@ void JobScheduler::end_job(pb::Summary summary) {
   if (summary.has_failure() || !context_.one_job) record.end(summary.has_failure());
   if (cancelled) {
     record.forget();
+    membership_.health.forget_checkpoint();
     remove_checkpoints(epoch);
   }
   tell_followers(0, summary);
 }
 
-void JobScheduler::leave_history(const std::string& folder) {
-  if (folder.empty() || last_history_.empty()) return;
-  context_.io.offload(
-      [&disk = context_.host.disk, folder, samples = last_history_] {
-        write_history(disk, folder, samples);
-      },
-      [] {},
-      [](const std::string& reason) { spdlog::warn("the model has no history: {}", reason); });
+void JobScheduler::record_result(const pb::Summary& summary) {
+  const auto outcome = !summary.has_failure()    ? pb::EndedJob::FINISHED
+                       : cancelled_ || stopping_ ? pb::EndedJob::CANCELLED
+                                                 : pb::EndedJob::FAILED;
+  pb::EndedJob ended = ended_job(jobs_.jobs().front(), outcome, summary);
+  ended.mutable_summary()->set_records_trained(last_job_.records_trained());
+  if (driver_) ended.set_seconds(driver_->running().results().train_seconds());
+  for (const std::string& warning : reporter_.warnings(current_plan(), summary))
+    ended.add_warnings(warning);
+  recent_.add(std::move(ended));
+  if (!summary.has_failure()) reporter_.job_finished(driver_->running(), summary);
 }
 
 // The work keeps the output folder claimed, so that it cannot remove another job's new files.

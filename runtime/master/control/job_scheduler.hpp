@@ -3,6 +3,8 @@
 #include <spdlog/common.h>
 
 #include "runtime/master/cluster/job_queue.hpp"
+#include "runtime/master/cluster/recent_jobs.hpp"
+#include "runtime/master/control/model_reporter.hpp"
 #include "runtime/master/control/resizer.hpp"
 
 namespace troupe {
@@ -39,6 +41,7 @@ class JobScheduler {
   std::string missing() const;
   /// The status as the client with this token sees it, without the nodes.
   pb::ClusterStatus status(JobQueue::Token token) const;
+  const RecentJobs& recent() const { return recent_; }
   /// The history of the current job, or else of the last one.
   History::Samples history() const;
   /// The job whose tables a new job would continue from, if it were submitted now.
@@ -73,7 +76,8 @@ class JobScheduler {
   void begin_epoch();
   void epoch_ended(const std::optional<pb::Summary>& summary);
   void end_job(pb::Summary summary);
-  void leave_history(const std::string& folder);
+  /// Adds the current job to the recent ones, and leaves its report if it has finished.
+  void record_result(const pb::Summary& summary);
   /// Removes the files that a failed or cancelled save has left in `folder`.
   void discard_save(const std::string& folder);
   void remove_checkpoints(uint64_t epoch);
@@ -103,6 +107,8 @@ class JobScheduler {
   pb::Status last_job_;
   bool last_job_failed_ = false;
   History::Samples last_history_;
+  RecentJobs recent_{context_.host.clock};
+  ModelReporter reporter_{context_};
 };
 
 }  // namespace troupe

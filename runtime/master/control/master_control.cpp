@@ -14,6 +14,7 @@ MasterControl::MasterControl(MasterContext context)
       event_level_(context_.own_node.address().empty() ? spdlog::level::debug
                                                        : spdlog::level::info) {
   context_.io.after(kStallWarning, [this] { warn_of_stall(); });
+  look_into_silence();
 }
 
 pb::ClusterStatus MasterControl::status(const pb::StatusRequest& request) const {
@@ -33,6 +34,7 @@ pb::ClusterStatus MasterControl::status(const pb::StatusRequest& request) const 
 void MasterControl::add_health(pb::ClusterStatus& status) const {
   constexpr size_t kMaxSlots = 256;
   membership_.health.describe(status);
+  jobs_.recent().describe(status);
   status.set_shards(membership_.roster().shard_count());
   *status.mutable_history() = jobs_.history();
   if (membership_.record) status.set_recoveries(membership_.record->recoveries());
@@ -113,6 +115,25 @@ void MasterControl::failure(PeerId sender, pb::Failure failure) {
   driver()->failure(failure);
 }
 
+void MasterControl::ask_nodes(
+    const std::function<void(const pb::NodeInfo&, const pb::Doing&)>& then) {
+  for (const auto& [id, node] : membership_.roster().nodes()) {
+    const auto answer = [then, info = node](const pb::Doing& doing) { then(info, doing); };
+    membership_.reach(id).ask(pb::Describe(), {answer, [](const Refusal&) {}});
+  }
+}
+
+void MasterControl::look_into_silence() {
+  constexpr Seconds kInterval = RunningJob::kStallTime / 2;
+  context_.io.after(kInterval, [this] { look_into_silence(); });
+  if (driver() == nullptr || driver()->running().silence() < kInterval || !jobs_.missing().empty())
+    return membership_.health.forget_doings();
+  ask_nodes([this](const pb::NodeInfo& node, const pb::Doing& doing) {
+    if (membership_.roster().nodes().contains(id_of(node)))
+      membership_.health.hear(id_of(node), doing);
+  });
+}
+
 void MasterControl::warn_of_stall() {
   context_.io.after(kStallWarning, [this] { warn_of_stall(); });
   const pb::ClusterStatus now = status({});
@@ -120,12 +141,9 @@ void MasterControl::warn_of_stall() {
   if (driver() == nullptr || driver()->running().silence() < kStallWarning) return;
   spdlog::warn("no progress for {:.0f} s: {}", driver()->running().silence().count(),
                now.job().doing());
-  for (const auto& [id, node] : membership_.roster().nodes()) {
-    const auto log_doing = [name = node_name(node)](const pb::Doing& doing) {
-      spdlog::warn("{}: {}", name, doing.what());
-    };
-    membership_.reach(id).ask(pb::Describe(), {log_doing, [](const Refusal&) {}});
-  }
+  ask_nodes([](const pb::NodeInfo& node, const pb::Doing& doing) {
+    spdlog::warn("{}: {}", node_name(node), doing.what());
+  });
 }
 
 }  // namespace troupe

@@ -55,6 +55,10 @@ class MasterControl {
   void add_health(pb::ClusterStatus& status) const;
   void joined(const pb::NodeInfo& node);
   void left(const pb::NodeInfo& node, const std::string& reason);
+  /// Asks every node what it is doing, and passes each answer to `then`.
+  void ask_nodes(const std::function<void(const pb::NodeInfo&, const pb::Doing&)>& then);
+  /// Finds out why a silent job is silent, so that the status can tell once the job is stalled.
+  void look_into_silence();
   void warn_of_stall();
 
   MasterContext context_;

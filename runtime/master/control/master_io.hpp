@@ -88,7 +88,7 @@ struct MasterContext {
   Seconds checkpoint_interval;
   /// Whether the master was started for one job, by `troupe train` or `troupe launch`.
   bool one_job;
-  /// The log for clients that follow a job. It is null if they see this process's log anyway.
+  /// The log, for clients that follow a job and for the warnings in its report. It may be null.
   std::shared_ptr<LogTail> log;
 
   /// Runs `work`, which may be empty, as `io.offload` does, and then commits the ledger if there is

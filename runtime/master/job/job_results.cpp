@@ -5,6 +5,7 @@
 #include "runtime/data/formats/format.hpp"
 #include "runtime/host/stopwatch.hpp"
 #include "runtime/job/stages/stages.hpp"
+#include "runtime/master/job/calibration.hpp"
 #include "runtime/master/job/task_failures.hpp"
 #include "runtime/nn/network.hpp"
 #include "runtime/storage/saved_model.hpp"
@@ -85,8 +86,7 @@ void JobResults::end_stage(const pb::Stage& stage, const Metrics& metrics,
       end_pass(stage, metrics, records_per_second);
       break;
     case pb::Stage::EVALUATE:
-      stage.part() == pb::Stage::VALID ? end_validation(stage, metrics.scores())
-                                       : void(*summary_.mutable_test() = metrics.scores());
+      stage.part() == pb::Stage::VALID ? end_validation(stage, metrics) : end_test(metrics);
       break;
     case pb::Stage::SAVE:
       end_save(stage);
@@ -103,6 +103,8 @@ void JobResults::end_pass(const pb::Stage& stage, const Metrics& metrics,
   summary_.set_records_trained(summary_.records_trained() + metrics.records());
   summary_.set_train_seconds(train_seconds());
   if (scores.has_words()) summary_.set_words_trained(summary_.words_trained() + scores.words());
+  if (stage.pass() == job().passes() && plan_.valid().empty() && plan_.test().empty())
+    *summary_.mutable_calibration() = calibration_of(metrics.save());
   // For a small table troupe may choose hundreds of passes, which would crowd out the other lines.
   const uint32_t every = job().choices().passes() ? std::max(job().passes() / 8, 1U) : 1;
   spdlog::log(stage.pass() % every == 0 ? spdlog::level::info : spdlog::level::debug,
@@ -114,7 +116,8 @@ void JobResults::end_pass(const pb::Stage& stage, const Metrics& metrics,
   if (const auto advice = advice_on_loss(job(), scores.loss())) spdlog::warn(*advice);
 }
 
-void JobResults::end_validation(const pb::Stage& stage, const pb::Scores& scores) {
+void JobResults::end_validation(const pb::Stage& stage, const Metrics& metrics) {
+  const pb::Scores scores = metrics.scores();
   history_.add_validation(scores);
   const bool best = !summary_.has_valid() || is_better(scores, summary_.valid());
   if (stage.pass() == 0) {
@@ -127,6 +130,12 @@ void JobResults::end_validation(const pb::Stage& stage, const pb::Scores& scores
   summary_.set_best_pass(stage.pass());
   *summary_.mutable_valid() = scores;
   summary_.clear_test();
+  if (plan_.test().empty()) *summary_.mutable_calibration() = calibration_of(metrics.save());
+}
+
+void JobResults::end_test(const Metrics& metrics) {
+  *summary_.mutable_test() = metrics.scores();
+  *summary_.mutable_calibration() = calibration_of(metrics.save());
 }
 
 void JobResults::end_save(const pb::Stage& stage) {

@@ -39,6 +39,8 @@ class JobResults {
   /// In sync mode, one run of the last step that was counted.
   const std::optional<RunId>& last_whole_step() const { return last_whole_step_; }
 
+  /// The time since the job's first stage opened, without the time that a recovery has lost.
+  double train_seconds() const;
   /// Starts to measure the training time, unless that has begun.
   void start_clock();
   void add_batch(const pb::Tally& tally);
@@ -73,10 +75,10 @@ class JobResults {
 
  private:
   const pb::Job& job() const { return plan_.job(); }
-  double train_seconds() const;
   void take_sample(const pb::Stage& stage, const Metrics& metrics, bool ends_pass);
   void end_pass(const pb::Stage& stage, const Metrics& metrics, double records_per_second);
-  void end_validation(const pb::Stage& stage, const pb::Scores& scores);
+  void end_validation(const pb::Stage& stage, const Metrics& metrics);
+  void end_test(const Metrics& metrics);
   void end_save(const pb::Stage& stage);
 
   const pb::Plan& plan_;

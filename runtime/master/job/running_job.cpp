@@ -20,10 +20,37 @@ RunningJob::RunningJob(pb::Plan plan, const Clock& clock)
       results_(inputs_.plan(), clock),
       stage_run_(std::make_unique<StageRun>(first_stage(inputs_.plan(), inputs_.wants_scan()),
                                             inputs_, results_)),
+      forecast_(inputs_.plan(), stage()),
       last_news_(clock.now()) {}
 
 void RunningJob::move_to(pb::Stage stage) {
   stage_run_ = std::make_unique<StageRun>(std::move(stage), inputs_, results_, stage_run_->meter());
+  has_begun_ = false;
+  resumed_fraction_ = 0;
+  tasks_done_ = 0;
+}
+
+StageProgress RunningJob::so_far() const {
+  if (!has_begun_) return {resumed_fraction_};
+  StageProgress so_far = stage_run_->meter().so_far(clock_.now());
+  const bool saves = stage().kind() == pb::Stage::SAVE;
+  if ((!saves && stage().kind() != pb::Stage::SCAN) || tasks_done_ == 0) return so_far;
+  const double tasks = saves ? static_cast<double>(job().partitions())
+                             : static_cast<double>(inputs_of(inputs_.plan(), stage()).size());
+  so_far.fraction = std::min(tasks_done_ / tasks, 1.0);
+  so_far.whole_seconds = so_far.seconds / so_far.fraction;
+  return so_far;
+}
+
+pb::Status RunningJob::status() const {
+  const bool has_batches =
+      stage().kind() == pb::Stage::TRAIN || stage().kind() == pb::Stage::EVALUATE;
+  const bool stalled = silence() >= (has_batches ? 1 : 3) * kStallTime;
+  pb::Status status = stage_run_->status(clock_.now(), stalled);
+  status.set_seconds_without_progress(silence().count());
+  status.set_stalled(stalled);
+  forecast_.describe(stage(), so_far(), status);
+  return status;
 }
 
 pb::Progress RunningJob::progress() const {
@@ -43,6 +70,7 @@ void RunningJob::resume(const pb::Progress& saved) {
     resumed.mutable_folder()->replace(0, saved.job().output().size(), job().output());
   move_to(std::move(resumed));
   stage_run_->resume(saved);
+  resumed_fraction_ = stage_run_->meter().fraction();
 }
 
 void RunningJob::add_feeder(const pb::NodeInfo& node, const pb::Prepared& brought,
@@ -60,11 +88,14 @@ void RunningJob::begin_stage() {
   last_news_ = clock_.now();
   results_.start_clock();
   stage_run_->begin(last_news_);
+  has_begun_ = true;
+  forecast_.begin_stage(stage(), last_news_, resumed_fraction_ > 0);
 }
 
 void RunningJob::task_read(NodeId node, const pb::TaskRead& read) {
   if (!stage_run_->expects(node, read)) return;
   last_news_ = clock_.now();
+  if (!read.has_failure()) ++tasks_done_;
   stage_run_->task_read(read);
 }
 
@@ -76,6 +107,7 @@ void RunningJob::report(const pb::Report& report) {
 
 void RunningJob::partition_saved(const pb::SavedPartition& partition) {
   last_news_ = clock_.now();
+  ++tasks_done_;
   stage_run_->partition_saved(partition);
 }
 

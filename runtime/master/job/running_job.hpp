@@ -7,6 +7,7 @@
 
 #include <memory>
 
+#include "runtime/master/job/forecast.hpp"
 #include "runtime/master/job/stage_run.hpp"
 
 namespace troupe {
@@ -18,6 +19,10 @@ std::string describe(const pb::Progress& progress);
 /// fail. Not thread-safe.
 class RunningJob {
  public:
+  /// A job counts as stalled after this long without progress. Scans and saves report only whole
+  /// tasks, so they get three times as long.
+  static constexpr Seconds kStallTime{10};
+
   RunningJob(pb::Plan plan, const Clock& clock);
   RunningJob(const RunningJob&) = delete;
   RunningJob& operator=(const RunningJob&) = delete;
@@ -32,7 +37,7 @@ class RunningJob {
   StageRun& stage_run() { return *stage_run_; }
   const pb::Stage& stage() const { return stage_run_->stage(); }
 
-  pb::Status status() const { return stage_run_->status(clock_.now()); }
+  pb::Status status() const;
   /// Returns the time since the stage began or, if that is later, since the last report of a task,
   /// a batch or a saved partition.
   Seconds silence() const { return clock_.now() - last_news_; }
@@ -68,12 +73,19 @@ class RunningJob {
 
  private:
   void move_to(pb::Stage stage);
+  StageProgress so_far() const;
 
   const Clock& clock_;
   JobInputs inputs_;
   JobResults results_;
   std::unique_ptr<StageRun> stage_run_;
+  Forecast forecast_;
   Time last_news_;
+  /// Whether the current stage has begun, and if not, how much of it a checkpoint had done.
+  bool has_begun_ = false;
+  double resumed_fraction_ = 0;
+  /// The tasks that the current stage has read or saved.
+  uint32_t tasks_done_ = 0;
 };
 
 }  // namespace troupe

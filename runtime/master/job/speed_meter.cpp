@@ -4,6 +4,13 @@
 
 namespace troupe {
 
+double bytes_of(const google::protobuf::RepeatedPtrField<pb::Task>& tasks) {
+  double bytes = 0;
+  for (const pb::Task& task : tasks)
+    bytes += static_cast<double>(task.has_end() ? task.end() - task.begin() : task.file_bytes());
+  return bytes;
+}
+
 void SpeedMeter::add(const pb::Report& report) {
   bytes_ += report.bytes();
   busy_seconds_ += report.busy_seconds();
@@ -17,14 +24,16 @@ double SpeedMeter::records_per_second(Time now, uint64_t records) const {
   return seconds > 0 ? measured / seconds : 0;
 }
 
-void SpeedMeter::describe(Time now, uint64_t records, uint32_t round, uint32_t rounds,
-                          pb::Status& status) const {
+StageProgress SpeedMeter::so_far(Time now) const {
+  StageProgress so_far{fraction(), elapsed(now).count()};
+  const double timed = total_bytes_ > 0 ? so_far.fraction - earlier_bytes_ / total_bytes_ : 0;
+  if (timed > 0) so_far.whole_seconds = so_far.seconds / timed;
+  return so_far;
+}
+
+void SpeedMeter::describe(Time now, uint64_t records, pb::Status& status) const {
   const double seconds = elapsed(now).count();
-  const double part = fraction();
-  status.set_fraction_done((round - 1 + part) / rounds);
   if (seconds > 0) status.set_records_per_second(records_per_second(now, records));
-  const double timed = total_bytes_ > 0 ? part - earlier_bytes_ / total_bytes_ : 0;
-  if (timed > 0) status.set_seconds_left(seconds / timed * (rounds - round + 1 - part));
   // Trainers are starved if they spend more time without a batch than with one, or have reported
   // little work for the time that has passed.
   const bool starved = idle_seconds_ > busy_seconds_ || busy_seconds_ < seconds / 4;

@@ -1,11 +1,25 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 
 #include "messages/wire.pb.h"
 #include "runtime/host/clock.hpp"
 
 namespace troupe {
+
+/// How far a stage has come, and in what time.
+struct StageProgress {
+  /// How much of the stage is done, from 0 to 1.
+  double fraction = 0;
+  /// The time since the stage opened.
+  double seconds = 0;
+  /// How long all of the stage takes at its speed so far, if it has a speed yet.
+  std::optional<double> whole_seconds = {};
+};
+
+/// Returns the size of the input that these tasks read. A file of unknown size adds nothing.
+double bytes_of(const google::protobuf::RepeatedPtrField<pb::Task>& tasks);
 
 /// How fast a stage is going, how far it has come, and what holds it back.
 class SpeedMeter {
@@ -28,10 +42,9 @@ class SpeedMeter {
   /// The speed since `start`. `records` is the stage's count so far, including those from a resumed
   /// checkpoint. The speed is 0 until some time has passed.
   double records_per_second(Time now, uint64_t records) const;
-  /// Fills in the speed, progress and bottleneck. The stage is number `round`, counted from 1, of
-  /// `rounds` stages of the same size.
-  void describe(Time now, uint64_t records, uint32_t round, uint32_t rounds,
-                pb::Status& status) const;
+  StageProgress so_far(Time now) const;
+  /// Fills in the speed and the bottleneck.
+  void describe(Time now, uint64_t records, pb::Status& status) const;
 
  private:
   Time start_;

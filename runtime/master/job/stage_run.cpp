@@ -29,11 +29,7 @@ void StageRun::begin(Time now) {
 void StageRun::open() {
   inputs_.fix_order();
   const pb::Plan& plan = inputs_.plan();
-  double bytes = 0;
-  for (const pb::Task& task : inputs_of(plan, stage_)) {
-    bytes += static_cast<double>(task.has_end() ? task.end() - task.begin() : task.file_bytes());
-  }
-  meter_ = SpeedMeter(bytes);
+  meter_ = SpeedMeter(bytes_of(inputs_of(plan, stage_)));
   const uint32_t first_reading = !trains() && validates_starting_model(plan) ? 0 : 1;
   if (stage_.pass() > first_reading && (trains() || !plan.valid().empty()))
     known_bad_rows_ = results_.bad_rows().count();
@@ -195,26 +191,27 @@ void StageRun::pass_closed(const std::vector<pb::PassClosed>& replies) {
   for (const uint32_t task : changed) results_.note_changed_task(input_of(TaskId{task}), stage_);
 }
 
-std::string StageRun::waiting_for() const {
+std::string StageRun::waiting_for(bool stalled) const {
   if (!open_ || inputs_of(inputs_.plan(), stage_).empty() || queue_.is_finished()) return "";
   const bool leased = !queue_.open().empty();
   const TaskId task = leased ? queue_.open().begin()->first : queue_.free().front();
   const pb::Task& input = input_of(task);
   if (!inputs_.has_reader(input)) return ", waiting for a worker that brings " + input.path();
-  return fmt::format(", waiting for task {} ({})", number(task), input.path());
+  if (!stalled) return "";
+  return fmt::format(", waiting for task {} ({}{})", number(task), input.path(),
+                     job().input().pipe().empty() ? "" : ", through the pipe command");
 }
 
-pb::Status StageRun::status(Time now) const {
+pb::Status StageRun::status(Time now, bool stalled) const {
   pb::Status status;
   *status.mutable_stage() = stage_;
   status.set_passes(job().passes());
-  status.set_doing(stage_name(stage_) + waiting_for());
+  status.set_doing(stage_name(stage_) + waiting_for(stalled));
   const bool in_pass = trains() && results_.passes() < stage_.pass();
   status.set_records_trained(results_.records_trained() + (in_pass ? metrics_.records() : 0));
   if (inputs_.mode() != Mode::kSync) status.set_staleness(mean_of(results_.staleness()));
   if (metrics_.records() > 0) *status.mutable_scores() = metrics_.scores();
-  meter_.describe(now, metrics_.records(), trains() ? stage_.pass() : 1,
-                  trains() ? job().passes() : 1, status);
+  meter_.describe(now, metrics_.records(), status);
   return status;
 }
 

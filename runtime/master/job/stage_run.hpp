@@ -21,7 +21,8 @@ class StageRun {
 
   const pb::Stage& stage() const { return stage_; }
   const SpeedMeter& meter() const { return meter_; }
-  pb::Status status(Time now) const;
+  /// The status of a `stalled` stage also names a task that it waits for.
+  pb::Status status(Time now, bool stalled) const;
 
   /// Opens the stage, unless `resume` has done so, and starts to measure its speed.
   void begin(Time now);
@@ -68,7 +69,7 @@ class StageRun {
   void pass_over_late_tasks();
   void count_whole_steps(TaskId task);
   void count(const pb::Tally& tally, TaskId task);
-  std::string waiting_for() const;
+  std::string waiting_for(bool stalled) const;
 
   pb::Stage stage_;
   JobInputs& inputs_;

@@ -155,7 +155,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "a starting model that no pass beats is kept
     CHECK(result["warnings"].dump() == Has{"no pass beat the starting model"});
   }
   CHECK(output("troupe train" + bad_day + "./m/") == Has{"kept     the starting model"});
-  CHECK(output("diff -r -x history.csv before m") == "");
+  CHECK(output("diff -r -x history.csv -x report.html before m") == "");
   CHECK(json("troupe inspect other").at("model_digest") == good);
 }
 
@@ -182,7 +182,8 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "no command writes its output over a file of
   output("troupe train $JOB --output m; cp -r m before; ln -s m link");
   for (const std::string command :
        {"export m --to tsv", "export m --to onnx", "predict m --data test"}) {
-    for (const std::string file : {"m/__model__", "link/history.csv", "m/0000-*"}) {
+    for (const std::string file :
+         {"m/__model__", "link/history.csv", "m/report.html", "m/0000-*"}) {
       CHECK(error(fmt::format("troupe {} --output {}", command, file), 2) ==
             Has{"belongs to a saved model"});
     }

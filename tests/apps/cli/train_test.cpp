@@ -37,7 +37,7 @@ TEST_CASE_FIXTURE(Clicks, "the same seed on one thread gives the same files") {
   const std::string flags = small + "--passes 2 --set task_bytes=300000 ";
   const std::string first = digest(flags + "--output a");
   CHECK(digest(flags + "--output b") == first);
-  CHECK(run("diff -r -x history.csv a b").status == 0);
+  CHECK(run("diff -r -x history.csv -x report.html a b").status == 0);
   CHECK(digest(flags + "--set partitions=3") == first);
   CHECK(digest(flags + "--seed 2") != first);
 }

@@ -3,6 +3,9 @@
 "use strict";
 
 const MAX_QUIET_TREES = 11;
+const MAX_NOTICES = 3;
+// A failed job or a lost node gets a notice at the top for this long.
+const NOTICE_SECONDS = 600;
 const SVG_TAGS = ["svg", "line", "polyline", "circle", "text"];
 
 function make(tag, attributes, ...children) {
@@ -15,12 +18,46 @@ function make(tag, attributes, ...children) {
 }
 
 const byId = (id) => document.getElementById(id);
-const fill = (id, children) => byId(id).replaceChildren(...children);
 const whole = (number) => Math.round(number).toLocaleString("en");
 const brief = (number) =>
   number.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
 const size = (bytes) =>
   bytes < 2 ** 30 ? `${(bytes / 2 ** 20).toFixed(1)} MiB` : `${(bytes / 2 ** 30).toFixed(1)} GiB`;
+const plural = (count, word) => `${count} ${word}${count === 1 ? "" : "s"}`;
+
+// Lists the edits that turn the node `old` into `fresh`, each with the node that it changes.
+function edits(old, fresh) {
+  if (old.isEqualNode(fresh)) return [];
+  if (old.nodeName !== fresh.nodeName || old.childNodes.length !== fresh.childNodes.length ||
+      old.nodeType === Node.TEXT_NODE) {
+    return [{ node: old, apply: () => old.replaceWith(fresh) }];
+  }
+  const setAttributes = () => {
+    // Whether a <details> is open is the reader's choice.
+    for (const name of old.getAttributeNames()) {
+      if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
+    }
+    for (const { name, value } of fresh.attributes) old.setAttribute(name, value);
+  };
+  return [{ apply: setAttributes },
+    ...[...old.childNodes].flatMap((child, i) => edits(child, fresh.childNodes[i]))];
+}
+
+// Makes an element's children equal to `children`, and leaves alone what is equal already. A child
+// in which selected text would change stays as it is, so that the reader can copy that text.
+function fill(id, children) {
+  const selection = getSelection();
+  const isSelected = ({ node }) =>
+    node && !selection.isCollapsed && selection.getRangeAt(0).intersectsNode(node);
+  const old = [...byId(id).childNodes];
+  const fresh = [...make("div", {}, ...children).childNodes];
+  byId(id).append(...fresh.slice(old.length));
+  old.forEach((node, i) => {
+    const changes = fresh[i] ? edits(node, fresh[i]) : [{ node, apply: () => node.remove() }];
+    if (changes.some(isSelected)) byId("held").hidden = false;
+    else for (const change of changes) change.apply();
+  });
+}
 
 function clock(seconds) {
   const all = Math.round(seconds);
@@ -30,30 +67,129 @@ function clock(seconds) {
     : `${Math.floor(all / 3600)}:${two(all / 60)}:${two(all)}`;
 }
 
-function figures(status) {
-  const running = status.state === "running";
+// The job that ended last, unless another one has started since.
+const lastResult = (status) => ("job" in status ? undefined : status.recent_jobs[0]);
+// An age is an element of its own, so that its ticking does not change the text around it.
+const ago = (event) => make("span", { class: "age" }, ` ${clock(event.seconds_ago)} ago`);
+const rounded = (value) =>
+  Math.abs(value) < 100 ? value?.toFixed(4) : value?.toLocaleString("en", { maximumFractionDigits: 1 });
+
+// Returns scores as a list of texts, starting with the one that says most about the model.
+function scoreTexts(scores) {
+  const names = { mrr: "MRR", auc: "AUC", rmse: "RMSE", accuracy: "accuracy", loss: "loss" };
+  return Object.entries(names)
+    .filter(([key]) => Number.isFinite(scores[key]))
+    .map(([key, name]) => `${name} ${rounded(scores[key])}`);
+}
+
+const keptPass = (job) => (job.best_pass === 0 ? "the starting model" : `pass ${job.best_pass}`);
+
+function checkpointFigure(status) {
   const last = status.checkpoint;
+  return ["Last checkpoint", last ? `${clock(last.seconds_ago)} ago` : "none",
+    last && `${brief(last.records)} records, ${size(last.bytes)}` +
+      (status.recoveries ? `; recoveries: ${status.recoveries}` : "")];
+}
+
+function progressFigures(status) {
+  const moving = status.condition === "running" && "stage" in status;
+  const stalled = status.condition === "stalled";
+  const reads = moving && "scores" in status;
+  const hasTime = moving && "seconds_left" in status;
+  const percent = (fraction) => `${Math.min(Math.floor(100 * fraction), 99)}%`;
+  const stage = status.stage === `pass ${status.pass}` ? "" : status.stage;
   return [
-    ["Progress", running && `${Math.floor(100 * status.fraction_done)}%`,
-      status.pass && `pass ${status.pass} of ${status.passes}`],
-    ["Time left", running && "seconds_left" in status && clock(status.seconds_left)],
+    ["Progress", "stage" in status && percent(status.fraction_done),
+      [status.pass && `pass ${status.pass} of ${status.passes}`,
+        stage && `${stage} ${percent(status.stage_fraction_done)}`].filter(Boolean).join(", ")],
+    ["Time left", hasTime ? clock(Math.max(status.seconds_left, 1)) : "job" in status && "unknown",
+      hasTime && status.may_stop_early && "or less, if it stops early"],
     ["Records trained", whole(status.records_trained),
       status.queued_jobs && `jobs waiting: ${status.queued_jobs}`],
-    ["Records a second", running && whole(status.records_per_second)],
-    ["Bottleneck", running && status.bottleneck],
-    ["Threads", running && status.threads > 0 && `${status.threads_in_use} of ${status.threads}`,
-      running && status.threads > 0 && `staleness: ${status.staleness.toFixed(1)}` +
+    ["Records a second", stalled ? "0" : reads && whole(status.records_per_second),
+      reads && stage && `in the ${stage}`],
+    ["Bottleneck", moving && status.bottleneck],
+    ["Threads", moving && status.threads > 0 && `${status.threads_in_use} of ${status.threads}`,
+      moving && status.threads > 0 && `staleness: ${status.staleness.toFixed(1)}` +
         (status.threads_in_use < status.threads ? "; the others are held back to protect the model" : "")],
-    ["Last checkpoint", last && `${clock(last.seconds_ago)} ago`,
-      last && `${brief(last.records)} records, ${size(last.bytes)}` +
-        (status.recoveries ? `; recoveries: ${status.recoveries}` : "")],
-  ].map(([name, value, note]) =>
+    checkpointFigure(status),
+  ];
+}
+
+function resultFigures(status, job) {
+  const scores = (name, of) => of && [name, scoreTexts(of)[0], scoreTexts(of).slice(1).join(", ")];
+  return [
+    job.valid && ["Kept", keptPass(job), `the best after ${job.passes} pass${job.passes === 1 ? "" : "es"}`],
+    scores("Validation", job.valid),
+    scores("Test", job.test),
+    !job.valid && scores("Training, last pass", job.train),
+    ["Duration", job.seconds < 10 ? `${job.seconds.toFixed(1)} s` : clock(job.seconds)],
+    ["Records trained", whole(job.records)],
+    job.failure && checkpointFigure(status),
+  ].filter(Boolean);
+}
+
+function figures(status) {
+  const job = lastResult(status);
+  return (job ? resultFigures(status, job) : progressFigures(status)).map(([name, value, note]) =>
     make("div", {}, make("dt", {}, name), make("dd", {}, value || "–"), make("small", {}, note || "")));
 }
 
+// The master does not learn whether the upload to a URL has succeeded.
+const isUrl = (output) => /^[\w+.-]+:\/\//.test(output);
+const lines = (look, text) => make("p", { class: `lines ${look}` }, text);
+
+function result(job) {
+  if (job?.outcome !== "finished") return [];
+  return [make("section", {},
+    make("h2", {}, `The model of job ${job.number}`),
+    job.output
+      ? make("p", {}, isUrl(job.output) ? "The job's command uploads it to " : "It is saved in ",
+        make("b", {}, job.output), `, with digest ${job.model_digest}.`)
+      : make("p", {}, "It is not saved, because the job had no --output."),
+    ...job.warnings.map((warning) => lines("warning", `Warning: ${warning}`)))];
+}
+
+function jobRow(job) {
+  const [part, scores] = [["test", job.test], ["validation", job.valid], ["training", job.train]]
+    .find(([, of]) => of) ?? [];
+  const facts = [job.model, `ran for ${clock(job.seconds)}`, job.valid && `kept ${keptPass(job)}`,
+    scores && `${part} ${scoreTexts(scores)[0]}`, job.output && `output ${job.output}`];
+  return make("li", {},
+    make("b", { class: job.outcome }, `Job ${job.number} ${job.outcome}`), ago(job),
+    `: ${facts.filter(Boolean).join(", ")}`,
+    job.outcome === "failed" ? lines("failed", job.failure) : "",
+    job.warnings.length
+      ? make("details", {}, make("summary", {}, plural(job.warnings.length, "warning")),
+        ...job.warnings.map((warning) => lines("warning", warning)))
+      : "");
+}
+
+function notices(status) {
+  const notice = (look, ...parts) => make("div", { class: `notice lines ${look}` }, ...parts);
+  const isNews = (event) => event.seconds_ago < NOTICE_SECONDS;
+  const stall = () => notice("stalled",
+    make("b", {}, `No progress for ${Math.floor(status.seconds_without_progress)} seconds`),
+    `: ${status.doing}`,
+    ...status.nodes.filter((node) => node.doing).slice(0, MAX_QUIET_TREES)
+      .map((node) => `\n${status.nodes.length > 1 ? rolesOf(node) : "this process"}: ${node.doing}`));
+  const failures = status.recent_jobs
+    .filter((job, i) => job.outcome === "failed" && (i === 0 || isNews(job)));
+  const last = lastResult(status);
+  return [
+    ...(status.condition === "stalled" ? [stall()] : []),
+    ...(last?.outcome === "cancelled"
+      ? [notice("cancelled", make("b", {}, `Job ${last.number} was cancelled`), ago(last))] : []),
+    ...failures.slice(0, MAX_NOTICES).map((job) =>
+      notice("failed", make("b", {}, `Job ${job.number} failed`), ago(job), `: ${job.failure}`)),
+    ...status.departures.filter(isNews).slice(0, MAX_NOTICES).map((gone) =>
+      notice("warning", make("b", {}, "A node left"), ago(gone), `: ${gone.node}: ${gone.reason}`)),
+  ];
+}
+
 // Draws one chart. `line` and `dots` are lists of [seconds, value], and the dots are the validation
-// scores.
-function chart(title, format, line, dots = [], fromZero = false) {
+// scores. If a job has kept a pass, `kept` has its `name`, its end in `seconds` and its `score`.
+function chart({ title, format, line, dots = [], fromZero = false, name = "training", kept }) {
   const [left, right, top, bottom] = [44, 336, 8, 128];
   const values = [...line, ...dots].map(([, value]) => value);
   const [low, high] = [fromZero ? 0 : Math.min(...values), Math.max(...values)];
@@ -62,19 +198,32 @@ function chart(title, format, line, dots = [], fromZero = false) {
   const y = (value) => bottom - (bottom - top) * (high > low ? (value - low) / (high - low) : 0.5);
   const label = (text, at, height, anchor) =>
     make("text", { x: at, y: height, "text-anchor": anchor }, text);
-  const note = format(line.at(-1)[1]) + (dots.length ? `, validation ${format(dots.at(-1)[1])}` : "");
+  const stroke = (points, look) => make("polyline",
+    { class: look, points: points.map(([at, value]) => `${x(at)},${y(value)}`).join(" ") });
+  const isKept = ([at]) => !kept || at <= kept.seconds;
+  const own = line.filter(isKept);
+  const discarded = own.length < line.length ? line.slice(Math.max(own.length - 1, 0)) : [];
+  const validation = kept ? kept.score : dots.at(-1)?.[1];
+  const note = [own.length && format(own.at(-1)[1]),
+    Number.isFinite(validation) && `validation ${format(validation)}`].filter(Boolean).join(", ");
+  const legend = [["training", name], dots.length && ["validation", "validation"],
+    kept && ["kept", `kept: ${kept.name}`], discarded.length && ["discarded", "discarded"]];
   return make("figure", {},
     make("figcaption", {}, `${title} `, make("small", {}, note)),
     make("svg", { viewBox: "0 0 344 148", role: "img", "aria-label": `${title} over time` },
       ...[low, (low + high) / 2, high].flatMap((value) => [
         make("line", { x1: left, x2: right, y1: y(value), y2: y(value) }),
-        label(format(value), left - 5, y(value) + 4, "end")]),
+        label(Math.abs(value) < 100 ? format(value) : brief(value), left - 5, y(value) + 4, "end")]),
       label("0:00", left, 144, "start"), label(clock(end), right, 144, "end"),
-      make("polyline", { points: line.map(([at, value]) => `${x(at)},${y(value)}`).join(" ") }),
-      ...dots.map(([at, value]) => make("circle", { cx: x(at), cy: y(value), r: 3 }))));
+      stroke(own, ""), discarded.length ? stroke(discarded, "discarded") : "",
+      kept ? make("line", { class: "kept", x1: x(kept.seconds), x2: x(kept.seconds), y1: top, y2: bottom }) : "",
+      ...dots.map((dot) =>
+        make("circle", { class: isKept(dot) ? "" : "discarded", cx: x(dot[0]), cy: y(dot[1]), r: 3 }))),
+    make("ul", { class: "legend" },
+      ...legend.filter(Boolean).map(([look, text]) => make("li", { class: look }, text))));
 }
 
-function charts(history) {
+function charts(history, job) {
   const curve = (key) =>
     history.filter((point) => Number.isFinite(point[key])).map((point) => [point.seconds, point[key]]);
   const span = Math.ceil(history.length / 32);
@@ -82,12 +231,18 @@ function charts(history) {
     .map((point, i) =>
       [point.seconds, (point.records - history[i].records) / (point.seconds - history[i].seconds)])
     .filter(([, speed]) => Number.isFinite(speed));
-  const score = (value) => value.toFixed(3);
+  const scoreChart = (title, key) => ({
+    title, format: (value) => value.toFixed(3), line: curve(key), dots: curve(`valid_${key}`),
+    kept: job?.valid && {
+      name: keptPass(job), score: job.valid[key],
+      seconds: history.findLast((point) => point.pass <= job.best_pass)?.seconds ?? 0,
+    },
+  });
   return [
-    ["Loss", score, curve("loss"), curve("valid_loss")],
-    ["AUC", score, curve("auc"), curve("valid_auc")],
-    ["Records a second", brief, speeds, [], true],
-  ].filter(([, , line]) => line.length > 1).map((parts) => chart(...parts));
+    scoreChart("Loss", "loss"),
+    scoreChart("AUC", "auc"),
+    { title: "Records a second", format: brief, line: speeds, fromZero: true, name: "records trained" },
+  ].filter(({ line }) => line.length > 1).map(chart);
 }
 
 const rolesOf = (node) =>
@@ -128,31 +283,66 @@ function trees(status) {
     .map(([title, tree, root]) => make("div", {}, make("b", {}, title), branch(tree, root)));
 }
 
+// The state is always replaced, even if it is selected.
+function showState(text, look) {
+  if (byId("state").textContent !== text) byId("state").textContent = text;
+  byId("state").className = `pill ${look}`;
+}
+
 function show(status) {
-  fill("state", [status.state]);
-  byId("state").className = `pill ${status.state}`;
+  const job = lastResult(status);
+  const ended = Object.entries(status.ended_jobs).filter(([, count]) => count > 0);
+  document.body.className = "";
+  byId("trouble").hidden = byId("held").hidden = true;
+  showState(status.condition, status.condition);
   fill("doing", [status.doing]);
+  fill("notices", notices(status));
   byId("progress").value = status.fraction_done ?? 0;
+  byId("progress").hidden = !("job" in status);
   fill("figures", figures(status));
-  fill("charts", charts(status.history));
+  fill("result", result(job));
+  fill("charts", charts(status.history, job));
+  byId("recent").hidden = ended.length === 0;
+  fill("ended", [ended.map(([outcome, count]) => `${count} ${outcome}`).join(", ")]);
+  fill("jobs", status.recent_jobs.map(jobRow));
   fill("nodes", nodeRows(status.nodes));
   fill("trees", trees(status));
   fill("departures", status.departures.map((gone) =>
-    make("li", {}, `${clock(gone.seconds_ago)} ago, ${gone.node} left: ${gone.reason}`)));
+    make("li", {}, ago(gone), `, ${gone.node} left: ${gone.reason}`)));
   fill("input", status.slots ? [`Model ${status.model}, on ${status.slots.join(", ")}`] : []);
 }
 
-async function refresh() {
+// Says when contact was lost, and dims all that may have changed since. A job's result cannot
+// change, so it stays as it is. `last` is the last status that was received, if there was one.
+function showLoss(last, reason) {
+  const job = last && lastResult(last);
+  const time = new Date().toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" });
+  const outcome = job?.outcome === "cancelled" ? "been cancelled" : job?.outcome;
+  document.body.className = job ? "stale has-result" : "stale";
+  showState(job?.outcome ?? "contact lost", job?.outcome ?? "lost");
+  byId("trouble").className = `notice ${job ? "ended" : "lost"}`;
+  byId("trouble").textContent = `Contact lost at ${time}${reason ? ` (${reason})` : ""}. ` + (job
+    ? `Job ${job.number} had ${outcome} by then, and its result is below.`
+    : "The dimmed figures are from before then, and the job may have ended since.");
+  byId("trouble").hidden = false;
+}
+
+// Returns { status }, or else { reason } with the server's own words if it had any. The parameter
+// `page` asks a process that is ending to wait until this page has had the result.
+async function fetchStatus() {
   try {
-    const response = await fetch("status.json", { signal: AbortSignal.timeout(10000) });
-    if (!response.ok) throw new Error(await response.text());
-    show(await response.json());
-    byId("trouble").hidden = true;
-  } catch (error) {
-    fill("trouble", [`The status cannot be updated, so this is the last one received. The job may have ended. (${error.message})`]);
-    byId("trouble").hidden = false;
+    const response = await fetch("status.json?page", { signal: AbortSignal.timeout(5000) });
+    return response.ok ? { status: await response.json() } : { reason: (await response.text()).trim() };
+  } catch {
+    return {};
   }
-  setTimeout(refresh, 1000);
+}
+
+async function refresh(last) {
+  const { status, reason } = await fetchStatus();
+  setTimeout(refresh, 1000, status ?? last);
+  if (status) show(status);
+  else if (byId("trouble").hidden) showLoss(last, reason);
 }
 
 refresh();

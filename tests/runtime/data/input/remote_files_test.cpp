@@ -14,7 +14,7 @@ TEST_CASE("a remote listing leaves out saved models and Hadoop's unfinished file
     for (const pb::Task& file :
          parse_listing("s:d/1.csv\ns:d/2.csv._COPYING_\ns:d/__model__\ns:d/history.csv\n"
                        "s:d/_temporary/0/3.csv\ns:d/m/__model__\ns:d/m/history.csv\n"
-                       "s:d/m/scores.csv\ns:d/more/history.csv\n",
+                       "s:d/report.html\ns:d/m/scores.csv\ns:d/more/history.csv\n",
                        path)) {
       paths += file.path() + ' ';
     }

@@ -99,4 +99,55 @@ TEST_CASE_FIXTURE(FakeCluster, "a job that fails while the cluster stops gives i
   CHECK(summary.reply.value().failure() == Has{"another job is writing here"});
 }
 
+TEST_CASE_FIXTURE(FakeCluster, "the status keeps the last jobs' results and counts them all") {
+  const auto other_job = disk.lock("taken");
+  for (int i = 0; i < 12; ++i) start_job(R"(output: "taken")");
+  start_job();
+  CHECK(status().has_checkpoint());
+  master->jobs().cancel({});
+  CHECK_FALSE(status().has_checkpoint());
+  settle();
+  start_job(R"(output: "out")");
+  io.advance(std::chrono::seconds(3));
+  finish_job();
+  io.advance(std::chrono::seconds(2));
+
+  const pb::ClusterStatus now = status();
+  CHECK(std::tuple(now.jobs_finished(), now.jobs_failed(), now.jobs_cancelled()) ==
+        std::tuple(1, 12, 1));
+  REQUIRE(now.recent_jobs_size() == 10);
+  CHECK(now.recent_jobs(0).number() == 14);
+  CHECK(now.recent_jobs(0).output() == "out");
+  CHECK(now.recent_jobs(0).seconds() == 3);
+  CHECK(now.recent_jobs(0).seconds_ago() == 2);
+  CHECK(now.recent_jobs(1).outcome() == pb::EndedJob::CANCELLED);
+  CHECK(now.recent_jobs(2).summary().failure() == Has{"choose another --output"});
+}
+
+TEST_CASE_FIXTURE(StatelessCluster, "a job that failed with its shard is not said to wait for it") {
+  start_job();
+  lose(*shard1);
+  CHECK(status().state() == pb::ClusterStatus::WAITING);
+  CHECK(status().job().doing().starts_with("job 1 failed: shard 1 at"));
+  CHECK(status().job().doing().ends_with("; the next job needs shard 1"));
+}
+
+TEST_CASE_FIXTURE(StatelessCluster, "the status gives the nodes' reasons only during a stall") {
+  start_job();
+  const pb::Lease lease = take_task();
+  const auto reasons = [&] {
+    std::string all;
+    const pb::ClusterStatus now = status();
+    for (const auto& node : now.nodes()) all += node.doing();
+    return all;
+  };
+  io.advance(std::chrono::seconds(10));
+  pb::Doing doing;
+  doing.set_what("reading slowly");
+  worker->answer(doing);
+  CHECK(reasons() == "reading slowly");
+  report(lease, 0);
+  CHECK(reasons().empty());
+}
+
 }  // namespace troupe::test

@@ -2,6 +2,7 @@
 
 #include "runtime/job/plan.hpp"
 #include "runtime/job/stages/stages.hpp"
+#include "runtime/master/job/calibration.hpp"
 #include "tests/fixtures/checks.hpp"
 #include "tests/fixtures/fake_host.hpp"
 #include "tests/fixtures/samples.hpp"
@@ -83,10 +84,65 @@ TEST_CASE_FIXTURE(TwoFiles, "the status gives speed and time left and what holds
   run.report(report);
   CHECK(run.status().bottleneck() == pb::SHARD);
 
+  CHECK(run.status().doing() == "pass 1");
+  CHECK_FALSE(run.status().stalled());
+
   clock.advance(60s);
+  CHECK(run.status().stalled());
+  CHECK(run.status().seconds_without_progress() == 60);
   CHECK(run.status().bottleneck() == pb::FEEDER);
   CHECK(run.silence() == 60s);
   CHECK(run.status().doing() == Has{lease.input().path()});
+}
+
+TEST_CASE_FIXTURE(TwoFiles, "progress and time left cover every stage of the job") {
+  const pb::Plan full = plan(R"(passes: 200 valid: "data/a" test: "data/b")");
+  Forecast forecast(full, first_stage(full, false));
+  // A pass reads two files in 8 s, a validation or a test reads one in 2 s, and a save takes 1 s.
+  double left = 200 * (8 + 2 + 2 + 1);
+  double files_read = 0;
+  for (std::optional stage = first_stage(full, false); stage;
+       stage = next_stage(full, *stage, stage->pass())) {
+    const bool trains = stage->kind() == pb::Stage::TRAIN;
+    const double seconds = trains ? 8 : stage->kind() == pb::Stage::EVALUATE ? 2 : 1;
+    const double files = inputs_of(full, *stage).size();
+    forecast.begin_stage(*stage, clock.now(), false);
+    pb::Status status;
+    forecast.describe(*stage, {0.5, seconds / 2, seconds}, status);
+    CHECK(status.fraction_done() == doctest::Approx((files_read + files / 2) / 800));
+    // Until each kind of stage has run, its time is a guess.
+    CHECK(status.seconds_left() ==
+          doctest::Approx(left - seconds / 2).epsilon(stage->pass() == 1 ? 0.3 : 1e-9));
+    CHECK(status.may_stop_early() == (stage->pass() < 200));
+    clock.advance(std::chrono::round<std::chrono::seconds>(Seconds(seconds)));
+    left -= seconds;
+    files_read += files;
+  }
+  CHECK(left == 0);
+}
+
+TEST_CASE("calibration bins hold equal shares of the records in order of their predictions") {
+  pb::Tally tally;
+  // Of the 100 records with the prediction n / 10, 10 n are positive.
+  for (int n = 9; n >= 0; --n) {
+    for (int i = 0; i < 100; ++i) {
+      (i < 10 * n ? tally.mutable_positive_scores() : tally.mutable_negative_scores())
+          ->Add(static_cast<float>(n) / 10 + static_cast<float>(i) * 1e-5F);
+    }
+  }
+  // The smaller capacity makes the histogram drop bits.
+  for (const size_t capacity : {Metrics::kFine, size_t{400}}) {
+    Metrics metrics(capacity);
+    metrics.add(tally);
+    const Calibration bins = calibration_of(metrics.save());
+    REQUIRE(bins.size() == 10);
+    for (int n = 0; n < 10; ++n) {
+      CHECK(bins[n].records() == 100);
+      CHECK(bins[n].positives() == 10 * n);
+      CHECK(std::abs(bins[n].mean_prediction() - (n / 10.0 + 0.0005)) < 1e-4);
+    }
+  }
+  CHECK(calibration_of(Metrics(10).save()).empty());
 }
 
 }  // namespace troupe::test
