@@ -2,58 +2,43 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "runtime/base/tokens.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "runtime/base/bit_positions-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace troupe::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr size_t kBlock = 64;
 using Bytes = hn::CappedTag<uint8_t, kBlock>;
 
-/// Returns a mask with one bit for each of the 64 bytes from `offset`, which is set if the byte
-/// passes `test`. Bytes past the end of the line count as NUL.
+/// Returns a mask with one bit for each of 64 bytes, which is set if the byte passes `test`.
 template <class Test>
-HWY_INLINE uint64_t bits_where(std::string_view line, size_t offset, Test test) {
-  std::array<uint8_t, kBlock> padded;  // NOLINT(*-member-init)
-  const auto* bytes = reinterpret_cast<const uint8_t*>(line.data()) + offset;
-  if (line.size() - offset < kBlock) {
-    padded.fill(0);
-    std::copy_n(bytes, line.size() - offset, padded.data());
-    bytes = padded.data();
-  }
+HWY_INLINE uint64_t bits_of_block(const char* block, Test test) {
   const Bytes d;
   uint64_t bits = 0;
   for (size_t i = 0; i < kBlock; i += hn::Lanes(d)) {
     uint64_t part = 0;
-    hn::StoreMaskBits(d, test(hn::LoadU(d, bytes + i)), reinterpret_cast<uint8_t*>(&part));
+    hn::StoreMaskBits(d, test(hn::LoadU(d, reinterpret_cast<const uint8_t*>(block) + i)),
+                      reinterpret_cast<uint8_t*>(&part));
     bits |= part << i;
   }
   return bits;
 }
 
-/// Writes the position of each set bit, plus `offset`, to `out`, and returns the end of what it
-/// wrote. It may overwrite up to one vector past that end.
-HWY_INLINE uint32_t* write_positions(uint64_t bits, size_t offset, uint32_t* out) {
-#if HWY_TARGET <= HWY_AVX3
-  const hn::ScalableTag<uint32_t> d;
-  for (size_t at = 0; at < kBlock; at += hn::Lanes(d)) {
-    const uint64_t some = bits >> at;
-    const auto kept = hn::LoadMaskBits(d, reinterpret_cast<const uint8_t*>(&some));
-    hn::StoreU(hn::Compress(hn::Iota(d, static_cast<uint32_t>(offset + at)), kept), d, out);
-    out += hn::CountTrue(d, kept);
-  }
-#else
-  for (; bits != 0; bits &= bits - 1) {
-    *out++ = static_cast<uint32_t>(offset) + static_cast<uint32_t>(std::countr_zero(bits));
-  }
-#endif
-  return out;
+/// Returns the mask of the 64 bytes from `offset`. Bytes past the end of the line fail the test.
+template <class Test>
+HWY_INLINE uint64_t bits_where(std::string_view line, size_t offset, Test test) {
+  const size_t left = line.size() - offset;
+  if (left >= kBlock) return bits_of_block(line.data() + offset, test);
+  if (left == 0) return 0;
+  if (offset > 0) return bits_of_block(line.end() - kBlock, test) >> (kBlock - left);
+  std::array<char, kBlock> padded{};
+  line.copy(padded.data(), left);
+  return bits_of_block(padded.data(), test) & ((uint64_t{1} << left) - 1);
 }
 
 uint32_t* find_word_edges(std::string_view line, uint32_t* out) {

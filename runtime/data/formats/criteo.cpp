@@ -59,8 +59,7 @@ class CriteoParser final : public Parser {
     record.ends.resize(categories_.size());
     uint32_t ids = 0;
     for (uint32_t* end = record.ends.data(); const size_t column : categories_) {
-      const std::string_view cell = trim(cells_[first + column]);
-      if (!cell.empty()) record.ids[ids++] = stable_hash(cell, column - kCountCells + 1);
+      ids += hash_category(cells_[first + column], column, record.ids[ids]) ? 1 : 0;
       *end++ = ids;
     }
     record.ids.resize(ids);
@@ -82,6 +81,23 @@ class CriteoParser final : public Parser {
         cells < kFeatures + 1 && cells > kCountCells
             ? "; a program may have stripped the tabs of its last, empty cells"
             : "");
+  }
+
+  /// Writes the id of a category, and returns false if the cell is blank. Criteo's own cells have
+  /// eight characters or none, and the processor cannot predict which. So a stand-in is hashed
+  /// for an empty cell, which is cheaper than a branch.
+  static bool hash_category(std::string_view cell, size_t column, uint64_t& id) {
+    constexpr size_t kUsualBytes = 8;
+    const uint64_t seed = column - kCountCells + 1;
+    const std::array<const char*, 2> starts{"00000000", cell.data()};
+    const std::string_view usual(starts[cell.size() == kUsualBytes ? 1 : 0], kUsualBytes);
+    if ((cell.size() & ~kUsualBytes) == 0 && !is_space(usual.front()) && !is_space(usual.back()))
+        [[likely]] {
+      id = stable_hash(usual, seed);
+    } else {
+      id = stable_hash(cell = trim(cell), seed);
+    }
+    return !cell.empty();
   }
 
   float scaled_count(std::string_view cell, size_t column) const {

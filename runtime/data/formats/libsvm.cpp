@@ -5,6 +5,7 @@
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/data/formats/format.hpp"
 #include "runtime/data/formats/label_list.hpp"
+#include "runtime/data/formats/number_cursor.hpp"
 #include "runtime/data/records/labels.hpp"
 
 namespace troupe {
@@ -31,40 +32,51 @@ class LibsvmParser final : public Parser {
     return !line.empty() && line[0] != '#';
   }
 
-  void parse(std::string_view line, Record& record) override {
-    words_.split_words(line.substr(0, line.find('#')));
-    for (size_t i = 0; i < words_.size(); ++i) {
-      const std::string_view word = words_[i];
-      const size_t colon = word.find(':');
-      if (colon != std::string_view::npos) {
-        add_feature(word.substr(0, colon), word.substr(colon + 1), record);
-      } else if (i == 0) {
-        record.label = label_list_.read(word);
+  [[gnu::flatten]] void parse(std::string_view line, Record& record) override {
+    NumberCursor words = padded_.read(line.substr(0, line.find('#')));
+    if (const std::string_view first = words.word(); first.find(':') == std::string_view::npos) {
+      record.label = label_list_.read(padded_.original_of(first, line));
+      words.skip();
+      // Such a row is far more likely to be a line of a CSV file than a list of labels.
+      if (words.at_end() && record.label.find(kLabelSeparator) < record.label.size())
+        throw Error("the row {} has commas, and no index:value", quote(first));
+    }
+    while (!words.at_end()) {
+      uint64_t id = 0;
+      float weight = 0;
+      if (words.read_pair(id, weight)) [[likely]] {
+        add_feature(id, weight, record);
       } else {
-        throw Error("{} is not index:value", quote(word));
+        add_unusual_word(words.word(), record);
+        words.skip();
       }
     }
-    // Such a row is far more likely to be a line of a CSV file than a list of labels.
-    if (words_.size() == 1 && record.label.find(kLabelSeparator) < record.label.size())
-      throw Error("the row {} has commas, and no index:value", quote(words_[0]));
     record.end_slot();
   }
 
  private:
-  void add_feature(std::string_view index, std::string_view value, Record& record) const {
+  [[gnu::noinline]] void add_unusual_word(std::string_view word, Record& record) const {
+    const size_t colon = word.find(':');
+    if (colon == std::string_view::npos) throw Error("{} is not index:value", quote(word));
+    const std::string_view index = word.substr(0, colon);
+    const std::string_view value = word.substr(colon + 1);
     if (index == "qid") return;
     const auto id = parse_id(index);
     if (!id) throw Error("the index {} {}", quote(index), kNotAnId);
     const auto weight = parse_number<float>(value);
     if (!weight) throw Error("feature {}: {} {}", *id, quote(value), kNotANumber);
+    add_feature(*id, *weight, record);
+  }
+
+  void add_feature(uint64_t id, float weight, Record& record) const {
     if (id == padding_id_) return;
-    record.ids.push_back(*id);
-    record.weights.push_back(*weight);
+    record.ids.push_back(id);
+    record.weights.push_back(weight);
   }
 
   std::optional<uint64_t> padding_id_;
   LabelList label_list_;
-  Tokens words_;
+  PaddedLine padded_;
 };
 
 }  // namespace

@@ -34,10 +34,7 @@ class MultiSlotParser final : public Parser {
   }
 
   [[gnu::flatten]] void parse(std::string_view line, Record& record) override {
-    constexpr size_t kPadding = NumberCursor::kPadding;
-    if (padded_.size() < line.size() + 2 * kPadding) padded_.resize(line.size() + 2 * kPadding);
-    std::fill_n(&padded_[kPadding + line.copy(&padded_[kPadding], line.size())], kPadding, '\0');
-    NumberCursor words({&padded_[kPadding], line.size()});
+    NumberCursor words = padded_.read(line);
     for (const FeedSlot& slot : slots_) {
       const NumberCursor start = words;
       uint64_t count = 0;
@@ -70,8 +67,7 @@ class MultiSlotParser final : public Parser {
       if (slot.use == FeedSlot::Use::kLabel) {
         if (count == 0) return labels_ == Labels::kIgnored;
         if (count > 1) return false;
-        const std::string_view label = words.word();
-        record.label = line.substr(label.data() - &padded_[NumberCursor::kPadding], label.size());
+        record.label = padded_.original_of(words.word(), line);
       }
       for (; count > 0; --count, words.skip()) {
         if (words.at_end()) return false;
@@ -115,7 +111,7 @@ class MultiSlotParser final : public Parser {
   std::vector<FeedSlot> slots_;
   Labels labels_;
   std::optional<uint64_t> padding_id_;
-  std::string padded_;
+  PaddedLine padded_;
 };
 
 }  // namespace

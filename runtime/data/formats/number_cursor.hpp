@@ -6,6 +6,8 @@
 
 #include <array>
 #include <bit>
+#include <string>
+#include <utility>
 
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/base/tokens.hpp"
@@ -48,23 +50,28 @@ class NumberCursor {
   }
 
   bool read_id(uint64_t& id) {
-#ifdef __SSE2__
-    const auto length = static_cast<size_t>(std::countr_one(digit_bits(next_)));
-    const char* end = next_ + length;
-    // `head` is the value of the digits before the last sixteen. From 1844 on, the id may not fit
-    // in 64 bits, so parse_id takes over.
-    uint32_t head = 0;
-    if (length > 16) {
-      head = static_cast<uint32_t>(load(next_)) << (8 * (20 - length) & 31);
-      head = ((head * 2561 >> 8) & 0x00ff00ff) * 6553601 >> 16;
-    }
-    if (length - 1 < 20 && head < 1844 && is_space(*end)) [[likely]] {
-      id = head * kPowers[8] * kPowers[8] + last_sixteen(end, length);
+    if (const char* end = id_before(is_space, id)) [[likely]] {
       move_past(end);
       return true;
     }
-#endif
     return read_by(parse_id, id);
+  }
+
+  /// Reads a word of the form id:number. It may also fail on a valid word, if the id is written in
+  /// an unusual way.
+  bool read_pair(uint64_t& id, float& number) {
+    const char* colon = id_before([](char c) { return c == ':'; }, id);
+    if (colon == nullptr) return false;
+    // Most values are a single 1.
+    if (const auto digit = static_cast<uint8_t>(colon[1] - '0'); digit <= 9 && is_space(colon[2])) {
+      number = digit;
+      move_past(colon + 2);
+      return true;
+    }
+    const char* start = std::exchange(next_, colon + 1);
+    if (read_number(number)) return true;
+    next_ = start;
+    return false;
   }
 
   /// Reads a float. The fast path divides two integers as doubles, and rounds the quotient to a
@@ -138,6 +145,28 @@ class NumberCursor {
   }
 #endif
 
+  /// The fast path for an id. If the digits at the cursor are followed by a byte that `ends_id`
+  /// accepts, it reads them and returns that byte's address. Otherwise it returns null.
+  template <class EndsId>
+  const char* id_before([[maybe_unused]] EndsId ends_id, [[maybe_unused]] uint64_t& id) const {
+#ifdef __SSE2__
+    const auto length = static_cast<size_t>(std::countr_one(digit_bits(next_)));
+    const char* end = next_ + length;
+    // `head` is the value of the digits before the last sixteen. From 1844 on, the id may not fit
+    // in 64 bits, so parse_id takes over.
+    uint32_t head = 0;
+    if (length > 16) {
+      head = static_cast<uint32_t>(load(next_)) << (8 * (20 - length) & 31);
+      head = ((head * 2561 >> 8) & 0x00ff00ff) * 6553601 >> 16;
+    }
+    if (length - 1 < 20 && head < 1844 && ends_id(*end)) [[likely]] {
+      id = head * kPowers[8] * kPowers[8] + last_sixteen(end, length);
+      return end;
+    }
+#endif
+    return nullptr;
+  }
+
   void move_past(const char* word_end) {
     if (word_end[0] == ' ' && !is_space(word_end[1])) [[likely]] {
       next_ = word_end + 1;
@@ -163,6 +192,25 @@ class NumberCursor {
 
   const char* next_;
   const char* end_;
+};
+
+/// Keeps a copy of a line, with the padding that a NumberCursor needs.
+class PaddedLine {
+ public:
+  /// Copies `line`, and returns a cursor at its start. The cursor is valid until the next call.
+  NumberCursor read(std::string_view line) {
+    if (text_.size() < line.size() + 2 * kPadding) text_.resize(line.size() + 2 * kPadding);
+    std::fill_n(&text_[kPadding + line.copy(&text_[kPadding], line.size())], kPadding, '\0');
+    return NumberCursor({&text_[kPadding], line.size()});
+  }
+  /// Returns the part of the original `line` of which `word` is the copy.
+  std::string_view original_of(std::string_view word, std::string_view line) const {
+    return line.substr(static_cast<size_t>(word.data() - &text_[kPadding]), word.size());
+  }
+
+ private:
+  static constexpr size_t kPadding = NumberCursor::kPadding;
+  std::string text_;
 };
 
 }  // namespace troupe

@@ -84,6 +84,10 @@ TEST_CASE_FIXTURE(Rows, "libsvm rows may have comments and query ids") {
   CHECK(parsed("# made by hand\n+1 qid:4 3:0.5 0:2 # first\n-1\n") ==
         "records: 2 ids: [3, 0] ends: [2, 2] weights: [0.5, 2] labels: [1, 0]");
   CHECK(error("3:1 4:1\n") == Has{"part:1: the row has no label"});
+  CHECK(parsed("1\t00000000000000000000007:-2 8:1e1  9:1\n") ==
+        "records: 1 ids: [7, 8, 9] ends: [3] weights: [-2, 10, 1] labels: [1]");
+  CHECK(error("1 3: 4:1\n") == Has{R"(feature 3: "")"});
+  CHECK(error("1 3:1 4\n") == Has{R"("4" is not index:value)"});
   CHECK(error("1 -3:1\n") == Has{R"(the index "-3")"});
 }
 
@@ -99,6 +103,18 @@ TEST_CASE_FIXTURE(Rows, "criteo counts are scaled and each column has its own id
   CHECK(row.ends(2) == 2);
   CHECK(error("1\t2\t3\n") == Has{"but this one has 3"});
   CHECK(error(criteo_row("1", "x\ty")) == Has{"but this one has 41"});
+}
+
+TEST_CASE_FIXTURE(Rows, "a criteo category of any length is hashed without the spaces around it") {
+  use(R"(format: "criteo")");
+  for (const std::string word : {"", "a", "abcdef", "abcdefg", "abcdefgh", "abcdefghi"}) {
+    for (const std::string& cell : {word, " " + word, word + " ", " " + word + " "}) {
+      const pb::Batch row = batch(criteo_row("1", cell));
+      REQUIRE(row.ids_size() == (word.empty() ? 0 : 1));
+      if (!word.empty()) CHECK(row.ids(0) == stable_hash(word, 26));
+    }
+  }
+  CHECK(batch(criteo_row("1", std::string(8, ' '))).ids().empty());
 }
 
 TEST_CASE_FIXTURE(Rows, "criteo counts of every length are read whole") {

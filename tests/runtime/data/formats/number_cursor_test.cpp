@@ -43,5 +43,29 @@ TEST_CASE(
   }
 }
 
+TEST_CASE("a cursor reads id:number as the library's parsers do, or stays on the word") {
+  Random random{2};
+  PaddedLine padded;
+  size_t pairs = 0;
+  for (int i = 0; i < 100'000; ++i) {
+    const std::string index = i % 97 == 0 ? "" : numberlike(random);
+    const std::string value = i % 89 == 0 ? "" : numberlike(random).substr(0, i % 3 == 0 ? 1 : 25);
+    const std::string word = index + ":" + value;
+    const std::string next = i % 2 == 0 ? "" : "7";
+    NumberCursor cursor = padded.read(next.empty() ? word : word + " " + next);
+    uint64_t id = 0;
+    float number = 0;
+    const bool is_read = cursor.read_pair(id, number);
+    pairs += is_read ? 1 : 0;
+    const bool agrees = is_read ? id == parse_id(index) && number == parse_number<float>(value) &&
+                                      cursor.word() == next
+                                : cursor.word() == word;
+    REQUIRE_MESSAGE(agrees, word);
+  }
+#ifdef __SSE2__
+  CHECK(pairs > 20'000);
+#endif
+}
+
 }  // namespace
 }  // namespace troupe
