@@ -25,6 +25,7 @@ BENCHMARKS: dict[str, Callable[[Setting], Iterator[Line]]] = {
     run.__name__: run
     for run in (
         speed.ctr,
+        speed.bf16,
         speed.bow,
         speed.fasttext,
         speed.lr,

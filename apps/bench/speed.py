@@ -36,6 +36,21 @@ def ctr(bench: Setting) -> Iterator[Line]:
         yield bench.race("ctr-dnn, batch 512", ours, "the last release", theirs, 1.12, "auc")
 
 
+def bf16(bench: Setting) -> Iterator[Line]:
+    if "avx512_bf16" not in Path("/proc/cpuinfo").read_text():
+        print("bf16: skipped, because this processor lacks AVX-512 BF16", file=sys.stderr)
+        return
+    data = bench.inputs.clicks
+    for batch in RATES:
+        float32 = partial(train, *ctr_dnn(batch), *data.flags)
+        ours = partial(float32, "--precision", "bf16")
+        settings = "--batch-size", batch, "--lr", RATES[batch], "--autocast"
+        theirs = partial(blas_peer, "ctr_torch.py", data.train, data.test, *settings)
+        work = f"ctr-dnn in bf16, batch {batch}"
+        yield bench.race(work, ours, "PyTorch under autocast", theirs, 1, "auc")
+        yield bench.race(work, ours, "float32", float32, 1, "auc")
+
+
 def bow(bench: Setting) -> Iterator[Line]:
     data = bench.inputs.text
     theirs = partial(blas_peer, "bow_torch.py", data.train, data.test, "--passes", 1)

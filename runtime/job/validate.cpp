@@ -106,6 +106,9 @@ void validate(const pb::Job& job) {
   validate_checkpoint_interval(job);
   require_within("recovery_seconds", job.recovery_seconds(), 1, 1e6);
   require_within("task_attempts", job.task_attempts(), 1, 1000);
+  if (job.precision() != "float32" && job.precision() != "bf16") {
+    throw UsageError("--precision must be float32 or bf16, not {}", quote(job.precision()));
+  }
   make_dispatcher(job.dispatcher(), job.partitions());
   validate_mode(job);
   validate_schedule(job);

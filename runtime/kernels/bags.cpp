@@ -61,6 +61,41 @@ void spread_by_bag(const Bags& bags, const float* sum_gradients, float* rows) {
   });
 }
 
+void pair_up(const Bags& bags, const float* const* rows, float* sums, float* pairs) {
+  const uint32_t* members = bags.members;
+  for_each_bag(bags, [&](size_t offset, uint32_t begin, uint32_t end, auto weight) HWY_ATTR {
+    for_each_vector(0, bags.width, [&](auto d, size_t at) HWY_ATTR {
+      auto sum = hn::LoadU(d, sums + offset + at);
+      auto pair = hn::LoadU(d, pairs + offset + at);
+      for (uint32_t i = begin; i < end; ++i) {
+        const auto value = hn::Mul(hn::Set(d, weight(i)), hn::LoadU(d, rows[members[i]] + at));
+        pair = hn::MulAdd(value, sum, pair);
+        sum = hn::Add(sum, value);
+      }
+      hn::StoreU(sum, d, sums + offset + at);
+      hn::StoreU(pair, d, pairs + offset + at);
+    });
+  });
+}
+
+void spread_by_pair(const Bags& bags, const float* const* rows, const float* sums,
+                    const float* pair_gradients, float* row_gradients) {
+  const uint32_t* members = bags.members;
+  const size_t width = bags.width;
+  for_each_bag(bags, [&](size_t offset, uint32_t begin, uint32_t end, auto weight) HWY_ATTR {
+    for_each_vector(0, width, [&](auto d, size_t at) HWY_ATTR {
+      const auto sum = hn::LoadU(d, sums + offset + at);
+      const auto gradient = hn::LoadU(d, pair_gradients + offset + at);
+      for (uint32_t i = begin; i < end; ++i) {
+        const auto scale = hn::Set(d, weight(i));
+        const auto others = hn::NegMulAdd(scale, hn::LoadU(d, rows[members[i]] + at), sum);
+        float* out = row_gradients + members[i] * width + at;
+        hn::StoreU(hn::MulAdd(hn::Mul(scale, gradient), others, hn::LoadU(d, out)), d, out);
+      }
+    });
+  });
+}
+
 void list_uses(const Bags& bags, BagsByRow& by_row) {
   uint32_t* next = by_row.starts.data() + 1;
   for_each_bag(bags, [&](size_t offset, uint32_t begin, uint32_t end, auto weight) HWY_ATTR {
@@ -139,6 +174,8 @@ namespace troupe {
 
 HWY_EXPORT(sum_by_bag);
 HWY_EXPORT(spread_by_bag);
+HWY_EXPORT(pair_up);
+HWY_EXPORT(spread_by_pair);
 HWY_EXPORT(list_uses);
 HWY_EXPORT(sum_by_row);
 HWY_EXPORT(spread_by_row);
@@ -151,6 +188,15 @@ void spread_over_bags(const Bags& bags, const float* sum_gradients, std::span<fl
                       Write write) {
   if (write == Write::kOver) std::fill(row_gradients.begin(), row_gradients.end(), 0.0F);
   HWY_DYNAMIC_DISPATCH(spread_by_bag)(bags, sum_gradients, row_gradients.data());
+}
+
+void pair_up_bags(const Bags& bags, const float* const* rows, float* sums, float* pairs) {
+  HWY_DYNAMIC_DISPATCH(pair_up)(bags, rows, sums, pairs);
+}
+
+void spread_over_pairs(const Bags& bags, const float* const* rows, const float* sums,
+                       const float* pair_gradients, float* row_gradients) {
+  HWY_DYNAMIC_DISPATCH(spread_by_pair)(bags, rows, sums, pair_gradients, row_gradients);
 }
 
 void list_by_row(const Bags& bags, size_t rows, BagsByRow& by_row) {

@@ -28,6 +28,15 @@ void sum_bags(const Bags& bags, const float* const* rows, float* sums);
 void spread_over_bags(const Bags& bags, const float* sum_gradients, std::span<float> row_gradients,
                       Write write);
 
+/// Adds each bag's weighted rows to its row of `sums`, and adds the elementwise product of each row
+/// with all that came before it to its row of `pairs`. Starting from zeros, that gives the sum of
+/// the products of all pairs of rows.
+void pair_up_bags(const Bags& bags, const float* const* rows, float* sums, float* pairs);
+
+/// The backward pass of `pair_up_bags`, given the final `sums`. It adds to `row_gradients`.
+void spread_over_pairs(const Bags& bags, const float* const* rows, const float* sums,
+                       const float* pair_gradients, float* row_gradients);
+
 /// Bags that are listed by row: for each row, the bags that it is in. A batch's wide rows do not
 /// fit in the cache, but its sums do, so it is faster to visit each row once and the sums many
 /// times.

@@ -92,6 +92,19 @@ HWY_INLINE void copy_matrix(InputView from, OutputView to, Write write) {
   }
 }
 
+/// Returns a copy of `from`, kept in `memory`, that is not transposed and whose rows are padded
+/// with zeros to whole vectors.
+inline InputView padded_copy(InputView from, Floats& memory) {
+  const hn::CappedTag<float, 16> d;
+  const size_t stride = hwy::RoundUpTo(from.columns, hn::Lanes(d));
+  memory.resize(from.rows * stride);
+  for (size_t row = 1; row <= from.rows && stride > from.columns; ++row) {
+    hn::Store(hn::Zero(d), d, &memory[row * stride - hn::Lanes(d)]);
+  }
+  copy_matrix(from, {memory.data(), from.rows, from.columns, stride}, Write::kOver);
+  return {memory.data(), from.rows, from.columns, stride};
+}
+
 }  // namespace troupe::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -4,6 +4,7 @@
 #include <oneapi/dnnl/dnnl.h>
 
 #include "runtime/base/error.hpp"
+#include "runtime/kernels/bf16_product.hpp"
 #include "runtime/kernels/sparse_product.hpp"
 
 namespace troupe {
@@ -16,6 +17,8 @@ constexpr size_t kSparseColumns = 64;
 /// Skipping the zeros of `b` means transposing the result, which pays only if each sum has at least
 /// this many terms.
 constexpr size_t kTransposedDepth = 256;
+/// Rounding to bfloat16 pays only if every side of the product is at least this long.
+constexpr size_t kBfloat16Side = 16;
 
 /// Estimates the fraction of non-zeros from a few stretches of the matrix. Returns 1 if the result
 /// has too few columns for skipping zeros to pay.
@@ -51,7 +54,7 @@ void dense_product(InputView a, InputView b, OutputView c, Write write) {
 
 }  // namespace
 
-void multiply(InputView a, InputView b, OutputView c, Write write) {
+void multiply(InputView a, InputView b, OutputView c, Write write, Operands operands) {
   if (c.rows == 0 || c.columns == 0) return;
   if (a.columns == 0) {
     for (size_t row = 0; row < c.rows && write == Write::kOver; ++row) {
@@ -61,12 +64,16 @@ void multiply(InputView a, InputView b, OutputView c, Write write) {
   }
   const double left = density(a, c.columns);
   const double right = a.columns >= kTransposedDepth ? density(b, c.rows) : 1;
-  if (std::min(left, right) > kSparseDensity) {
-    dense_product(a, b, c, write);
-  } else if (left <= kSparseDensity) {
-    sparse_product(a, b, c, write);
+  const bool rounds = operands == Operands::kBfloat16 &&
+                      std::min({c.rows, a.columns, c.columns}) >= kBfloat16Side &&
+                      has_bf16_products();
+  const auto product = rounds ? bf16_product : sparse_product;
+  if (left > kSparseDensity && right <= kSparseDensity) {
+    product(b.transpose(), a.transpose(), c.transpose(), write);
+  } else if (left <= kSparseDensity || rounds) {
+    product(a, b, c, write);
   } else {
-    sparse_product(b.transpose(), a.transpose(), c.transpose(), write);
+    dense_product(a, b, c, write);
   }
 }
 

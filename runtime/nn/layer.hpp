@@ -7,7 +7,8 @@
 
 #include "messages/wire.pb.h"
 #include "runtime/base/aligned_vector.hpp"
-#include "runtime/kernels/matrix_view.hpp"
+#include "runtime/kernels/bags.hpp"
+#include "runtime/kernels/products.hpp"
 #include "runtime/params/exchange/exchange.hpp"
 
 namespace troupe {
@@ -77,6 +78,16 @@ struct Embedded {
     return record * slots == 0 ? 0 : ends[record * slots - 1];
   }
   float weight(size_t at) const { return weights.empty() ? 1 : weights[at]; }
+
+  /// Writes the position in `rows` where each record ends.
+  void list_record_ends(size_t records, std::vector<uint32_t>& record_ends) const {
+    record_ends.resize(records);
+    for (size_t record = 0; record < records; ++record) record_ends[record] = start_of(record + 1);
+  }
+  /// Returns `rows` as bags that end at `bag_ends`.
+  Bags bags(std::span<const uint32_t> bag_ends, bool mean) const {
+    return {bag_ends, rows.data(), weights.empty() ? nullptr : weights.data(), width, mean};
+  }
 };
 
 /// The output of the loss layer for one batch.
@@ -101,6 +112,8 @@ struct Step {
   Purpose purpose;
   /// The batch's learning rate if it is trained by plain SGD, and otherwise 0.
   float sgd_rate;
+  /// The numbers that the dense layers multiply.
+  Operands operands = Operands::kFloat32;
 
   float importance(size_t record) const {
     return batch.importances().empty() ? 1 : batch.importances().data()[record];

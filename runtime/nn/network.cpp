@@ -20,8 +20,9 @@ Network::Network(const pb::Graph& graph, const Schema& schema,
 }
 
 Step Network::step() {
-  return {*batch_, batch_->records(), exchange_, purpose_,
-          purpose_ == Purpose::kTrain ? settings_.sgd_rate * batch_->rate_factor() : 0};
+  if (purpose_ != Purpose::kTrain) return {*batch_, batch_->records(), exchange_, purpose_, 0};
+  const float sgd_rate = settings_.sgd_rate * batch_->rate_factor();
+  return {*batch_, batch_->records(), exchange_, purpose_, sgd_rate, settings_.operands};
 }
 
 const Value* Network::find(const std::string& name) const {

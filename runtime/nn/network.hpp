@@ -20,6 +20,8 @@ struct GradientSettings {
   /// The learning rate if the optimiser is plain SGD, and otherwise 0. A layer may then take SGD
   /// steps of its own within a batch.
   float sgd_rate = 0;
+  /// The numbers that the dense layers multiply in training. Scoring always uses float32.
+  Operands operands = Operands::kFloat32;
 };
 
 /// A graph, with the buffers to run it on one batch at a time. For each batch, call `bind`, pull

@@ -243,7 +243,7 @@ size_t Wiring::use_table(const std::string& name) {
   if (found == built_.tables.end() || is_dense(*found)) {
     throw Error("the graph declares no table {}", quote(name));
   }
-  return *tables_read_.insert(static_cast<size_t>(found - built_.tables.begin())).first;
+  return *tables_read_.insert(static_cast<size_t>(found - built_.tables.begin()));
 }
 
 Embedded& Wiring::make_embedded(const std::string& table, size_t slots) {
@@ -253,6 +253,16 @@ Embedded& Wiring::make_embedded(const std::string& table, size_t slots) {
   embedded.slots = slots;
   made_ = &embedded;
   return embedded;
+}
+
+const Embedded* Wiring::twin_of(const Embedded& embedded) {
+  pb::Layer keys = *layer_;
+  keys.clear_name();
+  keys.mutable_embedding()->clear_table();
+  const Embedded* first = lookups_.emplace(keys.SerializeAsString(), &embedded).first->second;
+  const bool alone =
+      tables_read_.count(first->table) == 1 && tables_read_.count(embedded.table) == 1;
+  return first != &embedded && alone ? first : nullptr;
 }
 
 Outcome& Wiring::make_outcome(size_t width) {

@@ -50,9 +50,10 @@ class Wiring {
   Wiring(const Schema& schema, const Vocabulary& vocabulary, BuiltGraph& built)
       : schema_(schema), vocabulary_(vocabulary), built_(built) {}
   void wire_layer(const pb::Layer& layer);
-  /// The layers, and the tables, that some layer has read so far.
+  /// The layers, and the tables, that some layer has read so far. A table is listed once for each
+  /// reader.
   const std::set<std::string>& layers_read() const { return layers_read_; }
-  const std::set<size_t>& tables_read() const { return tables_read_; }
+  const std::multiset<size_t>& tables_read() const { return tables_read_; }
 
   const pb::Layer& layer() const { return *layer_; }
   const Schema& schema() const { return schema_; }
@@ -89,6 +90,10 @@ class Wiring {
   /// Makes a matrix with the same rows as `input`, so it is a sequence if `input` is one.
   Matrix& make_like(const Matrix& input, size_t width, bool wants_gradient);
   Embedded& make_embedded(const std::string& table, size_t slots);
+  /// Returns the output of an earlier embedding layer that makes the same keys as this one, whose
+  /// output is `embedded`. Returns null if there is none, or if either table has another reader so
+  /// far. So the two tables' key sets will be equal when this layer has added its keys.
+  const Embedded* twin_of(const Embedded& embedded);
   Outcome& make_outcome(size_t width);
   /// Marks a sparse table as read, and returns its index in the exchange.
   size_t use_table(const std::string& name);
@@ -117,7 +122,9 @@ class Wiring {
   bool made_dense_ = false;
   std::map<const Embedded*, Matrix*> sequences_;
   std::set<std::string> layers_read_;
-  std::set<size_t> tables_read_;
+  std::multiset<size_t> tables_read_;
+  /// The first embedding layer's output for each way of choosing keys.
+  std::map<std::string, const Embedded*> lookups_;
 };
 
 }  // namespace troupe

@@ -1,19 +1,45 @@
 #include "runtime/trainer/training_loop.hpp"
 
+#include <spdlog/spdlog.h>
+
+#include <atomic>
 #include <cmath>
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/mode.hpp"
 #include "runtime/data/formats/format.hpp"
+#include "runtime/kernels/bf16_product.hpp"
 #include "runtime/kernels/denormals.hpp"
 #include "runtime/metrics/metrics.hpp"
 #include "runtime/params/exchange/hogwild.hpp"
 
 namespace troupe {
+namespace {
+
+/// Returns the numbers that this process multiplies for the job's --precision. A trainer that
+/// cannot use bfloat16 may take part in float32, except in sync mode: there the model must not
+/// depend on which trainer got which batch.
+Operands operands_of(const pb::Job& job) {
+  if (job.precision() != "bf16") return Operands::kFloat32;
+  if (has_bf16_products()) return Operands::kBfloat16;
+  constexpr std::string_view kLack =
+      "--precision bf16 needs AVX-512 BF16, which this processor lacks";
+  if (parse_mode(job.mode()) == Mode::kSync) {
+    throw Error("{}, and in sync mode all trainers must compute alike\n  leave out --precision",
+                kLack);
+  }
+  if (static std::atomic<bool> told = false; !told.exchange(true)) {
+    spdlog::warn("{}, so it trains in float32", kLack);
+  }
+  return Operands::kFloat32;
+}
+
+}  // namespace
 
 GradientSettings gradient_settings_of(const pb::Job& job) {
   const pb::Optimizer& optimizer = job.optimizer();
-  return {job.clip_norm(), optimizer.name() == "sgd" ? optimizer.learning_rate() : 0};
+  return {job.clip_norm(), optimizer.name() == "sgd" ? optimizer.learning_rate() : 0,
+          operands_of(job)};
 }
 
 TrainingLoop::TrainingLoop(const pb::Job& job, const Clock& clock,

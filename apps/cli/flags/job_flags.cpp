@@ -64,6 +64,10 @@ Flags learning_flags() {
        "schedule"},
       {"--clip-norm", "LENGTH", "Scale each batch's gradient down to at most this L2 norm",
        "clip_norm"},
+      {"--precision", "TYPE",
+       "The numbers that dense layers multiply in training: float32\n"
+       "(the default) or bf16, which is faster with AVX-512 BF16",
+       "precision"},
       {"--kept-negatives", "SHARE",
        "The fraction of negative rows that was kept when the training\n"
        "data was sampled, such as 0.1. Predictions are corrected for it",

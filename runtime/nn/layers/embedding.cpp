@@ -25,6 +25,23 @@ class Lookup : public Layer {
   std::vector<uint64_t> keys_;
 };
 
+/// Looks up the same keys as an earlier layer, in another table, as a factorisation machine does
+/// for its weights and its vectors. It copies what that layer has found.
+class TwinEmbedding final : public Lookup {
+ public:
+  TwinEmbedding(const Embedded& twin, Embedded& output) : Lookup(output), twin_(twin) {}
+
+  void collect_keys(const Step& step) override {
+    step.exchange[output_.table].keys.copy(step.exchange[twin_.table].keys);
+    output_.rows = twin_.rows;
+    output_.ends = twin_.ends;
+    output_.weights = twin_.weights;
+  }
+
+ private:
+  const Embedded& twin_;
+};
+
 /// Looks up a row for each id in some id slots.
 class IdEmbedding final : public Lookup {
  public:
@@ -196,6 +213,8 @@ void wire_embedding(Wiring& wiring) {
     Columns columns = wiring.float_slot_inputs();
     Embedded& output = wiring.make_embedded(settings.table(), columns.size());
     require_within("level_weight", settings.level_weight(), 0, 1);
+    if (const Embedded* twin = wiring.twin_of(output))
+      return wiring.add<TwinEmbedding>(*twin, output);
     if (is_smooth(settings, wiring.schema(), columns))
       return wiring.add<SmoothEmbedding>(std::move(columns), wiring.schema(),
                                          settings.level_weight(), output);
@@ -204,6 +223,8 @@ void wire_embedding(Wiring& wiring) {
     if (settings.has_level_weight()) throw Error("level_weight needs bucket_floats: true");
     std::vector<size_t> slots = wiring.id_slot_inputs();
     Embedded& output = wiring.make_embedded(settings.table(), slots.size());
+    if (const Embedded* twin = wiring.twin_of(output))
+      return wiring.add<TwinEmbedding>(*twin, output);
     wiring.add<IdEmbedding>(std::move(slots), wiring, output);
   }
 }

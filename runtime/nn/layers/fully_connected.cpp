@@ -15,7 +15,8 @@ class FullyConnected final : public Layer {
       : function_(function), weights_(weights), bias_(bias), input_(input), output_(output) {}
 
   void forward(const Step& step) override {
-    multiply(input_.value(), weights(step), output_.start_forward(input_.records), Write::kOver);
+    multiply(input_.value(), weights(step), output_.start_forward(input_.records), Write::kOver,
+             step.operands);
     activate(function_, output_.values, {step.exchange[bias_].matrix, output_.width});
   }
 
@@ -25,10 +26,10 @@ class FullyConnected final : public Layer {
     add_scaled(bias_gradients_.data(), 1, {step.exchange[bias_].gradient_sums(), output_.width});
     multiply(input_.value().transpose(), output_.gradient(),
              {step.exchange[weights_].gradients.data(), input_.width, output_.width},
-             step.exchange[weights_].start_gradients());
+             step.exchange[weights_].start_gradients(), step.operands);
     if (!input_.wants_gradient) return;
     const auto [gradient, write] = input_.start_backward();
-    multiply(output_.gradient(), weights(step).transpose(), gradient, write);
+    multiply(output_.gradient(), weights(step).transpose(), gradient, write, step.operands);
   }
 
  private:

@@ -17,11 +17,7 @@ class Pool final : public Layer {
         output_(output) {}
 
   void forward(const Step& step) override {
-    if (!per_slot_) {
-      record_ends_.resize(step.records);
-      for (size_t record = 0; record < step.records; ++record)
-        record_ends_[record] = input_.start_of(record + 1);
-    }
+    if (!per_slot_) input_.list_record_ends(step.records, record_ends_);
     const auto& rows = step.exchange[input_.table].rows;
     float* sums = output_.start_forward(step.records).data;
     if (!BagsByRow::suits(bags())) return sum_bags(bags(), rows.data(), sums);
@@ -40,10 +36,7 @@ class Pool final : public Layer {
   }
 
  private:
-  Bags bags() const {
-    return {per_slot_ ? input_.ends : record_ends_, input_.rows.data(),
-            input_.weights.empty() ? nullptr : input_.weights.data(), input_.width, mean_};
-  }
+  Bags bags() const { return input_.bags(per_slot_ ? input_.ends : record_ends_, mean_); }
 
   bool mean_;
   bool per_slot_;

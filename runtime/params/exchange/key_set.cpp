@@ -50,6 +50,12 @@ void KeySet::assign(std::span<const uint64_t> keys) {
   counts_.assign(size_, 1);
 }
 
+void KeySet::copy(const KeySet& other) {
+  size_ = other.size_;
+  keys_.assign(other.keys_.data(), other.keys_.data() + size_);
+  counts_.assign(other.counts_.data(), other.counts_.data() + size_);
+}
+
 void KeySet::group(uint32_t partitions) {
   grouped_.resize(size_);
   starts_.assign(partitions + 2, 0);

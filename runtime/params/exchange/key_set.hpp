@@ -23,6 +23,8 @@ class KeySet {
   void add(std::span<const uint64_t> occurrences, uint32_t* numbers);
   /// Replaces the contents with `keys`, each counted once. It does not look for repeats.
   void assign(std::span<const uint64_t> keys);
+  /// Replaces the contents with the keys and counts of `other`.
+  void copy(const KeySet& other);
 
   size_t size() const { return size_; }
   uint64_t key(size_t number) const { return keys_[number]; }

@@ -50,6 +50,7 @@ TEST_CASE_FIXTURE(Modes, "a mode's settings are checked") {
   CHECK(error("troupe train $JOB --mode fast", 2) == Has{"async, sync, geo"});
   CHECK(error("troupe train $JOB --mode geo --optimizer adam", 2) == Has{"trains with sgd"});
   CHECK(error("troupe train $JOB --push-every 0", 2) == Has{"--push-every must be"});
+  CHECK(error("troupe train $JOB --precision half", 2) == Has{"must be float32 or bf16"});
   CHECK(error("troupe train $JOB --dispatcher luck", 2) == Has{"round-robin, hash-name"});
   CHECK(error("troupe train $JOB --continue", 2) == Has{"needs --master"});
 }

@@ -41,6 +41,19 @@ TEST_CASE_FIXTURE(RealData, "real data: factorised and two-tower models on Crite
   CHECK(auc("two-tower") >= 0.75);
 }
 
+TEST_CASE_FIXTURE(RealData, "real data: --precision bf16 learns as well as float32") {
+  if (!has_real_data()) return;
+  const auto gain = [&](const std::string& flags, const std::string& train, const std::string& test,
+                        const std::string& score) {
+    return scores(flags + " --threads 1 --precision bf16", train, test)[score].get<double>() -
+           scores(flags + " --threads 1", train, test)[score].get<double>();
+  };
+  CHECK(gain("--model ctr-dnn --format criteo", "criteo/train.tsv.gz", "criteo/test.tsv.gz",
+             "auc") > -0.002);
+  CHECK(gain("--model bow --format fasttext", "imdb/train.txt.gz", "imdb/test.txt.gz", "accuracy") >
+        -0.003);
+}
+
 TEST_CASE_FIXTURE(RealData, "real data: pairwise on WikiQA") {
   if (!has_real_data()) return;
   CHECK(scores("--model pairwise --format ranking --threads 1", "wikiqa/train.triples.tsv.gz",

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "runtime/kernels/bf16_product.hpp"
 #include "tests/fixtures/instruction_sets.hpp"
 #include "tests/fixtures/layer_bench.hpp"
 
@@ -157,6 +158,69 @@ TEST_CASE("an interaction is the sum over pairs of rows") {
     }
   }
   CHECK(bench.values_of("z")[0] == doctest::Approx(expected));
+}
+
+TEST_CASE("embeddings of the same ids in several tables each read their own rows") {
+  const auto graph = [](const std::string& between, const std::string& pooled_too) {
+    return fmt::format(R"(table {{ name: "t" width: 1 }} table {{ name: "u" width: 1 }}
+      layer {{ name: "e" input: "a" embedding {{ table: "t" }} }} {}
+      layer {{ name: "f" input: "a" embedding {{ table: "u" }} }}
+      layer {{ name: "p" input: "e" pool {{}} }} layer {{ name: "q" input: "f" pool {{}} }}
+      layer {{ name: "z" input: ["p", "q"{}] concat {{}} }})",
+                       between, pooled_too) +
+           ending("z");
+  };
+  const auto reader_of = [](const std::string& table) {
+    return R"(layer { name: "g" input: "b" embedding { table: ")" + table +
+           R"(" } } layer { name: "r" input: "g" pool {} })";
+  };
+  // Slot a has the ids 7, 8 and 9, and slot b adds 5 to whichever table it is looked up in.
+  for (const std::string shared : {"", "t", "u"}) {
+    const std::string text = shared.empty() ? graph("", "") : graph(reader_of(shared), R"(, "r")");
+    check_gradients(text);
+    Bench bench(text);
+    bench.set_batch(
+        "records: 2 ids: [7, 7, 8, 5, 9] ends: [3, 4, 5, 5] labels: [1, 0] "
+        "weights: [1, 0.5, -1, 2, 3] floats: [0, 0, 0, 0, 0, 0]");
+    bench.bind();
+    for (const auto& [table, sums] : {std::pair{"t", "p"}, std::pair{"u", "q"}}) {
+      CHECK(bench.parameters[table].size() == (table == shared ? 4 : 3));
+      CHECK(bench.values_of(sums)[0] ==
+            doctest::Approx(1.5 * bench.row(table, 7)[0] - bench.row(table, 8)[0]));
+      CHECK(bench.values_of(sums)[1] == doctest::Approx(3 * bench.row(table, 9)[0]));
+    }
+  }
+}
+
+TEST_CASE("bf16 rounds only in training, and gives way to float32 where a processor lacks it") {
+  const std::string graph = pooled(20) + R"(
+    layer { name: "z" input: "p" fully_connected { width: 24 } })" +
+                            ending("z");
+  const auto values = [&](const std::string& job, Purpose purpose) {
+    Bench bench(graph, {}, job);
+    bench.batch.Clear();
+    bench.batch.set_records(32);
+    for (uint32_t record = 0; record < 32; ++record) {
+      bench.batch.add_ids(record);
+      bench.batch.add_labels(record % 2);
+      bench.batch.mutable_ends()->Resize(2 * static_cast<int>(record + 1), record + 1);
+    }
+    bench.bind(purpose);
+    return bench.values_of("z");
+  };
+  on_each_instruction_set([&] {
+    const std::string bf16 = R"(precision: "bf16")";
+    const std::string sync = bf16 + R"( mode: "sync")";
+    const std::vector<float> exact = values("", Purpose::kTrain);
+    CHECK(values(bf16, Purpose::kTest) == exact);
+    CHECK(values(bf16, Purpose::kPredict) == exact);
+    CHECK((values(bf16, Purpose::kTrain) != exact) == has_bf16_products());
+    if (has_bf16_products()) {
+      CHECK(values(sync, Purpose::kTrain) == values(bf16, Purpose::kTrain));
+    } else {
+      CHECK(error_of([&] { values(sync, Purpose::kTrain); }) == Has{"leave out --precision"});
+    }
+  });
 }
 
 TEST_CASE("layers that share parameters add up their gradients") {
