@@ -5,26 +5,18 @@
 #include <sys/un.h>
 
 #include <cstddef>
-#include <cstdlib>
 
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/host/descriptor.hpp"
+#include "runtime/host/environment.hpp"
 
 namespace troupe {
-namespace {
-
-std::string set_by_systemd(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-}  // namespace
 
 SystemdWatchdog::SystemdWatchdog(const Clock& clock) : clock_(clock) {
-  const uint64_t limit = parse_id(set_by_systemd("WATCHDOG_USEC")).value_or(0);
-  const std::string watched = set_by_systemd("WATCHDOG_PID");
+  const uint64_t limit = parse_id(environment_variable("WATCHDOG_USEC")).value_or(0);
+  const std::string watched = environment_variable("WATCHDOG_PID");
   if (limit == 0 || (!watched.empty() && watched != std::to_string(::getpid()))) return;
-  socket_ = set_by_systemd("NOTIFY_SOCKET");
+  socket_ = environment_variable("NOTIFY_SOCKET");
   // An address that starts with @ is in Linux's abstract namespace.
   if (socket_.starts_with('@')) socket_[0] = '\0';
   interval_ = std::chrono::microseconds(limit / 4);

@@ -34,8 +34,9 @@ Fetch::Fetch(const Names& names, uint32_t every, const pb::Graph& graph)
   }
   for (const std::string& name : names_) {
     if (is_built_in(name) || std::ranges::count(layers, name) > 0) continue;
-    throw UsageError("--fetch: there is no value {}\n  choose from prediction, accuracy, auc, {}",
-                     quote(name), fmt::join(layers, ", "));
+    throw UsageError(
+        "--fetch: there is no value {}\n  choose from prediction, loss, accuracy, auc, {}",
+        quote(name), fmt::join(layers, ", "));
   }
 }
 

@@ -11,14 +11,11 @@
 #include <string>
 
 #include "messages/stored.pb.h"
+#include "runtime/base/model_files.hpp"
 #include "runtime/host/disk.hpp"
 #include "runtime/params/tables/parameter_store.hpp"
 
 namespace troupe {
-
-inline constexpr std::string_view kManifest = "__model__";
-inline constexpr std::string_view kHistoryFile = "history.csv";
-inline constexpr std::string_view kReportFile = "report.html";
 
 /// The newest version of the saved model format.
 inline constexpr uint32_t kModelFormatVersion = 2;

@@ -3,7 +3,6 @@
 #include <absl/strings/str_split.h>
 #include <sys/socket.h>
 
-#include <cstdlib>
 #include <thread>
 
 #include "runtime/base/error.hpp"
@@ -11,18 +10,14 @@
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/host/cgroup.hpp"
 #include "runtime/host/descriptor.hpp"
+#include "runtime/host/environment.hpp"
 #include "runtime/net/own_name.hpp"
 
 namespace troupe::cli {
 namespace {
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 uint32_t number_in(const char* name) {
-  return static_cast<uint32_t>(parse_id(variable(name)).value_or(0));
+  return static_cast<uint32_t>(parse_id(environment_variable(name)).value_or(0));
 }
 
 /// Returns the first host of a Slurm host list, such as "node03" for "node[03-05,07],other".
@@ -41,7 +36,7 @@ std::string first_of_hosts(std::string hosts) {
 uint32_t slurm_ranks_here(uint32_t tasks) {
   uint64_t machines_before = number_in("SLURM_NODEID");
   const std::vector<std::string> entries =
-      absl::StrSplit(variable("SLURM_STEP_TASKS_PER_NODE"), ',');
+      absl::StrSplit(environment_variable("SLURM_STEP_TASKS_PER_NODE"), ',');
   for (const std::string& entry : entries) {
     const std::vector<std::string> numbers =
         absl::StrSplit(entry, absl::ByAnyChar("(x)"), absl::SkipEmpty());
@@ -69,7 +64,8 @@ std::string mpich_job() {
 // An srun that is started from the shell passes SLURM_PTY_PORT on to its ranks, but they have no
 // terminal. `srun --pty troupe launch` has one, but no shell gives troupe a new process group.
 bool SchedulerRank::is_in_interactive_shell() {
-  if (variable("SLURM_PTY_PORT").empty() || number_in("SLURM_STEP_NUM_TASKS") < 2) return false;
+  if (environment_variable("SLURM_PTY_PORT").empty() || number_in("SLURM_STEP_NUM_TASKS") < 2)
+    return false;
   const auto task = static_cast<pid_t>(number_in("SLURM_TASK_PID"));
   const Descriptor terminal(::open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   return task == 0 || (terminal.is_open() && ::getpgid(task) != ::getpgrp());
@@ -82,13 +78,13 @@ std::optional<SchedulerRank> SchedulerRank::from_environment() {
   SchedulerRank rank;
   if (const uint32_t size = number_in("OMPI_COMM_WORLD_SIZE"); size > 0) {
     rank = {number_in("OMPI_COMM_WORLD_RANK"), size, number_in("OMPI_COMM_WORLD_LOCAL_SIZE"),
-            variable("PMIX_NAMESPACE"), ""};
+            environment_variable("PMIX_NAMESPACE"), ""};
   } else if (const uint32_t tasks = number_in("SLURM_STEP_NUM_TASKS");
-             tasks > 0 && variable("MPI_LOCALNRANKS").empty()) {
+             tasks > 0 && environment_variable("MPI_LOCALNRANKS").empty()) {
     if (is_in_interactive_shell()) return std::nullopt;
     rank = {number_in("SLURM_PROCID"), tasks, slurm_ranks_here(tasks),
-            variable("SLURM_JOB_ID") + "." + variable("SLURM_STEP_ID"),
-            first_of_hosts(variable("SLURM_STEP_NODELIST"))};
+            environment_variable("SLURM_JOB_ID") + "." + environment_variable("SLURM_STEP_ID"),
+            first_of_hosts(environment_variable("SLURM_STEP_NODELIST"))};
   } else {
     rank = {number_in("PMI_RANK"), number_in("PMI_SIZE"), number_in("MPI_LOCALNRANKS"), "", ""};
     if (rank.on_this_machine == rank.count) rank.job = mpich_job();

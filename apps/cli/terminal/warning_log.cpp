@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "runtime/data/input/warn_once.hpp"
 #include "runtime/master/cluster/log_tail.hpp"
 
 namespace troupe::cli {
@@ -24,7 +25,10 @@ void set_log_level(const std::string& level) {
   spdlog::set_level(std::min(sinks.front()->level(), spdlog::level::warn));
 }
 
-void forget_warnings() { first_line_of_command = kept_warnings()->next_line(); }
+void forget_warnings() {
+  first_line_of_command = kept_warnings()->next_line();
+  forget_file_warnings();
+}
 
 std::vector<std::string> logged_warnings() {
   return kept_warnings()->warnings_from(first_line_of_command);

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "apps/python/native/handle.hpp"
-#include "runtime/data/columnar/arrow_abi.hpp"
+#include "runtime/data/columnar/arrow_values.hpp"
 #include "runtime/data/columnar/table_file.hpp"
 #include "runtime/data/formats/cell_row.hpp"
 #include "runtime/host/posix_disk.hpp"
@@ -108,9 +108,8 @@ class NumpyColumn {
   }
 
   void add_time(int64_t ticks, CellRowWriter& row) const {
-    const int64_t rest = (ticks % ticks_ + ticks_) % ticks_;
-    row.add_time(ticks / ticks_ - (ticks % ticks_ < 0 ? 1 : 0),
-                 static_cast<uint32_t>(rest * (1'000'000'000 / ticks_)));
+    const auto [seconds, nanoseconds] = split_ticks(ticks, ticks_);
+    row.add_time(seconds, nanoseconds);
   }
 
   py::array values_;
@@ -151,8 +150,6 @@ void write_arrow_table(const std::string& path, const py::object& capsule) {
   auto* stream =
       static_cast<ArrowArrayStream*>(PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream"));
   if (stream == nullptr) throw py::error_already_set();
-  if (stream->release == nullptr)
-    throw UsageError("the Arrow stream has been read already\n  make it anew, or pass a table");
   without_gil([&] {
     PosixDisk disk;
     write_table_file(disk, path, *stream, check_signals);

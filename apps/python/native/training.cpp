@@ -10,6 +10,7 @@
 #include "runtime/data/formats/format.hpp"
 #include "runtime/data/input/bad_row_log.hpp"
 #include "runtime/data/input/read_batches.hpp"
+#include "runtime/data/input/warn_once.hpp"
 #include "runtime/inference/predictor.hpp"
 #include "runtime/inference/table_rows.hpp"
 #include "runtime/inference/unknown_values.hpp"
@@ -66,6 +67,7 @@ class LoadedModel {
   /// skipped gets NaNs. With `standardised`, a regression's predictions are counted in spreads from
   /// the centre of its labels, so that a float keeps their digits.
   Rows predict(const cli::GivenFlags& flags, bool standardised, LogRelay& relay) {
+    forget_file_warnings();
     const Host host = pinned_.in(machine_.host);
     const pb::Job job = resolve_job(host, arguments_of(cli::predict_command(), flags).job());
     Predictor predictor(job, *store_, 1);

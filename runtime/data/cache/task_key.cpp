@@ -2,11 +2,10 @@
 
 #include <absl/strings/str_split.h>
 
-#include <cstdlib>
-
 #include "runtime/base/error.hpp"
 #include "runtime/base/hash.hpp"
 #include "runtime/data/formats/packed_record.hpp"
+#include "runtime/host/environment.hpp"
 #include "runtime/host/machine.hpp"
 
 namespace troupe {
@@ -15,11 +14,6 @@ namespace {
 /// Files up to this size are identified by a hash of their content, and larger ones by their size,
 /// timestamps and inode.
 constexpr uint64_t kMaxHashedBytes = uint64_t{1} << 20;
-
-std::string variable(const std::string& name) {
-  const char* value = std::getenv(name.c_str());
-  return value != nullptr ? value : "";
-}
 
 std::string stamp_of(const FileInfo& file) {
   return fmt::format("{} {} {} {}", file.bytes, file.changed, file.touched, file.identity.second);
@@ -48,7 +42,7 @@ std::string expanded(std::string word) {
     while (end < word.size() &&
            (std::isalnum(static_cast<unsigned char>(word[end])) != 0 || word[end] == '_'))
       ++end;
-    const std::string value = variable(word.substr(at + 1, end - at - 1));
+    const std::string value = environment_variable(word.substr(at + 1, end - at - 1));
     word.replace(at, end - at, value);
     at += value.size();
   }
@@ -75,7 +69,7 @@ std::string what_it_names(Disk& disk, const std::string& command) {
     std::ranges::replace(module, '.', '/');
     found +=
         fmt::format("{}\n{}\n{}\n", name, content_of(disk, name), content_of(disk, module + ".py"));
-    for (const absl::string_view folder : absl::StrSplit(variable("PATH"), ':')) {
+    for (const absl::string_view folder : absl::StrSplit(environment_variable("PATH"), ':')) {
       const std::string program = content_of(disk, join_path(std::string(folder), name));
       found += program;
       if (!program.empty()) break;

@@ -4,12 +4,6 @@
 
 namespace troupe {
 
-/// The file that marks a folder as a saved model, and the two of the model's files whose names
-/// look like data.
-inline constexpr std::string_view kModelMark = "__model__";
-inline constexpr std::string_view kModelHistory = "history.csv";
-inline constexpr std::string_view kModelReport = "report.html";
-
 /// Whether a file counts as data, judging by its path. Names that start with "." or "_", feed
 /// descriptions, checksum files, the rows of saved models and the files that Hadoop is still
 /// writing often lie beside data, and do not count.

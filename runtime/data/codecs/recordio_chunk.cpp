@@ -10,6 +10,7 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/little_endian.hpp"
 #include "runtime/data/codecs/decompress.hpp"
+#include "runtime/data/codecs/gzip_zstd.hpp"
 #include "runtime/data/codecs/snappy_frames.hpp"
 
 namespace troupe {
@@ -26,9 +27,9 @@ std::string unpack_chunk(const ChunkHead& head, std::string stored) {
   }
   if (!is_compressed(stored)) throw Error("its data is not a gzip stream");
   // Only one layer is undone, because a payload may happen to start like a packed file.
+  auto packed = std::make_unique<Lookahead>(std::make_unique<JoinedSource>(std::move(stored)));
   std::string payload =
-      decompress_for_pipe(std::make_unique<JoinedSource>(std::move(stored)), "gzip")
-          ->read_up_to(kMaxRecordIoChunkBytes + 1);
+      decode_gzip(std::move(packed), "gzip")->read_up_to(kMaxRecordIoChunkBytes + 1);
   if (payload.size() <= kMaxRecordIoChunkBytes) return payload;
   throw Error("it unpacks to more than {} MiB", kMaxRecordIoChunkBytes >> 20);
 }

@@ -123,9 +123,7 @@ ValueWriter time_writer(std::string_view format) {
   }
   const bool has_date = format[1] != 't';
   const auto write = [per_second, has_date](int64_t ticks, CellRowWriter& row) {
-    const int64_t seconds = ticks / per_second - (ticks % per_second < 0 ? 1 : 0);
-    const auto nanoseconds = static_cast<uint32_t>((ticks % per_second + per_second) % per_second *
-                                                   (1'000'000'000 / per_second));
+    const auto [seconds, nanoseconds] = split_ticks(ticks, per_second);
     has_date ? row.add_time(seconds, nanoseconds) : row.add_time_of_day(seconds, nanoseconds);
   };
   return !has_date && unit < 2 ? writer_of<int32_t>(write) : writer_of<int64_t>(write);

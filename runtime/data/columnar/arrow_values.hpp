@@ -3,6 +3,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "runtime/data/columnar/arrow_abi.hpp"
 #include "runtime/data/formats/cell_row.hpp"
@@ -38,6 +39,13 @@ ValueWriter unless_null(Write write) {
       ++index;
     }
   };
+}
+
+/// Splits a time that is counted in ticks into whole seconds and the nanoseconds after them.
+inline std::pair<int64_t, uint32_t> split_ticks(int64_t ticks, int64_t per_second) {
+  const int64_t rest = (ticks % per_second + per_second) % per_second;
+  return {ticks / per_second - (ticks % per_second < 0 ? 1 : 0),
+          static_cast<uint32_t>(rest * (1'000'000'000 / per_second))};
 }
 
 /// Names a type for a message, as in "list of struct".

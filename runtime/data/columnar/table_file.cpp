@@ -36,7 +36,8 @@ void write_table_file(Disk& disk, const std::string& path, ArrowArrayStream& str
     const char* why = stream.get_last_error(&stream);
     throw Error("the data frame cannot be read: {}", why != nullptr ? why : describe_errno(code));
   };
-  if (stream.release == nullptr) throw Error("the data frame's stream has been read already");
+  if (stream.release == nullptr)
+    throw UsageError("the Arrow stream has been read already\n  make it anew, or pass a table");
   ArrowOwner<ArrowSchema> schema;
   require(stream.get_schema(&stream, schema.reset()));
   pb::TableLayout layout;

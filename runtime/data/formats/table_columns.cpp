@@ -9,6 +9,7 @@
 #include "runtime/data/formats/column_stats.hpp"
 #include "runtime/data/formats/columns.hpp"
 #include "runtime/data/formats/find_layout.hpp"
+#include "runtime/data/formats/format_hint.hpp"
 #include "runtime/data/formats/partition_columns.hpp"
 #include "runtime/data/formats/row_splitter.hpp"
 
@@ -234,7 +235,12 @@ void guess_columns(pb::Input& input, const RowSample& sample) {
 /// Returns a line of advice if the file is in a format that is not a table's.
 std::string advice_on_other_format(const pb::Input& input, const RowSample& sample) {
   const pb::TableLayout layout = layout_in(input, Labels::kRequired, sample.origins[0].header);
-  const Format* guess = layout.has_header_line() ? guess_format(layout.header_line()) : nullptr;
+  if (!layout.has_header_line()) return "";
+  std::vector<Line> rows{{layout.header_line(), 0}};
+  for (const RowSample::Row& row : sample.rows) {
+    if (row.origin == 0 && rows.size() < kRowsForHint) rows.push_back({row.text, row.number});
+  }
+  const Format* guess = format_of_rows(rows);
   if (guess == nullptr || guess->is_table || input.has_delimiter() || layout.delimiter().size() > 1)
     return "";
   return fmt::format("\n  the file looks like {}, not {}", guess->name, input.format());

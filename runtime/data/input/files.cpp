@@ -1,6 +1,7 @@
 #include "runtime/data/input/files.hpp"
 
 #include "runtime/base/error.hpp"
+#include "runtime/base/model_files.hpp"
 
 namespace troupe {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 constexpr int kMaxDepth = 32;
 
 bool is_model(Disk& disk, const std::string& folder) {
-  return disk.info(join_path(folder, kModelMark)).has_value();
+  return disk.info(join_path(folder, kManifest)).has_value();
 }
 
 void collect(Disk& disk, const std::string& path, int depth, std::vector<DataFile>& files) {
@@ -32,9 +33,9 @@ void collect(Disk& disk, const std::string& path, int depth, std::vector<DataFil
 
 bool belongs_to_model(Disk& disk, const std::string& path) {
   const size_t name = path.rfind('/') + 1;
-  if (path.substr(name) != kModelHistory && path.substr(name) != kModelReport)
+  if (path.substr(name) != kHistoryFile && path.substr(name) != kReportFile)
     return is_model(disk, path);
-  return disk.info(path.substr(0, name).append(kModelMark)).has_value();
+  return disk.info(path.substr(0, name).append(kManifest)).has_value();
 }
 
 std::vector<DataFile> find_data_files(Disk& disk, const std::string& path) {

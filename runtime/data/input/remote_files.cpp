@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "runtime/base/checksum.hpp"
+#include "runtime/base/model_files.hpp"
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/base/tokens.hpp"
 #include "runtime/data/input/braces.hpp"
@@ -199,8 +200,8 @@ void leave_out_model(const std::string& folder, const std::string& path, FilesBy
       listed_folder(path) == path
           ? name.size() > path.size()
           : ::fnmatch(path.c_str(), name.c_str(), FNM_PATHNAME | FNM_LEADING_DIR) == 0;
-  files.erase(folder + std::string(kModelHistory));
-  files.erase(folder + std::string(kModelReport));
+  files.erase(folder + std::string(kHistoryFile));
+  files.erase(folder + std::string(kReportFile));
   auto file = files.lower_bound(folder);
   while (is_found && file != files.end() && file->first.starts_with(folder))
     file = files.erase(file);
@@ -229,7 +230,7 @@ FilesByPath files_in_listing(std::string_view listing, const std::string& path) 
       file.set_stamp(stable_hash(line));
     }
     const size_t name = file.path().find_last_of("/:") + 1;
-    if (name > 0 && file.path().substr(name) == kModelMark)
+    if (name > 0 && file.path().substr(name) == kManifest)
       models.push_back(file.path().substr(0, name));
     if (is_wanted(file.path(), path)) files[cells.back()] = std::move(file);
   }
