@@ -45,7 +45,7 @@ const std::vector<Folder> kFolders = {
     {"runtime/job", "data params nn metrics trainer storage stages"},
     {"runtime/inference", "kernels data params nn metrics"},
     {"runtime/shard", "params nn storage"},
-    {"runtime/feeder", "data stages"},
+    {"runtime/feeder", "data metrics stages"},
     {"runtime/master/cluster", "net storage job"},
     {"runtime/master/job", "net data params nn metrics storage job master"},
     {"runtime/master/control", "net data params storage job master"},

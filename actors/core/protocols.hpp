@@ -48,7 +48,7 @@ using Master = caf::typed_actor<Call<pb::Join, pb::Welcome>,                 //
                                 Notice<pb::Vitals>,                          //
                                 Call<pb::LeaseRequest, pb::Lease>,           //
                                 Notice<pb::TaskRead>,                        //
-                                Notice<pb::Finished>,                        //
+                                Call<pb::Finished, pb::Pace>,                //
                                 Notice<pb::Failure>,                         //
                                 Reminders>;
 

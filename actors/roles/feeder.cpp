@@ -7,6 +7,7 @@
 #include "actors/node/node.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/feeder/leased_task.hpp"
+#include "runtime/feeder/report_merger.hpp"
 #include "runtime/feeder/run_dealer.hpp"
 #include "runtime/host/budget.hpp"
 #include "runtime/job/stages/worker_files.hpp"
@@ -71,6 +72,7 @@ class FeederState {
       return prepared;
     }
     if (!dealer_) dealer_.emplace(job);
+    if (!merger_) merger_.emplace(job);
     for (Parser& parser : parsers_)
       parser.parcel_maker = std::make_shared<ParcelMaker>(node_.host, job);
     pump();
@@ -123,15 +125,13 @@ class FeederState {
     return parcel;
   }
 
-  /// Forwards a trainer's report to the master. Reports go through the feeder so that every run is
-  /// always either held by the feeder or known to the master.
-  void pass_on(pb::Report report) {
+  /// Takes a trainer's report. Reports go through the feeder so that every run is always either
+  /// held by the feeder or known to the master.
+  void take_report(const pb::Report& report) {
     if (!dealer_ || !dealer_->settle(self_->current_sender()->id(), report)) return;
-    pb::Finished finished;
-    finished.set_epoch(assignment_.epoch);
-    *finished.mutable_report() = std::move(report);
-    tell(self_, assignment_.master, std::move(finished));
     pump();
+    merger_->add(report, node_.host.clock.now());
+    report_if_due();
   }
 
   pb::Doing describe() const {
@@ -191,6 +191,28 @@ class FeederState {
     }
   }
 
+  /// Sends the merged report to the master if it is due, and otherwise sets a timer for it.
+  void report_if_due() {
+    const Time now = node_.host.clock.now();
+    if (std::optional<pb::Finished> finished = merger_->take(now)) {
+      finished->set_epoch(assignment_.epoch);
+      finished->set_feeder(number_);
+      ask(
+          self_, assignment_.master, std::move(*finished),
+          [this](const pb::Pace& pace) {
+            merger_->answered(pace);
+            report_if_due();
+          },
+          fail_job(self_, assignment_));
+    }
+    const std::optional<Time> deadline = merger_->deadline();
+    if (!deadline || std::exchange(has_timer_, true)) return;
+    after(self_, std::chrono::ceil<std::chrono::milliseconds>(*deadline - now), [this] {
+      has_timer_ = false;
+      report_if_due();
+    });
+  }
+
   void lease(Reader& reader) {
     reader.busy = true;
     pb::LeaseRequest request;
@@ -200,6 +222,8 @@ class FeederState {
         self_, assignment_.master, std::move(request),
         [this, &reader](pb::Lease& lease) {
           const uint32_t failures = lease.failures();
+          merger_->begin(lease);
+          lease.clear_pace();
           reader.task =
               std::make_shared<LeasedTask>(node_.host, job_, std::move(lease), stop_.get_token());
           const auto begin = [this, &reader] {
@@ -254,7 +278,9 @@ class FeederState {
           } else {
             auto& end = std::get<pb::TaskRead>(next);
             end.set_epoch(assignment_.epoch);
+            merger_->end(end);
             tell(self_, assignment_.master, std::move(end));
+            report_if_due();
             reader.task = nullptr;
           }
           reader.busy = false;
@@ -297,6 +323,8 @@ class FeederState {
   std::vector<Reader> readers_;
   std::vector<Parser> parsers_;
   std::optional<RunDealer> dealer_;
+  std::optional<ReportMerger> merger_;
+  bool has_timer_ = false;
   size_t reading_ = 0;
   /// The most windows that the feeder holds at once, including those that are being read.
   size_t max_windows_ = 0;
@@ -315,7 +343,7 @@ Feeder::behavior_type feeder_behavior(Feeder::pointer self, const Assignment& as
   return {[state](const pb::Prepare& prepare) { return state->prepare(prepare); },
           [state](const pb::Watch& watch) { return state->watch(watch); },
           [state](const pb::Credit& credit) { return state->take_credit(credit); },
-          [state](pb::Report& report) { state->pass_on(std::move(report)); },
+          [state](const pb::Report& report) { state->take_report(report); },
           [state](const pb::Describe&) { return state->describe(); },
           [](const Chore& reminder) { reminder.run(); }};
 }

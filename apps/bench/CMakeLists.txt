@@ -10,3 +10,6 @@ target_link_libraries(cache_turn PRIVATE troupe_actors hiredis)
 
 add_executable(products_turn EXCLUDE_FROM_ALL products_turn.cpp)
 target_link_libraries(products_turn PRIVATE troupe_runtime)
+
+add_executable(master_load EXCLUDE_FROM_ALL master_load.cpp)
+target_link_libraries(master_load PRIVATE troupe_runtime)

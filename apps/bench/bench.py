@@ -60,6 +60,7 @@ BENCHMARKS: dict[str, Callable[[Setting], Iterator[Line]]] = {
         concurrency.embeddings,
         scale.resize,
         scale.capacity,
+        scale.master,
         scale.thousand,
         soak.soak,
     )

@@ -1,13 +1,14 @@
 """Starts node processes on loopback for a benchmark."""
 
+import ctypes
 import os
 import re
 import socket
 import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 from runs import BINARY, on_cores
 
@@ -18,8 +19,11 @@ class Node:
     address: str
 
     def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.pid}/stat").read_text().rsplit(")", 1)[1].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        """Reads the process's CPU clock, which is far finer than the ticks in /proc."""
+        clock = ctypes.c_int()
+        if error := ctypes.CDLL(None).clock_getcpuclockid(self.pid, ctypes.byref(clock)):
+            raise OSError(error, os.strerror(error))
+        return time.clock_gettime(clock.value)
 
     def bytes_moved(self) -> int:
         """Returns the bytes that the node has sent and received over its open connections."""

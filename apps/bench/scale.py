@@ -1,5 +1,9 @@
-"""Benchmarks of growing clusters: each role's cost, moving partitions, and a thousand trainers."""
+"""Benchmarks of growing clusters: each role's cost, the master's limit, and moving partitions."""
 
+import json
+import os
+import resource
+import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -7,11 +11,13 @@ from contextlib import ExitStack
 from faults import await_records, running, status
 from inputs import FEED, write_ids
 from lines import Line, Setting
-from nodes import cluster, node
+from nodes import Node, cluster, node
 from recovery import clicks
-from runs import troupe
+from runs import BUILD, CORES, on_cores, troupe
 
 ROLES = "master", "shard", "feeder", "trainer"
+# A core trains lr on about 500,000 clicks a second, and a task of 64 MiB has about 250,000.
+TASKS_OF_A_TRAINER = 2
 
 
 def capacity(bench: Setting) -> Iterator[Line]:
@@ -24,18 +30,88 @@ def capacity(bench: Setting) -> Iterator[Line]:
             readings = []
             for pause in 0, 20:
                 time.sleep(pause)
-                now = status(nodes[0].address)
-                reading = [now["records_trained"], now["reports"]]
+                reading = [status(nodes[0].address)["records_trained"]]
                 readings.append(
                     reading + [v for n in nodes for v in (n.cpu_seconds(), n.bytes_moved())]
                 )
-        records, reports, *used = (after - before for before, after in zip(*readings, strict=True))
+        records, *used = (after - before for before, after in zip(*readings, strict=True))
         measured = "; ".join(
             f"{role} {1e6 * seconds / records:.2f} µs and {moved / records:,.0f} bytes"
             for role, seconds, moved in zip(ROLES, used[::2], used[1::2], strict=True)
         )
-        measured += f"; {reports / used[0]:,.0f} reports a second of the master's time"
         yield Line(f"{model}, batch 512, for each record", measured)
+
+
+def master_share(bench: Setting, model: str, *flags: object) -> Line:
+    """Measures the share of a core that the master uses while two workers train."""
+    job: list[object] = ["--model", model, "--format", "criteo", *flags, "--threads", 1]
+    job += ["--train", clicks(bench, 2_000_000), "--passes", 1000, "--workers", 2]
+    with cluster("shard", *2 * ["feeder,trainer"]) as nodes:
+        master = nodes[0]
+        with running("train", *job, "--master", master.address):
+            await_records(master.address, 100_000)
+            readings = []
+            for pause in 0, 20:
+                time.sleep(pause)
+                trained = status(master.address)["records_trained"]
+                readings.append((trained, master.cpu_seconds(), time.monotonic()))
+    records, used, seconds = (after - before for before, after in zip(*readings, strict=True))
+    work = f"The master beside two trainers of {model}, `{' '.join(map(str, flags))}`"
+    measured = f"{used / seconds:.2%} of a core, at {records / seconds:,.0f} records/s"
+    return Line(work, measured, "under 1%", used < 0.01 * seconds)
+
+
+def confine(process: Node, core: int) -> None:
+    for thread in os.listdir(f"/proc/{process.pid}/task"):
+        os.sched_setaffinity(int(thread), {core})
+
+
+def load_master(bench: Setting, tasks_per_second: float) -> tuple[float, float]:
+    """Has 1,000 pretend workers load a master on one core, for 10 s and from another core.
+
+    Returns the tasks finished in a second, and the share of its core that the master used.
+    """
+    job: list[object] = ["--model", "lr", "--format", "criteo", "--workers", 1000]
+    job += ["--train", clicks(bench, 500_000), "--set", "task_bytes=300", "ramp_runs=0"]
+    with cluster("shard") as (master, _), running("train", *job, "--master", master.address):
+        confine(master, CORES[0])
+        words = master.address, 1000, 10, tasks_per_second
+        command = on_cores(1, BUILD / "apps/bench/master_load", *words)
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as workers:
+            assert workers.stdout
+            readings = []
+            for _ in range(2):
+                done = json.loads(workers.stdout.readline())
+                readings.append((master.cpu_seconds(), time.monotonic()))
+            counted = status(master.address)["records_trained"]
+            assert counted == done["records"], f"the master counted {counted} records, not {done}"
+    used, seconds = (after - before for before, after in zip(*readings, strict=True))
+    return done["tasks"] / seconds, used / seconds
+
+
+def master(bench: Setting) -> Iterator[Line]:
+    """Measures the master in small real jobs, beside 1,000 trainers, and when it is saturated."""
+    yield master_share(bench, "lr", "--batch-size", 32)
+    yield master_share(bench, "lr", "--batch-size", 512)
+    yield master_share(bench, "lr", "--batch-size", 512, "--mode", "sync")
+    yield master_share(bench, "ctr-dnn", "--batch-size", 512)
+
+    # The master and the pretend workers each need more than 1,000 sockets.
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    wanted = 1000 * TASKS_OF_A_TRAINER
+    tasks, share = load_master(bench, wanted)
+    measured = f"{share:.0%} of a core, at {tasks:,.0f} tasks/s"
+    work = "The master beside 1,000 pretend workers, each as fast as a core that trains lr"
+    yield Line(work, measured, "under one core", share < 1 and tasks >= 0.95 * wanted)
+
+    tasks, share = load_master(bench, float("inf"))
+    measured = (
+        f"{tasks:,.0f} tasks/s with {share:.0%} of a core, or {1e6 * share / tasks:.0f} µs a task; "
+        f"enough for {tasks / TASKS_OF_A_TRAINER:,.0f} trainers of lr"
+    )
+    work = "The master beside 1,000 pretend workers that take no time"
+    yield Line(work, measured, "at least 1,000 trainers", tasks >= wanted)
 
 
 def resize(bench: Setting) -> Iterator[Line]:

@@ -3,7 +3,7 @@
 // This folder holds a feeder's logic, without its actor. LeasedTask reads a leased task into
 // windows, RunDealer decides which trainer gets which runs of them, and ParcelMaker parses those
 // runs into a parcel. RunDealer keeps every run until a trainer reports it, so a lost trainer loses
-// no records.
+// no records. ReportMerger adds the trainers' reports up for the master.
 
 #include <variant>
 

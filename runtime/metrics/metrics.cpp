@@ -165,7 +165,7 @@ pb::Scores Metrics::scores() const {
   return scores;
 }
 
-pb::MetricSums Metrics::save() const {
+pb::MetricSums Metrics::sums_without_auc() const {
   pb::MetricSums sums;
   sums.set_records(records_);
   sums.set_examples(examples_);
@@ -180,25 +180,42 @@ pb::MetricSums Metrics::save() const {
   sums.mutable_class_counts()->Assign(class_counts_.begin(), class_counts_.end());
   sums.set_unseen_labels(unseen_labels_);
   *sums.mutable_targets() = targets_;
+  return sums;
+}
+
+pb::MetricSums Metrics::save() const {
+  pb::MetricSums sums = sums_without_auc();
   auc_.save(sums);
   return sums;
 }
 
-void Metrics::restore(const pb::MetricSums& sums) {
-  records_ = sums.records();
-  examples_ = sums.has_examples() ? sums.examples() : records_;
-  words_ = sums.words();
-  ranks_ = sums.ranks();
-  lacks_accuracy_ = sums.lacks_accuracy();
-  correct_ = sums.correct();
-  scored_ = sums.scored();
-  positives_ = sums.positives();
-  loss_ = sums.loss();
-  predictions_ = sums.predictions();
-  class_counts_.assign(sums.class_counts().begin(), sums.class_counts().end());
-  unseen_labels_ = sums.unseen_labels();
-  targets_ = sums.targets();
-  auc_.restore(sums);
+pb::MetricSums Metrics::take() {
+  pb::MetricSums sums = sums_without_auc();
+  auc_.take(sums);
+  Metrics empty(0);
+  empty.auc_ = std::move(auc_);
+  *this = std::move(empty);
+  return sums;
+}
+
+void Metrics::merge(const pb::MetricSums& sums) {
+  auc_.merge(sums);
+  records_ += sums.records();
+  examples_ += sums.has_examples() ? sums.examples() : sums.records();
+  words_ += sums.words();
+  add_ranks(sums.ranks(), ranks_);
+  lacks_accuracy_ = lacks_accuracy_ || sums.lacks_accuracy();
+  correct_ += sums.correct();
+  scored_ += sums.scored();
+  positives_ += sums.positives();
+  loss_ += sums.loss();
+  predictions_ += sums.predictions();
+  class_counts_.resize(
+      std::max(class_counts_.size(), static_cast<size_t>(sums.class_counts_size())));
+  for (size_t label = 0; const uint64_t count : sums.class_counts())
+    class_counts_[label++] += count;
+  unseen_labels_ += sums.unseen_labels();
+  add_targets(sums.targets(), targets_);
 }
 
 bool is_better(const pb::Scores& scores, const pb::Scores& than) {

@@ -3,7 +3,8 @@
 // This folder measures how well a model does: its loss, accuracy, AUC and ranks, and the values
 // that --fetch prints. A trainer sums up each batch in a tally, and Metrics adds the tallies up.
 //
-// The scores never depend on the order in which tallies arrive.
+// The scores never depend on the order in which tallies arrive, or on which feeders added them up
+// before the master merged their sums.
 
 #include "messages/wire.pb.h"
 #include "runtime/metrics/auc.hpp"
@@ -24,6 +25,10 @@ class Metrics {
   static constexpr size_t kCoarse = 3000;
 
   explicit Metrics(size_t auc_capacity) : auc_(auc_capacity) {}
+  /// Makes the metrics of a stage. Its feeders and its master must agree on the AUC's capacity.
+  static Metrics of(const pb::Stage& stage) {
+    return Metrics(stage.kind() == pb::Stage::EVALUATE ? kFine : kCoarse);
+  }
 
   void add(const pb::Tally& tally);
   uint64_t records() const { return records_; }
@@ -33,10 +38,15 @@ class Metrics {
   pb::Scores scores() const;
 
   pb::MetricSums save() const;
-  /// Loads sums that `save` returned. Call it before any tally is added.
-  void restore(const pb::MetricSums& sums);
+  /// Works like `save`, and then starts again from nothing. Merging all that it has returned gives
+  /// the scores of all the tallies.
+  pb::MetricSums take();
+  /// Adds sums that `save` or `take` returned.
+  void merge(const pb::MetricSums& sums);
 
  private:
+  pb::MetricSums sums_without_auc() const;
+
   uint64_t records_ = 0;
   uint64_t examples_ = 0;
   uint64_t words_ = 0;

@@ -120,7 +120,9 @@ Master::behavior_type master_behavior(Master::pointer self, const std::shared_pt
       [state](pb::Vitals& vitals) { state->control().hear(state->sender(), std::move(vitals)); },
       [state](const pb::LeaseRequest& request) { return state->lease(request); },
       [state](const pb::TaskRead& read) { state->control().task_read(state->sender(), read); },
-      [state](const pb::Finished& finished) { state->control().finished(finished); },
+      [state](const pb::Finished& finished) {
+        return state->control().finished(state->sender(), finished);
+      },
       [state](const pb::Failure& failure) { state->control().failure(state->sender(), failure); },
       [](const Chore& reminder) { reminder.run(); }};
 }

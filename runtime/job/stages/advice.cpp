@@ -27,16 +27,22 @@ const pb::Layer* find_merging_embedding(const pb::Graph& graph) {
 
 }  // namespace
 
-void LabelOrder::add(const pb::Tally& tally) {
+bool LabelOrder::is_unmixed(const pb::Tally& tally) {
   constexpr uint32_t kTooManyForChance = 16;
-  records_ += tally.records();
-  ++batches_;
-  records_of_label_[0] += static_cast<uint64_t>(tally.negative_scores_size());
-  records_of_label_[1] += static_cast<uint64_t>(tally.positive_scores_size());
-  for (const uint32_t label : tally.classes()) ++records_of_label_[label];
-  if (tally.has_only_label() && tally.records() >= kTooManyForChance) {
-    unmixed_[tally.only_label()] += tally.records();
+  return tally.has_only_label() && tally.records() >= kTooManyForChance;
+}
+
+void LabelOrder::add(const pb::Finished& finished) {
+  const pb::MetricSums& sums = finished.sums();
+  records_ += sums.records();
+  batches_ += finished.staleness().batches();
+  records_of_label_[0] += sums.scored() - sums.positives();
+  records_of_label_[1] += sums.positives();
+  for (uint32_t label = 0; const uint64_t records : sums.class_counts()) {
+    if (records > 0) records_of_label_[label] += records;
+    ++label;
   }
+  for (const auto& unmixed : finished.unmixed()) unmixed_[unmixed.label()] += unmixed.records();
 }
 
 std::optional<std::string> LabelOrder::advice(bool has_header) const {

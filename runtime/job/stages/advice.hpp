@@ -15,7 +15,10 @@ namespace troupe {
 /// Detects input that is sorted by label, from which a model learns mostly the last class.
 class LabelOrder {
  public:
-  void add(const pb::Tally& tally);
+  /// Whether a batch has only one label, and is large enough for that to mean something.
+  static bool is_unmixed(const pb::Tally& tally);
+
+  void add(const pb::Finished& finished);
   /// `has_header` says whether the files start with a header line, which must stay where it is.
   std::optional<std::string> advice(bool has_header) const;
 

@@ -27,7 +27,7 @@ class Health {
   /// Keeps what a node has said that it is doing, to show while the job is stalled.
   void hear(NodeId node, const pb::Doing& doing) { doings_[node] = doing.what(); }
   void forget_doings() { doings_.clear(); }
-  void note_report() { ++reports_; }
+  void note_reports(uint64_t parcels) { reports_ += parcels; }
 
   /// Adds the health to a status whose job and nodes are filled in already.
   void describe(pb::ClusterStatus& status) const;

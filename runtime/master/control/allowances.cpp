@@ -1,6 +1,7 @@
 #include "runtime/master/control/allowances.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "runtime/job/stages/rate_schedule.hpp"
 
@@ -24,11 +25,27 @@ std::optional<uint64_t> limit_on_runs(const pb::Job& job, uint64_t batches) {
   return 2 + static_cast<uint64_t>(std::min<double>(ramps * ramps, UINT32_MAX));
 }
 
+uint64_t batches_until_limit_grows(const pb::Job& job, uint64_t batches) {
+  const auto limit = static_cast<double>(limit_on_runs(job, batches).value_or(1));
+  const uint64_t runs =
+      limit == 1 ? kRunsAlone
+                 : static_cast<uint64_t>(std::ceil(job.ramp_runs() * std::sqrt(limit - 1)));
+  return std::max(runs * job.push_every(), batches + 1) - batches;
+}
+
 float cool_down_factor(const pb::Job& job, const pb::Staleness& staleness, double fraction) {
   if (staleness.highest() == 0 || 1 - fraction >= kCoolDown || has_schedule(job)) return 1;
   float factor = 1;
   for (int i = 0; i < kHalvings && 1 - fraction < kCoolDown * factor; ++i) factor /= 2;
   return factor;
+}
+
+std::optional<double> fraction_until_rate_falls(const pb::Job& job, double fraction) {
+  for (int i = 0; i < kHalvings && !has_schedule(job); ++i) {
+    const double until = 1 - fraction - std::ldexp(kCoolDown, -i);
+    if (until >= 0) return until;
+  }
+  return std::nullopt;
 }
 
 void Allowances::add(NodeId node, const pb::Prepared& prepared) {

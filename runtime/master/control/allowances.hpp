@@ -17,6 +17,10 @@ namespace troupe {
 /// a growing pace. docs/concurrency.md has the measurements behind the constants.
 std::optional<uint64_t> limit_on_runs(const pb::Job& job, uint64_t batches);
 
+/// How many more batches a job must train, after `batches`, before its limit on runs grows. The job
+/// must have such a limit.
+uint64_t batches_until_limit_grows(const pb::Job& job, uint64_t batches);
+
 /// What to multiply the learning rate by once `fraction` of a job's training is done, if its
 /// updates have had the given staleness.
 ///
@@ -24,6 +28,10 @@ std::optional<uint64_t> limit_on_runs(const pb::Job& job, uint64_t batches);
 /// swing it has when training stops. So the rate is lowered near the end, unless the job has a
 /// schedule that does so already. A job with no stale update keeps its full rate, and so its bits.
 float cool_down_factor(const pb::Job& job, const pb::Staleness& staleness, double fraction);
+
+/// What share of its training a job must do, after `fraction`, before that factor may fall again.
+/// It is nullopt if the factor will fall no more.
+std::optional<double> fraction_until_rate_falls(const pb::Job& job, double fraction);
 
 /// Divides the job's limit on runs in flight among its trainers, as evenly as their threads allow.
 /// Any trainer can train any run, so some may get nothing while the limit is low. Not thread-safe.
@@ -41,6 +49,8 @@ class Allowances {
   /// Divides `limit`, and returns the allowances that trainers have not been told yet. It takes no
   /// time to speak of if nothing has changed.
   Changes divide(std::optional<uint64_t> limit, float rate_factor = 1);
+  /// How many runs the trainers can have in flight. A higher limit holds none of them back.
+  uint64_t most_runs() const { return most_runs_; }
   /// Fills in the numbers of threads that there are, and that may work.
   void describe(pb::Status& status) const;
 

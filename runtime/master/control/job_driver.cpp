@@ -121,11 +121,14 @@ void JobDriver::task_read(NodeId node, const pb::TaskRead& read) {
   update([&] { running_.task_read(node, read); });
 }
 
-void JobDriver::report(const pb::Report& report) {
+pb::Pace JobDriver::report(NodeId node, const pb::Finished& finished) {
+  pb::Pace pace = steady_pace(1);
   update([&] {
-    running_.report(report);
+    if (workers_.is_current(node, finished.feeder())) running_.report(node, finished);
     bad_rows_.check_backlog();
+    pace = workers_.pace();
   });
+  return pace;
 }
 
 void JobDriver::failure(const pb::Failure& failure) {

@@ -29,7 +29,8 @@ class JobDriver : public std::enable_shared_from_this<JobDriver> {
   void lose(const pb::NodeInfo& node, const std::string& reason);
   void want_task(NodeId node, uint64_t feeder, const OnLease& answer);
   void task_read(NodeId node, const pb::TaskRead& read);
-  void report(const pb::Report& report);
+  /// Counts a feeder's report, and returns the pace for its next one.
+  pb::Pace report(NodeId node, const pb::Finished& finished);
   void failure(const pb::Failure& failure);
   /// Calls `then(true)` once all that is trained so far is in a checkpoint, or `then(false)` if no
   /// such checkpoint can be taken.

@@ -103,9 +103,10 @@ void MasterControl::task_read(PeerId sender, const pb::TaskRead& read) {
   if (const auto node = node_in(read.epoch(), sender)) driver()->task_read(*node, read);
 }
 
-void MasterControl::finished(const pb::Finished& finished) {
-  membership_.health.note_report();
-  if (is_running(finished.epoch())) driver()->report(finished.report());
+pb::Pace MasterControl::finished(PeerId sender, const pb::Finished& finished) {
+  membership_.health.note_reports(finished.parcels());
+  const auto node = node_in(finished.epoch(), sender);
+  return node ? driver()->report(*node, finished) : steady_pace(1);
 }
 
 void MasterControl::failure(PeerId sender, pb::Failure failure) {

@@ -38,9 +38,9 @@ class MasterControl {
   /// Passes a feeder's request for a task to the running job. `answer` gets nullopt if the request
   /// is from another epoch, or not from a member of the cluster.
   void lease(PeerId sender, const pb::LeaseRequest& request, const OnLease& answer);
-  /// These three pass a worker's notice to the running job. A notice from another epoch is ignored.
+  /// These three pass a worker's news to the running job. News from another epoch is ignored.
   void task_read(PeerId sender, const pb::TaskRead& read);
-  void finished(const pb::Finished& finished);
+  pb::Pace finished(PeerId sender, const pb::Finished& finished);
   void failure(PeerId sender, pb::Failure failure);
 
  private:

@@ -90,6 +90,7 @@ void WorkerPool::list_feeders(std::optional<NodeId> only_for) {
   for (const auto& [id, worker] : workers_) {
     if (worker->listed) *feeders.add_nodes() = epoch_.membership.roster().nodes().at(id);
   }
+  feeders_ = static_cast<size_t>(feeders.nodes_size());
   for (const auto& [id, worker] : workers_) {
     if (worker->trainer != Readiness::kDone || only_for.value_or(id) != id) continue;
     epoch_.membership.reach(id).tell(feeders);
@@ -139,21 +140,40 @@ void WorkerPool::hand_out_tasks() {
                      ? running_.stage_run().lease(request->first)
                      : std::nullopt;
     if (lease && running_.job().cache()) *lease->mutable_caches() = epoch_.membership.caches();
+    if (lease) *lease->mutable_pace() = pace();
     if (lease) request->second(std::move(*lease));
     request = lease ? task_requests_.erase(request) : std::next(request);
   }
 }
 
+bool WorkerPool::is_current(NodeId node, uint64_t feeder) const {
+  const auto found = workers_.find(node);
+  return found != workers_.end() && found->second->feeder_number == feeder;
+}
+
+std::optional<TrainingProgress> WorkerPool::training_progress() const {
+  if (running_.stage().kind() != pb::Stage::TRAIN || running_.inputs().mode() == Mode::kSync)
+    return std::nullopt;
+  const StageRun& pass = running_.stage_run();
+  const uint32_t passes = running_.job().passes();
+  return TrainingProgress{.batches = running_.results().staleness().batches(),
+                          .fraction = (pass.stage().pass() - 1 + pass.meter().fraction()) / passes,
+                          .bytes = pass.input_bytes() * passes,
+                          .most_runs = allowances_.most_runs()};
+}
+
+pb::Pace WorkerPool::pace() const {
+  const std::optional<TrainingProgress> progress = training_progress();
+  return progress ? training_pace(running_.job(), *progress, feeders_) : steady_pace(feeders_);
+}
+
 void WorkerPool::tell_allowances() {
   std::optional<uint64_t> limit;
   float rate_factor = 1;
-  if (running_.stage().kind() == pb::Stage::TRAIN && running_.inputs().mode() != Mode::kSync) {
+  if (const std::optional<TrainingProgress> progress = training_progress()) {
     const pb::Job& job = running_.job();
-    const pb::Staleness& staleness = running_.results().staleness();
-    const double passes_done =
-        running_.stage().pass() - 1 + running_.stage_run().meter().fraction();
-    limit = limit_on_runs(job, staleness.batches());
-    rate_factor = cool_down_factor(job, staleness, passes_done / job.passes());
+    limit = limit_on_runs(job, progress->batches);
+    rate_factor = cool_down_factor(job, running_.results().staleness(), progress->fraction);
   }
   for (auto& [node, allowance] : allowances_.divide(limit, rate_factor))
     epoch_.membership.reach(node).tell(std::move(allowance));

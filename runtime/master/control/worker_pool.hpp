@@ -5,6 +5,7 @@
 
 #include "runtime/master/control/allowances.hpp"
 #include "runtime/master/control/epoch.hpp"
+#include "runtime/master/control/report_pace.hpp"
 #include "runtime/master/job/running_job.hpp"
 
 namespace troupe {
@@ -35,6 +36,10 @@ class WorkerPool {
   /// has restarted, so the last one's requests and leases end.
   void want_task(NodeId node, uint64_t feeder, const OnLease& answer);
   void hand_out_tasks();
+  /// Whether the node's leases belong to its feeder with this number, and not to a later one.
+  bool is_current(NodeId node, uint64_t feeder) const;
+  /// Returns how much a feeder may gather now before it reports.
+  pb::Pace pace() const;
   /// Tells each trainer whose part of the limit on runs in flight has changed.
   void tell_allowances();
   /// From now on, moves the allowances to other trainers whenever the job has stood still for a
@@ -67,11 +72,15 @@ class WorkerPool {
   /// node's trainer.
   void list_feeders(std::optional<NodeId> only_for = std::nullopt);
   void drop_requests(NodeId node);
+  /// Returns the job's progress if the allowances depend on it, as in async and geo training.
+  std::optional<TrainingProgress> training_progress() const;
 
   const Epoch& epoch_;
   RunningJob& running_;
   Allowances allowances_;
   std::map<NodeId, std::shared_ptr<WorkerState>> workers_;
+  /// The number of feeders that trainers have been told of.
+  size_t feeders_ = 0;
   /// Whether `prepare` must go through the nodes again. `prepare` runs for every report, and this
   /// flag keeps a report from costing more in a larger cluster.
   bool stale_ = true;

@@ -32,9 +32,9 @@ double JobResults::train_seconds() const {
   return earlier_seconds_ + (started_ ? Seconds(clock_.now() - *started_).count() : 0);
 }
 
-void JobResults::add_batch(const pb::Tally& tally) {
-  ++batches_;
-  label_order_.add(tally);
+void JobResults::add_batches(const pb::Finished& finished) {
+  batches_ += finished.staleness().batches();
+  label_order_.add(finished);
 }
 
 void JobResults::note_training(const pb::Stage& stage, const Metrics& metrics,

@@ -43,8 +43,10 @@ class JobResults {
   double train_seconds() const;
   /// Starts to measure the training time, unless that has begun.
   void start_clock();
-  void add_batch(const pb::Tally& tally);
-  void note_staleness(uint32_t of_batch) { add_staleness(*summary_.mutable_staleness(), of_batch); }
+  void add_batches(const pb::Finished& finished);
+  void note_staleness(const pb::Staleness& more) {
+    add_staleness(*summary_.mutable_staleness(), more);
+  }
   void note_whole_step(const RunId& run) { last_whole_step_ = run; }
   /// Throws if the row is one more than --max-bad-rows allows.
   void add_bad_row(const pb::BadRow& row) { unwritten_bad_rows_ += bad_rows_.add(row); }

@@ -99,10 +99,10 @@ void RunningJob::task_read(NodeId node, const pb::TaskRead& read) {
   stage_run_->task_read(read);
 }
 
-void RunningJob::report(const pb::Report& report) {
-  if (!stage_run_->expects(report)) return;
+void RunningJob::report(NodeId node, const pb::Finished& finished) {
+  if (!stage_run_->expects(node, finished)) return;
   last_news_ = clock_.now();
-  stage_run_->report(report);
+  stage_run_->report(finished);
 }
 
 void RunningJob::partition_saved(const pb::SavedPartition& partition) {

@@ -60,9 +60,9 @@ class RunningJob {
 
   void begin_stage();
   /// `task_read` and `report` count a worker's progress. They ignore a message about any stage but
-  /// the open one, and `task_read` also ignores one about an old lease.
+  /// the open one, or about a task that the node does not hold.
   void task_read(NodeId node, const pb::TaskRead& read);
-  void report(const pb::Report& report);
+  void report(NodeId node, const pb::Finished& finished);
   void partition_saved(const pb::SavedPartition& partition);
   void end_stage() { stage_run_->end(clock_.now()); }
   /// Moves on to the next stage. Returns false if the job is over.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "runtime/base/error.hpp"
+#include "runtime/base/proto_arrays.hpp"
 #include "runtime/job/stages/stages.hpp"
 #include "runtime/master/job/task_failures.hpp"
 #include "runtime/params/tables/applied_set.hpp"
@@ -16,8 +17,7 @@ StageRun::StageRun(pb::Stage stage, JobInputs& inputs, JobResults& results,
     : stage_(std::move(stage)),
       inputs_(inputs),
       results_(results),
-      steps_(batches_together(job())),
-      metrics_(stage_.kind() == pb::Stage::EVALUATE ? Metrics::kFine : Metrics::kCoarse),
+      metrics_(Metrics::of(stage_)),
       meter_(earlier) {}
 
 void StageRun::begin(Time now) {
@@ -29,7 +29,8 @@ void StageRun::begin(Time now) {
 void StageRun::open() {
   inputs_.fix_order();
   const pb::Plan& plan = inputs_.plan();
-  meter_ = SpeedMeter(bytes_of(inputs_of(plan, stage_)));
+  input_bytes_ = bytes_of(inputs_of(plan, stage_));
+  meter_ = SpeedMeter(input_bytes_);
   const uint32_t first_reading = !trains() && validates_starting_model(plan) ? 0 : 1;
   if (stage_.pass() > first_reading && (trains() || !plan.valid().empty()))
     known_bad_rows_ = results_.bad_rows().count();
@@ -93,9 +94,17 @@ void StageRun::take_back(NodeId node) {
 bool StageRun::expects(NodeId node, const pb::TaskRead& read) const {
   const pb::Lease& lease = read.lease();
   const TaskId task{lease.task()};
-  const auto holder = queue_.open().find(task);
-  return is_current(lease.stage().number()) && holder != queue_.open().end() &&
-         holder->second == node && lease.failures() == queue_.of(task).failures;
+  return is_current(lease.stage().number()) && queue_.is_held_by(task, node) &&
+         lease.failures() == queue_.of(task).failures;
+}
+
+bool StageRun::expects(NodeId node, const pb::Finished& finished) const {
+  const auto is_new = [&](const pb::Finished::Batches& batches) {
+    const TaskId task{batches.task()};
+    return queue_.is_held_by(task, node) && batches.done_size() >= 2 &&
+           !queue_.of(task).reported.contains(batches.done(0));
+  };
+  return is_current(finished.report().stage()) && std::ranges::all_of(finished.tasks(), is_new);
 }
 
 void StageRun::task_read(const pb::TaskRead& read) {
@@ -107,7 +116,6 @@ void StageRun::task_read(const pb::TaskRead& read) {
     throw Error("{}: it gave fewer records when it was read again", lease.input().path());
   }
   if (read.has_cache_hit()) results_.note_cache_read(read.cache_hit());
-  if (is_sync()) count_whole_steps(task);
   if (trains() && read.has_scan()) inputs_.add_names(read.scan().dictionary().names());
   if (stage_.kind() == pb::Stage::SCAN) {
     inputs_.add_scan(stage_, task, read.scan());
@@ -117,40 +125,34 @@ void StageRun::task_read(const pb::TaskRead& read) {
   }
 }
 
-void StageRun::report(const pb::Report& report) {
-  meter_.add(report);
-  const TaskId task{report.task()};
-  for (const pb::Tally& tally : report.tallies())
-    is_sync() ? steps_.add(task, tally) : count(tally, task);
-  if (is_sync()) count_whole_steps(task);
-  if (trains()) results_.note_training(stage_, metrics_, report);
+void StageRun::report(const pb::Finished& finished) {
+  for (const pb::Finished::Batches& batches : finished.tasks()) {
+    const TaskId task{batches.task()};
+    queue_.finish_batches(task, view(batches.done()));
+    const uint32_t last = *batches.done().rbegin() - 1;
+    if (is_sync()) results_.note_whole_step({stage_.pass(), task, last / job().push_every()});
+  }
+  meter_.add(finished.report());
+  metrics_.merge(finished.sums());
+  results_.add_batches(finished);
+  if (trains()) {
+    results_.note_staleness(finished.staleness());
+    results_.note_training(stage_, metrics_, finished.report());
+  }
+  for (const pb::Finished::Fetched& fetched : finished.fetched()) {
+    spdlog::info("{}, task {}, batch {}: {}", stage_name(stage_), fetched.task(), fetched.batch(),
+                 fetched.text());
+  }
+  for (const pb::BadRow& row : finished.bad_rows()) add_bad_row(row);
 }
 
-void StageRun::count_whole_steps(TaskId task) {
-  for (auto step = steps_.take(task, queue_.of(task)); !step.empty();
-       step = steps_.take(task, queue_.of(task))) {
-    results_.note_whole_step({stage_.pass(), task, step[0].batch() / job().push_every()});
-    for (const pb::Tally& tally : step) count(tally, task);
-  }
-}
-
-void StageRun::count(const pb::Tally& tally, TaskId task) {
-  if (!queue_.finish_batch(task, tally.batch())) return;
-  results_.add_batch(tally);
-  metrics_.add(tally);
-  if (trains()) results_.note_staleness(tally.staleness());
-  if (tally.has_fetched()) {
-    spdlog::info("{}, task {}, batch {}: {}", stage_name(stage_), number(task), tally.batch(),
-                 tally.fetched());
-  }
-  for (const pb::BadRow& row : tally.bad_rows()) {
-    // A later pass meets the same bad rows again, so those are not counted twice. It can meet new
-    // ones only if the input comes through a pipe command.
-    if (known_bad_rows_ > 0) {
-      --known_bad_rows_;
-    } else {
-      results_.add_bad_row(row);
-    }
+void StageRun::add_bad_row(const pb::BadRow& row) {
+  // A later pass meets the same bad rows again, so those are not counted twice. It can meet new
+  // ones only if the input comes through a pipe command.
+  if (known_bad_rows_ > 0) {
+    --known_bad_rows_;
+  } else {
+    results_.add_bad_row(row);
   }
 }
 
@@ -228,7 +230,7 @@ void StageRun::resume(const pb::Progress& saved) {
   if (!saved.has_metrics()) return;
   open();
   queue_.restore(saved);
-  metrics_.restore(saved.metrics());
+  metrics_.merge(saved.metrics());
   known_bad_rows_ = saved.known_bad_rows();
   meter_.resume(saved.bytes(), metrics_.records());
 }

@@ -5,7 +5,6 @@
 #include "runtime/master/job/job_inputs.hpp"
 #include "runtime/master/job/job_results.hpp"
 #include "runtime/master/job/speed_meter.hpp"
-#include "runtime/master/job/sync_steps.hpp"
 #include "runtime/master/job/task_queue.hpp"
 
 namespace troupe {
@@ -21,6 +20,8 @@ class StageRun {
 
   const pb::Stage& stage() const { return stage_; }
   const SpeedMeter& meter() const { return meter_; }
+  /// The size of the stage's input, or 0 if that is unknown.
+  double input_bytes() const { return input_bytes_; }
   /// The status of a `stalled` stage also names a task that it waits for.
   pb::Status status(Time now, bool stalled) const;
 
@@ -37,11 +38,11 @@ class StageRun {
 
   /// Whether `read` is about a lease that `node` holds now. If not, the caller must ignore it.
   bool expects(NodeId node, const pb::TaskRead& read) const;
-  /// Whether `report` is about this stage, and the stage is open. If not, the caller must ignore
-  /// it.
-  bool expects(const pb::Report& report) const { return is_current(report.stage()); }
+  /// Whether `finished` is about tasks that `node` holds now, and is not a repeat. If not, the
+  /// caller must ignore it.
+  bool expects(NodeId node, const pb::Finished& finished) const;
   void task_read(const pb::TaskRead& read);
-  void report(const pb::Report& report);
+  void report(const pb::Finished& finished);
   void partition_saved(const pb::SavedPartition& partition);
 
   bool is_finished() const { return open_ && queue_.is_finished(); }
@@ -67,8 +68,7 @@ class StageRun {
   bool is_current(uint32_t stage) const { return open_ && stage == stage_.number(); }
   void open();
   void pass_over_late_tasks();
-  void count_whole_steps(TaskId task);
-  void count(const pb::Tally& tally, TaskId task);
+  void add_bad_row(const pb::BadRow& row);
   std::string waiting_for(bool stalled) const;
 
   pb::Stage stage_;
@@ -76,9 +76,9 @@ class StageRun {
   JobResults& results_;
   bool open_ = false;
   TaskQueue queue_;
-  SyncSteps steps_;
   Metrics metrics_;
   SpeedMeter meter_;
+  double input_bytes_ = 0;
   /// The number of rows that come before each task in this pass, and the pass's total. The
   /// learning-rate schedule uses these.
   std::vector<uint64_t> rows_before_;

@@ -2,9 +2,28 @@
 
 #include <algorithm>
 
+#include "runtime/base/error.hpp"
 #include "runtime/base/proto_arrays.hpp"
 
 namespace troupe {
+namespace {
+
+/// Returns the union of two sets, or nullopt if they overlap. Its time depends only on the number
+/// of their intervals.
+std::optional<IntervalSet> disjoint_union(const IntervalSet& one, const IntervalSet& other) {
+  std::vector<std::pair<uint64_t, uint64_t>> rising;
+  std::ranges::merge(one.intervals(), other.intervals(), std::back_inserter(rising));
+  std::vector<uint32_t> pairs;
+  for (const auto& [begin, end] : rising) {
+    if (!pairs.empty() && begin < pairs.back()) return std::nullopt;
+    const bool touches = !pairs.empty() && begin == pairs.back();
+    touches ? pairs.pop_back() : pairs.push_back(static_cast<uint32_t>(begin));
+    pairs.push_back(static_cast<uint32_t>(end));
+  }
+  return IntervalSet(pairs);
+}
+
+}  // namespace
 
 TaskQueue::TaskQueue(const std::vector<TaskId>& order, bool one_at_a_time)
     : one_at_a_time_(one_at_a_time), free_(order.begin(), order.end()), progress_(order.size()) {}
@@ -99,12 +118,13 @@ void TaskQueue::fail_reading(TaskId task, uint32_t batches, Ending ending) {
   close_if_done(task);
 }
 
-bool TaskQueue::finish_batch(TaskId task, uint32_t batch) {
+void TaskQueue::finish_batches(TaskId task, std::span<const uint32_t> pairs) {
   Progress& progress = progress_.at(number(task));
-  if (!progress.reported.insert(batch)) return false;
+  std::optional<IntervalSet> all = disjoint_union(progress.reported, IntervalSet(pairs));
+  if (!all) throw Error("a feeder has reported a batch of task {} twice", number(task));
+  progress.reported = std::move(*all);
   progress.losses = 0;
   close_if_done(task);
-  return true;
 }
 
 void TaskQueue::close_if_done(TaskId task) {

@@ -53,11 +53,16 @@ class TaskQueue {
   /// were reported, under this lease or an earlier one.
   [[nodiscard]] bool finish_reading(TaskId task, uint32_t batches, uint64_t hash = 0);
   void fail_reading(TaskId task, uint32_t batches, Ending ending);
-  /// Notes that a batch was reported. Returns false for a repeat, which must not be counted.
-  [[nodiscard]] bool finish_batch(TaskId task, uint32_t batch);
+  /// Notes that batches were reported, which are given as pairs of (begin, end). Throws if one of
+  /// them has been reported before.
+  void finish_batches(TaskId task, std::span<const uint32_t> pairs);
 
   bool has_free() const { return !free_.empty() && (!one_at_a_time_ || open_.empty()); }
   bool is_finished() const { return free_.empty() && open_.empty(); }
+  bool is_held_by(TaskId task, NodeId node) const {
+    const auto holder = open_.find(task);
+    return holder != open_.end() && holder->second == node;
+  }
   /// The tasks that are leased and not finished, with their holders.
   const std::map<TaskId, NodeId>& open() const { return open_; }
   const std::deque<TaskId>& free() const { return free_; }

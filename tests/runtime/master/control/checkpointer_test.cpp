@@ -30,13 +30,14 @@ TEST_CASE_FIXTURE(FakeCluster, "a checkpoint is committed only when every shard 
   CHECK(shard0->got<pb::Prune>().size() == prunes + 1);
 }
 
-TEST_CASE_FIXTURE(FakeCluster, "a sync checkpoint has whole steps and one step for all shards") {
+TEST_CASE_FIXTURE(
+    FakeCluster, "a sync checkpoint names the last counted step, and has one step for all shards") {
   start_job(R"(mode: "sync" push_every: 1 sync_batches: 2)");
   const pb::Lease lease = take_task();
-  for (const uint32_t batch : {0U, 1U, 2U}) report(lease, batch);
+  for (const uint32_t batch : {0U, 1U}) report(lease, batch);
   ask_for_checkpoint();
-  CHECK(shard0->last<pb::Hold>().has_whole());
-  report(lease, 3);
+  CHECK(shard0->last<pb::Hold>().whole().index() == 1);
+  for (const uint32_t batch : {2U, 3U}) report(lease, batch);
 
   pb::Held held;
   held.set_steps(1);

@@ -128,20 +128,15 @@ std::optional<pb::Lease>& FakeCluster::ask_for_task(const FakePeer& node) {
   return given;
 }
 
-void FakeCluster::report(const pb::Lease& lease, uint32_t batch, const std::string& bad_row) {
-  pb::Finished finished;
+pb::Pace FakeCluster::report(const pb::Lease& lease, uint32_t batch, const std::string& bad_row) {
+  pb::Finished finished = finished_batch(lease, batch);
   finished.set_epoch(epoch());
-  finished.mutable_report()->set_stage(lease.stage().number());
-  finished.mutable_report()->set_task(lease.task());
-  pb::Tally& tally = *finished.mutable_report()->add_tallies();
-  tally.set_batch(batch);
-  tally.set_records(10);
   if (!bad_row.empty()) {
-    pb::BadRow& row = *tally.add_bad_rows();
+    pb::BadRow& row = *finished.add_bad_rows();
     row.set_error("bad");
     row.set_text(bad_row);
   }
-  master->finished(finished);
+  return master->finished(worker->id(), finished);
 }
 
 std::optional<bool>& FakeCluster::ask_for_checkpoint() {

@@ -3,6 +3,7 @@
 #include "runtime/master/control/master_control.hpp"
 #include "tests/fixtures/checks.hpp"
 #include "tests/runtime/master/control/fake_io.hpp"
+#include "tests/runtime/master/job/finished_batch.hpp"
 
 namespace troupe::test {
 
@@ -48,7 +49,7 @@ class FakeCluster : public FakeHost {
   /// Asks for a task as the worker's feeder. Throws unless the master gives one at once.
   pb::Lease take_task() { return ask_for_task(*worker).value(); }
   /// Reports a batch of ten records. If `bad_row` is not empty, the batch also had that bad row.
-  void report(const pb::Lease& lease, uint32_t batch, const std::string& bad_row = "");
+  pb::Pace report(const pb::Lease& lease, uint32_t batch, const std::string& bad_row = "");
   /// Asks for a checkpoint. The result is filled in with whether it was taken.
   std::optional<bool>& ask_for_checkpoint();
 

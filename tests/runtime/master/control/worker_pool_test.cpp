@@ -22,6 +22,26 @@ TEST_CASE_FIXTURE(FakeCluster,
   CHECK(status().recoveries() == 0);
 }
 
+TEST_CASE_FIXTURE(FakeCluster, "a late report from a feeder that was restarted is not counted") {
+  start_job();
+  const pb::Lease old = take_task();
+  pb::LeaseRequest request;
+  request.set_epoch(epoch());
+  request.set_feeder(1);
+  std::optional<pb::Lease> again;
+  master->lease(worker->id(), request,
+                [&](std::optional<pb::Lease> lease) { again = std::move(lease); });
+  REQUIRE(again.value().task() == old.task());
+  report(old, 0);
+  CHECK(status().job().records_trained() == 0);
+
+  pb::Finished finished = finished_batch(*again, 0);
+  finished.set_epoch(epoch());
+  finished.set_feeder(1);
+  master->finished(worker->id(), finished);
+  CHECK(status().job().records_trained() == 10);
+}
+
 TEST_CASE_FIXTURE(FakeCluster, "a worker that refuses a job before it has begun fails the job") {
   const auto& summary = submit();
   io.run_disk();

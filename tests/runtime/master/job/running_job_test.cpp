@@ -6,6 +6,7 @@
 #include "tests/fixtures/checks.hpp"
 #include "tests/fixtures/fake_host.hpp"
 #include "tests/fixtures/samples.hpp"
+#include "tests/runtime/master/job/finished_batch.hpp"
 
 namespace troupe::test {
 namespace {
@@ -21,15 +22,6 @@ struct TwoFiles : FakeHost {
   }
 };
 
-pb::Report report_of(const pb::Lease& lease, uint32_t batch) {
-  pb::Report report;
-  report.set_stage(lease.stage().number());
-  report.set_task(lease.task());
-  report.add_tallies()->set_batch(batch);
-  report.mutable_tallies(0)->set_records(10);
-  return report;
-}
-
 }  // namespace
 
 TEST_CASE("a task is finished once it is read and all its batches are reported in any order") {
@@ -38,11 +30,12 @@ TEST_CASE("a task is finished once it is read and all its batches are reported i
   CHECK(queue.lease(kNode) == TaskId{0});
   CHECK_FALSE(queue.lease(kNode));
   CHECK(queue.finish_reading(TaskId{0}, 0));
-  CHECK(queue.finish_batch(TaskId{1}, 1));
-  CHECK(queue.finish_reading(TaskId{1}, 2));
-  CHECK_FALSE(queue.finish_batch(TaskId{1}, 1));
+  queue.finish_batches(TaskId{1}, std::array{1U, 3U, 5U, 6U});
+  CHECK(queue.finish_reading(TaskId{1}, 6));
+  CHECK_THROWS_AS(queue.finish_batches(TaskId{1}, std::array{0U, 2U}), Error);
+  queue.finish_batches(TaskId{1}, std::array{0U, 1U, 4U, 5U});
   CHECK_FALSE(queue.is_finished());
-  CHECK(queue.finish_batch(TaskId{1}, 0));
+  queue.finish_batches(TaskId{1}, std::array{3U, 4U});
   CHECK(queue.is_finished());
 }
 
@@ -55,14 +48,15 @@ TEST_CASE_FIXTURE(TwoFiles, "a job's stages come in order") {
   CHECK(stages == "scan|pass 1|saveout/pass-1|pass 2|saveout/pass-2|test|saveout|");
 }
 
-TEST_CASE_FIXTURE(TwoFiles, "a batch that is reported twice or for another stage is counted once") {
+TEST_CASE_FIXTURE(TwoFiles, "a report is not counted twice, or from another node or stage") {
   RunningJob run(plan(), clock);
   run.begin_stage();
   pb::Lease lease = run.stage_run().lease(kNode).value();
-  run.report(report_of(lease, 0));
-  run.report(report_of(lease, 0));
+  run.report(kNode, finished_batch(lease, 0));
+  run.report(kNode, finished_batch(lease, 0));
+  run.report(NodeId{2}, finished_batch(lease, 1));
   lease.mutable_stage()->set_number(9);
-  run.report(report_of(lease, 1));
+  run.report(kNode, finished_batch(lease, 2));
   CHECK(run.status().scores().records() == 10);
 }
 
@@ -70,18 +64,19 @@ TEST_CASE_FIXTURE(TwoFiles, "the status gives speed and time left and what holds
   RunningJob run(plan("passes: 2"), clock);
   run.begin_stage();
   const pb::Lease lease = run.stage_run().lease(kNode).value();
-  pb::Report report = report_of(lease, 0);
-  report.set_bytes(static_cast<double>(lease.input().file_bytes()));
-  report.set_busy_seconds(1.9);
+  pb::Finished finished = finished_batch(lease, 0);
+  finished.mutable_report()->set_bytes(static_cast<double>(lease.input().file_bytes()));
+  finished.mutable_report()->set_busy_seconds(1.9);
   clock.advance(2s);
-  run.report(report);
+  run.report(kNode, finished);
   CHECK(run.status().records_per_second() == 5);
   CHECK(run.status().fraction_done() == 0.25);
   CHECK(run.status().seconds_left() == 6);
   CHECK(run.status().bottleneck() == pb::TRAINER);
-  report.set_busy_seconds(0.1);
-  report.set_shard_seconds(1.1);
-  run.report(report);
+  finished = finished_batch(lease, 1);
+  finished.mutable_report()->set_busy_seconds(0.1);
+  finished.mutable_report()->set_shard_seconds(1.1);
+  run.report(kNode, finished);
   CHECK(run.status().bottleneck() == pb::SHARD);
 
   CHECK(run.status().doing() == "pass 1");
