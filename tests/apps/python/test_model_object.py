@@ -128,11 +128,11 @@ def test_a_loaded_model_predicts_as_before_once_its_folder_is_retrained(here):
 
 
 def test_every_call_warns_of_a_doubtful_file_again(here, capsys):
-    Path("quote.csv").write_text('label,x\n1,"big tv\n0,plain\n1,tv 32"\n')
+    Path("quote.psv").write_text('label|x\n1|"big tv\n0|plain\n1|tv 32"\n')
     for _ in range(2):
-        model = troupe.train("lr", "quote.csv", threads=1)
+        model = troupe.train("lr", "quote.psv", format="csv", threads=1)
         assert sum("a quote that opens" in warning for warning in model.summary["warnings"]) == 1
     for _ in range(2):
         capsys.readouterr()
-        model.predict("quote.csv")
+        model.predict("quote.psv")
         assert "a quote that opens" in capsys.readouterr().err
