@@ -41,6 +41,7 @@ const std::vector<Folder> kFolders = {
     {"runtime/metrics", "records nn"},
     {"runtime/trainer", "kernels formats params nn metrics"},
     {"runtime/storage", "params"},
+    {"runtime/storage/remote", "data params storage"},
     {"runtime/job/stages", "data"},
     {"runtime/job", "data params nn metrics trainer storage stages"},
     {"runtime/inference", "kernels data params nn metrics"},

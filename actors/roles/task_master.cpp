@@ -52,7 +52,13 @@ class TaskMasterState {
     }
   }
 
-  pb::SaveAnswer request_save(const pb::SaveRequest& request) {
+  caf::result<pb::SaveAnswer> request_save(const pb::SaveRequest& request) {
+    if (!savers_.contains(request.dataset()) && !make_room_for_saver()) {
+      return to_error(fmt::format(
+          "the models of {} datasets are being saved, and a master takes no more\n  ask again "
+          "when one of those rights has run out",
+          kMaxDatasets));
+    }
     Saver& saver = savers_[request.dataset()];
     pb::SaveAnswer answer;
     answer.set_granted(saver.trainer == request.trainer() || now() - saver.since >= saver.time);
@@ -71,6 +77,17 @@ class TaskMasterState {
   };
 
   Time now() const { return node_->host.clock.now(); }
+
+  /// Forgets the rights that have run out, if there are too many. Returns whether there is room.
+  bool make_room_for_saver() {
+    if (savers_.size() < kMaxDatasets) return true;
+    std::erase_if(savers_, [this](const auto& entry) {
+      const bool is_over = now() - entry.second.since >= entry.second.time;
+      if (is_over && node_->ledger) node_->ledger->erase(kSaverPrefix + entry.first);
+      return is_over;
+    });
+    return savers_.size() < kMaxDatasets;
+  }
 
   DatasetQueue& queue_for(const pb::DatasetCall& call) {
     const pb::Dataset& dataset = call.dataset();

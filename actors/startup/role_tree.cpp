@@ -30,6 +30,7 @@ ChildSpec own_subtree(const std::shared_ptr<Node>& node) {
     if (std::ranges::count(node->settings.info.own_roles(), own.name) == 0) continue;
     tree.children.push_back({own.name, [own, node] {
                                caf::actor started = own.spawn(RoleContext(node));
+                               if (!started) return started;
                                node->board.install(own.protocol,
                                                    make_role_proxy(own.name, started));
                                return started;
@@ -105,7 +106,18 @@ Roles::Roles(caf::actor_system& system, const Host& host, Threads threads,
     }
     node_->ledger_writer = node_->spawn_worker();
   }
-  root_ = supervise(system, node_->shown(tree_of(node_)));
+  // The writer cannot be left to end with the Node. CAF keeps the arguments of a role that threw as
+  // it started, and so the Node, for as long as one of that role's timers is pending.
+  const auto end_writer = [writer = caf::actor_cast<caf::actor>(node_->ledger_writer)] {
+    if (writer) shut_down(writer);
+  };
+  try {
+    root_ = supervise(system, node_->shown(tree_of(node_)));
+  } catch (const std::exception&) {
+    end_writer();
+    throw;
+  }
+  root_->attach_functor(end_writer);
   root_->attach_functor([&system, on_exit = settings.on_exit](const caf::error& reason) {
     if (reason != caf::exit_reason::user_shutdown) on_exit(to_message(system, reason));
   });

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "runtime/host/command_failure.hpp"
+#include "runtime/host/interruption.hpp"
 #include "runtime/host/process_group.hpp"
 
 namespace troupe {
@@ -70,6 +71,7 @@ class CommandOutput final : public Source {
         if (!process_.output().is_open()) return 0;
       }
       silence += wait();
+      if (silence >= kPollTime) InterruptionCheck::poll();
       watch(silence);
     }
   }

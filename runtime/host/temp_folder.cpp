@@ -92,6 +92,15 @@ void TempFolder::remove_abandoned() {
   }
 }
 
+Descriptor TempFolder::adopt(const std::string& folder) { return mark_in_use(folder); }
+
+bool TempFolder::is_temporary(const std::string& path) {
+  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  std::error_code error;
+  return std::filesystem::exists(folder / kScratchMark, error) ||
+         std::filesystem::exists(folder.parent_path() / kScratchMark, error);
+}
+
 TempFolder::TempFolder() : path_(absolute_path(temp_root()) + "/troupe-XXXXXX") {
   if (::mkdtemp(path_.data()) == nullptr) {
     throw Error(
@@ -100,17 +109,26 @@ TempFolder::TempFolder() : path_(absolute_path(temp_root()) + "/troupe-XXXXXX") 
   }
   mark_ = mark_in_use(path_);
   Pipe lifeline;
-  cleaner_ = spawn_bash(R"(trap '' HUP INT TERM; unset TMOUT; read -r; rm -rf -- "$TROUPE_TEMP")",
-                        std::array{lifeline.reader.get()}, 0, "TROUPE_TEMP=" + path_);
+  cleaner_ = spawn_bash(
+      R"(trap '' HUP INT TERM; unset TMOUT; read -r; [[ $REPLY == keep ]] || rm -rf -- "$TROUPE_TEMP")",
+      std::array{lifeline.reader.get()}, 0, "TROUPE_TEMP=" + path_);
   lifeline_ = std::move(lifeline.writer);
 }
 
-TempFolder::~TempFolder() {
+TempFolder::~TempFolder() { end_cleaner("\n"); }
+
+void TempFolder::keep() {
+  ::unlink((std::filesystem::path(path_) / kScratchMark).c_str());
+  end_cleaner("keep\n");
+}
+
+void TempFolder::end_cleaner(std::string_view line) {
+  if (!lifeline_.is_open()) return;
   // NFS cannot remove a folder that holds an open file.
   mark_.close();
   // Closing the pipe is not enough to wake the cleaner, because a forked process may also hold it
   // open. So write a line first.
-  std::ignore = ::write(lifeline_.get(), "\n", 1);
+  std::ignore = ::write(lifeline_.get(), line.data(), line.size());
   lifeline_.close();
   TEMP_FAILURE_RETRY(::waitpid(cleaner_, nullptr, 0));
 }

@@ -19,12 +19,23 @@ class TempFolder {
   ~TempFolder();
 
   const std::string& path() const { return path_; }
+  /// Makes it an ordinary folder, which nothing removes.
+  void keep();
+
+  /// Marks a folder that other code has made in $TMPDIR, with a name that starts with "troupe-".
+  /// Once the result is closed, `remove_abandoned` takes the folder for one of its own.
+  static Descriptor adopt(const std::string& folder);
+  /// Whether `path` lies in a marked folder, or in one of its sub-folders.
+  static bool is_temporary(const std::string& path);
 
   /// Removes the folders in $TMPDIR that a TempFolder of this user and machine has made, and whose
   /// process has ended. A folder that cannot be removed is left as it is.
   static void remove_abandoned();
 
  private:
+  /// Tells the cleaner what to do, and waits until it has ended.
+  void end_cleaner(std::string_view line);
+
   std::string path_;
   /// The folder's mark, which stays locked for as long as the folder is in use.
   Descriptor mark_;

@@ -28,6 +28,22 @@ std::string objective_of(const pb::Job& job) {
                                                        : Objective::kBinary);
 }
 
+/// Returns the settings of `input` that say what ids and numbers a row gives, and what its label
+/// means, but that the shapes of a model's tables do not show.
+std::string reading_of(const pb::Input& input, bool with_classes) {
+  pb::Input reading;
+  reading.set_lowercase(input.lowercase());
+  reading.set_split_punctuation(input.split_punctuation());
+  reading.set_ngrams(input.ngrams());
+  *reading.mutable_numbers() = input.numbers();
+  *reading.mutable_values() = input.values();
+  reading.set_value_divisor(input.value_divisor());
+  reading.set_positive_label(input.positive_label());
+  *reading.mutable_target() = input.target();
+  if (with_classes) *reading.mutable_classes() = input.classes();
+  return reading.SerializeAsString();
+}
+
 }  // namespace
 
 pb::Job inheritance(const pb::Job& parent) {
@@ -108,6 +124,16 @@ void reconcile_with_parent(pb::Job& job, const pb::Job& parent) {
     spdlog::warn("the model was trained with {}, so {} starts with no optimizer state",
                  parent.optimizer().name(), job.optimizer().name());
   }
+}
+
+void require_same_reading(const pb::Job& job, const pb::Input& loaded) {
+  // A model that has never been trained has no classes, and the job's scan finds them.
+  const bool with_classes = !loaded.classes().empty();
+  if (reading_of(job.input(), with_classes) == reading_of(loaded, with_classes)) return;
+  throw Error(
+      "{}: the model there reads its input otherwise than this job, so it has been replaced since "
+      "the job was made\n  submit the job again",
+      job.init_from());
 }
 
 void require_continuable(const pb::Job& job, const std::optional<pb::Job>& last) {

@@ -16,6 +16,10 @@ pb::Job inheritance(const pb::Job& parent);
 /// dropped.
 void reconcile_with_parent(pb::Job& job, const pb::Job& parent);
 
+/// Throws unless the model that a shard has loaded, whose input is `loaded`, gives its weights the
+/// same meaning as the model with which `job` was resolved. Another job may have replaced that one.
+void require_same_reading(const pb::Job& job, const pb::Input& loaded);
+
 inline constexpr const char* kNoLastJob =
     "--continue: the shards hold no finished job's tables, because the last job failed, a shard or "
     "the master was lost, or there was no job\n  start from a saved model with --init-from";

@@ -7,7 +7,6 @@
 #include "runtime/base/mode.hpp"
 #include "runtime/data/formats/format.hpp"
 #include "runtime/data/input/remote_files.hpp"
-#include "runtime/data/input/urls.hpp"
 #include "runtime/data/records/loss_needs.hpp"
 #include "runtime/job/built_in_models.hpp"
 #include "runtime/job/choose_settings.hpp"
@@ -271,10 +270,13 @@ void overlay(pb::Job& base, const pb::Job& top) {
   base.MergeFrom(top);
 }
 
+pb::Job with_settings(pb::Job asked, const std::vector<std::string>& settings) {
+  apply_settings(asked, settings, false);
+  return asked;
+}
+
 pb::Job resolve_job(const Host& host, pb::Job asked, const ResolveOptions& options) {
   apply_settings(asked, options.settings, false);
-  refuse_url("--output", asked.output());
-  refuse_url("--init-from", asked.init_from());
   read_feed(host.disk, asked);
   if (!asked.has_choices())
     asked.mutable_choices()->set_request(request_of(host.disk, asked, options.settings));

@@ -22,6 +22,9 @@ inline constexpr const char* kUsualModel = "@usual";
 /// concatenated.
 void overlay(pb::Job& base, const pb::Job& top);
 
+/// Returns `asked` with the arguments of --set applied, apart from those that change the graph.
+pb::Job with_settings(pb::Job asked, const std::vector<std::string>& settings);
+
 /// How much a new model's job learns from its training data. Each level includes those before it.
 enum class Fitting {
   /// Only the columns or slots, which is enough to parse the data.

@@ -8,6 +8,27 @@
 #include "runtime/storage/saved_model.hpp"
 
 namespace troupe {
+namespace {
+
+/// Loads the model that the job starts from, and says in `prepared` which model that was.
+void load_starting_model(Disk& disk, const pb::Prepare& prepare, ParameterStore& store,
+                         pb::Prepared& prepared) {
+  const std::string& given = prepare.job().init_from();
+  const std::string& folder = prepare.has_starting_copy() ? prepare.starting_copy() : given;
+  if (prepare.has_starting_copy() && !has_model(disk, folder)) {
+    throw Error(
+        "{}: a shard does not see this copy of {}\n  submit the job from a working folder that the "
+        "shards share",
+        folder, given);
+  }
+  PinnedModel pinned(disk, folder);
+  const pb::SavedModel model = read_model(pinned, folder);
+  load_parameters(pinned, folder, model, store);
+  prepared.set_starting_digest(model_digest(model));
+  *prepared.mutable_starting_input() = model.job().input();
+}
+
+}  // namespace
 
 pb::Prepared ShardTables::prepare(const pb::Prepare& prepare) {
   const pb::Job& job = prepare.job();
@@ -31,10 +52,7 @@ pb::Prepared ShardTables::prepare(const pb::Prepare& prepare) {
     covered_ = {*(saved_as_ = prepare.tables().name())};
   } else if (!prepare.has_tables() && !job.from_last_job()) {
     make_store(job, owned);
-    if (job.has_init_from()) {
-      PinnedModel pinned(disk_, job.init_from());
-      load_parameters(pinned, job.init_from(), read_model(pinned, job.init_from()), *store_);
-    }
+    if (job.has_init_from()) load_starting_model(disk_, prepare, *store_, prepared);
   }
   if (!store_) throw Error("--continue: a shard no longer has the last job's tables");
   store_->begin_epoch(prepare.epoch());

@@ -9,8 +9,14 @@
 
 namespace troupe {
 
-PinnedModel::PinnedModel(Disk& disk, const std::string& folder) : disk_(disk) {
+PinnedModel::PinnedModel(Disk& disk, const std::string& folder, const std::string& copy)
+    : disk_(disk) {
   if (folder.empty()) return;
+  if (!copy.empty()) {
+    original_ = join_path(folder, "");
+    copy_ = join_path(copy, "");
+    return;
+  }
   // An attempt fails if a save ends between the reading of the manifest and the opening of its
   // files.
   constexpr int kMaxAttempts = 100;
@@ -46,7 +52,13 @@ bool PinnedModel::open_partitions(const std::string& manifest, const std::string
   }
 }
 
+std::string PinnedModel::in_copy(const std::string& path) const {
+  if (copy_.empty() || !(path + '/').starts_with(original_)) return path;
+  return copy_ + path.substr(std::min(original_.size(), path.size()));
+}
+
 std::unique_ptr<Source> PinnedModel::open(const std::string& path, uint64_t offset) {
+  if (!copy_.empty()) return disk_.open(in_copy(path), offset);
   if (offset == 0 && (path.ends_with(kManifest) || path.ends_with(kRowsExtension))) {
     const std::string absolute = absolute_path(path);
     const std::lock_guard lock(mutex_);

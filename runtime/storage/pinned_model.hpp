@@ -17,7 +17,10 @@ class PinnedModel final : public Disk {
 
   /// If the folder has no readable model, nothing is pinned, and reading it fails as it would have.
   /// `folder` may be empty.
-  PinnedModel(Disk& disk, const std::string& folder);
+  ///
+  /// If a `copy` is given, that folder is read in place of `folder`, which may then be a URL. The
+  /// copy must not change, and its files can be read any number of times.
+  PinnedModel(Disk& disk, const std::string& folder, const std::string& copy = "");
 
   /// Returns `host` with this view as its disk.
   Host in(const Host& host) { return {*this, host.shell, host.clock, host.budget}; }
@@ -26,8 +29,12 @@ class PinnedModel final : public Disk {
   /// A model that is saved through this view takes the pinned one's place.
   void rename(const std::string& from, const std::string& to) override;
 
-  std::optional<FileInfo> info(const std::string& path) override { return disk_.info(path); }
-  std::vector<std::string> list(const std::string& folder) override { return disk_.list(folder); }
+  std::optional<FileInfo> info(const std::string& path) override {
+    return disk_.info(in_copy(path));
+  }
+  std::vector<std::string> list(const std::string& folder) override {
+    return disk_.list(in_copy(folder));
+  }
   std::vector<std::string> glob(const std::string& pattern) override { return disk_.glob(pattern); }
   std::unique_ptr<Sink> create(const std::string& path) override { return disk_.create(path); }
   std::unique_ptr<Sink> append(const std::string& path, uint64_t keep) override {
@@ -45,8 +52,13 @@ class PinnedModel final : public Disk {
   /// Opens every file that `manifest` names. Returns false, and keeps none, if one cannot be
   /// opened.
   bool open_partitions(const std::string& manifest, const std::string& folder);
+  /// Returns the path from which `path` is read.
+  std::string in_copy(const std::string& path) const;
 
   Disk& disk_;
+  /// The folder that has a copy, and that copy. Each ends with a slash, or both are empty.
+  std::string original_;
+  std::string copy_;
   std::mutex mutex_;
   /// The absolute path of the pinned `__model__`, and its bytes. Both are empty if none is pinned.
   std::string manifest_path_;

@@ -163,12 +163,26 @@ bool has_model(Disk& disk, const std::string& folder) {
   return disk.info(join_path(folder, kManifest)).has_value();
 }
 
+bool is_side_file(std::string_view name) {
+  return name == kHistoryFile || name == kReportFile || name == "__fluid__.json";
+}
+
+bool is_name_in_model(std::string_view name) {
+  return name == kManifest || is_side_file(name) || is_partition_file(name);
+}
+
+std::vector<std::string> row_files_of(const pb::SavedModel& model, const std::string& folder) {
+  std::vector<std::string> names;
+  for (const pb::SavedPartition& partition : model.partitions()) names.push_back(partition.file());
+  if (std::ranges::all_of(names, is_partition_file)) return names;
+  throw Error("{}: the file is damaged: it names a file that no model has",
+              join_path(folder, kManifest));
+}
+
 bool is_file_of_model(Disk& disk, const std::string& path) {
   const size_t start = path.rfind('/') + 1;
-  const std::string name = path.substr(start);
-  const bool reserved = name == kManifest || name == kHistoryFile || name == kReportFile ||
-                        name == "__fluid__.json" || is_partition_file(name);
-  return reserved && has_model(disk, start == 0 ? "." : path.substr(0, start));
+  return is_name_in_model(path.substr(start)) &&
+         has_model(disk, start == 0 ? "." : path.substr(0, start));
 }
 
 pb::SavedModel read_model(Disk& disk, const std::string& folder) {

@@ -45,6 +45,14 @@ void commit_model(Disk& disk, const std::string& folder, const pb::SavedModel& m
 void remove_unsaved_files(Disk& disk, const std::string& folder);
 
 bool has_model(Disk& disk, const std::string& folder);
+/// Whether this is the name of a file that troupe keeps beside a model, and that the model does not
+/// need.
+bool is_side_file(std::string_view name);
+/// Whether one of a model's files could have this name.
+bool is_name_in_model(std::string_view name);
+/// Returns the names of the partitions' files, in order. Throws if one would lead out of the
+/// model's `folder`.
+std::vector<std::string> row_files_of(const pb::SavedModel& model, const std::string& folder);
 /// Whether `path` is in the folder of a saved model, and has the name of one of a model's files.
 bool is_file_of_model(Disk& disk, const std::string& path);
 

@@ -49,7 +49,11 @@ using Echo = caf::typed_actor<Call<pb::Doing, pb::Doing>, Reminders>;
 
 Echo::behavior_type echo(Echo::pointer self, const RoleContext& node) {
   explain_exceptions(self);
-  if (node.option("broken") == "yes") throw Error("it cannot start");
+  if (node.option("broken") == "yes") {
+    // This timer outlives the role, and must not keep the node from ending.
+    after(self, std::chrono::hours(1), [] {});
+    throw Error("it cannot start");
+  }
   return {[self](const pb::Doing& asked) {
             auto answer = promise_of<pb::Doing>(self);
             after(self, std::chrono::milliseconds(1), [answer, asked] {
@@ -64,7 +68,10 @@ Echo::behavior_type echo(Echo::pointer self, const RoleContext& node) {
 }  // namespace
 
 TEST_CASE("a role of your own that ends fails its open requests, and starts again or gives up") {
-  const auto spawn = [](const RoleContext& node) { return node.system().spawn(echo, node); };
+  const auto spawn = [](const RoleContext& node) {
+    if (node.option("broken") == "at once") throw Error("it cannot be spawned");
+    return node.option("broken") == "empty" ? Echo() : node.system().spawn(echo, node);
+  };
   add_role<Echo>("echo", spawn);
   CHECK_THROWS_AS(add_role<Echo>("again", spawn), UsageError);
   const EmbeddedNode node({.roles = {"master", "echo"}, .shards = 0});
@@ -83,6 +90,14 @@ TEST_CASE("a role of your own that ends fails its open requests, and starts agai
 
   EmbeddedNode broken({.roles = {"master", "echo"}, .options = {{"broken", "yes"}}});
   CHECK_THROWS_WITH(broken.wait_for(std::chrono::seconds(120)), doctest::Contains("cannot start"));
+
+  const auto start_with = [](const std::string& fault) {
+    return error_of([&] {
+      EmbeddedNode({.roles = {"master", "shard", "echo"}, .options = {{"broken", fault}}});
+    });
+  };
+  CHECK(start_with("at once") == "it cannot be spawned");
+  CHECK(start_with("empty") == "the echo was not spawned");
 }
 
 TEST_CASE_FIXTURE(FakeHost, "a format, an optimiser and a dispatcher of your own train a model") {

@@ -10,8 +10,11 @@
 #include "runtime/data/input/bad_row_log.hpp"
 #include "runtime/data/input/batch_maker.hpp"
 #include "runtime/data/input/files.hpp"
+#include "runtime/data/input/remote_folder.hpp"
 #include "runtime/data/input/task_reader.hpp"
 #include "runtime/data/writers/converter.hpp"
+#include "runtime/host/interruption.hpp"
+#include "runtime/host/temp_folder.hpp"
 #include "runtime/job/resolve.hpp"
 #include "runtime/job/stages/job_scan.hpp"
 #include "runtime/job/text_format.hpp"
@@ -27,18 +30,43 @@ Compressor compressor_of(const Arguments& arguments) {
   throw UsageError("there is no compressor {}\n  choose one of snappy, gzip, none", quote(name));
 }
 
+[[noreturn]] void refuse_to_mix(const std::string& folder) {
+  throw Error(
+      "{}: it holds data already, which would be mixed with the converted files\n"
+      "  empty it, or choose another --output",
+      folder);
+}
+
+/// Throws unless a remote folder holds no data and can be written to.
+void require_room_for_parts(const RemoteFolder& remote) {
+  for (const auto& [name, file] : remote.list()) {
+    if (is_data(name.substr(0, name.find('/')))) refuse_to_mix(remote.url());
+  }
+  remote.require_writable();
+}
+
+/// Uploads the files in `folder`. If that fails, it removes those that have arrived, so that nobody
+/// takes them for all the data.
+void upload_parts(const RemoteFolder& remote, const std::string& folder) {
+  std::vector<std::string> names = remote.local_disk().list(folder);
+  std::erase_if(names, [](const std::string& name) { return name.starts_with('.'); });
+  try {
+    remote.put(folder, names);
+  } catch (const Error&) {
+    const InterruptionCheck uninterrupted([] {});
+    remote.remove(names);
+    throw;
+  }
+}
+
 /// The output files of a conversion. They are written under hidden names, which do not count as
 /// data, and `finish` renames them once all are complete.
 class Parts {
  public:
   Parts(Disk& disk, std::string folder) : disk_(disk), folder_(std::move(folder)) {
     disk.make_folder(folder_);
-    if (!(claim_ = disk.lock(folder_)) || std::ranges::any_of(disk.list(folder_), is_data)) {
-      throw Error(
-          "{}: it holds data already, which would be mixed with the converted files\n"
-          "  empty it, or choose another --output",
-          folder_);
-    }
+    if (!(claim_ = disk.lock(folder_)) || std::ranges::any_of(disk.list(folder_), is_data))
+      refuse_to_mix(folder_);
   }
   Parts(const Parts&) = delete;
   Parts& operator=(const Parts&) = delete;
@@ -126,9 +154,13 @@ void convert(const Arguments& arguments, const Host& host) {
       text ? to_multislot(job.input())
            : to_recordio(job.input(), compressor_of(arguments),
                          arguments.count("--chunk-records", UINT32_MAX, 1, UINT32_MAX));
-  Parts parts(host.disk, job.output());
+  const auto remote = RemoteFolder::at(host, job.output(), asked.input());
+  if (remote) require_room_for_parts(*remote);
+  std::optional<TempFolder> scratch;
+  const std::string folder = remote ? scratch.emplace().path() : job.output();
+  Parts parts(host.disk, folder);
   catch_signals();
-  BadRowLog bad_rows(host.disk, job.max_bad_rows(), job.output());
+  BadRowLog bad_rows(host.disk, job.max_bad_rows(), remote ? "" : folder);
   uint64_t records = 0;
   for (int i = 0; i < files.size(); ++i) {
     converter->begin_file(parts.create(fmt::format("part-{:05}{}", i, text ? "" : ".recordio")));
@@ -138,6 +170,7 @@ void convert(const Arguments& arguments, const Host& host) {
   if (records == 0) throw Error("the input has no usable records");
   if (text) parts.create("data_feed.proto")->write(to_text(multislot_feed(job.input())));
   parts.finish();
+  if (remote) upload_parts(*remote, folder);
   bad_rows.summarise();
   if (const Schema schema = schema_of(job.input()); !schema.classes.empty()) {
     spdlog::info("the labels are numbered from 0: {}", list_names(schema.classes, SIZE_MAX));
@@ -157,7 +190,8 @@ Command convert_command() {
           {"--data", "PATH...", "The data to convert: files, folders or globs, or - for stdin",
            "train", true},
           {"--to", "FORM", "The format to write: recordio or multislot", "", true},
-          {"--output", "DIR", "Write one file to this folder for each input file", "output", true},
+          {"--output", "DIR", "Write one file to this folder or URL for each input file", "output",
+           true},
           {"--compressor", "NAME", "How to compress RecordIO: snappy (the default), gzip or none"},
           {"--chunk-records", "N", "The most records in a RecordIO chunk (default: 1 MiB of them)"},
           json_flag(),

@@ -1,12 +1,12 @@
 #include <atomic>
 #include <filesystem>
-#include <future>
 
 #include "apps/cli/flags/command.hpp"
 #include "apps/cli/terminal/json.hpp"
 #include "apps/cli/terminal/signals.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/data/input/remote_files.hpp"
+#include "runtime/host/interruption.hpp"
 
 namespace troupe::cli {
 namespace {
@@ -55,30 +55,6 @@ std::vector<Download> own_downloads(const Arguments& arguments, const Host& host
   return own;
 }
 
-/// Copies one file, and returns its size. The file has a hidden name until it is complete.
-uint64_t fetch(const Host& host, const pb::Input& input, const Download& download,
-               const std::stop_token& stop) {
-  const std::filesystem::path target = download.target;
-  const std::string draft = target.parent_path() / ("." + target.filename().string());
-  host.disk.make_folder(target.parent_path());
-  const auto source = open_remote(host, input, download.file, stop);
-  const auto file = host.disk.create(draft);
-  uint64_t bytes = 0;
-  try {
-    std::vector<char> buffer(1 << 20);
-    while (const size_t count = source->read(buffer)) {
-      file->write({buffer.data(), count});
-      bytes += count;
-    }
-    file->sync();
-  } catch (const Error&) {
-    host.disk.remove(draft);
-    throw;
-  }
-  host.disk.rename(draft, target);
-  return bytes;
-}
-
 void download(const Arguments& arguments, const Host& host) {
   pb::Input input = arguments.job().input();
   const std::vector<std::string> paths = arguments.all("--data");
@@ -86,29 +62,12 @@ void download(const Arguments& arguments, const Host& host) {
   if (!input.has_storage()) throw UsageError("pass --storage with one of {}", storage_names());
   complete_storage(*input.mutable_storage());
   const std::vector<Download> downloads = own_downloads(arguments, host, input);
-  std::atomic<size_t> next = 0;
   std::atomic<uint64_t> bytes = 0;
-  std::stop_source stop;
-  std::exception_ptr failure;
-  const auto work = [&] {
-    try {
-      for (size_t i = next++; i < downloads.size() && !stop.stop_requested(); i = next++) {
-        bytes += fetch(host, input, downloads[i], stop.get_token());
-      }
-    } catch (const std::exception&) {
-      if (stop.request_stop()) failure = std::current_exception();
-    }
-  };
   catch_signals();
-  std::vector<std::future<void>> threads(arguments.count("--threads", 12, 1, 1024));
-  for (auto& thread : threads) thread = std::async(std::launch::async, work);
-  for (const auto& thread : threads) {
-    while (thread.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
-      if (has_signal()) stop.request_stop();
-    }
-  }
+  run_side_by_side(downloads.size(), arguments.count("--threads", 12, 1, 1024), [&](size_t i) {
+    bytes += fetch_remote(host, input, downloads[i].file, downloads[i].target);
+  });
   check_signals();
-  if (failure) std::rethrow_exception(failure);
 
   std::vector<std::string> files;
   for (const Download& each : downloads) {
@@ -121,21 +80,21 @@ void download(const Arguments& arguments, const Host& host) {
 }  // namespace
 
 Command download_command() {
-  return {
-      "download", "Copy remote files, or one worker's part of them, and print their paths",
-      "troupe download --storage hadoop --data /clicks/day1 --output day1 --rank 0 --workers 4",
-      with_storage_flags({
-          {"--data", "PATH...", "The remote files, folders or globs to copy", "", true},
-          {"--output", "DIR", "Copy the files to this folder, keeping their sub-folders", "", true},
-          {"--rank", "I",
-           "This worker's number (default: 0). With --workers N, it copies\n"
-           "the files I, I + N, I + 2N, ... in sorted order"},
-          {"--workers", "N", "How many workers divide the files among them (default: 1)"},
-          {"--max-files", "N", "Copy only the first N files, counted over all workers"},
-          {"--threads", "N", "How many files to copy at a time (default: 12)"},
-          json_flag(),
-      }),
-      download};
+  return {"download", "Copy remote files, or one worker's part of them, and print their paths",
+          "troupe download --storage hadoop --data /clicks/day1 --output day1 --rank 0 --workers 4",
+          with_storage_flags({
+              {"--data", "PATH...", "The remote files, folders or globs to copy", "", true},
+              local_path({"--output", "DIR",
+                          "Copy the files to this folder, keeping their sub-folders", "", true}),
+              {"--rank", "I",
+               "This worker's number (default: 0). With --workers N, it copies\n"
+               "the files I, I + N, I + 2N, ... in sorted order"},
+              {"--workers", "N", "How many workers divide the files among them (default: 1)"},
+              {"--max-files", "N", "Copy only the first N files, counted over all workers"},
+              {"--threads", "N", "How many files to copy at a time (default: 12)"},
+              json_flag(),
+          }),
+          download};
 }
 
 }  // namespace troupe::cli

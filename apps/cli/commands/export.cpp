@@ -13,17 +13,22 @@
 #include "runtime/data/formats/columns.hpp"
 #include "runtime/data/records/record.hpp"
 #include "runtime/inference/onnx.hpp"
+#include "runtime/storage/copy_model.hpp"
 #include "runtime/storage/partition_file.hpp"
+#include "runtime/storage/remote/model_upload.hpp"
 #include "runtime/storage/saved_model.hpp"
 
 namespace troupe::cli {
 namespace {
 
-/// Writes `head` to `path`, followed by whatever `add(row, text)` appends to `text` for each row.
+/// Returns the --output of the command, or the file `path` if that is given.
+Output output_of(const Arguments& arguments, const Host& host, const std::string& path = "") {
+  return {host, path.empty() ? arguments.text("--output") : path, arguments.job().input()};
+}
+
+/// Writes `head`, followed by whatever `add(row, text)` appends to `text` for each row.
 template <class Add>
-void write_rows(Disk& disk, const std::string& path, std::string head, const SortedRows& rows,
-                Add add) {
-  Output output(disk, path);
+void write_rows(Output&& output, std::string head, const SortedRows& rows, Add add) {
   rows.for_each([&](const RowView& row) {
     add(row, head);
     output.write_if_large(head);
@@ -34,7 +39,7 @@ void write_rows(Disk& disk, const std::string& path, std::string head, const Sor
 
 void export_tsv(const Arguments& arguments, const Host& host) {
   const SavedTable table(arguments, host);
-  write_rows(host.disk, arguments.text("--output"), "", {*table.store, table.index, host.budget},
+  write_rows(output_of(arguments, host), "", {*table.store, table.index, host.budget},
              [&](const RowView& row, std::string& text) {
                fmt::format_to(std::back_inserter(text), "{}\t{}\n", as_cell(table.key_of(row)),
                               fmt::join(row.weights, "\t"));
@@ -44,7 +49,7 @@ void export_tsv(const Arguments& arguments, const Host& host) {
 void export_counts(const Arguments& arguments, const Host& host) {
   const SavedTable table(arguments, host);
   if (is_dense(table.spec())) throw UsageError("a dense table has no ids to count");
-  write_rows(host.disk, arguments.text("--output"), "", {*table.store, table.index, host.budget},
+  write_rows(output_of(arguments, host), "", {*table.store, table.index, host.budget},
              [&, by_name = arguments.has("--names")](const RowView& row, std::string& text) {
                fmt::format_to(std::back_inserter(text), "{}\t{}\n",
                               by_name ? as_cell(table.key_of(row)) : std::to_string(row.key),
@@ -62,9 +67,8 @@ void export_word2vec(const Arguments& arguments, const Host& host) {
       });
   const NameHasher id_of(table.model.job().input());
   if (has_ngrams) spdlog::info("the rows of n-grams are left out");
-  write_rows(host.disk, arguments.text("--output"),
-             fmt::format("{} {}\n", rows.size(), table.spec().width()), rows,
-             [&](const RowView& row, std::string& text) {
+  write_rows(output_of(arguments, host), fmt::format("{} {}\n", rows.size(), table.spec().width()),
+             rows, [&](const RowView& row, std::string& text) {
                std::string key = table.key_of(row);
                if (std::ranges::any_of(key, is_space)) {
                  std::ranges::replace_if(key, is_space, '_');
@@ -87,25 +91,26 @@ std::string npy_header(size_t rows, size_t width) {
 }
 
 void export_npy(const Arguments& arguments, const Host& host) {
-  Disk& disk = host.disk;
   const SavedTable table(arguments, host);
   const SortedRows rows(*table.store, table.index, host.budget);
   const std::string path = arguments.text("--output", "-");
-  write_rows(disk, path, npy_header(rows.size(), table.spec().width()), rows,
+  Output output = output_of(arguments, host);
+  const bool is_file = output.is_file();
+  write_rows(std::move(output), npy_header(rows.size(), table.spec().width()), rows,
              [](const RowView& row, std::string& bytes) {
                bytes.append(reinterpret_cast<const char*>(row.weights.data()),
                             row.weights.size_bytes());
              });
   if (is_dense(table.spec())) return;
-  if (path == "-" || disk.info(path).value().kind != FileInfo::Kind::kFile) {
+  if (!is_file) {
     return spdlog::info(
         "the rows are in order of id; with --output FILE their keys are written too");
   }
   const std::string keys =
       path.substr(0, path.size() - (path.ends_with(".npy") ? 4 : 0)) + ".keys.txt";
-  write_rows(disk, keys, "", rows, [&](const RowView& row, std::string& text) {
-    text.append(table.key_of(row)) += '\n';
-  });
+  write_rows(
+      output_of(arguments, host, keys), "", rows,
+      [&](const RowView& row, std::string& text) { text.append(table.key_of(row)) += '\n'; });
   spdlog::info("the rows' keys are in {}", keys);
 }
 
@@ -117,26 +122,44 @@ void export_onnx(const Arguments& arguments, const Host& host) {
   }
   Disk& disk = host.disk;
   const pb::SavedModel model = read_model(disk, arguments.text("MODEL"));
-  Output output(disk, arguments.text("--output"));
+  Output output = output_of(arguments, host);
   output.write(to_onnx(model.job(), *load_weights(disk, arguments.text("MODEL"), model)));
   output.finish();
 }
 
-void export_serving(const Arguments& arguments, const Host& host) {
-  Disk& disk = host.disk;
-  const std::string source = arguments.text("MODEL");
-  const std::string folder = arguments.text("--output", "-");
-  if (folder == "-" || folder.empty())
-    throw UsageError("--to serving writes a model, and a model is a folder\n  pass --output DIR");
-  pb::SavedModel model = read_model(disk, source);
-  if (const auto there = disk.info(join_path(folder, kManifest));
-      there && there->identity == disk.info(join_path(source, kManifest)).value().identity) {
-    throw UsageError(
-        "{}: that is the model's own folder, and the model would lose its optimiser state\n  "
-        "choose another --output",
-        folder);
+/// Calls `write` with a claimed folder for the model that goes to --output, and then uploads that
+/// folder if --output is remote.
+void write_model(const Arguments& arguments, const Host& host,
+                 const std::function<void(const std::string&)>& write) {
+  const std::string output = arguments.text("--output", "-");
+  if (output == "-" || output.empty()) {
+    throw UsageError("--to {} writes a model, and a model is a folder\n  pass --output DIR",
+                     arguments.text("--to"));
   }
-  const auto claim = claim_folder(disk, folder);
+  std::optional<ModelUpload> upload;
+  std::optional<TempFolder> scratch;
+  if (auto remote = RemoteFolder::at(host, output, arguments.job().input()))
+    upload.emplace(std::move(*remote));
+  const std::string folder = upload ? join_path(scratch.emplace().path(), "model") : output;
+  const auto claim = claim_folder(host.disk, folder);
+  write(folder);
+  if (upload) upload->send(folder);
+}
+
+void export_copy(const Arguments& arguments, const Host& host) {
+  const std::string source = arguments.text("MODEL");
+  // A missing model is reported before the output is touched.
+  read_model(host.disk, source);
+  write_model(arguments, host, [&](const std::string& folder) {
+    catch_signals();
+    copy_model(host.disk, source, folder);
+    copy_side_files(host.disk, source, folder);
+  });
+}
+
+void save_for_serving(const Host& host, const std::string& source, pb::SavedModel model,
+                      const std::string& folder) {
+  Disk& disk = host.disk;
   const auto store = load_weights(disk, source, model, host.budget);
   model.mutable_job()->clear_optimizer();
   model.mutable_job()->mutable_optimizer()->set_name("sgd");
@@ -148,6 +171,23 @@ void export_serving(const Arguments& arguments, const Host& host) {
   }
   commit_model(disk, folder, model);
   std::move(discard).Cancel();
+}
+
+void export_serving(const Arguments& arguments, const Host& host) {
+  Disk& disk = host.disk;
+  const std::string source = arguments.text("MODEL");
+  const std::string output = arguments.text("--output", "-");
+  pb::SavedModel model = read_model(disk, source);
+  if (const auto there = disk.info(join_path(output, kManifest));
+      there && there->identity == disk.info(join_path(source, kManifest)).value().identity) {
+    throw UsageError(
+        "{}: that is the model's own folder, and the model would lose its optimiser state\n  "
+        "choose another --output",
+        output);
+  }
+  write_model(arguments, host, [&](const std::string& folder) {
+    save_for_serving(host, source, std::move(model), folder);
+  });
 }
 
 struct ExportForm {
@@ -162,7 +202,8 @@ constexpr ExportForm kWord2vec{"word2vec", export_word2vec};
 constexpr ExportForm kCounts{"counts", export_counts};
 constexpr ExportForm kOnnx{"onnx", export_onnx, false};
 constexpr ExportForm kServing{"serving", export_serving, false};
-constexpr std::array kExportForms{&kTsv, &kNpy, &kWord2vec, &kCounts, &kOnnx, &kServing};
+constexpr ExportForm kCopy{"copy", export_copy, false};
+constexpr std::array kExportForms{&kTsv, &kNpy, &kWord2vec, &kCounts, &kOnnx, &kServing, &kCopy};
 
 void export_model(const Arguments& arguments, const Host& host) {
   const ExportForm& form = find_by_name(kExportForms, arguments.text("--to"), "export --to");
@@ -177,17 +218,18 @@ void export_model(const Arguments& arguments, const Host& host) {
 }  // namespace
 
 Command export_command() {
-  return {"export",
-          "Write a saved model, or one of its tables, for other programs",
-          "troupe export model --to word2vec --output vectors.txt",
+  return {
+      "export", "Write a saved model, or one of its tables, for other programs",
+      "troupe export model --to word2vec --output vectors.txt",
+      with_client_flags(
           {saved_model_argument(),
            {"--to", "FORM", "What to write: " + names_in(kExportForms), "", true},
            table_flag(),
            memory_flag(),
            {"--ids", "", "Write numeric ids, even if the model knows their words or names"},
            {"--names", "", "Write a CSV's categories by name, such as user_id=7, and not by id"},
-           {"--output", "PATH", "Write to this path instead of stdout"}},
-          export_model};
+           {"--output", "PATH", "Write to this path or URL instead of stdout"}}),
+      export_model};
 }
 
 }  // namespace troupe::cli

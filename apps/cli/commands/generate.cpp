@@ -17,7 +17,7 @@ void generate_with(const Arguments& arguments, const Host& host) {
   }
   const uint64_t rows = arguments.number("--rows", 0);
   Generator generator(arguments.number("--seed", 1));
-  Output output(host.disk, arguments.text("--output"));
+  Output output(host, arguments.text("--output"), arguments.job().input());
   Auc best(Metrics::kFine);
   std::string text = Generator::kHeader;
   for (uint64_t row = 0; row < rows; ++row) {
@@ -46,18 +46,17 @@ void generate(const Arguments& arguments, const Host& host) {
 }  // namespace
 
 Command generate_command() {
-  return {"generate",
-          "Generate synthetic clicks in Criteo's format, or a CSV table of customers",
+  return {"generate", "Generate synthetic clicks in Criteo's format, or a CSV table of customers",
           "troupe generate clicks --rows 200000 --seed 1 > train.tsv",
-          {{"KIND", "clicks|customers", "The kind of data to generate", "", true},
-           {"--rows", "N", "How many rows to generate", "", true},
-           {"--seed", "N",
-            "The random seed (default: 1). Each seed gives other rows, but\n"
-            "all have the same pattern for a model to learn"},
-           {"--output", "FILE", "Write to this file instead of stdout"},
-           {"--json", "",
-            "Print the AUC of the true probabilities, as JSON.\n"
-            "This needs --output"}},
+          with_client_flags({{"KIND", "clicks|customers", "The kind of data to generate", "", true},
+                             {"--rows", "N", "How many rows to generate", "", true},
+                             {"--seed", "N",
+                              "The random seed (default: 1). Each seed gives other rows, but\n"
+                              "all have the same pattern for a model to learn"},
+                             {"--output", "FILE", "Write to this file or URL instead of stdout"},
+                             {"--json", "",
+                              "Print the AUC of the true probabilities, as JSON.\n"
+                              "This needs --output"}}),
           generate};
 }
 

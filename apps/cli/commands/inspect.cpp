@@ -133,10 +133,8 @@ void inspect(const Arguments& arguments, const Host& host) {
 }  // namespace
 
 Command inspect_command() {
-  return {"inspect",
-          "Check a saved model's files, and show its graph, inputs, tables and training",
-          "troupe inspect model",
-          {saved_model_argument(), json_flag()},
+  return {"inspect", "Check a saved model's files, and show its graph, inputs, tables and training",
+          "troupe inspect model", with_client_flags({saved_model_argument(), json_flag()}),
           inspect};
 }
 

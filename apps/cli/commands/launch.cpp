@@ -124,13 +124,17 @@ void serve_as_rank(const Arguments& arguments, const Host& host, const LocalClus
   }
 }
 
-void run_launched(const Arguments& arguments, const Host& host, pb::Job job,
+void run_launched(const Arguments& arguments, JobFolders& folders, pb::Job job,
                   const LocalCluster::Shape& shape) {
+  const Host& host = folders.host();
   job.set_workers(shape.workers);
   // Pulling ahead doubles the staleness, and on one machine there is little latency to hide.
   if (!job.has_staleness() && shape.workers > 2) job.set_staleness(0);
-  const pb::Plan plan = plan_for_cluster(host, job, shape.keeps_state);
+  pb::Plan plan = plan_for_cluster(host, job, shape.keeps_state, &folders);
+  name_temporary_files(plan);
 
+  // This comes before the cluster, so that it runs once the nodes have been killed.
+  absl::Cleanup discard = [&] { discard_interrupted_save(host.disk, plan.job().output()); };
   TcpTransport transport(security_of(arguments), peer_timeout_of(arguments, kLaunchPeerTimeout));
   LocalCluster cluster = start_cluster(shape, transport, host.clock);
   spdlog::info("the master is at {}", cluster.master().text());
@@ -152,10 +156,12 @@ void run_launched(const Arguments& arguments, const Host& host, pb::Job job,
     check_signals_for(arguments.text("--state"));
     throw;
   }
+  std::move(discard).Cancel();
+  folders.upload(summary);
   print_summary(arguments, job, summary, cluster.restarts());
 }
 
-void launch(const Arguments& arguments, const Host& host) {
+void launch(const Arguments& arguments, const Host& machine) {
   const Rank rank = SchedulerRank::from_environment();
   // An mpirun that is killed leaves its ranks running, so each rank watches its parent.
   if (rank) notice_orphaning();
@@ -166,13 +172,21 @@ void launch(const Arguments& arguments, const Host& host) {
   }
   const bool leads = !rank || rank->own == 0;
   if (!leads && arguments.has("--print-job")) return;
-  const auto job = job_of(arguments, host);
+  const pb::Job asked = asked_job(arguments, machine.disk);
+  JobFolders folders(machine, arguments, asked,
+                     leads ? OpenedModel::Use::kLoadElsewhere : OpenedModel::Use::kDescribe);
+  const Host& host = folders.host();
+  const auto job = job_of(arguments, host, asked);
   if (!job) return;
   require_training_files(*job);
   const LocalCluster::Shape shape = shape_of(arguments, *job, rank);
   if (!leads) return serve_as_rank(arguments, host, shape);
-  run_launched(arguments, host, *job, shape);
-  if (arguments.has("--state")) close_job(host.disk, arguments.text("--state"));
+  const std::string state = arguments.text("--state");
+  folders.open(*job, state,
+               rank ? JobFolders::Nodes::kAnywhere : JobFolders::Nodes::kOnThisMachine);
+  run_launched(arguments, folders, *job, shape);
+  if (!state.empty()) close_job(host.disk, state);
+  folders.close();
 }
 
 }  // namespace

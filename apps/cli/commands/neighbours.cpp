@@ -72,15 +72,15 @@ void neighbours(const Arguments& arguments, const Host& host) {
 }  // namespace
 
 Command neighbours_command() {
-  return {"neighbours",
-          "Print the nearest neighbours of a word or an entity, by cosine similarity",
+  return {"neighbours", "Print the nearest neighbours of a word or an entity, by cosine similarity",
           "troupe neighbours model violin",
-          {saved_model_argument(),
-           {"WORD", "TEXT", "A word, an entity's name, a category such as user_id=7, or an id", "",
-            true},
-           {"--top-k", "N", "How many neighbours to print (default: 10)"},
-           table_flag(),
-           json_flag()},
+          with_client_flags(
+              {saved_model_argument(),
+               {"WORD", "TEXT", "A word, an entity's name, a category such as user_id=7, or an id",
+                "", true},
+               {"--top-k", "N", "How many neighbours to print (default: 10)"},
+               table_flag(),
+               json_flag()}),
           neighbours};
 }
 

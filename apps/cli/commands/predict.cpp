@@ -32,7 +32,7 @@ void predict(const Arguments& arguments, const Host& host) {
   if (top_k == 0) throw UsageError("--top-k must be 1 or more");
   const Tasks files = whole_files(host, job.input(), job.test());
   check_files(host.disk, files, arguments.text("--output"));
-  Output output(host.disk, arguments.text("--output"));
+  Output output(host, arguments.text("--output"), arguments.job().input());
 
   const auto store =
       load_weights(host.disk, job.init_from(), read_model(host.disk, job.init_from()), host.budget);
@@ -66,7 +66,7 @@ Command predict_command() {
             "input.keep"},
            {"--top-k", "N", "How many of a classifier's likeliest labels to print (default: 1)"},
            memory_flag(),
-           {"--output", "FILE", "Write to this file instead of stdout"}}),
+           {"--output", "FILE", "Write to this file or URL instead of stdout"}}),
       predict};
 }
 

@@ -21,7 +21,7 @@ constexpr size_t kLinesShown = 80;
 void simulate_job(const Arguments& arguments, const Host& host) {
   if (arguments.has("--seeds") || arguments.has("--timeline"))
     throw UsageError("--job simulates one seed with no faults\n  leave out --seeds and --timeline");
-  const pb::Job job = job_of(arguments, host).value();
+  const pb::Job job = job_of(arguments, host, asked_job(arguments, host.disk)).value();
   require_training_files(job);
   if (job.cache()) throw UsageError("a simulated job has no cache\n  leave `cache` out of the job");
   const uint32_t trainers = arguments.count("--trainers", 10, 1, 1024);

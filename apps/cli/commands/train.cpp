@@ -14,14 +14,13 @@
 #include "runtime/data/cache/open_cache.hpp"
 #include "runtime/master/cluster/job_record.hpp"
 #include "runtime/net/tcp_transport.hpp"
-#include "runtime/storage/pinned_model.hpp"
 
 namespace troupe::cli {
 namespace {
 
 constexpr uint32_t kJobWaitSeconds = 300;
 
-void train_on_cluster(const Arguments& arguments, const Host& host, const Address& address) {
+void train_on_cluster(const Arguments& arguments, const Host& machine, const Address& address) {
   if (arguments.has("--state")) {
     throw UsageError(
         "a cluster keeps the state of its own jobs\n  pass --state to its master node");
@@ -39,25 +38,37 @@ void train_on_cluster(const Arguments& arguments, const Host& host, const Addres
   TcpTransport transport(security_of(arguments));
   const Seconds wait_limit(arguments.count("--wait", kJobWaitSeconds, 1, UINT32_MAX));
   MasterCaller master(transport, address, wait_limit, check_signals);
-  const auto job =
-      job_of(arguments, host, [&] { return master.ask<pb::LastJob>(pb::LastJobRequest()).job(); });
+  const pb::Job asked = asked_job(arguments, machine.disk);
+  JobFolders folders(machine, arguments, asked, OpenedModel::Use::kLoadElsewhere);
+  const Host& host = folders.host();
+  const auto job = job_of(arguments, host, asked,
+                          [&] { return master.ask<pb::LastJob>(pb::LastJobRequest()).job(); });
   if (!job) return;
-  const pb::Plan plan = plan_for_cluster(host, *job);
+  folders.open(*job, "", JobFolders::Nodes::kAnywhere);
+  const pb::Plan plan = plan_for_cluster(host, *job, false, &folders);
   const auto page = serve_status(arguments, status_of_master(transport, address));
   // Signals are caught only once the master has answered, because until then there is no job to
   // detach from.
   master.ask<pb::ClusterStatus>(pb::StatusRequest());
   catch_signals();
+  pb::Summary summary;
   try {
-    print_summary(arguments, *job, run_on_cluster(host, plan, master));
+    summary = run_on_cluster(host, plan, master);
   } catch (const Interrupted& interrupted) {
     const auto number = master.job_number();
     if (!number) throw;
+    folders.leave();
     throw Interrupted(interrupted.signal,
                       fmt::format("detached, and the job goes on\n  the same command follows it "
-                                  "again, and troupe cancel --master {} --job {} ends it",
+                                  "again{}, and troupe cancel --master {} --job {} ends it",
+                                  folders.has_remote_output() ? " and uploads its model" : "",
                                   address.text(), *number));
+  } catch (const Error&) {
+    if (!master.link() || master.link()->has_ended()) folders.leave();
+    throw;
   }
+  folders.upload(summary);
+  print_summary(arguments, *job, summary);
 }
 
 void train(const Arguments& arguments, const Host& machine) {
@@ -70,9 +81,10 @@ void train(const Arguments& arguments, const Host& machine) {
         "launch",
         rank->count);
   }
-  PinnedModel starting_model(machine.disk, arguments.job().init_from());
-  const Host host = starting_model.in(machine);
-  const auto job = job_of(arguments, host);
+  const pb::Job asked = asked_job(arguments, machine.disk);
+  JobFolders folders(machine, arguments, asked, OpenedModel::Use::kLoadHere);
+  const Host& host = folders.host();
+  const auto job = job_of(arguments, host, asked);
   if (!job) return;
   require_training_files(*job);
   const std::string state = state_of(arguments, *job);
@@ -81,8 +93,12 @@ void train(const Arguments& arguments, const Host& machine) {
       folder.empty()
           ? nullptr
           : open_cache(folder, arguments.size("--cache-size", kDefaultCacheBytes), host.budget);
-  print_summary(arguments, *job, run_here(arguments, host, *job, state, cache));
+  folders.open(*job, state, JobFolders::Nodes::kOnThisMachine);
+  const pb::Summary summary = run_here(arguments, host, *job, state, cache, &folders);
+  folders.upload(summary);
+  print_summary(arguments, *job, summary);
   if (!state.empty()) close_job(host.disk, state);
+  folders.close();
 }
 
 }  // namespace

@@ -3,25 +3,40 @@
 #include <CLI/CLI.hpp>
 #include <mutex>
 
+#include "apps/cli/terminal/signals.hpp"
 #include "apps/cli/terminal/warning_log.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/data/formats/format.hpp"
-#include "runtime/data/input/storage_clients.hpp"
+#include "runtime/data/input/remote_folder.hpp"
 #include "runtime/data/input/urls.hpp"
 #include "runtime/host/cgroup.hpp"
+#include "runtime/host/interruption.hpp"
 #include "runtime/host/memory_limit.hpp"
 #include "runtime/host/real_host.hpp"
 #include "runtime/host/temp_folder.hpp"
 #include "runtime/job/set_field.hpp"
-#include "runtime/storage/pinned_model.hpp"
+#include "runtime/storage/remote/opened_model.hpp"
 
 namespace troupe::cli {
+namespace {
+
+/// Throws if a flag that needs a local path has a remote one. That would otherwise be taken for a
+/// local folder with a name such as "s3:".
+void refuse_remote_paths(const Flags& flags, const Arguments& arguments, const Host& host) {
+  for (const Flag& flag : flags) {
+    const std::string path = flag.is_local ? arguments.text(flag.name()) : "";
+    if (scheme_of(path).empty() && !RemoteFolder::at(host, path, {})) continue;
+    throw UsageError(
+        "{} {}: this must be a path on a local or mounted disk, and not in remote storage\n  "
+        "choose a local folder",
+        flag.name(), path);
+  }
+}
+
+}  // namespace
 
 void Arguments::add(const Flag& flag, std::vector<std::string> values) {
-  for (const char* local : {"MODEL", "--output", "--init-from", "--state", "--cache"}) {
-    if (flag.name() == local) refuse_url(local, values.back());
-  }
   try {
     if (flag.takes_several() && !flag.field.empty()) {
       set_field(job_, flag.field, values);
@@ -83,9 +98,12 @@ void Command::operator()(const Arguments& arguments) const {
   const bool lacks_budget =
       !machine.budget && std::ranges::count(flags, "--memory", &Flag::name) > 0;
   const std::jthread watcher = limit && lacks_budget ? watch_memory(*limit) : std::jthread();
+  const InterruptionCheck interruption(check_signals);
+  refuse_remote_paths(flags, arguments, machine.host);
   if (!arguments.has("MODEL")) return run(arguments, machine.host);
-  PinnedModel pinned(machine.disk, arguments.text("MODEL"));
-  run(arguments, pinned.in(machine.host));
+  const OpenedModel model(machine.host, arguments.text("MODEL"), arguments.job().input(),
+                          OpenedModel::Use::kLoadHere);
+  run(arguments, model.host());
 }
 
 std::vector<Command> all_commands() {
@@ -166,27 +184,37 @@ Flags with_objective_flags(Flags first) {
 }
 
 Flags with_storage_flags(Flags first) {
+  first = with_client_flags(std::move(first));
   first.insert(
       first.end(),
-      {{"--storage", "NAME",
-        "Read paths that are not on this machine from remote storage.\n"
-        "One of: " +
-            storage_names() + " (default: from a URL's scheme)",
-        "input.storage.name"},
-       {"--list-command", "CMD", "A shell command that lists the remote files under $TROUPE_FILE",
+      {{"--list-command", "CMD", "A shell command that lists the remote files under $TROUPE_FILE",
         "input.storage.list_command"},
        {"--read-command", "CMD", "A shell command that prints the remote file $TROUPE_FILE",
-        "input.storage.read_command"},
-       {"--pipe-timeout", "SECONDS",
-        "Fail a pipe or storage command that neither reads nor prints\n"
-        "for this long. A storage command that keeps failing is also\n"
-        "tried again for this long (default: 600)",
-        "input.pipe_timeout_seconds"}});
+        "input.storage.read_command"}});
   return first;
 }
 
+Flags with_client_flags(Flags first) {
+  first.insert(first.end(), {{"--storage", "NAME",
+                              "The client for paths that are not on this machine.\n"
+                              "One of: " +
+                                  storage_names() + " (default: from a URL's scheme)",
+                              "input.storage.name"},
+                             {"--pipe-timeout", "SECONDS",
+                              "Fail a pipe or storage command that neither reads nor prints\n"
+                              "for this long. A storage command that keeps failing is also\n"
+                              "tried again for this long (default: 600)",
+                              "input.pipe_timeout_seconds"}});
+  return first;
+}
+
+Flag local_path(Flag flag) {
+  flag.is_local = true;
+  return flag;
+}
+
 Flag saved_model_argument(std::string field) {
-  return {"MODEL", "DIR", "The folder of a saved model", std::move(field), true};
+  return {"MODEL", "DIR", "The folder or URL of a saved model", std::move(field), true};
 }
 
 Flag threads_flag() {

@@ -25,6 +25,8 @@ struct Flag {
   /// The path of the job's field that the flag sets, such as "input.format". It may be empty.
   std::string field = {};
   bool required = false;
+  /// Whether the value is a path that cannot be in remote storage.
+  bool is_local = false;
 
   std::string name() const { return names.substr(0, names.find(',')); }
   bool takes_several() const { return value.ends_with("..."); }
@@ -93,8 +95,13 @@ Command download_command();
 Flags with_input_flags(Flags first);
 /// Returns `first` followed by the flags for remote storage.
 Flags with_storage_flags(Flags first);
+/// Returns `first` followed by those of the flags for remote storage that also apply to a remote
+/// model or --output.
+Flags with_client_flags(Flags first);
 /// Returns `first` followed by the flags that say what a model predicts.
 Flags with_objective_flags(Flags first);
+/// Returns `flag`, changed so that it refuses a path in remote storage.
+Flag local_path(Flag flag);
 Flag saved_model_argument(std::string field = "");
 Flag threads_flag();
 /// Returns the --memory flag. A command that has this flag is given a Host with that budget.

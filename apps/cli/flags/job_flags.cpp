@@ -34,20 +34,20 @@ Flags file_flags() {
        "valid"},
       {"--patience", "N", "With --valid: stop after N passes with no improvement (default: 3)",
        "patience"},
-      {"--output", "DIR", "Save the model in this folder", "output"},
+      {"--output", "DIR", "Save the model in this folder, which may be a URL", "output"},
       {"--save-every-pass", "", "Also save the model after each pass, as pass-N under --output",
        "save_every_pass"},
       {"--init-from", "MODEL", "Continue training from this saved model", "init_from"},
-      {"--state", "DIR",
-       "Keep checkpoints in this folder. If the job is interrupted,\n"
-       "repeat the same command to resume it"},
+      local_path({"--state", "DIR",
+                  "Keep checkpoints in this folder. If the job is interrupted,\n"
+                  "repeat the same command to resume it"}),
       {"--checkpoint-every", "SECONDS", "The time between checkpoints (default: 30)",
        "checkpoint_seconds"},
       {"--max-failed-tasks", "N", "Skip up to N unreadable files or parts of files (default: 0)",
        "max_failed_tasks"},
-      {"--cache", "DIR|temp|off",
-       "Keep parsed records for later passes and jobs (default: off).\n"
-       "With --master, pass --cache cluster"},
+      local_path({"--cache", "DIR|temp|off",
+                  "Keep parsed records for later passes and jobs (default: off).\n"
+                  "With --master, pass --cache cluster"}),
       cache_size_flag(),
   };
 }
@@ -126,12 +126,16 @@ Flags execution_flags() {
 
 }  // namespace
 
-std::optional<pb::Job> job_of(const Arguments& arguments, const Host& host,
-                              const std::function<pb::Job()>& last_job) {
+pb::Job asked_job(const Arguments& arguments, Disk& disk) {
   pb::Job asked;
-  if (arguments.has("--job")) asked = read_text_file<pb::Job>(host.disk, arguments.text("--job"));
+  if (arguments.has("--job")) asked = read_text_file<pb::Job>(disk, arguments.text("--job"));
   overlay(asked, arguments.job());
   if (arguments.has("--cache")) asked.set_cache(arguments.text("--cache") != "off");
+  return asked;
+}
+
+std::optional<pb::Job> job_of(const Arguments& arguments, const Host& host, pb::Job asked,
+                              const std::function<pb::Job()>& last_job) {
   if (!last_job) asked = spooled(host.disk, std::move(asked));
   pb::Job job = resolve_job(
       host, asked,

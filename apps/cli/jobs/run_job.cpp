@@ -17,15 +17,6 @@
 namespace troupe::cli {
 namespace {
 
-/// Removes the files of a save that a signal cut short. The job's node must have ended.
-void discard_interrupted_save(Disk& disk, const std::string& output, const pb::Stage& last) {
-  if (output.empty() || !disk.info(output)) return;
-  const auto claim = disk.lock(output);
-  if (!claim) return;
-  remove_unsaved_files(disk, output);
-  if (!last.folder().empty() && last.folder() != output) remove_unsaved_files(disk, last.folder());
-}
-
 /// Plans a job, and passes on what the command has warned of, for the job's report.
 pb::Plan plan_with_warnings(const Host& host, const pb::Job& job) {
   pb::Plan plan = make_plan(host, job);
@@ -36,36 +27,40 @@ pb::Plan plan_with_warnings(const Host& host, const pb::Job& job) {
 }  // namespace
 
 pb::Summary run_here(const Arguments& arguments, const Host& host, pb::Job job,
-                     const std::string& state, const std::shared_ptr<Cache>& cache) {
+                     const std::string& state, const std::shared_ptr<Cache>& cache,
+                     const JobFolders* folders) {
   if (job.workers() > 1) throw UsageError("--workers needs --master");
   if (!job.has_threads()) job.set_threads(usable_cores());
-  const pb::Plan plan =
-      state.empty() ? plan_with_warnings(host, job) : plan_for_cluster(host, job, true);
+  pb::Plan plan =
+      state.empty() ? plan_with_warnings(host, job) : plan_for_cluster(host, job, true, folders);
+  if (state.empty() && folders != nullptr) folders->redirect(plan);
+  name_temporary_files(plan);
   spdlog::debug("tasks: {} to train, {} to test; threads: {}", plan.train_size(), plan.test_size(),
                 job.threads());
   catch_signals();
   Progress progress(host.clock);
-  pb::Stage stage;
   try {
     LoneNode node(host, job.threads(), state, cache, kept_warnings());
     const auto page = serve_status(arguments, {[&] { return node.health(); }});
     return node.run(plan, [&](const pb::Status& status) {
-      stage = status.stage();
       if (state.empty()) check_signals();
       progress.show(status);
       return !has_signal();
     });
   } catch (const Error&) {
-    if (has_signal()) discard_interrupted_save(host.disk, job.output(), stage);
+    if (has_signal()) discard_interrupted_save(host.disk, plan.job().output());
     check_signals_for(state);
     throw;
   }
 }
 
-pb::Plan plan_for_cluster(const Host& host, pb::Job job, bool resumable) {
+pb::Plan plan_for_cluster(const Host& host, pb::Job job, bool resumable,
+                          const JobFolders* folders) {
   const auto make_absolute = [](std::string& path) { path = absolute_path(path); };
-  if (!job.output().empty()) make_absolute(*job.mutable_output());
-  if (job.has_init_from()) make_absolute(*job.mutable_init_from());
+  if (!job.output().empty() && (folders == nullptr || !folders->has_remote_output()))
+    make_absolute(*job.mutable_output());
+  if (job.has_init_from() && (folders == nullptr || !folders->has_remote_start()))
+    make_absolute(*job.mutable_init_from());
   // The files are listed before the patterns are made absolute, because the working folder's name
   // might itself contain pattern characters.
   pb::Plan plan = plan_with_warnings(host, job);
@@ -82,7 +77,33 @@ pb::Plan plan_for_cluster(const Host& host, pb::Job job, bool resumable) {
   }
   plan.set_only_test(false);
   if (resumable) stamp_files(host.disk, plan);
+  if (folders != nullptr) folders->redirect(plan);
   return plan;
+}
+
+void name_temporary_files(pb::Plan& plan) {
+  pb::Job& job = *plan.mutable_job();
+  for (Paths* paths : {job.mutable_train(), job.mutable_test(), job.mutable_valid()}) {
+    for (std::string& path : *paths) {
+      if (TempFolder::is_temporary(path))
+        path = fmt::format("({})", path.substr(path.rfind('/') + 1));
+    }
+  }
+}
+
+void discard_interrupted_save(Disk& disk, const std::string& output) {
+  try {
+    const auto claim = output.empty() || !disk.info(output) ? nullptr : disk.lock(output);
+    if (!claim) return;
+    remove_unsaved_files(disk, output);
+    for (const std::string& name : disk.list(output)) {
+      if (!name.starts_with("pass-") && name != "untested") continue;
+      const std::string folder = join_path(output, name);
+      if (const auto inner = disk.lock(folder)) remove_unsaved_files(disk, folder);
+    }
+  } catch (const Error& error) {
+    spdlog::debug("the files of an unfinished save are left until the next one: {}", error.what());
+  }
 }
 
 pb::Summary run_on_cluster(const Host& host, pb::Plan plan, MasterCaller& master) {

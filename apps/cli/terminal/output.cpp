@@ -7,16 +7,37 @@
 #include "runtime/storage/saved_model.hpp"
 
 namespace troupe::cli {
+namespace {
 
-Output::Output(Disk& disk, std::string path) : disk_(disk), path_(std::move(path)) {
+[[noreturn]] void refuse_file_of_model(const std::string& path) {
+  throw UsageError("{}: that file belongs to a saved model\n  choose another --output", path);
+}
+
+}  // namespace
+
+Output::Output(const Host& host, std::string path, const pb::Input& input)
+    : disk_(host.disk), path_(std::move(path)) {
   if (path_.empty() || path_ == "-" || path_ == "/dev/stdout") return;
-  if (is_file_of_model(disk, path_))
-    throw UsageError("{}: that file belongs to a saved model\n  choose another --output", path_);
-  const auto info = disk.info(path_);
-  const bool replaceable =
-      !path_.starts_with("/dev/fd/") && (!info || info->kind == FileInfo::Kind::kFile);
-  if (replaceable) removal_.emplace(draft_ = path_ + ".partial");
-  file_ = disk.create(replaceable ? draft_ : path_);
+  const auto remote = RemoteFolder::at(host, path_, input);
+  remote ? open_remote(*remote) : open_local();
+}
+
+void Output::open_local() {
+  if (is_file_of_model(disk_, path_)) refuse_file_of_model(path_);
+  const auto info = disk_.info(path_);
+  is_file_ = !path_.starts_with("/dev/fd/") && (!info || info->kind == FileInfo::Kind::kFile);
+  if (is_file_) removal_.emplace(draft_ = path_ + ".partial");
+  file_ = disk_.create(is_file_ ? draft_ : path_);
+}
+
+void Output::open_remote(const RemoteFolder& target) {
+  auto [folder, name] = target.as_file();
+  if (is_name_in_model(name) && folder.has(std::string(kManifest))) refuse_file_of_model(path_);
+  folder.require_writable();
+  remote_.emplace(std::move(folder));
+  path_ = std::move(name);
+  is_file_ = true;
+  file_ = disk_.create(join_path(scratch_.emplace().path(), path_));
 }
 
 Output::~Output() {
@@ -36,6 +57,10 @@ void Output::write_if_large(std::string& text) {
 }
 
 void Output::finish() {
+  if (remote_ && scratch_) {
+    file_->sync();
+    return remote_->put(scratch_->path(), {path_});
+  }
   if (draft_.empty()) return;
   file_->sync();
   disk_.rename(draft_, path_);

@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+
 #include "runtime/data/input/warn_once.hpp"
 #include "runtime/master/cluster/log_tail.hpp"
 

@@ -4,6 +4,8 @@
 
 #include <exception>
 
+#include "runtime/host/interruption.hpp"
+
 namespace troupe::python {
 
 /// The exception that ends a daemon thread's call when the interpreter is exiting. Python sees it
@@ -38,6 +40,7 @@ template <class Work>
 auto without_gil(Work work) {
   check_ending();
   const ReleasedGil released;
+  const InterruptionCheck interruption(check_signals);
   return work();
 }
 

@@ -1,5 +1,7 @@
 // This file binds commands, sessions and saved models to Python.
 
+#include <fcntl.h>
+
 #include "apps/cli/flags/embedded_command.hpp"
 #include "apps/cli/run.hpp"
 #include "apps/cli/terminal/warning_log.hpp"
@@ -10,6 +12,7 @@
 #include "runtime/data/formats/format.hpp"
 #include "runtime/data/input/bad_row_log.hpp"
 #include "runtime/data/input/read_batches.hpp"
+#include "runtime/data/input/remote_folder.hpp"
 #include "runtime/data/input/warn_once.hpp"
 #include "runtime/inference/predictor.hpp"
 #include "runtime/inference/table_rows.hpp"
@@ -18,7 +21,7 @@
 #include "runtime/job/resolve.hpp"
 #include "runtime/job/text_format.hpp"
 #include "runtime/params/exchange/dispatcher.hpp"
-#include "runtime/storage/pinned_model.hpp"
+#include "runtime/storage/remote/opened_model.hpp"
 #include "runtime/storage/saved_model.hpp"
 
 namespace troupe::python {
@@ -68,6 +71,7 @@ class LoadedModel {
   /// the centre of its labels, so that a float keeps their digits.
   Rows predict(const cli::GivenFlags& flags, bool standardised, LogRelay& relay) {
     forget_file_warnings();
+    const InterruptionCheck interruption([&] { relay.check(); });
     const Host host = pinned_.in(machine_.host);
     const pb::Job job = resolve_job(host, arguments_of(cli::predict_command(), flags).job());
     Predictor predictor(job, *store_, 1);
@@ -175,6 +179,13 @@ void bind_model(py::module_& module) {
       });
 }
 
+/// Returns the settings that --storage gives, or none if `storage` is empty.
+pb::Input input_with(const std::string& storage) {
+  pb::Input input;
+  if (!storage.empty()) input.mutable_storage()->set_name(storage);
+  return input;
+}
+
 /// Binds what the package needs to run a command as a Python function, and to reword its messages.
 void bind_calls(py::module_& module) {
   module.def("call", [](const std::string& name, const cli::GivenFlags& flags,
@@ -201,10 +212,25 @@ void bind_calls(py::module_& module) {
   module.def("is_table_format", [](const std::string& name) {
     return name != "recordio" && find_format(name).is_table;
   });
-  module.def("describe_model", [](const std::string& folder) {
+  module.def("describe_model", [](const std::string& folder, const std::string& storage) {
     return without_gil([&] {
-      PosixDisk disk;
-      return brief_json_of(read_model(disk, folder));
+      RealHost machine;
+      const OpenedModel model(machine.host, folder, input_with(storage),
+                              OpenedModel::Use::kDescribe);
+      return brief_json_of(read_model(model.host().disk, folder));
+    });
+  });
+  module.def("is_remote", [](const std::string& path, const std::string& storage) {
+    return without_gil([&] {
+      RealHost machine;
+      return RemoteFolder::at(machine.host, path, input_with(storage)).has_value();
+    });
+  });
+  module.def("adopt_scratch", [](const std::string& folder) {
+    return without_gil([&] {
+      static std::once_flag first_folder;
+      std::call_once(first_folder, TempFolder::remove_abandoned);
+      return ::fcntl(TempFolder::adopt(folder).get(), F_DUPFD_CLOEXEC, 0);
     });
   });
 }

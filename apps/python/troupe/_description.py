@@ -33,8 +33,8 @@ class Description:
         self.target: tuple[float, float] = target.get("centre", 0.0), target.get("spread", 1.0)
 
     @classmethod
-    def of_folder(cls, folder: Path) -> "Description":
-        return cls(json.loads(_native.describe_model(os.fsencode(folder))))
+    def of_folder(cls, folder: Path, storage: str | None = None) -> "Description":
+        return cls(json.loads(_native.describe_model(os.fsencode(folder), storage or "")))
 
     def __str__(self) -> str:
         job = self._saved["job"]

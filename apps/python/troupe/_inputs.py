@@ -199,6 +199,6 @@ def without_paths(message: str) -> str:
         text = f"the {noun}" if os.path.exists(match["path"]) else f"another {noun}"
         return text + (f", row {int(match['row']) - 1} (counting from 0)" if match["row"] else "")
 
-    folder = re.escape(os.path.join(tempfile.gettempdir(), _PREFIX))
+    folder = re.escape(os.path.join(tempfile.gettempdir(), "")) + rf"(?:troupe-\w+/)?{_PREFIX}"
     row = r"(?:(?::|, row |, record )(?P<row>\d+))?"
     return re.sub(rf"(?P<path>{folder}\w+/(?P<noun>[a-z-]+)){row}", name, message)

@@ -46,7 +46,7 @@ def _choices() -> dict[str, list[str]]:
         "--quotes": ["double", "backslash", "none"],
         "--delimiter": ["tab"],
         "--pipe": ["xzcat"],
-        "--to": ["tsv", "npy", "word2vec", "counts", "onnx", "serving"],
+        "--to": ["tsv", "npy", "word2vec", "counts", "onnx", "serving", "copy"],
     }
 
 

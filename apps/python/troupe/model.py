@@ -19,6 +19,7 @@ from ._calls import Call, calling
 from ._description import Description
 from ._inputs import holds_rows
 from ._model_files import read_files, read_history, write_files
+from ._remote_models import copy_model, is_remote
 from ._scratch import ScratchFolder
 from .errors import Error, UsageError
 
@@ -75,12 +76,26 @@ class _Tables(Mapping[str, Table]):
 class Model:
     """A saved model, as `train` and `load` return it. Do not change its folder while using it."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = os.path.abspath(folder)
+    # The model's place in remote storage, if that is where it was saved.
+    _url: str | None = None
+
+    def __init__(self, folder: Path, storage: str | None = None) -> None:
+        if is_remote(folder, storage):
+            self._url, self._storage = os.fsdecode(folder), storage
+        else:
+            self.folder = os.path.abspath(folder)
         self.summary: dict[str, Any] = {}
         # Whatever keeps a temporary folder in being for as long as the model lives.
         self._scratch: object = None
         self._pipe: object = None
+
+    @cached_property
+    def folder(self) -> str:
+        """The model's local folder. A remote model is downloaded when this is first needed."""
+        scratch = ScratchFolder()
+        copy_model(self._url or "", f"{scratch.path}/model", self._storage)
+        self._scratch = scratch
+        return f"{scratch.path}/model"
 
     def __fspath__(self) -> str:
         return self.folder
@@ -89,13 +104,13 @@ class Model:
         try:
             facts = [str(self._described)]
         except Error:
-            return f"<troupe.Model in {self.folder!r}, which cannot be read>"
+            return f"<troupe.Model in {self._url or self.folder!r}, which cannot be read>"
         for part in "valid", "test":
             scores = self.summary.get(part, {})
             known = [name for name in ("auc", "accuracy", "rmse", "loss") if scores.get(name)]
             facts += [f"{part} {name} {scores[name]:.4g}" for name in known[:1]]
-        if self._scratch is None:
-            facts.append(f"saved in {self.folder!r}")
+        if self._url or self._scratch is None:
+            facts.append(f"saved in {self._url or self.folder!r}")
         return f"<troupe.Model {', '.join(facts)}>"
 
     def __getstate__(self) -> dict[str, Any]:
@@ -160,7 +175,13 @@ class Model:
             call.run()
 
     def save(self, folder: Path) -> None:
-        """Copies the model to a new folder, which appears only once the copy is complete."""
+        """Copies the model to a new folder, which appears only once the copy is complete.
+
+        In remote storage, it replaces the model that is there.
+        """
+        if is_remote(folder):
+            copy_model(self.folder, folder)
+            return
         if os.path.exists(folder):
             raise UsageError(f"{os.fspath(folder)}: the path already exists\n  choose a new folder")
         parent = os.path.dirname(os.path.abspath(folder))
@@ -234,17 +255,24 @@ def train(
     if flags.get("output") is None:
         scratch = ScratchFolder()
         flags["output"] = f"{scratch.path}/model"
-    trained = Model(flags["output"])
+    trained = Model(flags["output"], flags.get("storage"))
     trained._scratch, trained._pipe = scratch, flags.get("pipe")
     parent = flags.get("init_from")
-    with calling("train", "train", flags, lambda: parent and Description.of_folder(parent)) as call:
+
+    def describe_parent() -> Description | None:
+        return Description.of_folder(parent, flags.get("storage")) if parent else None
+
+    with calling("train", "train", flags, describe_parent) as call:
         trained.summary = call.run_for_json()
     return trained
 
 
-def load(folder: Path) -> Model:
-    """Opens a model that any part of troupe has saved, and verifies its checksums."""
-    model = Model(folder)
+def load(folder: Path, storage: str | None = None) -> Model:
+    """Opens a model that any part of troupe has saved, and verifies its checksums.
+
+    `folder` may be remote. `storage` names the client for a URL whose scheme has none.
+    """
+    model = Model(folder, storage)
     _ = model._loaded
     return model
 

@@ -4,9 +4,8 @@
 #include <fnmatch.h>
 #include <spdlog/spdlog.h>
 
-#include <condition_variable>
-#include <map>
-#include <mutex>
+#include <filesystem>
+#include <thread>
 
 #include "runtime/base/checksum.hpp"
 #include "runtime/base/model_files.hpp"
@@ -16,13 +15,12 @@
 #include "runtime/data/input/files.hpp"
 #include "runtime/data/input/retry_schedule.hpp"
 #include "runtime/data/input/urls.hpp"
+#include "runtime/host/interruption.hpp"
 
 namespace troupe {
 namespace {
 
 constexpr size_t kMaxListingBytes = size_t{1} << 30;
-
-using FilesByPath = std::map<std::string, pb::Task>;
 
 /// When this thread last gave up on an outage, unless a command has worked since. Before a job
 /// starts, it lists and samples its files several times, and only the last failure ends it. So an
@@ -43,6 +41,7 @@ std::string reason_to_retry(const Error& error) {
 /// there is to be none. Only what may be an outage is tried for as long as `limit`.
 void await_next_attempt(const Error& error, RetrySchedule& schedule, const Clock& clock,
                         Seconds limit, const std::stop_token& stop) {
+  InterruptionCheck::poll();
   const auto* failure = dynamic_cast<const CommandFailure*>(&error);
   const bool is_outage = failure != nullptr && fault_of(*failure) == StorageFault::kOutage;
   const Time now = clock.now();
@@ -51,10 +50,11 @@ void await_next_attempt(const Error& error, RetrySchedule& schedule, const Clock
   if (is_outage && (is_known || !pause)) gave_up_on_store = now;
   if (!pause || stop.stop_requested()) throw;
   spdlog::warn("trying again in {:.1f} s: {}", pause->count(), reason_to_retry(error));
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, *pause, [] { return false; });
-  if (stop.stop_requested()) throw;
+  for (Seconds left = *pause; left > Seconds(0); left -= kTimeBetweenChecks) {
+    std::this_thread::sleep_for(std::min<Seconds>(left, kTimeBetweenChecks));
+    InterruptionCheck::poll();
+    if (stop.stop_requested()) throw;
+  }
 }
 
 /// Runs `script` on the path of `like`, with its timeout.
@@ -194,7 +194,7 @@ bool is_wanted(const std::string& file, const std::string& path) {
 
 /// Removes from `files` what belongs to the saved model in `folder`, which ends with a slash. That
 /// is only the history and the report if `path` names the folder itself, or picks files within it.
-void leave_out_model(const std::string& folder, const std::string& path, FilesByPath& files) {
+void leave_out_model(const std::string& folder, const std::string& path, RemoteFiles& files) {
   const std::string name = folder.substr(0, folder.size() - 1);
   const bool is_found =
       listed_folder(path) == path
@@ -207,10 +207,9 @@ void leave_out_model(const std::string& folder, const std::string& path, FilesBy
     file = files.erase(file);
 }
 
-/// Returns the data files of a listing that `path` refers to.
-FilesByPath files_in_listing(std::string_view listing, const std::string& path) {
-  FilesByPath files;
-  std::vector<std::string> models;
+/// Returns all the files of a listing of `path`.
+RemoteFiles all_in_listing(std::string_view listing, const std::string& path) {
+  RemoteFiles files;
   for (const absl::string_view raw :
        absl::StrSplit(std::string(listing), absl::ByAnyChar("\r\n"), absl::SkipWhitespace())) {
     const std::string line(raw);
@@ -229,16 +228,25 @@ FilesByPath files_in_listing(std::string_view listing, const std::string& path) 
       file.set_file_bytes(*bytes);
       file.set_stamp(stable_hash(line));
     }
-    const size_t name = file.path().find_last_of("/:") + 1;
-    if (name > 0 && file.path().substr(name) == kManifest)
-      models.push_back(file.path().substr(0, name));
-    if (is_wanted(file.path(), path)) files[cells.back()] = std::move(file);
+    files[cells.back()] = std::move(file);
   }
+  return files;
+}
+
+/// Returns the data files of a listing that `path` refers to.
+RemoteFiles files_in_listing(std::string_view listing, const std::string& path) {
+  RemoteFiles files = all_in_listing(listing, path);
+  std::vector<std::string> models;
+  for (const auto& [listed, file] : files) {
+    const size_t name = listed.find_last_of("/:") + 1;
+    if (name > 0 && listed.substr(name) == kManifest) models.push_back(listed.substr(0, name));
+  }
+  std::erase_if(files, [&](const auto& file) { return !is_wanted(file.first, path); });
   for (const std::string& folder : models) leave_out_model(folder, path, files);
   return files;
 }
 
-Tasks as_tasks(const FilesByPath& files, const std::string& path) {
+Tasks as_tasks(const RemoteFiles& files, const std::string& path) {
   if (files.empty()) throw Error("{}: the list command finds no data file there", path);
   Tasks tasks;
   for (const auto& [name, file] : files) *tasks.Add() = file;
@@ -268,8 +276,8 @@ PipeCommand list_command_for(const pb::Input& input, const std::string& pattern)
   return command;
 }
 
-RemoteListing run_listing(const Host& host, const pb::Input& input, const std::string& pattern) {
-  const PipeCommand command = list_command_for(input, pattern);
+RemoteListing run_listing(const Host& host, const pb::Input& input, const PipeCommand& command,
+                          const std::string& pattern) {
   const StorageClient* client = client_of_command(input.storage().list_command());
   for (RetrySchedule schedule;;) {
     try {
@@ -280,7 +288,7 @@ RemoteListing run_listing(const Host& host, const pb::Input& input, const std::s
       throw Error("{}: the list command printed more than 1 GiB", pattern);
     } catch (const CommandFailure& failure) {
       PipeCommand probe = command;
-      if (command.path != listed_folder(pattern)) probe.path += '*';
+      if (command.command != input.storage().list_command()) probe.path += '*';
       if (is_not_found(host.shell, probe, client, failure)) return {"", failure.errors};
       await_next_attempt(failure, schedule, host.clock, command.timeout, {});
     }
@@ -314,11 +322,12 @@ Tasks parse_listing(std::string_view listing, const std::string& path) {
 }
 
 Tasks list_remote(const Host& host, const pb::Input& input, const std::string& path) {
-  FilesByPath files;
+  RemoteFiles files;
   bool exists = false;
   std::string errors;
   const auto add = [&](const std::string& pattern) {
-    const RemoteListing listing = run_listing(host, input, pattern);
+    const RemoteListing listing =
+        run_listing(host, input, list_command_for(input, pattern), pattern);
     exists = exists || !listing.lines.empty();
     errors = listing.errors;
     files.merge(files_in_listing(listing.lines, pattern));
@@ -331,6 +340,12 @@ Tasks list_remote(const Host& host, const pb::Input& input, const std::string& p
   return as_tasks(files, path);
 }
 
+RemoteFiles list_everything(const Host& host, const pb::Input& input, const std::string& path) {
+  const PipeCommand command{
+      input.storage().list_command(), path, Seconds(input.pipe_timeout_seconds()), {}, "list"};
+  return all_in_listing(run_listing(host, input, command, path).lines, path);
+}
+
 std::unique_ptr<Source> open_remote(const Host& host, const pb::Input& input, const pb::Task& file,
                                     const std::stop_token& stop) {
   return std::make_unique<RemoteFile>(
@@ -338,6 +353,42 @@ std::unique_ptr<Source> open_remote(const Host& host, const pb::Input& input, co
       PipeCommand{input.storage().read_command(), file.path(),
                   Seconds(input.pipe_timeout_seconds()), stop, "read"},
       file);
+}
+
+uint64_t fetch_remote(const Host& host, const pb::Input& input, const pb::Task& file,
+                      const std::string& target) {
+  const std::filesystem::path path = target;
+  const std::string draft = path.parent_path() / ("." + path.filename().string());
+  host.disk.make_folder(path.parent_path());
+  const auto source = open_remote(host, input, file);
+  const auto copy = host.disk.create(draft);
+  uint64_t bytes = 0;
+  try {
+    std::vector<char> buffer(1 << 20);
+    while (const size_t count = source->read(buffer)) {
+      copy->write({buffer.data(), count});
+      bytes += count;
+      InterruptionCheck::poll();
+    }
+    copy->sync();
+  } catch (const Error&) {
+    host.disk.remove(draft);
+    throw;
+  }
+  host.disk.rename(draft, target);
+  return bytes;
+}
+
+void run_storage_command(const Host& host, const PipeCommand& command, const std::string& input,
+                         Seconds limit) {
+  for (RetrySchedule schedule;;) {
+    try {
+      host.shell.pipe(command, std::make_unique<JoinedSource>(input))->read_up_to(kMaxListingBytes);
+      return gave_up_on_store.reset();
+    } catch (const CommandFailure& failure) {
+      await_next_attempt(failure, schedule, host.clock, limit, {});
+    }
+  }
 }
 
 }  // namespace troupe

@@ -3,6 +3,7 @@
 // Remote files are in storage that only the user's own client can reach, such as S3 or HDFS. They
 // are listed and read by running shell commands.
 
+#include <map>
 #include <stop_token>
 
 #include "runtime/data/input/split.hpp"
@@ -24,9 +25,22 @@ std::string listed_folder(const std::string& path);
 /// sorted order.
 Tasks parse_listing(std::string_view listing, const std::string& path);
 
+/// Remote files by their paths or names.
+using RemoteFiles = std::map<std::string, pb::Task>;
+/// Returns every file at or below `path`, whether it is data or not. `path` is not a pattern.
+RemoteFiles list_everything(const Host& host, const pb::Input& input, const std::string& path);
+
 /// Opens a remote file by running the read command. If the command fails, it is run again until it
 /// has made no progress for the input's pipe timeout, and reading continues from where it stopped.
 std::unique_ptr<Source> open_remote(const Host& host, const pb::Input& input, const pb::Task& file,
                                     const std::stop_token& stop = {});
+/// Copies a remote file to the local path `target`, and returns its size. The copy has a hidden
+/// name until it is complete.
+uint64_t fetch_remote(const Host& host, const pb::Input& input, const pb::Task& file,
+                      const std::string& target);
+
+/// Runs a command with `input` as its stdin until it succeeds. An outage is waited out for `limit`.
+void run_storage_command(const Host& host, const PipeCommand& command, const std::string& input,
+                         Seconds limit);
 
 }  // namespace troupe

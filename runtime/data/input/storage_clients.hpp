@@ -26,12 +26,20 @@ struct StorageClient {
   /// Is run when a listing has failed with the exit status $TROUPE_STATUS. It succeeds only if the
   /// reason is that the path does not exist.
   std::string_view is_missing;
+  /// Copies the local file $TROUPE_LOCAL to the path, where it appears whole. It is a single line.
+  std::string_view write;
+  /// Removes a file. It succeeds if there is none.
+  std::string_view remove;
 };
 
 std::string storage_names();
 /// Fills in the list and read commands of a storage that is given by name. Throws if either command
 /// is still missing afterwards.
 void complete_storage(pb::Storage& storage);
+/// Returns the client that --storage knows by this name. Throws a UsageError if there is none.
+const StorageClient& find_client(const std::string& name);
+/// Returns the client that is the default for URLs of this scheme, or null if there is none.
+const StorageClient* client_of_scheme(const std::string& scheme);
 /// Returns the client that a URL's scheme chooses. Throws a UsageError if there is none.
 const StorageClient& client_for_url(const std::string& url);
 /// Returns the client whose list or read command this is, or null for a user's own command.

@@ -252,6 +252,8 @@ void JobDriver::prepare_shards() {
 
   pb::Prepare prepare = preparation(epoch_, job, pb::SHARD);
   prepare.set_state(epoch_.context.state);
+  if (const pb::Plan& plan = running_.inputs().plan(); plan.has_starting_copy())
+    prepare.set_starting_copy(plan.starting_copy());
   if (record_ && (resumed_ || job.from_last_job())) {
     *prepare.mutable_tables() = (resumed_ ? record_->checkpoint() : record_->finished())->tables();
     prepare.set_resumes(resumed_);
@@ -266,8 +268,29 @@ void JobDriver::prepare_shards() {
                                   [this](const auto& replies) { shards_prepared(replies); });
 }
 
+bool JobDriver::accept_starting_model(const std::vector<pb::Prepared>& replies) {
+  constexpr uint32_t kMaxMixedLoads = 5;
+  const pb::Job& job = running_.job();
+  if (std::ranges::count(replies, replies[0].starting_digest(), &pb::Prepared::starting_digest) ==
+      std::ssize(replies)) {
+    if (replies[0].has_starting_input()) require_same_reading(job, replies[0].starting_input());
+    return true;
+  }
+  if (++mixed_loads_ == kMaxMixedLoads) {
+    throw Error(
+        "{}: the shards have found different models there {} times\n  start from a folder that "
+        "they share, and that no job keeps saving to",
+        job.init_from(), kMaxMixedLoads);
+  }
+  spdlog::info("{} was replaced while the shards loaded it, so they load it again",
+               job.init_from());
+  tables_ = marked_ = Readiness::kNeeded;
+  return false;
+}
+
 void JobDriver::shards_prepared(const std::vector<pb::Prepared>& replies) {
   output_mark_.remove();
+  if (!accept_starting_model(replies)) return;
   for (size_t rank = 0; rank < replies.size(); ++rank) {
     workers_.closed_passes = std::max(workers_.closed_passes, replies[rank].closed_passes());
     if (!replies[rank].has_damage()) continue;

@@ -64,6 +64,9 @@ class JobDriver : public std::enable_shared_from_this<JobDriver> {
   /// none. Otherwise it asks for the mark to be made, unless it has already, and returns false.
   bool mark_output();
   void prepare_shards();
+  /// Returns whether the shards have all loaded the same starting model, or none. If not, they are
+  /// asked again. Throws if that has happened too often, or if the model does not suit the job.
+  bool accept_starting_model(const std::vector<pb::Prepared>& replies);
   void shards_prepared(const std::vector<pb::Prepared>& replies);
   void begin_stage();
   void save_partition(pb::Lease lease);
@@ -90,6 +93,7 @@ class JobDriver : public std::enable_shared_from_this<JobDriver> {
   std::optional<Checkpointer> checkpointer_;
   std::deque<std::function<void(bool)>> awaiting_checkpoint_;
   Callback awaiting_tables_;
+  uint32_t mixed_loads_ = 0;
   uint32_t open_saves_ = 0;
   std::optional<std::string> save_failure_;
 

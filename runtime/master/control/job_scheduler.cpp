@@ -224,7 +224,14 @@ void JobScheduler::refuse_to_drop_work() const {
 // --output does not drop the last job's checkpoints.
 void JobScheduler::claim_output() {
   const auto claim = std::make_shared<std::shared_ptr<void>>();
-  const auto work = [claim, &disk = context_.host.disk, folder = current_plan().job().output()] {
+  const auto work = [claim, &disk = context_.host.disk, folder = current_plan().job().output(),
+                     url = current_plan().upload_to()] {
+    if (!url.empty() && !disk.info(folder)) {
+      throw Error(
+          "{}: the master does not see this folder, from which the model would be uploaded to {}\n"
+          "  submit the job from a working folder that the master and the shards share",
+          folder, url);
+    }
     *claim = claim_folder(disk, folder);
   };
   const auto claimed = [this, claim] {

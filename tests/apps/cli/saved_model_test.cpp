@@ -170,6 +170,40 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "a pass that beats the starting model replac
   CHECK(result["model_digest"] == json("troupe inspect m").at("model_digest"));
 }
 
+TEST_CASE_FIXTURE(ClusterWorkspace, "a waiting job takes a newer starting model only if it fits") {
+  output(R"sh(troupe generate customers --rows 300 --output a.csv
+    troupe generate customers --rows 300 --seed 2 --output b.csv
+    new() { troupe train --model lr --label churned --output m --train $1; }
+    new a.csv; cluster 2 1
+    replaced_by() {
+      start first troupe train $MASTER $JOB --workers 2; logged first "waiting for"
+      start job troupe train $MASTER --init-from m --train a.csv --output out
+      await status_has '"queued_jobs":1'; "$@"; troupe cancel $MASTER
+    }
+    replaced_by troupe train --init-from m --train b.csv --output m; ends_with 0 job
+    replaced_by new b.csv; ends_with 1 job)sh");
+  CHECK(read("job.log") == Has{"it has been replaced since the job was made"});
+}
+
+TEST_CASE_FIXTURE(ClusterWorkspace, "a launch that is interrupted while it saves leaves no rows") {
+  // A named pipe in the place of the manifest's draft keeps the save from ending.
+  for (const std::string folder : {"m", "m/pass-1"}) {
+    output("FOLDER=" + folder + R"sh(; export FOLDER; rm -rf m
+      start job troupe launch $JOB --output m $([[ $FOLDER == m ]] || echo --save-every-pass) \
+        --pipe '[[ ! -d m ]] || { mkdir -p $FOLDER; mkfifo $FOLDER/__model__.draft; }; cat'
+      await compgen -G "$FOLDER/0000-????????????????.troupe-rows"
+      kill $job; ends_with 143 job)sh");
+    CHECK(output("find m ! -type d") == "");
+  }
+}
+
+TEST_CASE_FIXTURE(ClusterWorkspace, "a model names the streams that it was trained on") {
+  for (const std::string command : {"train", "launch"}) {
+    output("cat train | troupe " + command + " $MODEL --train - <(cat test) --output m");
+    CHECK(json("troupe inspect m")["training"]["train"] == Json{"(stdin)", "(stream-1)"});
+  }
+}
+
 TEST_CASE_FIXTURE(ClusterWorkspace, "a model that is saved among the training files is not data") {
   output("mkdir days; mv train days");
   for (const std::string folder : {"days/model", "days/model", "days", "days"}) {

@@ -154,20 +154,19 @@ TEST_CASE_FIXTURE(Remote, "a URL's scheme chooses the remote client, which lists
   CHECK(error("troupe predict m --data hdfs://name/z s3://b/z", 2) == Has{"a job has one client"});
 }
 
-TEST_CASE_FIXTURE(Remote, "a URL is refused where remote storage cannot work") {
-  write("job", "output: 's3://b/m'");
-  const std::string train = "train --model lr --feed feed --train store/day/z ";
-  for (const std::string& command :
-       {train + "--output s3://b/m", train + "--state s3://b/m", train + "--init-from s3://b/m",
-        train + "--cache s3://b/m", train + "--set output=s3://b/m", train + "--job job",
-        std::string("inspect s3://b/m"), std::string("generate clicks --rows 1 --output s3://b/m"),
-        std::string("node --role master --state s3://b/m")}) {
-    CHECK(error("troupe " + command, 2) == Has{"s3://b/m: this must be a path on a local"});
+TEST_CASE_FIXTURE(Remote, "the first signal ends a conversion that waits for remote storage") {
+  for (const std::string outage : {"false", "sleep 600"}) {
+    // The store works until the conversion has made its output folder.
+    install("down", "[[ -d packed ]] || exec cat store/day/z; touch called; " + outage);
+    error(R"(troupe convert --feed feed --data z --list-command 'echo z' --read-command down \
+        --to recordio --output packed &
+      await rm called; kill $!; wait $!)",
+          143);
+    output("rmdir packed");
   }
-  CHECK_FALSE(exists("s3:"));
 }
 
-TEST_CASE_FIXTURE(Remote, "recipe: the real aws and rclone read from an S3 server through faults") {
+TEST_CASE_FIXTURE(Remote, "recipe: the real aws and rclone use an S3 server through faults") {
   if (run(R"(test -x "$BUILD/stores/bin/aws")").status != 0) {
     MESSAGE("SKIPPED: aws and an S3 server are missing; ./run recipes installs them");
     return;
@@ -186,6 +185,15 @@ TEST_CASE_FIXTURE(Remote, "recipe: the real aws and rclone read from an S3 serve
   CHECK(read("calls") == Has{"--range bytes=9998-"});
   CHECK(read("calls") == Has{"cat --offset 9998"});
   CHECK(counts("m") == rows.times(2));
+  CHECK(counts("store/models/m") == rows.times(4));
+  CHECK(lines("find store/models -name '*.troupe-rows'").size() == 2);
+  CHECK(read("store/models/aws.txt") ==
+        printed("troupe predict store/models/m --data store/day/z"));
+  CHECK(read("store/models/rclone.txt") == read("store/models/aws.txt"));
+  CHECK(read("aws-model.log") == Has{"s3://models/none: no saved model is there"});
+  CHECK(read("rclone-model.log") == Has{"far:models/none: no saved model is there"});
+  CHECK(read("refused.log") == Has{"InvalidAccessKeyId"});
+  CHECK_FALSE(read("refused.log") == Has{"pass 1"});
 }
 
 }  // namespace troupe::test

@@ -279,7 +279,7 @@ def test_messages_name_the_frame_and_its_row(customers, capsys, tmp_path, monkey
     assert "skipped the data frame, row 41 " in capsys.readouterr().err
     with pytest.raises(troupe.Error, match=r"^the sparse matrix, row 1 \(counting from 0\): "):
         digest(scipy.sparse.csr_matrix([[1], [np.nan], [2]]), [0, 1, 1])
-    assert not list(Path(tempfile.tempdir).glob("troupe-input-*"))
+    assert not list(Path(tempfile.tempdir).rglob("troupe-input-*"))
 
 
 ROWS, LABELS = np.eye(4), [0, 1, 0, 1]

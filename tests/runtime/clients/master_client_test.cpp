@@ -5,8 +5,11 @@
 #include <future>
 #include <set>
 
+#include "messages/dataset.pb.h"
+#include "runtime/clients/master_caller.hpp"
 #include "runtime/data/codecs/recordio.hpp"
 #include "runtime/host/posix_disk.hpp"
+#include "runtime/net/tcp_transport.hpp"
 #include "tests/fixtures/workspace.hpp"
 
 namespace troupe::test {
@@ -124,6 +127,23 @@ TEST_CASE_FIXTURE(SharedChunks, "one trainer at a time may save the model") {
   CHECK(asker.request_save_model("a", 1ms));
   CHECK(eventually([&] { return asker.request_save_model("b", 1h); }));
   CHECK(error_of([&] { asker.request_save_model("", 1h); }) == Has{"trainer's id"});
+}
+
+TEST_CASE_FIXTURE(SharedChunks, "a master keeps a bounded number of rights to save") {
+  start_master();
+  TcpTransport transport(Security{});
+  MasterCaller caller(transport, Address::parse(address), 60s);
+  const auto ask = [&](int dataset, double seconds) {
+    pb::SaveRequest request;
+    request.set_dataset(std::to_string(dataset));
+    request.set_trainer("a");
+    request.set_seconds(seconds);
+    return error_of([&] { caller.ask<pb::SaveAnswer>(request); });
+  };
+  for (int dataset = 0; dataset < 4096; ++dataset) REQUIRE(ask(dataset, 3600) == "no error");
+  CHECK(ask(4096, 3600) == Has{"a master takes no more"});
+  CHECK(ask(7, 0) == "no error");
+  CHECK(ask(4096, 3600) == "no error");
 }
 
 }  // namespace troupe::test

@@ -8,6 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 from .._arguments import Path, json_of
+from .._remote_models import saving_to
 from ..errors import Error, UsageError
 from ..model import Model, load
 from .inference import InferenceProgram, Target, prediction_of, recipe_of, slots_for
@@ -50,15 +51,15 @@ def save_inference_model(
             warnings.warn(
                 f"{target.name} will not be fetchable: training does not compute it", stacklevel=2
             )
-    scope._save(dirname, program)
-    path = os.path.join(dirname, NAMES_FILE)
-    with open(draft := f"{path}.{os.getpid()}", "w") as file:
-        file.write(
-            json_of({"version": NAMES_VERSION, "feeds": feeds, "targets": [*map(asdict, targets)]})
-        )
-        file.flush()
-        os.fsync(file.fileno())
-    os.replace(draft, path)
+    names = {"version": NAMES_VERSION, "feeds": feeds, "targets": [*map(asdict, targets)]}
+    with saving_to(dirname) as folder:
+        scope._save(folder, program)
+        path = os.path.join(folder, NAMES_FILE)
+        with open(draft := f"{path}.{os.getpid()}", "w") as file:
+            file.write(json_of(names))
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
 
 
 def load_inference_model(
@@ -73,7 +74,7 @@ def load_inference_model(
     """
     model = load(dirname)
     global_scope()._reset(model)
-    path = os.path.join(dirname, NAMES_FILE)
+    path = os.path.join(model.folder, NAMES_FILE)
     if not os.path.exists(path):
         targets = [prediction_of(model)]
         return [InferenceProgram(model, targets), slots_for(targets), targets]
@@ -101,7 +102,8 @@ def save_persistables(
     filename: str | None = None,
 ) -> None:
     _warn_of_file_names(filename)
-    global_scope()._save(dirname, main_program or default_main_program())
+    with saving_to(dirname) as folder:
+        global_scope()._save(folder, main_program or default_main_program())
 
 
 def load_persistables(
@@ -110,10 +112,11 @@ def load_persistables(
     main_program: Program | None = None,
     filename: str | None = None,
 ) -> None:
-    """Makes the next run continue from the model in `dirname`. The files are read only then."""
-    if not os.path.exists(os.path.join(dirname, "__model__")):
+    """Makes the next run continue from the model in `dirname`. Local files are read only then."""
+    model = Model(dirname)
+    if not os.path.exists(os.path.join(model.folder, "__model__")):
         raise Error(f"{os.fspath(dirname)}: the folder holds no saved model")
-    global_scope()._reset(Model(dirname))
+    global_scope()._reset(model)
 
 
 save_params, load_params = save_persistables, load_persistables

@@ -147,8 +147,8 @@ class Scope:
     def _snapshot(self, program: Program) -> Model:
         if self._copy is None:
             scratch = ScratchFolder()
-            self._save(scratch.path, program)
-            self._copy = Model(scratch.path)
+            self._save(f"{scratch.path}/model", program)
+            self._copy = Model(f"{scratch.path}/model")
             self._copy._scratch = scratch
         return self._copy
 

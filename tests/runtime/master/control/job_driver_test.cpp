@@ -35,6 +35,31 @@ TEST_CASE_FIXTURE(FakeCluster, "the output folder is marked only while the shard
   CHECK(disk.list("out").empty());
 }
 
+TEST_CASE_FIXTURE(FakeCluster, "shards that have loaded different starting models load again") {
+  const auto load = [&](const std::string& first, const std::string& second) {
+    io.run_disk();
+    pb::Prepared prepared;
+    prepared.set_starting_digest(first);
+    shard0->answer(prepared);
+    prepared.set_starting_digest(second);
+    shard1->answer(prepared);
+  };
+  const auto& summary = submit(R"(output: "out")");
+  io.run_disk();
+  worker->answer<pb::Prepared>();
+  load("old", "new");
+  CHECK(worker->last<pb::Prepare>().role() == pb::FEEDER);
+  SUBCASE("and the job starts once they agree") {
+    load("new", "new");
+    CHECK(worker->last<pb::Prepare>().role() == pb::TRAINER);
+  }
+  SUBCASE("and the job fails if they never agree") {
+    for (int again = 0; again < 4; ++again) load("old", "new");
+    settle();
+    CHECK(summary.reply.value().failure() == Has{"different models there 5 times"});
+  }
+}
+
 TEST_CASE_FIXTURE(FakeCluster, "a job goes back to its last checkpoint when a shard is lost") {
   start_job();
   const uint64_t first_epoch = epoch();
