@@ -19,6 +19,7 @@
 
 #include "messages/wire.pb.h"
 #include "runtime/base/error.hpp"
+#include "runtime/base/payload.hpp"
 
 namespace google::protobuf {
 
@@ -50,6 +51,9 @@ struct Chore {
 }  // namespace troupe
 
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(troupe::Chore)
+
+template <class Head>
+struct caf::allowed_unsafe_message_type<troupe::WithPayload<Head>> : std::true_type {};
 
 namespace troupe {
 

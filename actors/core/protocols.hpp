@@ -2,7 +2,8 @@
 
 // This folder holds what every actor is built from: the wrappers around CAF, the workers that do
 // slow work for a role, and the roles' protocols. Actors talk only through messages, and every
-// message that may cross the network is a Protobuf type that one of the protocols names.
+// message that may cross the network is a Protobuf type that one of the protocols names, with or
+// without a payload.
 //
 // This header lists the protocols, and so is the map of the system:
 //
@@ -21,8 +22,8 @@
 #include "messages/cache.pb.h"
 #include "messages/cluster.pb.h"
 #include "messages/dataset.pb.h"
-#include "messages/kv.pb.h"
 #include "messages/rows.pb.h"
+#include "runtime/kv/kv_messages.hpp"
 
 namespace troupe {
 
@@ -97,9 +98,9 @@ using KvDirectory = caf::typed_actor<Notice<pb::KvServers>,              //
 
 /// A key-value shard runs on each shard's node, and holds that node's rows of the key-value tables.
 /// It handles requests in the order in which they arrive.
-using KvShard = caf::typed_actor<Call<pb::KvMake, pb::Ready>,   //
-                                 Call<pb::KvPull, pb::KvRows>,  //
-                                 Call<pb::KvPush, pb::Ready>,   //
+using KvShard = caf::typed_actor<Call<pb::KvMake, pb::Ready>,       //
+                                 Call<KvPullRequest, KvPullReply>,  //
+                                 Call<KvPushRequest, pb::Ready>,    //
                                  Notice<pb::KvMembership>, Reminders>;
 
 /// The task master runs on the master's node, and hands tasks to clients that have their own

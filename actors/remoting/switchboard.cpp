@@ -33,7 +33,10 @@ class RemoteNodeProxy final : public Proxy {
     const WireType* type = find_wire_type(content);
     if (id.is_response()) {
       const uint64_t call = id.request_id().integer_value();
-      if (type != nullptr) return link_->reply(call, type->view(content.get(0)));
+      if (type != nullptr) {
+        const auto reply = type->view(content.get(0));
+        return link_->reply(call, reply.head, reply.payload);
+      }
       const bool is_error = content.match_elements<caf::error>();
       const Refusal why = is_error ? to_refusal(home_system(), content.get_as<caf::error>(0))
                                    : Refusal{"it has no reply"};
@@ -43,11 +46,14 @@ class RemoteNodeProxy final : public Proxy {
           is_error && content.get_as<caf::error>(0) == caf::sec::request_receiver_down;
       died ? link_->connection().close() : link_->refuse(call, why);
     } else if (type != nullptr && id.is_request()) {
-      link_->call(type->view(content.get(0)), [asker = element->sender, id](const Arrival& reply) {
+      const auto request = type->view(content.get(0));
+      const auto answer = [asker = element->sender, id](const Arrival& reply) {
         answer_request(asker, id, to_reply(reply));
-      });
+      };
+      link_->call(request.head, answer, request.payload);
     } else if (type != nullptr) {
-      link_->tell(type->view(content.get(0)));
+      const auto notice = type->view(content.get(0));
+      link_->tell(notice.head, notice.payload);
     }
   }
 

@@ -16,23 +16,34 @@ struct WireType {
   const std::type_info* role;
   /// Parses a message of this type into an actor message. Throws if the bytes are not valid.
   caf::message (*parse)(const Arrival& arrival);
-  /// Returns an element of an actor message, which must be of this type, as a Protobuf message.
-  const WireMessage& (*view)(const void* element);
+  /// Returns an element of an actor message, which must be of this type, as a Protobuf message and
+  /// its payload.
+  WithPayload<const WireMessage&> (*view)(const void* element);
 };
 
-/// Appends `Type` to `types` if it is a Protobuf message. Other types never leave the process.
+inline WithPayload<const WireMessage&> wire_view(const WireMessage& message) {
+  return {message, {}};
+}
+
+template <class Head>
+WithPayload<const WireMessage&> wire_view(const WithPayload<Head>& message) {
+  return {message.head, message.payload};
+}
+
+/// Appends `Type` to `types` if it is a Protobuf message, with or without a payload. Other types
+/// never leave the process.
 template <class Type>
 void list_wire_type(const std::type_info* role, std::vector<WireType>& types) {
-  if constexpr (std::derived_from<Type, WireMessage>) {
+  if constexpr (requires(const Type& message) { wire_view(message); }) {
     const auto parse = [](const Arrival& arrival) {
       Type message;
       arrival.parse(message);
       return caf::make_message(std::move(message));
     };
-    const auto view = [](const void* element) -> const WireMessage& {
-      return *static_cast<const Type*>(element);
+    const auto view = [](const void* element) {
+      return wire_view(*static_cast<const Type*>(element));
     };
-    types.push_back({Type().GetTypeName(), &typeid(Type), role, parse, view});
+    types.push_back({wire_view(Type()).head.GetTypeName(), &typeid(Type), role, parse, view});
   }
 }
 

@@ -16,6 +16,9 @@ namespace {
 /// The time that a parcel should take to train. It is long enough to hide the cost of the parcel's
 /// messages, and short enough that all threads finish at about the same time.
 constexpr double kParcelSeconds = 0.002;
+/// With remote shards a parcel is longer. Its time includes their answers, and it needs one round
+/// trip more than it has runs.
+constexpr double kRemoteParcelSeconds = 0.016;
 constexpr double kMaxRuns = 256;
 /// Under --memory, the threads' buffers may take the budget divided by this.
 constexpr uint64_t kWorkspaceShare = 8;
@@ -280,8 +283,8 @@ class TrainerState {
   void finish(Slot& slot, pb::Report report) {
     room_.release(slot.number);
     note_workspace(report.workspace_bytes());
-    const double runs =
-        kParcelSeconds * report.tallies_size() / push_every_ / report.busy_seconds();
+    const double wanted = slot.remote ? kRemoteParcelSeconds : kParcelSeconds;
+    const double runs = wanted * report.tallies_size() / push_every_ / report.busy_seconds();
     credit_.set_runs(static_cast<uint32_t>(std::clamp(runs, 1.0, kMaxRuns)));
     tell(self_, std::exchange(slot.feeder, nullptr), std::move(report));
     pump();

@@ -82,32 +82,42 @@ void KvWorkload::push() {
   pb::KvPush request;
   request.set_table(kSumsTable);
   request.set_generation(generation_);
-  request.add_ids(row);
-  request.add_values(1);
-  connections_[row % connections_.size()]->call(request, [this, row](const Arrival& reply) {
-    acknowledged_[row] = !reply.refusal;
-    simulation_.check(!reply.refusal || reply.refusal->message.find(kInjected) != std::string::npos,
-                      "a push was refused: " + reply.refusal.value_or(Refusal()).message);
-    if (++answered_ < kPushes) return;
-    for (size_t server = 0; server < connections_.size(); ++server) read_back(server);
-  });
+  request.set_ids_in_payload(1);
+  PayloadWriter payload;
+  payload.extend<uint64_t>(1)[0] = row;
+  payload.extend<float>(1)[0] = 1;
+  connections_[row % connections_.size()]->call(
+      KvPushRequest{request, payload.finish()}, [this, row](const Arrival& reply) {
+        acknowledged_[row] = !reply.refusal;
+        simulation_.check(
+            !reply.refusal || reply.refusal->message.find(kInjected) != std::string::npos,
+            "a push was refused: " + reply.refusal.value_or(Refusal()).message);
+        if (++answered_ < kPushes) return;
+        for (size_t server = 0; server < connections_.size(); ++server) read_back(server);
+      });
 }
 
 void KvWorkload::read_back(size_t server) {
   pb::KvPull pull;
   pull.set_table(kSumsTable);
   pull.set_generation(generation_);
-  for (size_t row = server; row < kPushes; row += connections_.size()) pull.add_ids(row);
-  connections_[server]->call(pull, [this, server, pull](const Arrival& reply) {
-    if (reply.refusal) return machine_->after(Seconds(0.1), [this, server] { read_back(server); });
-    pb::KvRows rows;
-    reply.parse(rows);
-    for (int i = 0; i < pull.ids_size(); ++i) {
-      simulation_.check(rows.values(i) == 1 || (rows.values(i) == 0 && !acknowledged_[pull.ids(i)]),
-                        fmt::format("push {} was applied {} times", pull.ids(i), rows.values(i)));
-    }
-    ++checked_;
-  });
+  std::vector<uint64_t> ids;
+  for (size_t row = server; row < kPushes; row += connections_.size()) ids.push_back(row);
+  PayloadWriter payload;
+  payload.append<uint64_t>(ids);
+  connections_[server]->call(
+      KvPullRequest{pull, payload.finish()}, [this, server, ids](const Arrival& reply) {
+        if (reply.refusal)
+          return machine_->after(Seconds(0.1), [this, server] { read_back(server); });
+        KvPullReply rows;
+        reply.parse(rows);
+        for (size_t i = 0; const float sum : PayloadReader(rows.payload).take<float>(ids.size())) {
+          const uint64_t id = ids[i++];
+          simulation_.check(sum == 1 || (sum == 0 && !acknowledged_[id]),
+                            fmt::format("push {} was applied {} times", id, sum));
+        }
+        ++checked_;
+      });
 }
 
 }  // namespace troupe

@@ -35,6 +35,7 @@ BENCHMARKS: dict[str, Callable[[Setting], Iterator[Line]]] = {
         speed.tenfold,
         network.processes,
         network.kv,
+        network.traffic,
         network.idle,
         memory.memory,
         memory.budget,

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from runs import BINARY, on_cores
+from runs import BUILD, on_cores
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,8 @@ def free_address() -> str:
 
 
 @contextmanager
-def node(*flags: str) -> Iterator[Node]:
-    command = on_cores(2, BINARY, "node", "--log-level", "error", *flags)
+def node(*flags: str, build: Path = BUILD) -> Iterator[Node]:
+    command = on_cores(2, build / "troupe", "node", "--log-level", "error", *flags)
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout
@@ -53,10 +53,11 @@ def node(*flags: str) -> Iterator[Node]:
 
 
 @contextmanager
-def cluster(*roles: str) -> Iterator[list[Node]]:
+def cluster(*roles: str, build: Path = BUILD) -> Iterator[list[Node]]:
     """Starts a master, and then a node for each of `roles`. One of `roles` must be the shard."""
     with ExitStack() as stack:
-        master = stack.enter_context(node("--role", "master"))
+        master = stack.enter_context(node("--role", "master", build=build))
         yield [master] + [
-            stack.enter_context(node("--role", role, "--master", master.address)) for role in roles
+            stack.enter_context(node("--role", role, "--master", master.address, build=build))
+            for role in roles
         ]

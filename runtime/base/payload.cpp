@@ -65,7 +65,7 @@ void PayloadWriter::reserve(size_t bytes) {
   std::shared_ptr<Bytes> larger(buffer_pool().take(bytes).release(), [](Bytes* buffer) {
     buffer_pool().give_back(std::unique_ptr<Bytes>(buffer));
   });
-  std::ranges::copy(payload_.bytes(), larger->data());
+  payload_.bytes().copy(larger->data(), size());
   payload_.memory_ = std::move(larger);
 }
 

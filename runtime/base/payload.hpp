@@ -4,6 +4,7 @@
 // head. It is never serialised: the sender fills it, the socket writes it, and the receiver reads
 // its arrays where they lie. Its memory comes from a pool and goes back there.
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -51,6 +52,10 @@ class PayloadWriter {
   std::span<T> extend(size_t count) {
     return {reinterpret_cast<T*>(extend_bytes(count, sizeof(T))), count};
   }
+  template <class T>
+  void append(std::span<const T> array) {
+    std::copy_n(array.data(), array.size(), extend<T>(array.size()).data());
+  }
   size_t size() const { return payload_.size_; }
   /// Returns the payload, and leaves the writer empty.
   Payload finish();
@@ -70,6 +75,13 @@ class PayloadReader {
   template <class T>
   std::span<const T> take(size_t count) {
     return {reinterpret_cast<const T*>(take_bytes(count, sizeof(T))), count};
+  }
+  /// Takes all that is left as one array. Throws if its last element would be incomplete.
+  template <class T>
+  std::span<const T> take_rest() {
+    const auto rest = take<T>((bytes_.size() - taken_) / sizeof(T));
+    require_end();
+    return rest;
   }
   /// Throws unless all of the payload has been taken.
   void require_end() const;

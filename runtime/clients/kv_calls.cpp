@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "runtime/base/proto_arrays.hpp"
 #include "runtime/base/random.hpp"
 #include "runtime/host/machine.hpp"
 #include "runtime/kv/kv_rows.hpp"
@@ -28,15 +27,16 @@ void for_each_stretch(std::span<const size_t> positions, Visit visit) {
   }
 }
 
-template <class Request>
-Request request_for(const pb::KvTableSpec& table, std::span<const uint64_t> ids,
-                    const KvPlacement::Piece& piece) {
-  Request request;
-  request.set_table(table.name());
-  request.set_generation(table.generation());
-  uint64_t* next = extend(*request.mutable_ids(), piece.positions.size());
+/// Returns the head of a request for `piece`, and adds the piece's ids to `payload`.
+template <class Head>
+Head begin_request(const pb::KvTableSpec& table, std::span<const uint64_t> ids,
+                   const KvPlacement::Piece& piece, PayloadWriter& payload) {
+  Head head;
+  head.set_table(table.name());
+  head.set_generation(table.generation());
+  uint64_t* next = payload.extend<uint64_t>(piece.positions.size()).data();
   for (const size_t position : piece.positions) *next++ = ids[position];
-  return request;
+  return head;
 }
 
 /// The result of one call, which the handlers of its pieces share. The promise is fulfilled when
@@ -120,15 +120,15 @@ std::future<std::vector<float>> KvCalls::pull(const pb::KvTableSpec& table,
   auto result = outcome->promise.get_future();
   outcome->values.resize(ids.size() * width);
   for (KvPlacement::Piece& piece : pieces) {
-    auto request = request_for<pb::KvPull>(table, ids, piece);
+    PayloadWriter payload;
+    KvPullRequest request{begin_request<pb::KvPull>(table, ids, piece, payload), payload.finish()};
     const size_t bytes = bytes_of(table, piece.positions.size());
     auto place = [outcome, width, positions = std::move(piece.positions)](const Arrival& reply) {
-      pb::KvRows rows;
+      KvPullReply rows;
       reply.parse(rows);
-      if (view(rows.values()).size() != positions.size() * width) {
-        throw Error("its reply has the wrong size");
-      }
-      const float* next = rows.values().data();
+      const auto values = PayloadReader(rows.payload).take_rest<float>();
+      if (values.size() != positions.size() * width) throw Error("its reply has the wrong size");
+      const float* next = values.data();
       for_each_stretch(positions, [&](size_t at, size_t count) {
         std::copy_n(next, count * width, &outcome->values[at * width]);
         next += count * width;
@@ -158,7 +158,11 @@ std::future<void> KvCalls::push(const pb::KvTableSpec& table, std::span<const ui
   };
   std::map<uint32_t, uint64_t> pieces_by_server;
   for (const KvPlacement::Piece& piece : placement_.split(table, ids)) {
-    auto request = request_for<pb::KvPush>(table, ids, piece);
+    const size_t bytes = bytes_of(table, piece.positions.size());
+    PayloadWriter payload;
+    payload.reserve(bytes - kMessageBytes);
+    auto request = begin_request<pb::KvPush>(table, ids, piece, payload);
+    request.set_ids_in_payload(static_cast<uint32_t>(piece.positions.size()));
     if (name) {
       // Each piece poses as the only push of a client whose number follows from `name`. So the
       // server drops a repeat, whichever client sends it.
@@ -167,11 +171,11 @@ std::future<void> KvCalls::push(const pb::KvTableSpec& table, std::span<const ui
       request.set_sequence(1);
     }
     request.set_initial(kind == Push::kInitial);
-    float* next = extend(*request.mutable_values(), piece.positions.size() * width);
+    float* next = payload.extend<float>(piece.positions.size() * width).data();
     for_each_stretch(piece.positions, [&](size_t at, size_t count) {
       next = std::copy_n(&values[at * width], count * width, next);
     });
-    send(piece.server, std::move(request), bytes_of(table, piece.positions.size()), acknowledge,
+    send(piece.server, KvPushRequest{std::move(request), payload.finish()}, bytes, acknowledge,
          fail);
   }
   return result;

@@ -25,9 +25,11 @@ constexpr uint64_t kFewUpdates = 200;
 /// A step may hold at most this many records, as validation demands of the user's settings.
 constexpr uint64_t kMaxRecordsInStep = 1 << 22;
 
-/// troupe exchanges the dense parameters less often only as far as they still get this many
-/// updates, and only until no more than kDenseFloatsForRecord of them travel for each record.
+/// troupe exchanges the dense parameters less often only until kDenseFloatsForRecord of them travel
+/// for each record. Larger groups cost a little quality, so the job must still have
+/// kEnoughDenseUpdates groups, and kRecordsForGroupedRun records for each run of one group.
 constexpr uint64_t kEnoughDenseUpdates = 256;
+constexpr uint64_t kRecordsForGroupedRun = 1 << 17;
 constexpr uint64_t kDenseFloatsForRecord = 64;
 constexpr uint64_t kLargestChosenGroup = 32;
 /// Few records are longer than this, so a file of unknown content has at least one in this many
@@ -119,8 +121,9 @@ void choose_dense_every(const Host& host, pb::Plan& plan) {
   const uint64_t wanted = 1 + least_dense_floats(job) / (kDenseFloatsForRecord * records);
   if (wanted == 1) return;
   const uint64_t runs = least_batches(host, plan) / job.push_every();
-  const uint64_t size = std::min(
-      {wanted, runs / kEnoughDenseUpdates, kLargestChosenGroup, kMaxRecordsInStep / records});
+  const uint64_t size =
+      std::min({wanted, runs / kEnoughDenseUpdates, runs * records / kRecordsForGroupedRun,
+                kLargestChosenGroup, kMaxRecordsInStep / records});
   if (size <= 1) return;
   spdlog::info("the dense weights are exchanged once for every {} updates (--dense-every)", size);
   job.set_dense_every(static_cast<uint32_t>(size));

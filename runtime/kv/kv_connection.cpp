@@ -3,16 +3,23 @@
 namespace troupe {
 namespace {
 
-const WireMessage& message_of(const KvConnection::Request& request) {
-  return std::visit([](const auto& some) -> const WireMessage& { return some; }, request);
+void call_on(Link& link, const KvConnection::Request& request, Link::Handler on_reply) {
+  std::visit([&](const auto& own) { link.call(own.head, std::move(on_reply), own.payload); },
+             request);
+}
+
+/// Returns the head of a push, or null if the request is a pull.
+pb::KvPush* push_in(KvConnection::Request& request) {
+  auto* push = std::get_if<KvPushRequest>(&request);
+  return push != nullptr ? &push->head : nullptr;
 }
 
 }  // namespace
 
 void KvConnection::call(Request request, Link::Handler on_reply) {
   const std::lock_guard lock(mutex_);
-  if (!client_) return link_->call(message_of(request), std::move(on_reply));
-  if (auto* push = std::get_if<pb::KvPush>(&request); push != nullptr && !push->has_client()) {
+  if (!client_) return call_on(*link_, request, std::move(on_reply));
+  if (pb::KvPush* push = push_in(request); push != nullptr && !push->has_client()) {
     push->set_client(*client_);
     push->set_sequence(++pushes_);
   }
@@ -21,10 +28,10 @@ void KvConnection::call(Request request, Link::Handler on_reply) {
 }
 
 void KvConnection::send(uint64_t number, const Request& request) {
-  link_->call(message_of(request),
-              [self = shared_from_this(), number, round = round_](const Arrival& arrival) {
-                self->answered(number, round, arrival);
-              });
+  call_on(*link_, request,
+          [self = shared_from_this(), number, round = round_](const Arrival& arrival) {
+            self->answered(number, round, arrival);
+          });
 }
 
 void KvConnection::answered(uint64_t number, uint64_t round, const Arrival& arrival) {
@@ -52,8 +59,7 @@ void KvConnection::reconnect(std::shared_ptr<Link> link) {
   bool oldest = true;
   for (auto next = open_.begin(); next != open_.end() && !breakage_;) {
     auto& [number, open] = *next++;
-    if (auto* push = std::get_if<pb::KvPush>(&open.request);
-        push != nullptr && push->client() == client_) {
+    if (pb::KvPush* push = push_in(open.request); push != nullptr && push->client() == client_) {
       push->set_oldest(std::exchange(oldest, false));
     }
     send(number, open.request);

@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "messages/kv.pb.h"
+#include "runtime/kv/kv_messages.hpp"
 #include "runtime/net/link.hpp"
 
 namespace troupe {
@@ -12,7 +12,7 @@ namespace troupe {
 /// Thread-safe.
 class KvConnection : public std::enable_shared_from_this<KvConnection> {
  public:
-  using Request = std::variant<pb::KvPull, pb::KvPush>;
+  using Request = std::variant<KvPullRequest, KvPushRequest>;
 
   /// `client` is this client's unique number if the store is durable. Without it, no request is
   /// ever sent again.

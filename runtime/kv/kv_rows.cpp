@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "runtime/base/proto_arrays.hpp"
 #include "runtime/kernels/denormals.hpp"
 #include "runtime/kernels/elementwise.hpp"
 #include "runtime/storage/row_chunks.hpp"
@@ -94,28 +93,24 @@ TableExchange& KvRows::look_up() {
   return table;
 }
 
-pb::KvRows KvRows::pull(const pb::KvPull& pull) {
-  exchange_[0].keys.assign(view(pull.ids()));
+void KvRows::pull(std::span<const uint64_t> ids, float* rows) {
+  exchange_[0].keys.assign(ids);
   TableExchange& table = look_up();
   table.stand_ins.resize(tables_.all[0].spec.width());
-  pb::KvRows rows;
-  float* next = extend(*rows.mutable_values(), table.keys.size() * width_);
   for (size_t i = 0; const float* row : table.stored) {
     prefetch_ahead(table.stored, i, width_);
     if (row == nullptr) tables_.fill_new_row(0, table.keys.key(i), table.stand_ins.data());
-    next = std::copy_n(row != nullptr ? row : table.stand_ins.data(), width_, next);
+    rows = std::copy_n(row != nullptr ? row : table.stand_ins.data(), width_, rows);
     ++i;
   }
-  return rows;
 }
 
-void KvRows::push(const pb::KvPush& push) {
-  const std::span<const float> values = view(push.values());
-  require_rows(push.table(), width_, view(push.ids()).size(), values.size());
-  if (!rule_ && !push.initial()) return optimize(push);
+void KvRows::push(const pb::KvPush& push, PushedRows rows) {
+  require_rows(push.table(), width_, rows.ids.size(), rows.values.size());
+  if (!rule_ && !push.initial()) return optimize(rows);
   const PushRule rule = push.initial() ? PushRule(assign) : std::ref(rule_);
   const size_t floats = tables_.all[0].spec.width();
-  exchange_[0].keys.assign(view(push.ids()));
+  exchange_[0].keys.assign(rows.ids);
   const TableExchange& table = look_up();
   for (size_t i = 0; float* row : table.stored) {
     prefetch_ahead(table.stored, i, floats);
@@ -125,7 +120,7 @@ void KvRows::push(const pb::KvPush& push) {
       if (SparseTable::count_of(row) == 0) std::fill(row + width_, row + floats, 0.0F);
     }
     SparseTable::set_count(row, SparseTable::count_of(row) + 1);
-    rule(id, {row, floats}, values.subspan(i++ * width_, width_));
+    rule(id, {row, floats}, rows.values.subspan(i++ * width_, width_));
   }
 }
 
@@ -144,14 +139,14 @@ void KvRows::load(const pb::RowChunk& chunk) {
               [&](const RowView& row) { partition_.restore(0, row, tables_.optimizer.planes); });
 }
 
-void KvRows::optimize(const pb::KvPush& push) {
+void KvRows::optimize(PushedRows rows) {
   [[maybe_unused]] const FlushDenormals flush;
   TableExchange& table = exchange_[0];
-  numbers_.resize(view(push.ids()).size());
+  numbers_.resize(rows.ids.size());
   table.keys.clear();
-  table.keys.add(view(push.ids()), numbers_.data());
+  table.keys.add(rows.ids, numbers_.data());
   table.gradients.assign(table.keys.size() * width_, 0);
-  for (const float* pushed = push.values().data(); const uint32_t at : numbers_) {
+  for (const float* pushed = rows.values.data(); const uint32_t at : numbers_) {
     add_scaled(pushed, 1, {&table.gradients[at * width_], width_});
     pushed += width_;
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "messages/kv.pb.h"
+#include "runtime/kv/kv_messages.hpp"
 #include "runtime/kv/push_rule.hpp"
 #include "runtime/params/tables/partition.hpp"
 
@@ -18,10 +18,11 @@ class KvRows {
   KvRows& operator=(const KvRows&) = delete;
   ~KvRows() = default;
 
-  pb::KvRows pull(const pb::KvPull& pull);
+  /// Writes the row of each id to `rows`, which must have room for them.
+  void pull(std::span<const uint64_t> ids, float* rows);
   /// Applies a push. Throws, and changes nothing, unless its values are exactly one row for each
   /// id.
-  void push(const pb::KvPush& push);
+  void push(const pb::KvPush& push, PushedRows rows);
 
   /// Passes all the rows to `take`, one chunk at a time. `take` may move from the chunk.
   void save(const std::function<void(pb::RowChunk&)>& take) const;
@@ -29,7 +30,7 @@ class KvRows {
 
  private:
   TableExchange& look_up();
-  void optimize(const pb::KvPush& push);
+  void optimize(PushedRows rows);
 
   size_t width_;
   /// The table's push rule. It is empty if the table uses an optimiser instead.

@@ -29,22 +29,21 @@ const KvTables::Table& KvTables::find(const std::string& name, uint64_t generati
   throw Error("table {} was lost with a server\n  make a new client", quote(name));
 }
 
-pb::KvRows KvTables::pull(const pb::KvPull& pull) {
-  const Table& table = find(pull.table(), pull.generation());
-  if (table.rows) return table.rows->pull(pull);
-  pb::KvRows rows;
-  const size_t floats = view(pull.ids()).size() * table.spec.width();
-  hosted_.pull(pull.table(), view(pull.ids()), {extend(*rows.mutable_values(), floats), floats});
-  return rows;
+KvPullReply KvTables::pull(const KvPullRequest& pull) {
+  const Table& table = find(pull.head.table(), pull.head.generation());
+  const auto ids = PayloadReader(pull.payload).take_rest<uint64_t>();
+  PayloadWriter reply;
+  const std::span<float> rows = reply.extend<float>(ids.size() * table.spec.width());
+  table.rows ? table.rows->pull(ids, rows.data()) : hosted_.pull(pull.head.table(), ids, rows);
+  return {{}, reply.finish()};
 }
 
-void KvTables::apply(const pb::KvPush& push) {
+void KvTables::apply(const pb::KvPush& push, PushedRows rows) {
   try {
     const Table& table = find(push.table(), push.generation());
-    if (table.rows) return table.rows->push(push);
-    const auto values = view(push.values());
-    require_rows(push.table(), table.spec.width(), view(push.ids()).size(), values.size());
-    hosted_.push(push.table(), view(push.ids()), values);
+    if (table.rows) return table.rows->push(push, rows);
+    require_rows(push.table(), table.spec.width(), rows.ids.size(), rows.values.size());
+    hosted_.push(push.table(), rows.ids, rows.values);
   } catch (const std::exception& exception) {
     throw Error("{}", explain(exception));
   } catch (...) {
@@ -63,8 +62,8 @@ pb::KvPusher& KvTables::pusher(uint64_t client) {
   return own.last;
 }
 
-void KvTables::push(const pb::KvPush& push) {
-  if (!push.has_client()) return apply(push);
+void KvTables::push(const pb::KvPush& push, PushedRows rows) {
+  if (!push.has_client()) return apply(push, rows);
   pb::KvPusher& last = pusher(push.client());
   if (push.sequence() == last.refused()) throw Error("{}", last.refusal());
   if (push.sequence() <= last.sequence()) return;
@@ -73,7 +72,7 @@ void KvTables::push(const pb::KvPush& push) {
   if (push.sequence() > last.sequence() + 1 && !push.oldest()) throw Error(send_again());
   last.set_sequence(push.sequence());
   try {
-    apply(push);
+    apply(push, rows);
   } catch (const Error& error) {
     last.set_refused(push.sequence());
     last.set_refusal(error.what());
@@ -106,7 +105,7 @@ void KvTables::replay(const pb::KvEntry& entry) {
   if (entry.has_pusher()) pusher(entry.pusher().client()) = entry.pusher();
   if (!entry.has_push()) return;
   try {
-    push(entry.push());
+    push(entry.push(), {view(entry.push().ids()), view(entry.push().values())});
   } catch (const Error&) {
     // The push was also refused when it first arrived, and its client was told then.
   }

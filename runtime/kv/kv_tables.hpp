@@ -38,10 +38,10 @@ class KvTables {
   /// if the existing table is of a later generation, because a server that was frozen may wake up
   /// to an old request.
   void make(const pb::KvTableSpec& spec);
-  pb::KvRows pull(const pb::KvPull& pull);
+  KvPullReply pull(const KvPullRequest& pull);
   /// Applies a push. A repeat of an earlier push gets the same answer as before, and changes
   /// nothing.
-  void push(const pb::KvPush& push);
+  void push(const pb::KvPush& push, PushedRows rows);
 
   /// Calls `add` with journal entries from which `replay` rebuilds the same tables.
   void snapshot(const std::function<void(pb::KvEntry)>& add) const;
@@ -59,7 +59,7 @@ class KvTables {
   };
 
   const Table& find(const std::string& name, uint64_t generation);
-  void apply(const pb::KvPush& push);
+  void apply(const pb::KvPush& push, PushedRows rows);
   pb::KvPusher& pusher(uint64_t client);
 
   PushRules rules_;

@@ -91,7 +91,7 @@ std::optional<WithPayload<std::string_view>> FrameReader::next() {
     if (payload_.size() < sizes.payload) {
       const std::string_view here = rest.substr(sizes.head, sizes.payload);
       payload_.reserve(std::min<size_t>(sizes.payload, kTrustedBytes));
-      std::ranges::copy(here, payload_.extend<char>(here.size()).begin());
+      payload_.append(std::span(here));
       missing_ = sizes.payload - here.size();
       if (missing_ > 0) {
         end_ -= here.size();

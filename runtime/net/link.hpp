@@ -61,7 +61,9 @@ class Link final : public Receiver {
   void call(const WireMessage& request, Handler on_reply, Payload payload = {});
   template <class Reply>
   std::future<Reply> ask(const WireMessage& request, Payload payload = {});
-  void tell(const WireMessage& notice) { send(pb::Envelope::NOTICE, 0, notice, {}); }
+  void tell(const WireMessage& notice, Payload payload = {}) {
+    send(pb::Envelope::NOTICE, 0, notice, std::move(payload));
+  }
   void reply(uint64_t call, const WireMessage& reply, Payload payload = {});
   void refuse(uint64_t call, const Refusal& refusal);
 

@@ -16,7 +16,7 @@ namespace {
 /// then only those without a push. It counts all the pulls and pushes that arrive.
 class SlowShard {
  public:
-  static constexpr int kAcknowledged = 200;
+  static constexpr int kAcknowledged = 50;
 
   SlowShard() {
     const Address address = transport_.bind({own_loopback_host(), 0});
@@ -58,7 +58,7 @@ class SlowShard {
       if (request.head.has_pull()) {
         ++pulls;
         // This delay keeps each parcel to one run, so that the master hears of each push.
-        std::this_thread::sleep_for(std::chrono::milliseconds(2));
+        std::this_thread::sleep_for(std::chrono::milliseconds(16));
       }
       const ShardReply reply = server_->serve(request);
       link.reply(arrival.call, reply.head, reply.payload);
@@ -80,7 +80,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
     output(fmt::format(R"(
       master 1; worker a --threads 2; worker b
       start job troupe train $JOB $MASTER --workers 2 --set task_bytes=9999999 ramp_runs=0 --staleness {}
-      await has_trained 1600; sleep 1)",
+      await has_trained 400; sleep 1)",
                        staleness));
     CHECK(shard.pushes - SlowShard::kAcknowledged == 3 * (staleness + 1));
     CHECK(shard.pulls == shard.pushes);

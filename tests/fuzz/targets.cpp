@@ -239,7 +239,7 @@ void serve_push_pull(const std::string& bytes) {
   ShardRequest request;
   if (!request.head.ParseFromArray(head.data(), static_cast<int>(head.size()))) return;
   PayloadWriter payload;
-  std::ranges::copy(arrays, payload.extend<char>(arrays.size()).begin());
+  payload.append(std::span(arrays));
   request.payload = payload.finish();
   TableSpecs specs(2);
   for (pb::TableSpec& spec : specs) spec.set_width(2);

@@ -78,7 +78,7 @@ class KvShardState {
     tables_ = std::move(tables);
   }
 
-  void serve(const pb::KvPull& pull, const Promise<pb::KvRows>& rows) {
+  void serve(const KvPullRequest& pull, const Promise<KvPullReply>& rows) {
     if (journal_ && !journal_->is_owner()) {
       drop(send_again());
       throw Error(send_again());
@@ -97,16 +97,22 @@ class KvShardState {
     answer(std::move(entry), {made, std::nullopt});
   }
 
-  void serve(pb::KvPush push, const Promise<pb::Ready>& pushed) {
+  void serve(const KvPushRequest& push, const Promise<pb::Ready>& pushed) {
+    const PushedRows rows = rows_in(push);
     std::optional<Refusal> refusal;
     try {
-      tables_->push(push);
+      tables_->push(push.head, rows);
     } catch (const Error& error) {
       // A refused push may have changed some rows, so it goes into the journal too.
       refusal = refusal_for(error);
     }
     pb::KvEntry entry;
-    *entry.mutable_push() = std::move(push);
+    if (journal_) {
+      pb::KvPush& kept = *entry.mutable_push() = push.head;
+      kept.clear_ids_in_payload();
+      kept.mutable_ids()->Add(rows.ids.begin(), rows.ids.end());
+      kept.mutable_values()->Add(rows.values.begin(), rows.values.end());
+    }
     answer(std::move(entry), {pushed, refusal});
   }
 
@@ -162,8 +168,8 @@ KvShard::behavior_type kv_shard_behavior(KvShard::pointer self, const std::share
   explain_exceptions(self);
   auto state = std::make_shared<KvShardState>(self, node);
   return {[state](pb::KvMake& make) { return state->take<pb::Ready>(std::move(make)); },
-          [state](pb::KvPull& pull) { return state->take<pb::KvRows>(std::move(pull)); },
-          [state](pb::KvPush& push) { return state->take<pb::Ready>(std::move(push)); },
+          [state](KvPullRequest& pull) { return state->take<KvPullReply>(std::move(pull)); },
+          [state](KvPushRequest& push) { return state->take<pb::Ready>(std::move(push)); },
           [state](const pb::KvMembership& membership) { state->learn(membership); },
           [](const Chore& reminder) { reminder.run(); }};
 }

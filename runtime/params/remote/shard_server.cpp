@@ -41,7 +41,8 @@ void ShardServer::read_push(const pb::Push& push, bool bfloat16, PayloadReader& 
     const pb::TablePart& part = push.tables(static_cast<int>(table));
     TableExchange& to = exchange_[table];
     to.keys.assign(payload.take<uint64_t>(part.keys()));
-    std::ranges::copy(payload.take<uint32_t>(part.keys()), to.keys.occurrences().begin());
+    const auto counts = payload.take<uint32_t>(part.keys());
+    std::copy_n(counts.data(), counts.size(), to.keys.occurrences().data());
     const auto clicks = payload.take<uint32_t>(part.clicks() ? part.keys() : 0);
     to.clicks.assign(clicks.begin(), clicks.end());
     to.rate_factor = part.rate_factor();

@@ -65,8 +65,9 @@ TEST_CASE_FIXTURE(HundredBatches,
   const auto group = [&](const std::string& settings) {
     return on_cluster(settings).job().dense_every();
   };
-  CHECK(group(R"(model: "ctr-dnn" passes: 5)") == 1);
-  CHECK(group(R"(model: "ctr-dnn" passes: 26)") == 10);
+  CHECK(group(R"(model: "ctr-dnn" passes: 200)") == 1);
+  CHECK(group(R"(model: "ctr-dnn" passes: 9000 push_every: 256)") < 14);
+  CHECK(group(R"(model: "ctr-dnn" passes: 1320)") == 10);
   CHECK(group(R"(model: "ctr-dnn" passes: 9000)") == 32);
   CHECK(group(R"(model: "ctr-dnn" passes: 9000 dense_every: 1)") == 1);
   CHECK(group(R"(model: "ctr-dnn" passes: 9000 mode: "sync")") == 1);
@@ -74,7 +75,7 @@ TEST_CASE_FIXTURE(HundredBatches,
   CHECK(group(R"(model: "lr" passes: 9000)") == 1);
 
   // A job resumes with the groups that it began with, on a cluster or not.
-  const std::string settings = R"(model: "ctr-dnn" passes: 26)";
+  const std::string settings = R"(model: "ctr-dnn" passes: 1320)";
   const pb::Plan chosen = on_cluster(settings);
   pb::Plan plain = chosen;
   plain.clear_chose_dense_every();

@@ -1,5 +1,6 @@
 #include "runtime/kv/kv_journal.hpp"
 
+#include "runtime/base/proto_arrays.hpp"
 #include "runtime/host/memory_disk.hpp"
 #include "tests/fixtures/checks.hpp"
 
@@ -26,7 +27,7 @@ struct JournalOwner {
     push.set_sequence(sequence);
     push.add_ids(1);
     push.mutable_values()->Resize(static_cast<int>(width), 1);
-    tables.push(push);
+    tables.push(push, {view(push.ids()), view(push.values())});
     journal.add(entry);
     journal.sync();
   }
@@ -34,8 +35,9 @@ struct JournalOwner {
   float value() {
     pb::KvPull pull;
     pull.set_table("t");
-    pull.add_ids(1);
-    return tables.pull(pull).values(0);
+    PayloadWriter ids;
+    ids.extend<uint64_t>(1)[0] = 1;
+    return PayloadReader(tables.pull({pull, ids.finish()}).payload).take<float>(1)[0];
   }
 
   uint32_t width;

@@ -46,7 +46,7 @@ std::string random_bytes(size_t count) {
 
 Payload payload_of(std::string_view bytes) {
   PayloadWriter writer;
-  std::ranges::copy(bytes, writer.extend<char>(bytes.size()).begin());
+  writer.append(std::span(bytes));
   return writer.finish();
 }
 
