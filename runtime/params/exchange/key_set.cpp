@@ -64,10 +64,16 @@ void KeySet::group(uint32_t partitions) {
     return std::iota(grouped_.begin(), grouped_.end(), 0);
   }
   partition_.resize(size_);
-  for (size_t i = 0; i < size_; ++i) {
-    partition_[i] = number(partition_of(keys_[i], partitions));
-    ++starts_[partition_[i] + 2];
+  for (size_t i = 0; i < size_; ++i) partition_[i] = number(partition_of(keys_[i], partitions));
+  // A shard's keys arrive in order. Counting them would be slow, since each count waits for the
+  // last.
+  if (std::ranges::is_sorted(partition_)) {
+    for (uint32_t id = 1; id <= partitions; ++id)
+      starts_[id] =
+          static_cast<uint32_t>(std::ranges::lower_bound(partition_, id) - partition_.begin());
+    return std::iota(grouped_.begin(), grouped_.end(), 0);
   }
+  for (const uint32_t id : partition_) ++starts_[id + 2];
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   for (uint32_t i = 0; i < size_; ++i) grouped_[starts_[partition_[i] + 1]++] = i;
 }
