@@ -8,6 +8,7 @@
 #endif
 
 #include "runtime/base/aligned_vector.hpp"
+#include "runtime/base/prefetch.hpp"
 #include "runtime/base/simd-inl.hpp"
 #include "runtime/kernels/matrix_view.hpp"
 
@@ -39,6 +40,12 @@ template <class D>
 HWY_INLINE size_t transpose_rows(D d, InputView from, float* to, size_t to_stride, Write write) {
   size_t at = 0;
   for (; at + 4 <= from.columns; at += 4) {
+    // The processor does not see the next rows coming. Every four steps fetch a line of each.
+    const size_t share = hn::Lanes(d) / 4;
+    const float* next = from.data + (hn::Lanes(d) + at / 4 % 4 * share) * from.stride;
+    TROUPE_UNROLL for (size_t i = 0; i < share; ++i) {
+      prefetch<CacheLevel::kL2>(next + i * from.stride + at / 16 * 16);
+    }
     const auto rows = [&](size_t i) HWY_ATTR {
       return load_blocks(d, from.data + i * from.stride + at, from.stride);
     };
