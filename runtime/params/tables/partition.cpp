@@ -4,6 +4,9 @@ namespace troupe {
 
 namespace {
 
+/// A row of at most this many weights counts as narrow.
+constexpr size_t kNarrowRow = 8;
+
 uint32_t clicks_of(const TableExchange& exchange, uint32_t number) {
   return exchange.clicks.empty() ? 0 : exchange.clicks[number];
 }
@@ -122,17 +125,24 @@ void Partition::apply_sparse(size_t table, const TableExchange& exchange, const 
   for (const uint32_t i : own) {
     if (exchange.stored[i] == nullptr) rows.expect(exchange.keys.key(i));
   }
-  numbers_.clear();
-  rows_.clear();
-  gradients_.clear();
+  numbers_.resize(own.size());
+  rows_.resize(own.size());
+  gradients_.resize(own.size());
+  float* const* stored = exchange.stored.data();
+  const float* gradients = exchange.gradients.data();
+  size_t count = 0;
   for (const uint32_t i : own) {
     // Another trainer may have added the row since the pull.
-    float* row = exchange.stored[i] != nullptr ? exchange.stored[i] : admit(table, exchange, i);
+    float* row = stored[i] != nullptr ? stored[i] : admit(table, exchange, i);
     if (row == nullptr) continue;
-    numbers_.push_back(i);
-    rows_.push_back(row);
-    gradients_.push_back(&exchange.gradients[i * width]);
+    // A narrow row shares a cache line with its count, and is needed very soon.
+    if (width <= kNarrowRow) prefetch(row - SparseTable::kCountFloats);
+    numbers_[count] = i;
+    rows_[count] = row;
+    gradients_[count++] = gradients + i * width;
   }
+  rows_.resize(count);
+  gradients_.resize(count);
   const Optimizer& optimizer = tables_.optimizer;
   const RowRates rates{.table_factor = tables_.all[table].spec.rate_factor(),
                        .batch_factor = exchange.rate_factor,
