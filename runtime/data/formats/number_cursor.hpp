@@ -60,7 +60,11 @@ class NumberCursor {
   /// Reads a word of the form id:number. It may also fail on a valid word, if the id is written in
   /// an unusual way.
   bool read_pair(uint64_t& id, float& number) {
-    const char* colon = id_before([](char c) { return c == ':'; }, id);
+    // An index seldom has more than eight digits, and those are the quickest to read.
+    const Digits index = digits(next_);
+    const char* colon = next_ + index.count;
+    id = index.value;
+    if (index.count == 0 || *colon != ':') colon = id_before([](char c) { return c == ':'; }, id);
     if (colon == nullptr) return false;
     // Most values are a single 1.
     if (const auto digit = static_cast<uint8_t>(colon[1] - '0'); digit <= 9 && is_space(colon[2])) {
