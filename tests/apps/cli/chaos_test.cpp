@@ -8,9 +8,10 @@ namespace {
 
 struct Chaos : ClusterWorkspace {
   /// Trains through twenty faults, and returns the job's result. Faults are timed by the number of
-  /// records trained, so that a fast machine gets as many as a slow one.
-  Json train_through_faults(const std::string& mode) {
-    output(R"sh(
+  /// records trained, so that a fast machine gets as many as a slow one. Training goes on during
+  /// some of them, so `passes` must last for a few seconds.
+  Json train_through_faults(const std::string& mode, uint32_t passes) {
+    output(fmt::format("FLAGS='--mode {} --passes {}'", mode, passes) + R"sh(
       TIMEOUT="--peer-timeout 2"
       revive() {
         case $1 in
@@ -21,9 +22,7 @@ struct Chaos : ClusterWorkspace {
       }
       NODES=(master shard0 shard1 worker0 worker1)
       for name in ${NODES[@]}; do revive $name; done
-      start job troupe train $JOB $MASTER --passes 80 --batch-size 32 --checkpoint-every 0.1 --output m --json \
-        --mode )sh" +
-           mode + R"sh(
+      start job troupe train $JOB $MASTER $FLAGS --batch-size 32 --checkpoint-every 0.1 --output m --json
       RANDOM=7
       for fault in {1..20}; do
         ((fault % 5 == 0)) || await has_trained $((fault * 8000))
@@ -37,9 +36,9 @@ struct Chaos : ClusterWorkspace {
       test ! -s job.out
       ends_with 0 job)sh");
     Json result = read_json("job.out");
-    CHECK(result["records_trained"] == 320'000);
+    CHECK(result["records_trained"] == 4000 * passes);
     CHECK(result["restarts"] > 5);
-    CHECK(counts("m") == rows.times(80));
+    CHECK(counts("m") == rows.times(passes));
     return result;
   }
 
@@ -79,16 +78,16 @@ struct Chaos : ClusterWorkspace {
 }  // namespace
 
 TEST_CASE_FIXTURE(Chaos, "twenty kills and freezes leave async counts exact") {
-  train_through_faults("async");
+  train_through_faults("async", 400);
 }
 
 TEST_CASE_FIXTURE(Chaos, "twenty kills and freezes leave geo counts exact") {
-  train_through_faults("geo");
+  train_through_faults("geo", 800);
 }
 
 TEST_CASE_FIXTURE(Chaos, "twenty kills and freezes leave the sync digest as it is") {
-  CHECK(train_through_faults("sync").at("model_digest") ==
-        digest("$JOB --passes 80 --batch-size 32 --mode sync"));
+  CHECK(train_through_faults("sync", 160).at("model_digest") ==
+        digest("$JOB --passes 160 --batch-size 32 --mode sync"));
 }
 
 TEST_CASE_FIXTURE(Chaos, "an async job outlasts a partition of a shard and a worker") {

@@ -62,7 +62,9 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "a busy port and an unwritable folder fail a
 
 TEST_CASE_FIXTURE(ClusterWorkspace, "workers join, leave, die and freeze, and counts stay exact") {
   for (const std::string mode : {"async", "sync", "geo", "async --push-every 3"}) {
-    const std::string job = "--passes 12 --json --mode " + mode;
+    // The faster modes need more passes to outlast the faults.
+    const uint32_t passes = mode == "sync" ? 12 : 60;
+    const std::string job = fmt::format("--passes {} --json --mode {}", passes, mode);
     output(R"(
       master 2 --peer-timeout 2; shard 0; shard 1; worker a
       start job troupe train $JOB $MASTER --output m )" +
@@ -74,8 +76,8 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "workers join, leave, die and freeze, and co
       trains_on; kill -STOP $c; logged master "(pid $c on $(uname -n)) has left"; kill -CONT $c
       await has_nodes 5
       ends_with 0 job)");
-    CHECK(read_json("job.out")["records_trained"] == 48'000);
-    CHECK(counts("m") == rows.times(12));
+    CHECK(read_json("job.out")["records_trained"] == 4000 * passes);
+    CHECK(counts("m") == rows.times(passes));
     if (mode != "sync") continue;
     CHECK(read_json("job.out").at("model_digest") == digest("$JOB --passes 12 --mode sync"));
   }
@@ -97,12 +99,12 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
 TEST_CASE_FIXTURE(ClusterWorkspace, "a job and its nodes ride out a restart of the master") {
   output(R"(
     cluster 2 2
-    start job troupe train $JOB $MASTER --passes 10 --output m
+    start job troupe train $JOB $MASTER --passes 60 --output m
     trains_on; kill -KILL $master; ends_with 137 master
     master 2
     ends_with 0 job)");
   CHECK(read("job.log") == Has{"lost the master"});
-  CHECK(counts("m") == rows.times(10));
+  CHECK(counts("m") == rows.times(60));
 }
 
 TEST_CASE_FIXTURE(ClusterWorkspace, "Ctrl-C detaches, and the same command attaches again") {
@@ -178,13 +180,13 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "files that workers bring are trained once, 
     split -n l/2 train half-
     cluster 1 1
     worker a --train half-aa --test test; worker also_a --train ../${PWD##*/}//./half-aa; worker b --train half-ab
-    start job troupe train $MODEL $MASTER --workers 4 --passes 10 --output m --json
+    start job troupe train $MODEL $MASTER --workers 4 --passes 60 --output m --json
     trains_on; kill -KILL $b
     await status_has "waiting for a worker that brings $PWD/half-ab"
     worker b --train half-ab
     ends_with 0 job)");
   CHECK(read_json("job.out")["test"]["records"] == 500);
-  CHECK(counts("m") == rows.times(10));
+  CHECK(counts("m") == rows.times(60));
 }
 
 TEST_CASE_FIXTURE(ClusterWorkspace, "roles combine freely, and a node is reached where it says") {

@@ -85,12 +85,12 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "no process outlives the launcher, however i
 
 TEST_CASE_FIXTURE(ClusterWorkspace, "launch restarts a worker that dies") {
   output(R"(
-    start job troupe launch --listen $HOST:7000 $JOB --passes 10 --output m --json
+    start job troupe launch --listen $HOST:7000 $JOB --passes 60 --output m --json
     trains_on
     kill -KILL $(status | grep -o '"trainer"\],"pid":[0-9]*' | cut -d: -f2)
     ends_with 0 job)");
   CHECK(read_json("job.out")["restarts"] == 1);
-  CHECK(counts("m") == rows.times(10));
+  CHECK(counts("m") == rows.times(60));
 }
 
 }  // namespace troupe::test

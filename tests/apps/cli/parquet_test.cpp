@@ -127,10 +127,10 @@ TEST_CASE_FIXTURE(ParquetWorkspace,
     logged alone "pass 2 of"; kill -9 $alone; ends_with 137 alone
     troupe train $job --state state --output m 2> again.log; grep -q resuming again.log
     cluster 1 2
-    start client troupe train ${job/40/2} $MASTER --output far
+    start client troupe train ${job/40/8} $MASTER --output far
     trains_on; kill -9 $worker0; ends_with 0 client)sh");
   CHECK(counts("m") == click_counts(40));
-  CHECK(counts("far") == click_counts(2));
+  CHECK(counts("far") == click_counts(8));
 }
 
 TEST_CASE_FIXTURE(ParquetWorkspace,

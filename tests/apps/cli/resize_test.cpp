@@ -5,7 +5,9 @@ namespace troupe::test {
 TEST_CASE_FIXTURE(ClusterWorkspace,
                   "going from 2 to 4 to 3 shards changes no count and no sync digest") {
   for (const std::string mode : {"sync", "async"}) {
-    const std::string job = "--passes 16 --json --mode " + mode;
+    // The faster modes need more passes to outlast the moves.
+    const uint32_t passes = mode == "sync" ? 24 : 100;
+    const std::string job = fmt::format("--passes {} --json --mode {}", passes, mode);
     output(R"(
       rm -rf state
       master 2 --state state
@@ -28,7 +30,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
     CHECK(read_json("shrunk")["nodes"][4]["state"] == "spare");
     CHECK(read_json("restarted")["shards"] == 3);
     CHECK(read_json("job.out")["restarts"] == 1);
-    CHECK(counts("m") == rows.times(16));
+    CHECK(counts("m") == rows.times(passes));
     if (mode == "sync")
       CHECK(read_json("job.out").at("model_digest") ==
             json("troupe train $JOB " + job).at("model_digest"));

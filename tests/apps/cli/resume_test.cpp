@@ -211,21 +211,21 @@ TEST_CASE_FIXTURE(Resumed, "launch replaces each node that is frozen or killed")
   output(R"sh(
     pid_of() { status | grep -o "\"$1\"\],[^}]*" | grep -o '"pid":[0-9]*' | cut -d: -f2; }
     start job troupe launch --listen $HOST:7000 --peer-timeout 2 --checkpoint-every 0.1 \
-      $JOB --passes 60 --state state --output m --json
+      $JOB --passes 240 --state state --output m --json
     for role in trainer shard master; do
       trains_on; frozen=$(pid_of $role); kill -STOP $frozen; await is_gone $frozen
       await has_nodes 3; trains_on; kill -KILL $(pid_of $role); sleep 0.3; await has_nodes 3
     done
     ends_with 0 job)sh");
   CHECK(read_json("job.out")["restarts"] == 6);
-  CHECK(counts("m") == rows.times(60));
+  CHECK(counts("m") == rows.times(240));
 }
 
 TEST_CASE_FIXTURE(ClusterWorkspace, "a cluster that is stopped or killed whole goes on by itself") {
   output(R"(
     all() { master 2 --state state; shard 0; shard 1 --state own; worker w; }
     is_empty() { [[ -z $(find state own -name '*.troupe-rows') ]]; }
-    all; start job troupe train $JOB $MASTER --passes 40 --batch-size 32 --output m
+    all; start job troupe train $JOB $MASTER --passes 200 --batch-size 32 --output m
     trains_on; kill -INT $job; ends_with 130 job
     kill -TERM $master; ends_with 0 master; logged master "a checkpoint of all"
     kill -KILL $shard0 $shard1 $w; wait
@@ -234,8 +234,8 @@ TEST_CASE_FIXTURE(ClusterWorkspace, "a cluster that is stopped or killed whole g
     all; troupe train --continue --train train --passes 1 $MASTER --output next
     start job troupe train $JOB $MASTER --passes 1000; logged job "pass 1 of"; troupe cancel $MASTER
     await is_empty)");
-  CHECK(counts("m") == rows.times(40));
-  CHECK(counts("next") == rows.times(41));
+  CHECK(counts("m") == rows.times(200));
+  CHECK(counts("next") == rows.times(201));
 }
 
 }  // namespace troupe::test

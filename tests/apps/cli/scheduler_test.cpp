@@ -45,14 +45,14 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
   output(R"(
     export SLURM_STEP_NUM_TASKS=3 SLURM_STEP_NUM_NODES=1 SLURM_JOB_ID=7 SLURM_STEP_ID=0
     for rank in 2 1 0; do
-      SLURM_PROCID=$rank start rank$rank troupe launch --listen $HOST:7000 $JOB --passes 30 --output m
+      SLURM_PROCID=$rank start rank$rank troupe launch --listen $HOST:7000 $JOB --passes 100 --output m
     done
     trains_on
     kill -9 $(pgrep -P $rank2)
     has_restarted() { [[ $(troupe status $MASTER) == *"launch > worker 1: restarts 1"* ]]; }
     await has_restarted
     for rank in 0 1 2; do ends_with 0 rank$rank; done)");
-  CHECK(counts("m") == rows.times(30));
+  CHECK(counts("m") == rows.times(100));
   CHECK_FALSE(read("rank0.out").empty());
   CHECK(read("rank1.out").empty());
 }
