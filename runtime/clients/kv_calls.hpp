@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <span>
+#include <thread>
 
 #include "runtime/clients/wait_limit.hpp"
 #include "runtime/kv/kv_connection.hpp"
@@ -34,8 +35,15 @@ class KvCalls {
   /// it throws the first of those failures.
   void drain();
 
+  /// Returns the result once it is ready. For the first half millisecond the caller only yields,
+  /// because waking an idle core can take a tenth of a whole call.
   template <class Result>
   Result await(std::future<Result> result) const {
+    using namespace std::chrono_literals;
+    const auto end = std::chrono::steady_clock::now() + 500us;
+    while (result.wait_for(0s) != std::future_status::ready &&
+           std::chrono::steady_clock::now() < end)
+      std::this_thread::yield();
     if (!wait_limit_.until_ready(result)) time_out();
     return result.get();
   }

@@ -110,8 +110,12 @@ void KvRows::push(const pb::KvPush& push, PushedRows rows) {
   if (!rule_ && !push.initial()) return optimize(rows);
   const PushRule rule = push.initial() ? PushRule(assign) : std::ref(rule_);
   const size_t floats = tables_.all[0].spec.width();
-  exchange_[0].keys.assign(rows.ids);
-  const TableExchange& table = look_up();
+  const TableExchange& table = exchange_[0];
+  // A push mostly has the ids of the pull before it, whose rows have been found already.
+  if (!std::ranges::equal(rows.ids, std::span(table.keys.data(), table.keys.size()))) {
+    exchange_[0].keys.assign(rows.ids);
+    look_up();
+  }
   for (size_t i = 0; float* row : table.stored) {
     prefetch_ahead(table.stored, i, floats);
     const uint64_t id = table.keys.key(i);
