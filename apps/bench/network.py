@@ -67,12 +67,12 @@ def traffic(bench: Setting) -> Iterator[Line]:
     records = 2_000_000
     job: list[object] = ["--model", "ctr-dnn", "--format", "criteo", "--batch-size", 512]
     job += ["--train", clicks(bench, records)]
-    for name, flags, limit in ("float32", [], 2000), ("bf16", ["--wire-precision", "bf16"], 1200):
+    job += ["--threads", 1]
+    for name, limit in ("float32", 2000), ("bf16", 1200):
+        flags = [*job, "--wire-precision", name]
         with cluster("shard", "feeder", "trainer") as nodes:
             moved = 0
-            with running(
-                "train", *job, *flags, "--threads", 1, "--master", nodes[0].address
-            ) as run:
+            with running("train", *flags, "--master", nodes[0].address) as run:
                 # The trainer closes its sockets when the job ends, so they are read until then.
                 while run.poll() is None:
                     moved = max(moved, nodes[-1].bytes_moved())
