@@ -30,11 +30,16 @@ WithPayload<const WireMessage&> wire_view(const WithPayload<Head>& message) {
   return {message.head, message.payload};
 }
 
+template <class Type>
+concept CrossesTheWire = requires(const Type* message) {
+  wire_view(*message);
+};
+
 /// Appends `Type` to `types` if it is a Protobuf message, with or without a payload. Other types
 /// never leave the process.
 template <class Type>
 void list_wire_type(const std::type_info* role, std::vector<WireType>& types) {
-  if constexpr (requires(const Type& message) { wire_view(message); }) {
+  if constexpr (CrossesTheWire<Type>) {
     const auto parse = [](const Arrival& arrival) {
       Type message;
       arrival.parse(message);

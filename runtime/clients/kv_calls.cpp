@@ -14,7 +14,7 @@ namespace {
 /// limited too.
 constexpr size_t kMessageBytes = 1024;
 
-size_t bytes_of(const pb::KvTableSpec& table, size_t ids) {
+size_t bytes_of_request(const pb::KvTableSpec& table, size_t ids) {
   return kMessageBytes + ids * (sizeof(uint64_t) + table.width() * sizeof(float));
 }
 
@@ -122,7 +122,7 @@ std::future<std::vector<float>> KvCalls::pull(const pb::KvTableSpec& table,
   for (KvPlacement::Piece& piece : pieces) {
     PayloadWriter payload;
     KvPullRequest request{begin_request<pb::KvPull>(table, ids, piece, payload), payload.finish()};
-    const size_t bytes = bytes_of(table, piece.positions.size());
+    const size_t bytes = bytes_of_request(table, piece.positions.size());
     auto place = [outcome, width, positions = std::move(piece.positions)](const Arrival& reply) {
       KvPullReply rows;
       reply.parse(rows);
@@ -158,7 +158,7 @@ std::future<void> KvCalls::push(const pb::KvTableSpec& table, std::span<const ui
   };
   std::map<uint32_t, uint64_t> pieces_by_server;
   for (const KvPlacement::Piece& piece : placement_.split(table, ids)) {
-    const size_t bytes = bytes_of(table, piece.positions.size());
+    const size_t bytes = bytes_of_request(table, piece.positions.size());
     PayloadWriter payload;
     payload.reserve(bytes - kMessageBytes);
     auto request = begin_request<pb::KvPush>(table, ids, piece, payload);

@@ -111,7 +111,7 @@ void choose_sync_batches(const Host& host, pb::Plan& plan) {
   plan.set_chose_sync_batches(true);
 }
 
-void choose_dense_every(const Host& host, pb::Plan& plan) {
+void choose_dense_every(const Host& host, pb::Plan& plan, uint64_t threads) {
   pb::Job& job = *plan.mutable_job();
   // The gradients of a group are added, as those of a step are.
   if (parse_mode(job.mode()) != Mode::kAsync || job.has_dense_every() || plan.train().empty() ||
@@ -121,9 +121,15 @@ void choose_dense_every(const Host& host, pb::Plan& plan) {
   const uint64_t wanted = 1 + least_dense_floats(job) / (kDenseFloatsForRecord * records);
   if (wanted == 1) return;
   const uint64_t runs = least_batches(host, plan) / job.push_every();
+  // Groups stretch the slow start by the root of their size. It should not outlast the time that
+  // all the threads need for the whole job.
+  const double stretch =
+      static_cast<double>(runs) / static_cast<double>(threads * std::max(job.ramp_runs(), 1U));
+  const auto affordable =
+      static_cast<uint64_t>(std::min<double>(stretch * stretch, kLargestChosenGroup));
   const uint64_t size =
-      std::min({wanted, runs / kEnoughDenseUpdates, runs * records / kRecordsForGroupedRun,
-                kLargestChosenGroup, kMaxRecordsInStep / records});
+      std::min({wanted, affordable, runs / kEnoughDenseUpdates,
+                runs * records / kRecordsForGroupedRun, kMaxRecordsInStep / records});
   if (size <= 1) return;
   spdlog::info("the dense weights are exchanged once for every {} updates (--dense-every)", size);
   job.set_dense_every(static_cast<uint32_t>(size));

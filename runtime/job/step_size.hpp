@@ -16,8 +16,9 @@ namespace troupe {
 void choose_sync_batches(const Host& host, pb::Plan& plan);
 
 /// For a job whose shards are on other nodes than its trainers. If the user has not set
-/// --dense-every, this lets a large job exchange large dense parameters less often.
-void choose_dense_every(const Host& host, pb::Plan& plan);
+/// --dense-every, this lets a large job exchange large dense parameters less often. `threads` is
+/// the number of threads that its trainers are expected to have in all.
+void choose_dense_every(const Host& host, pb::Plan& plan, uint64_t threads);
 
 /// Returns a warning for each setting about concurrency that is likely to make the model worse.
 std::vector<std::string> advice_on_concurrency(const Host& host, const pb::Plan& plan);

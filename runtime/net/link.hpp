@@ -60,7 +60,7 @@ class Link final : public Receiver {
 
   void call(const WireMessage& request, Handler on_reply, Payload payload = {});
   template <class Reply>
-  std::future<Reply> ask(const WireMessage& request, Payload payload = {});
+  std::future<Reply> ask(const WireMessage& request, const Payload& payload = {});
   void tell(const WireMessage& notice, Payload payload = {}) {
     send(pb::Envelope::NOTICE, 0, notice, std::move(payload));
   }
@@ -87,7 +87,7 @@ class Link final : public Receiver {
 };
 
 template <class Reply>
-std::future<Reply> Link::ask(const WireMessage& request, Payload payload) {
+std::future<Reply> Link::ask(const WireMessage& request, const Payload& payload) {
   auto promise = std::make_shared<std::promise<Reply>>();
   auto future = promise->get_future();
   auto fulfil = [promise](const Arrival& arrival) {
@@ -99,7 +99,7 @@ std::future<Reply> Link::ask(const WireMessage& request, Payload payload) {
       promise->set_exception(std::current_exception());
     }
   };
-  call(request, std::move(fulfil), std::move(payload));
+  call(request, std::move(fulfil), payload);
   return future;
 }
 

@@ -107,11 +107,11 @@ enum class Purpose { kTrain, kTest, kPredict };
 /// What a layer is given to work on one batch.
 struct Step {
   const pb::Batch& batch;
-  size_t records;
+  size_t records = 0;
   Exchange& exchange;
-  Purpose purpose;
+  Purpose purpose = Purpose::kTrain;
   /// The batch's learning rate if it is trained by plain SGD, and otherwise 0.
-  float sgd_rate;
+  float sgd_rate = 0;
   /// The numbers that the dense layers multiply.
   Operands operands = Operands::kFloat32;
 

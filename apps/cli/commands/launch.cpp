@@ -151,7 +151,7 @@ void run_launched(const Arguments& arguments, JobFolders& folders, pb::Job job,
   });
   pb::Summary summary;
   try {
-    summary = run_on_cluster(host, plan, master);
+    summary = run_on_cluster(host, plan, master, shape.only ? 1 : shape.workers);
   } catch (const Error&) {
     check_signals_for(arguments.text("--state"));
     throw;

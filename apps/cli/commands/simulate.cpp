@@ -27,7 +27,7 @@ void simulate_job(const Arguments& arguments, const Host& host) {
   const uint32_t trainers = arguments.count("--trainers", 10, 1, 1024);
   const uint32_t shards = arguments.count("--shards", 0, 1, 1024);
   pb::Plan plan = make_plan(host, job);
-  if (shards > 0) choose_dense_every(host, plan);
+  if (shards > 0) choose_dense_every(host, plan, trainers);
   ConcurrencyOutcome result;
   const auto outcome = Simulation::of(arguments.number("--seed", 1), [&](Simulation& simulation) {
     result = concurrency_scenario(simulation, host, plan, trainers, shards);

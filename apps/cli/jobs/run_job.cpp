@@ -106,8 +106,13 @@ void discard_interrupted_save(Disk& disk, const std::string& output) {
   }
 }
 
-pb::Summary run_on_cluster(const Host& host, pb::Plan plan, MasterCaller& master) {
-  choose_dense_every(host, plan);
+pb::Summary run_on_cluster(const Host& host, pb::Plan plan, MasterCaller& master,
+                           uint32_t workers_here) {
+  // The workers' machines are taken to be like this one.
+  const pb::Job& job = plan.job();
+  const uint32_t each =
+      job.has_threads() ? job.threads() : std::max(usable_cores() / workers_here, 1U);
+  choose_dense_every(host, plan, uint64_t{job.workers()} * each);
   Progress progress(host.clock);
   return master.run(plan, [&](const pb::ClusterStatus& status) {
     status.state() == pb::ClusterStatus::RUNNING ? progress.show(status.job())

@@ -30,7 +30,9 @@ pb::Plan plan_for_cluster(const Host& host, pb::Job job, bool resumable = false,
 void name_temporary_files(pb::Plan& plan);
 /// Removes the files of a save that was cut short. The job's nodes must have ended.
 void discard_interrupted_save(Disk& disk, const std::string& output);
-/// Submits a plan to a cluster's master, and follows the job until it ends.
-pb::Summary run_on_cluster(const Host& host, pb::Plan plan, MasterCaller& master);
+/// Submits a plan to a cluster's master, and follows the job until it ends. `workers_here` is how
+/// many workers share the cores of one machine.
+pb::Summary run_on_cluster(const Host& host, pb::Plan plan, MasterCaller& master,
+                           uint32_t workers_here = 1);
 
 }  // namespace troupe::cli

@@ -15,13 +15,16 @@ constexpr uint64_t kRunsAlone = 16;
 constexpr double kCoolDown = 0.06;
 constexpr int kHalvings = 3;
 
+/// A job whose dense weights are updated less often settles later, so it starts more slowly.
+double runs_in_ramp(const pb::Job& job) { return job.ramp_runs() * std::sqrt(job.dense_every()); }
+
 }  // namespace
 
 std::optional<uint64_t> limit_on_runs(const pb::Job& job, uint64_t batches) {
   if (job.ramp_runs() == 0) return std::nullopt;
   const uint64_t runs = batches / job.push_every();
   if (runs < kRunsAlone) return 1;
-  const double ramps = static_cast<double>(runs) / job.ramp_runs();
+  const double ramps = static_cast<double>(runs) / runs_in_ramp(job);
   return 2 + static_cast<uint64_t>(std::min<double>(ramps * ramps, UINT32_MAX));
 }
 
@@ -29,7 +32,7 @@ uint64_t batches_until_limit_grows(const pb::Job& job, uint64_t batches) {
   const auto limit = static_cast<double>(limit_on_runs(job, batches).value_or(1));
   const uint64_t runs =
       limit == 1 ? kRunsAlone
-                 : static_cast<uint64_t>(std::ceil(job.ramp_runs() * std::sqrt(limit - 1)));
+                 : static_cast<uint64_t>(std::ceil(runs_in_ramp(job) * std::sqrt(limit - 1)));
   return std::max(runs * job.push_every(), batches + 1) - batches;
 }
 

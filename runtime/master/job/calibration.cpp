@@ -17,7 +17,7 @@ Calibration calibration_of(const pb::MetricSums& sums) {
       bins.Add();
       next_tenth = seen * kBins / sums.scored() + 1;
     }
-    const float score = std::bit_cast<float>((sums.scores(i) << sums.dropped_bits()) + half_range);
+    const auto score = std::bit_cast<float>((sums.scores(i) << sums.dropped_bits()) + half_range);
     const uint64_t positives = sums.counts(2 * i + 1);
     const uint64_t records = sums.counts(2 * i) + positives;
     pb::CalibrationBin& bin = *bins.rbegin();

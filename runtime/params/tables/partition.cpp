@@ -174,7 +174,10 @@ void Partition::apply_dense(size_t table, const TableExchange& exchange, Delay d
   if (blocks_[table].empty()) return;
   const DenseMatrix& matrix = tables_.all[table].matrix;
   const uint64_t steps = steps_ - std::min(sparse_only_steps_, steps_ - 1);
-  const Damping damping({delay.dense_updates, delay.is_difference}, steps, tables_.optimizer);
+  // An update that sums several runs is a longer step, and so bears less delay.
+  const auto runs_in_update = static_cast<double>(steps_) / static_cast<double>(steps);
+  const auto settled = static_cast<uint64_t>(static_cast<double>(steps) / runs_in_update);
+  const Damping damping({delay.dense_updates, delay.is_difference}, settled, tables_.optimizer);
   float rate_factor =
       tables_.all[table].spec.rate_factor() * exchange.rate_factor * damping.dense_factor();
   if (steps < tables_.dense_warm_up) {

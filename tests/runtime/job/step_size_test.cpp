@@ -56,10 +56,10 @@ TEST_CASE_FIXTURE(HundredBatches,
 
 TEST_CASE_FIXTURE(HundredBatches,
                   "a large job on a cluster exchanges large dense weights less often") {
-  const auto on_cluster = [&](const std::string& settings) {
+  const auto on_cluster = [&](const std::string& settings, uint64_t threads = 2) {
     pb::Plan made = make_plan(
         host, job(R"(train: "rows" batch_size: 10 input { format: "libsvm" } )" + settings));
-    choose_dense_every(host, made);
+    choose_dense_every(host, made, threads);
     return made;
   };
   const auto group = [&](const std::string& settings) {
@@ -73,6 +73,9 @@ TEST_CASE_FIXTURE(HundredBatches,
   CHECK(group(R"(model: "ctr-dnn" passes: 9000 mode: "sync")") == 1);
   CHECK(group(R"(model: "ctr-dnn" passes: 9000 optimizer { name: "sgd" })") == 1);
   CHECK(group(R"(model: "lr" passes: 9000)") == 1);
+  // Each of 800 threads has 1,125 runs, which leaves time for a slow start twice as long.
+  CHECK(on_cluster(R"(model: "ctr-dnn" passes: 9000)", 200).job().dense_every() == 32);
+  CHECK(on_cluster(R"(model: "ctr-dnn" passes: 9000)", 800).job().dense_every() == 4);
 
   // A job resumes with the groups that it began with, on a cluster or not.
   const std::string settings = R"(model: "ctr-dnn" passes: 1320)";

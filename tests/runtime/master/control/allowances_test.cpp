@@ -92,4 +92,12 @@ TEST_CASE_FIXTURE(JobWithEightThreads, "sync mode has no limit on the runs in fl
   CHECK(status().job().threads_in_use() == 4);
 }
 
+TEST_CASE("a job that updates its dense weights less often starts more slowly") {
+  pb::Job job;
+  CHECK(limit_on_runs(job, 2048) == 18);
+  job.set_dense_every(16);
+  CHECK(limit_on_runs(job, 2048) == 3);
+  CHECK(batches_until_limit_grows(job, 2000) == 48);
+}
+
 }  // namespace troupe::test
