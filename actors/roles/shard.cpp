@@ -184,7 +184,7 @@ class ShardState {
   /// Answers a request with the result of `work`, which runs on one of the threads.
   template <class Reply>
   Promise<Reply> serve(uint64_t epoch, std::function<Reply()> work) {
-    const auto promise = promise_of<Reply>(self_);
+    auto promise = promise_of<Reply>(self_);
     threads_->run(epoch, [=, this, mailbox = mailbox_](const ShardServer* server) {
       if (server == nullptr) return mailbox.post([promise] { refuse(promise)(kOtherEpoch); });
       try {

@@ -37,6 +37,34 @@ class Series {
   std::map<std::string_view, prometheus::MetricFamily> families_;
 };
 
+void add_running_job_series(const pb::Status& job, Series& series) {
+  series.add("job_pass", "The job's current pass over the data, counted from 1.",
+             job.stage().pass());
+  series.add("job_progress_ratio", "The fraction of the job that is done, over all of its passes.",
+             job.fraction_done());
+  series.add("job_records_per_second", "The job's speed in the current pass so far.",
+             job.records_per_second());
+  series.add("job_staleness",
+             "The mean number of other updates between a batch's pull and its push.",
+             job.staleness());
+  series.add("job_threads", "The threads of all the job's trainers.", job.threads());
+  series.add("job_threads_in_use",
+             "The threads that may work now. The number grows as training settles.",
+             job.threads_in_use());
+  if (job.has_seconds_left())
+    series.add("job_remaining_seconds", "The estimated time until the job finishes.",
+               job.seconds_left());
+  if (job.has_scores())
+    series.add("job_loss", "The mean loss in the current pass so far.", job.scores().loss());
+  if (job.scores().has_auc())
+    series.add("job_auc", "The AUC in the current pass so far.", job.scores().auc());
+  for (const pb::Role role : {pb::MASTER, pb::SHARD, pb::FEEDER, pb::TRAINER}) {
+    series.add("job_bottleneck",
+               "1 for the role that limits the job's speed, and 0 for the others.",
+               job.has_bottleneck() && job.bottleneck() == role, {{"role", role_name(role)}});
+  }
+}
+
 void add_job_series(const pb::ClusterStatus& status, Series& series) {
   const pb::Status& job = status.job();
   for (const auto state :
@@ -81,32 +109,7 @@ void add_job_series(const pb::ClusterStatus& status, Series& series) {
     series.add("checkpoint_bytes", "The size of the last checkpoint's files.",
                status.checkpoint().bytes());
   }
-  if (status.state() != pb::ClusterStatus::RUNNING) return;
-  series.add("job_pass", "The job's current pass over the data, counted from 1.",
-             job.stage().pass());
-  series.add("job_progress_ratio", "The fraction of the job that is done, over all of its passes.",
-             job.fraction_done());
-  series.add("job_records_per_second", "The job's speed in the current pass so far.",
-             job.records_per_second());
-  series.add("job_staleness",
-             "The mean number of other updates between a batch's pull and its push.",
-             job.staleness());
-  series.add("job_threads", "The threads of all the job's trainers.", job.threads());
-  series.add("job_threads_in_use",
-             "The threads that may work now. The number grows as training settles.",
-             job.threads_in_use());
-  if (job.has_seconds_left())
-    series.add("job_remaining_seconds", "The estimated time until the job finishes.",
-               job.seconds_left());
-  if (job.has_scores())
-    series.add("job_loss", "The mean loss in the current pass so far.", job.scores().loss());
-  if (job.scores().has_auc())
-    series.add("job_auc", "The AUC in the current pass so far.", job.scores().auc());
-  for (const pb::Role role : {pb::MASTER, pb::SHARD, pb::FEEDER, pb::TRAINER}) {
-    series.add("job_bottleneck",
-               "1 for the role that limits the job's speed, and 0 for the others.",
-               job.has_bottleneck() && job.bottleneck() == role, {{"role", role_name(role)}});
-  }
+  if (status.state() == pb::ClusterStatus::RUNNING) add_running_job_series(job, series);
 }
 
 void add_node_series(const NodeStatus& node, Series& series) {

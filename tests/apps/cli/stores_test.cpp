@@ -86,8 +86,9 @@ TEST_CASE_FIXTURE(Bucket, "an upload that is killed leaves the old model or the 
                                                         {"*rm\\ *rows", true}};
   uint64_t passes = 1;
   uint64_t saved = 1;
-  for (const auto& [call, is_replaced] : steps) {
-    CAPTURE(call);
+  for (const auto& step : steps) {
+    const auto& [call, is_replaced] = step;
+    CAPTURE(step.first);
     before(call, "kill -9 $(<pid); exit 1");
     error("bash -c 'echo $$ >pid; exec \"$@\"' - troupe train $JOB --output s3://b/m --passes " +
               std::to_string(++passes),

@@ -77,7 +77,7 @@ void check_within_bound(Random& random, std::array<size_t, 3> sizes, bool transp
     }
     wrong += std::abs(sum - result) <= relative_error * size ? 0 : 1;
   }
-  REQUIRE_MESSAGE(wrong == 0, rows, " x ", depth, " x ", columns);
+  REQUIRE_MESSAGE(wrong == 0, sizes[0], " x ", sizes[1], " x ", sizes[2]);
 }
 
 }  // namespace

@@ -106,7 +106,7 @@ TEST_CASE("a group of runs that is cut short and trained again updates the dense
   // The sparse rows do not learn, so a run's dense gradient is the same whenever it is computed.
   const auto last_weights = [](const std::string& grouping, bool direct, int cut_after) {
     SharedStore shared(R"(optimizer { name: "sgd" learning_rate: 0.1 } )" + grouping, false);
-    shared.slices.resize(1);
+    shared.slices = {shared.slices[0]};
     ShardServer server(shared.store);
     RemoteTrainingLoop lost(shared.plan.job(), shared.clock, std::make_shared<Vocabulary>(), 1, 0,
                             std::make_shared<SharedDense>());
