@@ -116,6 +116,7 @@ TEST_CASE("payloads from many threads arrive whole and in each thread's order") 
     std::atomic<size_t> right = 0;
     const auto send_all = [&](Link& link) {
       std::vector<std::future<WithPayload<pb::Credit>>> echoes;
+      echoes.reserve(texts.size());
       for (const std::string& text : texts)
         echoes.push_back(link.ask<WithPayload<pb::Credit>>(pb::Describe(), payload_of(text)));
       uint32_t last = 0;
