@@ -12,10 +12,14 @@ namespace {
 
 /// Describes a built-in role to its supervisor. Each time the role starts, it is installed in the
 /// node's switchboard.
+///
+/// The node first closes its connections. A client may have connected while the roles were being
+/// stopped, and would wait for ever for a role that took its request and then ended.
 template <class Role>
 ChildSpec role(std::string name, Role (*spawn)(const std::shared_ptr<Node>&),
                const std::shared_ptr<Node>& node) {
   return {std::move(name), [spawn, node] {
+            node->board.hang_up_on_all();
             const Role started = spawn(node);
             node->board.install(started);
             return caf::actor_cast<caf::actor>(started);

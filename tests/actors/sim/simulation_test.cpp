@@ -48,6 +48,11 @@ TEST_CASE_FIXTURE(Simulated, "simulated clusters train every record once under e
   CHECK((faults.size() == 19 || std::getenv("TROUPE_SEED") != nullptr));
 }
 
+TEST_CASE_FIXTURE(Simulated, "a client that connects while a node's roles restart is answered") {
+  // With this seed, the user submits a job to a slow master that is about to be stopped.
+  check_seeds(1, cluster_scenario, 2985);
+}
+
 TEST_CASE("twenty times the trainers give the master no more messages for a task") {
   std::map<uint32_t, MasterWork> work;
   for (const uint32_t trainers : {10, 200}) {
