@@ -1,8 +1,24 @@
 #include "runtime/data/records/loss_needs.hpp"
 
+#include <algorithm>
+
 #include "runtime/base/random.hpp"
 
 namespace troupe {
+namespace {
+
+uint32_t history_length_of(const pb::Graph& graph) {
+  uint32_t length = 0;
+  for (const pb::Layer& layer : graph.layer()) {
+    const auto& inputs = layer.input();
+    if (std::ranges::count(inputs, "@history") + std::ranges::count(inputs, "@ids") == 0) continue;
+    if (layer.embedding().last() == 0) return 0;
+    length = std::max(length, layer.embedding().last());
+  }
+  return length;
+}
+
+}  // namespace
 
 LossNeeds::LossNeeds(const pb::Graph& graph) {
   if (graph.layer().empty()) return;
@@ -10,7 +26,11 @@ LossNeeds::LossNeeds(const pb::Graph& graph) {
   const std::vector<std::string> inputs(loss.input().begin(), loss.input().end());
   has_classes = loss.has_softmax_cross_entropy();
   if (loss.has_squared_error()) label_kind = pb::Input::NUMBER;
-  if (loss.has_hinge() || loss.has_skip_gram() || loss.has_sampled_loss() ||
+  if (loss.has_label()) label_kind = pb::Input::SEVERAL;
+  ranks_items = loss.has_in_batch_softmax();
+  every_position = loss.in_batch_softmax().every_position();
+  history_length = history_length_of(graph);
+  if (ranks_items || loss.has_hinge() || loss.has_skip_gram() || loss.has_sampled_loss() ||
       loss.has_triple_loss() || loss.has_hierarchical_sigmoid()) {
     label_kind = pb::Input::NONE;
   }

@@ -21,6 +21,12 @@ struct LossNeeds {
   /// The inputs for the head, the relation and the tail if the loss ranks triples, and otherwise
   /// empty.
   std::vector<std::string> triple;
+  /// Whether the loss ranks items for a user, and whether it learns from every position of the
+  /// history.
+  bool ranks_items = false;
+  bool every_position = false;
+  /// How many of a history's newest items the graph reads, or 0 if it reads them all.
+  uint32_t history_length = 0;
 };
 
 /// Returns the hash that represents a triple in Dictionary.triples. Saved models store these

@@ -6,6 +6,7 @@
 // schema.
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,8 +42,14 @@ struct Record {
   /// Whether the job has a --weight column, and this record has no usable value in it. Such a
   /// record can be scored, but not trained on.
   bool lacks_weight = false;
+  /// The hash of the record's value in the --group column, or 0 if it has none.
+  uint64_t group = 0;
 
   void keep(std::string_view text) { kept.append(as_cell(text)) += '\t'; }
+  std::span<const uint64_t> ids_in(size_t slot) const {
+    const uint32_t begin = slot == 0 ? 0 : ends[slot - 1];
+    return std::span(ids).subspan(begin, ends[slot] - begin);
+  }
   void end_slot() { ends.push_back(static_cast<uint32_t>(ids.size())); }
 
   void clear() {
@@ -57,6 +64,7 @@ struct Record {
     numbers.clear();
     label_word = {};
     lacks_weight = false;
+    group = 0;
   }
 };
 

@@ -2,9 +2,20 @@
 
 #include <fnmatch.h>
 
+#include <algorithm>
+
 #include "runtime/base/error.hpp"
 
 namespace troupe {
+namespace {
+
+/// Whether `input` stands for the features of the user or of the item, and `slot` is one of those.
+bool names_feature(const Schema& schema, const std::string& input, const std::string& slot) {
+  if (input != "@item_features" && input != "@user_features") return false;
+  return (std::ranges::count(schema.item_features, slot) > 0) == (input == "@item_features");
+}
+
+}  // namespace
 
 size_t Schema::floats_per_record() const {
   size_t total = 0;
@@ -23,11 +34,20 @@ bool slot_matches(const std::string& pattern, const std::string& slot) {
          ::fnmatch(pattern.c_str(), slot.c_str(), 0) == 0;
 }
 
+bool may_name_no_slot(std::string_view input) {
+  return input == "@ids" || input == "@floats" || input == "@user_features" ||
+         input == "@item_features";
+}
+
 std::vector<size_t> id_slots_named(const Schema& schema, const std::string& input) {
   std::vector<size_t> slots;
   for (size_t slot = 0; slot < schema.id_slots.size(); ++slot) {
     const char* half = 2 * slot < schema.id_slots.size() ? "@first_half" : "@second_half";
-    if (input == "@ids" || input == half || input == fmt::format("@{}", slot + 1) ||
+    const bool has_role = slot == schema.item_slot ? input == "@item"
+                          : slot == schema.history_slot
+                              ? input == "@history"
+                              : names_feature(schema, input, schema.id_slots[slot]);
+    if (input == "@ids" || input == half || input == fmt::format("@{}", slot + 1) || has_role ||
         slot_matches(input, schema.id_slots[slot])) {
       slots.push_back(slot);
     }
@@ -39,7 +59,8 @@ std::vector<size_t> columns_named(const Schema& schema, const std::string& input
   std::vector<size_t> columns;
   size_t offset = 0;
   for (const FloatSlot& slot : schema.float_slots) {
-    if (input == "@floats" || slot_matches(input, slot.name)) {
+    if (input == "@floats" || names_feature(schema, input, slot.name) ||
+        slot_matches(input, slot.name)) {
       for (size_t i = 0; i < slot.width; ++i) columns.push_back(offset + i);
     }
     offset += slot.width;

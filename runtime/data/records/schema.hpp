@@ -18,6 +18,14 @@ struct FloatSlot {
   bool operator==(const FloatSlot&) const = default;
 };
 
+/// One of the labels of a model that has several.
+struct LabelColumn {
+  std::string name;
+  /// The centre and spread of a label that is a number. Without them it is yes or no.
+  std::optional<NumberScale> scale = {};
+  bool operator==(const LabelColumn&) const = default;
+};
+
 /// The slots of a record, in the order in which records and batches hold them.
 struct Schema {
   std::vector<std::string> id_slots;
@@ -28,6 +36,13 @@ struct Schema {
   bool has_numbers = false;
   /// The centre and spread by which a regression's labels are standardised, if they are.
   std::optional<NumberScale> target = {};
+  /// The columns of --labels, in the order of a batch's `label_values`.
+  std::vector<LabelColumn> labels = {};
+  /// The positions among the id slots of the item and of the history, whose oldest item is first.
+  std::optional<size_t> item_slot = {};
+  std::optional<size_t> history_slot = {};
+  /// The names of the id slots and float slots that come from --item-features.
+  std::vector<std::string> item_features = {};
 
   size_t floats_per_record() const;
   /// Returns the scale of the float at this position in a record, or null if it has none.
@@ -38,6 +53,8 @@ struct Schema {
 /// Whether `pattern` is the slot's name, or matches it as a shell pattern would.
 bool slot_matches(const std::string& pattern, const std::string& slot);
 
+/// Whether a layer's `input` stands for a kind of slot, such as "@ids", of which there may be none.
+bool may_name_no_slot(std::string_view input);
 /// Returns the indices of the id slots that a layer's `input` refers to.
 std::vector<size_t> id_slots_named(const Schema& schema, const std::string& input);
 /// Returns the positions in a record's floats of the float slots that a layer's `input` refers to.
