@@ -35,6 +35,12 @@ void add_scaled(const float* from, float scale, std::span<float> to) {
   add_to(from, scale, to.data(), to.size());
 }
 
+void multiply_elements(const float* a, const float* b, std::span<float> to, Write write) {
+  for_each_vector(0, to.size(), [=](auto d, size_t at) HWY_ATTR {
+    write_at(d, hn::Mul(hn::LoadU(d, a + at), hn::LoadU(d, b + at)), &to[at], write);
+  });
+}
+
 float dot(const float* a, const float* b, size_t size) { return dot_of(a, b, size); }
 
 void keep_highest(const float* values, uint32_t row, std::span<float> highest, uint32_t* rows) {
@@ -86,6 +92,7 @@ namespace troupe {
 
 HWY_EXPORT(copy);
 HWY_EXPORT(add_scaled);
+HWY_EXPORT(multiply_elements);
 HWY_EXPORT(dot);
 HWY_EXPORT(keep_highest);
 HWY_EXPORT(activate);
@@ -97,6 +104,10 @@ void copy(InputView from, OutputView to, Write write) {
 
 void add_scaled(const float* from, float scale, std::span<float> to) {
   HWY_DYNAMIC_DISPATCH(add_scaled)(from, scale, to);
+}
+
+void multiply_elements(const float* a, const float* b, std::span<float> to, Write write) {
+  HWY_DYNAMIC_DISPATCH(multiply_elements)(a, b, to, write);
 }
 
 float dot(const float* a, const float* b, size_t size) {

@@ -14,6 +14,9 @@ void copy(InputView from, OutputView to, Write write);
 /// Computes to += scale * from.
 void add_scaled(const float* from, float scale, std::span<float> to);
 
+/// Writes or adds a[i] * b[i] to to[i].
+void multiply_elements(const float* a, const float* b, std::span<float> to, Write write);
+
 float dot(const float* a, const float* b, size_t size);
 
 /// Updates a running maximum. Wherever values[i] is above highest[i], or is NaN, it sets highest[i]

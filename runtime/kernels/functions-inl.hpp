@@ -10,6 +10,7 @@
 #include <hwy/contrib/math/math-inl.h>
 
 #include "messages/graph.pb.h"
+#include "runtime/base/aligned_vector.hpp"
 #include "runtime/base/simd-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -88,6 +89,12 @@ HWY_INLINE float dot_of(const float* a, const float* b, size_t size) {
 template <class D, class V>
 HWY_INLINE void add_at(D d, V value, float* to) {
   hn::StoreU(hn::Add(hn::LoadU(d, to), value), d, to);
+}
+
+/// Stores the vector `value` at `to`, or adds it to the floats there.
+template <class D, class V>
+HWY_INLINE void write_at(D d, V value, float* to, Write write) {
+  write == Write::kAdd ? add_at(d, value, to) : hn::StoreU(value, d, to);
 }
 
 HWY_INLINE void add_to(const float* from, float scale, float* to, size_t size) {

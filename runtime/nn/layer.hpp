@@ -66,6 +66,8 @@ struct Embedded {
   size_t table = 0;
   size_t width = 0;
   size_t slots = 0;
+  /// Whether the only slot is the history.
+  bool is_history = false;
   /// The rows, as numbers in the table's KeySet. The list for slot s of record r ends at position
   /// ends[r * slots + s].
   std::vector<uint32_t> rows;
@@ -92,13 +94,13 @@ struct Embedded {
 
 /// The output of the loss layer for one batch.
 struct Outcome {
-  /// A row for each record: the probability of yes, a probability for each class, or a score. Some
-  /// losses predict nothing.
+  /// A row for each record: the probability of yes, a probability for each class, or a score. With
+  /// several labels, it has a column for each. Some losses predict nothing.
   Matrix predictions;
   /// The sum of the records' losses. It is 0 if the loss needs labels and the batch has none.
   double loss = 0;
   /// A loss that has no classes does its own counting for the metrics. It sets `correct`,
-  /// `examples`, `words` or `ranks` here.
+  /// `examples`, `words`, `heads` or the ranks here.
   pb::Tally counts;
 };
 
@@ -132,6 +134,19 @@ class Layer {
   virtual void forward(const Step& step) = 0;
   /// Passes the gradient of the batch's mean loss back to the layer's inputs and parameters.
   virtual void backward(const Step& /*step*/) {}
+};
+
+/// A loss that scores items for users. The layers behind its second input are the item tower. They
+/// run on a batch of candidate items, and all the other layers run on the step's own batch.
+class ItemLoss : public Layer {
+ public:
+  /// Returns the items that the step scores, as one record each. In a test, those are all the
+  /// items. Call it when the layers outside the item tower have collected their keys.
+  virtual const pb::Batch& choose_candidates(const Step& step) = 0;
+  /// Returns a row for each record, whose dot product with an item's vector is that item's score.
+  /// Call it when the layers outside the item tower have run.
+  virtual const Matrix& user_vectors(const Step& step) = 0;
+  virtual const Matrix& item_vectors() const = 0;
 };
 
 }  // namespace troupe

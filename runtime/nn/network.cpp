@@ -19,10 +19,10 @@ Network::Network(const pb::Graph& graph, const Schema& schema,
   exchange_.resize(built_.tables.size());
 }
 
-Step Network::step() {
-  if (purpose_ != Purpose::kTrain) return {*batch_, batch_->records(), exchange_, purpose_, 0};
+Step Network::step(const pb::Batch& batch) {
+  if (purpose_ != Purpose::kTrain) return {batch, batch.records(), exchange_, purpose_, 0};
   const float sgd_rate = settings_.sgd_rate * batch_->rate_factor();
-  return {*batch_, batch_->records(), exchange_, purpose_, sgd_rate, settings_.operands};
+  return {batch, batch.records(), exchange_, purpose_, sgd_rate, settings_.operands};
 }
 
 const Value* Network::find(const std::string& name) const {
@@ -30,14 +30,31 @@ const Value* Network::find(const std::string& name) const {
   return found == built_.values.end() ? nullptr : &found->second;
 }
 
-Exchange& Network::bind(const pb::Batch& batch, Purpose purpose, Stopwatch& watch) {
+void Network::start_step(const pb::Batch& batch, Purpose purpose) {
   batch_ = &batch;
+  candidates_ = nullptr;
   purpose_ = purpose;
   for (TableExchange& table : exchange_) {
     table.keys.clear();
     table.rate_factor = batch.rate_factor();
   }
-  for (const auto& named : built_.layers) named.layer->collect_keys(step());
+}
+
+void Network::collect_keys(bool of_item_tower, const pb::Batch& batch) {
+  for (const auto& named : built_.layers) {
+    if (named.in_item_tower == of_item_tower) named.layer->collect_keys(step(batch));
+  }
+}
+
+Exchange& Network::bind(const pb::Batch& batch, Purpose purpose, Stopwatch& watch) {
+  start_step(batch, purpose);
+  collect_keys(false, batch);
+  const bool lacks_items =
+      purpose == Purpose::kTrain || (purpose == Purpose::kTest && !has_all_items_);
+  if (ranks_items() && lacks_items) {
+    candidates_ = &built_.item_loss->choose_candidates(step(batch));
+    collect_keys(true, *candidates_);
+  }
   watch.lap("collect keys");
   return exchange_;
 }
@@ -49,22 +66,53 @@ const Outcome& Network::forward(Stopwatch& watch) {
                                   table.width());
     exchange_[i].has_gradients = false;
   }
-  for (const auto& [name, layer] : built_.layers) {
-    layer->forward(step());
-    watch.lap("forward ", name);
+  for (const auto& named : built_.layers) {
+    const pb::Batch* batch = batch_of(named);
+    if (batch == nullptr) continue;
+    named.layer->forward(step(*batch));
+    watch.lap("forward ", named.name);
   }
+  if (candidates_ != nullptr) has_all_items_ = stage_ && purpose_ == Purpose::kTest;
   return *built_.outcome;
 }
 
 void Network::backward(Stopwatch& watch) {
   for (size_t i = built_.layers.size(); batch_->records() > 0 && i-- > 0;) {
-    built_.layers[i].layer->backward(step());
+    built_.layers[i].layer->backward(step(*batch_of(built_.layers[i])));
     watch.lap("backward ", built_.layers[i].name);
   }
   // A table to which no layer gave a gradient gets zeros.
   for (TableExchange& table : exchange_) table.gradient_sums();
   add_penalties();
   if (settings_.clip_norm > 0) clip();
+}
+
+void Network::set_stage(uint32_t stage) {
+  if (std::exchange(stage_, stage) != stage) has_all_items_ = false;
+}
+
+void Network::run_tower(bool item_tower, const pb::Batch& batch,
+                        const std::function<void(Exchange&)>& fill) {
+  if (!ranks_items()) throw Error("the model does not recommend items");
+  start_step(batch, Purpose::kPredict);
+  collect_keys(item_tower, batch);
+  fill(exchange_);
+  for (const auto& named : built_.layers) {
+    if (named.in_item_tower == item_tower) named.layer->forward(step(batch));
+  }
+}
+
+const Matrix& Network::item_vectors(const pb::Batch& items,
+                                    const std::function<void(Exchange&)>& fill) {
+  has_all_items_ = false;
+  run_tower(true, items, fill);
+  return built_.item_loss->item_vectors();
+}
+
+const Matrix& Network::user_vectors(const pb::Batch& users,
+                                    const std::function<void(Exchange&)>& fill) {
+  run_tower(false, users, fill);
+  return built_.item_loss->user_vectors(step(users));
 }
 
 void Network::add_penalties() {
@@ -94,6 +142,7 @@ void Network::clip() {
 
 void Network::count_clicks() {
   for (TableExchange& table : exchange_) table.clicks.assign(table.keys.size(), 0);
+  if (batch_->labels().empty()) return;
   for (const Embedded& lookup : built_.embeddings) {
     uint32_t at = 0;
     for (size_t list = 0; const uint32_t end : lookup.ends) {

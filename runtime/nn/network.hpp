@@ -6,6 +6,8 @@
 // A network holds no parameters, and never touches a table or a socket. It lists the keys that it
 // needs in an Exchange, reads the weights that its caller puts there, and leaves gradients.
 
+#include <functional>
+#include <optional>
 #include <string>
 
 #include "runtime/host/stopwatch.hpp"
@@ -46,11 +48,33 @@ class Network {
   /// Counts each key's occurrences in records labelled 1, into the exchange's `clicks`.
   void count_clicks();
 
+  /// Whether the loss scores items for users.
+  bool ranks_items() const { return built_.item_loss != nullptr; }
+  /// Says which stage the next batches belong to. The weights do not change during a test, so the
+  /// test batches of one stage share one computation of all the items' vectors. If this is never
+  /// called, each batch computes them.
+  void set_stage(uint32_t stage);
+  /// Runs only the item tower, and returns a row for each record of `items`. `fill` must pull the
+  /// exchange that it is given. The result is valid until the item tower runs again. Throws unless
+  /// the network ranks items.
+  const Matrix& item_vectors(const pb::Batch& items, const std::function<void(Exchange&)>& fill);
+  /// Does the same for the user tower. The rows are already divided by the temperature, so a score
+  /// is a plain dot product.
+  const Matrix& user_vectors(const pb::Batch& users, const std::function<void(Exchange&)>& fill);
+
   /// The memory that the layers' outputs and the exchange take, after the batches so far.
   size_t buffer_bytes() const;
 
  private:
-  Step step();
+  Step step(const pb::Batch& batch);
+  /// Returns the batch that a layer works on in this step, or null if the layer does not run.
+  const pb::Batch* batch_of(const BuiltGraph::NamedLayer& layer) const {
+    return layer.in_item_tower ? candidates_ : batch_;
+  }
+  void start_step(const pb::Batch& batch, Purpose purpose);
+  void collect_keys(bool of_item_tower, const pb::Batch& batch);
+  void run_tower(bool item_tower, const pb::Batch& batch,
+                 const std::function<void(Exchange&)>& fill);
   void add_penalties();
   void clip();
 
@@ -60,6 +84,11 @@ class Network {
   Exchange exchange_;
   const pb::Batch* batch_ = nullptr;
   Purpose purpose_ = Purpose::kTrain;
+  /// The batch that the item tower runs on in this step, or null if it does not run.
+  const pb::Batch* candidates_ = nullptr;
+  std::optional<uint32_t> stage_;
+  /// Whether the item tower's output still holds this stage's vectors of all the items.
+  bool has_all_items_ = false;
 };
 
 /// Returns the tables that a graph has for this input. The input must already hold what the scan

@@ -10,7 +10,8 @@ namespace troupe {
 Vocabulary::Vocabulary(const pb::Dictionary& dictionary, const pb::Graph& graph)
     : ids_(dictionary.ids().begin(), dictionary.ids().end()),
       triples_(dictionary.triples().begin(), dictionary.triples().end()),
-      triple_starts_(triples_.size() / 4 + 2) {
+      triple_starts_(triples_.size() / 4 + 2),
+      items_(dictionary.items()) {
   const LossNeeds needs(graph);
   filters_ = !ids_.empty() && needs.drawn_from.empty();
   numbers_.reserve(ids_.size());

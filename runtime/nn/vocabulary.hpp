@@ -8,6 +8,7 @@
 
 #include "messages/job.pb.h"
 #include "runtime/base/random.hpp"
+#include "runtime/nn/item_catalogue.hpp"
 
 namespace troupe {
 
@@ -43,6 +44,8 @@ class Vocabulary {
   /// Whether the dictionary lists this triple as true.
   bool is_true(uint64_t head, uint64_t relation, uint64_t tail) const;
 
+  const ItemCatalogue& items() const { return items_; }
+
  private:
   /// An entry of Walker's alias table. A draw picks an entry uniformly. It keeps that entry's own
   /// number if 32 random bits are less than `below`, and otherwise takes `other`.
@@ -64,6 +67,7 @@ class Vocabulary {
   /// Where each range of hashes starts in the sorted `triples_`. Hashes are spread evenly, so this
   /// leaves only a few to search.
   std::vector<uint32_t> triple_starts_;
+  ItemCatalogue items_;
 };
 
 }  // namespace troupe

@@ -58,28 +58,79 @@ void for_each_named(std::string_view kind, const Parts& parts, Check check) {
   }
 }
 
+/// Returns the names of the layers that feed one input of the graph's last layer.
+std::set<std::string> layers_behind(const pb::Graph& graph, int input) {
+  std::set<std::string> wanted{graph.layer().rbegin()->input(input)};
+  std::set<std::string> found;
+  for (auto layer = graph.layer().rbegin() + 1; layer != graph.layer().rend(); ++layer) {
+    if (wanted.erase(layer->name()) == 0) continue;
+    found.insert(layer->name());
+    wanted.insert(layer->input().begin(), layer->input().end());
+  }
+  return found;
+}
+
+/// Returns the names of the layers that run on candidate items, which most graphs do not have.
+std::set<std::string> item_tower_of(const pb::Graph& graph) {
+  const pb::Layer& loss = *graph.layer().rbegin();
+  if (!loss.has_in_batch_softmax() || loss.input_size() != 2) return {};
+  std::set<std::string> tower = layers_behind(graph, 1);
+  for (const std::string& name : layers_behind(graph, 0)) {
+    if (!tower.contains(name)) continue;
+    throw Error(
+        "layer {}: it feeds both the user's and the item's vector\n  give each tower a layer of "
+        "its own; the two may use the same table, or share their parameters",
+        quote(name));
+  }
+  return tower;
+}
+
+/// Throws unless each of the schema's labels has exactly one head, if the graph has any heads.
+void require_heads(const pb::Graph& graph, const Schema& schema) {
+  const bool has_heads = std::ranges::any_of(graph.layer(), &pb::Layer::has_label);
+  for (const LabelColumn& label : schema.labels) {
+    const auto heads = std::ranges::count(graph.layer(), label.name, &pb::Layer::label);
+    if (heads > 1)
+      throw Error("{} losses learn the label {}, but only one may", heads, quote(label.name));
+    if (heads == 1 || !has_heads) continue;
+    throw Error(
+        "no loss learns the label {0}\n  add a loss with label: {0}, or take it out of --labels",
+        quote(label.name));
+  }
+}
+
+size_t width_of_table(const pb::Table& table, const Schema& schema) {
+  if (table.per_class() && (table.has_width() || schema.classes.empty()))
+    throw Error("per_class replaces the width, and needs a softmax_cross_entropy loss");
+  const size_t width = table.per_class() ? schema.classes.size() : table.width();
+  return table.per_field() ? width * count_fields(schema) : width;
+}
+
 }  // namespace
 
 BuiltGraph wire(const pb::Graph& graph, const Schema& schema, const Vocabulary& vocabulary) {
   if (graph.layer().empty()) throw Error("the graph has no layers");
   BuiltGraph built;
-  Wiring wiring(schema, vocabulary, built);
+  Wiring wiring(schema, vocabulary, item_tower_of(graph), built);
   for_each_named("table", graph.table(), [&](const pb::Table& table, int) {
-    if (table.per_class() && (table.has_width() || schema.classes.empty()))
-      throw Error("per_class replaces the width, and needs a softmax_cross_entropy loss");
-    const size_t width = table.per_class() ? schema.classes.size() : table.width();
+    const size_t width = width_of_table(table, schema);
     take_settings(table, add_table(built.tables, table.name(), width, table.init_range()));
   });
   const int last = graph.layer_size() - 1;
   for_each_named("layer", graph.layer(), [&](const pb::Layer& layer, int index) {
     wiring.wire_layer(layer);
-    if (built.outcome && index < last) throw Error("a loss must be the last layer");
-    if (!built.outcome && index == last) {
+    const bool is_loss = std::holds_alternative<Outcome*>(built.values[layer.name()]);
+    if (is_loss && index < last && !layer.has_label()) {
+      throw Error(
+          "a loss must be the last layer\n  to train several losses, give each a label from "
+          "--labels");
+    }
+    if (!is_loss && index == last) {
       throw Error("the last layer must be a loss, such as sigmoid_cross_entropy");
     }
   });
   for_each_named("layer", graph.layer(), [&](const pb::Layer& layer, int index) {
-    if (index < last && !wiring.layers_read().contains(layer.name())) {
+    if (index < last && !layer.has_label() && !wiring.layers_read().contains(layer.name())) {
       throw Error("no later layer reads it");
     }
   });
@@ -88,6 +139,7 @@ BuiltGraph wire(const pb::Graph& graph, const Schema& schema, const Vocabulary& 
       throw Error("no layer reads it");
     }
   });
+  require_heads(graph, schema);
   return built;
 }
 
@@ -116,26 +168,57 @@ void Wiring::require_inputs(int count) const {
 const Value* Wiring::find_layer(const std::string& name) {
   const auto found = built_.values.find(name);
   if (found == built_.values.end()) return nullptr;
+  if (std::holds_alternative<Outcome*>(found->second)) {
+    throw Error("its input {} is a loss, which has no output\n  read that loss's own input instead",
+                quote(name));
+  }
   layers_read_.insert(name);
   return &found->second;
 }
 
 void Wiring::fail_on_input(const std::string& input, std::string_view wanted) const {
+  if ((input == "@item" && !schema_.item_slot) || (input == "@history" && !schema_.history_slot)) {
+    throw Error(
+        "it reads {}, but the job has no such column\n  pass --item COLUMN and --history COLUMN",
+        quote(input));
+  }
   std::vector<std::string> floats;
   for (const FloatSlot& slot : schema_.float_slots) floats.push_back(slot.name);
   throw Error("its input {} is not {}\n  the id slots in use: {}\n  the float slots in use: {}",
               quote(input), wanted, list_names(schema_.id_slots), list_names(floats));
 }
 
+void Wiring::require_own_tower(const std::string& slot, bool is_item) const {
+  if (item_tower_.empty()) return;
+  const bool of_item = is_item || std::ranges::count(schema_.item_features, slot) > 0;
+  if (of_item == in_item_tower()) return;
+  if (of_item) {
+    throw Error(
+        "it feeds the user's vector, but reads {}, which describes the item to predict\n  read "
+        "\"@history\" or \"@user_features\" instead",
+        quote(slot));
+  }
+  throw Error(
+      "it feeds the item's vector, but reads {}, which does not describe an item\n  read "
+      "\"@item\" or \"@item_features\" instead",
+      quote(slot));
+}
+
+Columns Wiring::columns_of(const std::string& input, std::string_view wanted) const {
+  Columns columns = columns_named(schema_, input);
+  if (columns.empty() && (input == "@ids" || !may_name_no_slot(input)))
+    fail_on_input(input, wanted);
+  for (size_t first = 0; const FloatSlot& slot : schema_.float_slots) {
+    if (std::ranges::binary_search(columns, first)) require_own_tower(slot.name, false);
+    first += slot.width;
+  }
+  return columns;
+}
+
 Matrix& Wiring::matrix_named(const std::string& input) {
   const Value* value = find_layer(input);
-  if (value == nullptr) {
-    Columns columns = columns_named(schema_, input);
-    if (columns.empty() && input != "@floats") {
-      fail_on_input(input, "an earlier layer or a float slot");
-    }
-    return wire_float_slots(*this, std::move(columns));
-  }
+  if (value == nullptr)
+    return wire_float_slots(*this, columns_of(input, "an earlier layer or a float slot"));
   if (std::holds_alternative<Matrix*>(*value)) return *std::get<Matrix*>(*value);
   const Embedded* embedded = std::get<Embedded*>(*value);
   Matrix*& sequence = sequences_[embedded];
@@ -176,10 +259,22 @@ Matrix& Wiring::any_input() {
 }
 
 Matrix& Wiring::sequence_input() {
-  Matrix& input = any_input();
+  require_inputs(1);
+  return sequence_input(0);
+}
+
+Matrix& Wiring::sequence_input(int index) {
+  Matrix& input = matrix_named(layer_->input(index));
   if (input.ends != nullptr) return input;
   throw Error("its input {} is not an earlier embedding layer, or a sequence made of one",
-              quote(layer_->input(0)));
+              quote(layer_->input(index)));
+}
+
+const Embedded& Wiring::source_of(const Matrix& sequence) const {
+  for (const auto& [embedded, rows] : sequences_) {
+    if (rows->ends == sequence.ends) return *embedded;
+  }
+  throw Error("its input is not a sequence made of an embedding layer");
 }
 
 Embedded* Wiring::embedded_input(int index) {
@@ -208,7 +303,10 @@ std::vector<size_t> Wiring::id_slot_inputs() const {
   std::vector<size_t> slots;
   for (const std::string& input : layer_->input()) {
     const std::vector<size_t> named = id_slots_named(schema_, input);
-    if (named.empty() && input != "@ids") fail_on_input(input, "an id slot");
+    if (named.empty() && (input == "@floats" || !may_name_no_slot(input)))
+      fail_on_input(input, "an id slot");
+    for (const size_t slot : named)
+      require_own_tower(schema_.id_slots[slot], slot == schema_.item_slot);
     slots.insert(slots.end(), named.begin(), named.end());
   }
   return slots;
@@ -217,8 +315,7 @@ std::vector<size_t> Wiring::id_slot_inputs() const {
 Columns Wiring::float_slot_inputs() const {
   Columns all;
   for (const std::string& input : layer_->input()) {
-    const Columns columns = columns_named(schema_, input);
-    if (columns.empty() && input != "@floats") fail_on_input(input, "a float slot");
+    const Columns columns = columns_of(input, "a float slot");
     all.insert(all.end(), columns.begin(), columns.end());
   }
   return all;
@@ -256,6 +353,8 @@ Embedded& Wiring::make_embedded(const std::string& table, size_t slots) {
 }
 
 const Embedded* Wiring::twin_of(const Embedded& embedded) {
+  // The item tower collects its keys last, when other layers may have added keys to its tables.
+  if (in_item_tower()) return nullptr;
   pb::Layer keys = *layer_;
   keys.clear_name();
   keys.mutable_embedding()->clear_table();
@@ -265,7 +364,14 @@ const Embedded* Wiring::twin_of(const Embedded& embedded) {
   return first != &embedded && alone ? first : nullptr;
 }
 
+Outcome& Wiring::share_outcome() {
+  if (!built_.outcome) return make_outcome(schema_.labels.size());
+  made_ = built_.outcome.get();
+  return *built_.outcome;
+}
+
 Outcome& Wiring::make_outcome(size_t width) {
+  if (built_.outcome) throw Error("an earlier loss has a label, so this one needs a label too");
   built_.outcome = std::make_unique<Outcome>();
   built_.outcome->predictions.width = width;
   made_ = built_.outcome.get();

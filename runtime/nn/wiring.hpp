@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <deque>
 #include <map>
 #include <memory>
@@ -23,6 +24,7 @@ struct BuiltGraph {
   struct NamedLayer {
     std::string name;
     std::unique_ptr<Layer> layer;
+    bool in_item_tower = false;
   };
   TableSpecs tables;
   std::vector<NamedLayer> layers;
@@ -30,6 +32,8 @@ struct BuiltGraph {
   std::deque<Matrix> matrices;
   std::deque<Embedded> embeddings;
   std::unique_ptr<Outcome> outcome;
+  /// The last of `layers`, if it scores items for users.
+  ItemLoss* item_loss = nullptr;
 };
 
 /// Checks a graph against a schema, and builds its layers and buffers. If it throws, the message
@@ -47,8 +51,13 @@ class Wiring {
   static constexpr size_t kMaxWidth = 65536;
   static constexpr size_t kMaxDenseFloats = size_t{1} << 30;
 
-  Wiring(const Schema& schema, const Vocabulary& vocabulary, BuiltGraph& built)
-      : schema_(schema), vocabulary_(vocabulary), built_(built) {}
+  /// `item_tower` names the layers that run on candidate items, if the graph has any.
+  Wiring(const Schema& schema, const Vocabulary& vocabulary, std::set<std::string> item_tower,
+         BuiltGraph& built)
+      : schema_(schema),
+        vocabulary_(vocabulary),
+        item_tower_(std::move(item_tower)),
+        built_(built) {}
   void wire_layer(const pb::Layer& layer);
   /// The layers, and the tables, that some layer has read so far. A table is listed once for each
   /// reader.
@@ -73,6 +82,10 @@ class Wiring {
   Matrix& any_input();
   /// Returns the layer's only input, which must be a sequence.
   Matrix& sequence_input();
+  /// Returns input `index`, which must be a sequence.
+  Matrix& sequence_input(int index);
+  /// Returns the embedding over whose ids `sequence` runs.
+  const Embedded& source_of(const Matrix& sequence) const;
   /// Returns input `index`, or null if it is not an embedding layer.
   Embedded* embedded_input(int index);
   /// Throws unless all the inputs have the same width.
@@ -95,6 +108,8 @@ class Wiring {
   /// far. So the two tables' key sets will be equal when this layer has added its keys.
   const Embedded* twin_of(const Embedded& embedded);
   Outcome& make_outcome(size_t width);
+  /// Returns the outcome that all the heads share, which has a column for each label.
+  Outcome& share_outcome();
   /// Marks a sparse table as read, and returns its index in the exchange.
   size_t use_table(const std::string& name);
   const pb::TableSpec& table(size_t place) const { return built_.tables[place]; }
@@ -106,16 +121,23 @@ class Wiring {
   /// Constructs a Layer of type L, and appends it to the graph.
   template <class L, class... Args>
   void add(Args&&... args) {
-    built_.layers.push_back({layer_->name(), std::make_unique<L>(std::forward<Args>(args)...)});
+    auto made = std::make_unique<L>(std::forward<Args>(args)...);
+    if constexpr (std::derived_from<L, ItemLoss>) built_.item_loss = made.get();
+    built_.layers.push_back({layer_->name(), std::move(made), in_item_tower()});
   }
 
  private:
+  bool in_item_tower() const { return item_tower_.contains(layer_->name()); }
+  /// Throws if the graph has two towers, and the slot belongs to the other one.
+  void require_own_tower(const std::string& slot, bool is_item) const;
+  Columns columns_of(const std::string& input, std::string_view wanted) const;
   const Value* find_layer(const std::string& name);
   Matrix& matrix_named(const std::string& input);
   [[noreturn]] void fail_on_input(const std::string& input, std::string_view wanted) const;
 
   const Schema& schema_;
   const Vocabulary& vocabulary_;
+  std::set<std::string> item_tower_;
   BuiltGraph& built_;
   const pb::Layer* layer_ = nullptr;
   Value made_;

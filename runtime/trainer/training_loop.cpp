@@ -78,9 +78,11 @@ pb::Report TrainingLoop::process(pb::Parcel parcel, ParameterStore& store) {
 
 void TrainingLoop::fetch_ahead(const pb::Parcel& parcel, ParameterStore& store) {
   const bool training = parcel.lease().stage().kind() == pb::Stage::TRAIN;
+  // A test reads the rows of all the items only once, so it does not fetch them for each batch.
+  const Purpose scoring = network_.ranks_items() ? Purpose::kPredict : Purpose::kTest;
   Stopwatch no_watch;
   for (const pb::Batch& batch : parcel.batches()) {
-    store.look_up(network_.bind(batch, training ? Purpose::kTrain : Purpose::kTest, no_watch));
+    store.look_up(network_.bind(batch, training ? Purpose::kTrain : scoring, no_watch));
   }
 }
 
@@ -90,6 +92,7 @@ void TrainingLoop::take(pb::Parcel parcel) {
   started_ = clock_.now();
   report_.Clear();
   report_.set_stage(parcel_.lease().stage().number());
+  network_.set_stage(report_.stage());
   report_.set_task(parcel_.lease().task());
   report_.set_bytes(parcel_.bytes());
   *report_.mutable_timings() = parcel_.timings();

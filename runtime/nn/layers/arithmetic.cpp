@@ -14,15 +14,24 @@ class WeightedSum final : public Layer {
         output_(output) {}
 
   void forward(const Step& /*step*/) override {
-    output_.start_forward(inputs_[0]->records);
-    std::ranges::fill(output_.values, offset_);
-    for (size_t i = 0; i < inputs_.size(); ++i)
+    const OutputView output = output_.start_forward(inputs_[0]->records);
+    const bool copies_first = inputs_.size() > 1 && offset_ == 0 && factors_[0] == 1;
+    if (copies_first) {
+      copy(inputs_[0]->value(), output, Write::kOver);
+    } else {
+      std::ranges::fill(output_.values, offset_);
+    }
+    for (size_t i = copies_first ? 1 : 0; i < inputs_.size(); ++i)
       add_scaled(inputs_[i]->values.data(), factors_[i], output_.values);
   }
 
   void backward(const Step& /*step*/) override {
     for (size_t i = 0; i < inputs_.size(); ++i) {
       if (!inputs_[i]->wants_gradient) continue;
+      if (factors_[i] == 1 && !inputs_[i]->has_gradient) {
+        copy(output_.gradient(), inputs_[i]->start_backward().first, Write::kOver);
+        continue;
+      }
       inputs_[i]->gradient_sums();
       add_scaled(output_.gradients.data(), factors_[i], inputs_[i]->gradients);
     }
@@ -35,38 +44,59 @@ class WeightedSum final : public Layer {
   Matrix& output_;
 };
 
-/// Multiplies or divides two inputs, element by element.
+/// Multiplies two inputs, element by element.
 class Product final : public Layer {
  public:
-  Product(bool divides, Matrix& left, Matrix& right, Matrix& output)
-      : divides_(divides), left_(left), right_(right), output_(output) {}
+  Product(Matrix& left, Matrix& right, Matrix& output)
+      : left_(left), right_(right), output_(output) {}
+
+  void forward(const Step& /*step*/) override {
+    output_.start_forward(left_.records);
+    multiply_elements(left_.values.data(), right_.values.data(), output_.values, Write::kOver);
+  }
+
+  void backward(const Step& /*step*/) override {
+    pass_back(left_, right_);
+    pass_back(right_, left_);
+  }
+
+ private:
+  void pass_back(Matrix& own, const Matrix& other) const {
+    if (!own.wants_gradient) return;
+    const Write write = own.start_backward().second;
+    multiply_elements(output_.gradients.data(), other.values.data(), own.gradients, write);
+  }
+
+  Matrix& left_;
+  Matrix& right_;
+  Matrix& output_;
+};
+
+/// Divides one input by another, element by element.
+class Quotient final : public Layer {
+ public:
+  Quotient(Matrix& left, Matrix& right, Matrix& output)
+      : left_(left), right_(right), output_(output) {}
 
   void forward(const Step& /*step*/) override {
     output_.start_forward(left_.records);
     for (size_t i = 0; i < output_.values.size(); ++i)
-      output_.values[i] = by_right(left_.values[i], i);
+      output_.values[i] = left_.values[i] / right_.values[i];
   }
 
   void backward(const Step& /*step*/) override {
     const size_t size = output_.values.size();
     if (left_.wants_gradient) {
       float* sums = left_.gradient_sums().data;
-      for (size_t i = 0; i < size; ++i) sums[i] += by_right(output_.gradients[i], i);
+      for (size_t i = 0; i < size; ++i) sums[i] += output_.gradients[i] / right_.values[i];
     }
     if (!right_.wants_gradient) return;
     float* sums = right_.gradient_sums().data;
-    for (size_t i = 0; i < size; ++i) {
-      sums[i] += output_.gradients[i] *
-                 (divides_ ? -output_.values[i] / right_.values[i] : left_.values[i]);
-    }
+    for (size_t i = 0; i < size; ++i)
+      sums[i] += output_.gradients[i] * (-output_.values[i] / right_.values[i]);
   }
 
  private:
-  float by_right(float value, size_t at) const {
-    return divides_ ? value / right_.values[at] : value * right_.values[at];
-  }
-
-  bool divides_;
   Matrix& left_;
   Matrix& right_;
   Matrix& output_;
@@ -81,8 +111,8 @@ void wire_arithmetic(Wiring& wiring) {
   wiring.require_same_width(inputs);
   Matrix& output = wiring.make_like(*inputs[0], inputs[0]->width,
                                     std::ranges::any_of(inputs, &Matrix::wants_gradient));
-  if (layer.has_multiply() || layer.has_divide())
-    return wiring.add<Product>(layer.has_divide(), *inputs[0], *inputs[1], output);
+  if (layer.has_multiply()) return wiring.add<Product>(*inputs[0], *inputs[1], output);
+  if (layer.has_divide()) return wiring.add<Quotient>(*inputs[0], *inputs[1], output);
   std::vector<float> factors(inputs.size(), 1);
   if (layer.has_subtract()) factors[1] = -1;
   wiring.add<WeightedSum>(std::move(inputs), std::move(factors), 0.0F, output);

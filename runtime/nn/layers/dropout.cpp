@@ -1,4 +1,5 @@
 #include "runtime/base/hash.hpp"
+#include "runtime/kernels/elementwise.hpp"
 #include "runtime/nn/layers/kinds.hpp"
 
 namespace troupe {
@@ -17,33 +18,31 @@ class Dropout final : public Layer {
   void forward(const Step& step) override {
     output_.start_forward(input_.records);
     if (step.purpose != Purpose::kTrain) return void(output_.values = input_.values);
-    for_each_factor(step,
-                    [&](size_t i, float factor) { output_.values[i] = input_.values[i] * factor; });
+    draw_factors(step);
+    multiply_elements(input_.values.data(), factors_.data(), output_.values, Write::kOver);
   }
 
-  void backward(const Step& step) override {
+  void backward(const Step& /*step*/) override {
     if (!input_.wants_gradient) return;
-    float* sums = input_.gradient_sums().data;
-    for_each_factor(step,
-                    [&](size_t i, float factor) { sums[i] += output_.gradients[i] * factor; });
+    const Write write = input_.start_backward().second;
+    multiply_elements(output_.gradients.data(), factors_.data(), input_.gradients, write);
   }
 
  private:
-  /// Calls `visit(index, factor)` for each value. The factors come from the batch's seed, so the
-  /// backward pass draws the same ones as the forward pass.
-  template <class Visit>
-  void for_each_factor(const Step& step, Visit visit) const {
+  /// Draws a factor for each value from the batch's seed.
+  void draw_factors(const Step& step) {
     Random random{step.batch.seed(), salt_};
     const auto dropped = static_cast<uint64_t>(rate_ * 0x1p64);
-    const std::array factors{0.0F, 1 / (1 - rate_)};
-    for (size_t i = 0; i < input_.values.size(); ++i)
-      visit(i, factors[random.next() >= dropped ? 1 : 0]);
+    const std::array choices{0.0F, 1 / (1 - rate_)};
+    factors_.resize(input_.values.size());
+    for (float& factor : factors_) factor = choices[random.next() >= dropped ? 1 : 0];
   }
 
   float rate_;
   uint64_t salt_;
   Matrix& input_;
   Matrix& output_;
+  Floats factors_;
 };
 
 }  // namespace

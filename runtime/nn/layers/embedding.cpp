@@ -1,4 +1,5 @@
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 #include "runtime/base/error.hpp"
@@ -49,11 +50,18 @@ class IdEmbedding final : public Lookup {
       : Lookup(output),
         slots_(std::move(slots)),
         slots_in_batch_(wiring.schema().id_slots.size()),
-        vocabulary_(wiring.vocabulary()) {
-    const bool separate_slots = wiring.layer().embedding().separate_slots();
+        vocabulary_(wiring.vocabulary()),
+        last_(wiring.layer().embedding().last()) {
+    const pb::Embedding& settings = wiring.layer().embedding();
+    const bool separate_slots = settings.separate_slots();
+    if (settings.has_history_decay()) decay_ = settings.history_decay();
+    const std::optional<size_t> history = wiring.schema().history_slot;
+    if (history && std::ranges::count(slots_, *history) > 0 && decay_ != 1.0F)
+      weighted_slot_ = history;
     std::vector<size_t> all(slots_in_batch_);
     std::iota(all.begin(), all.end(), 0);
-    takes_batch_as_it_is_ = slots_ == all && !separate_slots && vocabulary_.admits_all();
+    takes_batch_as_it_is_ = slots_ == all && !separate_slots && vocabulary_.admits_all() &&
+                            last_ == 0 && !weighted_slot_;
     if (!separate_slots) return;
     for (const std::string& slot : wiring.schema().id_slots) salts_.push_back(stable_hash(slot));
   }
@@ -79,18 +87,38 @@ class IdEmbedding final : public Lookup {
   void take_list(const pb::Batch& batch, size_t record, size_t slot) {
     const size_t list = record * slots_in_batch_ + slot;
     const uint32_t* ends = batch.ends().data();
-    for (uint32_t i = list == 0 ? 0 : ends[list - 1]; i < ends[list]; ++i) {
+    const uint32_t end = ends[list];
+    uint32_t begin = list == 0 ? 0 : ends[list - 1];
+    if (last_ > 0 && end - begin > last_) begin = end - last_;
+    const float* factors = slot == weighted_slot_ ? history_weights(end - begin) : nullptr;
+    const float* given = batch.weights().empty() ? nullptr : batch.weights().data();
+    for (uint32_t i = begin; i < end; ++i) {
       const uint64_t id = batch.ids().data()[i];
       if (!vocabulary_.admits(id)) continue;
       keys_.push_back(salts_.empty() ? id : mix(id) ^ salts_[slot]);
-      if (!batch.weights().empty()) output_.weights.push_back(batch.weights().data()[i]);
+      if (given == nullptr && !weighted_slot_) continue;
+      output_.weights.push_back((given == nullptr ? 1 : given[i]) *
+                                (factors == nullptr ? 1 : factors[end - 1 - i]));
     }
     output_.ends.push_back(static_cast<uint32_t>(keys_.size()));
+  }
+
+  /// Returns the weights of a history's items, from the newest to the oldest.
+  const float* history_weights(uint32_t items) {
+    if (!decay_ && items > 0) by_age_.assign(items, 1 / std::sqrt(static_cast<float>(items)));
+    while (decay_ && by_age_.size() < items)
+      by_age_.push_back(by_age_.empty() ? 1 : by_age_.back() * *decay_);
+    return by_age_.data();
   }
 
   std::vector<size_t> slots_;
   size_t slots_in_batch_;
   const Vocabulary& vocabulary_;
+  uint32_t last_;
+  std::optional<float> decay_;
+  /// The history's slot, if the layer reads it and its items' weights are not all 1.
+  std::optional<size_t> weighted_slot_;
+  std::vector<float> by_age_;
   bool takes_batch_as_it_is_ = false;
   /// With `separate_slots`, a hash of each slot's name, which is mixed into the keys of its ids.
   std::vector<uint64_t> salts_;
@@ -210,6 +238,8 @@ bool is_smooth(const pb::Embedding& settings, const Schema& schema, const Column
 void wire_embedding(Wiring& wiring) {
   const pb::Embedding& settings = wiring.layer().embedding();
   if (settings.bucket_floats()) {
+    if (settings.has_last() || settings.has_history_decay())
+      throw Error("last and history_decay apply to ids, and not with bucket_floats");
     Columns columns = wiring.float_slot_inputs();
     Embedded& output = wiring.make_embedded(settings.table(), columns.size());
     require_within("level_weight", settings.level_weight(), 0, 1);
@@ -223,6 +253,8 @@ void wire_embedding(Wiring& wiring) {
     if (settings.has_level_weight()) throw Error("level_weight needs bucket_floats: true");
     std::vector<size_t> slots = wiring.id_slot_inputs();
     Embedded& output = wiring.make_embedded(settings.table(), slots.size());
+    require_within("history_decay", settings.history_decay(), 0, 1);
+    output.is_history = slots.size() == 1 && slots[0] == wiring.schema().history_slot;
     if (const Embedded* twin = wiring.twin_of(output))
       return wiring.add<TwinEmbedding>(*twin, output);
     wiring.add<IdEmbedding>(std::move(slots), wiring, output);

@@ -45,7 +45,13 @@ class FullyConnected final : public Layer {
   Floats bias_gradients_;
 };
 
-std::vector<size_t> widths_of(const pb::FullyConnected& settings, const Schema& schema) {
+std::vector<size_t> widths_of(const pb::FullyConnected& settings, const Schema& schema,
+                              size_t input_width) {
+  if (settings.same_width()) {
+    if (settings.per_class() || !settings.width().empty())
+      throw Error("same_width replaces the width and per_class");
+    return {input_width};
+  }
   if (settings.per_class() == !settings.width().empty()) {
     throw Error("it needs either a width or per_class: true");
   }
@@ -75,8 +81,8 @@ Matrix& wire_dense(Wiring& wiring, Matrix& input, size_t width, pb::Function fun
 
 void wire_fully_connected(Wiring& wiring) {
   const pb::FullyConnected& settings = wiring.layer().fully_connected();
-  const std::vector<size_t> widths = widths_of(settings, wiring.schema());
   Matrix* input = &wiring.any_input();
+  const std::vector<size_t> widths = widths_of(settings, wiring.schema(), input->width);
   for (size_t i = 0; i < widths.size(); ++i) {
     input = &wire_dense(wiring, *input, widths[i], settings.activation(),
                         widths.size() == 1 ? "" : fmt::format("{}.", i + 1));

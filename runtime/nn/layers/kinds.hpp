@@ -29,6 +29,15 @@ void wire_interaction(Wiring& wiring);
 void wire_dropout(Wiring& wiring);
 void wire_convolution(Wiring& wiring);
 void wire_recurrent(Wiring& wiring);
+void wire_repeat(Wiring& wiring);
+void wire_softmax(Wiring& wiring);
+void wire_layer_norm(Wiring& wiring);
+void wire_attention(Wiring& wiring);
+void wire_position(Wiring& wiring);
+void wire_normalise(Wiring& wiring);
+void wire_field_interaction(Wiring& wiring);
+void wire_head(Wiring& wiring);
+void wire_in_batch_softmax(Wiring& wiring);
 void wire_sigmoid_cross_entropy(Wiring& wiring);
 void wire_softmax_cross_entropy(Wiring& wiring);
 void wire_squared_error(Wiring& wiring);
@@ -56,11 +65,28 @@ Matrix& wire_dense(Wiring& wiring, Matrix& input, size_t width, pb::Function fun
 bool is_smooth(const pb::Embedding& settings, const Schema& schema, const Columns& columns);
 /// Returns Glorot's range for the initial values of a weight matrix of `rows` x `width`.
 float usual_range(size_t rows, size_t width);
+/// Returns the number of fields of a field-aware model, which has one for each id slot and each
+/// float.
+inline size_t count_fields(const Schema& schema) {
+  return schema.id_slots.size() + schema.floats_per_record();
+}
+/// Calls `visit(record, begin, end)` for each record that has rows in `sequence`.
+template <class Visit>
+void for_each_record(const Matrix& sequence, Visit visit) {
+  uint32_t begin = 0;
+  for (size_t record = 0; const uint32_t end : *sequence.ends) {
+    if (end > begin) visit(record, begin, end);
+    begin = end;
+    ++record;
+  }
+}
 
 // The checks below are shared by several kinds.
 
 /// Throws unless some parameter affects `input`, so that there is something to train.
 void require_parameters(const Matrix& input);
+/// Throws if `input` has been through a sigmoid.
+void require_logits(const Matrix& input);
 /// Throws unless `input` has width 1.
 void require_single(const Matrix& input);
 

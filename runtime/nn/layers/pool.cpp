@@ -62,8 +62,9 @@ class SequencePool final : public Layer {
       });
     }
     winners_.resize(output_.values.size());
-    for_each_record(
-        [&](size_t record, uint32_t begin, uint32_t end) { find_highest(record, begin, end); });
+    for_each_record(input_, [&](size_t record, uint32_t begin, uint32_t end) {
+      find_highest(record, begin, end);
+    });
   }
 
   void backward(const Step& /*step*/) override {
@@ -74,7 +75,7 @@ class SequencePool final : public Layer {
         add_scaled(output_.gradient_row(record), scale, {input_.gradient_row(row), width});
       });
     }
-    for_each_record([&](size_t record, uint32_t /*begin*/, uint32_t /*end*/) {
+    for_each_record(input_, [&](size_t record, uint32_t /*begin*/, uint32_t /*end*/) {
       for (size_t i = 0; i < width; ++i)
         input_.gradient_row(winners_[record * width + i])[i] += output_.gradient_row(record)[i];
     });
@@ -82,18 +83,8 @@ class SequencePool final : public Layer {
 
  private:
   template <class Visit>
-  void for_each_record(Visit visit) const {
-    uint32_t begin = 0;
-    for (size_t record = 0; const uint32_t end : *input_.ends) {
-      if (end > begin) visit(record, begin, end);
-      begin = end;
-      ++record;
-    }
-  }
-
-  template <class Visit>
   void for_each_term(Visit visit) const {
-    for_each_record([&](size_t record, uint32_t begin, uint32_t end) {
+    for_each_record(input_, [&](size_t record, uint32_t begin, uint32_t end) {
       const float scale = kind_ == pb::Pool::MEAN ? 1 / static_cast<float>(end - begin) : 1;
       for (uint32_t row = kind_ == pb::Pool::LAST ? end - 1 : begin; row < end; ++row)
         visit(record, row, scale);
@@ -116,10 +107,57 @@ class SequencePool final : public Layer {
   std::vector<uint32_t> winners_;
 };
 
+/// Sums each record's rows, each times the weight that a second sequence gives it.
+class WeightedPool final : public Layer {
+ public:
+  WeightedPool(Matrix& input, Matrix& weights, Matrix& output)
+      : input_(input), weights_(weights), output_(output) {}
+
+  void forward(const Step& step) override {
+    output_.start_forward(step.records);
+    std::ranges::fill(output_.values, 0.0F);
+    for_each_record(input_, [&](size_t record, uint32_t begin, uint32_t end) {
+      for (uint32_t row = begin; row < end; ++row)
+        add_scaled(input_.row(row), weights_.values[row], {output_.row(record), input_.width});
+    });
+  }
+
+  void backward(const Step& /*step*/) override {
+    input_.gradient_sums();
+    weights_.gradient_sums();
+    for_each_record(input_, [&](size_t record, uint32_t begin, uint32_t end) {
+      const float* gradient = output_.gradient_row(record);
+      for (uint32_t row = begin; row < end; ++row) {
+        add_scaled(gradient, weights_.values[row], {input_.gradient_row(row), input_.width});
+        weights_.gradients[row] += dot(gradient, input_.row(row), input_.width);
+      }
+    });
+  }
+
+ private:
+  Matrix& input_;
+  Matrix& weights_;
+  Matrix& output_;
+};
+
+void wire_weighted_pool(Wiring& wiring) {
+  const pb::Pool& settings = wiring.layer().pool();
+  if (settings.kind() != pb::Pool::SUM || settings.per_slot())
+    throw Error("a second input of weights works only with kind SUM, and without per_slot");
+  const std::vector<Matrix*> inputs = wiring.alike_inputs();
+  Matrix& rows = wiring.sequence_input(0);
+  if (inputs[1]->width != 1) {
+    throw Error("its second input gives each row a weight, so it must have width 1, not {}",
+                inputs[1]->width);
+  }
+  wiring.add<WeightedPool>(rows, *inputs[1], wiring.make_matrix(rows.width, true));
+}
+
 }  // namespace
 
 void wire_pool(Wiring& wiring) {
   const pb::Pool& settings = wiring.layer().pool();
+  if (wiring.layer().input_size() == 2) return wire_weighted_pool(wiring);
   wiring.require_inputs(1);
   const Embedded* input = wiring.embedded_input(0);
   if (input != nullptr && (settings.kind() == pb::Pool::SUM || settings.kind() == pb::Pool::MEAN)) {

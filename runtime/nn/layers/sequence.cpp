@@ -1,5 +1,5 @@
 #include "runtime/base/error.hpp"
-#include "runtime/kernels/elementwise.hpp"
+#include "runtime/kernels/bags.hpp"
 #include "runtime/nn/layers/kinds.hpp"
 
 namespace troupe {
@@ -23,28 +23,30 @@ class Sequence final : public Layer {
     ends_.resize(step.records);
     for (size_t record = 0; record < step.records; ++record)
       ends_[record] = input_.start_of(record + 1);
-    output_.start_forward(input_.rows.size());
-    std::ranges::fill(output_.values, 0.0F);
-    const auto& rows = step.exchange[input_.table].rows;
-    for (size_t at = 0; at < output_.records; ++at) {
-      add_scaled(rows[input_.rows[at]], input_.weight(at), {output_.row(at), output_.width});
-    }
+    while (single_ends_.size() < input_.rows.size())
+      single_ends_.push_back(static_cast<uint32_t>(single_ends_.size() + 1));
+    sum_bags(bags(), step.exchange[input_.table].rows.data(),
+             output_.start_forward(input_.rows.size()).data);
   }
 
   void backward(const Step& step) override {
-    float* sums = step.exchange[input_.table].gradient_sums();
-    for (size_t at = 0; at < output_.records; ++at) {
-      add_scaled(output_.gradient_row(at), input_.weight(at),
-                 {sums + input_.rows[at] * output_.width, output_.width});
-    }
+    TableExchange& table = step.exchange[input_.table];
+    spread_over_bags(bags(), output_.gradients.data(), table.gradients, table.start_gradients());
   }
 
  private:
+  /// Returns a bag for each id.
+  Bags bags() const {
+    return input_.bags(std::span(single_ends_).first(input_.rows.size()), false);
+  }
+
   static constexpr size_t kMaxRows = size_t{1} << 21;
 
   const Embedded& input_;
   Matrix& output_;
   std::vector<uint32_t> ends_;
+  /// The numbers 1, 2, 3 and so on, which are the ends of bags that have one row each.
+  std::vector<uint32_t> single_ends_;
 };
 
 }  // namespace

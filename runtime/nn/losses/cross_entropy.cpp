@@ -3,8 +3,10 @@
 
 #include "runtime/base/error.hpp"
 #include "runtime/data/records/labels.hpp"
+#include "runtime/kernels/elementwise.hpp"
 #include "runtime/kernels/losses.hpp"
 #include "runtime/nn/layers/kinds.hpp"
+#include "runtime/nn/losses/record_losses.hpp"
 
 namespace troupe {
 namespace {
@@ -16,10 +18,7 @@ class CrossEntropy : public Layer {
  public:
   CrossEntropy(Matrix& logits, Outcome& outcome) : logits_(logits), outcome_(outcome) {
     require_parameters(logits);
-    if (logits.is_probability)
-      throw Error(
-          "it needs logits, but its input has been through a sigmoid\n  remove the SIGMOID from "
-          "the layer before it");
+    require_logits(logits);
   }
 
   void forward(const Step& step) final {
@@ -34,17 +33,17 @@ class CrossEntropy : public Layer {
   }
 
   void backward(const Step& step) final {
-    // The loss is the last layer, so it is the first to give these logits a gradient.
-    std::ignore = logits_.start_backward();
-    logits_.gradients = outcome_.predictions.values;
+    errors_ = outcome_.predictions.values;
     const size_t width = logits_.width;
     for_each_truth(step, [&](size_t record, uint32_t label, float truth) {
-      if (width > 1 || label == 1) logits_.gradient_row(record)[width > 1 ? label : 0] -= truth;
+      if (width > 1 || label == 1) errors_[record * width + (width > 1 ? label : 0)] -= truth;
     });
     for (size_t record = 0; record < step.records; ++record) {
       const float share = step.share(record);
-      for (float& gradient : std::span(logits_.gradient_row(record), width)) gradient *= share;
+      for (float& gradient : std::span(&errors_[record * width], width)) gradient *= share;
     }
+    if (logits_.start_backward().second == Write::kOver) return logits_.gradients.swap(errors_);
+    add_scaled(errors_.data(), 1, logits_.gradients);
   }
 
  protected:
@@ -72,6 +71,7 @@ class CrossEntropy : public Layer {
   }
 
   std::vector<float> totals_;
+  Floats errors_;
 };
 
 /// The loss for two classes. If the training data kept only some of the negatives, its odds are too
@@ -88,10 +88,7 @@ class Sigmoid final : public CrossEntropy {
   }
 
   float score(const Step& step, size_t record) override {
-    const float x = logit_of(step, record, 1);
-    const float small = std::exp(-std::abs(x));
-    outcome_.predictions.values[record] = (x >= 0 ? 1 : small) / (1 + small);
-    return std::max(x, 0.0F) + std::log(1 + small);
+    return softplus_and_sigmoid(logit_of(step, record, 1), outcome_.predictions.values[record]);
   }
 
   float shift_;

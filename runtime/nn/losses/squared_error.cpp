@@ -1,4 +1,5 @@
 #include "runtime/nn/layers/kinds.hpp"
+#include "runtime/nn/losses/record_losses.hpp"
 
 namespace troupe {
 namespace {
@@ -22,13 +23,7 @@ class SquaredError final : public Layer {
         value = static_cast<float>(scale_->centre + scale_->spread * value);
     }
     for (size_t record = 0; const float target : step.batch.targets()) {
-      const double error = input_.values[record++] - target;
-      outcome_.loss += error * error;
-      sums.set_count(record);
-      sums.set_absolute_errors(sums.absolute_errors() + std::abs(error));
-      sums.set_targets(sums.targets() + target);
-      sums.set_squared_targets(sums.squared_targets() + double{target} * target);
-      sums.set_absolute_targets(sums.absolute_targets() + std::abs(target));
+      outcome_.loss += count_error(input_.values[record++], target, sums);
     }
   }
 

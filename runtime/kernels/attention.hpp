@@ -1,0 +1,27 @@
+#pragma once
+
+#include "runtime/base/aligned_vector.hpp"
+#include "runtime/kernels/matrix_view.hpp"
+
+namespace troupe {
+
+/// The queries, keys and values of one head over one sequence, or their gradients. The three have
+/// the same shape.
+template <class T>
+struct AttentionHead {
+  MatrixView<T> queries;
+  MatrixView<T> keys;
+  MatrixView<T> values;
+};
+
+/// Writes softmax(queries x keys' / sqrt(width)) x values. If `causal`, a row sees only itself and
+/// the rows before it. `scratch` grows only with the length of the sequence, and not its square.
+void attend(const AttentionHead<const float>& head, bool causal, OutputView output,
+            Floats& scratch);
+
+/// The backward pass of `attend`. It computes the softmax again, and adds to `gradients`.
+void attend_backward(const AttentionHead<const float>& head, bool causal,
+                     InputView output_gradients, const AttentionHead<float>& gradients,
+                     Floats& scratch);
+
+}  // namespace troupe
