@@ -1,10 +1,14 @@
 #include <absl/cleanup/cleanup.h>
+#include <absl/container/flat_hash_set.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
 
+#include "apps/cli/jobs/check_files.hpp"
 #include "apps/cli/jobs/saved_table.hpp"
+#include "apps/cli/jobs/saved_towers.hpp"
 #include "apps/cli/terminal/output.hpp"
 #include "apps/cli/terminal/signals.hpp"
 #include "runtime/base/little_endian.hpp"
@@ -13,6 +17,7 @@
 #include "runtime/data/formats/columns.hpp"
 #include "runtime/data/records/record.hpp"
 #include "runtime/inference/onnx.hpp"
+#include "runtime/job/resolve.hpp"
 #include "runtime/storage/copy_model.hpp"
 #include "runtime/storage/partition_file.hpp"
 #include "runtime/storage/remote/model_upload.hpp"
@@ -90,6 +95,11 @@ std::string npy_header(size_t rows, size_t width) {
   return header + text + '\n';
 }
 
+/// Returns the name of the file that lists the keys of the array in the file `path`.
+std::string keys_beside(const std::string& path) {
+  return path.substr(0, path.size() - (path.ends_with(".npy") ? 4 : 0)) + ".keys.txt";
+}
+
 void export_npy(const Arguments& arguments, const Host& host) {
   const SavedTable table(arguments, host);
   const SortedRows rows(*table.store, table.index, host.budget);
@@ -106,12 +116,83 @@ void export_npy(const Arguments& arguments, const Host& host) {
     return spdlog::info(
         "the rows are in order of id; with --output FILE their keys are written too");
   }
-  const std::string keys =
-      path.substr(0, path.size() - (path.ends_with(".npy") ? 4 : 0)) + ".keys.txt";
+  const std::string keys = keys_beside(path);
   write_rows(
       output_of(arguments, host, keys), "", rows,
       [&](const RowView& row, std::string& text) { text.append(table.key_of(row)) += '\n'; });
   spdlog::info("the rows' keys are in {}", keys);
+}
+
+/// Computes the vectors of the tower that --tower names.
+NamedVectors vectors_of_tower(const Arguments& arguments, const Host& host) {
+  const std::string folder = arguments.text("MODEL");
+  const pb::SavedModel model = read_model(host.disk, folder);
+  require_towers(model.job());
+  const auto weights = load_weights(host.disk, folder, model, host.budget);
+  SavedTowers towers(folder, model, *weights);
+  if (arguments.text("--tower") == "items") return towers.items();
+  pb::Job asked = arguments.job();
+  asked.set_init_from(folder);
+  const pb::Job job = resolve_job(host, asked);
+  check_files(host.disk, whole_files(host, job.input(), job.test()), arguments.text("--output"),
+              "vectors");
+  return towers.users(host, job);
+}
+
+/// Writes `head`, followed by whatever `add(row, text)` appends to `text` for each row's number.
+template <class Add>
+void write_vectors(Output& output, std::string head, const NamedVectors& tower, Add add) {
+  for (size_t row = 0; row < tower.names.size(); ++row) {
+    add(row, head);
+    output.write_if_large(head);
+  }
+  output.write(head);
+  output.finish();
+}
+
+void export_tower_tsv(const Arguments& arguments, const Host& host) {
+  Output output = output_of(arguments, host);
+  const NamedVectors tower = vectors_of_tower(arguments, host);
+  write_vectors(output, "", tower, [&](size_t row, std::string& text) {
+    fmt::format_to(std::back_inserter(text), "{}\t{}\n", as_cell(tower.names[row]),
+                   fmt::join(tower.vectors.row(row), "\t"));
+  });
+}
+
+void export_tower_word2vec(const Arguments& arguments, const Host& host) {
+  Output output = output_of(arguments, host);
+  const NamedVectors tower = vectors_of_tower(arguments, host);
+  absl::flat_hash_set<std::string> taken(tower.names.begin(), tower.names.end());
+  const std::string head = fmt::format("{} {}\n", tower.names.size(), tower.vectors.width);
+  write_vectors(output, head, tower, [&](size_t row, std::string& text) {
+    std::string key = tower.names[row];
+    if (std::ranges::any_of(key, is_space)) {
+      std::ranges::replace_if(key, is_space, '_');
+      if (!taken.insert(key).second) key += fmt::format("#{}", row);
+    }
+    fmt::format_to(std::back_inserter(text), "{} {}\n", key,
+                   fmt::join(tower.vectors.row(row), " "));
+  });
+}
+
+void export_tower_npy(const Arguments& arguments, const Host& host) {
+  NamedVectors tower;
+  {
+    Output output = output_of(arguments, host);
+    tower = vectors_of_tower(arguments, host);
+    write_vectors(output, npy_header(tower.names.size(), tower.vectors.width), tower,
+                  [&](size_t row, std::string& bytes) {
+                    const std::span<const float> vector = tower.vectors.row(row);
+                    bytes.append(reinterpret_cast<const char*>(vector.data()), vector.size_bytes());
+                  });
+    if (!output.is_file()) return spdlog::info("with --output FILE the names are written too");
+  }
+  const std::string path = keys_beside(arguments.text("--output"));
+  Output keys = output_of(arguments, host, path);
+  write_vectors(keys, "", tower, [&](size_t row, std::string& text) {
+    text.append(absl::StrReplaceAll(tower.names[row], {{"\n", "\\n"}, {"\r", "\\r"}})) += '\n';
+  });
+  spdlog::info("the rows' names are in {}", path);
 }
 
 void export_onnx(const Arguments& arguments, const Host& host) {
@@ -162,6 +243,7 @@ void save_for_serving(const Host& host, const std::string& source, pb::SavedMode
   Disk& disk = host.disk;
   const auto store = load_weights(disk, source, model, host.budget);
   model.mutable_job()->clear_optimizer();
+  model.mutable_job()->clear_dense_optimizer();
   model.mutable_job()->mutable_optimizer()->set_name("sgd");
   catch_signals();
   absl::Cleanup discard = [&] { remove_unsaved_files(disk, folder); };
@@ -194,19 +276,37 @@ struct ExportForm {
   std::string_view name;
   void (*write)(const Arguments&, const Host&);
   bool of_one_table = true;
+  /// Writes a tower's vectors. It is null if the form cannot hold them.
+  void (*write_tower)(const Arguments&, const Host&) = nullptr;
 };
 
-constexpr ExportForm kTsv{"tsv", export_tsv};
-constexpr ExportForm kNpy{"npy", export_npy};
-constexpr ExportForm kWord2vec{"word2vec", export_word2vec};
+constexpr ExportForm kTsv{"tsv", export_tsv, true, export_tower_tsv};
+constexpr ExportForm kNpy{"npy", export_npy, true, export_tower_npy};
+constexpr ExportForm kWord2vec{"word2vec", export_word2vec, true, export_tower_word2vec};
 constexpr ExportForm kCounts{"counts", export_counts};
 constexpr ExportForm kOnnx{"onnx", export_onnx, false};
 constexpr ExportForm kServing{"serving", export_serving, false};
 constexpr ExportForm kCopy{"copy", export_copy, false};
 constexpr std::array kExportForms{&kTsv, &kNpy, &kWord2vec, &kCounts, &kOnnx, &kServing, &kCopy};
 
+void export_tower(const ExportForm& form, const Arguments& arguments, const Host& host) {
+  const std::string tower = arguments.text("--tower");
+  if (tower != "items" && tower != "users")
+    throw UsageError("there is no tower {}\n  choose items or users", quote(tower));
+  if (form.write_tower == nullptr)
+    throw UsageError("--to {} cannot hold a tower\n  choose tsv, npy or word2vec", form.name);
+  if (arguments.has("--table") || arguments.has("--ids"))
+    throw UsageError("--tower writes vectors with their names, and takes no --table or --ids");
+  if (tower == "users" && !arguments.has("--data"))
+    throw UsageError("a user's vector follows from their events\n  pass them with --data");
+  form.write_tower(arguments, host);
+}
+
 void export_model(const Arguments& arguments, const Host& host) {
   const ExportForm& form = find_by_name(kExportForms, arguments.text("--to"), "export --to");
+  if (arguments.has("--data") && arguments.text("--tower") != "users")
+    throw UsageError("--data applies only to --tower users");
+  if (arguments.has("--tower")) return export_tower(form, arguments, host);
   if (!form.of_one_table &&
       (arguments.has("--table") || arguments.has("--ids") || arguments.has("--names"))) {
     throw UsageError("--to {} writes the whole model, and takes no --table, --ids or --names",
@@ -225,6 +325,8 @@ Command export_command() {
           {saved_model_argument(),
            {"--to", "FORM", "What to write: " + names_in(kExportForms), "", true},
            table_flag(),
+           {"--tower", "NAME", "Write the vectors of a recommender's items or users, not a table"},
+           {"--data", "PATH...", "For --tower users: the users' events", "test"},
            memory_flag(),
            {"--ids", "", "Write numeric ids, even if the model knows their words or names"},
            {"--names", "", "Write a CSV's categories by name, such as user_id=7, and not by id"},

@@ -1,6 +1,5 @@
-#include <spdlog/spdlog.h>
-
 #include "apps/cli/flags/command.hpp"
+#include "apps/cli/jobs/check_files.hpp"
 #include "apps/cli/terminal/output.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/data/input/bad_row_log.hpp"
@@ -13,25 +12,12 @@
 namespace troupe::cli {
 namespace {
 
-void check_files(Disk& disk, const Tasks& files, const std::string& output) {
-  const auto target = disk.info(output);
-  for (const pb::Task& file : files) {
-    const auto info = disk.info(file.path());
-    if (!info || info->kind != FileInfo::Kind::kFile) continue;
-    if (info->bytes == 0) spdlog::warn("{}: the file is empty", file.path());
-    if (target && target->identity == info->identity) {
-      throw UsageError(
-          "{}: the predictions would replace their own input\n  choose another --output", output);
-    }
-  }
-}
-
 void predict(const Arguments& arguments, const Host& host) {
   const pb::Job job = resolve_job(host, arguments.job());
   const uint64_t top_k = arguments.number("--top-k", 1);
   if (top_k == 0) throw UsageError("--top-k must be 1 or more");
   const Tasks files = whole_files(host, job.input(), job.test());
-  check_files(host.disk, files, arguments.text("--output"));
+  check_files(host.disk, files, arguments.text("--output"), "predictions");
   Output output(host, arguments.text("--output"), arguments.job().input());
 
   const auto store =
