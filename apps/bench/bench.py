@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import concurrency
+import item_search
 import memory
 import models
 import network
 import package
 import parquet
 import reading
+import recommenders
 import recovery
 import scale
 import soak
@@ -43,6 +45,9 @@ BENCHMARKS: dict[str, Callable[[Setting], Iterator[Line]]] = {
         models.lstm,
         models.rotate,
         models.wn18rr,
+        recommenders.twins,
+        recommenders.recommenders,
+        item_search.recommend,
         reading.parse,
         reading.pipe,
         reading.cache,
