@@ -151,6 +151,10 @@ void warn_if_undertrained(const Trials& trials, const Tried& best) {
 
 std::vector<std::string> models_to_try(const pb::Input& input) {
   const std::string_view usual = find_format(input.format()).usual_model;
+  const bool has_labels = input.has_label() || !input.labels().empty();
+  if (input.has_user() && input.has_item() && !has_labels)
+    return {input.user_features().empty() ? "sasrec" : "retrieval"};
+  if (input.has_history()) return {"din"};
   if (usual != "lr") return {std::string(usual)};
   return {"additive", "tabular"};
 }

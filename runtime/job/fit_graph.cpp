@@ -5,6 +5,7 @@
 #include "runtime/base/error.hpp"
 #include "runtime/data/formats/columns.hpp"
 #include "runtime/data/records/objective.hpp"
+#include "runtime/job/label_heads.hpp"
 
 namespace troupe {
 namespace {
@@ -38,10 +39,11 @@ void widen_to_classes(pb::Graph& graph, const std::string& name) {
              table->width() <= 1) {
     table->clear_width();
     table->set_per_class(true);
-  } else if (layer.has_interaction() || layer.has_dot()) {
+  } else if (layer.has_interaction() || layer.has_field_interaction() || layer.has_dot()) {
     // Each class weighs the dimensions of the products in its own way.
-    layer.has_dot() ? void(layer.mutable_multiply())
-                    : layer.mutable_interaction()->set_per_dimension(true);
+    if (layer.has_interaction()) layer.mutable_interaction()->set_per_dimension(true);
+    if (layer.has_field_interaction()) layer.mutable_field_interaction()->set_per_dimension(true);
+    if (layer.has_dot()) layer.mutable_multiply();
     layer.set_name(name + "_products");
     insert_layer(graph, static_cast<int>(found - graph.mutable_layer()->begin()) + 1, name,
                  layer.name())
@@ -58,16 +60,17 @@ void widen_to_classes(pb::Graph& graph, const std::string& name) {
   }
 }
 
-void narrow_to_one_score(pb::Graph& graph) {
+/// Gives the layers and tables that have one score for each class `count` scores instead.
+void fix_number_of_scores(pb::Graph& graph, uint32_t count) {
   for (pb::Layer& layer : *graph.mutable_layer()) {
     if (!layer.fully_connected().per_class()) continue;
     layer.mutable_fully_connected()->clear_per_class();
-    layer.mutable_fully_connected()->add_width(1);
+    layer.mutable_fully_connected()->add_width(count);
   }
   for (pb::Table& table : *graph.mutable_table()) {
     if (!table.per_class()) continue;
     table.clear_per_class();
-    table.set_width(1);
+    table.set_width(count);
   }
 }
 
@@ -80,11 +83,29 @@ void fit_loss(pb::Graph& graph, Objective objective) {
     loss.mutable_softmax_cross_entropy();
     widen_to_classes(graph, loss.input(0));
   } else if (objective != Objective::kMulticlass && loss.has_softmax_cross_entropy()) {
-    narrow_to_one_score(graph);
+    fix_number_of_scores(graph, 1);
     loss.mutable_sigmoid_cross_entropy();
   }
   if (objective == Objective::kRegression && loss.has_sigmoid_cross_entropy())
     loss.mutable_squared_error();
+}
+
+/// Makes a graph that has one loss give a score for each of `count` labels, which share all else.
+void widen_to_labels(pb::Graph& graph, uint32_t count) {
+  const auto has_heads = [](const pb::Layer& layer) {
+    return layer.per_label() || layer.has_label();
+  };
+  if (std::ranges::any_of(graph.layer(), has_heads)) return;
+  pb::Layer& loss = *graph.mutable_layer()->rbegin();
+  if (loss.input_size() != 1 ||
+      (!loss.has_sigmoid_cross_entropy() && !loss.has_softmax_cross_entropy())) {
+    throw UsageError("model {} has a loss that --labels does not apply to\n  try --model mmoe",
+                     quote(graph.name()));
+  }
+  if (loss.has_sigmoid_cross_entropy() && count > 1) widen_to_classes(graph, loss.input(0));
+  fix_number_of_scores(graph, count);
+  loss.mutable_sigmoid_cross_entropy();
+  loss.set_per_label(true);
 }
 
 /// Puts a vector for each number's range beside the numbers, where the graph first joins them to
@@ -118,6 +139,9 @@ void erase_from(List& list, Test test) {
 void fit_graph_to_input(pb::Job& job) {
   pb::Graph& graph = *job.mutable_graph();
   if (graph.layer().empty()) return;
+  if (const int labels = job.input().labels_size(); labels > 0)
+    widen_to_labels(graph, static_cast<uint32_t>(labels));
+  copy_layers_for_labels(job.input(), graph);
   if (job.input().has_objective()) fit_loss(graph, parse_objective(job.input().objective()));
   if (graph.defaults().fit_to_data() && !job.input().numbers().empty()) add_ranges(graph);
 }
@@ -142,7 +166,7 @@ std::vector<std::string> unread_inputs(const pb::Job& job) {
     for (const std::string& input : layer.input()) {
       for (const size_t slot : id_slots_named(schema, input)) read.insert(schema.id_slots[slot]);
       for (const FloatSlot& slot : schema.float_slots) {
-        if (input == "@floats" || slot_matches(input, slot.name)) read.insert(slot.name);
+        if (names_float_slot(schema, input, slot.name)) read.insert(slot.name);
       }
     }
   }

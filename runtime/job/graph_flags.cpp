@@ -7,18 +7,28 @@
 namespace troupe {
 namespace {
 
+uint32_t width_for(const std::string& name, float factor, uint32_t dim) {
+  const double width = static_cast<double>(factor) * dim;
+  if (width == std::floor(width) && width >= 0 && width <= UINT32_MAX)
+    return static_cast<uint32_t>(width);
+  throw UsageError(
+      "--dim: {} would have the width {}\n  choose a --dim that makes the width a whole number",
+      name, width);
+}
+
 bool set_dim(pb::Graph& graph, uint32_t dim) {
   bool found = false;
   for (pb::Table& table : *graph.mutable_table()) {
     if (!table.has_dim_factor() && table.name() != "embedding") continue;
-    const double width = static_cast<double>(table.has_dim_factor() ? table.dim_factor() : 1) * dim;
-    if (width != std::floor(width) || width < 0 || width > UINT32_MAX) {
-      throw UsageError(
-          "--dim: table {} would have the width {}\n  choose a --dim that makes the width a whole "
-          "number",
-          quote(table.name()), width);
-    }
-    table.set_width(static_cast<uint32_t>(width));
+    table.set_width(width_for("table " + quote(table.name()),
+                              table.has_dim_factor() ? table.dim_factor() : 1, dim));
+    found = true;
+  }
+  for (pb::Layer& layer : *graph.mutable_layer()) {
+    if (!layer.fully_connected().has_dim_factor()) continue;
+    pb::FullyConnected& dense = *layer.mutable_fully_connected();
+    dense.clear_width();
+    dense.add_width(width_for("layer " + quote(layer.name()), dense.dim_factor(), dim));
     found = true;
   }
   return found;
@@ -38,10 +48,18 @@ bool set_negatives(pb::Layer& loss, uint32_t count) {
   if (loss.has_skip_gram()) loss.mutable_skip_gram()->set_negatives(count);
   if (loss.has_sampled_loss()) loss.mutable_sampled_loss()->set_negatives(count);
   if (loss.has_triple_loss()) loss.mutable_triple_loss()->set_negatives(count);
-  return loss.has_skip_gram() || loss.has_sampled_loss() || loss.has_triple_loss();
+  if (loss.has_in_batch_softmax()) loss.mutable_in_batch_softmax()->set_negatives(count);
+  return loss.has_in_batch_softmax() || loss.has_skip_gram() || loss.has_sampled_loss() ||
+         loss.has_triple_loss();
 }
 
 }  // namespace
+
+bool follows_dim(const pb::Graph& graph) {
+  if (graph.table().empty()) return false;
+  const pb::Table& first = graph.table(0);
+  return first.has_dim_factor() ? first.dim_factor() == 1 : first.name() == "embedding";
+}
 
 void move_flags_into_graph(pb::Job& job) {
   pb::Graph& graph = *job.mutable_graph();

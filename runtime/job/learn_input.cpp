@@ -10,6 +10,7 @@
 #include "runtime/data/profile/label_counts.hpp"
 #include "runtime/data/records/labels.hpp"
 #include "runtime/data/records/loss_needs.hpp"
+#include "runtime/job/recommender_input.hpp"
 
 namespace troupe {
 namespace {
@@ -22,7 +23,8 @@ LabelCounts counts_of(const ParsedSample& sample, const pb::Input& input) {
 /// Whether the job leaves it to the labels to decide what its model predicts.
 bool has_open_objective(const pb::Job& job) {
   return !job.input().has_objective() && job.input().classes().empty() &&
-         !job.graph().layer().empty() && job.graph().layer().rbegin()->has_sigmoid_cross_entropy();
+         job.input().labels().empty() && !job.graph().layer().empty() &&
+         job.graph().layer().rbegin()->has_sigmoid_cross_entropy();
 }
 
 /// Whether the labels need no classes of their own: they are 1 and 0, or a scan will find two.
@@ -91,6 +93,23 @@ void learn_objective(pb::Job& job, const LabelCounts& labels, bool has_every_row
                list_names(classes));
 }
 
+/// Finds which of several labels are numbers, and their scales. The others are yes or no.
+void learn_label_scales(const ParsedSample& sample, pb::Job& job) {
+  pb::Input& input = *job.mutable_input();
+  for (int i = 0; i < input.labels_size(); ++i) {
+    const LabelCounts labels(sample.label_columns[static_cast<size_t>(i)]);
+    if (labels.size() == 0 || labels.are_yes_and_no(job.max_bad_rows() > 0)) continue;
+    if (!labels.are_mostly_numbers()) {
+      throw UsageError(
+          "--labels: column {} has the values {}\n  each of several labels must be a number, or 1 "
+          "and 0, or yes and no; for classes, train one model for each with --label",
+          quote(input.labels(i)), list_names(labels.classes()));
+    }
+    (*input.add_label_scales() = labels.target()).set_slot(input.labels(i));
+    spdlog::info("the label {} is predicted as a number", quote(input.labels(i)));
+  }
+}
+
 /// Stops reading a doubtful column as categories if the labels show that it holds quantities, or if
 /// its values are so rare that a model would learn their rows by heart.
 void settle_doubtful_columns(const ParsedSample& sample, const ColumnEffects& effects,
@@ -128,6 +147,8 @@ void study_columns(const ParsedSample& sample, const ColumnEffects& effects, uin
 void check_label_flags(const pb::Job& job) {
   const pb::Input& input = job.input();
   if (!input.has_objective() && !input.has_positive_label()) return;
+  if (!input.labels().empty())
+    throw UsageError("--objective and --positive-label are for one --label, and not for --labels");
   const Objective objective =
       input.has_objective() ? parse_objective(input.objective()) : Objective::kBinary;
   const pb::Input::LabelKind kind = LossNeeds(job.graph()).label_kind;
@@ -162,8 +183,12 @@ void learn_input(pb::Job& job, TrainingSample& sample) {
   const ParsedSample parsed(input, rows);
   if (wants_labels) learn_objective(job, counts_of(parsed, input), rows.has_every_row());
   if (!is_new || parsed.labels.empty()) return;
-  const ColumnEffects effects(parsed,
-                              input.has_target() || input.label_kind() == pb::Input::NUMBER);
+  if (input.label_scales().empty()) learn_label_scales(parsed, job);
+  if (input.has_history()) warn_of_foreign_histories(input, rows);
+  const bool first_is_number =
+      !input.label_scales().empty() && input.label_scales(0).slot() == input.labels(0);
+  const ColumnEffects effects(
+      parsed, input.has_target() || input.label_kind() == pb::Input::NUMBER || first_is_number);
   if (format.has_categories) study_columns(parsed, effects, rows.rows_in_all, input);
   // A window also ends at 64 MiB, so this many records stand for "as many as fit".
   constexpr uint32_t kWidestWindow = 1 << 23;

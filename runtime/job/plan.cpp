@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "runtime/base/error.hpp"
+#include "runtime/data/events/prepare_events.hpp"
 #include "runtime/data/input/batch_maker.hpp"
 #include "runtime/data/input/split.hpp"
 #include "runtime/data/input/task_reader.hpp"
@@ -58,9 +59,7 @@ void warn_of_earlier_passes(Disk& disk, const pb::Job& job) {
     spdlog::warn("{} is from an earlier job, and this job will not replace it", stale);
 }
 
-}  // namespace
-
-pb::Plan make_plan(const Host& host, const pb::Job& job) {
+pb::Plan plan_of_files(const Host& host, const pb::Job& job) {
   if (!Scanner(scan_settings_of(job)).wants_shape()) tables_of(job.graph(), job.input());
   pb::Plan plan;
   *plan.mutable_job() = job;
@@ -78,6 +77,21 @@ pb::Plan make_plan(const Host& host, const pb::Job& job) {
   warn_of_earlier_passes(host.disk, job);
   choose_sync_batches(host, plan);
   for (const std::string& advice : advice_on_concurrency(host, plan)) spdlog::warn(advice);
+  return plan;
+}
+
+}  // namespace
+
+pb::Plan make_plan(const Host& host, const pb::Job& job, const std::string& work_folder) {
+  if (!LossNeeds(job.graph()).ranks_items) return plan_of_files(host, job);
+  if (job.input().builds_history() && work_folder.empty())
+    throw UsageError("histories cannot be built here\n  pass rows with a --history column");
+  // A fault in the graph is reported before the events are sorted.
+  tables_of(job.graph(), job.input());
+  pb::Plan plan = plan_of_files(host, prepare_events(host, job, work_folder));
+  *plan.mutable_job()->mutable_train() = job.train();
+  *plan.mutable_job()->mutable_valid() = job.valid();
+  *plan.mutable_job()->mutable_test() = job.test();
   return plan;
 }
 

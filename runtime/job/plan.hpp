@@ -7,6 +7,8 @@ namespace troupe {
 
 /// Cuts a resolved job's input into tasks. Throws for any problem that can be found before training
 /// starts: input that is missing, unreadable or empty, or a graph that does not fit the input.
-pb::Plan make_plan(const Host& host, const pb::Job& job);
+/// A job that builds histories writes them into `work_folder`, which its nodes must be able to
+/// read.
+pb::Plan make_plan(const Host& host, const pb::Job& job, const std::string& work_folder = "");
 
 }  // namespace troupe

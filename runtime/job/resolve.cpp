@@ -14,7 +14,10 @@
 #include "runtime/job/fit_graph.hpp"
 #include "runtime/job/graph_flags.hpp"
 #include "runtime/job/inherit.hpp"
+#include "runtime/job/init_vectors.hpp"
 #include "runtime/job/learn_input.hpp"
+#include "runtime/job/new_columns.hpp"
+#include "runtime/job/recommender_input.hpp"
 #include "runtime/job/resume_check.hpp"
 #include "runtime/job/set_field.hpp"
 #include "runtime/job/settle_syntax.hpp"
@@ -41,7 +44,10 @@ void clear_lists_that_are_set(google::protobuf::Message& base,
 /// Clears the job's optimiser settings if they belong to an optimiser other than `name`, since one
 /// optimiser's settings do not suit another.
 void switch_optimizer(pb::Job& job, const std::string& name) {
-  if (job.optimizer().has_name() && job.optimizer().name() != name) job.clear_optimizer();
+  if (job.optimizer().has_name() && job.optimizer().name() != name) {
+    job.clear_optimizer();
+    job.clear_dense_optimizer();
+  }
 }
 
 /// Whether a --set argument changes the graph. Its key then starts with `graph.`, which may be left
@@ -123,7 +129,8 @@ void read_feed(Disk& disk, pb::Job& job) {
 }
 
 void set_label_kind(pb::Job& job) {
-  const pb::Input::LabelKind kind = LossNeeds(job.graph()).label_kind;
+  const pb::Input::LabelKind kind =
+      job.input().labels().empty() ? LossNeeds(job.graph()).label_kind : pb::Input::SEVERAL;
   kind == pb::Input::CLASS ? job.mutable_input()->clear_label_kind()
                            : job.mutable_input()->set_label_kind(kind);
 }
@@ -138,6 +145,7 @@ void fit_graph_and_labels(pb::Job& job) {
 /// words' ids are then already fixed.
 void fit_input_to_graph(pb::Job& job, bool converted) {
   pb::Input& input = *job.mutable_input();
+  settle_roles(job);
   set_label_kind(job);
   // A table's text columns have defaults of their own, which do not apply to its categories.
   const Format& format = find_format(input.format());
@@ -161,6 +169,32 @@ void fit_input_to_graph(pb::Job& job, bool converted) {
   if (!input.has_lowercase() && (defaults.lowercase() || has_ngrams)) input.set_lowercase(true);
   if (!input.has_split_punctuation() && (defaults.split_punctuation() || has_ngrams))
     input.set_split_punctuation(true);
+}
+
+pb::Optimizer tuned_optimizer(const pb::Graph& graph, const std::string& name) {
+  pb::Optimizer optimizer;
+  optimizer.set_name(name);
+  optimizer.set_learning_rate(find_optimizer(name).default_learning_rate);
+  for (const pb::Optimizer& tuned : graph.optimizer()) {
+    if (tuned.name() == name) optimizer.MergeFrom(tuned);
+  }
+  return optimizer;
+}
+
+/// Completes the dense parameters' own optimiser, if the job has one. `names_optimizer` says
+/// whether the job named the other optimiser, which turns off the graph's default.
+void fill_dense_optimizer(pb::Job& job, bool names_optimizer) {
+  const pb::Optimizer& usual = job.graph().dense_optimizer();
+  const bool takes_usual =
+      usual.has_name() && !names_optimizer && parse_mode(job.mode()) != Mode::kGeo;
+  if (!job.has_dense_optimizer() && !takes_usual) return;
+  const std::string name = job.dense_optimizer().has_name() ? job.dense_optimizer().name()
+                           : takes_usual                    ? usual.name()
+                                                            : job.optimizer().name();
+  pb::Optimizer optimizer = tuned_optimizer(job.graph(), name);
+  if (usual.name() == name) optimizer.MergeFrom(usual);
+  optimizer.MergeFrom(job.dense_optimizer());
+  *job.mutable_dense_optimizer() = optimizer;
 }
 
 void fill_defaults(pb::Job& job) {
@@ -187,14 +221,11 @@ void fill_defaults(pb::Job& job) {
     if (!job.has_push_every()) job.set_push_every(kGeoBatches);
   }
   if (name.empty()) name = graph.optimizer().empty() ? "adam" : graph.optimizer(0).name();
-  pb::Optimizer optimizer;
-  optimizer.set_name(name);
-  optimizer.set_learning_rate(find_optimizer(name).default_learning_rate);
-  for (const pb::Optimizer& tuned : graph.optimizer()) {
-    if (tuned.name() == name) optimizer.MergeFrom(tuned);
-  }
+  const bool names_optimizer = job.optimizer().has_name();
+  pb::Optimizer optimizer = tuned_optimizer(graph, name);
   optimizer.MergeFrom(job.optimizer());
   *job.mutable_optimizer() = optimizer;
+  fill_dense_optimizer(job, names_optimizer);
 }
 
 bool is_built_in_model(const std::string& model) {
@@ -222,8 +253,8 @@ std::vector<std::string> models_of(const pb::Job& job, const std::vector<std::st
   if (job.has_graph() || !job.model().empty() || job.train().empty()) return {job.model()};
   const std::vector<std::string> models = models_to_try(job.input());
   // Flags such as --dim are meant for the richest of the models.
-  const bool shapes_graph =
-      job.has_dim() || !job.hidden().empty() || std::ranges::any_of(settings, is_for_graph);
+  const bool shapes_graph = job.has_dim() || job.has_init_vectors() || !job.hidden().empty() ||
+                            std::ranges::any_of(settings, is_for_graph);
   return shapes_graph ? std::vector{models.back()} : models;
 }
 
@@ -232,6 +263,14 @@ pb::Job with_model(Disk& disk, pb::Job job, const std::string& model,
                    const std::vector<std::string>& settings) {
   if (!job.has_graph()) *job.mutable_graph() = read_graph(disk, model);
   job.clear_model();
+  if (const auto& more = job.graph().defaults().with_history(); !more.empty()) {
+    if (job.input().has_history()) apply_settings(job, {more.begin(), more.end()}, true);
+    job.mutable_graph()->mutable_defaults()->clear_with_history();
+  }
+  if (job.has_init_vectors() && !job.has_dim() && !job.has_init_vectors_table() &&
+      follows_dim(job.graph())) {
+    if (const auto width = width_of_vectors(disk, job)) job.set_dim(*width);
+  }
   move_flags_into_graph(job);
   apply_settings(job, settings, true);
   fill_defaults(job);
@@ -253,6 +292,39 @@ std::optional<pb::Job> parent_of(Disk& disk, const pb::Job& asked,
   return last_job();
 }
 
+void settle_storage(Disk& disk, pb::Job& asked) {
+  pb::Input& input = *asked.mutable_input();
+  Paths paths = asked.train();
+  for (const Paths* more : {&asked.valid(), &asked.test(), &asked.past()}) paths.MergeFrom(*more);
+  choose_storage(disk, paths, input);
+  if (input.has_storage()) complete_storage(*input.mutable_storage());
+}
+
+/// Chooses what the user has left open for a new model. `job` has the first of `models`.
+pb::Job with_chosen_settings(const SettingsSearch& search, pb::Job job,
+                             const std::vector<std::string>& models,
+                             const std::vector<std::string>& settings) {
+  const pb::Job& given = search.given;
+  if (LossNeeds(job.graph()).ranks_items) {
+    suit_to_events(search.sample.all(), given, job);
+    return job;
+  }
+  if (given.has_graph() || !given.model().empty() || job.input().has_history()) {
+    suit_to_small_data(search, job);
+    return job;
+  }
+  std::vector<pb::Job> candidates;
+  for (const std::string& model : models) {
+    pb::Job& candidate =
+        candidates.emplace_back(with_model(search.host.disk, given, model, settings));
+    *candidate.mutable_input() = job.input();
+    if (job.has_shuffle_records()) candidate.set_shuffle_records(job.shuffle_records());
+    if (job.has_dictionary()) *candidate.mutable_dictionary() = job.dictionary();
+    fit_graph_and_labels(candidate);
+  }
+  return choose_model(search, std::move(candidates));
+}
+
 }  // namespace
 
 void overlay(pb::Job& base, const pb::Job& top) {
@@ -265,6 +337,10 @@ void overlay(pb::Job& base, const pb::Job& top) {
     base.mutable_input()->clear_feed();
   }
   if (top.optimizer().has_name()) switch_optimizer(base, top.optimizer().name());
+  if (top.dense_optimizer().has_name() && base.dense_optimizer().has_name() &&
+      top.dense_optimizer().name() != base.dense_optimizer().name()) {
+    base.clear_dense_optimizer();
+  }
   clear_lists_that_are_set(base, top);
   clear_lists_that_are_set(*base.mutable_input(), top.input());
   base.MergeFrom(top);
@@ -278,16 +354,14 @@ pb::Job with_settings(pb::Job asked, const std::vector<std::string>& settings) {
 pb::Job resolve_job(const Host& host, pb::Job asked, const ResolveOptions& options) {
   apply_settings(asked, options.settings, false);
   read_feed(host.disk, asked);
+  take_vectors_from_init_from(host.disk, asked);
   if (!asked.has_choices())
     asked.mutable_choices()->set_request(request_of(host.disk, asked, options.settings));
   const std::optional<pb::Job> parent = parent_of(host.disk, asked, options.last_job);
   pb::Job job = parent ? inheritance(*parent) : pb::Job();
+  if (parent) job.mutable_input()->clear_group();
   pb::Input& input = *asked.mutable_input();
-  Paths paths = asked.train();
-  paths.MergeFrom(asked.valid());
-  paths.MergeFrom(asked.test());
-  choose_storage(host.disk, paths, input);
-  if (input.has_storage()) complete_storage(*input.mutable_storage());
+  settle_storage(host.disk, asked);
   if (!parent && input.format().empty()) input.set_format(format_of_files(host, asked));
   const bool converted = input.format() == "recordio";
   if (converted) {
@@ -304,6 +378,7 @@ pb::Job resolve_job(const Host& host, pb::Job asked, const ResolveOptions& optio
   job = with_model(host.disk, given, models[0], options.settings);
   fit_input_to_graph(job, converted);
   if (!parent && !converted) settle_syntax(host, job);
+  if (parent) add_new_columns(host, job, *parent);
   TrainingSample sample(host, job);
   describe_input(host, job, sample);
   warn_of_idle_ignore(host, job, input.ignore());
@@ -314,21 +389,10 @@ pb::Job resolve_job(const Host& host, pb::Job asked, const ResolveOptions& optio
   fit_graph_and_labels(job);
   if (parent) reconcile_with_parent(job, *parent);
   validate(job);
+  if (job.has_init_vectors()) check_init_vectors(host, job);
   if (parent || options.fitting != Fitting::kSettings || job.train().empty()) return job;
-
-  const SettingsSearch search{host, sample, given, options.check};
-  if (given.has_graph() || !given.model().empty()) {
-    suit_to_small_data(search, job);
-    return job;
-  }
-  std::vector<pb::Job> candidates;
-  for (const std::string& model : models) {
-    candidates.push_back(with_model(host.disk, given, model, options.settings));
-    *candidates.back().mutable_input() = job.input();
-    if (job.has_shuffle_records()) candidates.back().set_shuffle_records(job.shuffle_records());
-    fit_graph_and_labels(candidates.back());
-  }
-  return choose_model(search, std::move(candidates));
+  return with_chosen_settings({host, sample, given, options.check}, std::move(job), models,
+                              options.settings);
 }
 
 }  // namespace troupe

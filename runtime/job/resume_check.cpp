@@ -29,7 +29,7 @@ uint64_t hash_of_file(Disk& disk, const std::string& path) {
 std::vector<const google::protobuf::FieldDescriptor*> changeable_fields() {
   std::vector<const google::protobuf::FieldDescriptor*> fields;
   for (const char* name :
-       {"train", "test", "valid", "threads", "workers", "staleness", "fetch", "fetch_every",
+       {"train", "test", "valid", "past", "threads", "workers", "staleness", "fetch", "fetch_every",
         "profile", "max_bad_rows", "checkpoint_seconds", "recovery_seconds", "task_attempts",
         "max_failed_tasks", "ramp_runs", "wire_precision", "max_name_bytes", "choices"}) {
     fields.push_back(pb::Job::GetDescriptor()->FindFieldByName(name));

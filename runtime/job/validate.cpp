@@ -15,6 +15,11 @@ namespace {
 
 void validate_input(const pb::Input& input) {
   require_within("the pipe timeout", input.pipe_timeout_seconds(), 0.001, 1e9);
+  require_within("the number of --labels", input.labels_size(), 0, 256);
+  for (const std::string& label : input.labels()) {
+    if (std::ranges::count(input.labels(), label) > 1)
+      throw UsageError("--labels lists {} twice", quote(label));
+  }
   if (const Schema schema = schema_of(input);
       schema.id_slots.empty() && schema.float_slots.empty()) {
     throw UsageError("no column is used, apart from the label");
@@ -34,6 +39,8 @@ void validate_loss_needs(const pb::Job& job) {
         "choose another --optimizer",
         quote(job.graph().name()));
   }
+  if (job.input().has_group() && (needs.has_classes || needs.label_kind == pb::Input::NUMBER))
+    throw UsageError("--group gives the AUC within groups, which needs labels of yes and no");
   if (!needs.triple.empty() && job.min_count() > 1)
     throw UsageError("--min-count does not apply to triples");
   const auto reads_in_order = [](const pb::Layer& layer) {
@@ -60,6 +67,8 @@ void validate_mode(const pb::Job& job) {
     throw UsageError("--mode geo trains with sgd, not {}\n  leave out --optimizer",
                      job.optimizer().name());
   }
+  if (parse_mode(job.mode()) == Mode::kGeo && job.has_dense_optimizer())
+    throw UsageError("--mode geo trains all weights with sgd\n  leave out --dense-optimizer");
   require_within("--push-every", job.push_every(), 1, 4096);
   require_within("--dense-every", job.dense_every(), 1, 1024);
   if (job.dense_every() > 1 && parse_mode(job.mode()) != Mode::kAsync) {
@@ -114,6 +123,7 @@ void validate(const pb::Job& job) {
   validate_schedule(job);
   validate_loss_needs(job);
   validate_optimizer(job.optimizer());
+  if (job.has_dense_optimizer()) validate_optimizer(job.dense_optimizer());
   validate_input(job.input());
   Fetch{job.fetch(), job.fetch_every(), job.graph()};
 }

@@ -8,6 +8,7 @@
 #include "apps/cli/terminal/format_numbers.hpp"
 #include "apps/cli/terminal/json.hpp"
 #include "runtime/base/error.hpp"
+#include "runtime/host/temp_folder.hpp"
 #include "runtime/job/plan.hpp"
 #include "runtime/job/step_size.hpp"
 
@@ -26,7 +27,8 @@ void simulate_job(const Arguments& arguments, const Host& host) {
   if (job.cache()) throw UsageError("a simulated job has no cache\n  leave `cache` out of the job");
   const uint32_t trainers = arguments.count("--trainers", 10, 1, 1024);
   const uint32_t shards = arguments.count("--shards", 0, 1, 1024);
-  pb::Plan plan = make_plan(host, job);
+  const TempFolder work_folder;
+  pb::Plan plan = make_plan(host, job, work_folder.path());
   if (shards > 0) choose_dense_every(host, plan, trainers);
   ConcurrencyOutcome result;
   const auto outcome = Simulation::of(arguments.number("--seed", 1), [&](Simulation& simulation) {

@@ -34,6 +34,29 @@ void refuse_remote_paths(const Flags& flags, const Arguments& arguments, const H
   }
 }
 
+/// Returns `first` followed by the flags that give columns a part to play in a recommender.
+Flags with_role_flags(Flags first) {
+  first.insert(
+      first.end(),
+      {{"--labels", "A,B", "The columns that hold several labels, any of which a row may lack",
+        "input.labels"},
+       {"--cross", "A:B...", "Add a feature for each combination of these columns or namespaces",
+        "input.cross"},
+       {"--group", "COLUMN", "Also report the AUC within each value of this column", "input.group"},
+       {"--user", "COLUMN", "The column that holds an event's user (default: user)", "input.user"},
+       {"--item", "COLUMN", "The column that holds the item (default: item)", "input.item"},
+       {"--history", "COLUMN", "The column that lists the user's earlier items, oldest first",
+        "input.history"},
+       {"--time", "COLUMN", "The column that orders the events (default: the order of the rows)",
+        "input.time"},
+       {"--user-features", "A,B", "Further columns that describe the user, for retrieval",
+        "input.user_features"},
+       {"--item-features", "A,B",
+        "Further columns that describe the item, for retrieval and sasrec",
+        "input.item_features"}});
+  return first;
+}
+
 }  // namespace
 
 void Arguments::add(const Flag& flag, std::vector<std::string> values) {
@@ -107,11 +130,11 @@ void Command::operator()(const Arguments& arguments) const {
 }
 
 std::vector<Command> all_commands() {
-  return {train_command(),    eval_command(),    predict_command(),    explain_command(),
-          inspect_command(),  export_command(),  neighbours_command(), check_command(),
-          generate_command(), node_command(),    launch_command(),     status_command(),
-          cancel_command(),   stop_command(),    resize_command(),     simulate_command(),
-          convert_command(),  download_command()};
+  return {train_command(),     eval_command(),     predict_command(), explain_command(),
+          recommend_command(), inspect_command(),  export_command(),  neighbours_command(),
+          check_command(),     generate_command(), node_command(),    launch_command(),
+          status_command(),    cancel_command(),   stop_command(),    resize_command(),
+          simulate_command(),  convert_command(),  download_command()};
 }
 
 Flags with_input_flags(Flags first) {
@@ -168,7 +191,7 @@ Flags with_input_flags(Flags first) {
         "input.pipe"},
        {"--max-bad-rows", "N", "Skip up to N rows that cannot be parsed, and keep a copy of them",
         "max_bad_rows"}});
-  return with_storage_flags(std::move(first));
+  return with_storage_flags(with_role_flags(std::move(first)));
 }
 
 Flags with_objective_flags(Flags first) {
@@ -225,6 +248,10 @@ Flag memory_flag() {
   return {"--memory", "SIZE",
           "The memory budget of each process, such as 512MiB. Rarely used\n"
           "rows of the model move to disk, under $TMPDIR"};
+}
+
+Flag past_flag() {
+  return {"--past", "PATH...", "Earlier events, which only give the users their histories", "past"};
 }
 
 Flag json_flag() { return {"--json", "", "Print the result as one JSON object"}; }

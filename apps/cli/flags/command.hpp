@@ -76,6 +76,7 @@ Command train_command();
 Command eval_command();
 Command predict_command();
 Command explain_command();
+Command recommend_command();
 Command inspect_command();
 Command export_command();
 Command neighbours_command();
@@ -106,6 +107,7 @@ Flag saved_model_argument(std::string field = "");
 Flag threads_flag();
 /// Returns the --memory flag. A command that has this flag is given a Host with that budget.
 Flag memory_flag();
+Flag past_flag();
 Flag json_flag();
 
 }  // namespace troupe::cli

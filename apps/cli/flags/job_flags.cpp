@@ -7,6 +7,7 @@
 #include "apps/cli/terminal/signals.hpp"
 #include "runtime/base/error.hpp"
 #include "runtime/job/built_in_models.hpp"
+#include "runtime/job/init_vectors.hpp"
 #include "runtime/job/resolve.hpp"
 #include "runtime/job/text_format.hpp"
 #include "runtime/params/exchange/dispatcher.hpp"
@@ -32,12 +33,15 @@ Flags file_flags() {
        "Validation data. Score the model on it after each pass, and keep\n"
        "the best model",
        "valid"},
+      past_flag(),
       {"--patience", "N", "With --valid: stop after N passes with no improvement (default: 3)",
        "patience"},
       {"--output", "DIR", "Save the model in this folder, which may be a URL", "output"},
       {"--save-every-pass", "", "Also save the model after each pass, as pass-N under --output",
        "save_every_pass"},
       {"--init-from", "MODEL", "Continue training from this saved model", "init_from"},
+      local_path({"--init-vectors", "FILE", "Start the embeddings from word2vec or NumPy vectors",
+                  "init_vectors"}),
       local_path({"--state", "DIR",
                   "Keep checkpoints in this folder. If the job is interrupted,\n"
                   "repeat the same command to resume it"}),
@@ -59,6 +63,10 @@ Flags learning_flags() {
       {"--batch-size", "N", "How many records make a batch", "batch_size"},
       {"--optimizer", "NAME", "The optimiser: " + optimizer_names(), "optimizer.name"},
       {"--learning-rate,--lr", "RATE", "The optimiser's learning rate", "optimizer.learning_rate"},
+      {"--dense-optimizer", "NAME", "Another optimiser for the dense weights",
+       "dense_optimizer.name"},
+      {"--dense-learning-rate", "RATE", "Another learning rate for the dense weights",
+       "dense_optimizer.learning_rate"},
       {"--l2", "STRENGTH", "The strength of L2 regularisation", "optimizer.l2"},
       {"--schedule", "NAME", "Learning rate decay: constant, linear, cosine or exponential",
        "schedule"},
@@ -130,6 +138,7 @@ pb::Job asked_job(const Arguments& arguments, Disk& disk) {
   pb::Job asked;
   if (arguments.has("--job")) asked = read_text_file<pb::Job>(disk, arguments.text("--job"));
   overlay(asked, arguments.job());
+  take_vectors_from_init_from(disk, asked);
   if (arguments.has("--cache")) asked.set_cache(arguments.text("--cache") != "off");
   return asked;
 }

@@ -35,6 +35,7 @@ pb::Job spooled(Disk& disk, pb::Job job) {
   for (std::string& path : *job.mutable_train()) spool(disk, path);
   for (std::string& path : *job.mutable_test()) spool(disk, path);
   for (std::string& path : *job.mutable_valid()) spool(disk, path);
+  for (std::string& path : *job.mutable_past()) spool(disk, path);
   return job;
 }
 

@@ -46,7 +46,7 @@ void JobFolders::open(const pb::Job& job, const std::string& state, Nodes nodes)
     upload_.emplace(std::move(*remote));
   const bool shares_start = has_remote_start() && nodes == Nodes::kAnywhere;
   if (use_ == OpenedModel::Use::kLoadElsewhere) starting_copy_ = start_.copy();
-  if (!upload_ && !shares_start) return;
+  if (!upload_ && !shares_start && !job.input().builds_history()) return;
   make_root(job, state, nodes);
   if (upload_) machine_.disk.make_folder(output_folder());
   if (!shares_start) return;
@@ -68,8 +68,10 @@ void JobFolders::make_root(const pb::Job& job, const std::string& state, Nodes n
     machine_.disk.make_folder(root);
     claim_ = machine_.disk.lock(root);
   } catch (const Error& error) {
-    throw Error("{}\n  a remote model passes through the {} folder, so that must be writable",
-                error.what(), state.empty() ? "working" : "state");
+    throw Error(
+        "{}\n  remote models and users' histories pass through the {} folder, so that must be "
+        "writable",
+        error.what(), state.empty() ? "working" : "state");
   }
   if (!claim_) {
     throw Error(

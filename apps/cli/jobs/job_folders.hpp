@@ -9,7 +9,8 @@ namespace troupe::cli {
 
 /// Gives a job local folders in place of an --output and an --init-from that are in remote storage.
 /// The starting model is downloaded before the job, and the output is uploaded after it. So the
-/// nodes never run a storage client for a model, and need no credentials for it.
+/// nodes never run a storage client for a model, and need no credentials for it. The histories that
+/// are built from events go in the same place.
 class JobFolders {
  public:
   /// `asked` is the job before it is resolved. `use` says what is done with its starting model.
@@ -30,6 +31,8 @@ class JobFolders {
   void open(const pb::Job& job, const std::string& state, Nodes nodes);
   bool has_remote_start() const { return !start_.copy().empty(); }
   bool has_remote_output() const { return upload_.has_value(); }
+  /// A folder that all the nodes can read, for a job that builds histories.
+  const std::string& work_folder() const { return root_; }
   /// Makes the plan use the folders.
   void redirect(pb::Plan& plan) const;
 

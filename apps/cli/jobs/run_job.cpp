@@ -18,8 +18,8 @@ namespace troupe::cli {
 namespace {
 
 /// Plans a job, and passes on what the command has warned of, for the job's report.
-pb::Plan plan_with_warnings(const Host& host, const pb::Job& job) {
-  pb::Plan plan = make_plan(host, job);
+pb::Plan plan_with_warnings(const Host& host, const pb::Job& job, const std::string& work_folder) {
+  pb::Plan plan = make_plan(host, job, work_folder);
   for (const std::string& warning : logged_warnings()) plan.add_warnings(warning);
   return plan;
 }
@@ -31,8 +31,12 @@ pb::Summary run_here(const Arguments& arguments, const Host& host, pb::Job job,
                      const JobFolders* folders) {
   if (job.workers() > 1) throw UsageError("--workers needs --master");
   if (!job.has_threads()) job.set_threads(usable_cores());
-  pb::Plan plan =
-      state.empty() ? plan_with_warnings(host, job) : plan_for_cluster(host, job, true, folders);
+  std::optional<TempFolder> scratch;
+  const std::string work_folder = folders != nullptr             ? folders->work_folder()
+                                  : job.input().builds_history() ? scratch.emplace().path()
+                                                                 : "";
+  pb::Plan plan = state.empty() ? plan_with_warnings(host, job, work_folder)
+                                : plan_for_cluster(host, job, true, folders);
   if (state.empty() && folders != nullptr) folders->redirect(plan);
   name_temporary_files(plan);
   spdlog::debug("tasks: {} to train, {} to test; threads: {}", plan.train_size(), plan.test_size(),
@@ -61,9 +65,10 @@ pb::Plan plan_for_cluster(const Host& host, pb::Job job, bool resumable,
     make_absolute(*job.mutable_output());
   if (job.has_init_from() && (folders == nullptr || !folders->has_remote_start()))
     make_absolute(*job.mutable_init_from());
+  if (job.has_init_vectors()) make_absolute(*job.mutable_init_vectors());
   // The files are listed before the patterns are made absolute, because the working folder's name
   // might itself contain pattern characters.
-  pb::Plan plan = plan_with_warnings(host, job);
+  pb::Plan plan = plan_with_warnings(host, job, folders != nullptr ? folders->work_folder() : "");
   for (Tasks* tasks : {plan.mutable_train(), plan.mutable_test(), plan.mutable_valid()}) {
     for (pb::Task& task : *tasks) {
       if (!task.remote()) make_absolute(*task.mutable_path());

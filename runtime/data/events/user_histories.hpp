@@ -10,7 +10,7 @@ namespace troupe {
 
 /// Some users, as a model that recommends items sees them after their last events.
 struct UserBatch {
-  /// Each user as it was first written, escaped as a cell of a tab-separated line.
+  /// Each user as it was first written.
   std::vector<std::string> names;
   /// A record for each user. Its history slot has the user's items, the oldest first, and its item
   /// slot is empty. The user's features are those of the last event.

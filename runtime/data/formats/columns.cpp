@@ -138,6 +138,7 @@ void log_columns(const pb::Input& input) {
 NameHasher::NameHasher(const pb::Input& input) {
   if (!find_format(input.format()).has_categories) return;
   for (const pb::Column& column : input.columns()) seeds_.insert(stable_hash(column.name()));
+  for (const std::string& cross : input.cross()) seeds_.insert(stable_hash(cross));
 }
 
 uint64_t NameHasher::operator()(std::string_view name) const {

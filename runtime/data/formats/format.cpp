@@ -10,6 +10,7 @@
 #include <absl/strings/strip.h>
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/base/registry.hpp"
+#include "runtime/data/formats/crosses.hpp"
 #include "runtime/data/formats/format_hint.hpp"
 
 namespace troupe {
@@ -44,6 +45,11 @@ constexpr Format kNoFormat{"", false, construct<NoParser>, nullptr};
 Parser::Parser(const pb::Input& input) {
   schema_.classes.assign(input.classes().begin(), input.classes().end());
   if (input.has_target()) schema_.target.emplace(input.target());
+  for (const std::string& name : input.labels()) {
+    LabelColumn& label = schema_.labels.emplace_back(LabelColumn{name});
+    const auto scale = std::ranges::find(input.label_scales(), name, &pb::Distribution::slot);
+    if (scale != input.label_scales().end()) label.scale.emplace(*scale);
+  }
 }
 
 void add_format(const Format& format) {
@@ -94,7 +100,7 @@ void check_options(const pb::Input& input) {
   const std::set<std::string> general{
       "format",    "use_slots",      "pipe",         "storage", "pipe_timeout_seconds",
       "classes",   "label_kind",     "learn_scales", "values",  "value_divisor",
-      "objective", "positive_label", "target"};
+      "objective", "positive_label", "target",       "cross"};
   std::vector<const google::protobuf::FieldDescriptor*> given;
   pb::Input::GetReflection()->ListFields(input, &given);
   for (const auto* field : given) {
@@ -106,7 +112,11 @@ void check_options(const pb::Input& input) {
 }
 
 std::unique_ptr<Parser> make_parser(const pb::Input& input, Labels labels) {
-  return find_format(input.format()).make_parser(input, labels);
+  const Format& format = find_format(input.format());
+  std::unique_ptr<Parser> parser = format.make_parser(input, labels);
+  // A format that lists the option makes its crosses itself.
+  if (input.cross().empty() || takes_option(format, "cross")) return parser;
+  return with_crossed_slots(std::move(parser), input);
 }
 
 Schema schema_of(const pb::Input& input) { return make_parser(input, Labels::kRequired)->schema(); }

@@ -15,7 +15,13 @@ namespace {
 
 constexpr std::string_view kPackedMagic{"\0T", 2};
 constexpr size_t kPackedHeadBytes = 12;
-enum PackedPart : uint8_t { kDescription = 1, kWeights = 2, kImportance = 4, kNumbers = 8 };
+enum PackedPart : uint8_t {
+  kDescription = 1,
+  kWeights = 2,
+  kImportance = 4,
+  kNumbers = 8,
+  kGroup = 16
+};
 
 /// Returns the short hash of a description, which every packed record carries.
 uint32_t mark_of(std::string_view description) {
@@ -38,11 +44,23 @@ bool are_finite(const std::vector<float>& values) {
   return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
 }
 
+/// Returns, as text, the settings that need format version 3.
+std::string roles_and_crosses_of(const pb::Input& input) {
+  std::string text;
+  if (input.has_history())
+    text += fmt::format(", --item {} --history {}", quote(input.item()), quote(input.history()));
+  if (input.builds_history()) text += ", with histories from events";
+  if (input.has_group()) text += ", --group " + quote(input.group());
+  for (const std::string& label : input.labels()) text += ", --labels " + quote(label);
+  for (const std::string& cross : input.cross()) text += ", --cross " + quote(cross);
+  return text;
+}
+
 /// Returns, as text, the settings on which a job and converted records must agree, whichever slots
 /// the job uses.
 std::string settings_of(const pb::Input& input) {
   return fmt::format(
-      "{}, label {}, weight {}, padding id {}, list separator {}, ignoring {}{}{}{}{}{}",
+      "{}, label {}, weight {}, padding id {}, list separator {}, ignoring {}{}{}{}{}{}{}",
       syntax_of(input), quote(input.label()), quote(input.weight()),
       input.has_padding_id() ? std::to_string(input.padding_id()) : "none",
       quote(input.list_separator()), list_names({input.ignore().begin(), input.ignore().end()}),
@@ -50,12 +68,14 @@ std::string settings_of(const pb::Input& input) {
       input.has_label_prefix() ? ", --label-prefix " + quote(input.label_prefix()) : "",
       input.lowercase() ? ", --lowercase" : "",
       input.split_punctuation() ? ", --split-punctuation" : "",
-      input.ngrams() > 1 ? fmt::format(", --ngrams {}", input.ngrams()) : "");
+      input.ngrams() > 1 ? fmt::format(", --ngrams {}", input.ngrams()) : "",
+      roles_and_crosses_of(input));
 }
 
 }  // namespace
 
 uint8_t packed_version_for(const pb::Input& input) {
+  if (!roles_and_crosses_of(input).empty()) return 3;
   const auto is_text = [](const pb::Column& column) { return column.kind() == pb::Column::TEXT; };
   return schema_of(input).has_numbers || input.more_missing_words() ||
                  std::ranges::any_of(input.columns(), is_text)
@@ -91,6 +111,7 @@ std::string describe_records(pb::Input input) {
   input.clear_objective();
   input.clear_positive_label();
   input.clear_target();
+  input.clear_label_scales();
   if (input.label_kind() == pb::Input::NUMBER) input.clear_label_kind();
   return input.SerializeAsString();
 }
@@ -121,7 +142,8 @@ void RecordPacker::pack(const Record& record, uint32_t text_bytes, bool describe
   append_number(bytes, static_cast<uint8_t>((described ? kDescription : 0) |
                                             (record.weights.empty() ? 0 : kWeights) |
                                             (record.importance == 1 ? 0 : kImportance) |
-                                            (record.numbers.empty() ? 0 : kNumbers)));
+                                            (record.numbers.empty() ? 0 : kNumbers) |
+                                            (record.group == 0 ? 0 : kGroup)));
   append_number(bytes, mark_);
   append_number(bytes, text_bytes);
   if (described) append_sized(bytes, description_);
@@ -131,6 +153,7 @@ void RecordPacker::pack(const Record& record, uint32_t text_bytes, bool describe
   record.numbers.empty() ? append_numbers(bytes, record.floats)
                          : append_numbers(bytes, record.numbers);
   if (record.importance != 1) append_number(bytes, record.importance);
+  if (record.group != 0) append_number(bytes, record.group);
   bytes += record.label;
 }
 
@@ -146,6 +169,7 @@ RecordUnpacker::RecordUnpacker(const pb::Input& input, std::string_view descript
   // Records that were converted without weights can still be scored.
   lacks_weights_ = input.has_weight() && !stored.has_weight();
   if (lacks_weights_) stored.set_weight(input.weight());
+  if (!input.has_group()) stored.clear_group();
   if (settings_of(stored) != settings_of(input)) {
     throw refuse(
         fmt::format("from {}; this job reads {}", settings_of(stored), settings_of(input)));
@@ -198,6 +222,7 @@ void RecordUnpacker::unpack_all(std::string_view bytes, Record& record) const {
   (parts & kNumbers) != 0 && may_have_numbers_ ? take_numbers(rest, stored_floats_, record.numbers)
                                                : take_numbers(rest, stored_floats_, record.floats);
   if ((parts & kImportance) != 0) record.importance = rest.number<float>();
+  if ((parts & kGroup) != 0) record.group = rest.number<uint64_t>();
   record.label = rest.rest();
   if (!std::ranges::is_sorted(record.ends) || !are_finite(record.weights) ||
       !are_finite(record.floats) ||
@@ -228,6 +253,7 @@ void RecordUnpacker::unpack(std::string_view bytes, Record& record) {
     record.float_counts.push_back(count);
   }
   record.importance = all_.importance;
+  record.group = all_.group;
   record.label = all_.label;
 }
 

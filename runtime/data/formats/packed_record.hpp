@@ -8,8 +8,9 @@
 
 namespace troupe {
 
-/// The newest format version. Version 2 stores a table's numbers as they were written.
-inline constexpr uint8_t kPackedVersion = 2;
+/// The newest format version. Version 2 stores a table's numbers as they were written, and version
+/// 3 adds histories, several labels, crosses and groups.
+inline constexpr uint8_t kPackedVersion = 3;
 /// Returns the oldest version that can hold records of this input.
 uint8_t packed_version_for(const pb::Input& input);
 

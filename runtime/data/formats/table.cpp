@@ -1,13 +1,14 @@
 // This file parses the rows of a table, whether they come from CSV, JSON lines, Parquet or a data
 // frame. Each file's columns are matched to the input's by name.
 
-#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
 #include <map>
 #include "runtime/base/error.hpp"
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/data/formats/cell_row.hpp"
+#include "runtime/data/formats/column_crosses.hpp"
+#include "runtime/data/formats/column_roles.hpp"
 #include "runtime/data/formats/columns.hpp"
 #include "runtime/data/formats/csv_cells.hpp"
 #include "runtime/data/formats/find_layout.hpp"
@@ -39,7 +40,8 @@ class TableParser final : public Parser {
       : Parser(input),
         input_(input),
         labels_(labels),
-        missing_(input.more_missing_words() ? Missing::kCategory : Missing::kClassic),
+        reader_(input),
+        crosses_(input),
         word_coder_(word_options_of_text(input)) {
     // Until the columns are known, the parser is used only to read a sample.
     if (input.columns().empty()) return;
@@ -47,6 +49,11 @@ class TableParser final : public Parser {
     for (size_t i = 0; const pb::Column& column : input.columns()) {
       if (chosen[i++] && column.kind() != pb::Column::IGNORED) add_slots(column);
     }
+    if (input.builds_history()) {
+      schema_.history_slot = schema_.id_slots.size();
+      schema_.id_slots.push_back("history of " + input.item());
+    }
+    schema_.id_slots.insert(schema_.id_slots.end(), input.cross().begin(), input.cross().end());
     schema_.has_numbers = !quantities_.empty();
     std::map<std::string_view, const pb::Distribution*> learned;
     for (const pb::Distribution& numbers : input.numbers()) learned[numbers.slot()] = &numbers;
@@ -67,16 +74,24 @@ class TableParser final : public Parser {
                                         : "pass --columns with the model's name for each column";
     const ColumnIndex& columns = rows_.emplace(input_, std::move(layout), wanted.all).columns();
     delimiter_ = rows_->delimiter();
+    reader_.set_delimiter(delimiter_);
     if (input_.columns().empty()) return;
-    for (Categories& column : categories_)
-      column.place = columns.find(column.name, "for the model", remedy);
-    for (Quantities& column : quantities_)
-      column.place = columns.find(column.name, "for the model", remedy);
+    const auto place_of = [&](const std::string& name, bool may_lack) {
+      return may_lack && !columns.place_of(name) ? kAbsent
+                                                 : columns.find(name, "for the model", remedy);
+    };
+    for (Categories& column : categories_) column.place = place_of(column.name, column.may_lack);
+    for (Quantities& column : quantities_) column.place = place_of(column.name, column.may_lack);
+    crosses_.find_columns(columns, remedy);
     kept_.clear();
     for (const std::string& name : input_.keep())
       kept_.push_back(columns.find(name, "to --keep", remedy));
     if (labels_ == Labels::kIgnored) return;
     if (input_.has_label()) label_ = columns.find(input_.label(), "for the label", remedy);
+    several_labels_.clear();
+    for (const std::string& name : input_.labels())
+      several_labels_.push_back(columns.find(name, "for --labels", remedy));
+    if (input_.has_group()) group_ = columns.find(input_.group(), "for the --group", remedy);
     weight_.reset();
     if (input_.has_weight() && columns.place_of(input_.weight()))
       weight_ = columns.find(input_.weight(), "for the --weight", remedy);
@@ -104,6 +119,8 @@ class TableParser final : public Parser {
     for (Quantities& column : quantities_) add_numbers(column, record);
     if (labels_ == Labels::kIgnored) return;
     read_label(record);
+    if (const auto group = group_ == kAbsent ? std::nullopt : reader_.spelling_of(cells_[group_]))
+      record.group = std::max<uint64_t>(stable_hash(*group), 1);
     if (!input_.has_weight()) return;
     const double weight = weight_ ? number_in(cells_[*weight_], delimiter_).value_or(-1) : -1;
     record.lacks_weight = weight < 0;
@@ -117,30 +134,51 @@ class TableParser final : public Parser {
   }
 
  private:
+  /// The place of a column that the current file does not have.
+  static constexpr size_t kAbsent = SIZE_MAX;
+
   /// A column that gives an id slot. `place` is its position in the current file.
   struct Categories {
     std::string name;
+    /// The column whose ids it has, which is the item's for a history. Its hash is the `seed`.
+    std::string id_space;
     uint64_t seed;
     bool is_text;
+    CategoryReader::Holds holds;
+    bool may_lack;
     size_t place = 0;
   };
   /// A column that gives float slots. It has a reader if it holds times.
   struct Quantities {
     std::string name;
+    bool may_lack;
     std::optional<TimeReader> times = {};
     size_t place = 0;
   };
 
   void add_slots(const pb::Column& column) {
+    const std::string& name = column.name();
+    const bool may_lack = may_be_absent(input_, column);
     const std::vector<std::string> floats = float_slots_of(column);
-    for (const std::string& name : floats) schema_.float_slots.push_back({name, 1});
-    if (!floats.empty()) quantities_.push_back({column.name()});
+    for (const std::string& slot : floats) schema_.float_slots.push_back({slot, 1});
+    if (is_item_feature(input_, name)) {
+      schema_.item_features.insert(schema_.item_features.end(), floats.begin(), floats.end());
+      if (floats.empty()) schema_.item_features.push_back(name);
+    }
+    if (!floats.empty()) quantities_.push_back({name, may_lack});
     if (column.kind() == pb::Column::TIME) quantities_.back().times.emplace(input_.day_first());
     if (!floats.empty() && !column.also_categorical()) return;
-    schema_.id_slots.push_back(column.name());
+    const bool is_history = input_.has_history() && name == input_.history();
+    if (is_history) schema_.history_slot = schema_.id_slots.size();
+    if (input_.has_item() && name == input_.item()) schema_.item_slot = schema_.id_slots.size();
+    schema_.id_slots.push_back(name);
+    const std::string& id_space = is_history ? input_.item() : name;
     categories_.push_back(
-        {column.name(), stable_hash(column.name()), column.kind() == pb::Column::TEXT});
+        {name, id_space, stable_hash(id_space), column.kind() == pb::Column::TEXT,
+         is_history ? CategoryReader::Holds::kSeveral : CategoryReader::Holds::kOne, may_lack});
   }
+
+  std::string_view cell_at(size_t place) const { return place == kAbsent ? "" : cells_[place]; }
 
   /// A JSON line may lack any key, but a file whose first lines have none of the model's is the
   /// wrong file.
@@ -163,48 +201,34 @@ class TableParser final : public Parser {
 
   void add_ids(Record& record) {
     for (const Categories& column : categories_) {
-      const std::string_view cell = cells_[column.place];
-      if (is_list(cell)) {
-        for_each_item(cell, [&](std::string_view item) {
-          column.is_text ? add_words(item, record) : add_category(column, item, record);
-        });
-      } else if (is_quantity(cell)) {
-        add_id(column, quantity_as_text(quantity_in(cell), number_text_), record);
-      } else if (column.is_text) {
-        add_words(cell, record);
-      } else if (input_.list_separator().empty()) {
-        add_category(column, cell, record);
+      const std::string_view cell = cell_at(column.place);
+      if (!column.is_text || is_quantity(cell)) {
+        reader_.for_each(cell, column.holds,
+                         [&](std::string_view text) { add_id(column, text, record); });
+      } else if (is_list(cell)) {
+        for_each_item(cell, [&](std::string_view item) { add_words(item, record); });
       } else {
-        for (const absl::string_view item :
-             absl::StrSplit(absl::string_view(cell.data(), cell.size()), input_.list_separator())) {
-          add_category(column, trim({item.data(), item.size()}), record);
-        }
+        add_words(cell, record);
       }
       column.is_text ? word_coder_.end_slot(record) : record.end_slot();
     }
+    if (input_.builds_history()) record.end_slot();
+    crosses_.add_ids(cells_, reader_, record, names_);
   }
 
   void add_words(std::string_view text, Record& record) {
-    words_.split_words(is_missing(text, missing_) ? "" : text);
+    words_.split_words(is_missing(text, reader_.missing()) ? "" : text);
     for (size_t i = 0; i < words_.size(); ++i) word_coder_.add(words_[i], record, names_);
-  }
-
-  void add_category(const Categories& column, std::string_view text, Record& record) {
-    if (is_missing(text, missing_)) return;
-    text = without_zero_fraction(text, delimiter_);
-    if (input_.more_missing_words()) text = with_plain_truth(text);
-    if (input_.lowercase()) text = in_lower_case(text, lowered_);
-    add_id(column, text, record);
   }
 
   void add_id(const Categories& column, std::string_view text, Record& record) const {
     const uint64_t id = record.ids.emplace_back(stable_hash(text, column.seed));
     if (names_ != nullptr && names_->wants(id))
-      names_->add(id, fmt::format("{}={}", column.name, text));
+      names_->add(id, fmt::format("{}={}", column.id_space, text));
   }
 
   void add_numbers(Quantities& column, Record& record) const {
-    const std::string_view cell = cells_[column.place];
+    const std::string_view cell = cell_at(column.place);
     if (is_quantity(cell) && !column.times && std::abs(quantity_in(cell)) <= FLT_MAX)
       return record.numbers.push_back(quantity_in(cell));
     const auto value = column.times ? column.times->read(without_zero_fraction(cell, delimiter_))
@@ -220,28 +244,36 @@ class TableParser final : public Parser {
   }
 
   void read_label(Record& record) {
-    if (!input_.has_label()) return;
-    const std::string_view cell = cells_[label_];
+    if (input_.has_label()) {
+      record.label = label_in(cells_[label_]);
+      if (digit_for_word(cells_[label_])) record.label_word = cells_[label_];
+    }
+    if (several_labels_.empty()) return;
+    joined_labels_.clear();
+    for (const size_t place : several_labels_) {
+      if (!is_missing(cells_[place], Missing::kNumber)) joined_labels_ += label_in(cells_[place]);
+      joined_labels_ += kLabelEnd;
+    }
+    record.label = joined_labels_;
+  }
+
+  /// The result is valid until the next call.
+  std::string_view label_in(std::string_view cell) {
     if (is_list(cell))
       throw Error("the label {} is a list, and must be one value", quote(cell_as_text(cell)));
-    if (const auto digit = digit_for_word(cell)) {
-      record.label = *digit;
-      record.label_word = cell;
-      return;
-    }
-    record.label = without_zero_fraction(cell, delimiter_);
+    if (const auto digit = digit_for_word(cell)) return *digit;
+    const std::string_view label = without_zero_fraction(cell, delimiter_);
     // A label with a decimal comma is respelled, so that it parses as a number.
-    if (delimiter_ != ';' || record.label.find(',') >= record.label.size() ||
-        !input_.more_missing_words())
-      return;
-    if (const auto number = number_in(cell, delimiter_))
-      record.label = respelled_label_ = fmt::to_string(*number);
+    if (delimiter_ != ';' || label.find(',') >= label.size() || !input_.more_missing_words())
+      return label;
+    const auto number = number_in(cell, delimiter_);
+    return number ? std::string_view(respelled_label_ = fmt::to_string(*number)) : label;
   }
 
   pb::Input input_;
   Labels labels_;
-  /// The spellings of a missing category.
-  Missing missing_;
+  CategoryReader reader_;
+  ColumnCrosses crosses_;
   WordCoder word_coder_;
   std::vector<Categories> categories_;
   std::vector<Quantities> quantities_;
@@ -250,11 +282,12 @@ class TableParser final : public Parser {
   char delimiter_ = ',';
   std::vector<size_t> kept_;
   size_t label_ = 0;
+  std::vector<size_t> several_labels_;
+  size_t group_ = kAbsent;
   std::optional<size_t> weight_;
   std::span<const std::string_view> cells_;
   Tokens words_;
-  NumberText number_text_{};
-  std::string lowered_;
+  std::string joined_labels_;
   std::string respelled_label_;
 };
 
@@ -268,7 +301,8 @@ constexpr Format table_format(std::string_view name, std::string_view extensions
               "label columns categorical numeric dates text ignore weight delimiter list_separator "
               "keep "
               "day_first more_missing_words numbers no_header column_names quotes lowercase "
-              "split_punctuation ngrams",
+              "split_punctuation ngrams user item history time user_features item_features "
+              "builds_history labels label_scales cross group",
           .has_header = true,
           .may_name_classes = true,
           .extensions = extensions,

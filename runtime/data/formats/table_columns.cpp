@@ -6,6 +6,7 @@
 #include <map>
 
 #include "runtime/base/parse_numbers.hpp"
+#include "runtime/data/formats/column_roles.hpp"
 #include "runtime/data/formats/column_stats.hpp"
 #include "runtime/data/formats/columns.hpp"
 #include "runtime/data/formats/find_layout.hpp"
@@ -54,6 +55,10 @@ void add_json_keys(const pb::Input& input, const RowSample& sample, pb::TableLay
 /// Returns the position of the label's column, or nothing if the model needs no label.
 std::optional<size_t> find_label(pb::Input& input, const pb::TableLayout& layout,
                                  const ColumnIndex& index) {
+  for (std::string& name : *input.mutable_labels()) {
+    name = layout.names(static_cast<int>(index.find(name, "for --labels", "check the names")));
+  }
+  if (!input.labels().empty() || is_for_ranking(input)) return std::nullopt;
   for (const char* usual : {"label", "click"}) {
     const auto place = input.has_label() ? std::nullopt : index.place_of(usual);
     if (place) input.set_label(layout.names(static_cast<int>(*place)));
@@ -181,6 +186,7 @@ void add_unread_columns(pb::Input& input, const pb::TableLayout& layout) {
   for (const pb::TableLayout::Unreadable& unread : layout.unreadable()) {
     const bool is_left_out =
         ignored.contains(unread.name()) ||
+        (is_for_ranking(input) && has_settled_kind(input, unread.name())) ||
         (!input.use_slots().empty() && !any_matches(input.use_slots(), unread.name()));
     if (!is_left_out)
       throw unreadable_column(
@@ -200,7 +206,9 @@ void guess_columns(pb::Input& input, const RowSample& sample) {
   const auto weight = input.has_weight() ? index.place_of(input.weight()) : std::nullopt;
   std::vector<std::string> names;
   for (size_t i = 0; const std::string& name : layout.names()) {
-    if (!name.empty() && i != label && i != weight && name != input.label()) names.push_back(name);
+    const bool is_label =
+        i == label || name == input.label() || std::ranges::count(input.labels(), name) > 0;
+    if (!name.empty() && !is_label && i != weight) names.push_back(name);
     ++i;
   }
   const std::vector<ColumnStats> stats = gather_stats(input, sample, names);
@@ -220,7 +228,9 @@ void guess_columns(pb::Input& input, const RowSample& sample) {
   for (const ColumnStats& column : stats) {
     pb::Column& guessed = *input.add_columns() = column.guess(sample.rows_in_all);
     if (is_constant_partition(sample, column)) guessed.set_kind(pb::Column::IGNORED);
-    const auto doubt = flagged.contains(guessed.name()) ? std::nullopt : column.doubt(guessed);
+    const bool is_settled =
+        flagged.contains(guessed.name()) || has_settled_kind(input, guessed.name());
+    const auto doubt = is_settled ? std::nullopt : column.doubt(guessed);
     if (doubt) spdlog::warn("{}: {}", first.path, *doubt);
   }
   add_unread_columns(input, layout);
@@ -249,17 +259,19 @@ std::string advice_on_other_format(const pb::Input& input, const RowSample& samp
 }  // namespace
 
 void describe_table(pb::Input& input, const std::function<const RowSample&()>& sample) {
-  if (!input.columns().empty()) return apply_column_flags(input, false);
-  const RowSample& rows = sample();
-  try {
-    guess_columns(input, rows);
-  } catch (const UsageError&) {
-    throw;
-  } catch (const Error& error) {
-    throw Error("{}: {}{}", rows.origins[0].path, error.what(),
-                advice_on_other_format(input, rows));
+  if (input.columns().empty()) {
+    const RowSample& rows = sample();
+    try {
+      guess_columns(input, rows);
+    } catch (const UsageError&) {
+      throw;
+    } catch (const Error& error) {
+      throw Error("{}: {}{}", rows.origins[0].path, error.what(),
+                  advice_on_other_format(input, rows));
+    }
   }
   apply_column_flags(input, false);
+  apply_roles(input);
 }
 
 }  // namespace troupe

@@ -3,7 +3,9 @@
 #include <utf8proc.h>
 
 #include "runtime/base/error.hpp"
+#include "runtime/data/formats/column_roles.hpp"
 #include "runtime/data/formats/columns.hpp"
+#include "runtime/data/formats/crosses.hpp"
 
 namespace troupe {
 namespace {
@@ -49,16 +51,27 @@ std::string folded_name(std::string_view name) {
 WantedColumns::WantedColumns(const pb::Input& input, Labels labels) {
   if (input.columns().empty()) return;
   const std::vector<bool> chosen = choose_slots(input, column_names(input));
+  std::vector<std::string> others;
   for (size_t i = 0; const pb::Column& column : input.columns()) {
-    if (chosen[i++] && column.kind() != pb::Column::IGNORED) required.push_back(column.name());
+    if (!chosen[i++] || column.kind() == pb::Column::IGNORED) continue;
+    (may_be_absent(input, column) ? others : required).push_back(column.name());
   }
+  for (const std::string& cross : input.cross())
+    std::ranges::copy(parts_of_cross(cross), std::back_inserter(required));
   required.insert(required.end(), input.keep().begin(), input.keep().end());
-  if (labels == Labels::kRequired && input.has_label()) required.push_back(input.label());
+  if (labels == Labels::kRequired) {
+    if (input.has_label()) required.push_back(input.label());
+    required.insert(required.end(), input.labels().begin(), input.labels().end());
+    if (input.has_group()) required.push_back(input.group());
+    if (input.has_weight()) others.push_back(input.weight());
+  }
+  if (is_for_ranking(input) && input.has_user()) others.push_back(input.user());
+  if (input.has_time()) others.push_back(input.time());
   absl::flat_hash_set<std::string> seen;
-  std::ranges::copy_if(required, std::back_inserter(all),
-                       [&](const std::string& name) { return seen.insert(name).second; });
-  if (labels == Labels::kRequired && input.has_weight() && !seen.contains(input.weight()))
-    all.push_back(input.weight());
+  for (const std::vector<std::string>* names : {&required, &others}) {
+    std::ranges::copy_if(*names, std::back_inserter(all),
+                         [&](const std::string& name) { return seen.insert(name).second; });
+  }
 }
 
 ColumnIndex::ColumnIndex(const pb::TableLayout& layout, const std::vector<std::string>& wanted)

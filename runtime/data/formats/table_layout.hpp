@@ -30,7 +30,7 @@ struct WantedColumns {
 
   /// The features, the label and the columns to --keep, which every file must have.
   std::vector<std::string> required;
-  /// Those and the --weight column, each named once.
+  /// Those and the ones that a file may lack, such as the --weight column, each named once.
   std::vector<std::string> all;
 };
 

@@ -4,6 +4,7 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/data/formats/columns.hpp"
+#include "runtime/data/formats/crosses.hpp"
 #include "runtime/data/formats/ignored_names.hpp"
 #include "runtime/data/formats/label_list.hpp"
 
@@ -40,13 +41,17 @@ class VwParser final : public Parser {
     }
     schema_.id_slots = {"features"};
     choose_slots(input, schema_.id_slots);
+    for (const std::string& cross : input.cross())
+      crosses_.emplace_back(cross, namespaces_of_cross(cross));
   }
 
   void parse(std::string_view line, Record& record) override {
     sections_.split_cells(line, '|');
     if (sections_.size() < 2) throw Error("a vw row needs a | before its features");
     read_head(sections_[0], record);
+    namespaces_.clear();
     for (size_t i = 1; i < sections_.size(); ++i) read_namespace(sections_[i], record);
+    for (const auto& [cross, parts] : crosses_) add_cross(cross, parts, record);
     record.end_slot();
   }
 
@@ -118,6 +123,20 @@ class VwParser final : public Parser {
       record.ids.push_back(id);
       record.weights.push_back(value * scale);
     }
+    if (!crosses_.empty()) namespaces_.emplace_back(name, static_cast<uint32_t>(record.ids.size()));
+  }
+
+  void add_cross(const std::string& cross, const std::vector<std::string>& parts, Record& record) {
+    crosser_.begin(cross);
+    for (size_t part = 0; part < parts.size(); ++part) {
+      places_.clear();
+      for (uint32_t at = 0; const auto& [name, end] : namespaces_) {
+        if (!ignores(parts[part], name, true)) at = end;
+        for (; at < end; ++at) places_.push_back(at);
+      }
+      crosser_.add_part(record, places_, part > 0 && parts[part] == parts[part - 1]);
+    }
+    crosser_.append_to(record);
   }
 
   Labels labels_;
@@ -125,6 +144,11 @@ class VwParser final : public Parser {
   bool ignores_by_initial_;
   bool keeps_tag_;
   LabelList label_list_;
+  /// Each cross with its parts, and the row's namespaces with the ends of their ids.
+  std::vector<std::pair<std::string, std::vector<std::string>>> crosses_;
+  std::vector<std::pair<std::string_view, uint32_t>> namespaces_;
+  IdCrosser crosser_;
+  std::vector<uint32_t> places_;
   Tokens sections_;
   Tokens words_;
 };
@@ -134,7 +158,7 @@ class VwParser final : public Parser {
 extern const Format kVw{.name = "vw",
                         .make_parser = construct<VwParser>,
                         .resembles = resembles_vw,
-                        .options = "ignore ignore_by_initial keep",
+                        .options = "ignore ignore_by_initial keep cross",
                         .may_name_classes = true,
                         .extensions = ".vw",
                         .is_sampled = true};

@@ -180,7 +180,25 @@ void BatchMaker::read_label() {
     if (!(std::abs(standard) <= FLT_MAX))
       throw Error("the label {} {}", quote(record_.label), kNotANumber);
     target_ = static_cast<float>(standard);
+  } else if (label_kind_ == pb::Input::SEVERAL) {
+    label_values_.clear();
+    for (std::string_view rest = record_.label; const LabelColumn& column : schema().labels)
+      label_values_.push_back(value_of(column, take_label(rest)));
   }
+}
+
+float BatchMaker::value_of(const LabelColumn& column, std::string_view label) const {
+  if (label.empty()) return NAN;
+  if (!column.scale) {
+    if (const uint32_t yes = coder_.find(label); yes != kUnseenLabel)
+      return static_cast<float>(yes);
+    throw Error("column {}: the label is {}, but this model takes 1 for yes and 0 or -1 for no",
+                quote(column.name), quote(label));
+  }
+  const double standard =
+      (parse_number<double>(label).value_or(NAN) - column.scale->centre) / column.scale->spread;
+  if (std::abs(standard) <= FLT_MAX) return static_cast<float>(standard);
+  throw Error("column {}: the label {} {}", quote(column.name), quote(label), kNotANumber);
 }
 
 void BatchMaker::watch_for_lost_labels(const Window& window, const Line& line) {
@@ -207,6 +225,8 @@ void BatchMaker::append(pb::Batch& batch) const {
   }
   append_all(*batch.mutable_floats(), record_.floats);
   if (label_kind_ == pb::Input::NUMBER) batch.add_targets(target_);
+  append_all(*batch.mutable_label_values(), label_values_);
+  if (use_ == RowUse::kScore && parser_.input().has_group()) batch.add_groups(record_.group);
   if (!classes_.empty()) batch.add_labels(classes_[0]);
   for (size_t i = 1; i < classes_.size(); ++i) {
     batch.add_more_labels(batch.records());
@@ -216,7 +236,7 @@ void BatchMaker::append(pb::Batch& batch) const {
 }
 
 bool BatchMaker::is_only_unknown_label() const {
-  return is_parsed_ && (parse_number<double>(record_.label) ||
+  return is_parsed_ && (label_kind_ == pb::Input::SEVERAL || parse_number<double>(record_.label) ||
                         record_.label.find(kLabelSeparator) < record_.label.size() ||
                         is_named_label(find_format(parser_.format()), record_.label));
 }

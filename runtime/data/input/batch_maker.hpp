@@ -55,6 +55,7 @@ class BatchMaker {
   std::optional<std::string> parse(std::string_view line);
   void read_label();
   uint32_t class_of(std::string_view label) const;
+  float value_of(const LabelColumn& column, std::string_view label) const;
   void add_bad_row(const Origin& origin, const Line& line, const std::string& error,
                    pb::Batch& batch);
   /// Warns once if some rows have a label and others have none. When labels are optional, a row
@@ -81,6 +82,7 @@ class BatchMaker {
   pb::Input::LabelKind label_kind_;
   std::vector<uint32_t> classes_;
   float target_ = 0;
+  std::vector<float> label_values_;
   /// The number of ids in the previous batch, which decides how much room the next one reserves.
   int usual_ids_ = 0;
   bool seen_labelled_ = false;

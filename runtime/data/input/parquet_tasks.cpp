@@ -1,6 +1,7 @@
 #include "runtime/data/input/parquet_tasks.hpp"
 
 #include "runtime/data/formats/columns.hpp"
+#include "runtime/data/formats/crosses.hpp"
 #include "runtime/data/formats/table_layout.hpp"
 
 namespace troupe {
@@ -43,8 +44,11 @@ std::vector<ColumnUse> uses_for_job(const pb::Input& input, Labels labels,
     if (place && uses[*place] == ColumnUse::kText) uses[*place] = ColumnUse::kQuantities;
   }
   set_uses(index, {input.keep().begin(), input.keep().end()}, ColumnUse::kText, uses);
+  // A double cannot hold every whole number, so those that stand for names are read as text.
+  for (const std::string& cross : input.cross())
+    set_uses(index, parts_of_cross(cross), ColumnUse::kText, uses);
   if (labels == Labels::kRequired)
-    set_uses(index, {input.label(), input.weight()}, ColumnUse::kText, uses);
+    set_uses(index, {input.label(), input.weight(), input.group()}, ColumnUse::kText, uses);
   return uses;
 }
 

@@ -31,6 +31,9 @@ pb::Batch select_records(const pb::Batch& all, const Schema& schema,
     }
     if (!all.labels().empty()) batch.add_labels(all.labels().data()[record]);
     if (!all.targets().empty()) batch.add_targets(all.targets().data()[record]);
+    for (size_t i = 0; i < schema.labels.size() && !all.label_values().empty(); ++i)
+      batch.add_label_values(all.label_values().data()[record * schema.labels.size() + i]);
+    if (!all.groups().empty()) batch.add_groups(all.groups().data()[record]);
     if (!all.importances().empty()) batch.add_importances(all.importances().data()[record]);
   }
   return batch;

@@ -32,6 +32,20 @@ LabelCounts::LabelCounts(const ParsedSample& sample, bool names_classes)
   for (const auto& [label, count] : counts_) total_ += count;
 }
 
+LabelCounts::LabelCounts(const std::vector<std::string>& labels) : has_lists_(false) {
+  for (const std::string& label : labels) {
+    if (label.empty()) continue;
+    ++counts_[label];
+    ++total_;
+  }
+}
+
+bool LabelCounts::are_mostly_numbers() const {
+  size_t numbers = 0;
+  for (const auto& [label, count] : counts_) numbers += parse_number<double>(label) ? count : 0;
+  return 10 * numbers >= 9 * total_;
+}
+
 bool LabelCounts::are_yes_and_no(bool skips_bad_rows) const {
   if (has_lists_) return false;
   const size_t yes = count_of("1");

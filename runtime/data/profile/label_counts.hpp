@@ -12,6 +12,10 @@ class LabelCounts {
   /// If `names_classes` is false, a label that is not a number makes a bad row, and is not counted.
   LabelCounts(const ParsedSample& sample, bool names_classes);
 
+  /// Counts the values of one of several labels.
+  explicit LabelCounts(const std::vector<std::string>& labels);
+
+  bool are_mostly_numbers() const;
   size_t size() const { return counts_.size(); }
   /// Whether the labels are 1 for yes and 0 or -1 for no, apart from a few that seem to be
   /// mistakes. If the job `skips_bad_rows`, more of them may be mistakes.

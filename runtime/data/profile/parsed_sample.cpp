@@ -24,6 +24,7 @@ ParsedSample::ParsedSample(const pb::Input& input, const RowSample& sample)
     : schema(schema_of(input)) {
   numbers.resize(schema.has_numbers ? schema.float_slots.size() : 0);
   categories.resize(find_format(input.format()).has_categories ? schema.id_slots.size() : 0);
+  label_columns.resize(schema.labels.size());
   RowParser parser(input, Labels::kRequired);
   Record record;
   for (const RowSample::Row& row : sample.rows) {
@@ -36,6 +37,10 @@ ParsedSample::ParsedSample(const pb::Input& input, const RowSample& sample)
     }
     places.push_back(uint64_t{row.origin} << 40 | row.number);
     const size_t more_before = more_labels.size();
+    // The first of --labels stands for all of them where columns are judged by the label.
+    std::string_view rest = record.label;
+    for (auto& column : label_columns) column.push_back(standard_label(take_label(rest)));
+    if (!label_columns.empty()) record.label = label_columns[0].back();
     for_each_label(record.label, [&](std::string_view label) {
       (labels.size() < places.size() ? labels : more_labels).push_back(standard_label(label));
     });

@@ -23,6 +23,8 @@ struct ParsedSample {
   /// The further labels of the rows that have several, and the number of those rows.
   std::vector<std::string> more_labels;
   size_t rows_with_several_labels = 0;
+  /// For each of --labels, its value in each row, spelled in the same way.
+  std::vector<std::vector<std::string>> label_columns;
   /// A number for each row that rises with its place in the files.
   std::vector<uint64_t> places;
   /// How the labels 1 and 0 were written, if that was as words such as "yes".

@@ -79,8 +79,8 @@ uint32_t LabelCoder::encode(std::string_view label) const {
         quote(label));
   }
   throw Error(
-      "the label {} is not one of the model's classes, which are {}; a model's classes are fixed "
-      "when it is first trained, and --set input.classes=A,B,C then reserves them",
+      "the label {} is not one of the model's classes, which are {}; only a model with a score "
+      "for each class can gain one, when it is trained further with --init-from",
       quote(label), list_names(classes_));
 }
 

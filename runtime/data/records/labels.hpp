@@ -14,6 +14,17 @@ inline constexpr std::string_view kLabelPrefix = "__label__";
 /// it. Labels that start with kLabelPrefix have a space between them instead.
 inline constexpr char kLabelSeparator = '\x1f';
 
+/// With --labels, a record's label has the value of each column, followed by this control byte. A
+/// missing value is empty.
+inline constexpr char kLabelEnd = '\x1e';
+
+/// Removes the first column's value from such a label, and returns it.
+inline std::string_view take_label(std::string_view& labels) {
+  const std::string_view first = labels.substr(0, labels.find(kLabelEnd));
+  labels.remove_prefix(std::min(first.size() + 1, labels.size()));
+  return first;
+}
+
 /// Calls `visit(label)` for each of a record's labels.
 template <class Visit>
 void for_each_label(std::string_view labels, Visit visit) {

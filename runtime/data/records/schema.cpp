@@ -55,12 +55,15 @@ std::vector<size_t> id_slots_named(const Schema& schema, const std::string& inpu
   return slots;
 }
 
+bool names_float_slot(const Schema& schema, const std::string& input, const std::string& slot) {
+  return input == "@floats" || names_feature(schema, input, slot) || slot_matches(input, slot);
+}
+
 std::vector<size_t> columns_named(const Schema& schema, const std::string& input) {
   std::vector<size_t> columns;
   size_t offset = 0;
   for (const FloatSlot& slot : schema.float_slots) {
-    if (input == "@floats" || names_feature(schema, input, slot.name) ||
-        slot_matches(input, slot.name)) {
+    if (names_float_slot(schema, input, slot.name)) {
       for (size_t i = 0; i < slot.width; ++i) columns.push_back(offset + i);
     }
     offset += slot.width;

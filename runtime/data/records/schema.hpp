@@ -57,6 +57,8 @@ bool slot_matches(const std::string& pattern, const std::string& slot);
 bool may_name_no_slot(std::string_view input);
 /// Returns the indices of the id slots that a layer's `input` refers to.
 std::vector<size_t> id_slots_named(const Schema& schema, const std::string& input);
+/// Whether a layer's `input` refers to the float slot of this name.
+bool names_float_slot(const Schema& schema, const std::string& input, const std::string& slot);
 /// Returns the positions in a record's floats of the float slots that a layer's `input` refers to.
 std::vector<size_t> columns_named(const Schema& schema, const std::string& input);
 

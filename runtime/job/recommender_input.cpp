@@ -1,0 +1,127 @@
+#include "runtime/job/recommender_input.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <bit>
+
+#include "runtime/base/error.hpp"
+#include "runtime/data/formats/row_parser.hpp"
+#include "runtime/data/records/loss_needs.hpp"
+
+namespace troupe {
+namespace {
+
+/// Calls `visit(history, item)` with the ids of each good row of the sample.
+template <class Visit>
+void for_each_history(const pb::Input& input, const RowSample& sample, Visit visit) {
+  RowParser parser(input, Labels::kIgnored);
+  const Schema& schema = parser.schema();
+  if (!schema.history_slot || !schema.item_slot) return;
+  Record record;
+  for (const RowSample::Row& row : sample.rows) {
+    parser.use(sample.origins[row.origin]);
+    try {
+      parser.parse(row.text, record);
+    } catch (const Error&) {
+      // The row is bad, and training will report it.
+      continue;
+    }
+    visit(record.ids_in(*schema.history_slot), record.ids_in(*schema.item_slot));
+  }
+}
+
+/// Returns how often a stretch of four items occurs in the sample's histories, on average. It is
+/// far above 1 if each of a user's events has a row that repeats the events before it.
+double repeats_in(const pb::Input& input, const RowSample& sample) {
+  constexpr size_t kStretch = 4;
+  absl::flat_hash_set<uint64_t> distinct;
+  uint64_t stretches = 0;
+  for_each_history(input, sample, [&](std::span<const uint64_t> history, auto /*item*/) {
+    for (; history.size() >= kStretch; history = history.subspan(1), ++stretches)
+      distinct.insert(Random{history[0], history[1], history[2], history[3]}.next());
+  });
+  return distinct.empty() ? 1
+                          : static_cast<double>(stretches) / static_cast<double>(distinct.size());
+}
+
+bool reads_history(const pb::Graph& graph) {
+  return std::ranges::any_of(graph.layer(), [](const pb::Layer& layer) {
+    return std::ranges::count(layer.input(), "@history") > 0;
+  });
+}
+
+}  // namespace
+
+void settle_roles(pb::Job& job) {
+  pb::Input& input = *job.mutable_input();
+  const std::string model = quote(job.graph().name());
+  const bool ranks_items = LossNeeds(job.graph()).ranks_items;
+  const auto refuse = [&](bool is_given, std::string_view flag) {
+    if (!is_given) return;
+    throw UsageError("{} does not apply to model {}\n  it is for {}", flag, model,
+                     ranks_items ? "models that learn from labels, such as fm and din"
+                                 : "the models that recommend items, retrieval and sasrec");
+  };
+  if ((ranks_items || reads_history(job.graph())) && !find_format(input.format()).is_table) {
+    throw UsageError("model {} reads a table, and not {} files\n  use CSV, JSON lines or Parquet",
+                     model, input.format());
+  }
+  if (input.has_label() && !input.labels().empty())
+    throw UsageError("--label and --labels cannot be used together");
+  if (!input.has_item() && (ranks_items || input.has_history())) input.set_item("item");
+  if (!ranks_items) {
+    if (reads_history(job.graph()) && !input.has_history())
+      throw UsageError("model {} needs a history\n  pass --item COLUMN --history COLUMN", model);
+    refuse(input.has_time(), "--time");
+    refuse(!input.user_features().empty(), "--user-features");
+    refuse(!input.item_features().empty(), "--item-features");
+    return refuse(!job.past().empty(), "--past");
+  }
+  refuse(input.has_label() || !input.labels().empty(), "a label");
+  refuse(!input.cross().empty(), "--cross");
+  refuse(input.has_group(), "--group");
+  refuse(job.min_count() > 1, "--min-count");
+  if (input.has_history()) {
+    if (!job.past().empty())
+      throw UsageError("the rows have their own --history\n  leave out --past");
+    return;
+  }
+  input.set_builds_history(true);
+  if (!input.has_user()) input.set_user("user");
+}
+
+void warn_of_foreign_histories(const pb::Input& input, const RowSample& sample) {
+  absl::flat_hash_set<uint64_t> items;
+  absl::flat_hash_set<uint64_t> in_histories;
+  for_each_history(input, sample, [&](auto history, auto item) {
+    items.insert(item.begin(), item.end());
+    if (in_histories.size() < 100'000) in_histories.insert(history.begin(), history.end());
+  });
+  const auto known = static_cast<size_t>(
+      std::ranges::count_if(items, [&](uint64_t id) { return in_histories.contains(id); }));
+  if (sample.rows.size() < 100 || 100 * known >= items.size()) return;
+  spdlog::warn(
+      "almost no item of column {} occurs in the histories of column {}\n  if something other than "
+      "white space is between a history's items, pass it as --list-separator",
+      quote(input.item()), quote(input.history()));
+}
+
+void suit_to_events(const RowSample& sample, const pb::Job& given, pb::Job& job) {
+  // A large log needs few passes, and a small one needs small batches to get enough updates.
+  constexpr double kMostEventsToTrain = 50e6;
+  constexpr uint64_t kEventsForFullBatch = 131'072;
+  const uint64_t rows = std::max<uint64_t>(sample.rows_in_all, 1);
+  if (!given.has_passes()) {
+    double passes = std::min<double>(job.passes(), kMostEventsToTrain / static_cast<double>(rows));
+    if (LossNeeds(job.graph()).every_position && job.input().has_history())
+      passes /= repeats_in(job.input(), sample);
+    job.set_passes(
+        std::min(job.passes(), std::max(static_cast<uint32_t>(std::lround(passes)), 2U)));
+  }
+  if (!given.has_batch_size() && rows < kEventsForFullBatch) {
+    const auto halvings = std::bit_width(kEventsForFullBatch / rows) / 2;
+    job.set_batch_size(std::max(job.batch_size() >> halvings, std::min(job.batch_size(), 8U)));
+  }
+}
+
+}  // namespace troupe
