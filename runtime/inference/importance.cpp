@@ -37,6 +37,11 @@ std::vector<std::pair<std::string, SwappedSlots>> columns_of(const pb::Input& in
   return {columns.begin(), columns.end()};
 }
 
+/// Whether the scores lack an AUC because the records have one class, or some label is a number.
+bool is_ranked_by_loss(const pb::Scores& scores) {
+  return !scores.has_auc() && (scores.has_mean_label() || !scores.heads().empty());
+}
+
 class Scorer {
  public:
   Scorer(const pb::Job& job, ParameterStore& store, const pb::Batch& records)
@@ -60,7 +65,7 @@ class Scorer {
       add_all(shuffled, metrics);
     }
     if (shuffled != nullptr) shuffled->donors = {};
-    return metrics.scores();
+    return shuffled == nullptr ? metrics.final_scores() : metrics.scores();
   }
 
  private:
@@ -86,22 +91,21 @@ class Scorer {
 }  // namespace
 
 std::string Importances::score_name() const {
-  return unshuffled.has_auc()          ? "auc"
-         : unshuffled.has_rmse()       ? "rmse"
-         : unshuffled.has_mean_label() ? "loss"
-                                       : "accuracy";
+  return unshuffled.has_auc()            ? "auc"
+         : unshuffled.has_rmse()         ? "rmse"
+         : is_ranked_by_loss(unshuffled) ? "loss"
+                                         : "accuracy";
 }
 
 double Importances::score_of(const pb::Scores& scores) const {
-  return unshuffled.has_auc()          ? scores.auc()
-         : unshuffled.has_rmse()       ? scores.rmse()
-         : unshuffled.has_mean_label() ? scores.loss()
-                                       : scores.accuracy();
+  return unshuffled.has_auc()            ? scores.auc()
+         : unshuffled.has_rmse()         ? scores.rmse()
+         : is_ranked_by_loss(unshuffled) ? scores.loss()
+                                         : scores.accuracy();
 }
 
 double Importances::fall_of(const ShuffledColumn& column) const {
-  const bool is_error =
-      unshuffled.has_rmse() || (unshuffled.has_mean_label() && !unshuffled.has_auc());
+  const bool is_error = unshuffled.has_rmse() || is_ranked_by_loss(unshuffled);
   return (score_of(unshuffled) - score_of(column.scores)) * (is_error ? -1 : 1) + 0.0;
 }
 

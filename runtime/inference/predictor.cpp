@@ -7,6 +7,7 @@
 
 #include "runtime/base/error.hpp"
 #include "runtime/data/formats/format.hpp"
+#include "runtime/data/records/loss_needs.hpp"
 #include "runtime/kernels/denormals.hpp"
 
 namespace troupe {
@@ -21,6 +22,12 @@ Predictor::Predictor(const pb::Job& job, Fill fill, size_t top_k)
       fill_(std::move(fill)),
       top_k_(std::min(top_k, schema_.classes.size())),
       names_classes_(!schema_.classes.empty() && !job.input().has_positive_label()) {
+  if (LossNeeds(job.graph()).ranks_items) {
+    throw UsageError(
+        "model {} ranks items for a user, and gives no score for a row\n  see troupe recommend",
+        quote(job.graph().name()));
+  }
+  if (!schema_.labels.empty()) return;
   if (schema_.target && std::abs(schema_.target->centre) > 100 * schema_.target->spread)
     standard_ = std::get<Matrix*>(*network_.find(job.graph().layer().rbegin()->input(0)));
   if (std::get<Outcome*>(*network_.find(job.graph().layer().rbegin()->name()))->predictions.width >
@@ -70,7 +77,9 @@ void Predictor::append_precisely(float standard, std::string& text) const {
 
 void Predictor::append_line(std::span<const float> probabilities, std::string& text) {
   if (!names_classes_) {
-    fmt::format_to(std::back_inserter(text), "{}\n", probabilities[0]);
+    fmt::format_to(
+        std::back_inserter(text), "{}\n",
+        fmt::join(probabilities.first(std::max<size_t>(schema_.labels.size(), 1)), "\t"));
     return;
   }
   ranking_.clear();

@@ -26,8 +26,8 @@ class Predictor {
 
   /// Returns the network, which holds each layer's values for the last batch.
   const Network& network() const { return network_; }
-  /// Returns a row for each record: the probability of yes, a probability for each class, or a
-  /// score.
+  /// Returns a row for each record: the probability of yes, a probability for each class, a
+  /// score, or a prediction for each of several labels.
   const Matrix& scores(const pb::Batch& batch);
   /// Returns one line for each record. A bad row gets a line with no prediction, so that the output
   /// lines up with the input.

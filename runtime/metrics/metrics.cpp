@@ -1,10 +1,12 @@
 #include "runtime/metrics/metrics.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+
+#include "runtime/base/error.hpp"
 #include "runtime/data/records/labels.hpp"
 
 namespace troupe {
@@ -21,6 +23,43 @@ void add_ranks(const pb::Ranks& more, pb::Ranks& sums) {
   sums.set_within_1(sums.within_1() + more.within_1());
   sums.set_within_3(sums.within_3() + more.within_3());
   sums.set_within_10(sums.within_10() + more.within_10());
+  if (more.has_gain_within_10())
+    sums.set_gain_within_10(sums.gain_within_10() + on_grid(more.gain_within_10()));
+}
+
+void score_items(const pb::Ranks& ranks, pb::Scores& scores) {
+  const auto count = static_cast<double>(ranks.count());
+  scores.set_recall_at_10(static_cast<double>(ranks.within_10()) / count);
+  scores.set_ndcg_at_10(ranks.gain_within_10() / count);
+}
+
+/// Sets the AUC of a model with several labels to the mean of theirs, if each has one.
+void average_aucs(pb::Scores& scores) {
+  if (scores.heads().empty() || !std::ranges::all_of(scores.heads(), &pb::Scores::has_auc)) return;
+  double sum = 0;
+  for (const pb::Scores& head : scores.heads()) sum += head.auc();
+  scores.set_auc(sum / scores.heads_size());
+}
+
+/// Returns each label's name with the one score that says most about it.
+std::string describe_heads(const pb::Scores& scores) {
+  std::vector<std::string> parts;
+  for (const pb::Scores& head : scores.heads()) {
+    if (head.records() == 0) continue;
+    parts.push_back(quote(head.label()) + (head.has_auc() ? fmt::format(" auc {:.4f}", head.auc())
+                                           : head.has_rmse()
+                                               ? fmt::format(" rmse {:.5g}", head.rmse())
+                                               : fmt::format(" loss {:.4f}", head.loss())));
+  }
+  return parts.empty() ? "" : fmt::format("  ({})", fmt::join(parts, ", "));
+}
+
+void add_to_group(uint64_t group, float score, bool positive, pb::Tally& tally) {
+  if (group == 0) return;
+  pb::GroupedScores& grouped = *tally.mutable_grouped();
+  grouped.add_groups(group);
+  grouped.add_scores(score);
+  grouped.add_positives(positive);
 }
 
 void score_ranks(const pb::Ranks& ranks, pb::Scores& scores) {
@@ -107,6 +146,8 @@ pb::Tally tally(const pb::Batch& batch, const Outcome& outcome) {
     } else {
       (label == 1 ? tally.mutable_positive_scores() : tally.mutable_negative_scores())
           ->Add(row[width - 1]);
+      if (!batch.groups().empty())
+        add_to_group(batch.groups().data()[record - 1], row[width - 1], label == 1, tally);
     }
     row += width;
   }
@@ -118,7 +159,22 @@ pb::Tally tally(const pb::Batch& batch, const Outcome& outcome) {
   return tally;
 }
 
+template <class Heads>
+void Metrics::match_heads(const Heads& heads) {
+  if (heads.empty() || std::ssize(heads_) == heads.size()) return;
+  if (!heads_.empty()) throw Error("the scores are damaged: they differ in their number of labels");
+  const auto count = static_cast<size_t>(heads.size());
+  heads_.reserve(count);
+  for (const auto& head : heads)
+    heads_.emplace_back(auc_capacity_, grouped_records_ / count).label_ = head.label();
+}
+
 void Metrics::add(const pb::Tally& tally) {
+  match_heads(tally.heads());
+  for (size_t i = 0; const pb::Tally& head : tally.heads()) heads_[i++].add(head);
+  if (tally.has_grouped()) group_auc_.add(tally.grouped());
+  if (tally.has_item_ranks()) add_ranks(tally.item_ranks(), item_ranks_);
+  if (tally.has_popular_ranks()) add_ranks(tally.popular_ranks(), popular_ranks_);
   double predictions = 0;
   for (const bool positive : {false, true}) {
     const auto& scores = positive ? tally.positive_scores() : tally.negative_scores();
@@ -149,6 +205,10 @@ pb::Scores Metrics::scores() const {
   pb::Scores scores;
   scores.set_records(records_);
   if (records_ == 0) return scores;
+  for (const Metrics& head : heads_) (*scores.add_heads() = head.scores()).set_label(head.label_);
+  average_aucs(scores);
+  if (item_ranks_.count() > 0) score_items(item_ranks_, scores);
+  if (popular_ranks_.count() > 0) score_items(popular_ranks_, *scores.mutable_popularity());
   const auto records = static_cast<double>(records_);
   scores.set_loss(loss_ / static_cast<double>(std::max<uint64_t>(examples_, 1)));
   if (words_ > 0) scores.set_words(words_);
@@ -165,8 +225,27 @@ pb::Scores Metrics::scores() const {
   return scores;
 }
 
+pb::Scores Metrics::final_scores() const {
+  pb::Scores all = scores();
+  add_group_scores(all);
+  return all;
+}
+
+void Metrics::add_group_scores(pb::Scores& scores) const {
+  group_auc_.score(scores);
+  for (size_t i = 0; pb::Scores & head : *scores.mutable_heads())
+    heads_[i++].add_group_scores(head);
+}
+
+bool Metrics::samples_groups() const {
+  return group_auc_.is_sample() || std::ranges::any_of(heads_, &Metrics::samples_groups);
+}
+
 pb::MetricSums Metrics::sums_without_auc() const {
   pb::MetricSums sums;
+  if (!label_.empty()) sums.set_label(label_);
+  if (item_ranks_.count() > 0) *sums.mutable_item_ranks() = item_ranks_;
+  if (popular_ranks_.count() > 0) *sums.mutable_popular_ranks() = popular_ranks_;
   sums.set_records(records_);
   sums.set_examples(examples_);
   sums.set_words(words_);
@@ -186,20 +265,32 @@ pb::MetricSums Metrics::sums_without_auc() const {
 pb::MetricSums Metrics::save() const {
   pb::MetricSums sums = sums_without_auc();
   auc_.save(sums);
+  group_auc_.save(sums);
+  for (const Metrics& head : heads_) *sums.add_heads() = head.save();
   return sums;
 }
 
 pb::MetricSums Metrics::take() {
   pb::MetricSums sums = sums_without_auc();
   auc_.take(sums);
-  Metrics empty(0);
+  group_auc_.take(sums);
+  for (Metrics& head : heads_) *sums.add_heads() = head.take();
+  Metrics empty(auc_capacity_, grouped_records_);
   empty.auc_ = std::move(auc_);
+  empty.group_auc_ = std::move(group_auc_);
+  empty.heads_ = std::move(heads_);
+  empty.label_ = std::move(label_);
   *this = std::move(empty);
   return sums;
 }
 
 void Metrics::merge(const pb::MetricSums& sums) {
   auc_.merge(sums);
+  group_auc_.add(sums.grouped());
+  match_heads(sums.heads());
+  for (size_t i = 0; const pb::MetricSums& head : sums.heads()) heads_[i++].merge(head);
+  add_ranks(sums.item_ranks(), item_ranks_);
+  add_ranks(sums.popular_ranks(), popular_ranks_);
   records_ += sums.records();
   examples_ += sums.has_examples() ? sums.examples() : sums.records();
   words_ += sums.words();
@@ -220,7 +311,11 @@ void Metrics::merge(const pb::MetricSums& sums) {
 
 bool is_better(const pb::Scores& scores, const pb::Scores& than) {
   const auto merit = [](const pb::Scores& of) {
-    return std::pair(of.has_mrr() ? of.mrr() : of.has_auc() ? of.auc() : of.accuracy(), -of.loss());
+    return std::pair(of.has_ndcg_at_10() ? of.ndcg_at_10()
+                     : of.has_mrr()      ? of.mrr()
+                     : of.has_auc()      ? of.auc()
+                                         : of.accuracy(),
+                     -of.loss());
   };
   return merit(scores) > merit(than);
 }
@@ -231,15 +326,36 @@ std::string describe(const pb::Scores& scores) {
                        scores.has_mae() ? fmt::format("  mae {:.5g}", scores.mae()) : "");
   }
   std::string text = fmt::format("loss {:.4f}", scores.loss());
+  if (scores.has_ndcg_at_10()) {
+    return fmt::format("{}recall@10 {:.4f}  ndcg@10 {:.4f}", scores.has_loss() ? text + "  " : "",
+                       scores.recall_at_10(), scores.ndcg_at_10());
+  }
   if (scores.has_auc()) {
     text += fmt::format("  auc {:.4f}", scores.auc());
   } else if (scores.has_mean_label()) {
     text += "  auc undefined (one class only)";
   }
   if (scores.has_accuracy()) text += fmt::format("  accuracy {:.4f}", scores.accuracy());
-  if (!scores.has_mrr()) return text;
+  if (!scores.has_mrr()) return text + describe_heads(scores);
   return fmt::format("{}  mrr {:.4f}  hits@1 {:.4f}  hits@3 {:.4f}  hits@10 {:.4f}", text,
                      scores.mrr(), scores.hits_at_1(), scores.hits_at_3(), scores.hits_at_10());
+}
+
+std::string describe_groups(const pb::Scores& scores) {
+  return fmt::format(
+      "group auc {}  groups {}  left out for having one class {}",
+      scores.has_group_auc() ? fmt::format("{:.4f}", scores.group_auc()) : "undefined",
+      fmt::group_digits(scores.groups()), fmt::group_digits(scores.groups_left_out()));
+}
+
+std::optional<double> normalised_entropy(const pb::Scores& scores) {
+  if (!scores.has_mean_label() || scores.constant().loss() <= 0) return std::nullopt;
+  return scores.loss() / scores.constant().loss();
+}
+
+std::optional<double> calibration_ratio(const pb::Scores& scores) {
+  if (scores.mean_label() <= 0) return std::nullopt;
+  return scores.mean_prediction() / scores.mean_label();
 }
 
 }  // namespace troupe

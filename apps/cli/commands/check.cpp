@@ -1,5 +1,7 @@
 #include <spdlog/spdlog.h>
 
+#include <cmath>
+
 #include "apps/cli/flags/command.hpp"
 #include "apps/cli/flags/spool_stdin.hpp"
 #include "apps/cli/terminal/format_numbers.hpp"
@@ -14,25 +16,42 @@
 #include "runtime/nn/network.hpp"
 #include "runtime/params/optimizers/optimizer.hpp"
 #include "runtime/params/tables/sparse_table.hpp"
+#include "runtime/params/tables/store_settings.hpp"
 
 namespace troupe::cli {
 namespace {
 
 constexpr size_t kBadRowsShown = 10;
 
+/// How many records have a value for one of several labels, and how many of those are yes.
+struct LabelCounts {
+  uint64_t given = 0;
+  uint64_t yes = 0;
+};
+
 struct Findings {
   BatchStats stats;
   uint64_t bad_rows = 0;
   std::vector<std::string> first_bad_rows = {};
   uint64_t model_bytes = 0;
+  std::vector<LabelCounts> several_labels = std::vector<LabelCounts>(stats.schema.labels.size());
 };
+
+void count_labels(const pb::Batch& batch, std::vector<LabelCounts>& labels) {
+  for (size_t at = 0; const float value : batch.label_values()) {
+    LabelCounts& counts = labels[at++ % labels.size()];
+    counts.given += std::isnan(value) ? 0 : 1;
+    counts.yes += value == 1 ? 1 : 0;
+  }
+}
 
 /// Returns an upper bound on the model's memory. Every table that is keyed by ids is counted as if
 /// it had a row for every distinct id.
 uint64_t model_bytes(const pb::Job& job, const TableSpecs& tables, uint64_t distinct_ids) {
-  const size_t planes = find_optimizer(job.optimizer().name()).planes + 1;
   uint64_t bytes = 0;
   for (const pb::TableSpec& table : tables) {
+    const pb::Optimizer& optimizer = is_dense(table) ? dense_optimizer_of(job) : job.optimizer();
+    const size_t planes = find_optimizer(optimizer.name()).planes + 1;
     const uint64_t row_bytes = table.width() * planes * sizeof(float);
     const bool takes_ids =
         !is_dense(table) && std::ranges::none_of(job.graph().layer(), [&](const pb::Layer& layer) {
@@ -54,6 +73,7 @@ Findings read_everything(const Host& host, pb::Job job) {
   for_each_batch(host, job.input(), tasks, Labels::kRequired, BadRows::kList,
                  [&](const pb::Batch& batch) {
                    found.stats.add(batch);
+                   count_labels(batch, found.several_labels);
                    for (const pb::BadRow& row : batch.bad_rows()) {
                      if (++found.bad_rows <= kBadRowsShown)
                        found.first_bad_rows.push_back(row.error());
@@ -77,6 +97,11 @@ std::string label_name(const Schema& schema, size_t label) {
   return schema.classes.empty() ? std::to_string(label) : schema.classes[label];
 }
 
+/// Whether a slot is the history that a job builds from events. The files do not have its ids.
+bool is_built_history(const pb::Job& job, const Schema& schema, size_t slot) {
+  return job.input().builds_history() && slot == schema.history_slot;
+}
+
 Json findings_as_json(const pb::Job& job, const Findings& found) {
   const BatchStats& stats = found.stats;
   Json json{{"rows", stats.records + found.bad_rows},
@@ -92,8 +117,16 @@ Json findings_as_json(const pb::Job& job, const Findings& found) {
   for (size_t i = 0; i < stats.labels.size(); ++i) {
     json["labels"][label_name(stats.schema, i)] = stats.labels[i];
   }
+  for (size_t i = 0; const LabelCounts& counts : found.several_labels) {
+    const LabelColumn& label = stats.schema.labels[i++];
+    Json& own = json["labels"][label.name] = {{"records", counts.given},
+                                              {"missing", stats.records - counts.given}};
+    if (!label.scale) own["yes"] = counts.yes;
+  }
   for (size_t i = 0; const BatchStats::IdSlot& slot : stats.id_slots) {
-    json["slots"].push_back({{"name", stats.schema.id_slots[i++]},
+    const size_t number = i++;
+    if (is_built_history(job, stats.schema, number)) continue;
+    json["slots"].push_back({{"name", stats.schema.id_slots[number]},
                              {"ids", slot.ids},
                              {"longest", slot.longest},
                              {"empty_records", slot.empty_records}});
@@ -118,15 +151,26 @@ std::string findings_as_text(const pb::Job& job, const Findings& found) {
       "{}",
       with_commas(stats.records + found.bad_rows), with_commas(found.bad_rows),
       with_commas(stats.distinct_ids.size()), as_size(found.model_bytes), job.graph().name(),
-      job.optimizer().name(), stats.labels.empty() ? "" : "\nlabels:\n");
+      job.optimizer().name(),
+      stats.labels.empty() && found.several_labels.empty() ? "" : "\nlabels:\n");
   for (size_t i = 0; i < stats.labels.size(); ++i) {
     text += fmt::format("  {:<16} {:>12} {:6.2f}%\n", label_name(stats.schema, i),
                         with_commas(stats.labels[i]), 100 * per_record(stats.labels[i]));
   }
+  for (size_t i = 0; const LabelCounts& counts : found.several_labels) {
+    const LabelColumn& label = stats.schema.labels[i++];
+    text += fmt::format("  {:<16} {}; missing in {:.1f}%\n", label.name,
+                        label.scale ? "a number"
+                                    : fmt::format("{} yes and {} no", with_commas(counts.yes),
+                                                  with_commas(counts.given - counts.yes)),
+                        100 * per_record(stats.records - counts.given));
+  }
   text += "\nslots:\n";
   for (size_t i = 0; const BatchStats::IdSlot& slot : stats.id_slots) {
+    const size_t number = i++;
+    if (is_built_history(job, stats.schema, number)) continue;
     text += fmt::format("  {:<16} {:.2f} ids a record, at most {}; empty in {:.1f}%\n",
-                        stats.schema.id_slots[i++], per_record(slot.ids), slot.longest,
+                        stats.schema.id_slots[number], per_record(slot.ids), slot.longest,
                         100 * per_record(slot.empty_records));
   }
   for (size_t i = 0; const FloatSlot& slot : stats.schema.float_slots) {

@@ -18,7 +18,7 @@ void eval(const Arguments& arguments, const Host& host) {
   for (const std::string& warning : warnings_about(job, summary)) spdlog::warn(warning);
   const pb::Scores& scores = summary.test();
   arguments.has("--json") ? print_json(to_json(scores))
-                          : print(as_line(scores) + '\n' + constant_line(scores));
+                          : print(as_line(scores) + '\n' + further_lines(scores));
 }
 
 }  // namespace
@@ -28,6 +28,7 @@ Command eval_command() {
           with_input_flags(
               {saved_model_argument("init_from"),
                {"--data", "PATH...", "The labelled data: files, folders or globs", "test", true},
+               past_flag(),
                threads_flag(),
                memory_flag(),
                json_flag()}),

@@ -8,6 +8,7 @@
 #include "runtime/base/error.hpp"
 #include "runtime/data/input/batch_maker.hpp"
 #include "runtime/data/input/sample_rows.hpp"
+#include "runtime/data/records/loss_needs.hpp"
 #include "runtime/inference/importance.hpp"
 #include "runtime/job/resolve.hpp"
 #include "runtime/storage/saved_model.hpp"
@@ -64,6 +65,12 @@ std::string importances_as_text(const Importances& found) {
 
 void explain_model(const Arguments& arguments, const Host& host) {
   const pb::Job job = resolve_job(host, spooled(host.disk, arguments.job()));
+  if (LossNeeds(job.graph()).ranks_items) {
+    throw UsageError(
+        "model {} ranks items for a user, and explain works only on models that predict labels\n  "
+        "to see what a column adds, train without it and compare the test scores",
+        quote(job.graph().name()));
+  }
   if (job.input().label_kind() == pb::Input::NONE) {
     throw UsageError(
         "model {} learns without labels, so it has no score to explain\n  see troupe neighbours",

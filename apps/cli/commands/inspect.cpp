@@ -30,6 +30,17 @@ std::string kind_of(pb::Layer layer) {
   return layer.ShortDebugString();
 }
 
+/// Returns the columns that flags such as --user have named, each after the name of its flag.
+std::vector<std::pair<std::string, std::string>> roles_of(const pb::Input& input) {
+  std::vector<std::pair<std::string, std::string>> roles{{"user", input.user()},
+                                                         {"item", input.item()},
+                                                         {"history", input.history()},
+                                                         {"time", input.time()},
+                                                         {"group", input.group()}};
+  std::erase_if(roles, [](const auto& role) { return role.second.empty(); });
+  return roles;
+}
+
 Json model_as_json(const pb::SavedModel& model, const Schema& schema) {
   const pb::Job& job = model.job();
   Json json{{"model", job.graph().name()},         {"format_version", format_version_of(model)},
@@ -38,6 +49,9 @@ Json model_as_json(const pb::SavedModel& model, const Schema& schema) {
             {"float_slots", Json::object()},       {"classes", schema.classes}};
   if (job.input().has_objective()) json["objective"] = job.input().objective();
   if (job.input().has_positive_label()) json["positive_label"] = job.input().positive_label();
+  if (!job.input().labels().empty()) json["labels"] = job.input().labels();
+  for (const auto& [role, column] : roles_of(job.input())) json[role] = column;
+  if (job.dictionary().has_items()) json["items"] = job.dictionary().items().ids_size();
   for (const FloatSlot& slot : schema.float_slots) json["float_slots"][slot.name] = slot.width;
   for (const pb::Layer& layer : job.graph().layer()) {
     json["layers"].push_back(
@@ -58,6 +72,7 @@ Json model_as_json(const pb::SavedModel& model, const Schema& schema) {
                       {"optimizer", job.optimizer().name()},
                       {"learning_rate", std::stod(fmt::to_string(job.optimizer().learning_rate()))},
                       {"seed", job.seed()}};
+  if (job.has_dense_optimizer()) json["training"]["dense_optimizer"] = job.dense_optimizer().name();
   if (model.has_valid()) json["valid"] = to_json(model.valid());
   if (model.has_test()) json["test"] = to_json(model.test());
   return json;
@@ -75,6 +90,8 @@ std::string input_as_text(const pb::Input& input, const Schema& schema) {
   add("id slots", schema.id_slots);
   add("float slots", floats);
   add("classes", schema.classes);
+  add("labels", {input.labels().begin(), input.labels().end()});
+  for (const auto& [role, column] : roles_of(input)) add(role, {column});
   if (input.has_positive_label()) add("yes is", {input.positive_label()});
   if (input.has_objective()) add("objective", {input.objective()});
   if (input.lowercase()) add("words", {"in lower case"});
@@ -92,9 +109,14 @@ std::string training_as_text(const pb::SavedModel& model) {
       "  optimizer    {}\n",
       fmt::join(job.train(), " "), with_commas(model.records_trained()), model.passes(),
       job.batch_size(), job.seed(), job.optimizer().ShortDebugString());
+  if (job.has_dense_optimizer())
+    text += fmt::format("  for dense    {}\n", job.dense_optimizer().ShortDebugString());
   if (job.has_init_from()) text += fmt::format("  started from {}\n", job.init_from());
-  if (model.has_valid()) text += fmt::format("  valid        {}\n", as_line(model.valid()));
-  if (model.has_test()) text += fmt::format("  test         {}\n", as_line(model.test()));
+  const auto add = [&](std::string_view title, const pb::Scores& scores) {
+    text += fmt::format("  {:<12} {}\n{}", title, as_line(scores), further_lines(scores, 15));
+  };
+  if (model.has_valid()) add("valid", model.valid());
+  if (model.has_test()) add("test", model.test());
   return text;
 }
 
@@ -103,7 +125,11 @@ std::string model_as_text(const pb::SavedModel& model, const Schema& schema) {
   std::string text =
       fmt::format("model: {}, {} on disk, digest {}, format version {}\n", job.graph().name(),
                   as_size(bytes_of(model)), model_digest(model), format_version_of(model));
-  text += input_as_text(job.input(), schema) + "\nlayers:\n";
+  text += input_as_text(job.input(), schema);
+  if (job.dictionary().has_items())
+    text +=
+        fmt::format("  items        {}\n", fmt::group_digits(job.dictionary().items().ids_size()));
+  text += "\nlayers:\n";
   for (const pb::Layer& layer : job.graph().layer()) {
     text += fmt::format("  {:<12} {} of {}\n", layer.name(), kind_of(layer),
                         fmt::join(layer.input(), ", "));

@@ -133,12 +133,12 @@ std::string summary_as_text(const pb::Job& job, const pb::Summary& summary) {
                         summary.cache_hits() + summary.cache_misses());
   if (summary.has_valid()) {
     text += fmt::format("valid    {}\n{}kept     {}\n", as_line(summary.valid()),
-                        constant_line(summary.valid()),
+                        further_lines(summary.valid()),
                         kept_starting_model(summary) ? "the starting model, which no pass beat"
                                                      : fmt::format("pass {}", summary.best_pass()));
   }
   if (summary.has_test())
-    text += fmt::format("test     {}\n{}", as_line(summary.test()), constant_line(summary.test()));
+    text += fmt::format("test     {}\n{}", as_line(summary.test()), further_lines(summary.test()));
   text += fmt::format("model    {}, digest {}\n",
                       job.output().empty() ? "not saved (no --output)" : job.output(),
                       summary.model_digest());

@@ -105,6 +105,10 @@ Json history_as_json(const pb::ClusterStatus& status) {
     if (sample.train().has_auc()) point["auc"] = sample.train().auc();
     if (sample.has_valid()) point["valid_loss"] = sample.valid().loss();
     if (sample.valid().has_auc()) point["valid_auc"] = sample.valid().auc();
+    if (sample.valid().has_ndcg_at_10()) {
+      point["valid_recall_at_10"] = sample.valid().recall_at_10();
+      point["valid_ndcg_at_10"] = sample.valid().ndcg_at_10();
+    }
   }
   return json;
 }

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 
+#include "runtime/base/error.hpp"
 #include "runtime/metrics/metrics.hpp"
 #include "runtime/metrics/staleness.hpp"
 
@@ -33,9 +34,22 @@ std::string as_line(const pb::Scores& scores) {
                      scores.mean_prediction(), scores.mean_label());
 }
 
-std::string constant_line(const pb::Scores& scores) {
-  if (!scores.has_constant()) return "";
-  return fmt::format("         a constant prediction gets {}\n", describe(scores.constant()));
+std::string further_lines(const pb::Scores& scores, size_t indent) {
+  std::string text;
+  const auto add = [&](const std::string& line) { text += std::string(indent, ' ') + line + '\n'; };
+  if (scores.has_constant()) add("a constant prediction gets " + describe(scores.constant()));
+  if (scores.has_popularity()) add("the most popular items get " + describe(scores.popularity()));
+  if (const auto entropy = normalised_entropy(scores)) {
+    add(fmt::format("normalised entropy {:.4f}  calibration {:.4f}", *entropy,
+                    calibration_ratio(scores).value_or(0)));
+  }
+  if (scores.has_groups()) add(describe_groups(scores));
+  for (const pb::Scores& head : scores.heads()) {
+    add(fmt::format("label {}, {}", quote(head.label()),
+                    head.records() > 0 ? as_line(head) : "0 records"));
+    text += further_lines(head, indent + 2);
+  }
+  return text;
 }
 
 std::string as_line(const pb::Staleness& staleness) {

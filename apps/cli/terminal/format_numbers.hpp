@@ -17,8 +17,9 @@ std::string as_size(uint64_t bytes);
 std::string as_clock(double seconds);
 /// Formats scores as in "10,617 records: loss 0.4712  auc 0.7603 ...".
 std::string as_line(const pb::Scores& scores);
-/// Returns an indented line with the scores of a constant prediction, or nothing if there are none.
-std::string constant_line(const pb::Scores& scores);
+/// Returns the lines that go under `as_line`, each after `indent` spaces. They have the scores of a
+/// constant or of popularity, the calibration, the AUC within groups, and each label's scores.
+std::string further_lines(const pb::Scores& scores, size_t indent = 9);
 /// Formats staleness as in "a batch missed 1.4 updates on average, and at most 9".
 std::string as_line(const pb::Staleness& staleness);
 

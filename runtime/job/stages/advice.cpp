@@ -101,7 +101,9 @@ std::optional<std::string> advice_on_shared_ids(const pb::Graph& graph, const Sc
   std::map<uint64_t, size_t> slot_of;
   uint32_t at = 0;
   for (size_t list = 0; const uint32_t end : batch.ends()) {
-    const size_t slot = list++ % schema.id_slots.size();
+    size_t slot = list++ % schema.id_slots.size();
+    // The item and the history are meant to share their ids.
+    if (slot == schema.history_slot) slot = schema.item_slot.value_or(slot);
     for (; at < end; ++at) {
       const auto& [id, first_slot] = *slot_of.emplace(batch.ids().data()[at], slot).first;
       if (first_slot == slot) continue;

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "runtime/base/error.hpp"
 #include "runtime/job/stages/stages.hpp"
 
 namespace troupe {
@@ -35,7 +36,18 @@ bool is_undertrained(const pb::Job& job, const pb::Summary& summary, const pb::S
   return gini > 0.1 && gain_of(scores) < 0.3 * gini * gini;
 }
 
-std::string likely_cause(const pb::Summary& summary, const pb::Scores& scores) {
+const char* label_flag_of(const pb::Job& job) {
+  return job.input().labels().empty() ? "--label" : "--labels";
+}
+
+/// Returns the scores that say most about the model.
+const pb::Scores& scores_to_judge(const pb::Summary& summary) {
+  return summary.has_test()    ? summary.test()
+         : summary.has_valid() ? summary.valid()
+                               : summary.train();
+}
+
+std::string likely_cause(const pb::Job& job, const pb::Summary& summary, const pb::Scores& scores) {
   const pb::Scores& train = summary.train();
   if (summary.passes() == 0)
     return "check that the data is like that which the model was trained on";
@@ -46,15 +58,15 @@ std::string likely_cause(const pb::Summary& summary, const pb::Scores& scores) {
                : "it fits the training data, so that data is unlike these records, or is sorted";
   }
   if (gain_of(scores) < -0.1) return "its predictions swing widely: try a lower --learning-rate";
-  return "the columns may say nothing about the label: check --label, and the kinds that troupe "
-         "check shows";
+  return fmt::format(
+      "the columns may say nothing about the label: check {}, and the kinds that troupe check "
+      "shows",
+      label_flag_of(job));
 }
 
 std::optional<std::string> judge_scores(const pb::Job& job, const pb::Summary& summary) {
   const bool is_held_out = summary.has_test() || summary.has_valid();
-  const pb::Scores& scores = summary.has_test()    ? summary.test()
-                             : summary.has_valid() ? summary.valid()
-                                                   : summary.train();
+  const pb::Scores& scores = scores_to_judge(summary);
   if (!can_judge(scores)) return std::nullopt;
   // Training scores include the first records, which the model met before it had learned anything.
   const bool is_useless =
@@ -70,7 +82,45 @@ std::optional<std::string> judge_scores(const pb::Job& job, const pb::Summary& s
   }
   if (!is_useless) return std::nullopt;
   return fmt::format("the model is no better than a constant prediction: {}\n  {}", comparison,
-                     likely_cause(summary, scores));
+                     likely_cause(job, summary, scores));
+}
+
+std::optional<std::string> judge_label(const pb::Job& job, const pb::Summary& summary) {
+  const pb::Scores& train = summary.train();
+  if (!train.has_constant() || train.constant().loss() != 0) return judge_scores(job, summary);
+  return fmt::format(
+      "the model saw only one {} in training, so it has nothing to tell apart\n"
+      "  check {}, and that the training data has rows of every kind",
+      train.has_rmse() ? "label" : "class", label_flag_of(job));
+}
+
+/// Judges the label with this number, of a model that has several, as if it were the only one.
+std::optional<std::string> judge_head(const pb::Job& job, pb::Summary summary, int number) {
+  const auto own = [&](const pb::Scores& all) {
+    return number < all.heads_size() ? all.heads(number) : pb::Scores();
+  };
+  if (summary.has_train()) *summary.mutable_train() = own(summary.train());
+  if (summary.has_valid()) *summary.mutable_valid() = own(summary.valid());
+  if (summary.has_test()) *summary.mutable_test() = own(summary.test());
+  if (summary.train().has_label() && summary.train().records() == 0)
+    return "no training record has it, so its predictions mean nothing\n  check --labels";
+  return judge_label(job, summary);
+}
+
+std::optional<std::string> judge_item_ranks(const pb::Summary& summary) {
+  const pb::Scores& scores = scores_to_judge(summary);
+  if (!scores.has_popularity() || scores.records() < kRecordsToJudge ||
+      scores.ndcg_at_10() > scores.popularity().ndcg_at_10()) {
+    return std::nullopt;
+  }
+  return fmt::format(
+      "the model is no better than recommending the most popular items: its ndcg@10 is {:.4f}, and "
+      "theirs is {:.4f}\n  {}",
+      scores.ndcg_at_10(), scores.popularity().ndcg_at_10(),
+      summary.passes() == 0 ? "check that the data is like that which the model was trained on, "
+                              "and that its users have earlier events"
+                            : "check that the events are in time order or pass --time, and that "
+                              "the users have several events each; or try more --passes");
 }
 
 }  // namespace
@@ -81,14 +131,11 @@ bool kept_starting_model(const pb::Summary& summary) {
 
 std::vector<std::string> warnings_about(const pb::Job& job, const pb::Summary& summary) {
   std::vector<std::string> warnings;
-  const pb::Scores& train = summary.train();
-  if (train.has_constant() && train.constant().loss() == 0) {
-    warnings.push_back(
-        fmt::format("the model saw only one {} in training, so it has nothing to tell apart\n"
-                    "  check --label, and that the training data has rows of every kind",
-                    train.has_rmse() ? "label" : "class"));
-  } else if (auto verdict = judge_scores(job, summary)) {
-    warnings.push_back(std::move(*verdict));
+  if (auto verdict = judge_label(job, summary)) warnings.push_back(std::move(*verdict));
+  if (auto verdict = judge_item_ranks(summary)) warnings.push_back(std::move(*verdict));
+  for (int number = 0; const pb::Scores& head : scores_to_judge(summary).heads()) {
+    if (const auto verdict = judge_head(job, summary, number++))
+      warnings.push_back(fmt::format("label {}: {}", quote(head.label()), *verdict));
   }
   if (kept_starting_model(summary)) {
     warnings.emplace_back(

@@ -10,13 +10,32 @@
 namespace troupe {
 namespace {
 
+std::string history_cell(bool known, double value) {
+  return known ? fmt::format("{:.6g}", value) : "";
+}
+
 std::string cells_of_scores(const pb::Scores& scores) {
-  const auto cell = [](bool known, double value) {
-    return known ? fmt::format("{:.6g}", value) : "";
-  };
-  return fmt::format("{},{},{}", cell(scores.has_loss(), scores.loss()),
-                     cell(scores.has_auc(), scores.auc()),
-                     cell(scores.has_accuracy(), scores.accuracy()));
+  return fmt::format("{},{},{}", history_cell(scores.has_loss(), scores.loss()),
+                     history_cell(scores.has_auc(), scores.auc()),
+                     history_cell(scores.has_accuracy(), scores.accuracy()));
+}
+
+/// A column of validation scores that the file has only if the job measured them.
+struct FurtherColumn {
+  const char* name;
+  bool (pb::Scores::*is_known)() const;
+  double (pb::Scores::*value)() const;
+};
+
+std::vector<FurtherColumn> further_columns(const History::Samples& samples) {
+  std::vector<FurtherColumn> columns{
+      {"valid_recall_at_10", &pb::Scores::has_recall_at_10, &pb::Scores::recall_at_10},
+      {"valid_ndcg_at_10", &pb::Scores::has_ndcg_at_10, &pb::Scores::ndcg_at_10},
+      {"valid_group_auc", &pb::Scores::has_group_auc, &pb::Scores::group_auc}};
+  std::erase_if(columns, [&](const FurtherColumn& column) {
+    return std::ranges::none_of(samples, column.is_known, &pb::Sample::valid);
+  });
+  return columns;
 }
 
 }  // namespace
@@ -49,11 +68,18 @@ void History::add_validation(const pb::Scores& scores) {
 void write_history(Disk& disk, const std::string& folder, const History::Samples& samples) {
   std::string text =
       "seconds,pass,ends_pass,records_trained,loss,auc,accuracy,valid_loss,valid_auc,valid_"
-      "accuracy\n";
+      "accuracy";
+  const std::vector<FurtherColumn> further = further_columns(samples);
+  for (const FurtherColumn& column : further) text += fmt::format(",{}", column.name);
+  text += '\n';
   for (const pb::Sample& sample : samples) {
-    text += fmt::format("{:.3f},{},{:d},{},{},{}\n", sample.seconds(), sample.pass(),
+    text += fmt::format("{:.3f},{},{:d},{},{},{}", sample.seconds(), sample.pass(),
                         sample.ends_pass(), sample.records_trained(),
                         cells_of_scores(sample.train()), cells_of_scores(sample.valid()));
+    for (const FurtherColumn& column : further)
+      text +=
+          ',' + history_cell((sample.valid().*column.is_known)(), (sample.valid().*column.value)());
+    text += '\n';
   }
   DraftFile(disk, join_path(folder, ".history.draft"))
       .write_as(join_path(folder, kHistoryFile), text);

@@ -87,6 +87,11 @@ void JobResults::end_stage(const pb::Stage& stage, const Metrics& metrics,
       break;
     case pb::Stage::EVALUATE:
       stage.part() == pb::Stage::VALID ? end_validation(stage, metrics) : end_test(metrics);
+      if (metrics.samples_groups()) {
+        spdlog::info(
+            "{}: the group AUC is from a sample of the groups, because at most {} scores are kept",
+            stage_name(stage), Metrics::kGroupedRecords);
+      }
       break;
     case pb::Stage::SAVE:
       end_save(stage);
@@ -117,7 +122,7 @@ void JobResults::end_pass(const pb::Stage& stage, const Metrics& metrics,
 }
 
 void JobResults::end_validation(const pb::Stage& stage, const Metrics& metrics) {
-  const pb::Scores scores = metrics.scores();
+  const pb::Scores scores = metrics.final_scores();
   history_.add_validation(scores);
   const bool best = !summary_.has_valid() || is_better(scores, summary_.valid());
   if (stage.pass() == 0) {
@@ -126,6 +131,7 @@ void JobResults::end_validation(const pb::Stage& stage, const Metrics& metrics) 
     spdlog::info("validation after pass {}: {}{}", stage.pass(), describe(scores),
                  best ? "  (the best so far)" : "");
   }
+  if (scores.has_groups()) spdlog::info("validation within groups: {}", describe_groups(scores));
   if (!best) return;
   summary_.set_best_pass(stage.pass());
   *summary_.mutable_valid() = scores;
@@ -134,7 +140,7 @@ void JobResults::end_validation(const pb::Stage& stage, const Metrics& metrics) 
 }
 
 void JobResults::end_test(const Metrics& metrics) {
-  *summary_.mutable_test() = metrics.scores();
+  *summary_.mutable_test() = metrics.final_scores();
   *summary_.mutable_calibration() = calibration_of(metrics.save());
 }
 

@@ -76,7 +76,8 @@ const rounded = (value) =>
 
 // Returns scores as a list of texts, starting with the one that says most about the model.
 function scoreTexts(scores) {
-  const names = { mrr: "MRR", auc: "AUC", rmse: "RMSE", accuracy: "accuracy", loss: "loss" };
+  const names = { recall_at_10: "recall@10", ndcg_at_10: "NDCG@10", mrr: "MRR", auc: "AUC",
+    group_auc: "group AUC", rmse: "RMSE", accuracy: "accuracy", loss: "loss" };
   return Object.entries(names)
     .filter(([key]) => Number.isFinite(scores[key]))
     .map(([key, name]) => `${name} ${rounded(scores[key])}`);

@@ -11,6 +11,7 @@
 #include "runtime/master/job/report/chart.hpp"
 #include "runtime/master/job/report/html.hpp"
 #include "runtime/master/job/report/style.hpp"
+#include "runtime/metrics/metrics.hpp"
 
 namespace troupe {
 namespace {
@@ -33,9 +34,13 @@ constexpr ScoreField kAucField{"AUC", &pb::Scores::has_auc, &pb::Scores::auc};
 constexpr ScoreField kAccuracyField{"Accuracy", &pb::Scores::has_accuracy, &pb::Scores::accuracy};
 constexpr ScoreField kRmseField{"RMSE", &pb::Scores::has_rmse, &pb::Scores::rmse};
 constexpr ScoreField kMrrField{"MRR", &pb::Scores::has_mrr, &pb::Scores::mrr};
+constexpr ScoreField kNdcgField{"NDCG at 10", &pb::Scores::has_ndcg_at_10, &pb::Scores::ndcg_at_10};
 constexpr std::array kScoreFields{
     kLossField,
+    ScoreField{"Recall at 10", &pb::Scores::has_recall_at_10, &pb::Scores::recall_at_10},
+    kNdcgField,
     kAucField,
+    ScoreField{"Group AUC", &pb::Scores::has_group_auc, &pb::Scores::group_auc},
     kAccuracyField,
     kRmseField,
     ScoreField{"MAE", &pb::Scores::has_mae, &pb::Scores::mae},
@@ -116,6 +121,35 @@ const pb::Scores* train_scores_of(const ModelFacts& facts) {
   return end == facts.history.end() ? nullptr : &end->train();
 }
 
+/// Returns a table with a column for each of `columns`, whose titles are in `head`, and one more
+/// for the baseline of the first.
+std::string scores_table(Cells head, std::vector<const pb::Scores*> columns) {
+  const pb::Scores& first = *columns.front();
+  if (first.has_constant() || first.has_popularity()) {
+    head.emplace_back(first.has_constant() ? "Constant" : "Popularity");
+    columns.push_back(first.has_constant() ? &first.constant() : &first.popularity());
+  }
+  std::vector<Cells> rows;
+  const auto add = [&](const char* name, const auto& text_of) {
+    Cells row{name};
+    for (const pb::Scores* scores : columns) row.push_back(text_of(*scores));
+    if (std::ranges::count(row, "") < std::ssize(columns)) rows.push_back(std::move(row));
+  };
+  const auto ratio_text = [](std::optional<double> ratio) {
+    return ratio ? fmt::format("{:.4f}", *ratio) : "";
+  };
+  using Of = const pb::Scores&;
+  add("Records", [](Of of) { return of.has_records() ? count_text(of.records()) : ""; });
+  for (const ScoreField& field : kScoreFields)
+    add(field.name, [&](Of of) { return score_text(field, of); });
+  add("Normalised entropy", [&](Of of) { return ratio_text(normalised_entropy(of)); });
+  add("Calibration", [&](Of of) { return ratio_text(calibration_ratio(of)); });
+  add("Groups", [](Of of) { return of.has_groups() ? count_text(of.groups()) : ""; });
+  add("Groups left out",
+      [](Of of) { return of.has_groups() ? count_text(of.groups_left_out()) : ""; });
+  return html_table(head, rows);
+}
+
 std::string scores_part(const ModelFacts& facts) {
   const pb::Summary& summary = facts.summary;
   Cells head{""};
@@ -129,22 +163,25 @@ std::string scores_part(const ModelFacts& facts) {
   add("Validation", &summary.valid());
   add("Training", train_scores_of(facts));
   if (columns.empty()) return "";
-  add("Constant", &columns.front()->constant());
-  std::vector<Cells> rows{{"Records"}};
-  for (const pb::Scores* scores : columns)
-    rows[0].push_back(scores->has_records() ? count_text(scores->records()) : "");
-  for (const ScoreField& field : kScoreFields) {
-    if (std::ranges::none_of(columns, field.is_known)) continue;
-    Cells& row = rows.emplace_back(Cells{field.name});
-    for (const pb::Scores* scores : columns) row.push_back(score_text(field, *scores));
+  const pb::Scores& first = *columns.front();
+  std::string html = scores_table(head, columns);
+  for (int label = 0; label < first.heads_size(); ++label) {
+    std::vector<const pb::Scores*> own(columns.size());
+    std::ranges::transform(columns, own.begin(), [&](const pb::Scores* scores) {
+      return label < scores->heads_size() ? &scores->heads(label) : &pb::Scores::default_instance();
+    });
+    head[0] = first.heads(label).label();
+    html += scores_table(head, own);
   }
   std::string note =
       "Training scores cover one pass, in which each record is scored just before "
       "the model learns from it.";
-  if (columns.front()->has_constant()) {
+  if (first.has_constant() || !first.heads().empty())
     note += " Constant is what one prediction for all records gets on the first column's records.";
-  }
-  return html_table(head, rows) + text_element("p", note);
+  if (first.has_popularity())
+    note +=
+        " Popularity is what recommending the commonest items gets on the first column's records.";
+  return html + text_element("p", note);
 }
 
 std::string curve_of(const ScoreField& field, const ModelFacts& facts) {
@@ -167,10 +204,11 @@ std::string curves_part(const ModelFacts& facts) {
   if (facts.history.empty()) return "";
   const pb::Scores& held_out = facts.summary.valid();
   const pb::Scores& train = facts.history.rbegin()->train();
-  const ScoreField& merit = held_out.has_mrr() ? kMrrField
-                            : train.has_auc()  ? kAucField
-                            : train.has_rmse() ? kRmseField
-                                               : kAccuracyField;
+  const ScoreField& merit = held_out.has_ndcg_at_10() ? kNdcgField
+                            : held_out.has_mrr()      ? kMrrField
+                            : train.has_auc()         ? kAucField
+                            : train.has_rmse()        ? kRmseField
+                                                      : kAccuracyField;
   return "<div class=\"pair\">" + curve_of(kLossField, facts) + curve_of(merit, facts) + "</div>";
 }
 
@@ -202,7 +240,9 @@ std::string calibration_part(const ModelFacts& facts) {
 std::string columns_part(const pb::Input& input) {
   std::map<std::string, Cells> by_kind;
   for (const pb::Column& column : input.columns()) {
-    if (column.name() == input.label() || column.name() == input.weight()) continue;
+    if (column.name() == input.label() || column.name() == input.weight() ||
+        std::ranges::count(input.labels(), column.name()) > 0)
+      continue;
     by_kind[describe_kind(column)].push_back(column.name());
   }
   const bool was_guessed = !by_kind.empty();
@@ -213,6 +253,11 @@ std::string columns_part(const pb::Input& input) {
   }
   std::vector<Cells> rows;
   if (input.has_label()) rows.push_back({"the label", input.label()});
+  if (!input.labels().empty()) rows.push_back({"the labels", names_text(input.labels())});
+  if (input.has_user()) rows.push_back({"the user", input.user()});
+  if (input.has_item()) rows.push_back({"the item", input.item()});
+  if (input.has_history()) rows.push_back({"the history", input.history()});
+  if (!input.cross().empty()) rows.push_back({"crosses", names_text(input.cross())});
   if (input.has_weight()) rows.push_back({"the weight", input.weight()});
   for (const auto& [kind, names] : by_kind) rows.push_back({kind, names_text(names)});
   return html_table({"Read as", "Columns"}, rows) +
@@ -242,6 +287,10 @@ std::string job_part(const ModelFacts& facts) {
       {"Batch size", setting(job.batch_size(), job.choices().batch_size())},
       {"Optimiser", job.optimizer().name()},
       {"Learning rate", setting(job.optimizer().learning_rate(), job.choices().learning_rate())},
+      {"Dense optimiser", job.has_dense_optimizer()
+                              ? fmt::format("{}, at the rate {}", job.dense_optimizer().name(),
+                                            job.dense_optimizer().learning_rate())
+                              : ""},
       {"Trained", fmt::format("{} records in {:.2f} s", count_text(summary.records_trained()),
                               summary.train_seconds())},
       {"Bad rows skipped", summary.bad_rows() > 0 ? count_text(summary.bad_rows()) : ""}};
