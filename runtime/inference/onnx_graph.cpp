@@ -122,6 +122,13 @@ std::string OnnxGraph::transpose(const std::string& value, const Shape& axes) {
   return transposed;
 }
 
+std::string OnnxGraph::highest(const std::string& value, int64_t axis) {
+  std::string reduced = node("ReduceMax", {value}, {{"keepdims", 0}});
+  add_attribute(*graph_.mutable_node()->rbegin(), "axes", onnx::AttributeProto::INTS)
+      .add_ints(axis);
+  return reduced;
+}
+
 std::string OnnxGraph::bytes() const {
   if (model_.ByteSizeLong() > INT32_MAX) {
     throw Error(

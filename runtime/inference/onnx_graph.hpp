@@ -39,6 +39,8 @@ class OnnxGraph {
   std::string find(const std::string& ids, const Shape& keys);
   /// Adds a node that puts a value's axes in the given order.
   std::string transpose(const std::string& value, const Shape& axes);
+  /// Adds a node that takes the highest value along `axis`, and drops that axis.
+  std::string highest(const std::string& value, int64_t axis);
 
   // The methods below add one common node each.
 
@@ -53,6 +55,15 @@ class OnnxGraph {
   }
   std::string sum(const std::string& value, const Shape& axes, bool keep = false) {
     return node("ReduceSum", {value, integers(axes)}, {{"keepdims", keep}});
+  }
+  /// In `shape`, 0 keeps the size of that axis, and -1 stands for the rest.
+  std::string reshape(const std::string& value, const Shape& shape) {
+    return node("Reshape", {value, integers(shape)});
+  }
+  /// Gives each place the sum of the values that come after it along `axis`.
+  std::string sum_after(const std::string& value, int64_t axis) {
+    return node("CumSum", {value, node("Squeeze", {integers({axis})})},
+                {{"exclusive", 1}, {"reverse", 1}});
   }
   /// Takes the given places along the second axis.
   std::string pick(const std::string& value, const std::vector<size_t>& places) {

@@ -45,6 +45,14 @@ OnnxInputs::OnnxInputs(const pb::Input& input, OnnxGraph& graph)
     if (column.kind() == pb::Column::TEXT) text.push_back(column.name());
   }
   if (!text.empty()) graph_.add_property("text_slots", as_lines(text));
+  if (schema_.item_slot) graph_.add_property("item_slot", schema_.id_slots[*schema_.item_slot]);
+  if (schema_.history_slot)
+    graph_.add_property("history_slot", schema_.id_slots[*schema_.history_slot]);
+  const auto add_list = [&](const char* key, const auto& names) {
+    if (!names.empty()) graph_.add_property(key, as_lines({names.begin(), names.end()}));
+  };
+  add_list("crosses", input.cross());
+  add_list("labels", input.labels());
 }
 
 void OnnxInputs::declare_floats(const pb::Input& input) {
