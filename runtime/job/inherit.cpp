@@ -7,7 +7,9 @@
 #include "runtime/data/formats/paddle_feed.hpp"
 #include "runtime/data/records/loss_needs.hpp"
 #include "runtime/data/records/objective.hpp"
+#include "runtime/nn/graph_growth.hpp"
 #include "runtime/nn/network.hpp"
+#include "runtime/params/tables/store_settings.hpp"
 
 namespace troupe {
 namespace {
@@ -44,6 +46,25 @@ std::string reading_of(const pb::Input& input, bool with_classes) {
   return reading.SerializeAsString();
 }
 
+void warn_of_lost_state(const pb::Job& job, const pb::Job& parent) {
+  if (!parent.optimizer().has_learning_rate() && !job.train().empty()) {
+    return spdlog::warn(
+        "{}: the model was exported for serving, so the optimizer state starts from zero\n"
+        "  to go on where training stopped, start from the model that it was exported from",
+        job.init_from());
+  }
+  if (job.from_last_job()) return;
+  const auto warn = [](std::string_view what, const pb::Optimizer& was, const pb::Optimizer& is) {
+    if (was.name() == is.name()) return;
+    spdlog::warn("{} trained with {}, so {} starts with no optimizer state", what, was.name(),
+                 is.name());
+  };
+  if (!job.has_dense_optimizer() && !parent.has_dense_optimizer())
+    return warn("the model was", parent.optimizer(), job.optimizer());
+  warn("the model's rows were", parent.optimizer(), job.optimizer());
+  warn("the model's dense weights were", dense_optimizer_of(parent), dense_optimizer_of(job));
+}
+
 }  // namespace
 
 pb::Job inheritance(const pb::Job& parent) {
@@ -53,6 +74,7 @@ pb::Job inheritance(const pb::Job& parent) {
   job.mutable_input()->clear_pipe();
   job.mutable_input()->clear_storage();
   *job.mutable_optimizer() = parent.optimizer();
+  if (parent.has_dense_optimizer()) *job.mutable_dense_optimizer() = parent.dense_optimizer();
   job.set_batch_size(parent.batch_size());
   job.set_shuffle_records(parent.shuffle_records());
   job.set_task_bytes(parent.task_bytes());
@@ -80,7 +102,9 @@ void reconcile_with_parent(pb::Job& job, const pb::Job& parent) {
     }
     set_float_widths(*job.mutable_input(), widths);
   }
-  const Schema ours = schema_of(job.input());
+  const bool may_grow = job.has_init_from() && !job.train().empty();
+  const Schema ours =
+      schema_of(may_grow ? without_new_columns(job.input(), parent.input()) : job.input());
   if (syntax_of(job.input()) != syntax_of(parent.input()) || ours != theirs) {
     throw Error("{}: the model was trained on other input\n  the model: {}\n  this job: {}",
                 job.from_last_job() ? "--continue" : job.init_from(),
@@ -115,21 +139,14 @@ void reconcile_with_parent(pb::Job& job, const pb::Job& parent) {
         "pass it with --pipe",
         parent.input().pipe());
   }
-  if (!parent.optimizer().has_learning_rate() && !job.train().empty()) {
-    spdlog::warn(
-        "{}: the model was exported for serving, so the optimizer state starts from zero\n"
-        "  to go on where training stopped, start from the model that it was exported from",
-        job.init_from());
-  } else if (job.optimizer().name() != parent.optimizer().name() && !job.from_last_job()) {
-    spdlog::warn("the model was trained with {}, so {} starts with no optimizer state",
-                 parent.optimizer().name(), job.optimizer().name());
-  }
+  warn_of_lost_state(job, parent);
 }
 
 void require_same_reading(const pb::Job& job, const pb::Input& loaded) {
   // A model that has never been trained has no classes, and the job's scan finds them.
   const bool with_classes = !loaded.classes().empty();
-  if (reading_of(job.input(), with_classes) == reading_of(loaded, with_classes)) return;
+  const pb::Input ungrown = without_new_classes(without_new_columns(job.input(), loaded), loaded);
+  if (reading_of(ungrown, with_classes) == reading_of(loaded, with_classes)) return;
   throw Error(
       "{}: the model there reads its input otherwise than this job, so it has been replaced since "
       "the job was made\n  submit the job again",
@@ -154,6 +171,7 @@ void require_continuable(const pb::Job& job, const std::optional<pb::Job>& last)
                              tables_of(last->graph(), last->input()), same_table),
           "model");
   require(job.optimizer().name() == last->optimizer().name(), "optimizer");
+  require(dense_optimizer_of(job).name() == dense_optimizer_of(*last).name(), "dense optimizer");
   require(job.dispatcher() == last->dispatcher(), "dispatcher");
   const auto lifetime = [](const pb::Job& some) {
     const pb::Optimizer& rule = some.optimizer();

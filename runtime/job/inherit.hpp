@@ -7,13 +7,13 @@
 namespace troupe {
 
 /// Returns the settings that a job inherits from `parent`, the job that trained its starting model.
-/// They include the graph, the input description, the optimiser and the batching. Pipe and storage
+/// They include the graph, the input description, the optimisers and the batching. Pipe and storage
 /// commands are code, so they are never taken from a model.
 pb::Job inheritance(const pb::Job& parent);
 
 /// Fills in the job's unknown float widths from `parent`, and throws unless the job then reads its
-/// input as the model was trained to. Warns if the parent's pipe command or optimiser state is
-/// dropped.
+/// input as the model was trained to, apart from columns that it has added. Warns if the parent's
+/// pipe command or optimiser state is dropped.
 void reconcile_with_parent(pb::Job& job, const pb::Job& parent);
 
 /// Throws unless the model that a shard has loaded, whose input is `loaded`, gives its weights the

@@ -12,6 +12,7 @@
 #include "runtime/job/stages/stages.hpp"
 #include "runtime/nn/network.hpp"
 #include "runtime/params/optimizers/optimizer.hpp"
+#include "runtime/params/tables/store_settings.hpp"
 
 namespace troupe {
 namespace {
@@ -101,7 +102,8 @@ void choose_sync_batches(const Host& host, pb::Plan& plan) {
   // The gradients of a step are added. Only an optimiser whose steps shrink as gradients add up
   // takes a larger sum in its stride.
   if (parse_mode(job.mode()) != Mode::kSync || job.has_sync_batches() ||
-      !find_optimizer(job.optimizer().name()).steps_shrink)
+      !find_optimizer(job.optimizer().name()).steps_shrink ||
+      !find_optimizer(dense_optimizer_of(job).name()).steps_shrink)
     return;
   const uint64_t runs = estimate_batches(host, plan).value_or(0) / job.push_every();
   const uint64_t most = kMaxRecordsInStep / job.batch_size() / job.push_every();
@@ -115,7 +117,7 @@ void choose_dense_every(const Host& host, pb::Plan& plan, uint64_t threads) {
   pb::Job& job = *plan.mutable_job();
   // The gradients of a group are added, as those of a step are.
   if (parse_mode(job.mode()) != Mode::kAsync || job.has_dense_every() || plan.train().empty() ||
-      !find_optimizer(job.optimizer().name()).steps_shrink)
+      !find_optimizer(dense_optimizer_of(job).name()).steps_shrink)
     return;
   const uint64_t records = uint64_t{job.batch_size()} * job.push_every();
   const uint64_t wanted = 1 + least_dense_floats(job) / (kDenseFloatsForRecord * records);
@@ -162,7 +164,9 @@ std::vector<std::string> advice_on_concurrency(const Host& host, const pb::Plan&
   const char* flags = mode == Mode::kSync         ? "--sync-batches or --push-every"
                       : merged > job.push_every() ? "--dense-every or --push-every"
                                                   : "--push-every";
-  if (job.optimizer().name() == "sgd") {
+  // --dense-every adds up only the dense gradients.
+  const bool merges_rows = batches_together(job) > kHarmlessMerge;
+  if (dense_optimizer_of(job).name() == "sgd" || (merges_rows && job.optimizer().name() == "sgd")) {
     advice.push_back(
         fmt::format("the gradients of {0} batches are added into one update, so SGD takes steps "
                     "{0} times as long\n"

@@ -3,7 +3,9 @@
 #include <spdlog/spdlog.h>
 
 #include "runtime/base/error.hpp"
+#include "runtime/nn/graph_growth.hpp"
 #include "runtime/nn/network.hpp"
+#include "runtime/shard/starting_vectors.hpp"
 #include "runtime/storage/pinned_model.hpp"
 #include "runtime/storage/saved_model.hpp"
 
@@ -23,7 +25,16 @@ void load_starting_model(Disk& disk, const pb::Prepare& prepare, ParameterStore&
   }
   PinnedModel pinned(disk, folder);
   const pb::SavedModel model = read_model(pinned, folder);
-  load_parameters(pinned, folder, model, store);
+  Growth growth;
+  try {
+    growth = growth_between(model.job(), prepare.job());
+  } catch (const Error& error) {
+    throw Error(
+        "{}: the model cannot grow to fit the data, because {}\n  leave out --model, --dim and "
+        "--hidden, or train a new model",
+        given, in_one_line(error.what()));
+  }
+  load_parameters(pinned, folder, model, store, growth);
   prepared.set_starting_digest(model_digest(model));
   *prepared.mutable_starting_input() = model.job().input();
 }
@@ -53,6 +64,7 @@ pb::Prepared ShardTables::prepare(const pb::Prepare& prepare) {
   } else if (!prepare.has_tables() && !job.from_last_job()) {
     make_store(job, owned);
     if (job.has_init_from()) load_starting_model(disk_, prepare, *store_, prepared);
+    if (job.has_init_vectors()) load_starting_vectors(disk_, job, *store_);
   }
   if (!store_) throw Error("--continue: a shard no longer has the last job's tables");
   store_->begin_epoch(prepare.epoch());

@@ -103,11 +103,12 @@ void load_checkpoint(Disk& disk, const std::string& state, const pb::TableFiles&
       pb::Applied applied;
       const auto load = [&](const pb::RowChunk& chunk) {
         if (chunk.has_applied()) applied = chunk.applied();
-        unpack_rows(chunk, tables, tables.optimizer.planes, [&](const RowView& row) {
+        const size_t planes = tables.optimizer_of(table_of(chunk, tables.all.size())).planes;
+        unpack_rows(chunk, tables, planes, [&](const RowView& row) {
           if (store.owner(chunk.table(), row.key) != PartitionId{id}) {
             throw Error("it has another partition's row");
           }
-          partition.restore(chunk.table(), row, tables.optimizer.planes);
+          partition.restore(chunk.table(), row, planes);
         });
       };
       for (const pb::SavedPartition& file : files.chains(static_cast<int>(id)).files()) {

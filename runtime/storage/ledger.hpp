@@ -11,7 +11,7 @@
 
 namespace troupe {
 
-inline constexpr uint32_t kLedgerVersion = 2;
+inline constexpr uint32_t kLedgerVersion = 3;
 
 /// Stores what a master must remember across restarts, as Protobuf messages under string keys. A
 /// change is visible at once, and is durable once `commit` has returned. Only `commit` waits for

@@ -23,7 +23,7 @@ void RowPacker::add(size_t table, const RowView& row) {
     chunk_.add_updated(row.activity->updated);
     chunk_.add_scores(row.activity->score);
   }
-  for (size_t plane = 0; plane <= planes_; ++plane) {
+  for (size_t plane = 0; plane <= tables_.optimizer_of(table).planes; ++plane) {
     std::ranges::copy(row.plane(plane), extend(*chunk_.mutable_values(), row.weights.size()));
   }
 }
@@ -35,13 +35,22 @@ void RowPacker::flush() {
 
 void unpack_rows(const pb::RowChunk& chunk, const Tables& tables, size_t planes,
                  const Partition::Visit& visit) {
+  unpack_rows(chunk, tables.all[table_of(chunk, tables.all.size())].spec, planes, visit);
+}
+
+size_t table_of(const pb::RowChunk& chunk, size_t tables) {
+  if (chunk.table() >= tables) throw Error("a chunk belongs to no table");
+  return chunk.table();
+}
+
+void unpack_rows(const pb::RowChunk& chunk, const pb::TableSpec& table, size_t planes,
+                 const Partition::Visit& visit) {
   const int activities = chunk.updated().empty() ? 0 : chunk.keys_size();
-  if (chunk.table() >= tables.all.size() || chunk.counts_size() != chunk.keys_size() ||
-      chunk.updated_size() != activities || chunk.scores_size() != activities) {
+  if (chunk.counts_size() != chunk.keys_size() || chunk.updated_size() != activities ||
+      chunk.scores_size() != activities) {
     throw Error("a chunk belongs to no table");
   }
   std::span<const float> values = view(chunk.values());
-  const pb::TableSpec& table = tables.all[chunk.table()].spec;
   for (int i = 0; i < chunk.keys_size(); ++i) {
     const uint64_t key = chunk.keys(i);
     const size_t sparse_width = chunk.waiting() ? 0 : table.width();

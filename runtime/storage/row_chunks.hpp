@@ -15,15 +15,14 @@ class RowPacker {
   using Take = std::function<void(pb::RowChunk&)>;
 
   /// The packer passes each finished chunk to `take`, which may move from it.
-  RowPacker(const Tables& tables, Take take)
-      : planes_(tables.optimizer.planes), take_(std::move(take)) {}
+  RowPacker(const Tables& tables, Take take) : tables_(tables), take_(std::move(take)) {}
 
   void add(size_t table, const RowView& row);
   /// Passes on the chunk that is being filled. Call it after the last row.
   void flush();
 
  private:
-  size_t planes_;
+  const Tables& tables_;
   Take take_;
   pb::RowChunk chunk_;
 };
@@ -32,6 +31,12 @@ class RowPacker {
 /// the chunk does not fit the tables.
 void unpack_rows(const pb::RowChunk& chunk, const Tables& tables, size_t planes,
                  const Partition::Visit& visit);
+
+/// Does the same for a chunk that is known to belong to `table`.
+void unpack_rows(const pb::RowChunk& chunk, const pb::TableSpec& table, size_t planes,
+                 const Partition::Visit& visit);
+/// Returns the number of the chunk's table. Throws unless it is less than `tables`.
+size_t table_of(const pb::RowChunk& chunk, size_t tables);
 
 /// Throws if a weight is NaN or infinite.
 void require_finite(const pb::TableSpec& table, const RowView& row);

@@ -10,6 +10,7 @@
 #include "runtime/storage/draft_file.hpp"
 #include "runtime/storage/partition_file.hpp"
 #include "runtime/storage/row_chunks.hpp"
+#include "runtime/storage/table_loader.hpp"
 
 namespace troupe {
 namespace {
@@ -45,12 +46,40 @@ void require_same_tables(const std::string& folder, const pb::SavedModel& model,
   }
 }
 
-void load_chunk(const pb::RowChunk& chunk, size_t planes, bool with_state, ParameterStore& store) {
-  unpack_rows(chunk, store.tables(), planes, [&](const RowView& row) {
-    const auto owner = store.owner(chunk.table(), row.key);
-    if (!owner) return;
-    store.with(*owner,
-               [&](Partition& own) { own.restore(chunk.table(), row, with_state ? planes : 0); });
+/// Whether the job has something that came with format version 3.
+bool needs_version_3(const pb::Job& job) {
+  const auto is_new_layer = [](const pb::Layer& layer) {
+    const auto names_role = [](const std::string& input) {
+      return input.starts_with("@item") || input == "@history" || input == "@user_features";
+    };
+    return layer.kind_case() > pb::Layer::kHierarchicalSigmoid || layer.has_label() ||
+           layer.has_loss_weight() || layer.per_label() || layer.embedding().has_last() ||
+           layer.embedding().has_history_decay() || layer.fully_connected().same_width() ||
+           layer.fully_connected().has_dim_factor() ||
+           (layer.has_pool() && layer.input_size() > 1) ||
+           std::ranges::any_of(layer.input(), names_role);
+  };
+  const pb::Input& input = job.input();
+  return job.has_dense_optimizer() || input.has_user() || input.has_item() || input.has_history() ||
+         input.has_time() || !input.labels().empty() || !input.cross().empty() ||
+         std::ranges::any_of(input.columns(), &pb::Column::added_later) ||
+         std::ranges::any_of(job.graph().layer(), is_new_layer) ||
+         std::ranges::any_of(job.graph().table(), &pb::Table::per_field);
+}
+
+/// Takes over a saved model's count of records, and the counts of updates that its optimisers need.
+void take_over_counters(const pb::SavedModel& model, ParameterStore& store) {
+  const Tables& tables = store.tables();
+  const bool same_sparse = model.job().optimizer().name() == tables.optimizer.name;
+  const bool same_dense = dense_optimizer_of(model.job()).name() == tables.dense_optimizer.name;
+  // Every run reaches every partition, so all partitions have the same clock and steps.
+  const pb::SavedPartition& first = model.partitions(0);
+  store.with_each([&](Partition& own) {
+    own.set_clock(first.clock());
+    if (!same_sparse) return;
+    own.set_steps(first.steps());
+    // A new dense optimiser has had none of the earlier updates.
+    own.set_sparse_only_steps(same_dense ? first.sparse_only_steps() : first.steps());
   });
 }
 
@@ -70,6 +99,7 @@ std::vector<std::string> files_not_in(Disk& disk, const std::string& folder,
 }  // namespace
 
 uint32_t format_version_of(const pb::SavedModel& model) {
+  if (needs_version_3(model.job())) return 3;
   const pb::Input& input = model.job().input();
   const pb::Graph& graph = model.job().graph();
   const auto is_new_column = [](const pb::Column& column) {
@@ -221,24 +251,25 @@ pb::SavedModel parse_manifest(std::string_view bytes, const std::string& folder)
 }
 
 void load_parameters(Disk& disk, const std::string& folder, const pb::SavedModel& model,
-                     ParameterStore& store) {
+                     ParameterStore& store, const Growth& growth) {
   const Tables& tables = store.tables();
-  require_same_tables(folder, model, tables.all);
-  const Optimizer& saved = find_optimizer(model.job().optimizer().name());
-  const bool same_optimizer = &saved == &tables.optimizer;
-  const bool same_placement = std::cmp_equal(model.partitions_size(), tables.partitions) &&
+  if (growth.empty()) require_same_tables(folder, model, tables.all);
+  take_over_counters(model, store);
+  std::vector<TableLoader> loaders;
+  loaders.reserve(static_cast<size_t>(model.tables_size()));
+  for (const pb::TableSpec& table : model.tables()) {
+    const pb::Optimizer& saved =
+        is_dense(table) ? dense_optimizer_of(model.job()) : model.job().optimizer();
+    loaders.emplace_back(table, find_optimizer(saved.name()), growth, store);
+  }
+  // The weights of a dense table that has grown move to other blocks, and so to other partitions.
+  const bool same_placement = growth.empty() &&
+                              std::cmp_equal(model.partitions_size(), tables.partitions) &&
                               model.job().dispatcher() == tables.dispatcher;
-  // Every run reaches every partition, so all partitions have the same clock and steps.
-  store.with_each([&](Partition& own) {
-    own.set_clock(model.partitions(0).clock());
-    if (!same_optimizer) return;
-    own.set_steps(model.partitions(0).steps());
-    own.set_sparse_only_steps(model.partitions(0).sparse_only_steps());
-  });
   for (const pb::SavedPartition& partition : model.partitions()) {
     if (same_placement && !tables.owned.has(PartitionId{partition.partition()})) continue;
     read_partition(disk, folder, partition, [&](const pb::RowChunk& chunk) {
-      load_chunk(chunk, saved.planes, same_optimizer, store);
+      loaders[table_of(chunk, loaders.size())].load(chunk);
     });
   }
 }
@@ -246,6 +277,7 @@ void load_parameters(Disk& disk, const std::string& folder, const pb::SavedModel
 pb::Job without_optimizer_state(pb::Job job) {
   job.mutable_optimizer()->set_name("sgd");
   job.mutable_optimizer()->clear_shrink_every();
+  job.clear_dense_optimizer();
   job.clear_evict_after();
   job.clear_admit_after();
   return job;

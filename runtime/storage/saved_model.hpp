@@ -13,12 +13,13 @@
 #include "messages/stored.pb.h"
 #include "runtime/base/model_files.hpp"
 #include "runtime/host/disk.hpp"
+#include "runtime/params/exchange/growth.hpp"
 #include "runtime/params/tables/parameter_store.hpp"
 
 namespace troupe {
 
 /// The newest version of the saved model format.
-inline constexpr uint32_t kModelFormatVersion = 2;
+inline constexpr uint32_t kModelFormatVersion = 3;
 /// Returns the version that is written into a model's `__model__`. It is the oldest one whose
 /// readers would understand the model.
 uint32_t format_version_of(const pb::SavedModel& model);
@@ -64,9 +65,10 @@ std::string read_manifest(Disk& disk, const std::string& folder);
 pb::SavedModel parse_manifest(std::string_view bytes, const std::string& folder);
 
 /// Loads a new store's partitions from a saved model, whose tables must have the same names and
-/// shapes. The placement may differ. Optimiser state is loaded only if the optimiser is the same.
+/// shapes, unless `growth` says where their weights go. All other weights of a grown table are 0.
+/// The placement may differ. A table's optimiser state is loaded only if its optimiser is the same.
 void load_parameters(Disk& disk, const std::string& folder, const pb::SavedModel& model,
-                     ParameterStore& store);
+                     ParameterStore& store, const Growth& growth = {});
 
 /// Returns `job` without the settings that make a store keep more than its weights and counts. Use
 /// it for a store that is only read.

@@ -15,11 +15,6 @@ std::vector<size_t> slots_of_inputs(const Schema& schema, const std::vector<std:
   return slots;
 }
 
-std::span<const uint64_t> ids_in_slot(const Record& record, size_t slot) {
-  const uint32_t begin = slot == 0 ? 0 : record.ends[slot - 1];
-  return std::span(record.ids).subspan(begin, record.ends[slot] - begin);
-}
-
 void sort_distinct(std::vector<uint64_t>& values) {
   std::ranges::sort(values);
   values.erase(std::unique(values.begin(), values.end()), values.end());
@@ -55,11 +50,11 @@ void DictionaryMaker::add_triple(uint64_t hash) {
 
 void DictionaryMaker::add(const Record& record) {
   for (const size_t slot : counted_slots_) {
-    for (const uint64_t id : ids_in_slot(record, slot)) count(id, 1);
+    for (const uint64_t id : record.ids_in(slot)) count(id, 1);
   }
   if (triple_slots_.size() != 3) return;
   const auto only = [&](size_t part) {
-    const auto ids = ids_in_slot(record, triple_slots_[part]);
+    const auto ids = record.ids_in(triple_slots_[part]);
     return ids.empty() ? 0 : ids[0];
   };
   add_triple(hash_of_triple(only(0), only(1), only(2)));
@@ -101,6 +96,7 @@ pb::Dictionary DictionaryMaker::freeze(const pb::Dictionary& inherited) {
   std::ranges::sort(sorted, {},
                     [](const auto& entry) { return std::pair(~entry.second, entry.first); });
   pb::Dictionary made;
+  if (inherited.has_items()) *made.mutable_items() = inherited.items();
   for (const auto& [id, occurrences] : sorted) {
     made.add_ids(id);
     made.add_counts(occurrences);

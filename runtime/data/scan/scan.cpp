@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 #include "runtime/base/error.hpp"
+#include "runtime/data/formats/csv_cells.hpp"
 #include "runtime/data/formats/paddle_feed.hpp"
 #include "runtime/data/input/line_locator.hpp"
 #include "runtime/data/records/labels.hpp"
@@ -29,7 +30,7 @@ Scanner::Scanner(ScanSettings settings)
 bool Scanner::wants_shape() const { return wants_classes_ || std::ranges::count(widths_, 0U) > 0; }
 
 bool Scanner::wants_more() const {
-  return wants_shape() || settings_.count_rows || dictionary_.is_wanted();
+  return wants_shape() || wants_labels() || settings_.count_rows || dictionary_.is_wanted();
 }
 
 template <class Counts>
@@ -53,7 +54,7 @@ void Scanner::note_label(const std::string& label) {
 void Scanner::look(Disk& disk, const Window& window) {
   const Format& format = find_format(settings_.input.format());
   rows_ += window.lines.size();
-  if (!wants_shape() && !dictionary_.is_wanted()) return;
+  if (!wants_shape() && !wants_labels() && !dictionary_.is_wanted()) return;
   if (!parser_) parser_.emplace(settings_.input, Labels::kRequired).collect(names());
   parser_->use(window);
   Record record;
@@ -64,8 +65,9 @@ void Scanner::look(Disk& disk, const Window& window) {
       dictionary_.is_wanted() ? parser_->parse(line.text, record)
                               : parser_->scan(line.text, record);
       for_each_label(record.label, [&](std::string_view label) {
+        const pb::Input::LabelKind kind = settings_.input.label_kind();
         const bool named =
-            settings_.input.label_kind() == pb::Input::NONE || is_named_label(format, label);
+            kind == pb::Input::NONE || kind == pb::Input::SEVERAL || is_named_label(format, label);
         labels.push_back(named ? std::string(label) : canonical_label(label));
       });
     } catch (const Error& error) {
@@ -74,7 +76,7 @@ void Scanner::look(Disk& disk, const Window& window) {
       continue;
     }
     note_widths(record.float_counts);
-    if (wants_classes_) {
+    if (wants_labels()) {
       for (const std::string& label : labels) note_label(label);
     }
     dictionary_.add(record);
@@ -100,6 +102,24 @@ void Scanner::add(const pb::Scan& scan, bool trained) {
   if (first_bad_row_.empty()) first_bad_row_ = scan.first_bad_row();
 }
 
+void Scanner::extend_classes(pb::Input& input) const {
+  const LabelCoder known({input.classes().begin(), input.classes().end()});
+  std::vector<std::string> added;
+  std::ranges::copy_if(labels_, std::back_inserter(added), [&](const std::string& label) {
+    return known.find(label) == kUnseenLabel && !is_missing(label, Missing::kClassic);
+  });
+  if (added.empty()) return;
+  sort_classes(added);
+  input.mutable_classes()->Add(added.begin(), added.end());
+  if (std::cmp_greater(input.classes_size(), kMaxClasses)) {
+    throw Error(
+        "the model would have more than {} classes, such as {}\n  is that really the label?",
+        kMaxClasses, quote(added[0]));
+  }
+  spdlog::info("the model gains the {} {}", added.size() == 1 ? "class" : "classes",
+               list_names(added));
+}
+
 std::optional<pb::Dictionary> Scanner::freeze(pb::Input& input, const pb::Dictionary& inherited) {
   std::optional<pb::Dictionary> dictionary;
   if (dictionary_.is_wanted()) {
@@ -110,6 +130,7 @@ std::optional<pb::Dictionary> Scanner::freeze(pb::Input& input, const pb::Dictio
     }
   }
   if (input.has_feed()) set_float_widths(input, widths_);
+  if (settings_.extends_classes) extend_classes(input);
   if (!wants_classes_) return dictionary;
 
   std::vector<std::string> classes(labels_.begin(), labels_.end());

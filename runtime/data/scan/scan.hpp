@@ -45,6 +45,9 @@ class Scanner {
   std::optional<pb::Dictionary> freeze(pb::Input& input, const pb::Dictionary& inherited);
 
  private:
+  bool wants_labels() const { return wants_classes_ || settings_.extends_classes; }
+  /// Appends the labels that are not yet among the input's classes.
+  void extend_classes(pb::Input& input) const;
   void note_label(const std::string& label);
   template <class Counts>
   void note_widths(const Counts& counts);

@@ -15,6 +15,8 @@ struct ScanSettings {
   bool count_rows = false;
   /// Whether the job starts from a model that has a vocabulary, which the scan then adds to.
   bool extends_vocabulary = false;
+  /// Whether labels that are not among the input's classes become further classes.
+  bool extends_classes = false;
   /// Ids that occur less often than this are left out of the vocabulary.
   uint32_t min_count = 1;
 };

@@ -4,6 +4,20 @@
 #include "runtime/job/stages/rate_schedule.hpp"
 
 namespace troupe {
+namespace {
+
+/// Whether the job trains a saved model whose outputs follow the number of its classes.
+bool may_gain_classes(const pb::Job& job) {
+  const auto is_per_class = [](const pb::Layer& layer) {
+    return layer.fully_connected().per_class();
+  };
+  return job.has_init_from() && !job.input().classes().empty() &&
+         LossNeeds(job.graph()).has_classes &&
+         (std::ranges::any_of(job.graph().layer(), is_per_class) ||
+          std::ranges::any_of(job.graph().table(), &pb::Table::per_class));
+}
+
+}  // namespace
 
 ScanSettings scan_settings_of(const pb::Job& job) {
   return {.input = job.input(),
@@ -11,6 +25,7 @@ ScanSettings scan_settings_of(const pb::Job& job) {
           .keep_names = !job.output().empty(),
           .count_rows = has_schedule(job),
           .extends_vocabulary = !job.dictionary().ids().empty(),
+          .extends_classes = may_gain_classes(job),
           .min_count = job.min_count()};
 }
 

@@ -177,7 +177,8 @@ void Partition::apply_dense(size_t table, const TableExchange& exchange, Delay d
   // An update that sums several runs is a longer step, and so bears less delay.
   const auto runs_in_update = static_cast<double>(steps_) / static_cast<double>(steps);
   const auto settled = static_cast<uint64_t>(static_cast<double>(steps) / runs_in_update);
-  const Damping damping({delay.dense_updates, delay.is_difference}, settled, tables_.optimizer);
+  const Damping damping({delay.dense_updates, delay.is_difference}, settled,
+                        tables_.dense_optimizer);
   float rate_factor =
       tables_.all[table].spec.rate_factor() * exchange.rate_factor * damping.dense_factor();
   if (steps < tables_.dense_warm_up) {
@@ -186,8 +187,8 @@ void Partition::apply_dense(size_t table, const TableExchange& exchange, Delay d
   for (const Block* block : blocks_[table]) {
     float* weights = matrix.floats_of(*block).data();
     const float* gradient = exchange.gradients.data() + (weights - matrix.weights());
-    tables_.optimizer.update(
-        tables_.optimizer_settings, steps,
+    tables_.dense_optimizer.update(
+        tables_.dense_settings, steps,
         {{&weights, 1}, {&gradient, 1}, block->floats, matrix.plane_stride, rate_factor});
   }
 }

@@ -18,7 +18,8 @@ uint32_t dense_warm_up_of(const pb::Job& job) {
            layer.convolution().activation() == pb::RELU ||
            layer.activation().function() == pb::RELU;
   };
-  return job.optimizer().name() == "adagrad" && std::ranges::any_of(job.graph().layer(), has_relu)
+  return dense_optimizer_of(job).name() == "adagrad" &&
+                 std::ranges::any_of(job.graph().layer(), has_relu)
              ? kUpdates
              : 0;
 }
@@ -29,6 +30,7 @@ StoreSettings StoreSettings::of(const pb::Job& job) {
   return {
       .placement = Placement::of(job),
       .optimizer = job.optimizer(),
+      .dense_optimizer = dense_optimizer_of(job),
       .seed = job.seed(),
       .batch_size = job.batch_size(),
       .admit_after = job.admit_after(),

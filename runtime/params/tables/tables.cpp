@@ -17,6 +17,7 @@ Tables::Tables(const TableSpecs& specs, const StoreSettings& settings, OwnedPart
       dispatcher(settings.placement.dispatcher),
       owned(own),
       optimizer(find_optimizer(settings.optimizer.name())),
+      dense_optimizer(find_optimizer(settings.dense_optimizer.value_or(settings.optimizer).name())),
       admit_after(settings.admit_after),
       expiry(settings.evict_after, settings.optimizer),
       cold(budget != nullptr ? std::make_unique<ColdRows>(*budget) : nullptr) {
@@ -27,7 +28,7 @@ Tables::Tables(const TableSpecs& specs, const StoreSettings& settings, OwnedPart
     matrix.blocks = std::move(blocks[all.size() - 1]);
     for (const Block& block : matrix.blocks) matrix.size += block.floats;
     matrix.plane_stride = (matrix.size + 15) / 16 * 16;
-    matrix.memory = Pages(matrix.plane_stride * (optimizer.planes + 1) * sizeof(float));
+    matrix.memory = Pages(matrix.plane_stride * (dense_optimizer.planes + 1) * sizeof(float));
     for (const Block& block : matrix.blocks) {
       table.initializer.fill(block.number, matrix.floats_of(block));
     }
@@ -37,8 +38,12 @@ Tables::Tables(const TableSpecs& specs, const StoreSettings& settings, OwnedPart
 
 void Tables::adopt(const StoreSettings& settings) {
   optimizer_settings = settings.optimizer;
+  dense_settings = settings.dense_optimizer.value_or(settings.optimizer);
   // In geo mode trainers push differences of weights, which already include the L2 penalty.
-  if (settings.mode == Mode::kGeo) optimizer_settings.clear_l2();
+  if (settings.mode == Mode::kGeo) {
+    optimizer_settings.clear_l2();
+    dense_settings.clear_l2();
+  }
   batch_size = settings.batch_size;
   dense_warm_up = settings.dense_warm_up;
   spares_rare_rows = settings.spares_rare_rows;

@@ -40,7 +40,7 @@ struct Table {
 };
 
 /// The state that all partitions in one process share: the tables' descriptions, the dense
-/// matrices, the optimiser, and the disk for cold rows.
+/// matrices, the optimisers, and the disk for cold rows.
 struct Tables {
   /// Allocates the dense parameters, and gives them their initial values.
   Tables(const TableSpecs& specs, const StoreSettings& settings, OwnedPartitions own,
@@ -50,6 +50,9 @@ struct Tables {
   /// tables.
   void adopt(const StoreSettings& settings);
   TableSpecs specs() const;
+  const Optimizer& optimizer_of(size_t table) const {
+    return is_dense(all[table].spec) ? dense_optimizer : optimizer;
+  }
   /// Writes the weights that a sparse row has before its first update.
   void fill_new_row(size_t table, uint64_t key, float* row) const;
   /// Whether a sparse row may ever leave its place in memory.
@@ -58,8 +61,11 @@ struct Tables {
   uint32_t partitions;
   std::string dispatcher;
   OwnedPartitions owned;
+  /// The optimiser of the sparse rows, and that of the dense parameters, which may be the same.
   const Optimizer& optimizer;
+  const Optimizer& dense_optimizer;
   pb::Optimizer optimizer_settings;
+  pb::Optimizer dense_settings;
   uint32_t batch_size = 1;
   uint32_t dense_warm_up = 0;
   bool spares_rare_rows = false;
