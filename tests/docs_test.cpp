@@ -32,8 +32,19 @@ TEST_CASE_FIXTURE(Workspace, "the commands of the page on tables run") {
   CHECK(printed == Has{"\nsupport_calls "});
 }
 
+TEST_CASE_FIXTURE(Workspace, "the commands of the page on recommenders run") {
+  CHECK(output(commands_of("docs/recommenders.md")) == Has{"\nada\tcamp-"});
+  CHECK(lines("cat top-ten.tsv").size() == 20'000);
+}
+
 TEST_CASE_FIXTURE(Workspace, "the commands of the page on table files run") {
   CHECK(output(commands_of("docs/table-files.md")) == Has{"rows          3\n"});
+}
+
+TEST_CASE_FIXTURE(Workspace, "the commands of the page on models that change run") {
+  const std::string log = log_of(commands_of("docs/changing-models.md"));
+  CHECK(log == Has{R"(gains the class "__label__c")"});
+  CHECK(log == Has{R"(gains the column "device")"});
 }
 
 TEST_CASE_FIXTURE(Workspace, "the example job and the example graph train") {

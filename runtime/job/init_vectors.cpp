@@ -91,8 +91,8 @@ void check_init_vectors(const Host& host, pb::Job& resolved) {
   const Format& format = find_format(resolved.input().format());
   const bool hashes_ids = format.has_names || format.is_table;
   if (usable > 0 && (file.has_names() || !hashes_ids || resolved.input().has_item())) {
-    return spdlog::info("table {} starts from {} vectors of {}", quote(table_for_vectors(resolved)),
-                        usable, resolved.init_vectors());
+    return spdlog::info("table {} starts from {}, with {} of its vectors",
+                        quote(table_for_vectors(resolved)), resolved.init_vectors(), usable);
   }
   spdlog::warn("{}: no vector has a name that the data could have, so none is of use\n  {}",
                resolved.init_vectors(),

@@ -1,6 +1,7 @@
 #include "runtime/storage/saved_model.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "runtime/storage/partition_file.hpp"
 #include "runtime/storage/pinned_model.hpp"
@@ -56,6 +57,67 @@ TEST_CASE_FIXTURE(Saving, "a model trains on with other partitions as if it had 
   CHECK(loaded.counts() == trained.counts());
 }
 
+TEST_CASE_FIXTURE(Saving, "rows and dense weights each follow their own optimiser, across a save") {
+  for (const auto& names : {std::pair{"sgd", "adam"}, {"adam", "adagrad"}, {"ftrl", "sgd"}}) {
+    SmallStore rows(names.first);
+    SmallStore dense(names.second);
+    pb::Job job = rows.job;
+    *job.mutable_dense_optimizer() = dense.job.optimizer();
+    SmallStore both(job, nullptr);
+    for (SmallStore* small : {&rows, &dense, &both}) small->train(0, {3});
+    save(both);
+    CHECK(format_version_of(read_model(disk, "model")) == 3);
+    SmallStore loaded(job, nullptr);
+    load(loaded);
+    for (SmallStore* small : {&rows, &dense, &loaded}) small->train(1, {3}, -0.3F);
+    CHECK(loaded.weight(3) == rows.weight(3));
+    CHECK(loaded.last_dense_weight() == dense.last_dense_weight());
+  }
+}
+
+TEST_CASE_FIXTURE(Saving, "a new dense optimiser starts afresh, and the rows keep their state") {
+  SmallStore before("adagrad");
+  before.train(0, {3});
+  save(before);
+  pb::Job job = before.job;
+  *job.mutable_dense_optimizer() = trained.job.optimizer();
+  SmallStore loaded(job, nullptr);
+  load(loaded);
+  const float start = loaded.last_dense_weight();
+  for (SmallStore* small : {&before, &loaded}) small->train(1, {3}, 0.3F);
+  CHECK(loaded.weight(3) == before.weight(3));
+  // Adam's first step is as long as its learning rate.
+  CHECK(loaded.last_dense_weight() == doctest::Approx(start - 1));
+}
+
+TEST_CASE_FIXTURE(Saving, "weights that move in a grown table take their optimiser state along") {
+  save(trained);
+  TableSpecs specs = SmallStore::specs();
+  for (pb::TableSpec& table : specs) table.set_width(3);
+  const size_t rows = specs[1].rows();
+  specs[1].set_rows(specs[1].rows() + 1);
+  Places below_a_new_row{std::vector<size_t>(rows), rows + 1};
+  std::iota(below_a_new_row.of_old.begin(), below_a_new_row.of_old.end(), 1);
+  const Places around_a_gap{{0, 2}, 3};
+  ParameterStore grown(specs, StoreSettings::of(trained.job));
+  load_parameters(disk, "model", read_model(disk, "model"), grown,
+                  {{"sparse", {{}, around_a_gap}}, {"dense", {below_a_new_row, around_a_gap}}});
+
+  const Exchange old = trained.pull({3});
+  Exchange now = old;
+  grown.pull(now, Unseen::kZeros);
+  for (size_t plane = 0; plane < 3; ++plane) {
+    const auto check_row = [](const float* is, const float* was) {
+      REQUIRE(std::vector(is, is + 3) == std::vector<float>{was[0], 0, was[1]});
+    };
+    check_row(now[0].rows[0] + 3 * plane, old[0].rows[0] + 2 * plane);
+    const float* is = now[1].matrix + plane * grown.tables().all[1].matrix.plane_stride;
+    const float* was = old[1].matrix + plane * trained.store.tables().all[1].matrix.plane_stride;
+    CHECK(std::vector(is, is + 3) == std::vector<float>(3));
+    for (size_t row = 0; row < rows; ++row) check_row(is + 3 * (row + 1), was + 2 * row);
+  }
+}
+
 TEST_CASE_FIXTURE(Saving, "another optimiser gets the weights and no state") {
   save(trained);
   SmallStore loaded("adagrad");
@@ -106,8 +168,8 @@ TEST_CASE_FIXTURE(Saving, "damage anywhere in a model is found and the file is n
 
 TEST_CASE_FIXTURE(Saving, "a model of a later format is refused") {
   save(trained);
-  disk.files["model/__model__"][12] = 3;
-  CHECK(error_of([&] { digest_on_disk(); }) == Has{"format version 3"});
+  disk.files["model/__model__"][12] = 4;
+  CHECK(error_of([&] { digest_on_disk(); }) == Has{"format version 4"});
 }
 
 TEST_CASE_FIXTURE(Saving, "weights that are not finite are never saved") {
