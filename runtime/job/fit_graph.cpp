@@ -129,6 +129,30 @@ void add_ranges(pb::Graph& graph) {
   rows.set_bucket_floats(true);
 }
 
+/// Takes the pairs within the history out of each factorisation machine, so that the history acts
+/// as one pooled feature. Those pairs say nothing about the item, and would drown the ones that do.
+void leave_out_pairs_within_history(pb::Graph& graph) {
+  auto& layers = *graph.mutable_layer();
+  for (int place = 0; place < layers.size(); ++place) {
+    const pb::Layer pairs = layers[place];
+    const auto rows = std::ranges::find_if(layers, [&](const pb::Layer& layer) {
+      return std::ranges::count(pairs.input(), layer.name()) > 0 &&
+             std::ranges::count(layer.input(), "@ids") > 0;
+    });
+    if (!pairs.has_interaction() || rows == layers.end() || pairs.name().ends_with("_all"))
+      continue;
+    const pb::Embedding lookup = rows->embedding();
+    const std::string& name = pairs.name();
+    layers[place].set_name(name + "_all");
+    *insert_layer(graph, ++place, name + "_history_rows", "@history").mutable_embedding() = lookup;
+    *insert_layer(graph, ++place, name + "_history", name + "_history_rows").mutable_interaction() =
+        pairs.interaction();
+    pb::Layer& difference = insert_layer(graph, ++place, name, name + "_all");
+    difference.add_input(name + "_history");
+    difference.mutable_subtract();
+  }
+}
+
 template <class List, class Test>
 void erase_from(List& list, Test test) {
   list.erase(std::remove_if(list.begin(), list.end(), test), list.end());
@@ -144,6 +168,8 @@ void fit_graph_to_input(pb::Job& job) {
   copy_layers_for_labels(job.input(), graph);
   if (job.input().has_objective()) fit_loss(graph, parse_objective(job.input().objective()));
   if (graph.defaults().fit_to_data() && !job.input().numbers().empty()) add_ranges(graph);
+  if (graph.defaults().fit_to_data() && job.input().has_history())
+    leave_out_pairs_within_history(graph);
 }
 
 void drop_added_ranges(pb::Graph& graph) {
