@@ -4,6 +4,7 @@
 
 #include "runtime/base/random.hpp"
 #include "tests/fixtures/model_workspace.hpp"
+#include "tests/fixtures/shop_rows.hpp"
 
 namespace troupe::test {
 namespace {
@@ -42,6 +43,17 @@ struct Exports : ModelWorkspace {
       test $(wc -l < theirs) = $(wc -l < ours)
       paste ours theirs | awk '{{ d = ($1 - $NF) ^ 2; if (d > most) most = d }} END {{ print sqrt(most) }}')",
                                         kPython, script, file)));
+  }
+
+  /// Trains on the file rows.csv, and returns the largest difference between what
+  /// score_histories.py gets for the file new.csv and what the command `expected` prints for it.
+  double history_error(const std::string& flags, const std::string& expected) const {
+    return std::stod(
+        output(fmt::format(R"(troupe train --train rows.csv --output m --threads 1 {} >&2
+      troupe export m --to onnx --output m.onnx
+      troupe {} --data new.csv > expected
+      {} "$SOURCE/tests/apps/python/programs/score_histories.py" m.onnx new.csv expected)",
+                           flags, expected, kPython)));
   }
 
   static constexpr const char* kPython = R"("$SOURCE/build/readers/bin/python" )";
@@ -164,6 +176,49 @@ TEST_CASE_FIXTURE(Exports, "the manual's recipe scores tables and raw values in 
     CHECK(table_error("plain.csv", model + " --label size") < 1e-3);
     CHECK(table_error("gaps.csv", model, "numbers") < 1e-5);
     CHECK(table_error("sparse.svm", model) < 1e-4);
+  }
+}
+
+TEST_CASE_FIXTURE(Exports, "ranking models with histories give predict's scores in ONNX Runtime") {
+  if (!has_readers()) return;
+  write("rows.csv", shop_offers(1500));
+  write("new.csv", shop_offers(200, 2) + "1,1,1,1,u1,new,i3 unseen i6,c9,5\n");
+  write("graph.txtpb", R"(table { name: "t" width: 4 init_range: 0.5 }
+    layer { name: "past" input: "@history" embedding { table: "t" last: 4 history_decay: 0.7 } }
+    layer { name: "placed" input: "past" position { length: 3 } }
+    layer { name: "mixed" input: "placed" attention { heads: 2 } }
+    layer { name: "normal" input: "mixed" layer_norm {} }
+    layer { name: "shares" input: "normal" softmax {} }
+    layer { name: "most" input: "normal" pool { kind: MAX } }
+    layer { name: "mean" input: "normal" pool { kind: MEAN } }
+    layer { name: "newest" input: "shares" pool { kind: LAST } }
+    layer { name: "rows" input: "@ids" embedding { table: "t" last: 3 } }
+    layer { name: "each" input: "rows" pool { kind: MEAN per_slot: true } }
+    layer { name: "top" input: "rows" pool { kind: MAX } }
+    layer { name: "all" input: ["most", "mean", "newest", "each", "top"] concat {} }
+    layer { name: "logit" input: "all" fully_connected { width: 1 } }
+    layer { name: "loss" input: "logit" sigmoid_cross_entropy {} }
+    optimizer { name: "adagrad" learning_rate: 0.05 })");
+  const std::string job = "--item item --history history --passes 2 --batch-size 32 ";
+  for (const std::string model : {"lr --cross city:item", "fm", "deepfm --min-count 17", "din",
+                                  "dcn", "ffm", "graph.txtpb", "graph.txtpb --min-count 17"}) {
+    INFO(model);
+    CHECK(history_error(
+              fmt::format("{} --label click --ignore buy,spend,coin --model {}", job, model),
+              "predict m") < 1e-5);
+  }
+  CHECK(history_error(job + "--model mmoe --labels spend,click,buy --ignore coin", "predict m") <
+        1e-5);
+}
+
+TEST_CASE_FIXTURE(Exports, "a user's tower gives the exported vectors in ONNX Runtime") {
+  if (!has_readers()) return;
+  write("rows.csv", shop_events(200));
+  write("new.csv", shop_events(40));
+  for (const std::string model : {"retrieval", "retrieval --user-features city,age", "sasrec"}) {
+    INFO(model);
+    CHECK(history_error("--user user --item item --passes 2 --model " + model,
+                        "export m --to tsv --tower users") < 1e-4);
   }
 }
 
