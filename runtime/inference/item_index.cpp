@@ -17,8 +17,9 @@ namespace troupe {
 namespace {
 
 /// hnswlib's M and ef_construction: the links of an item, and the candidates for those links.
-constexpr size_t kLinksOfItem = 16;
-constexpr size_t kCandidatesForLinks = 100;
+/// With half as many, the search for some users never finds the cluster that has their best items.
+constexpr size_t kLinksOfItem = 32;
+constexpr size_t kCandidatesForLinks = 200;
 
 }  // namespace
 

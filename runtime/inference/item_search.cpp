@@ -11,7 +11,7 @@ namespace troupe {
 namespace {
 
 /// hnswlib's ef: the fewest candidates that a search of the index keeps.
-constexpr size_t kFewestCandidates = 128;
+constexpr size_t kFewestCandidates = 192;
 
 bool ranks_before(const ScoredItem& a, const ScoredItem& b) {
   return a.score != b.score ? a.score > b.score : a.item < b.item;

@@ -62,6 +62,7 @@ SavedTowers::Totals SavedTowers::recommend(const Host& host, const pb::Job& job,
     totals.cold_users = recommender->cold_users();
     for (size_t user = 0; user < rankings.size(); ++user) visit(batch.names[user], rankings[user]);
   });
+  if (totals.users == 0) spdlog::warn("the data has no users, so nothing is recommended");
   if (totals.cold_users > 0) {
     spdlog::warn("{} of {} users had no item that the model knows, and got the most popular items",
                  totals.cold_users, totals.users);
