@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "apps/cli/flags/embedded_command.hpp"
+#include "apps/cli/jobs/saved_towers.hpp"
 #include "apps/cli/run.hpp"
 #include "apps/cli/terminal/warning_log.hpp"
 #include "apps/python/native/handle.hpp"
@@ -40,6 +41,30 @@ struct Rows {
   Array<float> take() { return array_of(std::move(values), std::max<size_t>(width, 1)); }
 };
 
+/// The recommendations of a call, with an entry in each list for each of them.
+struct Recommended {
+  std::vector<std::string> users;
+  std::vector<std::string> items;
+  std::vector<float> scores;
+};
+
+/// Returns names as Python's strings. Bytes that are not UTF-8 are kept as `os.fsdecode` keeps
+/// them.
+py::list strings_of(const std::vector<std::string>& names) {
+  py::list strings;
+  for (const std::string& name : names) {
+    PyObject* text = PyUnicode_DecodeUTF8(name.data(), std::ssize(name), "surrogateescape");
+    if (text == nullptr) throw py::error_already_set();
+    strings.append(py::reinterpret_steal<py::object>(text));
+  }
+  return strings;
+}
+
+py::tuple tuple_of(cli::NamedVectors tower) {
+  return py::make_tuple(strings_of(tower.names),
+                        Rows{std::move(tower.vectors.values), tower.vectors.width}.take());
+}
+
 /// Returns a saved model as JSON, without the parts that may be large.
 std::string brief_json_of(const pb::SavedModel& model) {
   pb::SavedModel brief;
@@ -60,7 +85,8 @@ const Matrix& standardised_predictions(const Predictor& predictor, const pb::Job
 class LoadedModel {
  public:
   explicit LoadedModel(const std::string& folder)
-      : pinned_(machine_.disk, folder),
+      : folder_(folder),
+        pinned_(machine_.disk, folder),
         model_(read_model(pinned_, folder)),
         store_(load_weights(pinned_, folder, model_)) {}
 
@@ -97,6 +123,37 @@ class LoadedModel {
     unknown.warn();
     bad_rows.summarise();
     return rows;
+  }
+
+  /// `flags` are those of `troupe recommend`, here and in `user_vectors`.
+  Recommended recommend(const cli::GivenFlags& flags, LogRelay& relay) {
+    const cli::Arguments arguments = arguments_of(cli::recommend_command(), flags);
+    Recommended all;
+    with_users(arguments, relay, [&](cli::SavedTowers& own, const Host& host, const pb::Job& job) {
+      own.recommend(host, job, cli::RecommendSettings::of(arguments),
+                    [&](const std::string& user, const Ranking& ranking) {
+                      for (const ScoredItem& found : ranking) {
+                        all.users.push_back(user);
+                        all.items.push_back(own.name_of(found.item));
+                        all.scores.push_back(found.score);
+                      }
+                    });
+    });
+    return all;
+  }
+
+  cli::NamedVectors user_vectors(const cli::GivenFlags& flags, LogRelay& relay) {
+    cli::NamedVectors users;
+    with_users(arguments_of(cli::recommend_command(), flags), relay,
+               [&](cli::SavedTowers& own, const Host& host, const pb::Job& job) {
+                 users = own.users(host, job);
+               });
+    return users;
+  }
+
+  cli::NamedVectors item_vectors() {
+    const std::lock_guard lock(mutex_);
+    return towers().items();
   }
 
   /// Returns the values of each of `layers` for the records in `text`. The values of the loss layer
@@ -138,14 +195,43 @@ class LoadedModel {
   }
 
  private:
+  /// The caller must hold `mutex_`.
+  cli::SavedTowers& towers() {
+    return towers_ ? *towers_ : towers_.emplace(folder_, model_, *store_);
+  }
+
+  /// Calls `use(towers, host, job)` with the job that reads the users of `arguments`.
+  template <class Use>
+  void with_users(const cli::Arguments& arguments, LogRelay& relay, Use use) {
+    require_towers(model_.job());
+    forget_file_warnings();
+    const InterruptionCheck interruption([&] { relay.check(); });
+    const Host host = pinned_.in(machine_.host);
+    const pb::Job job = resolve_job(host, arguments.job());
+    const std::lock_guard lock(mutex_);
+    use(towers(), host, job);
+  }
+
   RealHost machine_;
+  std::string folder_;
   /// Keeps the settings that belong to the loaded weights, even if the folder gets a new model.
   PinnedModel pinned_;
   pb::SavedModel model_;
   std::unique_ptr<ParameterStore> store_;
   std::mutex mutex_;
   std::optional<Predictor> predictor_;
+  std::optional<cli::SavedTowers> towers_;
 };
+
+/// Calls a method of the model that reads the data in `flags`, and relays its log to `show`.
+template <class Result>
+Result call_on_data(Handle<LoadedModel>& own,
+                    Result (LoadedModel::*method)(const cli::GivenFlags&, LogRelay&),
+                    const cli::GivenFlags& flags, const py::function& show) {
+  return LogRelay::during(show, [&](LogRelay& relay) {
+    return own.with([&](LoadedModel& model) { return (model.*method)(flags, relay); });
+  });
+}
 
 void bind_model(py::module_& module) {
   using Own = Handle<LoadedModel>;
@@ -162,6 +248,17 @@ void bind_model(py::module_& module) {
                                      })
                  .take();
            })
+      .def("recommend",
+           [](Own& own, const cli::GivenFlags& flags, const py::function& show) {
+             const Recommended all = call_on_data(own, &LoadedModel::recommend, flags, show);
+             return py::make_tuple(strings_of(all.users), strings_of(all.items), all.scores);
+           })
+      .def("user_vectors",
+           [](Own& own, const cli::GivenFlags& flags, const py::function& show) {
+             return tuple_of(call_on_data(own, &LoadedModel::user_vectors, flags, show));
+           })
+      .def("item_vectors",
+           [](Own& own) { return tuple_of(Own::call(&LoadedModel::item_vectors)(own)); })
       .def("values",
            [](Own& own, const std::string& text, const std::vector<std::string>& layers) {
              py::list arrays;

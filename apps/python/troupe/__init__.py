@@ -10,7 +10,7 @@ from .errors import Error, UsageError
 from .fluid import *  # noqa: F403
 from .kv_client import KVClient
 from .kv_server import KVServer
-from .model import Model, Table, load, set_log_level, train
+from .model import Model, Recommendation, Table, load, set_log_level, train
 from .namebook import read_ip_config
 from .reader import batch
 from .stores import CacheStore, ClusterStore, RedisStore, Store
@@ -22,8 +22,9 @@ __version__: str = _native.version
 __all__ = [
     "BatchFetcher", "CacheLoader", "CacheStore", "CachedDataset", "ClusterStore", "Error",
     "HashName", "KVClient", "KVServer", "Model", "MultiSlotDataGenerator", "PSDispatcher",
-    "RedisStore", "RoundRobin", "Store", "Table", "UsageError", "batch", "contrib", "fluid", "load",
-    "master", "read_ip_config", "reader", "recordio", "set_log_level", "train",
+    "Recommendation", "RedisStore", "RoundRobin", "Store", "Table", "UsageError", "batch",
+    "contrib", "fluid", "load", "master", "read_ip_config", "reader", "recordio", "set_log_level",
+    "train",
 ]  # fmt: skip
 __all__ += fluid.__all__
 

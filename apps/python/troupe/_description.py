@@ -26,6 +26,7 @@ class Description:
         self.format: str = given.get("format", "")
         self.columns = [_text(column["name"]) for column in given.get("columns", [])]
         self.label = _text(given.get("label", ""))
+        self.labels: list[str] = given.get("labels", [])
         self.weight: str = given.get("weight", "")
         self.classes = [_text(name) for name in given.get("classes", [])]
         # The centre and the spread of a regression's labels. They are 0 and 1 for other models.
@@ -39,7 +40,9 @@ class Description:
     def __str__(self) -> str:
         job = self._saved["job"]
         facts = [repr(job["graph"].get("name", ""))]
-        if self.label:
+        if self.labels:
+            facts[0] += f" for {' and '.join(map(repr, self.labels))}"
+        elif self.label:
             facts[0] += f" for {self.label!r}"
         if "target" in job["input"]:
             facts.append("regression")

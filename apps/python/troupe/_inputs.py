@@ -15,7 +15,7 @@ from .errors import UsageError
 
 _PREFIX = "troupe-input-"
 # The arguments that take data, and the word by which messages tell them apart.
-_ROLES = {"train": "", "data": "", "test": "test ", "valid": "validation "}
+_ROLES = {"train": "", "data": "", "test": "test ", "valid": "validation ", "past": "past "}
 
 
 def _is_pair(data: Any) -> bool:

@@ -9,7 +9,7 @@ from functools import cache
 from . import _native
 from .errors import UsageError
 
-_COMMANDS = "train", "eval", "predict", "explain", "export"
+_COMMANDS = "train", "eval", "predict", "recommend", "explain", "export"
 # With a master, these are flags of the cluster's nodes, which are started from a shell.
 NODE_FLAGS = frozenset({"--state", "--memory", "--cache", "--cache-size"})
 
@@ -46,6 +46,7 @@ def _choices() -> dict[str, list[str]]:
         "--quotes": ["double", "backslash", "none"],
         "--delimiter": ["tab"],
         "--pipe": ["xzcat"],
+        "--tower": ["items", "users"],
         "--to": ["tsv", "npy", "word2vec", "counts", "onnx", "serving", "copy"],
     }
 

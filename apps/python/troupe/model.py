@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -25,6 +25,14 @@ from .errors import Error, UsageError
 
 # Paths, or a data frame, array or sparse matrix, which may be in a tuple with its labels.
 Data = Any
+
+
+class Recommendation(NamedTuple):
+    """An item for a user. Both are named by text, even if the data had numbers."""
+
+    user: str
+    item: str
+    score: float
 
 
 class Table:
@@ -107,7 +115,8 @@ class Model:
             return f"<troupe.Model in {self._url or self.folder!r}, which cannot be read>"
         for part in "valid", "test":
             scores = self.summary.get(part, {})
-            known = [name for name in ("auc", "accuracy", "rmse", "loss") if scores.get(name)]
+            names = "recall_at_10", "auc", "accuracy", "rmse", "loss"
+            known = [name for name in names if scores.get(name)]
             facts += [f"{part} {name} {scores[name]:.4g}" for name in known[:1]]
         if self._url or self._scratch is None:
             facts.append(f"saved in {self._url or self.folder!r}")
@@ -133,6 +142,7 @@ class Model:
     def predict(self, data: Data, *, dtype: DTypeLike = None, **flags: object) -> NDArray[Any]:
         """Returns a probability or score for each record, or a column for each of `classes`.
 
+        A model that was trained with `labels` gives a column for each of them.
         The array is float32 unless `dtype` is float64, which keeps the digits of large numbers.
         """
         for name in {"keep", "top_k", "output", "json"} & flags.keys():
@@ -143,7 +153,7 @@ class Model:
         loaded = self._loaded
         with self._calling("predict", "predict", data, flags) as call:
             scores = loaded.predict(call.flags, is_precise, call.display)
-        scores = scores[:, 0] if scores.shape[1] == 1 else scores
+        scores = scores[:, 0] if scores.shape[1] == 1 and not self.labels else scores
         centre, spread = self._described.target
         if is_precise:
             return centre + spread * scores.astype(np.float64)
@@ -155,6 +165,31 @@ class Model:
                 stacklevel=2,
             )
         return scores
+
+    def recommend(self, data: Data, top_k: int = 10, **flags: object) -> list[Recommendation]:
+        """Returns the best items for each user in `data`, among those that they have not had."""
+        for name in {"output", "json"} & flags.keys():
+            raise UsageError(f"recommend returns a list, so it does not take the argument {name}")
+        loaded = self._loaded
+        with self._calling("recommend", "recommend", data, flags | {"top_k": top_k}) as call:
+            return list(map(Recommendation, *loaded.recommend(call.flags, call.display)))
+
+    def item_vectors(self) -> tuple[list[str], NDArray[np.float32]]:
+        """Returns the names of the items, the most popular first, and a row for each."""
+        loaded = self._loaded
+        with calling("item_vectors", "recommend", {}, lambda: self._described):
+            return loaded.item_vectors()
+
+    def user_vectors(self, data: Data, **flags: object) -> tuple[list[str], NDArray[np.float32]]:
+        """Returns the names of the users in `data`, and a row for each.
+
+        An item's score for a user is the dot product of their rows.
+        """
+        for name in {"top_k", "exact", "output", "json"} & flags.keys():
+            raise UsageError(f"user_vectors has no argument {name}")
+        loaded = self._loaded
+        with self._calling("user_vectors", "recommend", data, flags) as call:
+            return loaded.user_vectors(call.flags, call.display)
 
     def evaluate(self, data: Data, label: object = None, **flags: object) -> dict[str, Any]:
         """Scores the model on `data`, and returns what `troupe eval --json` prints."""
@@ -197,6 +232,11 @@ class Model:
     def classes(self) -> list[str]:
         """The names of the model's classes. The list is empty if the label is just yes or no."""
         return self._described.classes
+
+    @property
+    def labels(self) -> list[str]:
+        """The names of the model's labels, if it was trained with `labels`."""
+        return self._described.labels
 
     @property
     def history(self) -> NDArray[np.void]:

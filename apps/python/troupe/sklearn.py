@@ -21,8 +21,9 @@ Columns = str | Sequence[str | int] | None
 
 # The keywords of `troupe.train` whose values an estimator supplies itself.
 _FIXED = {"train", "label", "objective", "positive_label", "format", "init_from", "continue_"}
+_FIXED |= {"labels"}
 # These need data that has been through the pipeline, or a folder that no other clone uses.
-_UNSUITED = {"test", "valid", "patience", "output", "save_every_pass", "state", "master"}
+_UNSUITED = {"test", "valid", "past", "patience", "output", "save_every_pass", "state", "master"}
 _KINDS = "categorical", "numeric", "dates", "text", "ignore"
 
 
