@@ -258,15 +258,26 @@ std::vector<std::string> models_of(const pb::Job& job, const std::vector<std::st
   return shapes_graph ? std::vector{models.back()} : models;
 }
 
+/// Applies the graph's defaults for a history and for crosses, and clears them so that they are
+/// applied only once.
+void apply_conditional_defaults(pb::Job& job) {
+  if (!job.graph().has_defaults()) return;
+  const pb::Defaults defaults = job.graph().defaults();
+  job.mutable_graph()->mutable_defaults()->clear_with_history();
+  job.mutable_graph()->mutable_defaults()->clear_with_cross();
+  const auto apply = [&](const Paths& more) {
+    apply_settings(job, {more.begin(), more.end()}, true);
+  };
+  if (job.input().has_history()) apply(defaults.with_history());
+  if (!job.input().cross().empty()) apply(defaults.with_cross());
+}
+
 /// Returns `job` with the graph and the defaults of `model`, unless it has a graph already.
 pb::Job with_model(Disk& disk, pb::Job job, const std::string& model,
                    const std::vector<std::string>& settings) {
   if (!job.has_graph()) *job.mutable_graph() = read_graph(disk, model);
   job.clear_model();
-  if (const auto& more = job.graph().defaults().with_history(); !more.empty()) {
-    if (job.input().has_history()) apply_settings(job, {more.begin(), more.end()}, true);
-    job.mutable_graph()->mutable_defaults()->clear_with_history();
-  }
+  apply_conditional_defaults(job);
   if (job.has_init_vectors() && !job.has_dim() && !job.has_init_vectors_table() &&
       follows_dim(job.graph())) {
     if (const auto width = width_of_vectors(disk, job)) job.set_dim(*width);
