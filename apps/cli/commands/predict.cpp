@@ -25,12 +25,14 @@ void predict(const Arguments& arguments, const Host& host) {
   Predictor predictor(job, *store, top_k);
   UnknownValues unknown(job, *store);
   BadRowLog bad_rows(host.disk, job.max_bad_rows(), job.output());
-  for_each_batch(host, job.input(), files, Labels::kIgnored, bad_row_policy(job.max_bad_rows()),
-                 [&](const pb::Batch& batch) {
-                   for (const pb::BadRow& row : batch.bad_rows()) bad_rows.add(row);
-                   unknown.add(batch);
-                   output.write(predictor.predict(batch));
-                 });
+  for_each_batch(
+      host, job.input(), files, Labels::kIgnored, bad_row_policy(job.max_bad_rows()),
+      [&](const pb::Batch& batch) {
+        for (const pb::BadRow& row : batch.bad_rows()) bad_rows.add(row);
+        unknown.add(batch);
+        output.write(predictor.predict(batch));
+      },
+      output.is_file() ? Streams::kInFullBatches : Streams::kAsTheyCome);
   output.finish();
   unknown.warn();
   bad_rows.summarise();

@@ -13,12 +13,21 @@ std::string peek_bytes(std::unique_ptr<Source>& source, size_t count) {
   return start;
 }
 
-std::string take_lines(Source& source, size_t count) {
+std::string peek_without_waiting(std::unique_ptr<Source>& source, size_t count) {
+  const std::string start =
+      take_lines(*source, 1, [&](std::string_view text) { return text.size() >= count; });
+  source = std::make_unique<JoinedSource>(start, std::move(source));
+  return start.substr(0, count);
+}
+
+std::string take_lines(Source& source, size_t count,
+                       const std::function<bool(std::string_view)>& is_enough) {
   constexpr size_t kEnoughBytes = size_t{4} << 20;
   constexpr size_t kStep = 16384;
   std::string text;
   for (size_t lines = 0; lines < count && text.size() <= LineReader::kMaxLineBytes &&
                          (lines < 2 || text.size() < kEnoughBytes);) {
+    if (is_enough && is_enough(text)) break;
     const size_t size = text.size();
     text.resize(size + kStep);
     text.resize(size + source.read(std::span(text).subspan(size)));

@@ -5,19 +5,36 @@
 #include "runtime/data/input/task_reader.hpp"
 #include "runtime/host/bash_shell.hpp"
 #include "runtime/host/memory_disk.hpp"
+#include "runtime/host/stream_watch.hpp"
 
 namespace troupe {
+
+/// When the records of a stream, such as a pipe, are made into a batch.
+enum class Streams {
+  /// When there are enough of them, as for a file.
+  kInFullBatches,
+  /// Also whenever the writer pauses, since it may be waiting for an answer.
+  kAsTheyCome
+};
 
 /// Calls `visit(batch)` for every batch of `tasks`, without shuffling and on the calling thread.
 template <class Visit>
 void for_each_batch(const Host& host, const pb::Input& input, const Tasks& tasks, Labels labels,
-                    BadRows bad_rows, Visit visit) {
+                    BadRows bad_rows, Visit visit, Streams streams = Streams::kInFullBatches) {
   BatchMaker maker(host.disk, input, labels, bad_rows);
+  const auto visit_window = [&](const Window& window) {
+    for (uint32_t i = 0; i < window.batches(); ++i) visit(maker.make(window, i));
+  };
   for (const pb::Task& task : tasks) {
-    TaskReader reader(host, input, task, labels, kInOrder);
-    while (const auto window = reader.next()) {
-      for (uint32_t i = 0; i < window->batches(); ++i) visit(maker.make(*window, i));
+    std::optional<StreamWatch> watch;
+    std::optional<EarlyWindows> early;
+    if (streams == Streams::kAsTheyCome && !task.remote()) {
+      const auto info = host.disk.info(task.path());
+      if (info && info->kind == FileInfo::Kind::kStream)
+        early.emplace(EarlyWindows{watch.emplace(task.path()), visit_window});
     }
+    TaskReader reader(host, input, task, labels, kInOrder, {}, early ? &*early : nullptr);
+    while (const auto window = reader.next()) visit_window(*window);
   }
 }
 

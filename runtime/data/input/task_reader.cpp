@@ -9,6 +9,7 @@
 #include "runtime/data/input/parquet_tasks.hpp"
 #include "runtime/data/input/remote_files.hpp"
 #include "runtime/data/input/warn_once.hpp"
+#include "runtime/host/stream_watch.hpp"
 
 namespace troupe {
 namespace {
@@ -29,12 +30,40 @@ class CountedSource final : public Source {
   std::shared_ptr<uint64_t> total_;
 };
 
+/// Calls a function before each read. It lies below every decoder and buffer, so the function runs
+/// only when they have all run out of bytes.
+class AnnouncedSource final : public Source {
+ public:
+  AnnouncedSource(std::unique_ptr<Source> source, std::function<void()> before_read)
+      : source_(std::move(source)), before_read_(std::move(before_read)) {}
+
+  size_t read(std::span<char> buffer) override {
+    before_read_();
+    return source_->read(buffer);
+  }
+
+ private:
+  std::unique_ptr<Source> source_;
+  std::function<void()> before_read_;
+};
+
+/// Whether `lines` reach a table's first row, or already show that the table cannot be read.
+bool reaches_first_row(const pb::Input& input, Labels labels, std::string_view lines) {
+  try {
+    const auto found = find_layout(input, labels, lines);
+    return found && !trim(lines.substr(found->header_bytes)).empty();
+  } catch (const Error&) {
+    return true;
+  }
+}
+
 }  // namespace
 
 TaskReader::TaskReader(const Host& host, const pb::Input& input, pb::Task task, Labels labels,
-                       Batching batching, std::stop_token stop)
+                       Batching batching, std::stop_token stop, const EarlyWindows* early)
     : task_(std::move(task)),
       stop_(std::move(stop)),
+      early_(early),
       labels_(labels),
       parser_(input, labels),
       wants_header_(find_format(input.format()).has_header),
@@ -49,7 +78,8 @@ TaskReader::TaskReader(const Host& host, const pb::Input& input, pb::Task task, 
     return;
   }
   if (task_.begin() == 0) {
-    const std::string start = peek_bytes(source, kParquetStartBytes);
+    const std::string start =
+        (early_ != nullptr ? peek_without_waiting : peek_bytes)(source, kParquetStartBytes);
     origin_.recordio = start.starts_with(kRecordIoMagic);
     refuse_binary_formats(task_.path(), start);
     if (is_parquet(start)) {
@@ -90,11 +120,8 @@ void TaskReader::start_text(const pb::Input& input, std::unique_ptr<Source> sour
   const bool is_table = find_format(input.format()).is_table;
   if (task_.begin() == 0) source = as_utf8_lines(std::move(source), task_.path());
   if (is_table && task_.begin() == 0) {
-    std::string start = take_lines(*source, kLinesForLayout);
-    // A file that has fewer lines has ended, so its last line is whole even without a newline.
-    const bool has_ended = peek_bytes(source, 1).empty();
-    const size_t skipped = read_layout(
-        input, std::string_view(start).substr(0, has_ended ? start.size() : start.rfind('\n') + 1));
+    const auto [start, whole] = take_first_lines(input, source);
+    const size_t skipped = read_layout(input, std::string_view(start).substr(0, whole));
     number_ =
         static_cast<uint64_t>(std::ranges::count(std::string_view(start).substr(0, skipped), '\n'));
     source = std::make_unique<JoinedSource>(start.substr(skipped), std::move(source));
@@ -107,6 +134,28 @@ void TaskReader::start_text(const pb::Input& input, std::unique_ptr<Source> sour
   // Skip the rest of the line that belongs to the previous task.
   while (next_text() && lines_->is_within_line()) continue;
   origin_.task_offset = start_ + lines_->position();
+}
+
+std::pair<std::string, size_t> TaskReader::take_first_lines(const pb::Input& input,
+                                                            std::unique_ptr<Source>& source) {
+  bool has_paused = false;
+  std::string start = take_lines(*source, kLinesForLayout, [&](std::string_view text) {
+    has_paused = early_ != nullptr &&
+                 reaches_first_row(input, labels_, text.substr(0, text.rfind('\n') + 1)) &&
+                 early_->watch.has_paused();
+    return has_paused;
+  });
+  // A file that has fewer lines has ended, so its last line is whole even without a newline.
+  const bool has_ended = !has_paused &&
+                         std::cmp_less(std::ranges::count(start, '\n'), kLinesForLayout) &&
+                         peek_bytes(source, 1).empty();
+  const size_t whole = has_ended ? start.size() : start.rfind('\n') + 1;
+  return {std::move(start), whole};
+}
+
+void TaskReader::hand_over_if_paused() {
+  if (windows_.is_empty() || !early_->watch.has_paused()) return;
+  if (const auto window = windows_.take(origin_, take_file_bytes())) early_->take(*window);
 }
 
 size_t TaskReader::read_layout(const pb::Input& input, std::string_view start) {
@@ -151,6 +200,9 @@ std::unique_ptr<Source> TaskReader::open(const Host& host, const pb::Input& inpu
       std::make_unique<CountedSource>(task_.remote() ? open_remote(host, input, task_, stop_)
                                                      : host.disk.open(task_.path(), start_),
                                       unreported_bytes_);
+  if (early_ != nullptr)
+    source =
+        std::make_unique<AnnouncedSource>(std::move(source), [this] { hand_over_if_paused(); });
   if (task_.begin() > 0 || task_.has_end_record()) return source;
   if (!origin_.piped) {
     return decompress(std::move(source), task_.path(),
@@ -233,6 +285,7 @@ uint32_t TaskReader::text_bytes(const Line& line) const {
 }
 
 std::optional<Window> TaskReader::next() {
+  if (early_ != nullptr) early_->watch.renew_patience();
   while (const auto line = next_record()) {
     const uint32_t bytes = text_bytes(*line);
     if (lines_    ? windows_.add(*line, bytes, lines_->block())

@@ -5,6 +5,7 @@
 // settings, never on timing, so lost work can simply be read again. When a file is cut into several
 // tasks, each line belongs to the task in which it starts.
 
+#include <functional>
 #include <optional>
 #include <stop_token>
 
@@ -18,6 +19,15 @@
 namespace troupe {
 
 class ParquetRows;
+class StreamWatch;
+
+/// Lets the records of a stream be used as they come. Whenever `watch` says that the writer has
+/// paused, the reader gives `take` the records that it has, before it waits for more. So these
+/// windows do depend on timing, and they are not for training.
+struct EarlyWindows {
+  StreamWatch& watch;
+  std::function<void(const Window&)> take;
+};
 
 /// Reads one task. It opens the file, decompresses it, runs it through the pipe command, and finds
 /// the records in the text, RecordIO or Parquet that results. It does not parse them. Not
@@ -25,7 +35,7 @@ class ParquetRows;
 class TaskReader {
  public:
   TaskReader(const Host& host, const pb::Input& input, pb::Task task, Labels labels,
-             Batching batching, std::stop_token stop = {});
+             Batching batching, std::stop_token stop = {}, const EarlyWindows* early = nullptr);
 
   /// Returns the next window, or nothing at the end of the task. An incomplete last window is
   /// returned only once the file or the pipe command is known to have ended without an error.
@@ -47,6 +57,10 @@ class TaskReader {
   std::unique_ptr<Source> open(const Host& host, const pb::Input& input);
   void start_parquet(const Host& host, const pb::Input& input, Source* content);
   void start_text(const pb::Input& input, std::unique_ptr<Source> source);
+  /// Returns the first lines of a table, and the size of the part that is whole lines.
+  std::pair<std::string, size_t> take_first_lines(const pb::Input& input,
+                                                  std::unique_ptr<Source>& source);
+  void hand_over_if_paused();
   /// Finds the layout of a table in `start`, and returns how many of its bytes come before the
   /// rows.
   size_t read_layout(const pb::Input& input, std::string_view start);
@@ -61,6 +75,8 @@ class TaskReader {
 
   pb::Task task_;
   std::stop_token stop_;
+  /// Null unless records are used as they come. A reader that has it must not be moved.
+  const EarlyWindows* early_;
   Labels labels_;
   RowParser parser_;
   bool wants_header_;

@@ -105,6 +105,8 @@ class WindowMaker {
            lines_.size() % (batching_.batch_size * batching_.together) == 0;
   }
 
+  bool is_empty() const { return lines_.empty(); }
+
   /// Returns the current window and starts a new one. Returns nothing if the window has no records.
   std::optional<Window> take(const Origin& origin, uint64_t file_bytes) {
     if (lines_.empty()) return std::nullopt;
