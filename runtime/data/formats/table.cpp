@@ -234,9 +234,10 @@ class TableParser final : public Parser {
     const auto value = column.times ? column.times->read(without_zero_fraction(cell, delimiter_))
                                     : number_in(cell, delimiter_);
     if (!value && !is_missing(cell, Missing::kNumber)) {
-      throw Error("column {}: {} {}; if it holds names, pass --categorical", quote(column.name),
-                  quote(cell_as_text(cell)),
-                  column.times ? "is not a date or a timestamp" : kNotANumber);
+      // A model that only predicts already has its columns, and cannot take the flag.
+      throw Error("column {}: {} {}{}", quote(column.name), quote(cell_as_text(cell)),
+                  column.times ? "is not a date or a timestamp" : kNotANumber,
+                  labels_ == Labels::kIgnored ? "" : "; if it holds names, pass --categorical");
     }
     if (!column.times) return record.numbers.push_back(value.value_or(NAN));
     for (const double part : parts_of_time(value.value_or(0)))

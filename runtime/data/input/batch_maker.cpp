@@ -120,6 +120,13 @@ pb::Batch BatchMaker::make(const RowSample& sample, RowUse use) {
   return batch;
 }
 
+void BatchMaker::add(const Origin& origin, std::string_view row, pb::Batch& batch) {
+  use_ = RowUse::kScore;
+  parser_.use(origin);
+  if (const auto error = parse(row)) throw Error("{}", *error);
+  append(batch);
+}
+
 void BatchMaker::add_bad_row(const Origin& origin, const Line& line, const std::string& error,
                              pb::Batch& batch) {
   pb::BadRow& bad = *batch.add_bad_rows();

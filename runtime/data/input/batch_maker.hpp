@@ -47,6 +47,9 @@ class BatchMaker {
   pb::Batch make(const Window& window, uint32_t index, RowUse use = RowUse::kTrain);
   /// Parses all the rows of a sample into one batch, and lists its bad rows.
   pb::Batch make(const RowSample& sample, RowUse use);
+  /// Appends one row that is only scored to `batch`, or throws an Error that says what is wrong
+  /// with it.
+  void add(const Origin& origin, std::string_view row, pb::Batch& batch);
   const Schema& schema() const { return parser_.schema(); }
 
  private:
