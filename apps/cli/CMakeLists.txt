@@ -12,7 +12,7 @@ add_library(troupe_cli STATIC ${sources} ${page_files})
 troupe_expose_folder(troupe_cli)
 target_compile_definitions(troupe_cli PRIVATE TROUPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(troupe_cli PUBLIC troupe_actors
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::httplib PkgConfig::prometheus)
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::prometheus)
 
 add_executable(troupe main.cpp)
 target_link_libraries(troupe PRIVATE troupe_cli)

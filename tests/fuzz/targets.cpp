@@ -14,6 +14,7 @@
 #include "runtime/data/formats/table_layout.hpp"
 #include "runtime/data/input/read_batches.hpp"
 #include "runtime/data/input/remote_files.hpp"
+#include "runtime/http/request_reader.hpp"
 #include "runtime/job/describe_input.hpp"
 #include "runtime/job/learn_input.hpp"
 #include "runtime/job/set_field.hpp"
@@ -215,6 +216,23 @@ std::string journal_sample() {
   return entries.SerializeAsString();
 }
 
+void read_http(const std::string& bytes) {
+  const HttpLimits limits{.head_bytes = 256, .body_bytes = 256};
+  RequestReader reader(limits);
+  for (size_t at = 0; at < bytes.size();) {
+    const std::span<char> room = reader.room();
+    const size_t count = bytes.copy(room.data(), std::min(room.size(), 1 + at * at % 61), at);
+    at += count;
+    reader.add(count);
+    RequestReader::Progress progress = reader.advance();
+    for (; progress == RequestReader::Progress::kComplete; progress = reader.advance()) {
+      demand(reader.request().body.size() <= limits.body_bytes, "a body is over its limit");
+      reader.next();
+    }
+    if (progress == RequestReader::Progress::kFailed) return;
+  }
+}
+
 void read_frames(const std::string& bytes) {
   FrameReader reader;
   const std::string all = bytes.starts_with('!') ? bytes.substr(1) : greeting() + bytes;
@@ -328,6 +346,12 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
       {"zip", packed_target(ARCHIVE_FORMAT_ZIP, ARCHIVE_FILTER_NONE)},
       {"utf16", {std::string("\xff\xfex\0\r\0\x3d\xd8\0\xde\r\0", 12), read_packed}},
       {"frames", {std::string("\2\0\0\0\3\0\0\0hiabc\0\0\0\0\0\0\0\0", 21), read_frames}},
+      {"http",
+       {"POST /a%20b?c HTTP/1.1\r\nContent-Length: 2\r\nExpect: 100-continue\r\n\r\nhi"
+        "PUT http://a/b HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1;a=b\r\nc\r\n0\r\nD: "
+        "e\r\n\r\n"
+        "HEAD / HTTP/1.0\r\nConnection: keep-alive\r\n\r\n",
+        read_http}},
       {"ip_config", {"0 127.0.0.1 7000 2\n1 localhost 7002 2 # more\n", read_ips}},
       {"listing", {"far:day/*.gz\n12\t2019\tfar:day/a.gz\nfar:day/_SUCCESS\n", read_listing}},
       {"push_pull", {push_pull_sample(), serve_push_pull}},
