@@ -36,6 +36,8 @@ class File final : public Source, public Sink {
     return static_cast<size_t>(count);
   }
 
+  int descriptor() const override { return file_.get(); }
+
   void write(std::string_view bytes) override {
     while (!bytes.empty()) {
       const ssize_t count = TEMP_FAILURE_RETRY(::write(file_.get(), bytes.data(), bytes.size()));

@@ -14,6 +14,8 @@ class Source {
   virtual ~Source() = default;
   /// Reads at least one byte into a non-empty buffer, or returns 0 at the end.
   virtual size_t read(std::span<char> buffer) = 0;
+  /// Returns the descriptor of the file that the bytes come straight from, or -1 if there is none.
+  virtual int descriptor() const { return -1; }
 
   /// Reads until the buffer is full or the source ends.
   size_t fill(std::span<char> buffer) {

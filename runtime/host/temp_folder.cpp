@@ -19,11 +19,6 @@ namespace {
 
 constexpr const char* kScratchMark = ".troupe-scratch";
 
-std::string temp_root() {
-  const char* root = std::getenv("TMPDIR");
-  return root != nullptr && *root != '\0' ? root : "/tmp";
-}
-
 /// Returns the lines of a folder's mark. They name the folder, so that a copy of it is not taken
 /// for a temporary one. They also name the machine, because on a shared disk another machine's
 /// locks may not be visible. One line is enough to know the machine: a restart changes its boot id,
@@ -99,6 +94,11 @@ bool TempFolder::is_temporary(const std::string& path) {
   std::error_code error;
   return std::filesystem::exists(folder / kScratchMark, error) ||
          std::filesystem::exists(folder.parent_path() / kScratchMark, error);
+}
+
+std::string temp_root() {
+  const char* root = std::getenv("TMPDIR");
+  return root != nullptr && *root != '\0' ? root : "/tmp";
 }
 
 TempFolder::TempFolder() : path_(absolute_path(temp_root()) + "/troupe-XXXXXX") {

@@ -8,6 +8,9 @@
 
 namespace troupe {
 
+/// Returns $TMPDIR, or /tmp if that is not set.
+std::string temp_root();
+
 /// A new folder under $TMPDIR. It is removed when this object is destroyed or this process ends,
 /// even by SIGKILL. Only the end of a whole container or machine leaves it behind, for
 /// `remove_abandoned` to find. It starts out with one hidden file, its mark.

@@ -11,8 +11,6 @@
 namespace troupe {
 namespace {
 
-std::string checkpoint_folder(const std::string& state) { return join_path(state, "checkpoints"); }
-
 /// Whether a chain may take another delta. Once it is long, or its deltas are as large as its base,
 /// a new base is written instead. That bounds the time that loading takes.
 bool has_room_for_delta(const pb::TableFiles::Chain& chain) {

@@ -10,6 +10,10 @@
 
 namespace troupe {
 
+inline std::string checkpoint_folder(const std::string& state) {
+  return join_path(state, "checkpoints");
+}
+
 inline bool is_same(const pb::CheckpointName& a, const pb::CheckpointName& b) {
   return a.epoch() == b.epoch() && a.number() == b.number();
 }

@@ -99,6 +99,7 @@ std::vector<std::string> files_not_in(Disk& disk, const std::string& folder,
 }  // namespace
 
 uint32_t format_version_of(const pb::SavedModel& model) {
+  if (std::ranges::any_of(model.partitions(), &pb::SavedPartition::has_indexed)) return 4;
   if (needs_version_3(model.job())) return 3;
   const pb::Input& input = model.job().input();
   const pb::Graph& graph = model.job().graph();
@@ -290,6 +291,12 @@ std::unique_ptr<ParameterStore> load_weights(Disk& disk, const std::string& fold
       StoreSettings::of(without_optimizer_state(model.job())), OwnedPartitions(), budget);
   load_parameters(disk, folder, model, *store);
   return store;
+}
+
+uint64_t bytes_of_model(const pb::SavedModel& model) {
+  uint64_t bytes = 0;
+  for (const pb::SavedPartition& partition : model.partitions()) bytes += partition.bytes();
+  return bytes;
 }
 
 std::string model_digest(const pb::SavedModel& model) {

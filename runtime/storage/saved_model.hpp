@@ -19,7 +19,7 @@
 namespace troupe {
 
 /// The newest version of the saved model format.
-inline constexpr uint32_t kModelFormatVersion = 3;
+inline constexpr uint32_t kModelFormatVersion = 4;
 /// Returns the version that is written into a model's `__model__`. It is the oldest one whose
 /// readers would understand the model.
 uint32_t format_version_of(const pb::SavedModel& model);
@@ -79,6 +79,8 @@ std::unique_ptr<ParameterStore> load_weights(Disk& disk, const std::string& fold
                                              const pb::SavedModel& model,
                                              const Budget* budget = nullptr);
 
+/// Returns the size of the model's partition files.
+uint64_t bytes_of_model(const pb::SavedModel& model);
 /// Returns a hash of all the model's weights, in which each row is hashed with its table and key.
 std::string model_digest(const pb::SavedModel& model);
 /// Whether the folder has a model with this digest.

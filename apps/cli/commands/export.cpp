@@ -1,4 +1,3 @@
-#include <absl/cleanup/cleanup.h>
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
@@ -6,9 +5,13 @@
 
 #include <algorithm>
 
+#include "apps/cli/flags/spool_stdin.hpp"
 #include "apps/cli/jobs/check_files.hpp"
+#include "apps/cli/jobs/run_job.hpp"
 #include "apps/cli/jobs/saved_table.hpp"
 #include "apps/cli/jobs/saved_towers.hpp"
+#include "apps/cli/terminal/format_numbers.hpp"
+#include "apps/cli/terminal/json.hpp"
 #include "apps/cli/terminal/output.hpp"
 #include "apps/cli/terminal/signals.hpp"
 #include "runtime/base/little_endian.hpp"
@@ -19,7 +22,7 @@
 #include "runtime/inference/onnx.hpp"
 #include "runtime/job/resolve.hpp"
 #include "runtime/storage/copy_model.hpp"
-#include "runtime/storage/partition_file.hpp"
+#include "runtime/storage/indexed_file.hpp"
 #include "runtime/storage/remote/model_upload.hpp"
 #include "runtime/storage/saved_model.hpp"
 
@@ -238,28 +241,30 @@ void export_copy(const Arguments& arguments, const Host& host) {
   });
 }
 
-void save_for_serving(const Host& host, const std::string& source, pb::SavedModel model,
-                      const std::string& folder) {
-  Disk& disk = host.disk;
-  const auto store = load_weights(disk, source, model, host.budget);
-  model.mutable_job()->clear_optimizer();
-  model.mutable_job()->clear_dense_optimizer();
-  model.mutable_job()->mutable_optimizer()->set_name("sgd");
-  catch_signals();
-  absl::Cleanup discard = [&] { remove_unsaved_files(disk, folder); };
-  for (pb::SavedPartition& partition : *model.mutable_partitions()) {
-    partition = save_partition(disk, folder, *store, PartitionId{partition.partition()});
-    check_signals();
-  }
-  commit_model(disk, folder, model);
-  std::move(discard).Cancel();
+/// Scores the model in `folder` on the data that `asked` names, as `troupe eval` does.
+pb::Scores scores_of_model(const Arguments& arguments, const Host& host, pb::Job asked,
+                           const std::string& folder) {
+  asked.set_init_from(folder);
+  return run_here(arguments, host, without_optimizer_state(resolve_job(host, asked))).test();
+}
+
+void log_serving_size(const pb::SavedModel& before, const pb::SavedModel& after,
+                      const RoundingError& error) {
+  spdlog::info("the weights take {} with {} rows, and the model's files took {}",
+               as_size(bytes_of_model(after)), name_of(after.row_type()),
+               as_size(bytes_of_model(before)));
+  if (error.largest == 0) return;
+  spdlog::info(
+      "rounding moved the sparse weights by {:.2g}% of their size, and none by more than {:.2g}",
+      100 * std::sqrt(error.squared_errors / error.squared_weights), error.largest);
 }
 
 void export_serving(const Arguments& arguments, const Host& host) {
   Disk& disk = host.disk;
   const std::string source = arguments.text("MODEL");
   const std::string output = arguments.text("--output", "-");
-  pb::SavedModel model = read_model(disk, source);
+  const pb::RowType type = parse_row_type(arguments.text("--row-type", "float32"));
+  const pb::SavedModel model = read_model(disk, source);
   if (const auto there = disk.info(join_path(output, kManifest));
       there && there->identity == disk.info(join_path(source, kManifest)).value().identity) {
     throw UsageError(
@@ -268,7 +273,21 @@ void export_serving(const Arguments& arguments, const Host& host) {
         output);
   }
   write_model(arguments, host, [&](const std::string& folder) {
-    save_for_serving(host, source, std::move(model), folder);
+    auto weights = load_weights(disk, source, model, host.budget);
+    const pb::Job asked = spooled(disk, arguments.job());
+    // Data that cannot be scored is reported before the output is replaced.
+    const pb::Scores before =
+        arguments.has("--data") ? scores_of_model(arguments, host, asked, source) : pb::Scores();
+    catch_signals();
+    RoundingError error;
+    log_serving_size(model, save_for_serving(disk, folder, model, *weights, type, error), error);
+    weights.reset();
+    if (arguments.has("--data")) {
+      const pb::Scores after = scores_of_model(arguments, host, asked, folder);
+      print(fmt::format("before  {}\nafter   {}\n", as_line(before), as_line(after)));
+    } else if (error.largest > 0) {
+      spdlog::info("to see what that costs in score, add --data with labelled rows");
+    }
   });
 }
 
@@ -304,8 +323,10 @@ void export_tower(const ExportForm& form, const Arguments& arguments, const Host
 
 void export_model(const Arguments& arguments, const Host& host) {
   const ExportForm& form = find_by_name(kExportForms, arguments.text("--to"), "export --to");
-  if (arguments.has("--data") && arguments.text("--tower") != "users")
-    throw UsageError("--data applies only to --tower users");
+  if (arguments.has("--data") && arguments.text("--tower") != "users" && &form != &kServing)
+    throw UsageError("--data applies only to --tower users and --to serving");
+  if (arguments.has("--row-type") && &form != &kServing)
+    throw UsageError("--row-type applies only to --to serving");
   if (arguments.has("--tower")) return export_tower(form, arguments, host);
   if (!form.of_one_table &&
       (arguments.has("--table") || arguments.has("--ids") || arguments.has("--names"))) {
@@ -326,7 +347,13 @@ Command export_command() {
            {"--to", "FORM", "What to write: " + names_in(kExportForms), "", true},
            table_flag(),
            {"--tower", "NAME", "Write the vectors of a recommender's items or users, not a table"},
-           {"--data", "PATH...", "For --tower users: the users' events", "test"},
+           {"--row-type", "TYPE",
+            "For --to serving: store sparse rows as float32 (the default),\n"
+            "float16 or int8"},
+           {"--data", "PATH...",
+            "For --to serving: labelled data, to score before and after.\n"
+            "For --tower users: the users' events",
+            "test"},
            memory_flag(),
            {"--ids", "", "Write numeric ids, even if the model knows their words or names"},
            {"--names", "", "Write a CSV's categories by name, such as user_id=7, and not by id"},

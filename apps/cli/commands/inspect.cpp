@@ -5,6 +5,7 @@
 #include "apps/cli/terminal/json.hpp"
 #include "runtime/data/formats/format.hpp"
 #include "runtime/storage/partition_file.hpp"
+#include "runtime/storage/row_types.hpp"
 #include "runtime/storage/saved_model.hpp"
 
 namespace troupe::cli {
@@ -17,10 +18,12 @@ uint64_t rows_of(const pb::SavedModel& model, int table) {
   return rows;
 }
 
-uint64_t bytes_of(const pb::SavedModel& model) {
-  uint64_t bytes = 0;
-  for (const pb::SavedPartition& partition : model.partitions()) bytes += partition.bytes();
-  return bytes;
+/// Returns the type in which a table's weights are stored.
+pb::RowType type_of_table(const pb::SavedModel& model, int table) {
+  for (const pb::IndexedRows::Section& section : model.partitions(0).indexed().sections()) {
+    if (std::cmp_equal(section.table(), table)) return section.type();
+  }
+  return pb::FLOAT32;
 }
 
 /// Returns a layer's kind and settings as text, such as `pool { per_slot: true }`.
@@ -44,9 +47,10 @@ std::vector<std::pair<std::string, std::string>> roles_of(const pb::Input& input
 Json model_as_json(const pb::SavedModel& model, const Schema& schema) {
   const pb::Job& job = model.job();
   Json json{{"model", job.graph().name()},         {"format_version", format_version_of(model)},
-            {"model_digest", model_digest(model)}, {"bytes", bytes_of(model)},
+            {"model_digest", model_digest(model)}, {"bytes", bytes_of_model(model)},
             {"format", job.input().format()},      {"id_slots", schema.id_slots},
             {"float_slots", Json::object()},       {"classes", schema.classes}};
+  if (model.has_row_type()) json["row_type"] = name_of(model.row_type());
   if (job.input().has_objective()) json["objective"] = job.input().objective();
   if (job.input().has_positive_label()) json["positive_label"] = job.input().positive_label();
   if (!job.input().labels().empty()) json["labels"] = job.input().labels();
@@ -124,7 +128,7 @@ std::string model_as_text(const pb::SavedModel& model, const Schema& schema) {
   const pb::Job& job = model.job();
   std::string text =
       fmt::format("model: {}, {} on disk, digest {}, format version {}\n", job.graph().name(),
-                  as_size(bytes_of(model)), model_digest(model), format_version_of(model));
+                  as_size(bytes_of_model(model)), model_digest(model), format_version_of(model));
   text += input_as_text(job.input(), schema);
   if (job.dictionary().has_items())
     text +=
@@ -137,9 +141,11 @@ std::string model_as_text(const pb::SavedModel& model, const Schema& schema) {
   text += "\ntables:\n";
   for (int i = 0; i < model.tables_size(); ++i) {
     const pb::TableSpec& table = model.tables(i);
-    text += fmt::format("  {:<18} {:<6} {:>12} x {:<5} {:>10}\n", table.name(),
+    const pb::RowType type = type_of_table(model, i);
+    text += fmt::format("  {:<18} {:<6} {:>12} x {:<5} {:>10}{}\n", table.name(),
                         is_dense(table) ? "dense" : "sparse", with_commas(rows_of(model, i)),
-                        table.width(), as_size(rows_of(model, i) * table.width() * sizeof(float)));
+                        table.width(), as_size(rows_of(model, i) * row_bytes(type, table.width())),
+                        type == pb::FLOAT32 ? "" : " as " + name_of(type));
   }
   return text + training_as_text(model);
 }

@@ -3,6 +3,7 @@
 #include "actors/sim/cluster_scenario.hpp"
 #include "actors/sim/concurrency_scenario.hpp"
 #include "actors/sim/scale_scenario.hpp"
+#include "actors/sim/serving_scenario.hpp"
 #include "apps/cli/flags/command.hpp"
 #include "apps/cli/flags/job_flags.hpp"
 #include "apps/cli/terminal/format_numbers.hpp"
@@ -49,6 +50,19 @@ void simulate_job(const Arguments& arguments, const Host& host) {
   if (summary.has_test()) print(fmt::format("test      {}\n", as_line(summary.test())));
 }
 
+/// Runs one seed of the usual clusters. Every eighth seed goes on with a second simulation, in
+/// which a server follows a job.
+Simulation::Outcome simulate_seed(uint64_t seed) {
+  Simulation::Outcome outcome = Simulation::of(seed, cluster_scenario);
+  if (outcome.failure || seed % 8 != 0) return outcome;
+  const Simulation::Outcome served = Simulation::of(seed, serving_scenario);
+  outcome.failure = served.failure;
+  outcome.digest = mix(outcome.digest) ^ served.digest;
+  for (const auto& [kind, count] : served.faults) outcome.faults[kind] += count;
+  outcome.timeline.insert(outcome.timeline.end(), served.timeline.begin(), served.timeline.end());
+  return outcome;
+}
+
 void simulate_faults(const Arguments& arguments, const Host& host) {
   if (arguments.has("--set")) throw UsageError("--set needs --job");
   const uint64_t first = arguments.number("--seed", 1);
@@ -58,9 +72,7 @@ void simulate_faults(const Arguments& arguments, const Host& host) {
   const uint32_t seeds =
       arguments.count("--seeds", arguments.has("--seed") || sized ? 1 : 100, 1, UINT32_MAX);
   MasterWork work;
-  const auto scenario = [&](Simulation& simulation) {
-    sized ? void(work = scale_scenario(simulation, size)) : cluster_scenario(simulation);
-  };
+  const auto at_scale = [&](Simulation& simulation) { work = scale_scenario(simulation, size); };
   const bool whole = arguments.has("--timeline");
   std::vector<uint64_t> failed;
   std::map<std::string, uint64_t> by_kind;
@@ -68,7 +80,8 @@ void simulate_faults(const Arguments& arguments, const Host& host) {
   uint64_t digest = 0;
   Time said = host.clock.now();
   for (uint32_t i = 0; i < seeds; ++i) {
-    const Simulation::Outcome outcome = Simulation::of(first + i, scenario);
+    const Simulation::Outcome outcome =
+        sized ? Simulation::of(first + i, at_scale) : simulate_seed(first + i);
     digest = mix(digest) ^ outcome.digest;
     for (const auto& [kind, count] : outcome.faults) {
       by_kind[kind] += count;

@@ -46,6 +46,7 @@ def _choices() -> dict[str, list[str]]:
         "--quotes": ["double", "backslash", "none"],
         "--delimiter": ["tab"],
         "--pipe": ["xzcat"],
+        "--row-type": ["float32", "float16", "int8"],
         "--tower": ["items", "users"],
         "--to": ["tsv", "npy", "word2vec", "counts", "onnx", "serving", "copy"],
     }

@@ -13,13 +13,13 @@ constexpr const char* kPlanKey = "job/plan";
 /// share it.
 constexpr const char* kDictionaryKey = "job/dictionary";
 
+}  // namespace
+
 bool has_trained(const pb::Checkpoint* checkpoint) {
   if (checkpoint == nullptr) return false;
   const pb::Progress& progress = checkpoint->progress();
   return progress.summary().records_trained() + progress.metrics().records() > 0;
 }
-
-}  // namespace
 
 JobRecord::JobRecord(Ledger& ledger) : ledger_(ledger) {
   ledger.get(kRecordKey, record_);

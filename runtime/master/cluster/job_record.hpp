@@ -55,6 +55,9 @@ class JobRecord {
   bool fallen_back_ = false;
 };
 
+/// Whether there is a checkpoint, and its job had trained on any record by then.
+bool has_trained(const pb::Checkpoint* checkpoint);
+
 /// Frees the state folder of a master that was started for one job. Call it once the user has the
 /// result: until then, the same command gives that result again and trains nothing twice.
 void close_job(Disk& disk, const std::string& state);

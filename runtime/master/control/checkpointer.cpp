@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "runtime/master/control/publisher.hpp"
 #include "runtime/params/exchange/run_name.hpp"
 
 namespace troupe {
@@ -86,6 +87,7 @@ void Checkpointer::commit(pb::Checkpoint checkpoint) {
     spdlog::debug("checkpoint {} is committed: {}", taken_,
                   describe(record_.checkpoint()->progress()));
     epoch_.membership.health.note_checkpoint(*record_.checkpoint());
+    publish_to_servers(epoch_.context, record_);
     busy_ = false;
     running_.inputs().limit_train_tasks(train_tasks_);
     prune();

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "runtime/master/control/publisher.hpp"
 #include "runtime/storage/checkpoint.hpp"
 #include "runtime/storage/saved_model.hpp"
 
@@ -298,6 +299,7 @@ void JobScheduler::end_job(pb::Summary summary) {
   const bool cancelled = std::exchange(cancelled_, false);
   if (!std::exchange(recorded_, false)) return tell_followers(0, summary);
 
+  if (!summary.has_failure()) publish_to_servers(context_, summary);
   const auto lock = context_.ledger->together();
   JobRecord& record = *membership_.record;
   summary.set_recoveries(record.recoveries());

@@ -168,8 +168,8 @@ TEST_CASE_FIXTURE(Saving, "damage anywhere in a model is found and the file is n
 
 TEST_CASE_FIXTURE(Saving, "a model of a later format is refused") {
   save(trained);
-  disk.files["model/__model__"][12] = 4;
-  CHECK(error_of([&] { digest_on_disk(); }) == Has{"format version 4"});
+  disk.files["model/__model__"][12] = 5;
+  CHECK(error_of([&] { digest_on_disk(); }) == Has{"format version 5"});
 }
 
 TEST_CASE_FIXTURE(Saving, "weights that are not finite are never saved") {
