@@ -55,12 +55,18 @@ std::string OnnxSequences::attention(const pb::Layer& layer, const OnnxValue& in
                               graph_.integers({(number + 1) * heads}), graph_.integers({2})}),
         axes);
   };
-  const std::string scores =
+  std::string scores =
       graph_.with("Div", graph_.node("MatMul", {part(0, {0, 2, 1, 3}), part(1, {0, 2, 3, 1})}),
                   std::sqrt(static_cast<float>(head_width)));
   std::string visible = graph_.transpose(input.present, {0, 2, 1});
+  const std::string age = ages(input);
+  if (const float penalty = layer.attention().distance_penalty(); penalty != 0) {
+    const std::string distances =
+        graph_.node("Abs", {graph_.node("Sub", {graph_.transpose(age, {0, 2, 1}), age})});
+    scores =
+        graph_.node("Sub", {scores, graph_.unsqueeze(graph_.with("Mul", distances, penalty), 1)});
+  }
   if (layer.attention().causal()) {
-    const std::string age = ages(input);
     const std::string is_no_later =
         graph_.node("GreaterOrEqual", {graph_.transpose(age, {0, 2, 1}), age});
     visible = graph_.node("Mul", {visible, graph_.as_floats(is_no_later)});

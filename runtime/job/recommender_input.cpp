@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include <bit>
+#include <cmath>
 
 #include "runtime/base/error.hpp"
 #include "runtime/data/formats/row_parser.hpp"
@@ -11,12 +11,10 @@
 namespace troupe {
 namespace {
 
-/// Calls `visit(history, item)` with the ids of each good row of the sample.
+/// Calls `visit(record)` for each good row of the sample.
 template <class Visit>
-void for_each_history(const pb::Input& input, const RowSample& sample, Visit visit) {
-  RowParser parser(input, Labels::kIgnored);
-  const Schema& schema = parser.schema();
-  if (!schema.history_slot || !schema.item_slot) return;
+void for_each_sampled(const pb::Input& input, Labels labels, const RowSample& sample, Visit visit) {
+  RowParser parser(input, labels);
   Record record;
   for (const RowSample::Row& row : sample.rows) {
     parser.use(sample.origins[row.origin]);
@@ -26,8 +24,35 @@ void for_each_history(const pb::Input& input, const RowSample& sample, Visit vis
       // The row is bad, and training will report it.
       continue;
     }
-    visit(record.ids_in(*schema.history_slot), record.ids_in(*schema.item_slot));
+    visit(record);
   }
+}
+
+/// Calls `visit(history, item)` with the ids of each good row of the sample.
+template <class Visit>
+void for_each_history(const pb::Input& input, const RowSample& sample, Visit visit) {
+  const Schema schema = schema_of(input);
+  if (!schema.history_slot || !schema.item_slot) return;
+  for_each_sampled(input, Labels::kIgnored, sample, [&](const Record& record) {
+    visit(record.ids_in(*schema.history_slot), record.ids_in(*schema.item_slot));
+  });
+}
+
+/// Estimates how many items come before a user's last one, on average.
+double usual_history_length(pb::Input input, const RowSample& sample) {
+  const auto rows = static_cast<double>(sample.rows.size());
+  if (input.has_history()) {
+    size_t items = 0;
+    for_each_history(input, sample, [&](auto history, auto /*item*/) { items += history.size(); });
+    return static_cast<double>(items) / rows;
+  }
+  input.set_group(input.user());
+  absl::flat_hash_set<uint64_t> users{0};
+  for_each_sampled(input, Labels::kRequired, sample,
+                   [&](const Record& record) { users.insert(record.group); });
+  // A sample has only its share of each user's other events.
+  return (rows / static_cast<double>(users.size()) - 1) * static_cast<double>(sample.rows_in_all) /
+         rows;
 }
 
 /// Returns how often a stretch of four items occurs in the sample's histories, on average. It is
@@ -107,21 +132,30 @@ void warn_of_foreign_histories(const pb::Input& input, const RowSample& sample) 
 }
 
 void suit_to_events(const RowSample& sample, const pb::Job& given, pb::Job& job) {
-  // A large log needs few passes, and a small one needs small batches to get enough updates.
   constexpr double kMostEventsToTrain = 50e6;
-  constexpr uint64_t kEventsForFullBatch = 131'072;
-  const uint64_t rows = std::max<uint64_t>(sample.rows_in_all, 1);
+  constexpr double kFewestUpdatesInPass = 16;
+  if (sample.rows.empty()) return;
+  const LossNeeds needs(job.graph());
+  const auto rows = static_cast<double>(sample.rows_in_all);
   if (!given.has_passes()) {
-    double passes = std::min<double>(job.passes(), kMostEventsToTrain / static_cast<double>(rows));
-    if (LossNeeds(job.graph()).every_position && job.input().has_history())
+    double passes = std::min<double>(job.passes(), kMostEventsToTrain / rows);
+    if (needs.every_position && job.input().has_history())
       passes /= repeats_in(job.input(), sample);
     job.set_passes(
         std::min(job.passes(), std::max(static_cast<uint32_t>(std::lround(passes)), 2U)));
   }
-  if (!given.has_batch_size() && rows < kEventsForFullBatch) {
-    const auto halvings = std::bit_width(kEventsForFullBatch / rows) / 2;
-    job.set_batch_size(std::max(job.batch_size() >> halvings, std::min(job.batch_size(), 8U)));
+  if (given.has_batch_size()) return;
+  double size = job.batch_size();
+  double records = rows;
+  if (needs.every_position && needs.history_length > 0) {
+    // The graph's batch size is for whole histories. Shorter ones need more to have as many events.
+    const double length =
+        std::clamp<double>(usual_history_length(job.input(), sample), 1, needs.history_length);
+    size *= needs.history_length / length;
+    if (job.input().builds_history()) records /= length;
   }
+  job.set_batch_size(
+      static_cast<uint32_t>(std::min(size, std::max(records / kFewestUpdatesInPass, 8.0))));
 }
 
 }  // namespace troupe

@@ -50,12 +50,15 @@ HWY_INLINE void spread_over_rows(const float* vector, const float* weights, size
 /// Writes the softmax of a query's scaled scores for the first `count` keys. It works on whole
 /// vectors, so `weights` needs room for `whole_vectors(count)` floats.
 HWY_INLINE void weigh_keys(const float* query, InputView keys, size_t count, float scale,
-                           float* weights) {
+                           size_t own_row, float penalty, float* weights) {
   const Widest d;
   const size_t lanes = hn::Lanes(d);
   const size_t padded = whole_vectors(count);
   hn::StoreU(hn::Set(d, -1e30F), d, weights + padded - lanes);
   dot_with_rows(query, keys, count, weights);
+  const float unscaled = penalty / scale;
+  for (size_t key = 0; key < count && penalty != 0; ++key)
+    weights[key] -= unscaled * std::abs(static_cast<float>(own_row) - static_cast<float>(key));
   auto peak = hn::LoadU(d, weights);
   for (size_t at = lanes; at < padded; at += lanes)
     peak = hn::Max(peak, hn::LoadU(d, weights + at));
@@ -72,18 +75,19 @@ HWY_INLINE void weigh_keys(const float* query, InputView keys, size_t count, flo
     hn::StoreU(hn::Div(hn::LoadU(d, weights + at), total), d, weights + at);
 }
 
-void attend(const AttentionHead<const float>& head, bool causal, OutputView output,
+void attend(const AttentionHead<const float>& head, AttentionReach reach, OutputView output,
             Floats& scratch) {
   const float scale = 1 / std::sqrt(static_cast<float>(output.columns));
   scratch.resize(whole_vectors(output.rows));
   for (size_t row = 0; row < output.rows; ++row) {
-    const size_t seen = causal ? row + 1 : output.rows;
-    weigh_keys(&head.queries.at(row, 0), head.keys, seen, scale, scratch.data());
+    const size_t seen = reach.causal ? row + 1 : output.rows;
+    weigh_keys(&head.queries.at(row, 0), head.keys, seen, scale, row, reach.distance_penalty,
+               scratch.data());
     mix_rows(scratch.data(), head.values, seen, &output.at(row, 0), Write::kOver);
   }
 }
 
-void attend_backward(const AttentionHead<const float>& head, bool causal,
+void attend_backward(const AttentionHead<const float>& head, AttentionReach reach,
                      InputView output_gradients, const AttentionHead<float>& gradients,
                      Floats& scratch) {
   const size_t length = output_gradients.rows;
@@ -92,10 +96,10 @@ void attend_backward(const AttentionHead<const float>& head, bool causal,
   float* weights = scratch.data();
   float* slopes = weights + whole_vectors(length);
   for (size_t row = 0; row < length; ++row) {
-    const size_t seen = causal ? row + 1 : length;
+    const size_t seen = reach.causal ? row + 1 : length;
     const float* query = &head.queries.at(row, 0);
     const float* gradient = &output_gradients.at(row, 0);
-    weigh_keys(query, head.keys, seen, scale, weights);
+    weigh_keys(query, head.keys, seen, scale, row, reach.distance_penalty, weights);
     dot_with_rows(gradient, head.values, seen, slopes);
     spread_over_rows(gradient, weights, seen, gradients.values);
     const float mean = dot_of(weights, slopes, seen);
@@ -115,15 +119,15 @@ namespace troupe {
 HWY_EXPORT(attend);
 HWY_EXPORT(attend_backward);
 
-void attend(const AttentionHead<const float>& head, bool causal, OutputView output,
+void attend(const AttentionHead<const float>& head, AttentionReach reach, OutputView output,
             Floats& scratch) {
-  HWY_DYNAMIC_DISPATCH(attend)(head, causal, output, scratch);
+  HWY_DYNAMIC_DISPATCH(attend)(head, reach, output, scratch);
 }
 
-void attend_backward(const AttentionHead<const float>& head, bool causal,
+void attend_backward(const AttentionHead<const float>& head, AttentionReach reach,
                      InputView output_gradients, const AttentionHead<float>& gradients,
                      Floats& scratch) {
-  HWY_DYNAMIC_DISPATCH(attend_backward)(head, causal, output_gradients, gradients, scratch);
+  HWY_DYNAMIC_DISPATCH(attend_backward)(head, reach, output_gradients, gradients, scratch);
 }
 
 }  // namespace troupe

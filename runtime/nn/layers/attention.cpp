@@ -11,14 +11,14 @@ class SelfAttention final : public Layer {
  public:
   SelfAttention(const pb::Attention& settings, Matrix& input, Matrix& output)
       : head_width_(output.width / settings.heads()),
-        causal_(settings.causal()),
+        reach_{settings.causal(), settings.distance_penalty()},
         input_(input),
         output_(output) {}
 
   void forward(const Step& /*step*/) override {
     const OutputView output = output_.start_forward(input_.records);
     for_each_head([&](size_t row, size_t column, size_t length) {
-      attend(head_of(input_.value(), row, column, length), causal_,
+      attend(head_of(input_.value(), row, column, length), reach_,
              output.part(row, column, length, head_width_), scratch_);
     });
   }
@@ -26,7 +26,7 @@ class SelfAttention final : public Layer {
   void backward(const Step& /*step*/) override {
     const OutputView sums = input_.gradient_sums();
     for_each_head([&](size_t row, size_t column, size_t length) {
-      attend_backward(head_of(input_.value(), row, column, length), causal_,
+      attend_backward(head_of(input_.value(), row, column, length), reach_,
                       output_.gradient().part(row, column, length, head_width_),
                       head_of(sums, row, column, length), scratch_);
     });
@@ -51,7 +51,7 @@ class SelfAttention final : public Layer {
   }
 
   size_t head_width_;
-  bool causal_;
+  AttentionReach reach_;
   Matrix& input_;
   Matrix& output_;
   Floats scratch_;
@@ -66,6 +66,7 @@ void wire_attention(Wiring& wiring) {
     throw Error("its input has width {}, which does not divide into {} heads", input.width,
                 settings.heads());
   }
+  require_within("distance_penalty", settings.distance_penalty(), 0, 100);
   Matrix& projected = wire_dense(wiring, input, 3 * input.width, pb::LINEAR, "qkv.");
   Matrix& mixed = wiring.make_like(input, input.width, true);
   wiring.add<SelfAttention>(settings, projected, mixed);

@@ -130,7 +130,7 @@ def retrieval(twin):
     return item_loss(
         users / twin.setting("temperature"),
         [row["item"] for row in ROWS],
-        lambda names: functional.normalize(twin.items("items", names)),
+        lambda names: functional.normalize(twin.items("embedding", names)),
     )
 
 
