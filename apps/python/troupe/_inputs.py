@@ -13,7 +13,7 @@ from ._description import Description
 from ._scratch import ScratchFolder
 from .errors import UsageError
 
-_PREFIX = "troupe-input-"
+PREFIX = "troupe-input-"
 # The arguments that take data, and the word by which messages tell them apart.
 _ROLES = {"train": "", "data": "", "test": "test ", "valid": "validation ", "past": "past "}
 
@@ -169,7 +169,7 @@ def with_files(
     model = describe_model()
     if "train" in held and model is None and options.get("format") is None:
         options["format"] = held["train"].format
-    scratch = ScratchFolder(_PREFIX)
+    scratch = ScratchFolder(PREFIX)
     stack.callback(scratch.remove)
     for keyword, rows in held.items():
         path = options[keyword] = f"{scratch.path}/{rows.noun.replace(' ', '-')}"
@@ -190,7 +190,7 @@ def with_files(
 
 def without_paths(message: str) -> str:
     """Names the data in place of its temporary file, and a row's position in place of a line."""
-    if _PREFIX not in message:
+    if PREFIX not in message:
         return message
 
     def name(match: re.Match[str]) -> str:
@@ -199,6 +199,6 @@ def without_paths(message: str) -> str:
         text = f"the {noun}" if os.path.exists(match["path"]) else f"another {noun}"
         return text + (f", row {int(match['row']) - 1} (counting from 0)" if match["row"] else "")
 
-    folder = re.escape(os.path.join(tempfile.gettempdir(), "")) + rf"(?:troupe-\w+/)?{_PREFIX}"
+    folder = re.escape(os.path.join(tempfile.gettempdir(), "")) + rf"(?:troupe-\w+/)?{PREFIX}"
     row = r"(?:(?::|, row |, record )(?P<row>\d+))?"
     return re.sub(rf"(?P<path>{folder}\w+/(?P<noun>[a-z-]+)){row}", name, message)

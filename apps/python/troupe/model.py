@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from . import _native
 from ._arguments import Path, ids_of
 from ._calls import Call, calling
 from ._description import Description
+from ._dict_rows import are_dicts, as_json_lines
 from ._inputs import holds_rows
 from ._model_files import read_files, read_history, write_files
 from ._remote_models import copy_model, is_remote
@@ -139,11 +140,14 @@ class Model:
         vars(twin).update(vars(self))
         return twin
 
-    def predict(self, data: Data, *, dtype: DTypeLike = None, **flags: object) -> NDArray[Any]:
+    def predict(self, data: Data, *, dtype: DTypeLike = None, **flags: object) -> Any:
         """Returns a probability or score for each record, or a column for each of `classes`.
 
         A model that was trained with `labels` gives a column for each of them.
         The array is float32 unless `dtype` is float64, which keeps the digits of large numbers.
+
+        `data` may also be a list of dicts, each of which is a row whose absent columns are missing.
+        A single dict gives just its own number, or its own row of numbers.
         """
         for name in {"keep", "top_k", "output", "json"} & flags.keys():
             raise UsageError(f"predict returns an array, so it does not take the argument {name}")
@@ -151,9 +155,15 @@ class Model:
             raise UsageError(f"predict cannot return {np.dtype(dtype)}\n  pass float32 or float64")
         is_precise = dtype is not None and np.dtype(dtype) == np.float64
         loaded = self._loaded
-        with self._calling("predict", "predict", data, flags) as call:
+        is_one_row = isinstance(data, Mapping)
+        with ExitStack() as stack:
+            if are_dicts(data):
+                data = stack.enter_context(as_json_lines(data, self._described))
+                flags = {"pipe": ""} | flags
+            call = stack.enter_context(self._calling("predict", "predict", data, flags))
             scores = loaded.predict(call.flags, is_precise, call.display)
         scores = scores[:, 0] if scores.shape[1] == 1 and not self.labels else scores
+        scores = scores[0] if is_one_row else scores
         centre, spread = self._described.target
         if is_precise:
             return centre + spread * scores.astype(np.float64)
