@@ -37,6 +37,16 @@ TEST_CASE_FIXTURE(Workspace, "the commands of the page on recommenders run") {
   CHECK(lines("cat top-ten.tsv").size() == 20'000);
 }
 
+TEST_CASE_FIXTURE(Workspace, "the commands of the page on serving run") {
+  // The page's ports may be in use on the usual address.
+  output("sed s/127.0.0.1/" + own_loopback_host() + R"(/g "$SOURCE/docs/serving.md" > page.md)");
+  const std::string printed = output("export no_proxy='*' SOURCE=$PWD; " + commands_of("page.md"));
+  CHECK(printed == Has{R"({"predictions":[0.)"});
+  CHECK(printed == Has{R"({"error":"row 2)"});
+  CHECK(printed == Has{R"({"recommendations":[[{"item":"camp-)"});
+  CHECK(printed == Has{R"({"neighbours":[[{"word":"item=)"});
+}
+
 TEST_CASE_FIXTURE(Workspace, "the commands of the page on table files run") {
   CHECK(output(commands_of("docs/table-files.md")) == Has{"rows          3\n"});
 }

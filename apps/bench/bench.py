@@ -17,6 +17,7 @@ import reading
 import recommenders
 import recovery
 import scale
+import serving
 import soak
 import speed
 import tables
@@ -69,6 +70,8 @@ BENCHMARKS: dict[str, Callable[[Setting], Iterator[Line]]] = {
         scale.master,
         scale.thousand,
         soak.soak,
+        serving.serve,
+        serving.serve_soak,
     )
 }
 
@@ -85,6 +88,9 @@ def main() -> int:
         metavar="FOLDER",
         help="the build folder of the last release, for the rows that compare with it",
     )
+    parser.add_argument(
+        "--soak-minutes", type=float, default=10, help="the length of serve_soak (default: 10)"
+    )
     args = parser.parse_args()
     if args.rounds < 1 or not set(args.names) <= set(BENCHMARKS):
         parser.error(f"choose from {', '.join(BENCHMARKS)}, with at least one round")
@@ -94,7 +100,8 @@ def main() -> int:
 
     all_met = True
     with tempfile.TemporaryDirectory() as folder:
-        bench = Setting(find_or_generate(Path(folder)), Path(folder), args.rounds, released)
+        inputs = find_or_generate(Path(folder))
+        bench = Setting(inputs, Path(folder), args.rounds, released, args.soak_minutes)
         print("Data: Criteo and IMDB" if bench.inputs.real else "Data: generated (no TROUPE_DATA)")
         print("\n| Name | Work | Measured | Target | |\n|---|---|---|---|---|")
         for name in args.names or BENCHMARKS:

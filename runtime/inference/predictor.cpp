@@ -17,8 +17,13 @@ Predictor::Predictor(const pb::Job& job, ParameterStore& store, size_t top_k)
           job, [&store](Exchange& exchange) { store.pull(exchange, Unseen::kZeros); }, top_k) {}
 
 Predictor::Predictor(const pb::Job& job, Fill fill, size_t top_k)
+    : Predictor(job, std::make_shared<Vocabulary>(job.dictionary(), job.graph()), std::move(fill),
+                top_k) {}
+
+Predictor::Predictor(const pb::Job& job, std::shared_ptr<const Vocabulary> vocabulary, Fill fill,
+                     size_t top_k)
     : schema_(schema_of(job.input())),
-      network_(job.graph(), schema_, std::make_shared<Vocabulary>(job.dictionary(), job.graph())),
+      network_(job.graph(), schema_, std::move(vocabulary)),
       fill_(std::move(fill)),
       top_k_(std::min(top_k, schema_.classes.size())),
       names_classes_(!schema_.classes.empty() && !job.input().has_positive_label()) {
@@ -38,11 +43,15 @@ Predictor::Predictor(const pb::Job& job, Fill fill, size_t top_k)
       quote(job.graph().name()));
 }
 
-const Matrix& Predictor::scores(const pb::Batch& batch) {
+const Matrix& Predictor::unchecked_scores(const pb::Batch& batch) {
   [[maybe_unused]] const FlushDenormals flush;
   Stopwatch no_watch;
   fill_(network_.bind(batch, Purpose::kPredict, no_watch));
-  const Matrix& probabilities = network_.forward(no_watch).predictions;
+  return network_.forward(no_watch).predictions;
+}
+
+const Matrix& Predictor::scores(const pb::Batch& batch) {
+  const Matrix& probabilities = unchecked_scores(batch);
   if (std::ranges::any_of(probabilities.values, [](float p) { return std::isnan(p); })) {
     throw Error("a prediction is NaN: the input has values too large for this model");
   }
@@ -62,16 +71,21 @@ std::string Predictor::predict(const pb::Batch& batch) {
     if (record == batch.records()) return text;
     if (kept != batch.kept().end()) text += *kept++;
     standard_ != nullptr
-        ? append_precisely(standard_->values[record], text)
+        ? append_precisely(record, text)
         : append_line({&probabilities.values[record * probabilities.width], probabilities.width},
                       text);
   }
 }
 
-void Predictor::append_precisely(float standard, std::string& text) const {
+double Predictor::precise_score(size_t record) const {
+  const NumberScale& scale = schema_.target.value();
+  return scale.centre + scale.spread * standard_->values[record];
+}
+
+void Predictor::append_precisely(size_t record, std::string& text) const {
   const NumberScale& scale = schema_.target.value();
   const int digits = 7 + static_cast<int>(std::log10(std::abs(scale.centre) / scale.spread));
-  fmt::format_to(std::back_inserter(text), "{:.{}g}\n", scale.centre + scale.spread * standard,
+  fmt::format_to(std::back_inserter(text), "{:.{}g}\n", precise_score(record),
                  std::min(digits, 17));
 }
 

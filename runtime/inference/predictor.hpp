@@ -23,19 +23,29 @@ class Predictor {
   /// For a classifier, each line of predictions shows the `top_k` most likely labels.
   Predictor(const pb::Job& job, Fill fill, size_t top_k);
   Predictor(const pb::Job& job, ParameterStore& store, size_t top_k);
+  /// `vocabulary` is that of `job`. Threads can share it.
+  Predictor(const pb::Job& job, std::shared_ptr<const Vocabulary> vocabulary, Fill fill,
+            size_t top_k);
 
   /// Returns the network, which holds each layer's values for the last batch.
   const Network& network() const { return network_; }
+  Network& network() { return network_; }
+  /// Whether the model is a regression whose predictions have more digits than a float can hold.
+  bool is_precise() const { return standard_ != nullptr; }
+  /// Returns such a model's prediction for a record of the last batch.
+  double precise_score(size_t record) const;
   /// Returns a row for each record: the probability of yes, a probability for each class, a
   /// score, or a prediction for each of several labels.
   const Matrix& scores(const pb::Batch& batch);
+  /// Does the same, but does not throw if a score is NaN.
+  const Matrix& unchecked_scores(const pb::Batch& batch);
   /// Returns one line for each record. A bad row gets a line with no prediction, so that the output
   /// lines up with the input.
   std::string predict(const pb::Batch& batch);
 
  private:
   /// Appends a regression's prediction with all the digits that a float would lose.
-  void append_precisely(float standard, std::string& text) const;
+  void append_precisely(size_t record, std::string& text) const;
   void append_line(std::span<const float> probabilities, std::string& text);
 
   Schema schema_;

@@ -11,7 +11,6 @@
 #include "runtime/nn/losses/triple_queries.hpp"
 
 namespace troupe {
-namespace {
 
 std::string as_utf8(std::string_view bytes) {
   std::string text;
@@ -26,8 +25,6 @@ std::string as_utf8(std::string_view bytes) {
   }
   return text;
 }
-
-}  // namespace
 
 std::vector<RowView> rows_in_key_order(ParameterStore& store, size_t table) {
   const Table& own = store.tables().all[table];

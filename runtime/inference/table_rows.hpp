@@ -38,6 +38,9 @@ class SortedRows {
 /// and among them the most often trained comes first.
 SortedRows::PlaceOf commonest_first(const pb::Dictionary& dictionary);
 
+/// Returns `bytes` with each one that is not valid UTF-8 escaped, as in \xe9.
+std::string as_utf8(std::string_view bytes);
+
 /// Maps a model's ids back to the words and names that they stand for. The job must outlive it.
 class KeyNames {
  public:

@@ -28,6 +28,7 @@ class Towers {
   Towers(const pb::Job& job, std::shared_ptr<const Vocabulary> vocabulary, Predictor::Fill fill);
 
   const Schema& schema() const { return schema_; }
+  const Network& network() const { return network_; }
   const ItemCatalogue& catalogue() const { return vocabulary_->items(); }
 
   /// Computes the vectors of all items, in the order of the catalogue.

@@ -116,6 +116,8 @@ struct Step {
   float sgd_rate = 0;
   /// The numbers that the dense layers multiply.
   Operands operands = Operands::kFloat32;
+  /// Whether the records have much in common, so that it pays to compute that part once.
+  bool has_alike_records = false;
 
   float importance(size_t record) const {
     return batch.importances().empty() ? 1 : batch.importances().data()[record];

@@ -20,7 +20,8 @@ Network::Network(const pb::Graph& graph, const Schema& schema,
 }
 
 Step Network::step(const pb::Batch& batch) {
-  if (purpose_ != Purpose::kTrain) return {batch, batch.records(), exchange_, purpose_, 0};
+  if (purpose_ != Purpose::kTrain)
+    return {batch, batch.records(), exchange_, purpose_, 0, Operands::kFloat32, has_alike_records_};
   const float sgd_rate = settings_.sgd_rate * batch_->rate_factor();
   return {batch, batch.records(), exchange_, purpose_, sgd_rate, settings_.operands};
 }

@@ -45,6 +45,9 @@ class Network {
   Exchange& bind(const pb::Batch& batch, Purpose purpose, Stopwatch& watch);
   const Outcome& forward(Stopwatch& watch);
   void backward(Stopwatch& watch);
+  /// Says whether the next batches to predict are single records, or records that share many
+  /// features. The fully connected layers then compute what is shared once.
+  void expect_alike_records(bool alike) { has_alike_records_ = alike; }
   /// Counts each key's occurrences in records labelled 1, into the exchange's `clicks`.
   void count_clicks();
 
@@ -89,6 +92,7 @@ class Network {
   std::optional<uint32_t> stage_;
   /// Whether the item tower's output still holds this stage's vectors of all the items.
   bool has_all_items_ = false;
+  bool has_alike_records_ = false;
 };
 
 /// Returns the tables that a graph has for this input. The input must already hold what the scan

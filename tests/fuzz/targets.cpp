@@ -25,6 +25,9 @@
 #include "runtime/kv/kv_journal.hpp"
 #include "runtime/net/framing.hpp"
 #include "runtime/params/remote/shard_server.hpp"
+#include "runtime/serving/request_batcher.hpp"
+#include "runtime/serving/v1_request.hpp"
+#include "runtime/serving/v2_request.hpp"
 #include "runtime/storage/partition_file.hpp"
 #include "runtime/storage/saved_model.hpp"
 #include "tests/fixtures/fake_host.hpp"
@@ -298,6 +301,62 @@ void read_settings(const std::string& bytes) {
   }
 }
 
+/// Reads a request for a model of a table, and then for a model of lines. It is bad only if both
+/// refuse it.
+void batch_request(const std::function<void(RequestRows&)>& read) {
+  const auto batch_for = [&](const char* settings) {
+    pb::Input input;
+    parse_text(settings, "settings", input);
+    RequestBatcher batcher(input_for_requests(input));
+    read(batcher.rows());
+    size_t records = 0;
+    batcher.for_each_batch([&](const pb::Batch& batch) {
+      records += batch.records();
+      demand(std::ranges::is_sorted(batch.ends()) &&
+                 std::cmp_equal(*batch.ends().rbegin(), batch.ids_size()),
+             "the slots do not cover the ids");
+      demand(std::ranges::all_of(batch.floats(), [](float value) { return !std::isinf(value); }),
+             "a value is infinite");
+    });
+    demand(records == batcher.rows().size(), "a row is lost");
+  };
+  try {
+    batch_for(R"(format: "csv" cross: "city:tags" columns { name: "city" } columns { name: "tags" }
+                 columns { name: "user.age" kind: NUMERIC } columns { name: "day" kind: TIME }
+                 columns { name: "note" kind: TEXT })");
+  } catch (const Error&) {
+    batch_for(R"(format: "libsvm")");
+  }
+}
+
+void read_predict_request(const std::string& bytes) {
+  batch_request([&](RequestRows& rows) { read_v1_request(bytes, rows); });
+}
+
+/// The request's JSON ends at the first line break, and its binary tensors start there.
+void read_infer_request(const std::string& bytes) {
+  batch_request([&](RequestRows& rows) {
+    read_v2_request(bytes, std::min(bytes.find('\n'), bytes.size()), rows);
+  });
+}
+
+constexpr const char* kPredictSample =
+    R"({"context":{"city":"Ly\u00f6n"},"top_k":3,"instances":[{"tags":["a",2,null],)"
+    R"("user":{"age":4.5},"day":"2024-03-09","x":[{}]},{"line":"1 2:1","note":"a b"}]})";
+constexpr const char* kColumnsSample =
+    R"({"inputs":{"city":"Lyon","tags":[["a"],"b"],"user":{"age":[NaN,"3"]},"line":["1","0"]}})";
+
+std::string infer_sample() {
+  std::string body =
+      R"({"id":"7","inputs":[{"name":"tags","shape":[2,2],"datatype":"INT8","data":[[1,2],[3,4]]},)"
+      R"({"name":"user.age","shape":[2],"datatype":"FP16","parameters":{"binary_data_size":4}},)"
+      R"({"name":"city","shape":[1],"datatype":"BYTES","parameters":{"binary_data_size":8}}],)"
+      R"("outputs":[{"name":"predictions","parameters":{"binary_data":true}}]})"
+      "\nABC";
+  append_sized(body, "Lyon");
+  return body;
+}
+
 }  // namespace
 
 const std::map<std::string, FuzzTarget>& fuzz_targets() {
@@ -354,6 +413,9 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
         read_http}},
       {"ip_config", {"0 127.0.0.1 7000 2\n1 localhost 7002 2 # more\n", read_ips}},
       {"listing", {"far:day/*.gz\n12\t2019\tfar:day/a.gz\nfar:day/_SUCCESS\n", read_listing}},
+      {"predict_request", {kPredictSample, read_predict_request}},
+      {"predict_columns", {kColumnsSample, read_predict_request}},
+      {"infer_request", {infer_sample(), read_infer_request}},
       {"push_pull", {push_pull_sample(), serve_push_pull}},
       {"recordio", {packed_sample(), read_recordio}},
       {"settings",

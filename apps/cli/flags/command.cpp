@@ -123,18 +123,20 @@ void Command::operator()(const Arguments& arguments) const {
   const std::jthread watcher = limit && lacks_budget ? watch_memory(*limit) : std::jthread();
   const InterruptionCheck interruption(check_signals);
   refuse_remote_paths(flags, arguments, machine.host);
-  if (!arguments.has("MODEL")) return run(arguments, machine.host);
+  // A command that takes several models opens them itself.
+  const auto model_flag = std::ranges::find(flags, "MODEL", &Flag::name);
+  if (!arguments.has("MODEL") || model_flag->takes_several()) return run(arguments, machine.host);
   const OpenedModel model(machine.host, arguments.text("MODEL"), arguments.job().input(),
                           OpenedModel::Use::kLoadHere);
   run(arguments, model.host());
 }
 
 std::vector<Command> all_commands() {
-  return {train_command(),     eval_command(),     predict_command(), explain_command(),
-          recommend_command(), inspect_command(),  export_command(),  neighbours_command(),
-          check_command(),     generate_command(), node_command(),    launch_command(),
-          status_command(),    cancel_command(),   stop_command(),    resize_command(),
-          simulate_command(),  convert_command(),  download_command()};
+  return {train_command(),      eval_command(),     predict_command(),  explain_command(),
+          recommend_command(),  serve_command(),    inspect_command(),  export_command(),
+          neighbours_command(), check_command(),    generate_command(), node_command(),
+          launch_command(),     status_command(),   cancel_command(),   stop_command(),
+          resize_command(),     simulate_command(), convert_command(),  download_command()};
 }
 
 Flags with_input_flags(Flags first) {

@@ -77,6 +77,7 @@ Command eval_command();
 Command predict_command();
 Command explain_command();
 Command recommend_command();
+Command serve_command();
 Command inspect_command();
 Command export_command();
 Command neighbours_command();

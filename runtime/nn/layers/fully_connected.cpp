@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "runtime/base/error.hpp"
+#include "runtime/kernels/alike_rows.hpp"
 #include "runtime/kernels/elementwise.hpp"
 #include "runtime/kernels/products.hpp"
 #include "runtime/nn/layers/kinds.hpp"
@@ -15,8 +16,10 @@ class FullyConnected final : public Layer {
       : function_(function), weights_(weights), bias_(bias), input_(input), output_(output) {}
 
   void forward(const Step& step) override {
-    multiply(input_.value(), weights(step), output_.start_forward(input_.records), Write::kOver,
-             step.operands);
+    const OutputView sums = output_.start_forward(input_.records);
+    step.has_alike_records
+        ? multiply_alike_rows(input_.value(), weights(step), sums)
+        : multiply(input_.value(), weights(step), sums, Write::kOver, step.operands);
     activate(function_, output_.values, {step.exchange[bias_].matrix, output_.width});
   }
 

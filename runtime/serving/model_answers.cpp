@@ -1,0 +1,182 @@
+#include "runtime/serving/model_answers.hpp"
+
+#include <fmt/compile.h>
+
+#include "runtime/base/parse_numbers.hpp"
+#include "runtime/inference/neighbours.hpp"
+#include "runtime/serving/json_text.hpp"
+#include "runtime/serving/v1_request.hpp"
+#include "runtime/serving/v2_request.hpp"
+
+namespace troupe {
+namespace {
+
+constexpr const char* kJsonSizeHeader = "Inference-Header-Content-Length";
+
+ModelKit& kit_of(const ModelCall& call) { return *PreparedVersion::of(call.version).kit; }
+
+ModelKit::Loan scorer_for(const ModelCall& call, ModelKit::Use use) {
+  ModelKit& kit = kit_of(call);
+  if (kit.use() == use) return kit.borrow();
+  throw Error(
+      "model {} {}\n  use /v1/models/{}:{}", quote(call.name),
+      use == ModelKit::Use::kPredict ? "gives no score for a row" : "does not rank items for users",
+      call.name, kit.route());
+}
+
+std::span<const double> counted_predictions(const ModelCall& call, Scorer& scorer) {
+  const std::span<const double> predictions = scorer.predict(call.version);
+  call.metrics.add_values(kit_of(call), scorer.rows().size(), scorer.counts());
+  return predictions;
+}
+
+/// Appends a JSON array. If `width` is above 1, it holds arrays of that many predictions.
+void append_predictions(std::span<const double> predictions, size_t width, bool is_precise,
+                        std::string& text) {
+  text += '[';
+  for (size_t i = 0; i < predictions.size(); ++i) {
+    if (i > 0) text += ',';
+    if (width > 1 && i % width == 0) text += '[';
+    NumberText digits;
+    text.append(digits.data(),
+                is_precise ? fmt::format_to(digits.data(), FMT_COMPILE("{}"), predictions[i])
+                           : fmt::format_to(digits.data(), FMT_COMPILE("{}"),
+                                            static_cast<float>(predictions[i])));
+    if (width > 1 && (i + 1) % width == 0) text += ']';
+  }
+  text += ']';
+}
+
+/// Ends a JSON object that has at least one field.
+HttpResponse with_version(const ModelCall& call, std::string text) {
+  text.append(R"(,"model_version":")").append(call.version.name).append("\"}\n");
+  return {.body = std::move(text)};
+}
+
+size_t json_size_of(const HttpRequest& request) {
+  const auto header = request.header(kJsonSizeHeader);
+  if (!header) return request.body.size();
+  if (const auto size = parse_id(trim(*header))) return *size;
+  throw Error("{} must be a whole number", kJsonSizeHeader);
+}
+
+NeighbourSearch::Rows rows_of_table(const ModelVersion& version, size_t table) {
+  return [&version, table](const NeighbourSearch::Visit& visit) {
+    try {
+      const pb::TableSpec& spec = version.shape->tables[table];
+      if (!is_dense(spec)) return version.for_each_row(table, visit);
+      Exchange exchange(version.shape->tables.size());
+      version.fill(exchange);
+      for (uint64_t row = 0; row < spec.rows(); ++row)
+        visit(row, {exchange[table].matrix + row * spec.width(), spec.width()});
+    } catch (const Error& error) {
+      throw DamagedModel(error.what());
+    }
+  };
+}
+
+}  // namespace
+
+HttpResponse answer_predict(const ModelCall& call) {
+  const ModelKit::Loan scorer = scorer_for(call, ModelKit::Use::kPredict);
+  const V1Request request = read_v1_request(call.request.body, scorer->rows());
+  const std::span<const double> predictions = counted_predictions(call, *scorer);
+  std::string text;
+  text.reserve(96 + 13 * predictions.size());
+  text += request.is_columnar ? R"({"outputs":)" : R"({"predictions":)";
+  append_predictions(predictions, scorer->width(), scorer->is_precise(), text);
+  text += kit_of(call).output_names();
+  return with_version(call, std::move(text));
+}
+
+HttpResponse answer_infer(const ModelCall& call) {
+  const ModelKit::Loan scorer = scorer_for(call, ModelKit::Use::kPredict);
+  const V2Request request =
+      read_v2_request(call.request.body, json_size_of(call.request), scorer->rows());
+  const std::span<const double> predictions = counted_predictions(call, *scorer);
+  const bool is_precise = scorer->is_precise();
+  std::string text = fmt::format(
+      R"({{"model_name":{},"model_version":"{}",{}"outputs":[{{"name":"{}","datatype":"{}","shape":[{}{}],)",
+      json_string(call.name), call.version.name,
+      request.id ? fmt::format(R"("id":{},)", json_string(*request.id)) : "", kV2Output,
+      is_precise ? "FP64" : "FP32", scorer->rows().size(),
+      scorer->width() > 1 ? fmt::format(",{}", scorer->width()) : "");
+  if (!request.wants_binary) {
+    append_predictions(predictions, 1, is_precise, text += R"("data":)");
+    text += "}]}\n";
+    return {.body = std::move(text)};
+  }
+  text += fmt::format(R"("parameters":{{"binary_data_size":{}}}}}]}})",
+                      predictions.size() * (is_precise ? sizeof(double) : sizeof(float)));
+  HttpResponse response{.content_type = "application/octet-stream",
+                        .headers = {{kJsonSizeHeader, std::to_string(text.size())}},
+                        .body = std::move(text)};
+  for (const double value : predictions) {
+    is_precise ? append_number(response.body, value)
+               : append_number(response.body, static_cast<float>(value));
+  }
+  return response;
+}
+
+HttpResponse answer_recommend(const ModelCall& call) {
+  const ModelKit::Loan scorer = scorer_for(call, ModelKit::Use::kRecommend);
+  const V1Request request = read_v1_request(call.request.body, scorer->rows());
+  if (scorer->rows().size() * request.top_k > RequestLimits::kResults)
+    throw Error(R"(the rows times "top_k" may be at most {})", RequestLimits::kResults);
+  const std::vector<Ranking> rankings = scorer->recommend(
+      call.version, PreparedVersion::of(call.version).search.value(), request.top_k);
+  call.metrics.add_values(kit_of(call), rankings.size(), scorer->counts());
+  const pb::Items& items = call.version.shape->job.dictionary().items();
+  const auto as_item = [&](const ScoredItem& found) {
+    return fmt::format(R"({{"item":{},"score":{}}})",
+                       json_string(items.names(static_cast<int>(found.item))), found.score);
+  };
+  const auto as_list = [&](const Ranking& ranking) { return json_array(ranking, as_item); };
+  return with_version(call, R"({"recommendations":)" + json_array(rankings, as_list));
+}
+
+HttpResponse answer_neighbours(const ModelCall& call) {
+  RequestRows words;
+  const V1Request request = read_v1_request(call.request.body, words);
+  if (words.size() > RequestLimits::kWords)
+    throw Error("a request for neighbours may have at most {} words", RequestLimits::kWords);
+  const ModelShape& shape = *call.version.shape;
+  const size_t table = choose_table(shape.tables, request.table, R"("table")");
+  const NeighbourSearch search(shape.job, shape.tables[table], kit_of(call).key_names(),
+                               rows_of_table(call.version, table));
+  std::vector<std::vector<Neighbour>> found(words.size());
+  for (size_t row = 0; row < found.size(); ++row) {
+    try {
+      found[row] = search.nearest(std::string(words.line(row)), request.top_k);
+    } catch (const Error& error) {
+      throw Error("{}: {}", RequestRows::name_of(row), error.what());
+    }
+  }
+  const auto as_word = [&](const Neighbour& near) {
+    return fmt::format(R"({{"word":{},"cosine":{}}})", json_string(search.word_of(near.key)),
+                       std::isfinite(near.cosine) ? near.cosine : 0);
+  };
+  const auto as_list = [&](const auto& nearest) { return json_array(nearest, as_word); };
+  return with_version(call, R"({"neighbours":)" + json_array(found, as_list));
+}
+
+HttpResponse answer_status(const ModelCall& call) {
+  return with_version(
+      call,
+      fmt::format(
+          R"({{"name":{},"ready":true,{},"model_version_status":[{{"version":"{}","state":"AVAILABLE"}}])",
+          json_string(call.name), kit_of(call).v1_description(), call.version.name));
+}
+
+HttpResponse answer_metadata(const ModelCall& call) {
+  return {.body = fmt::format(R"({{"name":{},"versions":["{}"],"platform":"troupe",{}}})"
+                              "\n",
+                              json_string(call.name), call.version.name,
+                              kit_of(call).v2_description())};
+}
+
+HttpResponse answer_ready(const ModelCall& call) {
+  return with_version(call, fmt::format(R"({{"name":{},"ready":true)", json_string(call.name)));
+}
+
+}  // namespace troupe

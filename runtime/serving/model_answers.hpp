@@ -1,0 +1,29 @@
+#pragma once
+
+// Each function here answers one kind of request with one version of a model. It throws an Error
+// for a bad request, and DamagedModel if the weights cannot be read.
+
+#include "runtime/http/http_message.hpp"
+#include "runtime/serving/model_kit.hpp"
+#include "runtime/serving/serving_metrics.hpp"
+
+namespace troupe {
+
+struct ModelCall {
+  const HttpRequest& request;
+  std::string_view name;
+  const ModelVersion& version;
+  ModelMetrics& metrics;
+};
+
+HttpResponse answer_predict(const ModelCall& call);
+HttpResponse answer_infer(const ModelCall& call);
+HttpResponse answer_recommend(const ModelCall& call);
+HttpResponse answer_neighbours(const ModelCall& call);
+/// Describes the model as KServe and TensorFlow Serving do, and names its columns.
+HttpResponse answer_status(const ModelCall& call);
+/// Describes the model as the Open Inference Protocol does.
+HttpResponse answer_metadata(const ModelCall& call);
+HttpResponse answer_ready(const ModelCall& call);
+
+}  // namespace troupe
