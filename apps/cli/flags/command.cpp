@@ -132,11 +132,12 @@ void Command::operator()(const Arguments& arguments) const {
 }
 
 std::vector<Command> all_commands() {
-  return {train_command(),      eval_command(),     predict_command(),  explain_command(),
-          recommend_command(),  serve_command(),    inspect_command(),  export_command(),
-          neighbours_command(), check_command(),    generate_command(), node_command(),
-          launch_command(),     status_command(),   cancel_command(),   stop_command(),
-          resize_command(),     simulate_command(), convert_command(),  download_command()};
+  return {train_command(),     eval_command(),       predict_command(),  explain_command(),
+          recommend_command(), serve_command(),      rollback_command(), inspect_command(),
+          export_command(),    neighbours_command(), check_command(),    generate_command(),
+          node_command(),      launch_command(),     status_command(),   cancel_command(),
+          stop_command(),      resize_command(),     simulate_command(), convert_command(),
+          download_command()};
 }
 
 Flags with_input_flags(Flags first) {

@@ -78,6 +78,7 @@ Command predict_command();
 Command explain_command();
 Command recommend_command();
 Command serve_command();
+Command rollback_command();
 Command inspect_command();
 Command export_command();
 Command neighbours_command();

@@ -5,6 +5,7 @@
 #include "runtime/host/interruption.hpp"
 #include "runtime/serving/models/load_version.hpp"
 #include "runtime/serving/models/served_weights.hpp"
+#include "runtime/storage/model_versions.hpp"
 #include "runtime/storage/publication.hpp"
 #include "runtime/storage/saved_model.hpp"
 
@@ -30,8 +31,12 @@ std::optional<ModelWatcher::Stamp> ModelWatcher::stamp_of(const std::string& pat
 }
 
 ModelWatcher::Stamps ModelWatcher::stamps() const {
-  return {stamp_of(join_path(source_.folder, kManifest)),
-          source_.state.empty() ? std::nullopt : stamp_of(publication_path(source_.state))};
+  Stamps now{stamp_of(join_path(source_.folder, kManifest)),
+             source_.state.empty() ? std::nullopt : stamp_of(publication_path(source_.state))};
+  // A job closes the gate before its first checkpoint, so the gate is looked at last.
+  now.only_saved = !source_.state.empty() && follows_only_saved(host_.disk, source_.folder);
+  if (now.only_saved) now.publication.reset();
+  return now;
 }
 
 uint64_t ModelWatcher::hash_of_folder() const {
@@ -90,7 +95,7 @@ void ModelWatcher::update(const Stamps& now) {
   if (now.model && (!published_at_ || now.model->written > *published_at_))
     return serve_model(*now.model);
   if (!now.publication) {
-    if (now.model && !serves_checkpoint) return serve_model(*now.model);
+    if (now.model && (!serves_checkpoint || now.only_saved)) return serve_model(*now.model);
     if (!current) spdlog::info("waiting for a model in {}", source_.folder);
     return;
   }

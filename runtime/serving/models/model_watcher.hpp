@@ -37,6 +37,9 @@ class ModelWatcher {
   struct Stamps {
     std::optional<Stamp> model;
     std::optional<Stamp> publication;
+    /// Whether checkpoints must not be served, because a stream's job validates its models or one
+    /// of its versions is pinned. `publication` is then empty.
+    bool only_saved = false;
     bool operator==(const Stamps&) const = default;
   };
 
