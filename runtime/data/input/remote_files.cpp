@@ -295,6 +295,30 @@ RemoteListing run_listing(const Host& host, const pb::Input& input, const PipeCo
   }
 }
 
+/// The data files that a path or glob refers to.
+struct RemoteMatches {
+  RemoteFiles files;
+  /// Whether anything was listed, even if it is not data.
+  bool exists = false;
+  std::string errors;
+};
+
+RemoteMatches match_remote(const Host& host, const pb::Input& input, const std::string& path) {
+  RemoteMatches matches;
+  const auto add = [&](const std::string& pattern) {
+    const RemoteListing listing =
+        run_listing(host, input, list_command_for(input, pattern), pattern);
+    matches.exists = matches.exists || !listing.lines.empty();
+    matches.errors = listing.errors;
+    matches.files.merge(files_in_listing(listing.lines, pattern));
+  };
+  const std::vector<std::string> patterns = expand_braces(path);
+  for (const std::string& pattern : patterns) add(pattern);
+  // The braces may be part of a file's name.
+  if (matches.files.empty() && patterns[0] != path) add(path);
+  return matches;
+}
+
 }  // namespace
 
 void choose_storage(Disk& disk, const Paths& paths, pb::Input& input) {
@@ -322,22 +346,13 @@ Tasks parse_listing(std::string_view listing, const std::string& path) {
 }
 
 Tasks list_remote(const Host& host, const pb::Input& input, const std::string& path) {
-  RemoteFiles files;
-  bool exists = false;
-  std::string errors;
-  const auto add = [&](const std::string& pattern) {
-    const RemoteListing listing =
-        run_listing(host, input, list_command_for(input, pattern), pattern);
-    exists = exists || !listing.lines.empty();
-    errors = listing.errors;
-    files.merge(files_in_listing(listing.lines, pattern));
-  };
-  const std::vector<std::string> patterns = expand_braces(path);
-  for (const std::string& pattern : patterns) add(pattern);
-  // The braces may be part of a file's name.
-  if (files.empty() && patterns[0] != path) add(path);
-  if (!exists) throw not_found(path, errors);
-  return as_tasks(files, path);
+  const RemoteMatches matches = match_remote(host, input, path);
+  if (!matches.exists) throw not_found(path, matches.errors);
+  return as_tasks(matches.files, path);
+}
+
+RemoteFiles list_remote_if_any(const Host& host, const pb::Input& input, const std::string& path) {
+  return match_remote(host, input, path).files;
 }
 
 RemoteFiles list_everything(const Host& host, const pb::Input& input, const std::string& path) {

@@ -27,6 +27,8 @@ Tasks parse_listing(std::string_view listing, const std::string& path);
 
 /// Remote files by their paths or names.
 using RemoteFiles = std::map<std::string, pb::Task>;
+/// Lists like `list_remote`, but returns no files if the path has none or does not exist.
+RemoteFiles list_remote_if_any(const Host& host, const pb::Input& input, const std::string& path);
 /// Returns every file at or below `path`, whether it is data or not. `path` is not a pattern.
 RemoteFiles list_everything(const Host& host, const pb::Input& input, const std::string& path);
 

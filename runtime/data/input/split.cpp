@@ -11,6 +11,7 @@
 #include "runtime/data/input/files.hpp"
 #include "runtime/data/input/parquet_tasks.hpp"
 #include "runtime/data/input/remote_files.hpp"
+#include "runtime/data/input/split_file.hpp"
 #include "runtime/data/input/task_reader.hpp"
 
 namespace troupe {
@@ -31,6 +32,8 @@ void add_task(const pb::Task& task, Tasks& tasks) {
   }
   *tasks.Add() = task;
 }
+
+}  // namespace
 
 void split_file(const Host& host, const pb::Input& input, TaskSize limit, pb::Task file,
                 Tasks& tasks) {
@@ -66,8 +69,6 @@ void split_file(const Host& host, const pb::Input& input, TaskSize limit, pb::Ta
     add_task(file, tasks);
   }
 }
-
-}  // namespace
 
 Tasks whole_files(Disk& disk, const Paths& paths, Listing listing) {
   const bool warns = listing == Listing::kWithWarnings;
