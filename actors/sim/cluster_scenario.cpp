@@ -3,6 +3,7 @@
 #include "actors/sim/job_workload.hpp"
 #include "actors/sim/kv_workload.hpp"
 #include "actors/sim/sim_node.hpp"
+#include "actors/sim/stream_workload.hpp"
 #include "runtime/net/link.hpp"
 #include "runtime/net/node_info.hpp"
 #include "runtime/sim/no_room.hpp"
@@ -18,13 +19,14 @@ const NoRoom kNoRoom;
 /// to troupe clusters.
 class SimCluster {
  public:
-  explicit SimCluster(Simulation& simulation)
+  enum class Training : uint8_t { kFixedFiles, kStream };
+
+  SimCluster(Simulation& simulation, Training training)
       : simulation_(simulation),
         keeps_state_(!one_in(8)),
         one_job_(one_in(4)),
         shards_(std::make_shared<uint32_t>(1 + simulation.random().below(kMaxSimulatedShards))),
-        job_(std::make_shared<JobWorkload>(simulation, !one_job_)) {
-    if (!keeps_state_) job_->expect_no_state();
+        job_(draw_workload(training)) {
     if (keeps_state_ && one_in(3)) kv_ = std::make_shared<KvWorkload>(simulation, master_);
     own_folders_ = one_in(3);
     add_nodes();
@@ -34,12 +36,23 @@ class SimCluster {
   }
 
   void run() {
-    simulation_.run([&] { return job_->is_done() && (!kv_ || kv_->is_done()); });
+    simulation_.run([&] {
+      job_->observe();
+      return job_->is_done() && (!kv_ || kv_->is_done());
+    });
     job_->check();
   }
 
  private:
   bool one_in(uint32_t times) { return simulation_.random().below(times) == 0; }
+
+  std::shared_ptr<Workload> draw_workload(Training training) {
+    if (training == Training::kStream)
+      return std::make_shared<StreamWorkload>(simulation_, keeps_state_);
+    const auto jobs = std::make_shared<JobWorkload>(simulation_, !one_job_);
+    if (!keeps_state_) jobs->expect_no_state();
+    return jobs;
+  }
 
   void add_node(const std::string& name, const std::vector<pb::Role>& roles, uint32_t rank = 0) {
     NodeSettings settings;
@@ -153,12 +166,18 @@ class SimCluster {
   bool own_folders_ = false;
   bool reshards_ = false;
   std::shared_ptr<uint32_t> shards_;
-  std::shared_ptr<JobWorkload> job_;
+  std::shared_ptr<Workload> job_;
   std::shared_ptr<KvWorkload> kv_;
 };
 
 }  // namespace
 
-void cluster_scenario(Simulation& simulation) { SimCluster(simulation).run(); }
+void cluster_scenario(Simulation& simulation) {
+  SimCluster(simulation, SimCluster::Training::kFixedFiles).run();
+}
+
+void stream_scenario(Simulation& simulation) {
+  SimCluster(simulation, SimCluster::Training::kStream).run();
+}
 
 }  // namespace troupe

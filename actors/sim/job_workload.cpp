@@ -4,11 +4,8 @@
 
 #include "actors/node/node.hpp"
 #include "runtime/base/mode.hpp"
-#include "runtime/job/plan.hpp"
-#include "runtime/job/resolve.hpp"
 #include "runtime/job/stages/stages.hpp"
 #include "runtime/job/text_format.hpp"
-#include "runtime/net/link.hpp"
 #include "runtime/sim/sim_disk.hpp"
 #include "runtime/storage/saved_model.hpp"
 
@@ -18,9 +15,6 @@ namespace {
 constexpr uint32_t kTestRecords = 30;
 constexpr uint64_t kFirstBroughtId = 1000;
 constexpr const char* kUnreadableFile = "train/unreadable";
-constexpr const char* kSimulatedFeed = R"(multi_slot_desc {
-  slots { name: "words" type: "uint64" is_used: true }
-  slots { name: "label" type: "uint64" is_used: true } })";
 
 bool mentions(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
@@ -32,12 +26,12 @@ JobWorkload::JobWorkload(Simulation& simulation, const pb::Job& job, uint32_t fi
                          uint32_t rows_each)
     : simulation_(simulation) {
   for (uint32_t file = 0; file < files; ++file) add_file(rows_each);
-  brought_rows_ = draw_rows(1, kFirstBroughtId);
+  brought_rows_ = draw_rows(simulation_.random(), 1, kFirstBroughtId);
   add_plan(job);
 }
 
 void JobWorkload::add_file(uint32_t records) {
-  const Rows rows = draw_rows(records, 0);
+  const SimulatedRows rows = draw_rows(simulation_.random(), records, 0);
   files_[fmt::format("train/{}", files_.size())] = rows.text;
   train_.records += rows.records;
   for (const auto& [id, count] : rows.counts) train_.counts[id] += count;
@@ -48,15 +42,16 @@ void JobWorkload::add_plan(pb::Job job) {
   job.add_test("test");
   job.set_output("model");
   job.mutable_input()->set_feed_file("feed");
-  files_.insert({{"feed", kSimulatedFeed}, {"test", draw_rows(kTestRecords, 0).text}});
+  files_.insert(
+      {{"feed", kSimulatedFeed}, {"test", draw_rows(simulation_.random(), kTestRecords, 0).text}});
   MemoryDisk& disk = simulation_.disk();
   disk.files = files_;
+  const pb::Job& resolved = plans_.emplace_back(plan_on(disk, job)).job();
+  if (!files_.contains(kBroughtFile)) return;
   World calm(0);
   SharedFiles none;
   SimDisk shell(calm, none, nullptr);
   const Host host{disk, shell, calm};
-  const pb::Job& resolved = plans_.emplace_back(make_plan(host, resolve_job(host, job))).job();
-  if (!files_.contains(kBroughtFile)) return;
   Paths brought;
   brought.Add(kBroughtFile);
   brought_tasks_ = split_into_tasks(host, resolved.input(), brought, TaskSize::of(resolved));
@@ -67,7 +62,7 @@ JobWorkload::JobWorkload(Simulation& simulation, bool may_continue) : simulation
   for (uint32_t file = 1 + random.below(3); file > 0; --file) add_file(20 + random.below(60));
   pb::Job job = draw_job();
   brought_ = parse_mode(job.mode()) != Mode::kSync && job.valid().empty() && random.below(5) == 0;
-  brought_rows_ = draw_rows(20, kFirstBroughtId);
+  brought_rows_ = draw_rows(simulation_.random(), 20, kFirstBroughtId);
   files_[kBroughtFile] = brought_rows_.text;
   if (job.max_failed_tasks() > 0) files_[kUnreadableFile] = "1 5 1 0\n";
   add_plan(job);
@@ -85,22 +80,6 @@ JobWorkload::JobWorkload(Simulation& simulation, bool may_continue) : simulation
     simulation_.check(!mentions(line, "be loaded") || mentions(line, kInjected) || damaged_,
                       "the ledger named a checkpoint that is not whole");
   });
-}
-
-JobWorkload::Rows JobWorkload::draw_rows(uint32_t count, uint64_t first_id) {
-  Random& random = simulation_.random();
-  Rows rows;
-  for (; rows.records < count; ++rows.records) {
-    const uint32_t ids = 1 + random.below(4);
-    rows.text += std::to_string(ids);
-    for (uint32_t i = 0; i < ids; ++i) {
-      const uint64_t id = first_id + random.below(1 + random.below(200));
-      ++rows.counts[id];
-      rows.text += fmt::format(" {}", id);
-    }
-    rows.text += fmt::format(" 1 {}\n", rows.records % 2);
-  }
-  return rows;
 }
 
 pb::Job JobWorkload::draw_job() {
@@ -150,18 +129,9 @@ void JobWorkload::submit(const Machine& machine, const Address& master, uint64_t
   pb::Submit request;
   *request.mutable_plan() = plans_[summaries_.size()];
   request.set_token(token);
-  const auto link = Link::dial(machine.transport, master);
-  link->call(request, [=, this](const Arrival& reply) {
-    link->connection().close();
-    if (!reply.hangup) {
-      pb::Summary summary;
-      reply.refusal ? summary.set_failure(reply.refusal->message) : reply.parse(summary);
-      hear(summary);
-    }
-    machine.after(Seconds(0.05), [=, this, again = reply.hangup.has_value()] {
-      submit(machine, master, again ? token : simulation_.random().next());
-    });
-  });
+  submit_plan(
+      simulation_, machine, master, request, [this](const pb::Summary& summary) { hear(summary); },
+      [=, this](uint64_t next) { submit(machine, master, next); });
 }
 
 void JobWorkload::hear(const pb::Summary& summary) {
@@ -171,33 +141,23 @@ void JobWorkload::hear(const pb::Summary& summary) {
   given_up_ = (damaged_ && mentions(why, "no checkpoint can be loaded")) ||
               (!keeps_state_ && second_has_failed_ && mentions(why, "hold no finished job"));
   second_has_failed_ = !summaries_.empty();
-  simulation_.check(given_up_ || mentions(why, kInjected) || mentions(why, "gave up after") ||
-                        mentions(why, "a trainer gets nothing"),
+  simulation_.check(given_up_ || is_failure_by_faults(why),
                     "a job failed that should have gone on: " + why);
 }
 
 uint64_t JobWorkload::check_counts(const std::string& folder, uint64_t passes) const {
-  MemoryDisk& disk = simulation_.disk();
-  Counts saved;
-  load_weights(disk, folder, read_model(disk, folder))->with_each([&](const Partition& partition) {
-    partition.for_each_row(0, [&](const RowView& row) { saved[row.key] = row.count; });
-  });
+  const IdCounts saved = trained_counts(simulation_.disk(), folder);
   // A worker that joins late adds its file only to the remaining passes, so the number of times
   // that it was trained has to be read from the model.
   const auto& [some_id, some_count] = *brought_rows_.counts.begin();
   const uint64_t brought = saved.contains(some_id) ? saved.at(some_id) / some_count : 0;
   simulation_.check(brought <= passes, folder + " has trained the brought file too often");
-  Counts wanted;
+  IdCounts wanted;
   for (const auto& [id, count] : train_.counts) wanted[id] = count * passes;
   for (const auto& [id, count] : brought_rows_.counts) {
     if (brought > 0) wanted[id] = count * brought;
   }
-  for (const auto& [id, count] : wanted) {
-    if (saved[id] == count) continue;
-    throw Error("{} has trained id {} {} times, and the input says {}", folder, id, saved[id],
-                count);
-  }
-  simulation_.check(saved == wanted, folder + " has ids that are not in the input");
+  require_counts(folder, saved, wanted);
   return brought;
 }
 

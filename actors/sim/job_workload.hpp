@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/sim/simulation.hpp"
+#include "actors/sim/workload.hpp"
 #include "messages/cluster.pb.h"
 #include "runtime/data/input/split.hpp"
 
@@ -8,7 +8,7 @@ namespace troupe {
 
 /// Generates training jobs and their input from the seed, submits them as a user would, and checks
 /// the models that they save.
-class JobWorkload : public std::enable_shared_from_this<JobWorkload> {
+class JobWorkload final : public Workload, public std::enable_shared_from_this<JobWorkload> {
  public:
   /// The file that a worker must add to the job if `has_brought_file()` is true.
   static constexpr const char* kBroughtFile = "brought";
@@ -23,33 +23,22 @@ class JobWorkload : public std::enable_shared_from_this<JobWorkload> {
   /// job before it, so a second job may fail for good.
   void expect_no_state() { keeps_state_ = false; }
 
-  bool has_brought_file() const { return brought_; }
-  bool may_skip_tasks() const { return plans_[0].job().max_failed_tasks() > 0; }
-  bool uses_cache() const { return plans_[0].job().cache(); }
+  bool has_brought_file() const override { return brought_; }
+  bool may_skip_tasks() const override { return plans_[0].job().max_failed_tasks() > 0; }
+  bool uses_cache() const override { return plans_[0].job().cache(); }
 
-  /// Returns a program that submits the jobs one after another. It submits a job again if an
-  /// injected fault has made it fail.
-  Program user(const Address& master);
-  bool is_done() const { return given_up_ || summaries_.size() == plans_.size(); }
-  /// Says that a checkpoint was damaged on purpose. A job may then fail for good, provided that it
-  /// gives that as its reason.
-  void excuse_damage() { damaged_ = true; }
+  /// The user submits the jobs one after another.
+  Program user(const Address& master) override;
+  bool is_done() const override { return given_up_ || summaries_.size() == plans_.size(); }
+  void excuse_damage() override { damaged_ = true; }
   /// Checks the saved models against counts made from the input. In sync mode it also checks that
   /// the model equals, bit for bit, one trained without faults.
-  void check() const;
+  void check() const override;
 
  private:
-  using Counts = std::map<uint64_t, uint64_t>;
-  struct Rows {
-    std::string text;
-    Counts counts;
-    uint64_t records = 0;
-  };
-
   JobWorkload(Simulation& simulation, std::vector<pb::Plan> plans)
       : simulation_(simulation), plans_(std::move(plans)) {}
 
-  Rows draw_rows(uint32_t count, uint64_t first_id);
   void add_file(uint32_t records);
   pb::Job draw_job();
   void add_plan(pb::Job job);
@@ -58,16 +47,16 @@ class JobWorkload : public std::enable_shared_from_this<JobWorkload> {
   /// Checks each id's count in the model in `folder`. Returns how many times the worker's own file
   /// was trained.
   uint64_t check_counts(const std::string& folder, uint64_t passes) const;
-  /// Returns the digest of the model that the same jobs give in one process with no faults.
   /// Counts the groups of `dense_every` runs in one reading of `tasks`, from their lines.
   uint64_t count_groups(const pb::Job& job, const Tasks& tasks) const;
   /// Checks that the job's model got one dense update for each group of runs.
   void check_dense_updates(const pb::Plan& plan, uint64_t passes, uint64_t brought) const;
+  /// Returns the digest of the model that the same jobs give in one process with no faults.
   std::string calm_digest() const;
 
   Simulation& simulation_;
-  Rows train_;
-  Rows brought_rows_;
+  SimulatedRows train_;
+  SimulatedRows brought_rows_;
   Tasks brought_tasks_;
   bool brought_ = false;
   std::map<std::string, std::string> files_;

@@ -21,10 +21,14 @@ constexpr size_t kLinesShown = 80;
 
 /// Trains the job in --job on simulated trainers, and prints its scores and how busy they were.
 void simulate_job(const Arguments& arguments, const Host& host) {
+  if (arguments.has("--streams"))
+    throw UsageError("--streams makes its own jobs\n  leave out --job");
   if (arguments.has("--seeds") || arguments.has("--timeline"))
     throw UsageError("--job simulates one seed with no faults\n  leave out --seeds and --timeline");
   const pb::Job job = job_of(arguments, host, asked_job(arguments, host.disk)).value();
   require_training_files(job);
+  if (job.has_stream())
+    throw UsageError("a simulated job has fixed files\n  leave `stream` out of the job");
   if (job.cache()) throw UsageError("a simulated job has no cache\n  leave `cache` out of the job");
   const uint32_t trainers = arguments.count("--trainers", 10, 1, 1024);
   const uint32_t shards = arguments.count("--shards", 0, 1, 1024);
@@ -67,6 +71,11 @@ void simulate_faults(const Arguments& arguments, const Host& host) {
   if (arguments.has("--set")) throw UsageError("--set needs --job");
   const uint64_t first = arguments.number("--seed", 1);
   const bool sized = arguments.has("--trainers") || arguments.has("--shards");
+  const bool streams = arguments.has("--streams");
+  if (streams && sized)
+    throw UsageError(
+        "with --streams, the seed chooses the cluster\n  leave out --trainers and --shards");
+  const char* replay_with = sized ? ", with the same size" : streams ? " --streams" : "";
   const ClusterSize size{arguments.count("--trainers", 10, 1, 4096),
                          arguments.count("--shards", 2, 1, 1024)};
   const uint32_t seeds =
@@ -80,8 +89,9 @@ void simulate_faults(const Arguments& arguments, const Host& host) {
   uint64_t digest = 0;
   Time said = host.clock.now();
   for (uint32_t i = 0; i < seeds; ++i) {
-    const Simulation::Outcome outcome =
-        sized ? Simulation::of(first + i, at_scale) : simulate_seed(first + i);
+    const Simulation::Outcome outcome = sized     ? Simulation::of(first + i, at_scale)
+                                        : streams ? Simulation::of(first + i, stream_scenario)
+                                                  : simulate_seed(first + i);
     digest = mix(digest) ^ outcome.digest;
     for (const auto& [kind, count] : outcome.faults) {
       by_kind[kind] += count;
@@ -91,7 +101,7 @@ void simulate_faults(const Arguments& arguments, const Host& host) {
       failed.push_back(outcome.seed);
       const size_t lines = whole ? SIZE_MAX : failed.size() <= kTimelinesShown ? kLinesShown : 0;
       spdlog::error("a seed has failed\n{}  to replay it: troupe simulate --seed {} --timeline{}",
-                    describe(outcome, lines), outcome.seed, sized ? ", with the same size" : "");
+                    describe(outcome, lines), outcome.seed, replay_with);
     } else if (whole) {
       spdlog::info("seed {}\n{}", outcome.seed, describe(outcome, SIZE_MAX));
     }
@@ -127,6 +137,7 @@ Command simulate_command() {
            {"--seeds", "N",
             "How many seeds to simulate (default: 100, or 1 with --seed,\n"
             "--trainers or --shards)"},
+           {"--streams", "", "Simulate jobs that watch a folder, and not jobs with fixed files"},
            {"--trainers", "N",
             "Simulate one job on N trainers, and measure the master's work\n"
             "(default with --shards: 10)"},
