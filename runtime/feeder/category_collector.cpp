@@ -6,8 +6,9 @@ namespace troupe {
 
 bool CategoryCollector::is_wanted(const pb::Job& job, const pb::Lease& lease) {
   const pb::Stage& stage = lease.stage();
-  return stage.kind() == pb::Stage::TRAIN &&
-         stage.pass() == std::max(lease.input().first_pass(), 1U) && !job.output().empty() &&
+  const bool is_new = job.has_stream() ? lease.wants_names()
+                                       : stage.pass() == std::max(lease.input().first_pass(), 1U);
+  return stage.kind() == pb::Stage::TRAIN && is_new && !job.output().empty() &&
          job.max_name_bytes() > 0 && find_format(job.input().format()).has_categories;
 }
 

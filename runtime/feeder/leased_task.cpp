@@ -3,6 +3,7 @@
 #include "runtime/base/error.hpp"
 #include "runtime/data/cache/cache.hpp"
 #include "runtime/data/cache/task_key.hpp"
+#include "runtime/host/input_gone.hpp"
 #include "runtime/job/stages/stages.hpp"
 
 namespace troupe {
@@ -43,6 +44,9 @@ LeasedTask::Next LeasedTask::read() {
     if (categories_)
       end_.mutable_scan()->mutable_dictionary()->set_names(categories_->names().text());
     if (job_->cache()) end_.set_cache_hit(cached_ && cached_->is_hit());
+  } catch (const InputGone& error) {
+    end_.set_failure(error.what());
+    end_.set_gone(true);
   } catch (const Error& error) {
     end_.set_failure(error.what());
   }

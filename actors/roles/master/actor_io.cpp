@@ -60,6 +60,13 @@ void ActorIo::offload(Callback work, Callback then, OnFailure fail) {
       [then = std::move(then)](const pb::Ready&) { then(); }, std::move(fail));
 }
 
+void ActorIo::offload_source(Callback work, Callback then, OnFailure fail) {
+  if (!source_worker_) source_worker_ = node_->spawn_worker();
+  ask(
+      self_, source_worker_, Chore{std::move(work)},
+      [then = std::move(then)](const pb::Ready&) { then(); }, std::move(fail));
+}
+
 void ActorIo::tell_kv_directory(pb::KvServers servers) {
   tell(self_, node_->board.installed<KvDirectory>(), std::move(servers));
 }

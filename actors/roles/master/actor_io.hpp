@@ -41,6 +41,7 @@ class ActorIo final : public MasterIo {
 
   void after(Seconds delay, Callback then) override;
   void offload(Callback work, Callback then, OnFailure fail) override;
+  void offload_source(Callback work, Callback then, OnFailure fail) override;
   void tell_kv_directory(pb::KvServers servers) override;
   bool has_kv_tables() const override;
   void exit_own_node() override;
@@ -48,6 +49,8 @@ class ActorIo final : public MasterIo {
  private:
   Master::pointer self_;
   std::shared_ptr<Node> node_;
+  /// The worker for streams' sources. It is spawned when the first stream starts.
+  Worker source_worker_;
 };
 
 }  // namespace troupe

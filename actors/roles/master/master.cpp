@@ -20,7 +20,8 @@ class MasterState {
                   .ledger = node->ledger,
                   .checkpoint_interval = node->settings.checkpoint_interval,
                   .one_job = node->settings.one_job,
-                  .log = node->settings.log}) {
+                  .log = node->settings.log,
+                  .allows_pipe = node->settings.allows_pipe}) {
     on_down(self, [this](const caf::actor_addr& who, const std::string& reason) {
       control_.lose_peer(PeerId{who.id()}, reason);
     });
@@ -43,11 +44,12 @@ class MasterState {
     return summary;
   }
 
-  caf::result<pb::LastJob> last_job() {
-    const std::optional<pb::Job> job = control_.jobs().last_job();
-    if (!job) return to_error(kNoLastJob);
+  caf::result<pb::LastJob> last_job(const pb::LastJobRequest& request) {
+    const JobScheduler& jobs = control_.jobs();
+    const std::optional<pb::Job> job = request.stream() ? jobs.stream_job() : jobs.last_job();
+    if (!job && !request.stream()) return to_error(kNoLastJob);
     pb::LastJob last;
-    *last.mutable_job() = *job;
+    if (job) *last.mutable_job() = *job;
     return last;
   }
 
@@ -109,7 +111,7 @@ Master::behavior_type master_behavior(Master::pointer self, const std::shared_pt
   return {
       [state](const pb::Join& join) { return state->join(join.node()); },
       [state](const pb::Submit& submit) { return state->submit(submit); },
-      [state](const pb::LastJobRequest&) { return state->last_job(); },
+      [state](const pb::LastJobRequest& request) { return state->last_job(request); },
       [state](const pb::LiveRequest&) { return state->live(); },
       [state](const pb::StatusRequest& request) { return state->control().status(request); },
       [state](const pb::Cancel& request) { return state->control().jobs().cancel(request); },

@@ -124,7 +124,7 @@ std::vector<TaskId> task_order(const pb::Plan& plan, const pb::Stage& stage) {
                              : static_cast<uint32_t>(inputs_of(plan, stage).size());
   std::vector<TaskId> order(count);
   for (uint32_t task = 0; task < count; ++task) order[task] = TaskId{task};
-  if (stage.kind() == pb::Stage::TRAIN && plan.job().shuffle()) {
+  if (stage.kind() == pb::Stage::TRAIN && plan.job().shuffle() && !plan.job().has_stream()) {
     Random{plan.job().seed(), kOfTasks, stage.pass()}.shuffle(std::span(order));
   }
   return order;

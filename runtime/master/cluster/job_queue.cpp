@@ -16,7 +16,18 @@ constexpr const char* kQueueKey = "queue";
 
 std::string key_of_plan(uint64_t number) { return fmt::format("queue/{}", number); }
 
+/// A stream is the same work whichever records its settings were chosen from.
+uint64_t hash_of_stream(const pb::Job& job) {
+  uint64_t hash = stable_hash(job.output(), job.choices().request());
+  for (const std::string& source : job.train()) hash = stable_hash(source, hash);
+  return hash;
+}
+
 JobQueue::Job job_for(const pb::Plan& plan, JobQueue::Token client) {
+  if (plan.job().has_stream()) {
+    const uint64_t hash = hash_of_stream(plan.job());
+    return {0, plan, hash, hash, {client}};
+  }
   // A job that goes on from another model takes its partitions and classes from that model. When
   // its client submits it again, that may be the job's own model, so the hashes leave those fields
   // out.
@@ -141,7 +152,9 @@ void JobQueue::add(Job asked, Token client) {
       spdlog::warn("job {} goes on with the files that it started with, which have changed",
                    same->number);
     }
-    same->followers.insert(client);
+    // A client that only connects again does not bring back the settings that it began with.
+    if (same->followers.insert(client).second && asked.plan.job().has_stream())
+      renew_stream(*same, std::move(asked.plan));
   } else if (jobs_.size() < kMaxJobs) {
     asked.number = ++last_number_;
     if (ledger_ != nullptr && keeps_jobs_) ledger_->put(key_of_plan(asked.number), asked.plan);
@@ -149,6 +162,13 @@ void JobQueue::add(Job asked, Token client) {
   } else {
     throw Error("{}", full_message());
   }
+}
+
+void JobQueue::renew_stream(Job& job, pb::Plan plan) {
+  if (const auto differs = difference(job.plan, plan))
+    return spdlog::warn("job {} goes on as it started, although {}", job.number, *differs);
+  job.plan = std::move(plan);
+  if (ledger_ != nullptr && keeps_jobs_) ledger_->put(key_of_plan(job.number), job.plan);
 }
 
 bool JobQueue::is_followed(const Job& job) const {
@@ -164,14 +184,17 @@ size_t JobQueue::place_of(Token client) const {
 std::set<JobQueue::Token> JobQueue::finish(size_t place, const pb::Summary& summary) {
   Job job = std::move(jobs_[place]);
   jobs_.erase(jobs_.begin() + static_cast<std::ptrdiff_t>(place));
+  const bool is_stream = job.plan.job().has_stream();
   job.plan = {};
   if (ledger_ != nullptr) ledger_->erase(key_of_plan(job.number));
   std::set<Token> attached;
   for (const Token client : job.followers) {
     if (detached_.erase(client) == 0) attached.insert(client);
   }
-  // A failure counts as collected, so that giving the same command again starts another try.
-  results_.push_back({std::move(job), summary, !attached.empty() || summary.has_failure()});
+  // A failure counts as collected, so that giving the same command again starts another try. So
+  // does the result of a stream, which that command resumes.
+  results_.push_back(
+      {std::move(job), summary, !attached.empty() || summary.has_failure() || is_stream});
   if (results_.size() > kMaxJobs) results_.pop_front();
   save();
   return attached;

@@ -65,6 +65,8 @@ class JobQueue {
   std::optional<pb::Summary> find_result(
       const Job& asked, Token client, const std::function<bool(const pb::Summary&)>& still_holds);
   void add(Job asked, Token client);
+  /// Gives a queued stream the plan with which it has been submitted again.
+  void renew_stream(Job& job, pb::Plan plan);
   void save();
 
   Ledger* ledger_;

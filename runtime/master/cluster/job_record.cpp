@@ -2,6 +2,7 @@
 
 #include "runtime/base/error.hpp"
 #include "runtime/job/resume_check.hpp"
+#include "runtime/master/cluster/stream_log.hpp"
 #include "runtime/storage/checkpoint.hpp"
 
 namespace troupe {
@@ -26,8 +27,12 @@ JobRecord::JobRecord(Ledger& ledger) : ledger_(ledger) {
   ledger.get(kDictionaryKey, dictionary_);
 }
 
+bool JobRecord::failed_untrained() const {
+  return record_.state() == pb::JobRecord::FAILED && !has_trained(checkpoint());
+}
+
 std::optional<std::string> JobRecord::objection(const pb::Plan& plan) const {
-  if (record_.state() == pb::JobRecord::FAILED && !has_trained(checkpoint())) return std::nullopt;
+  if (failed_untrained()) return std::nullopt;
   pb::Plan before;
   return ledger_.get(kPlanKey, before) ? difference(before, plan) : std::nullopt;
 }
@@ -36,8 +41,12 @@ void JobRecord::begin(const pb::Plan& plan) {
   const auto lock = ledger_.together();
   fallen_back_ = false;
   pb::Plan before;
-  const bool resumes = ledger_.get(kPlanKey, before) && !difference(before, plan);
+  // A stream that failed before it learnt anything starts anew, since its first records, from which
+  // it took its columns, may have been the cause.
+  const bool starts_anew = plan.job().has_stream() && failed_untrained();
+  const bool resumes = !starts_anew && ledger_.get(kPlanKey, before) && !difference(before, plan);
   if (!resumes) {
+    StreamLog::erase_all(ledger_);
     pb::JobRecord fresh;
     if (finished() != nullptr) *fresh.mutable_inherited() = *finished();
     record_ = std::move(fresh);
@@ -93,8 +102,14 @@ void JobRecord::end(bool failed) {
   save();
 }
 
+void JobRecord::pause() {
+  record_.clear_fruitless_recoveries();
+  save();
+}
+
 void JobRecord::forget() {
   const auto lock = ledger_.together();
+  StreamLog::erase_all(ledger_);
   record_.clear_checkpoints();
   ledger_.erase(kDictionaryKey);
   ledger_.erase(kPlanKey);
@@ -104,6 +119,17 @@ void JobRecord::forget() {
 const pb::Checkpoint* JobRecord::checkpoint() const {
   const auto& kept = record_.checkpoints();
   return kept.empty() ? nullptr : &kept[fallen_back_ ? 0 : kept.size() - 1];
+}
+
+const pb::Checkpoint* JobRecord::oldest_checkpoint() const {
+  return record_.checkpoints().empty() ? nullptr : &record_.checkpoints(0);
+}
+
+std::optional<pb::Job> JobRecord::stream() const {
+  pb::Plan plan;
+  if (failed_untrained() || !ledger_.get(kPlanKey, plan) || !plan.job().has_stream())
+    return std::nullopt;
+  return plan.job();
 }
 
 const pb::Checkpoint* JobRecord::finished() const {
@@ -125,6 +151,12 @@ pb::Prune JobRecord::kept() const {
 }
 
 void JobRecord::save() { ledger_.put(kRecordKey, record_); }
+
+std::optional<pb::Job> unfinished_stream(Disk& disk, const std::string& state) {
+  if (state.empty() || !disk.info(join_path(state, "ledger"))) return std::nullopt;
+  Ledger ledger(disk, state, 0);
+  return JobRecord(ledger).stream();
+}
 
 void close_job(Disk& disk, const std::string& state) {
   Ledger ledger(disk, state, 0);

@@ -30,11 +30,17 @@ class JobRecord {
   /// Ends the job. One that failed can be resumed, and one that finished keeps one checkpoint, for
   /// --continue.
   void end(bool failed);
-  /// Drops the job's checkpoints and plan, so that it cannot be resumed.
+  /// Notes that a stream has stopped without a failure. It stays unfinished, so it can be resumed.
+  void pause();
+  /// Drops the job's checkpoints, plan and rounds, so that it cannot be resumed.
   void forget();
 
   /// The checkpoint to resume from, or null if there is none.
   const pb::Checkpoint* checkpoint() const;
+  /// The oldest checkpoint that the job could fall back to, or null if there is none.
+  const pb::Checkpoint* oldest_checkpoint() const;
+  /// The job's settings, if it is a stream that can be resumed.
+  std::optional<pb::Job> stream() const;
   /// The final checkpoint of the last job that finished. It is null if there is none, and once a
   /// later job has a checkpoint.
   const pb::Checkpoint* finished() const;
@@ -48,6 +54,7 @@ class JobRecord {
 
  private:
   void save();
+  bool failed_untrained() const;
 
   Ledger& ledger_;
   pb::JobRecord record_;
@@ -57,6 +64,10 @@ class JobRecord {
 
 /// Whether there is a checkpoint, and its job had trained on any record by then.
 bool has_trained(const pb::Checkpoint* checkpoint);
+
+/// Returns the settings of the stream that can be resumed from a state folder, if there is one. It
+/// makes no ledger where there is none, and throws if another process has the ledger open.
+std::optional<pb::Job> unfinished_stream(Disk& disk, const std::string& state);
 
 /// Frees the state folder of a master that was started for one job. Call it once the user has the
 /// result: until then, the same command gives that result again and trains nothing twice.

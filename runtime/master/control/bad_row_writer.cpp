@@ -1,22 +1,42 @@
 #include "runtime/master/control/bad_row_writer.hpp"
 
 namespace troupe {
+namespace {
+
+/// A stream's file is never cut short, so a recovery may repeat some rows in it.
+void append_to_stream_file(Disk& disk, const std::string& path, std::string_view text) {
+  if (text.empty()) return;
+  const auto info = disk.info(path);
+  uint64_t bytes = info ? info->bytes : 0;
+  if (bytes >= BadRowWriter::kStreamFileBytes) {
+    disk.rename(path, path.substr(0, path.rfind('.')) + ".1.txt");
+    bytes = 0;
+  }
+  disk.append(path, bytes)->write(text);
+}
+
+}  // namespace
 
 void BadRowWriter::flush() {
   std::string text = results_.take_bad_row_text();
   if (text.empty()) return;
-  if (!file_) {
+  const BadRowCounter& rows = results_.bad_rows();
+  Disk& disk = epoch_.context.host.disk;
+  if (!write_ && results_.stream() != nullptr) {
+    write_ = [&disk, path = rows.path()](std::string_view more) {
+      append_to_stream_file(disk, path, more);
+    };
+  } else if (!write_) {
     // What an earlier epoch wrote after the checkpoint is cut off, since those rows come again.
-    const BadRowCounter& rows = results_.bad_rows();
-    file_ = std::make_shared<BadRowFile>(epoch_.context.host.disk, rows.path(),
-                                         rows.bytes() - text.size());
+    write_ = [file = std::make_shared<BadRowFile>(disk, rows.path(), rows.bytes() - text.size())](
+                 std::string_view more) { file->append(more); };
   }
   append(std::move(text), [] {});
 }
 
 void BadRowWriter::when_written(const Callback& then) {
   flush();
-  file_ ? append("", then) : then();
+  write_ ? append("", then) : then();
 }
 
 void BadRowWriter::append(std::string text, Callback then) {
@@ -33,7 +53,7 @@ void BadRowWriter::append(std::string text, Callback then) {
       if (!results_.has_failed()) throw Error("{}", why);
     });
   };
-  epoch_.context.io.offload([file = file_, text = std::move(text)] { file->append(text); },
+  epoch_.context.io.offload([write = write_, text = std::move(text)] { write(text); },
                             epoch_.guarded(written), failed);
 }
 

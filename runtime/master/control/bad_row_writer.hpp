@@ -14,6 +14,8 @@ class BadRowWriter {
   /// The job fails if more than this many bytes of bad rows wait for the disk. Leasing pauses well
   /// before that, but tasks that are already leased can still add rows.
   static constexpr size_t kMaxBytes = size_t{1} << 30;
+  /// A stream's file of bad rows is set aside when it has this size, in place of the one before.
+  static constexpr size_t kStreamFileBytes = size_t{16} << 20;
 
   BadRowWriter(const Epoch& epoch, JobResults& results) : epoch_(epoch), results_(results) {}
 
@@ -33,9 +35,9 @@ class BadRowWriter {
 
   const Epoch& epoch_;
   JobResults& results_;
-  /// The file of bad rows. It is null until the epoch has a bad row. Only the disk thread calls its
-  /// methods.
-  std::shared_ptr<BadRowFile> file_;
+  /// Appends text to the file of bad rows. It is empty until the epoch has a bad row. Only the disk
+  /// thread calls it.
+  std::function<void(std::string_view)> write_;
   size_t waiting_bytes_ = 0;
 };
 

@@ -8,11 +8,12 @@
 namespace troupe {
 
 Checkpointer::Checkpointer(const Epoch& epoch, RunningJob& running, JobRecord& record,
-                           BadRowWriter& bad_rows)
+                           BadRowWriter& bad_rows, Listener listener)
     : epoch_(epoch),
       running_(running),
       record_(record),
       bad_rows_(bad_rows),
+      listener_(std::move(listener)),
       interval_(record.recoveries() > 0 ? Seconds(0.2) : Seconds::max()) {
   if (record.checkpoint() != nullptr) {
     revision_ = running.revision();
@@ -43,6 +44,7 @@ void Checkpointer::proceed() {
     return;
   }
   busy_ = true;
+  began_ = epoch_.context.host.clock.now();
   served_ = std::exchange(waiting_, {});
   revision_ = running_.revision();
   train_tasks_ = running_.inputs().train_tasks();
@@ -91,6 +93,7 @@ void Checkpointer::commit(pb::Checkpoint checkpoint) {
     busy_ = false;
     running_.inputs().limit_train_tasks(train_tasks_);
     prune();
+    if (listener_) listener_(began_);
     for (const Callback& then : std::exchange(served_, {})) then();
   });
 }

@@ -13,8 +13,12 @@ namespace troupe {
 /// part, and the bad rows that it counts are in their file.
 class Checkpointer {
  public:
+  /// Is told of a committed checkpoint, and gets the time at which that began.
+  using Listener = std::function<void(Time began)>;
+
   /// Construct the checkpointer only after the shards have their tables.
-  Checkpointer(const Epoch& epoch, RunningJob& running, JobRecord& record, BadRowWriter& bad_rows);
+  Checkpointer(const Epoch& epoch, RunningJob& running, JobRecord& record, BadRowWriter& bad_rows,
+               Listener listener = {});
 
   /// Calls `then` once a committed checkpoint has all that is counted now.
   void demand(Callback then);
@@ -31,6 +35,8 @@ class Checkpointer {
   RunningJob& running_;
   JobRecord& record_;
   BadRowWriter& bad_rows_;
+  Listener listener_;
+  Time began_;
   /// The time until the next checkpoint. It starts short after a recovery and then doubles, so that
   /// a job makes progress even between frequent faults.
   Seconds interval_;

@@ -66,6 +66,7 @@ JobDriver::JobDriver(const Epoch& epoch, pb::Plan plan, Done done, Callback save
       resumed_(checkpoint_of(epoch.membership) != nullptr),
       running_(fit_to_cluster(std::move(plan), epoch.membership), epoch.context.host.clock),
       wants_checkpoint_(!resumed_) {
+  if (running_.job().has_stream()) stream_.emplace(epoch_, running_);
   if (!resumed_) return;
   running_.resume(record_->checkpoint()->progress());
   workers_.begun = true;
@@ -76,6 +77,7 @@ void JobDriver::start() {
   epoch_.update = [weak = weak_from_this()](const Callback& change) {
     if (const auto driver = weak.lock()) driver->update(change);
   };
+  if (stream_) stream_->start();
   epoch_.commit([this] { committed_ = true; });
   workers_.watch_for_stalls();
   if (!record_ || (record_->recoveries() == 0 && !resumed_)) return;
@@ -175,6 +177,7 @@ void JobDriver::abort(const std::string& why) {
 pb::Status JobDriver::status() const {
   pb::Status status = running_.status();
   workers_.allowances().describe(status);
+  if (stream_) stream_->describe(status);
   if (running_.inputs().mode() == Mode::kSync && status.stage().kind() == pb::Stage::TRAIN) {
     status.set_threads_in_use(std::min(status.threads_in_use(), running_.job().sync_batches()));
   }
@@ -203,12 +206,16 @@ void JobDriver::proceed() {
   const bool has_tables = tables_ == Readiness::kDone;
   const bool prepared = ((has_tables || !resumed_) && workers_.prepare(has_tables)) || resumed_;
   if (phase_ == Phase::kWaiting && prepared && running_.inputs().has_input()) {
-    if (running_.stage().kind() == pb::Stage::SCAN || has_tables) {
+    if (stream_ && has_tables && running_.stage().kind() == pb::Stage::TRAIN) {
+      go_on_with_stream();
+      if (!done_) return;
+    } else if (running_.stage().kind() == pb::Stage::SCAN || has_tables) {
       begin_stage();
     } else if (tables_ == Readiness::kNeeded && roster.missing(0).empty()) {
       prepare_shards();
     }
   }
+  if (stream_ && has_tables) stream_->look_if_due();
   if (phase_ == Phase::kOpen && running_.stage_run().is_finished()) {
     // A failed write of a bad row must fail the stage that found the row.
     if (!bad_rows_.is_idle()) return;
@@ -311,7 +318,12 @@ void JobDriver::shards_prepared(const std::vector<pb::Prepared>& replies) {
   live.mutable_job()->Swap(prepared.mutable_job());
   live.mutable_shards()->Swap(prepared.mutable_shards());
   workers_.recheck_nodes();
-  if (record_) checkpointer_.emplace(epoch_, running_, *record_, bad_rows_);
+  if (record_) {
+    checkpointer_.emplace(epoch_, running_, *record_, bad_rows_, [this](Time began) {
+      if (stream_) stream_->note_checkpoints(began);
+    });
+    if (stream_) stream_->note_checkpoints(std::nullopt);
+  }
   if (awaiting_tables_) std::exchange(awaiting_tables_, nullptr)();
 }
 
@@ -324,6 +336,31 @@ void JobDriver::begin_stage() {
   if (!checkpointer_ || has_failed() || !std::exchange(wants_checkpoint_, false)) return open();
   phase_ = Phase::kCheckpointing;
   checkpointer_->demand(open);
+}
+
+void JobDriver::go_on_with_stream() {
+  using Step = StreamDriver::Step;
+  // From here on, a worker that joins a waiting stream and refuses it does not make it fail.
+  workers_.begun = true;
+  const bool checkpoints = std::exchange(wants_checkpoint_, false) && checkpointer_;
+  switch (checkpoints ? Step::kCheckpoint : stream_->next()) {
+    case Step::kWait:
+      return;
+    case Step::kTrain:
+      return begin_stage();
+    case Step::kPublish:
+      running_.begin_publishing();
+      wants_checkpoint_ = true;
+      return begin_stage();
+    case Step::kCheckpoint:
+      phase_ = Phase::kCheckpointing;
+      // The checkpointer may answer at the end of `proceed`, so the next step needs its own turn.
+      return checkpointer_->demand(
+          [this] { epoch_.wait({}, [this] { phase_ = Phase::kWaiting; }); });
+    case Step::kFinish:
+      running_.results().bad_rows().summarise();
+      return finish(running_.results().summary());
+  }
 }
 
 void JobDriver::save_partition(pb::Lease lease) {
@@ -363,10 +400,13 @@ void JobDriver::end_stage() {
   if (stage.kind() == pb::Stage::TRAIN) {
     pb::ClosePass pass = running_.stage_run().runs_of_pass();
     pass.set_epoch(epoch());
+    if (stream_) stream_->end_round();
     epoch_.ask_shards<pb::PassClosed>(pass, [this](const auto& replies) {
       running_.stage_run().pass_closed(replies);
       advance();
     });
+  } else if (stream_) {
+    stage.folder().empty() ? advance() : stream_->publish([this] { advance(); });
   } else if (!stage.folder().empty()) {
     const bool is_start = stage.pass() == 0 && validates_starting_model(running_.inputs().plan());
     epoch_.commit([this] { advance(); },
@@ -413,6 +453,7 @@ void JobDriver::finish(const std::optional<pb::Summary>& summary) {
   bad_rows_.flush();
   output_mark_.remove();
   workers_.dismiss();
+  if (stream_) stream_->close();
   const auto waiters = std::exchange(awaiting_checkpoint_, {});
   if (awaiting_tables_) std::exchange(awaiting_tables_, nullptr)();
   std::exchange(done_, nullptr)(summary);

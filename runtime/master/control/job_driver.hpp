@@ -2,6 +2,7 @@
 
 #include "runtime/master/control/checkpointer.hpp"
 #include "runtime/master/control/folder_mark.hpp"
+#include "runtime/master/control/stream_driver.hpp"
 #include "runtime/master/control/worker_pool.hpp"
 
 namespace troupe {
@@ -69,6 +70,8 @@ class JobDriver : public std::enable_shared_from_this<JobDriver> {
   bool accept_starting_model(const std::vector<pb::Prepared>& replies);
   void shards_prepared(const std::vector<pb::Prepared>& replies);
   void begin_stage();
+  /// Does what a stream must do next, while it is at a round that has not begun.
+  void go_on_with_stream();
   void save_partition(pb::Lease lease);
   /// Counts a shard's answer to a save. A save that has failed fails the job only with the last
   /// answer, so that no shard is still writing when the partial files are removed.
@@ -91,6 +94,8 @@ class JobDriver : public std::enable_shared_from_this<JobDriver> {
   FolderMark output_mark_{epoch_.context};
   /// The checkpointer exists once the shards have their tables, and only if the master keeps state.
   std::optional<Checkpointer> checkpointer_;
+  /// It exists only if the job trains on a stream.
+  std::optional<StreamDriver> stream_;
   std::deque<std::function<void(bool)>> awaiting_checkpoint_;
   Callback awaiting_tables_;
   uint32_t mixed_loads_ = 0;

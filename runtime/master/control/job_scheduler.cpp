@@ -72,6 +72,10 @@ void JobScheduler::enqueue(const pb::Submit& submit, const std::shared_ptr<Peer>
   const auto still_holds = [&](const pb::Summary& earlier) {
     return !needs_own_model(submit.plan().job()) || saved_digest == earlier.model_digest();
   };
+  const auto stream_settings = [this] {
+    return driver_ ? current_plan().job().stream().SerializeAsString() : "";
+  };
+  const std::string earlier_settings = stream_settings();
   try {
     if (const auto result = jobs_.submit(submit.token(), submit.plan(), still_holds))
       return responder.answer(*result);
@@ -80,7 +84,27 @@ void JobScheduler::enqueue(const pb::Submit& submit, const std::shared_ptr<Peer>
   }
   followers_.insert_or_assign(submit.token(), Follower{client->id(), responder.answer});
   client->watch();
+  if (stream_settings() != earlier_settings) apply_stream_settings();
   has_current_job() ? save([] {}) : start_next();
+}
+
+void JobScheduler::apply_stream_settings() {
+  if (!membership_.record) {
+    return spdlog::warn(
+        "the stream keeps the settings that it started with, because this master has no --state");
+  }
+  const auto end_epoch = [weak = std::weak_ptr(driver_)] {
+    if (const auto driver = weak.lock()) driver->end_epoch();
+  };
+  // The epoch ends in a turn of its own, because a driver cannot end inside its checkpointer.
+  driver_->checkpoint([this, end_epoch](bool /*taken*/) { context_.io.after({}, end_epoch); });
+}
+
+std::optional<pb::Job> JobScheduler::stream_job() const {
+  for (const JobQueue::Job& job : jobs_.jobs()) {
+    if (job.plan.job().has_stream()) return job.plan.job();
+  }
+  return membership_.record ? membership_.record->stream() : std::nullopt;
 }
 
 std::optional<pb::Job> JobScheduler::last_job() const {
@@ -299,11 +323,17 @@ void JobScheduler::end_job(pb::Summary summary) {
   const bool cancelled = std::exchange(cancelled_, false);
   if (!std::exchange(recorded_, false)) return tell_followers(0, summary);
 
-  if (!summary.has_failure()) publish_to_servers(context_, summary);
+  // A stream that stops has only paused: it can be resumed, and servers go on following it.
+  const bool pauses = !summary.has_failure() && current_plan().job().has_stream();
+  if (!summary.has_failure() && !pauses) publish_to_servers(context_, summary);
   const auto lock = context_.ledger->together();
   JobRecord& record = *membership_.record;
   summary.set_recoveries(record.recoveries());
-  if (summary.has_failure() || !context_.one_job) record.end(summary.has_failure());
+  if (pauses) {
+    record.pause();
+  } else if (summary.has_failure() || !context_.one_job) {
+    record.end(summary.has_failure());
+  }
   if (cancelled) {
     record.forget();
     membership_.health.forget_checkpoint();

@@ -46,6 +46,8 @@ class JobScheduler {
   History::Samples history() const;
   /// The job whose tables a new job would continue from, if it were submitted now.
   std::optional<pb::Job> last_job() const;
+  /// The first stream in the queue, or else the one that can be resumed, if there is one.
+  std::optional<pb::Job> stream_job() const;
 
  private:
   struct Follower {
@@ -63,6 +65,8 @@ class JobScheduler {
   void enqueue(const pb::Submit& submit, const std::shared_ptr<Peer>& client,
                const Responder<pb::Summary>& responder,
                const std::optional<std::string>& saved_digest);
+  /// Makes the running stream go on in a new epoch, with the settings that it now has in the queue.
+  void apply_stream_settings();
   /// Answers every client and drops the running job, but leaves the jobs in the ledger as they are.
   void suspend_jobs();
   /// Commits the ledger and calls `then`. A failed commit is only logged, and `then` still runs.

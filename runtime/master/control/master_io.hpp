@@ -64,6 +64,11 @@ class MasterIo {
   /// Runs `work` on the disk thread, and then calls `then`, or `fail` if it threw. Work runs and is
   /// answered in the order of these calls. It may outlive the master, so it must own what it uses.
   virtual void offload(Callback work, Callback then, OnFailure fail) = 0;
+  /// Works like `offload`, but on a thread for a stream's source, so that a slow source does not
+  /// hold up the ledger.
+  virtual void offload_source(Callback work, Callback then, OnFailure fail) {
+    offload(std::move(work), std::move(then), std::move(fail));
+  }
 
   virtual void tell_kv_directory(pb::KvServers servers) = 0;
   virtual bool has_kv_tables() const = 0;
@@ -74,7 +79,7 @@ class MasterIo {
 /// What a master is started with.
 struct MasterContext {
   MasterIo& io;
-  /// The host's disk may be used only in work that is passed to `io.offload`.
+  /// The host's disk may be used only in work that is passed to `io`.
   Host host;
   /// The node that the master runs on.
   pb::NodeInfo own_node;
@@ -90,6 +95,8 @@ struct MasterContext {
   bool one_job;
   /// The log, for clients that follow a job and for the warnings in its report. It may be null.
   std::shared_ptr<LogTail> log;
+  /// Whether the master may run a command, as it must to list a stream's remote files.
+  std::function<bool(const std::string&)> allows_pipe = [](const std::string&) { return false; };
 
   /// Runs `work`, which may be empty, as `io.offload` does, and then commits the ledger if there is
   /// one. A commit writes every change made before it runs, even those made after this call.

@@ -28,6 +28,11 @@ std::vector<std::string> ModelReporter::warnings(const pb::Plan& plan,
 }
 
 void ModelReporter::model_saved(const RunningJob& running) const {
+  if (const StreamAccount* stream = running.results().stream()) {
+    if (stream->is_published())
+      leave_report(running, running.job().output(), running.results().summary(), false);
+    return;
+  }
   const std::string& folder = running.stage().folder();
   pb::Summary summary = running.results().summary();
   if (folder != running.job().output()) {
@@ -47,6 +52,9 @@ void ModelReporter::model_saved(const RunningJob& running) const {
 void ModelReporter::job_finished(const RunningJob& running, const pb::Summary& summary) const {
   const std::string& folder = running.job().output();
   if (folder.empty() || running.inputs().plan().only_test()) return;
+  // The folder of a stream may hold a pinned version, or no model yet.
+  const StreamAccount* stream = running.results().stream();
+  if (stream != nullptr && !stream->is_published()) return;
   leave_report(running, folder, summary, true);
   if (running.results().history().empty()) return;
   context_.io.offload(

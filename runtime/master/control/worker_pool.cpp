@@ -154,12 +154,17 @@ bool WorkerPool::is_current(NodeId node, uint64_t feeder) const {
 std::optional<TrainingProgress> WorkerPool::training_progress() const {
   if (running_.stage().kind() != pb::Stage::TRAIN || running_.inputs().mode() == Mode::kSync)
     return std::nullopt;
+  TrainingProgress progress{.batches = running_.results().staleness().batches(),
+                            .fraction = 0,
+                            .bytes = 0,
+                            .most_runs = allowances_.most_runs()};
+  // A stream never nears an end, so its rate never falls.
+  if (running_.job().has_stream()) return progress;
   const StageRun& pass = running_.stage_run();
   const uint32_t passes = running_.job().passes();
-  return TrainingProgress{.batches = running_.results().staleness().batches(),
-                          .fraction = (pass.stage().pass() - 1 + pass.meter().fraction()) / passes,
-                          .bytes = pass.input_bytes() * passes,
-                          .most_runs = allowances_.most_runs()};
+  progress.fraction = (pass.stage().pass() - 1 + pass.meter().fraction()) / passes;
+  progress.bytes = pass.input_bytes() * passes;
+  return progress;
 }
 
 pb::Pace WorkerPool::pace() const {

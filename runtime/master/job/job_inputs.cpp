@@ -29,6 +29,11 @@ const pb::Task& JobInputs::input_of(const pb::Stage& stage, TaskId task) const {
 
 bool JobInputs::add_files(const pb::NodeInfo& node, const pb::Prepared& brought,
                           uint32_t missed_passes) {
+  if (job().has_stream()) {
+    if (!brought.train().empty() || !brought.test().empty())
+      spdlog::warn("{} brings files of its own, which a stream does not read", node_name(node));
+    return false;
+  }
   const int known = plan_.train_size();
   const size_t train = worker_files_.add(id_of(node), brought.train(), *plan_.mutable_train());
   const size_t test = worker_files_.add(id_of(node), brought.test(), *plan_.mutable_test());
@@ -52,7 +57,8 @@ void JobInputs::fix_order() {
 }
 
 bool JobInputs::may_lease(NodeId node, const pb::Stage& stage, TaskId task) const {
-  if (stage.kind() == pb::Stage::TRAIN && number(task) >= trainable_) return false;
+  if (stage.kind() == pb::Stage::TRAIN && !job().has_stream() && number(task) >= trainable_)
+    return false;
   return stage.kind() == pb::Stage::SAVE || worker_files_.may_read(node, input_of(stage, task));
 }
 
@@ -85,6 +91,11 @@ void JobInputs::add_names(std::string_view names) {
   const size_t known = names_->text().size();
   names_->add_all(names);
   kept.append(names_->text(), known);
+}
+
+bool JobInputs::wants_names() const {
+  const size_t limit = std::min<size_t>(job().max_name_bytes(), Names::kMaxBytes);
+  return job().dictionary().names().size() < limit - std::min(limit / 8, Names::kMaxNameBytes);
 }
 
 void JobInputs::save(pb::Progress& saved) const {

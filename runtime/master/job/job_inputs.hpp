@@ -24,7 +24,8 @@ class JobInputs {
   const pb::Task& input_of(const pb::Stage& stage, TaskId task) const;
   /// Returns false while a job that names no files is waiting for a feeder with files of its own.
   bool has_input() const {
-    return plan_.only_test() || plan_.has_only_save() || !plan_.train().empty();
+    return plan_.only_test() || plan_.has_only_save() || !plan_.train().empty() ||
+           job().has_stream();
   }
 
   /// Adds the files that a feeder brings, and returns whether any of them is new. New training
@@ -36,7 +37,14 @@ class JobInputs {
   /// who joined first. Only the first call has an effect, and later files go at the end.
   void fix_order();
 
-  uint32_t train_tasks() const { return static_cast<uint32_t>(plan_.train_size()); }
+  /// Makes `tasks` the training tasks of a stream. Between rounds there are none.
+  void set_round(const Tasks& tasks) { *plan_.mutable_train() = tasks; }
+
+  /// The number of training tasks that a checkpoint must record. A stream has none, because the
+  /// ledger records its rounds.
+  uint32_t train_tasks() const {
+    return job().has_stream() ? 0 : static_cast<uint32_t>(plan_.train_size());
+  }
   /// Allows only the first `count` tasks to be trained. Shards remember runs by task number, so a
   /// task must wait until a checkpoint has recorded its number.
   void limit_train_tasks(uint32_t count) { trainable_ = count; }
@@ -54,6 +62,8 @@ class JobInputs {
   /// Adds to the job's dictionary those of a task's category names that it lacks, up to the job's
   /// limit.
   void add_names(std::string_view names);
+  /// Whether the dictionary has enough room left for more names to be worth collecting.
+  bool wants_names() const;
 
   /// Fills in the part of a checkpoint that `resumed_plan` reads.
   void save(pb::Progress& saved) const;

@@ -13,7 +13,11 @@
 namespace troupe {
 
 JobResults::JobResults(const pb::Plan& plan, const Clock& clock)
-    : plan_(plan), clock_(clock), bad_rows_(job().max_bad_rows(), job().output()) {
+    : plan_(plan),
+      clock_(clock),
+      // A stream limits its bad rows as a rate.
+      bad_rows_(job().has_stream() ? UINT64_MAX : job().max_bad_rows(), job().output()) {
+  if (job().has_stream()) stream_.emplace(job(), summary_, clock);
   summary_.set_passes(plan.only_save().passes());
   summary_.set_records_trained(plan.only_save().records_trained());
 }
@@ -21,6 +25,7 @@ JobResults::JobResults(const pb::Plan& plan, const Clock& clock)
 pb::Summary JobResults::summary() const {
   pb::Summary summary = summary_;
   summary.set_bad_rows(bad_rows_.count());
+  if (stream_) stream_->complete(summary);
   return summary;
 }
 
@@ -51,7 +56,8 @@ void JobResults::take_sample(const pb::Stage& stage, const Metrics& metrics, boo
   sample.set_pass(stage.pass());
   sample.set_ends_pass(ends_pass);
   sample.set_records_trained(summary_.records_trained() + metrics.records());
-  *sample.mutable_train() = metrics.scores();
+  *sample.mutable_train() = stream_ ? stream_->recent() : metrics.scores();
+  if (stream_ && sample.train().records() == 0) return;
   history_.add(std::move(sample));
 }
 
@@ -61,6 +67,8 @@ void JobResults::note_cache_read(bool hit) {
 }
 
 TaskQueue::Ending JobResults::judge_failed_read(const pb::TaskRead& read) {
+  if (stream_ && read.lease().stage().kind() == pb::Stage::TRAIN)
+    return stream_->judge_failed_read(read);
   return judge_failure(job(), read, summary_);
 }
 
@@ -101,6 +109,10 @@ void JobResults::end_stage(const pb::Stage& stage, const Metrics& metrics,
 
 void JobResults::end_pass(const pb::Stage& stage, const Metrics& metrics,
                           double records_per_second) {
+  if (stream_) {
+    summary_.set_train_seconds(train_seconds());
+    return stream_->end_round(stage, metrics);
+  }
   take_sample(stage, metrics, true);
   const pb::Scores scores = metrics.scores();
   *summary_.mutable_train() = scores;
@@ -124,6 +136,7 @@ void JobResults::end_pass(const pb::Stage& stage, const Metrics& metrics,
 void JobResults::end_validation(const pb::Stage& stage, const Metrics& metrics) {
   const pb::Scores scores = metrics.final_scores();
   history_.add_validation(scores);
+  if (stream_) return stream_->end_validation(scores);
   const bool best = !summary_.has_valid() || is_better(scores, summary_.valid());
   if (stage.pass() == 0) {
     spdlog::info("validation of the starting model: {}", describe(scores));
@@ -148,6 +161,7 @@ void JobResults::end_save(const pb::Stage& stage) {
   *model_.mutable_job() = job();
   model_.mutable_job()->clear_output();
   model_.mutable_job()->clear_from_last_job();
+  model_.mutable_job()->clear_stream();
   model_.clear_tables();
   for (const pb::TableSpec& table : tables_of(job().graph(), job().input()))
     *model_.add_tables() = table;
@@ -155,7 +169,11 @@ void JobResults::end_save(const pb::Stage& stage) {
   model_.set_records_trained(summary_.records_trained());
   model_.clear_test();
   model_.clear_valid();
-  if (stage.folder() != job().output()) return;
+  if (stream_) {
+    stream_->end_save(stage);
+  } else if (stage.folder() != job().output()) {
+    return;
+  }
   if (summary_.has_test()) *model_.mutable_test() = summary_.test();
   if (summary_.has_valid()) *model_.mutable_valid() = summary_.valid();
   summary_.set_model_digest(model_digest(model_));
@@ -176,6 +194,7 @@ void JobResults::save(const pb::Stage& stage, pb::Progress& saved) const {
   if (stage.kind() == pb::Stage::TRAIN) saved.mutable_summary()->set_train_seconds(train_seconds());
   saved.set_bad_row_bytes(bad_rows_.bytes());
   *saved.mutable_history() = history();
+  if (stream_) stream_->save(saved);
 }
 
 void JobResults::resume(const pb::Progress& saved) {
@@ -183,6 +202,7 @@ void JobResults::resume(const pb::Progress& saved) {
   history_ = History(saved.history());
   earlier_seconds_ = summary_.train_seconds();
   bad_rows_.resume(summary_.bad_rows(), saved.bad_row_bytes());
+  if (stream_) stream_->resume(saved);
 }
 
 }  // namespace troupe

@@ -7,6 +7,7 @@
 #include "runtime/host/clock.hpp"
 #include "runtime/job/stages/advice.hpp"
 #include "runtime/master/job/history.hpp"
+#include "runtime/master/job/stream_account.hpp"
 #include "runtime/master/job/task_queue.hpp"
 #include "runtime/metrics/metrics.hpp"
 #include "runtime/metrics/staleness.hpp"
@@ -19,12 +20,17 @@ class JobResults {
  public:
   /// `plan` and `clock` must outlive this object.
   JobResults(const pb::Plan& plan, const Clock& clock);
+  JobResults(const JobResults&) = delete;
+  JobResults& operator=(const JobResults&) = delete;
 
   pb::Summary summary() const;
   const History::Samples& history() const { return history_.samples(); }
   /// The manifest to commit after a save stage.
   const pb::SavedModel& model() const { return model_; }
   const BadRowCounter& bad_rows() const { return bad_rows_; }
+  /// The results that only a stream has. It is null for any other job.
+  StreamAccount* stream() { return stream_ ? &*stream_ : nullptr; }
+  const StreamAccount* stream() const { return stream_ ? &*stream_ : nullptr; }
   bool has_failed() const { return summary_.has_failure(); }
   /// The number of finished passes, and the records in them.
   uint32_t passes() const { return summary_.passes(); }
@@ -91,6 +97,7 @@ class JobResults {
   BadRowCounter bad_rows_;
   std::string unwritten_bad_rows_;
   LabelOrder label_order_;
+  std::optional<StreamAccount> stream_;
   uint64_t batches_ = 0;
   std::optional<RunId> last_whole_step_;
   std::optional<Time> started_;

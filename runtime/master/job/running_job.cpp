@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "runtime/job/stages/stages.hpp"
+#include "runtime/job/stages/stream_stages.hpp"
 #include "runtime/net/node_info.hpp"
 
 namespace troupe {
@@ -10,7 +11,8 @@ namespace troupe {
 std::string describe(const pb::Progress& progress) {
   const bool training = progress.stage().kind() == pb::Stage::TRAIN;
   return fmt::format(
-      "{}, with {} records trained", stage_name(progress.stage()),
+      "{}, with {} records trained",
+      progress.has_stream() ? stream_stage_name(progress.stage()) : stage_name(progress.stage()),
       progress.summary().records_trained() + (training ? progress.metrics().records() : 0));
 }
 
@@ -18,8 +20,9 @@ RunningJob::RunningJob(pb::Plan plan, const Clock& clock)
     : clock_(clock),
       inputs_(std::move(plan)),
       results_(inputs_.plan(), clock),
-      stage_run_(std::make_unique<StageRun>(first_stage(inputs_.plan(), inputs_.wants_scan()),
-                                            inputs_, results_)),
+      stage_run_(std::make_unique<StageRun>(
+          job().has_stream() ? round_after({}) : first_stage(inputs_.plan(), inputs_.wants_scan()),
+          inputs_, results_)),
       forecast_(inputs_.plan(), stage()),
       last_news_(clock.now()) {}
 
@@ -49,8 +52,23 @@ pb::Status RunningJob::status() const {
   pb::Status status = stage_run_->status(clock_.now(), stalled);
   status.set_seconds_without_progress(silence().count());
   status.set_stalled(stalled);
-  forecast_.describe(stage(), so_far(), status);
+  job().has_stream() ? describe_stream(status) : forecast_.describe(stage(), so_far(), status);
   return status;
+}
+
+void RunningJob::describe_stream(pb::Status& status) const {
+  pb::StreamStatus& stream = *status.mutable_stream();
+  *stream.mutable_totals() = results_.stream()->totals();
+  stream.set_bad_rows(results_.bad_rows().count());
+  stream.set_idle(is_between_rounds());
+  status.set_stage_fraction_done(so_far().fraction);
+  if (stage().kind() == pb::Stage::TRAIN) {
+    status.clear_scores();
+    if (stream.totals().has_recent()) *status.mutable_scores() = stream.totals().recent();
+  }
+  if (!stream.idle()) return;
+  status.set_doing("waiting for new records");
+  status.clear_bottleneck();
 }
 
 pb::Progress RunningJob::progress() const {
@@ -82,6 +100,17 @@ void RunningJob::add_feeder(const pb::NodeInfo& node, const pb::Prepared& brough
 void RunningJob::lose_feeder(NodeId node) {
   inputs_.forget(node);
   stage_run_->take_back(node);
+}
+
+void RunningJob::set_round(const Tasks& tasks) {
+  inputs_.set_round(tasks);
+  last_news_ = clock_.now();
+}
+
+void RunningJob::begin_publishing() {
+  last_news_ = clock_.now();
+  move_to(inputs_.plan().valid().empty() ? save_after(stage(), results_.stream()->next_folder())
+                                         : validation_after(stage()));
 }
 
 void RunningJob::begin_stage() {
@@ -116,6 +145,12 @@ bool RunningJob::advance() {
     results_.note_rescue(stage().folder());
     return false;
   }
+  if (const StreamAccount* stream = results_.stream()) {
+    inputs_.set_round({});
+    move_to(stream->has_candidate() ? save_after(stage(), stream->next_folder())
+                                    : round_after(stage()));
+    return true;
+  }
   const auto next = next_stage(inputs_.plan(), stage(), results_.best_pass());
   next ? move_to(*next) : results_.bad_rows().summarise();
   return next.has_value();
@@ -126,7 +161,7 @@ bool RunningJob::fail(const std::string& message) {
   if (results_.has_failed()) return false;
   results_.fail(message);
   const bool trained = stage().kind() == pb::Stage::EVALUATE && results_.passes() > 0;
-  if (!trained || job().output().empty()) return false;
+  if (!trained || job().output().empty() || job().has_stream()) return false;
   move_to(rescue_stage(inputs_.plan(), stage()));
   return true;
 }

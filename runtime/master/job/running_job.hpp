@@ -39,14 +39,17 @@ class RunningJob {
 
   pb::Status status() const;
   /// Returns the time since the stage began or, if that is later, since the last report of a task,
-  /// a batch or a saved partition.
-  Seconds silence() const { return clock_.now() - last_news_; }
+  /// a batch or a saved partition. It is 0 while a stream waits for records.
+  Seconds silence() const {
+    return is_between_rounds() ? Seconds(0) : Seconds(clock_.now() - last_news_);
+  }
 
   /// The master's part of a checkpoint. Do not call it between `end_stage` and `advance`.
   pb::Progress progress() const;
   /// A number that rises whenever the job has progress that a checkpoint should record.
   uint64_t revision() const {
-    return results_.batches() + stage().number() + inputs_.train_tasks();
+    return results_.batches() + stage().number() + inputs_.train_tasks() +
+           (results_.stream() != nullptr ? results_.stream()->revision() : 0);
   }
   /// Restores the progress that a checkpoint saved. Call it right after constructing this object
   /// from the plan that `resumed_plan` returns.
@@ -57,6 +60,11 @@ class RunningJob {
   void add_feeder(const pb::NodeInfo& node, const pb::Prepared& brought, uint32_t closed_passes);
   /// Frees the node's unfinished tasks, and notes that it can no longer read its files.
   void lose_feeder(NodeId node);
+
+  /// Gives a stream the tasks of its current round, which must not have begun.
+  void set_round(const Tasks& tasks);
+  /// Moves a stream that is between two rounds on to the first stage of publishing its model.
+  void begin_publishing();
 
   void begin_stage();
   /// `task_read` and `report` count a worker's progress. They ignore a message about any stage but
@@ -74,6 +82,11 @@ class RunningJob {
  private:
   void move_to(pb::Stage stage);
   StageProgress so_far() const;
+  bool is_between_rounds() const {
+    return job().has_stream() && stage().kind() == pb::Stage::TRAIN &&
+           inputs_.plan().train().empty();
+  }
+  void describe_stream(pb::Status& status) const;
 
   const Clock& clock_;
   JobInputs inputs_;

@@ -7,6 +7,7 @@
 #include "runtime/base/error.hpp"
 #include "runtime/base/proto_arrays.hpp"
 #include "runtime/job/stages/stages.hpp"
+#include "runtime/job/stages/stream_stages.hpp"
 #include "runtime/master/job/task_failures.hpp"
 #include "runtime/params/tables/applied_set.hpp"
 
@@ -32,11 +33,15 @@ void StageRun::open() {
   input_bytes_ = bytes_of(inputs_of(plan, stage_));
   meter_ = SpeedMeter(input_bytes_);
   const uint32_t first_reading = !trains() && validates_starting_model(plan) ? 0 : 1;
-  if (stage_.pass() > first_reading && (trains() || !plan.valid().empty()))
+  if (const StreamAccount* stream = results_.stream()) {
+    // A stream reads only its validation files more than once.
+    if (!trains() && stream->has_judged()) known_bad_rows_ = UINT64_MAX;
+  } else if (stage_.pass() > first_reading && (trains() || !plan.valid().empty())) {
     known_bad_rows_ = results_.bad_rows().count();
+  }
   const std::vector<TaskId> order = task_order(plan, stage_);
   queue_ = TaskQueue(order, is_sync());
-  if (trains() && !order.empty()) last_task_ = order.back();
+  if (trains() && !order.empty() && !job().has_stream()) last_task_ = order.back();
   rows_before_.assign(trains() ? order.size() : 0, 0);
   for (size_t i = 0; i < rows_before_.size(); ++i) {
     rows_before_[number(order[i])] =
@@ -70,6 +75,7 @@ std::optional<pb::Lease> StageRun::lease(NodeId node) {
   queue_.of(*task).reported.append_pairs(*lease.mutable_done());
   if (const uint32_t failures = queue_.of(*task).failures) lease.set_failures(failures);
   if (task == last_task_) lease.set_ends_pass(true);
+  if (job().has_stream() && inputs_.wants_names()) lease.set_wants_names(true);
   if (rows_in_pass_ > 0) {
     lease.set_rows_in_pass(rows_in_pass_);
     lease.set_rows_before(number(*task) < rows_before_.size() ? rows_before_[number(*task)]
@@ -115,6 +121,7 @@ void StageRun::task_read(const pb::TaskRead& read) {
   if (!queue_.finish_reading(task, read.batches(), read.hash())) {
     throw Error("{}: it gave fewer records when it was read again", lease.input().path());
   }
+  if (results_.stream() != nullptr && trains()) results_.stream()->note_read_task();
   if (read.has_cache_hit()) results_.note_cache_read(read.cache_hit());
   if (trains() && read.has_scan()) inputs_.add_names(read.scan().dictionary().names());
   if (stage_.kind() == pb::Stage::SCAN) {
@@ -135,7 +142,9 @@ void StageRun::report(const pb::Finished& finished) {
   meter_.add(finished.report());
   metrics_.merge(finished.sums());
   results_.add_batches(finished);
+  StreamAccount* stream = results_.stream();
   if (trains()) {
+    if (stream != nullptr) stream->add_scores(stage_, finished.sums());
     results_.note_staleness(finished.staleness());
     results_.note_training(stage_, metrics_, finished.report());
   }
@@ -144,6 +153,8 @@ void StageRun::report(const pb::Finished& finished) {
                  fetched.text());
   }
   for (const pb::BadRow& row : finished.bad_rows()) add_bad_row(row);
+  if (stream != nullptr && known_bad_rows_ == 0)
+    stream->judge_bad_rows(finished, results_.bad_rows().path(), results_.bad_rows().count());
 }
 
 void StageRun::add_bad_row(const pb::BadRow& row) {
@@ -163,7 +174,9 @@ void StageRun::partition_saved(const pb::SavedPartition& partition) {
 
 void StageRun::end(Time now) {
   open_ = false;
-  if ((trains() || stage_.kind() == pb::Stage::EVALUATE) && metrics_.records() == 0) {
+  // All the rows of a stream's round may be bad, or its tasks skipped.
+  const bool needs_records = trains() ? !job().has_stream() : stage_.kind() == pb::Stage::EVALUATE;
+  if (needs_records && metrics_.records() == 0) {
     throw Error("{}: the input has no usable records", stage_name(stage_));
   }
   if (const auto advice = advice_on_pairs(metrics_.scores().words(), metrics_.examples());
@@ -184,6 +197,14 @@ pb::ClosePass StageRun::runs_of_pass() const {
     if (!job().input().pipe().empty()) pass.add_hashes(task.hash);
   }
   return pass;
+}
+
+std::vector<uint32_t> StageRun::skipped_tasks() const {
+  std::vector<uint32_t> skipped;
+  for (uint32_t task = 0; task < queue_.progress().size(); ++task) {
+    if (queue_.of(TaskId{task}).ending == TaskQueue::Ending::kSkipped) skipped.push_back(task);
+  }
+  return skipped;
 }
 
 void StageRun::pass_closed(const std::vector<pb::PassClosed>& replies) {
@@ -208,7 +229,8 @@ pb::Status StageRun::status(Time now, bool stalled) const {
   pb::Status status;
   *status.mutable_stage() = stage_;
   status.set_passes(job().passes());
-  status.set_doing(stage_name(stage_) + waiting_for(stalled));
+  status.set_doing((job().has_stream() ? stream_stage_name(stage_) : stage_name(stage_)) +
+                   waiting_for(stalled));
   const bool in_pass = trains() && results_.passes() < stage_.pass();
   status.set_records_trained(results_.records_trained() + (in_pass ? metrics_.records() : 0));
   if (inputs_.mode() != Mode::kSync) status.set_staleness(mean_of(results_.staleness()));

@@ -53,6 +53,8 @@ class StageRun {
   /// Returns the request that ends a training pass. It gives each task's number of runs, which
   /// every partition must confirm.
   pb::ClosePass runs_of_pass() const;
+  /// The numbers of the tasks that could not be read to their end.
+  std::vector<uint32_t> skipped_tasks() const;
   void pass_closed(const std::vector<pb::PassClosed>& replies);
 
   /// Fills in the stage's part of a checkpoint. A save stage records no tasks, so it starts over.
