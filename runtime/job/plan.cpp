@@ -64,7 +64,7 @@ pb::Plan plan_of_files(const Host& host, const pb::Job& job) {
   pb::Plan plan;
   *plan.mutable_job() = job;
   plan.set_only_test(job.train().empty());
-  if (!job.train().empty())
+  if (!job.train().empty() && !job.has_stream())
     *plan.mutable_train() = split_into_tasks(host, job.input(), job.train(), TaskSize::of(job));
   if (!job.test().empty())
     *plan.mutable_test() = split_into_tasks(host, job.input(), job.test(), TaskSize::of(job));

@@ -255,7 +255,8 @@ std::vector<std::string> models_of(const pb::Job& job, const std::vector<std::st
   // Flags such as --dim are meant for the richest of the models.
   const bool shapes_graph = job.has_dim() || job.has_init_vectors() || !job.hidden().empty() ||
                             std::ranges::any_of(settings, is_for_graph);
-  return shapes_graph ? std::vector{models.back()} : models;
+  // A stream grows to be large data, whatever its first records are.
+  return shapes_graph || job.has_stream() ? std::vector{models.back()} : models;
 }
 
 /// Applies the graph's defaults for a history and for crosses, and clears them so that they are
@@ -362,12 +363,21 @@ pb::Job with_settings(pb::Job asked, const std::vector<std::string>& settings) {
   return asked;
 }
 
+std::vector<std::string> graph_settings(std::vector<std::string> settings) {
+  std::erase_if(settings, [](const std::string& setting) { return !is_for_graph(setting); });
+  return settings;
+}
+
+pb::Job with_request(Disk& disk, pb::Job asked, const std::vector<std::string>& settings) {
+  apply_settings(asked, settings, false);
+  read_feed(disk, asked);
+  take_vectors_from_init_from(disk, asked);
+  if (!asked.has_choices()) asked.mutable_choices()->set_request(request_of(disk, asked, settings));
+  return asked;
+}
+
 pb::Job resolve_job(const Host& host, pb::Job asked, const ResolveOptions& options) {
-  apply_settings(asked, options.settings, false);
-  read_feed(host.disk, asked);
-  take_vectors_from_init_from(host.disk, asked);
-  if (!asked.has_choices())
-    asked.mutable_choices()->set_request(request_of(host.disk, asked, options.settings));
+  asked = with_request(host.disk, std::move(asked), options.settings);
   const std::optional<pb::Job> parent = parent_of(host.disk, asked, options.last_job);
   pb::Job job = parent ? inheritance(*parent) : pb::Job();
   if (parent) job.mutable_input()->clear_group();

@@ -25,6 +25,13 @@ void overlay(pb::Job& base, const pb::Job& top);
 /// Returns `asked` with the arguments of --set applied, apart from those that change the graph.
 pb::Job with_settings(pb::Job asked, const std::vector<std::string>& settings);
 
+/// Returns those arguments of --set that change the graph.
+std::vector<std::string> graph_settings(std::vector<std::string> settings);
+
+/// Takes the first step of `resolve_job`, which reads no data: it applies `settings`, reads the
+/// feed, and notes the hash of what the user asked for.
+pb::Job with_request(Disk& disk, pb::Job asked, const std::vector<std::string>& settings);
+
 /// How much a new model's job learns from its training data. Each level includes those before it.
 enum class Fitting {
   /// Only the columns or slots, which is enough to parse the data.

@@ -43,6 +43,7 @@ pb::Job essence_of(pb::Job job) {
   if (job.valid().empty()) job.clear_output();
   for (const auto* field : changeable_fields()) pb::Job::GetReflection()->ClearField(&job, field);
   job.clear_dictionary();
+  job.clear_stream();
   // A graph's defaults have had their effect on the job's own fields.
   if (job.has_graph()) job.mutable_graph()->clear_defaults();
   job.mutable_input()->clear_pipe_timeout_seconds();
@@ -133,7 +134,8 @@ void stamp_files(Disk& disk, pb::Plan& plan) {
   const pb::Job& job = plan.job();
   const bool replaced = !job.output().empty() &&
                         join_path(job.init_from(), "").starts_with(join_path(job.output(), ""));
-  if (job.has_init_from() && !replaced) {
+  // A stream outlives the model that it started from.
+  if (job.has_init_from() && !replaced && !job.has_stream()) {
     plan.set_parent_stamp(hash_of_file(disk, join_path(job.init_from(), "__model__")));
   }
   uint64_t budget = kMaxStampedBytes;
@@ -162,10 +164,32 @@ pb::Job resumed_job(pb::Job before, const pb::Job& now) {
   before.set_output(now.output());
   before.set_cache(now.cache());
   before.mutable_input()->set_pipe_timeout_seconds(now.input().pipe_timeout_seconds());
+  if (before.has_stream() && now.has_stream()) {
+    pb::Stream stream = now.stream();
+    if (before.stream().has_layout()) *stream.mutable_layout() = before.stream().layout();
+    *before.mutable_stream() = std::move(stream);
+  }
   return before;
 }
 
+std::optional<std::string> difference_of_streams(const pb::Job& before, const pb::Job& now) {
+  if (before.has_stream() != now.has_stream())
+    return before.has_stream() ? "it trains on a stream" : "it does not train on a stream";
+  if (before.stream().spooled() != now.stream().spooled())
+    return before.stream().spooled() ? "it reads stdin" : "it does not read stdin";
+  if (!std::ranges::equal(before.train(), now.train()))
+    return fmt::format("it watches {}", fmt::join(before.train(), ", "));
+  if (before.output() != now.output())
+    return before.output().empty() ? "it has no --output" : "its --output is " + before.output();
+  if (before.choices().request() != now.choices().request()) return "its settings differ";
+  return std::nullopt;
+}
+
 std::optional<std::string> difference(const pb::Plan& before, const pb::Plan& now) {
+  if (before.job().has_stream() || now.job().has_stream()) {
+    if (auto stream = difference_of_streams(before.job(), now.job())) return stream;
+    return difference_of_files(before.valid(), now.valid());
+  }
   // A job keeps the size of step that it began with, even if troupe would now choose another.
   pb::Job asked = now.job();
   if (now.chose_sync_batches()) asked.set_sync_batches(before.job().sync_batches());

@@ -27,6 +27,10 @@ uint64_t hash_of_request(const pb::Job& asked, std::string_view more);
 /// that troupe chose for it, but it has the settings of `now` that may change.
 pb::Job resumed_job(pb::Job before, const pb::Job& now);
 
+/// Works like `difference` for two jobs of which one is a stream, but leaves out their validation
+/// files. `now` need not be resolved.
+std::optional<std::string> difference_of_streams(const pb::Job& before, const pb::Job& now);
+
 /// Describes, for a message, how `now` differs from `before`. Returns nothing if `now` may resume
 /// from a checkpoint of `before`. Threads, limits and the paths of stamped files are not compared.
 /// The output folder is compared only if the job has validation files.

@@ -99,7 +99,23 @@ void validate_checkpoint_interval(const pb::Job& job) {
   require_within("--checkpoint-every", job.checkpoint_seconds(), 0.001, 1e6);
 }
 
+void validate_stream(const pb::Stream& stream) {
+  require_within("--stop-when-idle", stream.idle_seconds(), 0, 1e9);
+  if (stream.has_save_seconds()) require_within("--save-every", stream.save_seconds(), 0.001, 1e9);
+  require_within("--keep-versions", stream.keep_versions(), 1, 1000);
+  require_within("--hold-back", stream.hold_back(), 0, 1e9);
+  require_within("--score-window", static_cast<double>(stream.score_window()), 8, 1e15);
+  require_within("--max-bad-rate", stream.max_bad_rate(), 0, 1);
+  require_within("stream.first_records", static_cast<double>(stream.first_records()), 1, 1e9);
+  require_within("stream.poll_seconds", stream.poll_seconds(), 0.0001, 1e6);
+  require_within("stream.settle_seconds", stream.settle_seconds(), 0, 1e6);
+  require_within("stream.forget_seconds", stream.forget_seconds(), 0, 1e9);
+  require_within("stream.round_seconds", stream.round_seconds(), 0.0001, 1e6);
+  require_within("stream.round_tasks", stream.round_tasks(), 1, 65536);
+}
+
 void validate(const pb::Job& job) {
+  if (job.has_stream()) validate_stream(job.stream());
   require_within("passes", job.passes(), 1, 1e6);
   require_within("the batch size", job.batch_size(), 1, 1 << 20);
   require_within("shuffle_records", job.shuffle_records(), 1, 1 << 26);

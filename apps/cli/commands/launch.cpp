@@ -5,6 +5,7 @@
 
 #include "apps/cli/flags/cluster_flags.hpp"
 #include "apps/cli/flags/job_flags.hpp"
+#include "apps/cli/jobs/job_start.hpp"
 #include "apps/cli/jobs/local_cluster.hpp"
 #include "apps/cli/jobs/mpi_rank.hpp"
 #include "apps/cli/jobs/run_job.hpp"
@@ -90,6 +91,8 @@ LocalCluster::Shape shape_of(const Arguments& arguments, const pb::Job& job, con
   for (const std::string& command : {job.input().pipe(), job.input().storage().read_command()}) {
     if (!command.empty()) add(shape.for_workers, "--allow-only-pipe", command);
   }
+  if (job.has_stream() && job.input().has_storage())
+    add(shape.for_master, "--allow-only-pipe", job.input().storage().list_command());
   if (const std::string cache = cache_of(arguments, job); !cache.empty()) {
     add(shape.for_master, "--role", "cache");
     add(shape.for_master, "--cache", cache);
@@ -124,7 +127,7 @@ void serve_as_rank(const Arguments& arguments, const Host& host, const LocalClus
   }
 }
 
-void run_launched(const Arguments& arguments, JobFolders& folders, pb::Job job,
+void run_launched(const Arguments& arguments, JobStart& start, JobFolders& folders, pb::Job job,
                   const LocalCluster::Shape& shape) {
   const Host& host = folders.host();
   job.set_workers(shape.workers);
@@ -157,6 +160,7 @@ void run_launched(const Arguments& arguments, JobFolders& folders, pb::Job job,
     throw;
   }
   std::move(discard).Cancel();
+  start.finish();
   folders.upload(summary);
   print_summary(arguments, job, summary, cluster.restarts());
 }
@@ -176,7 +180,8 @@ void launch(const Arguments& arguments, const Host& machine) {
   JobFolders folders(machine, arguments, asked,
                      leads ? OpenedModel::Use::kLoadElsewhere : OpenedModel::Use::kDescribe);
   const Host& host = folders.host();
-  const auto job = job_of(arguments, host, asked);
+  JobStart start(arguments, host);
+  const auto job = leads ? start.resolve(asked) : start.resolve_for_node(asked);
   if (!job) return;
   require_training_files(*job);
   const LocalCluster::Shape shape = shape_of(arguments, *job, rank);
@@ -184,8 +189,8 @@ void launch(const Arguments& arguments, const Host& machine) {
   const std::string state = arguments.text("--state");
   folders.open(*job, state,
                rank ? JobFolders::Nodes::kAnywhere : JobFolders::Nodes::kOnThisMachine);
-  run_launched(arguments, folders, *job, shape);
-  if (!state.empty()) close_job(host.disk, state);
+  run_launched(arguments, start, folders, *job, shape);
+  if (!state.empty() && !job->has_stream()) close_job(host.disk, state);
   folders.close();
 }
 

@@ -6,6 +6,7 @@
 
 #include "apps/cli/flags/cluster_flags.hpp"
 #include "apps/cli/flags/job_flags.hpp"
+#include "apps/cli/jobs/job_start.hpp"
 #include "apps/cli/jobs/mpi_rank.hpp"
 #include "apps/cli/jobs/run_job.hpp"
 #include "apps/cli/jobs/summary.hpp"
@@ -41,8 +42,8 @@ void train_on_cluster(const Arguments& arguments, const Host& machine, const Add
   const pb::Job asked = asked_job(arguments, machine.disk);
   JobFolders folders(machine, arguments, asked, OpenedModel::Use::kLoadElsewhere);
   const Host& host = folders.host();
-  const auto job = job_of(arguments, host, asked,
-                          [&] { return master.ask<pb::LastJob>(pb::LastJobRequest()).job(); });
+  JobStart start(arguments, host, &master);
+  const auto job = start.resolve(asked);
   if (!job) return;
   folders.open(*job, "", JobFolders::Nodes::kAnywhere);
   const pb::Plan plan = plan_for_cluster(host, *job, false, &folders);
@@ -67,6 +68,7 @@ void train_on_cluster(const Arguments& arguments, const Host& machine, const Add
     if (!master.link() || master.link()->has_ended()) folders.leave();
     throw;
   }
+  start.finish();
   folders.upload(summary);
   print_summary(arguments, *job, summary);
 }
@@ -84,7 +86,8 @@ void train(const Arguments& arguments, const Host& machine) {
   const pb::Job asked = asked_job(arguments, machine.disk);
   JobFolders folders(machine, arguments, asked, OpenedModel::Use::kLoadHere);
   const Host& host = folders.host();
-  const auto job = job_of(arguments, host, asked);
+  JobStart start(arguments, host);
+  const auto job = start.resolve(asked);
   if (!job) return;
   require_training_files(*job);
   const std::string state = state_of(arguments, *job);
@@ -95,9 +98,10 @@ void train(const Arguments& arguments, const Host& machine) {
           : open_cache(folder, arguments.size("--cache-size", kDefaultCacheBytes), host.budget);
   folders.open(*job, state, JobFolders::Nodes::kOnThisMachine);
   const pb::Summary summary = run_here(arguments, host, *job, state, cache, &folders);
+  start.finish();
   folders.upload(summary);
   print_summary(arguments, *job, summary);
-  if (!state.empty()) close_job(host.disk, state);
+  if (!state.empty() && !job->has_stream()) close_job(host.disk, state);
   folders.close();
 }
 

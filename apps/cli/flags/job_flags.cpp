@@ -56,6 +56,39 @@ Flags file_flags() {
   };
 }
 
+/// Returns the flags of a job that trains on records as they arrive.
+Flags stream_flags() {
+  return {
+      {"--watch", "",
+       "Keep training on the files that arrive in --train, or on an open\n"
+       "stdin. --train kafka://HOST:PORT/TOPIC implies it",
+       "stream.watch"},
+      {"--stop-when-idle", "SECONDS",
+       "With --watch: save and stop once nothing is new for this long", "stream.idle_seconds"},
+      {"--save-every", "SECONDS", "With --watch: publish the model in --output at this interval",
+       "stream.save_seconds"},
+      {"--keep-versions", "N", "With --watch: how many published models are kept (default: 3)",
+       "stream.keep_versions"},
+      {"--hold-back", "SHARE",
+       "With --watch and --valid: do not publish a model whose loss is\n"
+       "higher than the last one's by this fraction (default: 0.02)",
+       "stream.hold_back"},
+      {"--score-window", "N",
+       "With --watch: show the scores of the last N records (default: 100000)",
+       "stream.score_window"},
+      {"--max-bad-rate", "SHARE",
+       "With --watch: the fraction of rows that may be bad (default: 0.01)", "stream.max_bad_rate"},
+      {"--delete-trained", "", "With --watch: delete each file once no recovery can need it",
+       "stream.delete_trained"},
+      local_path({"--kafka-config", "FILE", "librdkafka's settings, such as those for TLS and SASL",
+                  "stream.kafka_config"}),
+      {"--kafka-group", "NAME",
+       "The group to which trained offsets are committed (default: troupe)", "stream.kafka_group"},
+      {"--allow-gaps", "", "Go on if Kafka has dropped messages that were not trained yet",
+       "stream.allow_gaps"},
+  };
+}
+
 /// Returns the flags that say how the model learns, and how large it is.
 Flags learning_flags() {
   return {
@@ -145,6 +178,7 @@ pb::Job asked_job(const Arguments& arguments, Disk& disk) {
 
 std::optional<pb::Job> job_of(const Arguments& arguments, const Host& host, pb::Job asked,
                               const std::function<pb::Job()>& last_job) {
+  if (asked.has_stream()) throw UsageError("only troupe train and troupe launch run a stream");
   if (!last_job) asked = spooled(host.disk, std::move(asked));
   pb::Job job = resolve_job(
       host, asked,
@@ -159,12 +193,16 @@ std::optional<pb::Job> job_of(const Arguments& arguments, const Host& host, pb::
         job.passes(), job.admit_after());
   }
   if (!arguments.has("--print-job")) return job;
+  print_job(arguments, std::move(job));
+  return std::nullopt;
+}
+
+void print_job(const Arguments& arguments, pb::Job job) {
   // The dictionary is not printed, because it is loaded again from the model that the job starts
   // from.
   job.clear_dictionary();
   job.clear_choices();
   arguments.has("--json") ? print_json({{"job", to_text(job)}}) : print(to_text(job));
-  return std::nullopt;
 }
 
 void require_training_files(const pb::Job& job) {
@@ -195,7 +233,7 @@ Flag cache_size_flag() {
 }
 
 Flags with_job_flags(Flags first) {
-  for (const Flags& group : {file_flags(), learning_flags(), execution_flags()})
+  for (const Flags& group : {file_flags(), stream_flags(), learning_flags(), execution_flags()})
     first.insert(first.end(), group.begin(), group.end());
   return with_input_flags(with_objective_flags(std::move(first)));
 }

@@ -18,6 +18,8 @@ pb::Job asked_job(const Arguments& arguments, Disk& disk);
 /// --continue would continue from.
 std::optional<pb::Job> job_of(const Arguments& arguments, const Host& host, pb::Job asked,
                               const std::function<pb::Job()>& last_job = {});
+/// Prints a resolved job, as --print-job does.
+void print_job(const Arguments& arguments, pb::Job job);
 void require_training_files(const pb::Job& job);
 /// Returns the folder of --state, or an empty string if the flag was not given.
 std::string state_of(const Arguments& arguments, const pb::Job& job);

@@ -35,9 +35,10 @@ pb::Summary run_here(const Arguments& arguments, const Host& host, pb::Job job,
   const std::string work_folder = folders != nullptr             ? folders->work_folder()
                                   : job.input().builds_history() ? scratch.emplace().path()
                                                                  : "";
-  pb::Plan plan = state.empty() ? plan_with_warnings(host, job, work_folder)
-                                : plan_for_cluster(host, job, true, folders);
-  if (state.empty() && folders != nullptr) folders->redirect(plan);
+  const bool is_plain = state.empty() && !job.has_stream();
+  pb::Plan plan = is_plain ? plan_with_warnings(host, job, work_folder)
+                           : plan_for_cluster(host, job, !state.empty(), folders);
+  if (is_plain && folders != nullptr) folders->redirect(plan);
   name_temporary_files(plan);
   spdlog::debug("tasks: {} to train, {} to test; threads: {}", plan.train_size(), plan.test_size(),
                 job.threads());
@@ -76,6 +77,8 @@ pb::Plan plan_for_cluster(const Host& host, pb::Job job, bool resumable,
   }
   for (Paths* paths : {plan.mutable_job()->mutable_train(), plan.mutable_job()->mutable_test(),
                        plan.mutable_job()->mutable_valid()}) {
+    // The sources of a stream are settled already, and may be a topic.
+    if (job.has_stream() && paths == &plan.job().train()) continue;
     for (std::string& path : *paths) {
       if (!job.input().has_storage() || host.disk.info(path)) make_absolute(path);
     }
@@ -88,6 +91,8 @@ pb::Plan plan_for_cluster(const Host& host, pb::Job job, bool resumable,
 
 void name_temporary_files(pb::Plan& plan) {
   pb::Job& job = *plan.mutable_job();
+  // The master looks for a stream's files under these very paths.
+  if (job.has_stream()) return;
   for (Paths* paths : {job.mutable_train(), job.mutable_test(), job.mutable_valid()}) {
     for (std::string& path : *paths) {
       if (TempFolder::is_temporary(path))

@@ -14,6 +14,7 @@ namespace troupe::cli {
 namespace {
 
 double records_per_second(const pb::Summary& summary) {
+  if (summary.train_seconds() <= 0) return 0;
   return static_cast<double>(summary.records_trained()) / summary.train_seconds();
 }
 
@@ -81,7 +82,10 @@ Json summary_as_json(const pb::Job& job, const pb::Summary& summary, uint32_t re
             {"staleness", to_json(summary.staleness())},
             {"train", to_json(summary.train())}};
   if (summary.has_words_trained()) json["words_per_second"] = words_per_second(summary);
-  if (summary.has_valid()) {
+  if (job.has_stream()) {
+    json["stream"] = to_json(summary.stream());
+    if (summary.has_valid()) json["valid"] = to_json(summary.valid());
+  } else if (summary.has_valid()) {
     json.update({{"best_pass", summary.best_pass()},
                  {"kept_starting_model", kept_starting_model(summary)},
                  {"valid", to_json(summary.valid())}});
@@ -110,10 +114,26 @@ std::string timings_as_text(std::string_view title, const Timings& timings) {
   return text;
 }
 
+std::string stream_as_text(const pb::Summary& summary) {
+  const pb::StreamTotals& totals = summary.stream();
+  std::string text;
+  if (summary.train().records() > 0) {
+    text += fmt::format("scored   {}\nrecent   {}\n", as_line(summary.train()),
+                        as_line(totals.recent()));
+  }
+  if (summary.has_valid()) text += fmt::format("valid    {}\n", as_line(summary.valid()));
+  if (totals.published() + totals.held_back() == 0) return text;
+  return text + fmt::format("versions {} published, {} held back{}\n", totals.published(),
+                            totals.held_back(),
+                            totals.is_holding_back() ? ", including the last" : "");
+}
+
 std::string summary_as_text(const pb::Job& job, const pb::Summary& summary) {
+  const char* unit = job.has_stream() ? (summary.passes() == 1 ? "round" : "rounds")
+                                      : (summary.passes() == 1 ? "pass" : "passes");
   std::string text = fmt::format("trained  {} records in {} {}, {:.2f} s, {} records/s\n",
-                                 with_commas(summary.records_trained()), summary.passes(),
-                                 summary.passes() == 1 ? "pass" : "passes", summary.train_seconds(),
+                                 with_commas(summary.records_trained()), summary.passes(), unit,
+                                 summary.train_seconds(),
                                  with_commas(static_cast<uint64_t>(records_per_second(summary))));
   if (job.choices().model()) {
     text += fmt::format("chosen   --model {} --passes {} --batch-size {}\n", job.graph().name(),
@@ -131,7 +151,9 @@ std::string summary_as_text(const pb::Job& job, const pb::Summary& summary) {
   if (job.cache())
     text += fmt::format("cache    {} of {} tasks came from it\n", summary.cache_hits(),
                         summary.cache_hits() + summary.cache_misses());
-  if (summary.has_valid()) {
+  if (job.has_stream()) {
+    text += stream_as_text(summary);
+  } else if (summary.has_valid()) {
     text += fmt::format("valid    {}\n{}kept     {}\n", as_line(summary.valid()),
                         further_lines(summary.valid()),
                         kept_starting_model(summary) ? "the starting model, which no pass beat"
@@ -151,7 +173,10 @@ std::string summary_as_text(const pb::Job& job, const pb::Summary& summary) {
 
 void print_summary(const Arguments& arguments, const pb::Job& job, const pb::Summary& summary,
                    std::optional<uint32_t> restarts) {
-  for (const std::string& warning : warnings_about(job, summary)) spdlog::warn(warning);
+  // The warnings advise on passes and held-out scores, which a stream does not have.
+  if (!job.has_stream()) {
+    for (const std::string& warning : warnings_about(job, summary)) spdlog::warn(warning);
+  }
   arguments.has("--json")
       ? print_json(summary_as_json(job, summary, restarts.value_or(summary.recoveries())))
       : print(summary_as_text(job, summary));

@@ -50,4 +50,16 @@ Json to_json(const pb::Scores& scores) {
   return json;
 }
 
+Json to_json(const pb::StreamTotals& totals) {
+  return {{"recent", totals.recent().records() > 0 ? to_json(totals.recent()) : Json(nullptr)},
+          {"unscored_records", totals.unscored_records()},
+          {"skipped_tasks", totals.skipped_tasks()},
+          {"changed_files", totals.changed_files()},
+          {"lost_offsets", totals.lost_offsets()},
+          {"published", totals.published()},
+          {"held_back", totals.held_back()},
+          {"holding_back", totals.is_holding_back()},
+          {"version", totals.version()}};
+}
+
 }  // namespace troupe::cli

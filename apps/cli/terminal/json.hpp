@@ -4,7 +4,7 @@
 #include <string>
 
 #include "apps/cli/terminal/console.hpp"
-#include "messages/stored.pb.h"
+#include "messages/plan.pb.h"
 #include "runtime/metrics/staleness.hpp"
 
 namespace troupe::cli {
@@ -21,6 +21,8 @@ inline void print_json(const Json& json) { print(to_string(json) + '\n'); }
 
 /// Converts scores to JSON. A score that is undefined, such as the AUC of one class, becomes null.
 Json to_json(const pb::Scores& scores);
+
+Json to_json(const pb::StreamTotals& totals);
 
 inline Json to_json(const pb::Staleness& staleness) {
   return {{"mean", mean_of(staleness)}, {"max", staleness.highest()}};

@@ -41,6 +41,17 @@ std::string figures(const pb::Status& status) {
                      scores.has_auc() ? scores.auc() : scores.loss(), limit_of(status));
 }
 
+std::string stream_bar(const pb::Status& status) {
+  const pb::StreamStatus& stream = status.stream();
+  const pb::Scores& scores = stream.totals().recent();
+  std::string line =
+      fmt::format("{}  {} records  lag {:.1f} s", stream.idle() ? "waiting" : "training",
+                  with_commas(status.records_trained()), stream.lag_seconds());
+  if (scores.records() == 0) return line;
+  return line + fmt::format("  recent {} {:.3f}", scores.has_auc() ? "auc" : "loss",
+                            scores.has_auc() ? scores.auc() : scores.loss());
+}
+
 }  // namespace
 
 Progress::~Progress() { show_bar(""); }
@@ -55,6 +66,8 @@ void Progress::wait(const std::string& doing) {
 
 void Progress::show(const pb::Status& status) {
   waiting_.clear();
+  // The master itself logs how a stream is doing.
+  if (status.has_stream()) return show_bar(stream_bar(status).substr(0, bar_columns()));
   const IdleThreads idle = idle_threads_of(status);
   // The first few runs go one at a time even on two threads, which is too brief to need a reason.
   if (idle == IdleThreads::kRampUp && status.threads_in_use() > 1 &&
