@@ -57,6 +57,17 @@ TEST_CASE_FIXTURE(Workspace, "the commands of the page on models that change run
   CHECK(log == Has{R"(gains the column "device")"});
 }
 
+TEST_CASE_FIXTURE(Workspace, "on the page on streams, new events change the server's answer") {
+  // The page's port may be in use on the usual address.
+  output("sed s/127.0.0.1/" + own_loopback_host() + R"(/g "$SOURCE/docs/streams.md" > page.md)");
+  const std::string printed = output("export no_proxy='*' SOURCE=$PWD; " + commands_of("page.md"));
+  const size_t liked = printed.find(R"({"predictions":[0.8)");
+  REQUIRE(liked != std::string::npos);
+  CHECK(printed.substr(liked) == Has{R"({"predictions":[0.1)"});
+  CHECK(printed == Has{"trained  100,000 records"});
+  CHECK(printed == Has{"trained  20,000 records"});
+}
+
 TEST_CASE_FIXTURE(Workspace, "the example job and the example graph train") {
   write("train.tsv", criteo_rows(100));
   write("test.tsv", criteo_rows(50));

@@ -20,6 +20,7 @@ import scale
 import serving
 import soak
 import speed
+import streams
 import tables
 from inputs import find_or_generate
 from lines import Line, Setting
@@ -69,6 +70,8 @@ BENCHMARKS: dict[str, Callable[[Setting], Iterator[Line]]] = {
         scale.capacity,
         scale.master,
         scale.thousand,
+        streams.stream,
+        streams.stream_soak,
         soak.soak,
         serving.serve,
         serving.serve_soak,
@@ -91,6 +94,9 @@ def main() -> int:
     parser.add_argument(
         "--soak-minutes", type=float, default=10, help="the length of serve_soak (default: 10)"
     )
+    parser.add_argument(
+        "--stream-minutes", type=float, default=20, help="the length of stream_soak (default: 20)"
+    )
     args = parser.parse_args()
     if args.rounds < 1 or not set(args.names) <= set(BENCHMARKS):
         parser.error(f"choose from {', '.join(BENCHMARKS)}, with at least one round")
@@ -101,7 +107,8 @@ def main() -> int:
     all_met = True
     with tempfile.TemporaryDirectory() as folder:
         inputs = find_or_generate(Path(folder))
-        bench = Setting(inputs, Path(folder), args.rounds, released, args.soak_minutes)
+        minutes = args.soak_minutes, args.stream_minutes
+        bench = Setting(inputs, Path(folder), args.rounds, released, *minutes)
         print("Data: Criteo and IMDB" if bench.inputs.real else "Data: generated (no TROUPE_DATA)")
         print("\n| Name | Work | Measured | Target | |\n|---|---|---|---|---|")
         for name in args.names or BENCHMARKS:

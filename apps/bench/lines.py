@@ -29,6 +29,7 @@ class Setting:
     rounds: int
     released: Path | None
     soak_minutes: float
+    stream_minutes: float
 
     def released_for(self, work: str) -> Path | None:
         """Returns the last release's build folder. Without one, says that `work` is skipped."""
