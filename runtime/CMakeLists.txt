@@ -34,5 +34,5 @@ target_link_libraries(troupe_runtime
   PUBLIC troupe_messages absl::btree absl::flat_hash_map absl::strings absl::time fmt::fmt spdlog::spdlog Threads::Threads
   PRIVATE ${DNNL_LIBRARY} ${ONNX_PROTO_LIBRARY} Boost::headers FastFloat::fast_float
           nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX OpenSSL::SSL PkgConfig::prometheus
-          PkgConfig::archive PkgConfig::hwy PkgConfig::isal PkgConfig::rocksdb PkgConfig::utf8proc PkgConfig::zstd
-          simdjson::simdjson Snappy::snappy ${CMAKE_DL_LIBS})
+          PkgConfig::archive PkgConfig::hwy PkgConfig::isal PkgConfig::rdkafka PkgConfig::rocksdb
+          PkgConfig::utf8proc PkgConfig::zstd simdjson::simdjson Snappy::snappy ${CMAKE_DL_LIBS})

@@ -7,7 +7,8 @@ function(troupe_add_tests name library)
   troupe_expose_folder(${name})
   target_compile_options(${name} PRIVATE -O1)
   target_link_libraries(${name} PRIVATE
-    ${library} doctest::doctest nlohmann_json::nlohmann_json PkgConfig::hwy PkgConfig::zstd ZLIB::ZLIB)
+    ${library} doctest::doctest nlohmann_json::nlohmann_json PkgConfig::hwy PkgConfig::rdkafka
+    PkgConfig::zstd ZLIB::ZLIB)
 endfunction()
 
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -23,6 +24,8 @@ elseif(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=thread")
   # has only one thread, so it cannot race.
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS runtime/*.cpp actors/*.cpp fixtures/*.cpp)
   list(FILTER sources EXCLUDE REGEX /actors/sim/)
+  # librdkafka starts its threads through C11's functions, which the sanitizer does not follow.
+  list(FILTER sources EXCLUDE REGEX "kafka[a-z_]*\\.cpp$")
   foreach(subject cache cluster launch memory modes resize resume status)
     list(APPEND sources apps/cli/${subject}_test.cpp)
   endforeach()

@@ -15,6 +15,8 @@ std::string LineLocator::locate(const Origin& window, const Line& line) {
 }
 
 uint64_t LineLocator::lines_before(const std::string& path, uint64_t offset) {
+  // A stream has ever more files, so nothing is kept for those that need no counting.
+  if (offset == 0) return 0;
   auto& known = counted_[path];
   known.emplace(0, 0);
   auto [position, lines] = std::pair<uint64_t, uint64_t>(*std::prev(known.upper_bound(offset)));

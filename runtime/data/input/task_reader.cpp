@@ -9,6 +9,8 @@
 #include "runtime/data/input/parquet_tasks.hpp"
 #include "runtime/data/input/remote_files.hpp"
 #include "runtime/data/input/warn_once.hpp"
+#include "runtime/data/kafka/kafka.hpp"
+#include "runtime/host/input_gone.hpp"
 #include "runtime/host/stream_watch.hpp"
 
 namespace troupe {
@@ -57,6 +59,30 @@ bool reaches_first_row(const pb::Input& input, Labels labels, std::string_view l
   }
 }
 
+/// Opens a task's file on this machine. Throws InputGone if it is not the file that was planned.
+std::unique_ptr<Source> open_planned_file(Disk& disk, const pb::Task& task, uint64_t offset) {
+  const auto info = disk.info(task.path());
+  if (info && info->bytes != task.file_bytes()) {
+    throw InputGone(
+        "{}: the file had {} bytes when the job started on it, and now has {}\n  give the job a "
+        "file only once it is complete",
+        task.path(), task.file_bytes(), info->bytes);
+  }
+  try {
+    return disk.open(task.path(), offset);
+  } catch (const Error& error) {
+    if (disk.info(task.path())) throw;
+    throw InputGone("{}", error.what());
+  }
+}
+
+/// Returns the layout of a Kafka task's rows. Only JSON lines can do without a stored one.
+pb::TableLayout layout_of_messages(const pb::Task& task) {
+  pb::TableLayout layout = task.layout();
+  if (!task.has_layout()) layout.set_kind(pb::TableLayout::JSON_LINES);
+  return layout;
+}
+
 }  // namespace
 
 TaskReader::TaskReader(const Host& host, const pb::Input& input, pb::Task task, Labels labels,
@@ -73,6 +99,16 @@ TaskReader::TaskReader(const Host& host, const pb::Input& input, pb::Task task, 
       start_(origin_.recordio ? task_.begin() : std::max<uint64_t>(task_.begin(), 1) - 1),
       number_(task_.first_record()) {
   std::unique_ptr<Source> source = open(host, input);
+  if (task_.has_kafka()) {
+    // Each message is one row, whatever it holds. So nothing is guessed from the first bytes, and
+    // an open quote does not join a row to the next one.
+    wants_header_ = false;
+    if (find_format(input.format()).is_table)
+      origin_.header = pack_layout(layout_of_messages(task_));
+    parser_.use(origin_);
+    lines_.emplace(std::move(source), task_.path());
+    return;
+  }
   if (task_.has_end_record()) {
     start_parquet(host, input, nullptr);
     return;
@@ -189,29 +225,25 @@ bool TaskReader::take_header(std::string_view line) {
 }
 
 std::unique_ptr<Source> TaskReader::open(const Host& host, const pb::Input& input) {
-  const auto info = task_.remote() ? std::nullopt : host.disk.info(task_.path());
-  if (info && info->bytes != task_.file_bytes()) {
-    throw Error(
-        "{}: the file had {} bytes when the job started, and now has {}\n  start the job "
-        "once the file is complete",
-        task_.path(), task_.file_bytes(), info->bytes);
-  }
-  std::unique_ptr<Source> source =
-      std::make_unique<CountedSource>(task_.remote() ? open_remote(host, input, task_, stop_)
-                                                     : host.disk.open(task_.path(), start_),
-                                      unreported_bytes_);
+  const Seconds patience(input.pipe_timeout_seconds());
+  std::unique_ptr<Source> source = std::make_unique<CountedSource>(
+      task_.has_kafka() ? open_kafka(host.disk, task_.kafka(), patience, stop_)
+      : task_.remote()  ? open_remote(host, input, task_, stop_)
+                        : open_planned_file(host.disk, task_, start_),
+      unreported_bytes_);
   if (early_ != nullptr)
     source =
         std::make_unique<AnnouncedSource>(std::move(source), [this] { hand_over_if_paused(); });
   if (task_.begin() > 0 || task_.has_end_record()) return source;
+  if (task_.has_kafka() && !origin_.piped) return source;
   if (!origin_.piped) {
     return decompress(std::move(source), task_.path(),
                       wants_header_ && !input.no_header() && input.column_names().empty()
                           ? Headers::kSame
                           : Headers::kNone);
   }
-  return host.shell.pipe({input.pipe(), task_.path(), Seconds(input.pipe_timeout_seconds()), stop_},
-                         decompress_for_pipe(std::move(source), task_.path()));
+  if (!task_.has_kafka()) source = decompress_for_pipe(std::move(source), task_.path());
+  return host.shell.pipe({input.pipe(), task_.path(), patience, stop_}, std::move(source));
 }
 
 std::optional<std::string_view> TaskReader::next_text() {
@@ -223,7 +255,7 @@ std::optional<Line> TaskReader::next_line() {
   if (begins && task_.has_end() && start_ + lines_->position() >= task_.end()) return std::nullopt;
   auto line = next_text();
   if (!line && begins && task_.has_end())
-    throw Error("{}: the file shrank as it was read", task_.path());
+    throw InputGone("{}: the file shrank as it was read", task_.path());
   if (!line) return std::nullopt;
   const uint64_t number = begins ? ++number_ : number_;
   if (joiner_) line = joiner_->complete(*line, *lines_, task_.path(), number_);

@@ -10,7 +10,7 @@ std::unique_ptr<StreamSource> make_stream_source(const Host& host, const pb::Job
                                                  const std::string& state,
                                                  std::vector<pb::StreamMark> marks) {
   if (!job.train().empty() && is_kafka_url(job.train(0)))
-    return make_kafka_source(host, job, std::move(marks));
+    return make_kafka_source(host, job, marks);
   return std::make_unique<FolderSource>(host, job, state, std::move(marks));
 }
 
