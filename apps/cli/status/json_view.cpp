@@ -41,6 +41,29 @@ Json node_as_json(const NodeStatus& node) {
   return json;
 }
 
+Json stream_as_json(const pb::StreamStatus& stream) {
+  const pb::StreamTotals& totals = stream.totals();
+  Json json{{"idle", stream.idle()},
+            {"lag_seconds", stream.lag_seconds()},
+            {"waiting_files", stream.waiting_files()},
+            {"waiting_bytes", stream.waiting_bytes()},
+            {"waiting_offsets", stream.waiting_offsets()},
+            {"version", totals.version()},
+            {"published", totals.published()},
+            {"held_back", totals.held_back()},
+            {"holding_back", totals.is_holding_back()},
+            {"bad_rows", stream.bad_rows()},
+            {"skipped_tasks", totals.skipped_tasks()},
+            {"changed_files", totals.changed_files()},
+            {"lost_offsets", totals.lost_offsets()},
+            {"unscored_records", totals.unscored_records()}};
+  if (totals.recent().records() > 0) json["recent"] = to_json(totals.recent());
+  if (stream.has_model_age_seconds()) json["model_age_seconds"] = stream.model_age_seconds();
+  if (stream.has_pinned_version()) json["pinned_version"] = stream.pinned_version();
+  if (!stream.source_failure().empty()) json["source_failure"] = stream.source_failure();
+  return json;
+}
+
 Json job_as_json(const pb::ClusterStatus& status) {
   const pb::Status& job = status.job();
   Json json{{"model", status.model()},
@@ -79,8 +102,9 @@ Json ended_job_as_json(const pb::EndedJob& job) {
   if (!job.output().empty()) json["output"] = job.output();
   json["model_digest"] = summary.model_digest();
   if (summary.has_train()) json["train"] = to_json(summary.train());
-  if (summary.has_valid())
-    json.update({{"best_pass", summary.best_pass()}, {"valid", to_json(summary.valid())}});
+  if (summary.has_stream()) json["version"] = summary.stream().version();
+  if (summary.has_valid() && !summary.has_stream()) json["best_pass"] = summary.best_pass();
+  if (summary.has_valid()) json["valid"] = to_json(summary.valid());
   if (summary.has_test()) json["test"] = to_json(summary.test());
   return json;
 }
@@ -145,6 +169,7 @@ Json status_as_json(const pb::ClusterStatus& status) {
             {"condition", condition_of(status)}};
   if (status.has_job_number()) json["job"] = status.job_number();
   if (status.job().has_stage()) json.update(job_as_json(status));
+  if (status.job().has_stream()) json["stream"] = stream_as_json(status.job().stream());
   if (status.has_checkpoint()) {
     json["checkpoint"] = {{"seconds_ago", status.checkpoint().seconds_ago()},
                           {"records", status.checkpoint().records_trained()},

@@ -40,8 +40,11 @@ class Series {
 void add_running_job_series(const pb::Status& job, Series& series) {
   series.add("job_pass", "The job's current pass over the data, counted from 1.",
              job.stage().pass());
-  series.add("job_progress_ratio", "The fraction of the job that is done, over all of its passes.",
-             job.fraction_done());
+  if (!job.has_stream()) {
+    series.add("job_progress_ratio",
+               "The fraction of the job that is done, over all of its passes.",
+               job.fraction_done());
+  }
   series.add("job_records_per_second", "The job's speed in the current pass so far.",
              job.records_per_second());
   series.add("job_staleness",
@@ -63,6 +66,54 @@ void add_running_job_series(const pb::Status& job, Series& series) {
                "1 for the role that limits the job's speed, and 0 for the others.",
                job.has_bottleneck() && job.bottleneck() == role, {{"role", role_name(role)}});
   }
+}
+
+void add_stream_series(const pb::StreamStatus& stream, Series& series) {
+  const pb::StreamTotals& totals = stream.totals();
+  series.add("stream_lag_seconds",
+             "How long ago the job first saw the oldest input that it has not trained yet.",
+             stream.lag_seconds());
+  series.add("stream_waiting_files", "The number of files that no round has taken yet.",
+             stream.waiting_files());
+  series.add("stream_waiting_bytes", "The size of the files that no round has taken yet.",
+             stream.waiting_bytes());
+  series.add("stream_waiting_offsets", "The number of Kafka offsets that no round has taken yet.",
+             stream.waiting_offsets());
+  series.add("stream_source_failing", "1 if the last look at the source failed.",
+             !stream.source_failure().empty());
+  if (stream.has_model_age_seconds()) {
+    series.add("stream_model_age_seconds", "The age of the model that a following server gets.",
+               stream.model_age_seconds());
+  }
+  if (totals.recent().has_loss()) {
+    series.add("stream_recent_loss",
+               "The mean loss of the latest records, each scored before it was learnt.",
+               totals.recent().loss());
+  }
+  if (totals.recent().has_auc()) {
+    series.add("stream_recent_auc",
+               "The AUC of the latest records, each scored before it was learnt.",
+               totals.recent().auc());
+  }
+  series.add("stream_holding_back", "1 if the latest model was held back for its validation loss.",
+             totals.is_holding_back());
+  series.add("stream_held_back_total", "The number of models that were held back.",
+             totals.held_back());
+  series.add("stream_published_total", "The number of models that were published.",
+             totals.published());
+  series.add("stream_skipped_tasks_total",
+             "The number of tasks that were skipped because they could not be read.",
+             totals.skipped_tasks());
+  series.add("stream_changed_files_total",
+             "The number of files that changed after they were taken.", totals.changed_files());
+  series.add("stream_lost_offsets_total",
+             "The number of offsets that Kafka dropped before a round took them.",
+             totals.lost_offsets());
+  series.add("stream_unscored_records_total",
+             "The number of records that were replayed after a recovery, and so were not scored.",
+             totals.unscored_records());
+  series.add("stream_bad_rows_total", "The number of bad rows that were set aside.",
+             stream.bad_rows());
 }
 
 void add_job_series(const pb::ClusterStatus& status, Series& series) {
@@ -110,6 +161,7 @@ void add_job_series(const pb::ClusterStatus& status, Series& series) {
                status.checkpoint().bytes());
   }
   if (status.state() == pb::ClusterStatus::RUNNING) add_running_job_series(job, series);
+  if (job.has_stream()) add_stream_series(job.stream(), series);
 }
 
 void add_node_series(const NodeStatus& node, Series& series) {

@@ -38,8 +38,8 @@ std::string labelled(std::string_view label, const std::string& text) {
 
 std::string stall_as_text(const pb::ClusterStatus& status) {
   std::string text =
-      fmt::format("no progress for {:.0f} seconds, at {:.0f}%",
-                  status.job().seconds_without_progress(), percent_done(status.job()));
+      fmt::format("no progress for {:.0f} seconds", status.job().seconds_without_progress());
+  if (!status.job().has_stream()) text += fmt::format(", at {:.0f}%", percent_done(status.job()));
   for (const NodeStatus* node : nodes_in_order(status)) {
     if (node->has_doing())
       text += fmt::format("\n{}: {}", node_name(node->info()), in_one_line(node->doing()));
@@ -48,21 +48,63 @@ std::string stall_as_text(const pb::ClusterStatus& status) {
 }
 
 std::string progress_as_text(const pb::Status& job) {
+  if (job.stream().idle()) return "";
+  const std::string speed =
+      with_commas(static_cast<uint64_t>(job.records_per_second())) + " records/s";
+  const std::string first =
+      job.has_stream()
+          ? labelled("speed", speed)
+          : fmt::format("progress    {:.0f}%, {}{} left, {}\n", percent_done(job),
+                        job.may_stop_early() && job.has_seconds_left() ? "up to " : "",
+                        job.has_seconds_left() ? as_clock(job.seconds_left()) : "?", speed);
   return fmt::format(
-      "progress    {:.0f}%, {}{} left, {} records/s\nbottleneck  {}\nthreads     {} of {}{}\n"
-      "staleness   {:.1f}\n",
-      percent_done(job), job.may_stop_early() && job.has_seconds_left() ? "up to " : "",
-      job.has_seconds_left() ? as_clock(job.seconds_left()) : "?",
-      with_commas(static_cast<uint64_t>(job.records_per_second())), bottleneck_name(job),
+      "{}bottleneck  {}\nthreads     {} of {}{}\nstaleness   {:.1f}\n", first, bottleneck_name(job),
       job.threads_in_use(), job.threads(),
       idle_threads_of(job) == IdleThreads::kRampUp ? ", and more as training settles" : "",
       job.staleness());
 }
 
+/// Returns a line with those of `counts` that are not 0, or an empty string if all are.
+std::string counts_as_text(std::string_view label,
+                           const std::vector<std::pair<std::string_view, uint64_t>>& counts) {
+  std::vector<std::string> parts;
+  for (const auto& [name, count] : counts) {
+    if (count > 0) parts.push_back(fmt::format("{}: {}", name, with_commas(count)));
+  }
+  return parts.empty() ? "" : labelled(label, fmt::to_string(fmt::join(parts, ", ")));
+}
+
+std::string stream_as_text(const pb::StreamStatus& stream) {
+  const pb::StreamTotals& totals = stream.totals();
+  std::string text = labelled("lag", fmt::format("{:.1f} s", stream.lag_seconds())) +
+                     counts_as_text("waiting", {{"files", stream.waiting_files()},
+                                                {"bytes", stream.waiting_bytes()},
+                                                {"offsets", stream.waiting_offsets()}});
+  if (totals.recent().records() > 0) text += labelled("recent", as_line(totals.recent()));
+  if (stream.has_model_age_seconds())
+    text += labelled("model age", fmt::format("{:.1f} s", stream.model_age_seconds()));
+  text += counts_as_text("models",
+                         {{"published", totals.published()}, {"held back", totals.held_back()}});
+  text += counts_as_text("left out", {{"bad rows", stream.bad_rows()},
+                                      {"skipped tasks", totals.skipped_tasks()},
+                                      {"changed files", totals.changed_files()},
+                                      {"lost offsets", totals.lost_offsets()}});
+  if (totals.is_holding_back())
+    text += labelled("warning", "the latest model was held back for its validation loss");
+  if (stream.has_pinned_version()) {
+    text += labelled("pinned", fmt::format("version {}, until troupe rollback --release",
+                                           stream.pinned_version()));
+  }
+  if (!stream.source_failure().empty()) text += labelled("source", stream.source_failure());
+  return text;
+}
+
 std::string result_as_text(const pb::EndedJob& job) {
   const pb::Summary& summary = job.summary();
   std::string text = labelled("took", as_clock(job.seconds()));
-  if (summary.has_valid()) {
+  if (summary.has_valid() && summary.has_stream()) {
+    text += labelled("valid", as_line(summary.valid()));
+  } else if (summary.has_valid()) {
     text += labelled("kept",
                      kept_starting_model(summary)
                          ? "the starting model, which no pass beat"
@@ -83,7 +125,7 @@ std::string curves_as_text(const pb::ClusterStatus& status, const pb::EndedJob* 
   std::vector<double> aucs;
   for (const pb::Sample& sample : status.history()) {
     if (finished != nullptr && finished->summary().has_valid() &&
-        sample.pass() > finished->summary().best_pass())
+        !finished->summary().has_stream() && sample.pass() > finished->summary().best_pass())
       break;
     losses.push_back(sample.train().loss());
     if (sample.train().has_auc()) aucs.push_back(sample.train().auc());
@@ -111,6 +153,7 @@ std::string job_as_text(const pb::ClusterStatus& status) {
   text += '\n';
   if (status.state() == pb::ClusterStatus::RUNNING)
     text += job.stalled() ? stall_as_text(status) : progress_as_text(job);
+  if (job.has_stream()) text += stream_as_text(job.stream());
   const pb::EndedJob* finished = last_result(status);
   if (finished != nullptr && finished->summary().has_failure()) finished = nullptr;
   if (finished != nullptr) text += result_as_text(*finished);

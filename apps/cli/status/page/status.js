@@ -83,6 +83,8 @@ function scoreTexts(scores) {
     .map(([key, name]) => `${name} ${rounded(scores[key])}`);
 }
 
+// A stream has no best pass, and its result has a `version` instead.
+const hasKeptPass = (job) => job?.best_pass !== undefined;
 const keptPass = (job) => (job.best_pass === 0 ? "the starting model" : `pass ${job.best_pass}`);
 
 function checkpointFigure(status) {
@@ -92,19 +94,39 @@ function checkpointFigure(status) {
       (status.recoveries ? `; recoveries: ${status.recoveries}` : "")];
 }
 
+function streamFigures(stream) {
+  const duration = (seconds) => (seconds < 10 ? `${seconds.toFixed(1)} s` : clock(seconds));
+  const counts = (names) => Object.entries(names).filter(([key]) => stream[key] > 0)
+    .map(([key, name]) => `${name}: ${whole(stream[key])}`).join(", ");
+  const [first, ...others] = scoreTexts(stream.recent ?? {});
+  return [
+    ["Recent scores", first,
+      first && [...others, `last ${whole(stream.recent.records)} records`].join(", ")],
+    ["Lag", duration(stream.lag_seconds),
+      counts({ waiting_files: "files waiting", waiting_offsets: "offsets waiting" })],
+    ["Model age", "model_age_seconds" in stream && duration(stream.model_age_seconds),
+      counts({ published: "published", held_back: "held back" })],
+    ["Bad rows", whole(stream.bad_rows), counts(
+      { skipped_tasks: "skipped tasks", changed_files: "changed files", lost_offsets: "lost offsets" })],
+  ];
+}
+
 function progressFigures(status) {
-  const moving = status.condition === "running" && "stage" in status;
+  const moving = status.condition === "running" && "stage" in status && !status.stream?.idle;
   const stalled = status.condition === "stalled";
   const reads = moving && "scores" in status;
   const hasTime = moving && "seconds_left" in status;
   const percent = (fraction) => `${Math.min(Math.floor(100 * fraction), 99)}%`;
-  const stage = status.stage === `pass ${status.pass}` ? "" : status.stage;
-  return [
+  const stage = status.stream || status.stage === `pass ${status.pass}` ? "" : status.stage;
+  const outlook = status.stream ? streamFigures(status.stream) : [
     ["Progress", "stage" in status && percent(status.fraction_done),
       [status.pass && `pass ${status.pass} of ${status.passes}`,
         stage && `${stage} ${percent(status.stage_fraction_done)}`].filter(Boolean).join(", ")],
     ["Time left", hasTime ? clock(Math.max(status.seconds_left, 1)) : "job" in status && "unknown",
       hasTime && status.may_stop_early && "or less, if it stops early"],
+  ];
+  return [
+    ...outlook,
     ["Records trained", whole(status.records_trained),
       status.queued_jobs && `jobs waiting: ${status.queued_jobs}`],
     ["Records a second", stalled ? "0" : reads && whole(status.records_per_second),
@@ -120,10 +142,10 @@ function progressFigures(status) {
 function resultFigures(status, job) {
   const scores = (name, of) => of && [name, scoreTexts(of)[0], scoreTexts(of).slice(1).join(", ")];
   return [
-    job.valid && ["Kept", keptPass(job), `the best after ${job.passes} pass${job.passes === 1 ? "" : "es"}`],
+    hasKeptPass(job) && ["Kept", keptPass(job), `the best after ${job.passes} pass${job.passes === 1 ? "" : "es"}`],
     scores("Validation", job.valid),
     scores("Test", job.test),
-    !job.valid && scores("Training, last pass", job.train),
+    !job.valid && scores("version" in job ? "Training" : "Training, last pass", job.train),
     ["Duration", job.seconds < 10 ? `${job.seconds.toFixed(1)} s` : clock(job.seconds)],
     ["Records trained", whole(job.records)],
     job.failure && checkpointFigure(status),
@@ -154,7 +176,7 @@ function result(job) {
 function jobRow(job) {
   const [part, scores] = [["test", job.test], ["validation", job.valid], ["training", job.train]]
     .find(([, of]) => of) ?? [];
-  const facts = [job.model, `ran for ${clock(job.seconds)}`, job.valid && `kept ${keptPass(job)}`,
+  const facts = [job.model, `ran for ${clock(job.seconds)}`, hasKeptPass(job) && `kept ${keptPass(job)}`,
     scores && `${part} ${scoreTexts(scores)[0]}`, job.output && `output ${job.output}`];
   return make("li", {},
     make("b", { class: job.outcome }, `Job ${job.number} ${job.outcome}`), ago(job),
@@ -177,7 +199,16 @@ function notices(status) {
   const failures = status.recent_jobs
     .filter((job, i) => job.outcome === "failed" && (i === 0 || isNews(job)));
   const last = lastResult(status);
+  const stream = status.stream ?? {};
+  const streamWarnings = [
+    stream.source_failure && ["The source cannot be reached", stream.source_failure],
+    stream.holding_back &&
+      ["The latest model was held back", "its validation loss is worse than the published model's"],
+    "pinned_version" in stream &&
+      [`Version ${stream.pinned_version} is pinned`, "nothing is published until troupe rollback --release"],
+  ].filter(Boolean);
   return [
+    ...streamWarnings.map(([title, text]) => notice("warning", make("b", {}, title), `: ${text}`)),
     ...(status.condition === "stalled" ? [stall()] : []),
     ...(last?.outcome === "cancelled"
       ? [notice("cancelled", make("b", {}, `Job ${last.number} was cancelled`), ago(last))] : []),
@@ -234,7 +265,7 @@ function charts(history, job) {
     .filter(([, speed]) => Number.isFinite(speed));
   const scoreChart = (title, key) => ({
     title, format: (value) => value.toFixed(3), line: curve(key), dots: curve(`valid_${key}`),
-    kept: job?.valid && {
+    kept: hasKeptPass(job) && {
       name: keptPass(job), score: job.valid[key],
       seconds: history.findLast((point) => point.pass <= job.best_pass)?.seconds ?? 0,
     },
@@ -299,7 +330,7 @@ function show(status) {
   fill("doing", [status.doing]);
   fill("notices", notices(status));
   byId("progress").value = status.fraction_done ?? 0;
-  byId("progress").hidden = !("job" in status);
+  byId("progress").hidden = !("job" in status) || "stream" in status;
   fill("figures", figures(status));
   fill("result", result(job));
   fill("charts", charts(status.history, job));
