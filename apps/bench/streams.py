@@ -194,7 +194,8 @@ def stream_soak(bench: Setting) -> Iterator[Line]:
         result = json.loads(launcher.communicate(timeout=300)[0])
     if "error" in result:
         sys.exit(f"the job failed: {result['error']}")
-    seen = dict(map(int, line.split()) for line in counts(folder / "model").splitlines())
+    words = [int(word) for word in counts(folder / "model").split()]
+    seen = dict(zip(words[::2], words[1::2], strict=True))
     left = len(os.listdir(folder / "inbox"))
     measured = (
         f"{result['records_trained']:,} records trained, {seen[COMMON_ID]:,} counted by the model, "

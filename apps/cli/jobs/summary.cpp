@@ -176,6 +176,8 @@ void print_summary(const Arguments& arguments, const pb::Job& job, const pb::Sum
   // The warnings advise on passes and held-out scores, which a stream does not have.
   if (!job.has_stream()) {
     for (const std::string& warning : warnings_about(job, summary)) spdlog::warn(warning);
+  } else if (summary.records_trained() == 0 && summary.stream().version() == 0) {
+    spdlog::warn("no record has been trained, so no model was saved");
   }
   arguments.has("--json")
       ? print_json(summary_as_json(job, summary, restarts.value_or(summary.recoveries())))
