@@ -234,16 +234,15 @@ std::unique_ptr<Source> TaskReader::open(const Host& host, const pb::Input& inpu
   if (early_ != nullptr)
     source =
         std::make_unique<AnnouncedSource>(std::move(source), [this] { hand_over_if_paused(); });
-  if (task_.begin() > 0 || task_.has_end_record()) return source;
-  if (task_.has_kafka() && !origin_.piped) return source;
+  if (task_.begin() > 0 || task_.has_end_record() || task_.has_kafka()) return source;
   if (!origin_.piped) {
     return decompress(std::move(source), task_.path(),
                       wants_header_ && !input.no_header() && input.column_names().empty()
                           ? Headers::kSame
                           : Headers::kNone);
   }
-  if (!task_.has_kafka()) source = decompress_for_pipe(std::move(source), task_.path());
-  return host.shell.pipe({input.pipe(), task_.path(), patience, stop_}, std::move(source));
+  return host.shell.pipe({input.pipe(), task_.path(), patience, stop_},
+                         decompress_for_pipe(std::move(source), task_.path()));
 }
 
 std::optional<std::string_view> TaskReader::next_text() {
