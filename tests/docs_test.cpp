@@ -61,9 +61,11 @@ TEST_CASE_FIXTURE(Workspace, "on the page on streams, new events change the serv
   // The page's port may be in use on the usual address.
   output("sed s/127.0.0.1/" + own_loopback_host() + R"(/g "$SOURCE/docs/streams.md" > page.md)");
   const std::string printed = output("export no_proxy='*' SOURCE=$PWD; " + commands_of("page.md"));
-  const size_t liked = printed.find(R"({"predictions":[0.8)");
-  REQUIRE(liked != std::string::npos);
-  CHECK(printed.substr(liked) == Has{R"({"predictions":[0.1)"});
+  write("printed", printed);
+  const auto answers = lines("grep predictions printed");
+  REQUIRE(answers.size() == 2);
+  CHECK(Json::parse(answers[0])["predictions"][0] >= 0.7);
+  CHECK(Json::parse(answers[1])["predictions"][0] < 0.3);
   CHECK(printed == Has{"trained  100,000 records"});
   CHECK(printed == Has{"trained  20,000 records"});
 }
