@@ -7,6 +7,7 @@
 #include "runtime/base/error.hpp"
 #include "runtime/data/formats/row_parser.hpp"
 #include "runtime/data/records/loss_needs.hpp"
+#include "runtime/job/stages/rate_schedule.hpp"
 
 namespace troupe {
 namespace {
@@ -144,6 +145,9 @@ void suit_to_events(const RowSample& sample, const pb::Job& given, pb::Job& job)
     job.set_passes(
         std::min(job.passes(), std::max(static_cast<uint32_t>(std::lround(passes)), 2U)));
   }
+  // The schedule ends only with the last pass, so the job is not stopped before it.
+  if (!job.valid().empty() && !job.has_patience() && has_schedule(job))
+    job.set_patience(job.passes());
   if (given.has_batch_size()) return;
   double size = job.batch_size();
   double records = rows;

@@ -51,6 +51,7 @@ class CandidateSoftmax final : public ItemLoss {
     Random random{step.batch.seed(), salt_};
     for (uint32_t i = 0; i < settings_.negatives() && examples_ > 0; ++i)
       column_of(random.below(catalogue_.size()));
+    find_columns_of_ids(step.batch);
     return candidates_;
   }
 
@@ -101,12 +102,16 @@ class CandidateSoftmax final : public ItemLoss {
     bool is_known = false;
     uint32_t column = 0;
     float share = 0;
+    /// The places among the batch's ids of the items that the user had before.
+    uint32_t had_begin = 0;
+    uint32_t had_end = 0;
   };
+  static constexpr uint32_t kNoColumn = UINT32_MAX;
 
   /// Makes an item a candidate unless it is one, and returns its column among the scores.
   uint32_t column_of(uint32_t number) {
     const auto [entry, is_new] =
-        columns_.try_emplace(number, static_cast<uint32_t>(numbers_.size()));
+        columns_.try_emplace(catalogue_.id(number), static_cast<uint32_t>(numbers_.size()));
     if (is_new) {
       numbers_.push_back(number);
       catalogue_.append(number, schema_, candidates_);
@@ -115,19 +120,32 @@ class CandidateSoftmax final : public ItemLoss {
   }
 
   void list_targets(const Step& step, size_t record) {
-    const auto aim = [&](size_t row, std::span<const uint64_t> next) {
-      const auto number = next.empty() ? std::nullopt : catalogue_.find(next[0]);
-      if (number) targets_[row] = {true, column_of(*number), step.share(record)};
-    };
     const size_t slots = schema_.id_slots.size();
     const auto item = ids_in(step.batch, slots, record, schema_.item_slot.value_or(0));
-    if (history_ == nullptr) return aim(record, item);
+    const auto history = schema_.history_slot
+                             ? ids_in(step.batch, slots, record, *schema_.history_slot)
+                             : item.first(0);
+    const auto begin = static_cast<uint32_t>(history.data() - step.batch.ids().data());
+    const auto aim = [&](size_t row, size_t had) {
+      const std::span<const uint64_t> next = had == history.size() ? item : history.subspan(had);
+      const auto number = next.empty() ? std::nullopt : catalogue_.find(next[0]);
+      if (!number) return;
+      targets_[row] = {true, column_of(*number), step.share(record), begin,
+                       begin + static_cast<uint32_t>(had)};
+    };
+    if (history_ == nullptr) return aim(record, history.size());
     // The rows stand for the end of the history, without the ids that --min-count leaves out.
-    const auto history = ids_in(step.batch, slots, record, schema_.history_slot.value_or(0));
     size_t row = history_->start_of(record + 1);
-    for (size_t next = history.size(); row > history_->start_of(record); --next) {
-      if (vocabulary_.admits(history[next - 1]))
-        aim(--row, next == history.size() ? item : history.subspan(next));
+    for (size_t had = history.size(); row > history_->start_of(record); --had) {
+      if (vocabulary_.admits(history[had - 1])) aim(--row, had);
+    }
+  }
+
+  void find_columns_of_ids(const pb::Batch& batch) {
+    columns_of_ids_.clear();
+    for (const uint64_t id : batch.ids()) {
+      const auto found = columns_.find(id);
+      columns_of_ids_.push_back(found == columns_.end() ? kNoColumn : found->second);
     }
   }
 
@@ -182,6 +200,11 @@ class CandidateSoftmax final : public ItemLoss {
       const Target target = targets_[first + row];
       const std::span scores(&scores_[row * stride], stride);
       const float right = scores[target.column];
+      // An item that the user has had is never recommended, so there is no need to lower its score.
+      for (uint32_t at = target.had_begin; at < target.had_end; ++at) {
+        if (columns_of_ids_[at] != kNoColumn) scores[columns_of_ids_[at]] = kMaskedScore;
+      }
+      scores[target.column] = right;
       const float log_total = softmax(scores);
       scores[target.column] -= 1;
       if (target.is_known) outcome_.loss += log_total - right;
@@ -211,9 +234,11 @@ class CandidateSoftmax final : public ItemLoss {
   Outcome& outcome_;
 
   pb::Batch candidates_;
-  /// In training, each candidate's number in the catalogue, and the way back.
+  /// In training, each candidate's number in the catalogue, and its column by its id.
   std::vector<uint32_t> numbers_;
-  absl::flat_hash_map<uint32_t, uint32_t> columns_;
+  absl::flat_hash_map<uint64_t, uint32_t> columns_;
+  /// For each of the batch's ids, its column among the scores, or kNoColumn.
+  std::vector<uint32_t> columns_of_ids_;
   std::vector<Target> targets_;
   /// The number of targets that are known.
   size_t examples_ = 0;

@@ -90,11 +90,13 @@ class Twin:
 
     def attention(self, name, x):
         w = self.weights
+        steps = (torch.arange(len(x))[:, None] - torch.arange(len(x))).double()
+        penalties = (-self.setting("distance_penalty") * steps).masked_fill(steps < 0, -torch.inf)
         return functional.multi_head_attention_forward(
             *(x, x, x, x.shape[1], int(self.setting("heads"))),
             *(w[f"{name}.qkv.weights"].T, w[f"{name}.qkv.bias"][0], None, None, False, 0.0),
             *(w[f"{name}.out.weights"].T, w[f"{name}.out.bias"][0]),
-            attn_mask=torch.ones(len(x), len(x), dtype=torch.bool).triu(1),
+            attn_mask=penalties,
         )[0]
 
     def items(self, table, names):
@@ -112,11 +114,16 @@ def label_loss(logits, label="click"):
     return functional.binary_cross_entropy_with_logits(logits, truth, reduction="sum")
 
 
-def item_loss(users, targets, vectors_of):
+def item_loss(users, targets, histories, vectors_of):
     candidates = sorted(set(targets))
     counts = Counter(row["item"] for row in ROWS)
     shares = torch.tensor([counts[name] / len(ROWS) for name in candidates], dtype=torch.float64)
     scores = users @ vectors_of(candidates).T - torch.log(1 - torch.exp(-len(targets) * shares))
+    had = [
+        [name in history and name != target for name in candidates]
+        for history, target in zip(histories, targets, strict=True)
+    ]
+    scores = scores.masked_fill(torch.tensor(had), -torch.inf)
     right = torch.tensor([candidates.index(name) for name in targets])
     return functional.cross_entropy(scores, right, reduction="sum"), len(targets)
 
@@ -130,20 +137,28 @@ def retrieval(twin):
     return item_loss(
         users / twin.setting("temperature"),
         [row["item"] for row in ROWS],
+        [row["history"].split() for row in ROWS],
         lambda names: functional.normalize(twin.items("embedding", names)),
     )
 
 
 def sasrec(twin):
-    users, targets = [], []
+    users, targets, histories = [], [], []
     for row in ROWS:
         if not (recent := twin.recent(row)):
             continue
         x = twin.norm("scaled", twin.placed("placed", twin.rows("embedding", "item", recent)))
         x = twin.norm("mixed_scaled", x + twin.attention("attended", x))
-        users.append(twin.norm("user_vector", x + twin.linear("change", twin.deep("hidden", x))))
+        users.append(functional.normalize(x + twin.linear("change", twin.deep("hidden", x))))
         targets += [*recent[1:], row["item"]]
-    return item_loss(torch.cat(users), targets, lambda names: twin.items("embedding", names))
+        had = row["history"].split()
+        histories += [had[: len(had) - later] for later in reversed(range(len(recent)))]
+    return item_loss(
+        torch.cat(users) / twin.setting("temperature"),
+        targets,
+        histories,
+        lambda names: functional.normalize(twin.items("embedding", names)),
+    )
 
 
 def din(twin):

@@ -107,8 +107,11 @@ TEST_CASE("in training, each position predicts the next item among the batch's d
       const double chance = 1 - std::exp(-4 * static_cast<double>(count_of_item(item, 6)) / 9);
       return score_for(bench, {&pair.first, 1}, item) / 2 - std::log(chance);
     };
-    expected += std::log(std::exp(corrected(1)) + std::exp(corrected(2)) + std::exp(corrected(4))) -
-                corrected(pair.second);
+    // The first user has had 4 by the second position, and 1 by the third.
+    double total = std::exp(corrected(2));
+    if (pair.first != 1) total += std::exp(corrected(1));
+    if (pair.first != 1 && pair.first != 4) total += std::exp(corrected(4));
+    expected += std::log(total) - corrected(pair.second);
   }
   CHECK(bench.forward().loss == doctest::Approx(expected));
   CHECK(bench.forward().counts.examples() == pairs.size());
