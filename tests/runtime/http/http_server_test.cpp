@@ -307,7 +307,7 @@ TEST_CASE_FIXTURE(EchoServer, "a stalled client cannot keep the HTTP server from
 
 TEST_CASE_FIXTURE(EchoServer, "the HTTP server speaks TLS, and may ask for client certificates") {
   output(R"(for name in tls foreign; do
-              "$SOURCE/config/deploy/make-certificates" $name served=127.0.0.1
+              "$SOURCE/config/deploy/make-certificates" $name node served=127.0.0.1
             done; seq 100000 >sent)");
   const auto who = [&](const std::string& flags) {
     return run(fmt::format("curl --noproxy '*' -s --cacert tls/ca.pem {} {}/who", flags,
