@@ -113,12 +113,19 @@ def flights(bench: Setting) -> Iterator[Line]:
     write_days(source, early / "inbox", late / "inbox")
     day_by_day = *UNTIL_IDLE, "--set", "stream.round_tasks=1", "stream.poll_seconds=0.001"
     job = "--model", "deepfm", "--label", "late", "--ignore", "left_late"
-    train(*job, "--train", early / "inbox", "--output", early / "model", *day_by_day)
-    result = train("--init-from", early / "model", "--train", late / "inbox", *day_by_day)
-    auc = result["train"]["auc"]
-    measured = f"AUC {auc:.4f} on {result['train']['records']:,} rows of {result['passes']} days"
+
+    def scores(*flags: object) -> Result:
+        train(*job, *flags, "--train", early / "inbox", "--output", early / "model", *day_by_day)
+        result = train("--init-from", early / "model", "--train", late / "inbox", *day_by_day)
+        return dict(result["train"])
+
+    result = scores()
     work = "`flights` from July, each row scored before it is learnt"
-    yield Line(work, measured, "at least 0.71", auc >= 0.71)
+    measured = f"AUC {result['auc']:.4f} on {result['records']:,} rows"
+    yield Line(work, measured, "at least 0.71", result["auc"] >= 0.71)
+    # No day has this many flights, so no row gains from the delays of its own day.
+    result = scores("--batch-size", 1024)
+    yield Line("the same, with one update for each day", f"AUC {result['auc']:.4f}")
 
 
 def stream(bench: Setting) -> Iterator[Line]:

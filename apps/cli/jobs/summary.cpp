@@ -161,6 +161,7 @@ std::string summary_as_text(const pb::Job& job, const pb::Summary& summary) {
   }
   if (summary.has_test())
     text += fmt::format("test     {}\n{}", as_line(summary.test()), further_lines(summary.test()));
+  if (job.has_stream() && summary.model_digest().empty()) return text;
   text += fmt::format("model    {}, digest {}\n",
                       job.output().empty() ? "not saved (no --output)" : job.output(),
                       summary.model_digest());
