@@ -18,12 +18,14 @@ std::vector<Ranking> Recommender::recommend(const pb::Batch& users, size_t top_k
   std::vector<HadItems> had;
   for (size_t record = 0; record < rankings.size(); ++record) {
     const std::span<const uint64_t> history = history_of(users, record);
-    if (towers_.catalogue().is_cold(history, towers_.schema())) {
+    const float* vector = &all.values[record * all.width];
+    // A user whose features are all new to the model has a vector of zeros.
+    if (towers_.catalogue().is_cold(history, towers_.schema()) ||
+        std::all_of(vector, vector + all.width, std::logical_not())) {
       rankings[record] = most_popular(top_k);
       ++cold_users_;
       continue;
     }
-    const float* vector = &all.values[record * all.width];
     warm.values.insert(warm.values.end(), vector, vector + all.width);
     records.push_back(record);
     had.push_back(known_items_in(history));

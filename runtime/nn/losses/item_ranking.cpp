@@ -101,7 +101,10 @@ void rank_items(const pb::Batch& batch, const Schema& schema, const ItemCatalogu
     const auto history = ids_of(schema.history_slot);
     held[record] =
         held_out_item(ids_of(schema.item_slot), history, catalogue, &users.at(record, 0), items);
-    held[record].is_cold = catalogue.is_cold(history, schema);
+    // A user whose features are all new to the model has a vector of zeros.
+    const std::span vector(&users.at(record, 0), users.columns);
+    held[record].is_cold =
+        catalogue.is_cold(history, schema) || std::ranges::all_of(vector, std::logical_not());
   }
   compete_in_blocks(users, items, held);
 

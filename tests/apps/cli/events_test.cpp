@@ -79,6 +79,13 @@ TEST_CASE_FIXTURE(Shop, "a killed recommender resumes, and leaves no histories b
   CHECK(output("find . -name 'histories-*'").empty());
 }
 
+TEST_CASE_FIXTURE(Shop, "a user whose features and items are all new gets the most popular item") {
+  output("troupe train --model retrieval --user-features user --train train.csv --output m");
+  CHECK(printed("printf 'user,item\\nnew,unknown\\n' | troupe recommend m --data - --top-k 1 | cut "
+                "-f 2") ==
+        printed("cut -d, -f2 train.csv | sort | uniq -c | sort -n | awk 'END { print $2 }'"));
+}
+
 TEST_CASE_FIXTURE(Shop, "faults in a log of events are named") {
   const std::string train = "troupe train --model retrieval --passes 1 --train ";
   CHECK(error(train + "train.csv --user who", 2) == Has{R"(no column "who" for --user)"});
