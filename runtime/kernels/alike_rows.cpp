@@ -1,5 +1,6 @@
 #include "runtime/kernels/alike_rows.hpp"
 
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -35,6 +36,9 @@ void sum_scaled_rows(const float* factors, std::span<const uint32_t> used, Input
                      float* out) {
   const Widest d;
   size_t at = 0;
+  // A processor with vectors this wide has 32 of them, and whole rows are read fastest.
+  for (; hn::Lanes(d) == 16 && at + 16 * hn::Lanes(d) <= b.columns; at += 16 * hn::Lanes(d))
+    sum_stretch<16>(d, factors, used, b.data + at, b.stride, out + at);
   for (; at + 8 * hn::Lanes(d) <= b.columns; at += 8 * hn::Lanes(d))
     sum_stretch<8>(d, factors, used, b.data + at, b.stride, out + at);
   for (; at + 4 * hn::Lanes(d) <= b.columns; at += 4 * hn::Lanes(d))
@@ -96,7 +100,8 @@ void multiply_alike_rows(InputView a, InputView b, OutputView c) {
   size_t shared = 0;
   for (uint32_t k = 0; k < a.columns; ++k) {
     columns[shared] = k;
-    shared += (a.data[k] != 0 ? 1U : 0U) & ~differs[k];
+    // Comparing the bits with zero is quicker than comparing floats.
+    shared += (std::bit_cast<uint32_t>(a.data[k]) != 0 ? 1U : 0U) & ~differs[k];
   }
   // Sorting the columns out has a cost, which a few shared ones do not repay.
   if (a.rows > 1 && 8 * shared < a.columns) return multiply(a, b, c, Write::kOver);

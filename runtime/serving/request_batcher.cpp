@@ -99,10 +99,16 @@ void RequestBatcher::add(size_t row, pb::Batch& batch) {
 std::string_view RequestBatcher::cell_row(size_t row) {
   constexpr size_t kCrossedBytes = 4096;
   const bool has_context = rows_.has_context() && row != RequestRows::kContext;
-  cell_row_ = '\1';
+  size_t size = 0;
+  const auto append = [&](std::string_view bytes) {
+    if (size + bytes.size() > cell_row_.size()) cell_row_.resize(2 * (size + bytes.size()));
+    std::memcpy(cell_row_.data() + size, bytes.data(), bytes.size());
+    size += bytes.size();
+  };
+  append("\1");
   for (size_t place = 0; place < is_crossed_.size(); ++place) {
     if (!has_context || !is_shared(place)) {
-      cell_row_ += rows_.stored_cell(place, row);
+      append(rows_.stored_cell(place, row));
       continue;
     }
     const std::string& name = rows_.columns()[place];
@@ -112,9 +118,9 @@ std::string_view RequestBatcher::cell_row(size_t row) {
       throw Error("column {}: a shared column in a cross may have at most {} bytes", quote(name),
                   kCrossedBytes);
     }
-    is_crossed_[place] ? cell_row_ += cell : cell_row_ += '\0';
+    append(is_crossed_[place] ? cell : std::string_view("\0", 1));
   }
-  return cell_row_;
+  return {cell_row_.data(), size};
 }
 
 void RequestBatcher::append_with_context() {

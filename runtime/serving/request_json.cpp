@@ -3,6 +3,22 @@
 #include "runtime/base/parse_numbers.hpp"
 
 namespace troupe {
+namespace {
+
+/// Recognises most numbers without parsing them, which the table's parser will do anyway.
+bool is_plain_decimal(std::string_view token) {
+  size_t points = 0;
+  for (const char c : token) {
+    if (c == '.') {
+      ++points;
+    } else if (c < '0' || c > '9') {
+      return false;
+    }
+  }
+  return points <= 1 && token.size() > points;
+}
+
+}  // namespace
 
 void for_each_request_field(const std::string& body, size_t size,
                             const std::function<void(std::string_view, JsonValue)>& visit) {
@@ -44,8 +60,7 @@ void pass_over(JsonValue value, size_t depth) {
 std::string_view text_of_scalar(JsonValue value) {
   if (first_byte_of(value) == '"') return value.get_string();
   const std::string_view token = trim(value.raw_json_token());
-  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
-  if (!token.empty() && std::ranges::all_of(token, is_digit)) return token;
+  if (is_plain_decimal(token)) return token;
   // Python's json module writes NaN and Infinity, although JSON has neither.
   if (token == "null" || token == "NaN") return "";
   if (parse_number<double>(token) || token == "true" || token == "false" || token == "Infinity" ||

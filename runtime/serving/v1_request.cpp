@@ -81,8 +81,9 @@ class InstanceReader {
     size_t expected = 0;
     for (simdjson::ondemand::field field : object.get_object()) {
       const bool is_object = first_byte_of(field.value()) == '{';
-      size_t place = expected;
-      if (prefix > 0 || is_object || !is_key_of(field.key().raw(), expected)) {
+      size_t place =
+          prefix > 0 || is_object ? RequestRows::kUnused : guess_place(field.key().raw(), expected);
+      if (place == RequestRows::kUnused) {
         key_.append(field.unescaped_key().value());
         place = place_of_key();
         if (is_object) read_inner_fields(field.value(), place, row, depth + 1);
@@ -107,10 +108,17 @@ class InstanceReader {
   }
 
   /// Most clients send the columns in the model's order, so a key is first compared with the next
-  /// column's name, which saves unescaping and hashing it.
-  bool is_key_of(const char* raw, size_t place) const {
-    if (place >= rows_.columns().size()) return false;
-    for (const char c : rows_.columns()[place]) {
+  /// few names, which saves unescaping and hashing it. Returns kUnused if it is none of them.
+  size_t guess_place(const char* raw, size_t next) const {
+    const std::vector<std::string>& columns = rows_.columns();
+    for (size_t place = next; place < std::min(next + 3, columns.size()); ++place) {
+      if (is_key_for(raw, columns[place])) return place;
+    }
+    return RequestRows::kUnused;
+  }
+
+  static bool is_key_for(const char* raw, std::string_view name) {
+    for (const char c : name) {
       if (*raw++ != c || c == '"' || c == '\\') return false;
     }
     return *raw == '"';
