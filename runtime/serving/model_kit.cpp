@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "runtime/data/formats/column_roles.hpp"
 #include "runtime/data/formats/columns.hpp"
 #include "runtime/host/interruption.hpp"
 #include "runtime/serving/json_text.hpp"
@@ -33,6 +34,11 @@ std::vector<ServedColumn> served_columns(const pb::Input& input, RequestRows& ro
     if (column.kind() == pb::Column::NUMERIC) columns[place].datatype = "FP64";
     columns[place].is_list = input.has_history() && column.name() == input.history();
   }
+  // A recommender takes the items and their features from its catalogue.
+  std::erase_if(columns, [&](const ServedColumn& column) {
+    return is_for_ranking(input) &&
+           (column.name == input.item() || is_item_feature(input, column.name));
+  });
   return columns;
 }
 

@@ -28,6 +28,12 @@ void for_each_request_field(const std::string& body, size_t size,
   // simdjson reads a little past the end of its input.
   if (body.capacity() < size + simdjson::SIMDJSON_PADDING)
     text = padded.assign(body, 0, size).append(simdjson::SIMDJSON_PADDING, ' ').data();
+  if (std::string_view(text, size).starts_with(kByteOrderMark)) {
+    text += kByteOrderMark.size();
+    size -= kByteOrderMark.size();
+  }
+  if (!trim({text, size}).starts_with('{'))
+    throw Error(R"(the body must be a JSON object, with the rows in "instances" or "inputs")");
   try {
     simdjson::ondemand::document request =
         parser.iterate(text, size, size + simdjson::SIMDJSON_PADDING);

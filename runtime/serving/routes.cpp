@@ -92,11 +92,14 @@ HttpResponse ServingRoutes::answer(const HttpRequest& request) {
 }
 
 HttpResponse ServingRoutes::answer_readiness() const {
+  // This route needs no certificate, so it does not name the models.
   const auto is_loaded = [&](const ModelSource& source) {
     return models_->current(source.name) != nullptr;
   };
   if (std::ranges::all_of(models_->sources(), is_loaded)) return {.body = "{\"ready\":true}\n"};
-  return {.status = 503, .body = "{\"ready\":false,\"error\":\"a model is not loaded yet\"}\n"};
+  return {.status = 503,
+          .body = R"({"ready":false,"error":"a model is not loaded yet; see /v1/models/NAME"})"
+                  "\n"};
 }
 
 std::optional<HttpResponse> ServingRoutes::answer_about_server(std::string_view path) const {

@@ -164,6 +164,8 @@ V1Request read_v1_request(const std::string& body, RequestRows& rows) {
   InstanceReader reader(body, rows);
   bool has_rows = false;
   for_each_request_field(body, body.size(), [&](std::string_view key, JsonValue value) {
+    // Typed clients send null for a field that is not set.
+    if (trim(value.raw_json_token()) == "null") return;
     if (key == "instances" || key == "inputs") {
       if (std::exchange(has_rows, true))
         throw Error(R"(the request must have only one "instances" or "inputs")");

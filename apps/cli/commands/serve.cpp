@@ -33,6 +33,8 @@ std::vector<ModelSource> sources_to_serve(const Arguments& arguments, const Host
           "notices when the copy is replaced",
           folder);
     }
+    if (std::error_code ignored; std::filesystem::is_regular_file(folder, ignored))
+      throw UsageError("{} is a file, and MODEL must be the folder of a saved model", folder);
     const std::string name = folder.empty() ? "" : served_name_of(folder);
     if (name.empty()) throw UsageError("{} has no name to serve it under", quote(folder));
     if (std::ranges::count(sources, name, &ModelSource::name) > 0) {

@@ -79,6 +79,8 @@ TEST_CASE_FIXTURE(RequestBench, "a request's row is the same however it is spell
   CHECK(plain == instances(R"({"user.age":"41","City":7.0,"tags":null,"other":{"a":[[1]]}})"));
   CHECK(plain == instances(R"({"c\u0069ty":" 7 ","cityscape":"x","user":{"age":4.1e1}})"));
   CHECK(plain == v1(R"({"inputs":{"city":[7],"user":{"age":[41]},"other":[[1]]}})"));
+  CHECK(plain == v1("\xef\xbb\xbf"
+                    R"({"context":null,"instances":[{"city":7,"user.age":41}]})"));
   CHECK(instances("{}") == instances(R"({"city":"","user.age":NaN,"tags":[]})"));
 }
 
