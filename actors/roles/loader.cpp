@@ -1,6 +1,6 @@
 #include "actors/roles/loader.hpp"
 
-#include "runtime/host/interruption.hpp"
+#include "runtime/host/pacing.hpp"
 #include "runtime/serving/models/load_pacer.hpp"
 #include "runtime/serving/models/model_watcher.hpp"
 
@@ -23,6 +23,7 @@ struct LoaderState {
     const bool is_paced = context->threads == Threads::kOwn && context->models->current(name);
     if (is_paced) LoadPacer::lower_priority();
     LoadPacer pacer;
+    const Pacing pacing;
     const InterruptionCheck check([&] {
       if (context->is_stopping) throw LoadIsStopped();
       if (is_paced) pacer.pause();

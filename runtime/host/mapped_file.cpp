@@ -8,7 +8,7 @@
 #include <mutex>
 
 #include "runtime/base/random.hpp"
-#include "runtime/host/interruption.hpp"
+#include "runtime/host/pacing.hpp"
 #include "runtime/host/temp_folder.hpp"
 
 namespace troupe {
@@ -119,7 +119,7 @@ void MappedFile::touch_pages() const {
   const volatile char* start = bytes_.data();
   for (size_t at = 0; at < bytes_.size(); at += kPage) {
     [[maybe_unused]] const char first = start[at];
-    InterruptionCheck::poll();
+    Pacing::poll();
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include "runtime/base/error.hpp"
 #include "runtime/base/little_endian.hpp"
-#include "runtime/host/interruption.hpp"
+#include "runtime/host/pacing.hpp"
 #include "runtime/storage/draft_file.hpp"
 #include "runtime/storage/indexed_file.hpp"
 #include "runtime/storage/row_chunks.hpp"
@@ -99,7 +99,7 @@ void read_partition(Source& file, const std::string& path, const pb::SavedPartit
     for (size_t at = 0; at < count; at += kBytesBetweenPolls) {
       const auto piece = std::span(bytes).subspan(at, std::min(kBytesBetweenPolls, count - at));
       is_reading = true;
-      InterruptionCheck::poll();
+      Pacing::poll();
       const bool is_whole = file.fill(piece) == piece.size();
       is_reading = false;
       if (!is_whole) throw Error("it ends too early");

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "runtime/host/interruption.hpp"
+#include "runtime/host/pacing.hpp"
 
 namespace troupe {
 namespace {
@@ -13,13 +13,15 @@ constexpr size_t kSorterBlockBytes = 128 << 10;
 constexpr size_t kRecordsBetweenPolls = 128;
 
 void poll_at_record(size_t number) {
-  if (number % kRecordsBetweenPolls == 0) InterruptionCheck::poll();
+  if (number % kRecordsBetweenPolls == 0) Pacing::poll();
 }
 
 void require_room_after(size_t rows) {
   if (rows < UINT32_MAX) return;
-  throw Error("a partition has more than {} rows of one table\n  train with more --partitions",
-              UINT32_MAX);
+  throw Error(
+      "a partition has more than {} rows of one table\n  train with --set partitions=N and a "
+      "larger N",
+      UINT32_MAX);
 }
 
 }  // namespace
@@ -63,7 +65,7 @@ void RecordSorter::sort() {
   size_t kept = 0;
   size_t at = 0;
   for (const uint32_t end : group()) {
-    InterruptionCheck::poll();
+    Pacing::poll();
     std::sort(order_.get() + at, order_.get() + end, precedes);
     for (; at < end; ++at) {
       const bool is_replaced = at + 1 < end && order_[at] >> 32 == order_[at + 1] >> 32 &&

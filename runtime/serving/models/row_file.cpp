@@ -1,7 +1,7 @@
 #include "runtime/serving/models/row_file.hpp"
 
 #include "runtime/base/prefetch.hpp"
-#include "runtime/host/interruption.hpp"
+#include "runtime/host/pacing.hpp"
 
 namespace troupe {
 namespace {
@@ -54,7 +54,7 @@ void RowFile::verify(uint64_t offset, size_t size) const {
 void RowFile::verify_all() const {
   for (size_t block = 0; block < verified_blocks_.size(); ++block) {
     verify(block * IndexedLayout::kBlockBytes, 1);
-    InterruptionCheck::poll();
+    Pacing::poll();
   }
   is_verified_ = true;
 }

@@ -1,6 +1,6 @@
 #include "runtime/serving/models/served_weights.hpp"
 
-#include "runtime/host/interruption.hpp"
+#include "runtime/host/pacing.hpp"
 
 namespace troupe {
 
@@ -82,7 +82,7 @@ void ServedWeights::for_each_row(size_t table, const ModelVersion::VisitRow& vis
     const ServedPartition::Rows& rows = partition.tables[table];
     for (const ServedSection* part : {&rows.changes, &rows.base}) {
       for (uint32_t i = 0; i < part->section.rows; ++i) {
-        if (i % kRowsBetweenPolls == 0) InterruptionCheck::poll();
+        if (i % kRowsBetweenPolls == 0) Pacing::poll();
         const char* record = part->record(i);
         const uint64_t key = key_of_record(record);
         if (part == &rows.base && rows.changes.find(key) != nullptr) continue;

@@ -67,7 +67,7 @@ struct WatchedFolder : Workspace {
     write("rows", criteo_rows(2000));
     output(R"(for seed in 1 2; do
                 troupe train --model fm --dim 32 --format criteo --train rows --threads 1 \
-                  --partitions 2 --seed $seed --output m$seed
+                  --set partitions=2 --seed $seed --output m$seed
               done; mv m1 a; mv m2 b)");
   }
 
