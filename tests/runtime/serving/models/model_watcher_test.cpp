@@ -167,7 +167,7 @@ TEST_CASE_FIXTURE(WatchedFolder,
   CHECK(after_running("printf damaged | dd of=$(echo live/0001*) bs=1 seek=200000 conv=notrunc")
             .error == Has{"its checksum is wrong"});
   CHECK(error_of([&] { serves("a"); }) == Has{"its checksum is wrong"});
-  output("truncate -s 0 live/0000*");
+  output("truncate -s 0 live/0*");
   CHECK(error_of(read_rows) == Has{"cut short"});
   CHECK(after_running("cp whole/0* live").error == "");
   CHECK(serves("a"));
