@@ -2,6 +2,7 @@
 
 #include "apps/cli/status/views.hpp"
 #include "runtime/job/stages/stages.hpp"
+#include "runtime/job/stages/stream_stages.hpp"
 #include "runtime/net/node_info.hpp"
 
 namespace troupe::cli {
@@ -76,7 +77,7 @@ Json job_as_json(const pb::ClusterStatus& status) {
             {"staleness", job.staleness()},
             {"threads", job.threads()},
             {"threads_in_use", job.threads_in_use()},
-            {"stage", stage_name(job.stage())},
+            {"stage", job.has_stream() ? stream_stage_name(job.stage()) : stage_name(job.stage())},
             {"stage_fraction_done", job.stage_fraction_done()},
             {"may_stop_early", job.may_stop_early()},
             {"seconds_without_progress", job.seconds_without_progress()}};

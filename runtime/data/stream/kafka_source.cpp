@@ -228,6 +228,8 @@ class KafkaSource final : public StreamSource {
   /// keep rounds in the ledger. A later poll tries again.
   void commit() {
     if (!needs_commit_ || stream_.kafka_group().empty()) return;
+    // After a look that failed, a commit would only wait in vain, and delay a job that is stopping.
+    if (client_ && !listed_at_) return;
     if (commit_failed_at_ && host_.clock.now() - *commit_failed_at_ < kBetweenFailedCommits) return;
     try {
       if (!committer_) committer_ = connect(stream_.kafka_group());

@@ -187,7 +187,8 @@ TEST_CASE_FIXTURE(KafkaWorkspace, "Kafka messages may be JSON or CSV, and a bad 
     train_on(R"(printf "%d,c%d\n", $1 % 2, $1 % 6)", "--format csv --columns click,city");
   }
   CHECK(read_json("result")["records_trained"] == 399);
-  CHECK(read("m/_bad_rows.txt") == "{\"open\n");
+  CHECK(read("m/_bad_rows.txt") == Has{"\n{\"open\n"});
+  CHECK(read_json("result")["bad_rows"] == 1);
 }
 
 }  // namespace troupe::test

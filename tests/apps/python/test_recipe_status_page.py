@@ -174,6 +174,33 @@ def test_the_page_follows_a_job_through_the_loss_of_a_trainer(here, browser):
     here.run(PROMTOOL, "check", "metrics", input=metrics)
 
 
+def test_the_page_of_a_stream_shows_its_scores_and_lag_instead_of_its_progress(here, browser):
+    here.run("mkdir", "inbox")
+    generate(here, "inbox/first.tsv")
+    job = here.start(
+        *("troupe", "train", "--model", "lr", "--format", "criteo", "--train", "inbox", "--watch"),
+        *("--state", "state", "--checkpoint-every", 0.2, "--http", f"{here.host}:0"),
+    )
+    address = open_page(browser, job)
+    wait_for(browser, lambda: "last 2,000 records" in figure(browser, "Recent scores")[1], "scores")
+    wait_for(browser, lambda: figure(browser, "Lag")[0] == "0.0 s", "end of the lag")
+    wait_for(browser, lambda: re.match(r"\d", figure(browser, "Model age")[0]), "model age")
+    assert figure(browser, "Recent scores")[0].startswith("AUC 0.")
+    assert figure(browser, "Progress") == ["", ""]
+    assert style_of(browser, "#progress", "display") == "none"
+
+    here.run("mv", "inbox", "elsewhere")
+    shows(browser, "#notices", "The source cannot be reached")
+    assert browser.get_log("browser") == []
+    use_phone(browser)
+    assert too_wide_for_phone(browser) == []
+    metrics = fetch(address + "metrics")
+    assert "\ntroupe_stream_source_failing 1" in metrics
+    if not PROMTOOL.exists():
+        pytest.skip("there is no promtool; ./run recipes installs it")
+    here.run(PROMTOOL, "check", "metrics", input=metrics)
+
+
 def test_the_first_validation_of_many_is_the_start_of_the_job(here, browser):
     generate(here)
     generate(here, "valid.tsv", rows=20_000)
