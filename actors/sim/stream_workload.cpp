@@ -4,7 +4,9 @@
 
 #include "actors/node/node.hpp"
 #include "runtime/base/mode.hpp"
+#include "runtime/job/stages/job_scan.hpp"
 #include "runtime/job/text_format.hpp"
+#include "runtime/sim/sim_disk.hpp"
 #include "runtime/storage/model_versions.hpp"
 #include "runtime/storage/saved_model.hpp"
 
@@ -58,8 +60,8 @@ pb::Job draw_stream_job(Random& random, bool keeps_state) {
   return job;
 }
 
-/// Plans `job` as the command does: as a fixed job on the first records, which then gets its real
-/// source.
+/// Plans `job` as the command does: as a fixed job on the first records, which is scanned and then
+/// gets its real source.
 pb::Plan plan_of_stream(MemoryDisk& disk, const pb::Job& job) {
   pb::Job fixed = job;
   fixed.clear_stream();
@@ -67,6 +69,11 @@ pb::Plan plan_of_stream(MemoryDisk& disk, const pb::Job& job) {
   fixed.set_output("model");
   fixed.mutable_input()->set_feed_file("feed");
   pb::Plan plan = plan_on(disk, fixed);
+  World calm(0);
+  SharedFiles none;
+  SimDisk shell(calm, none, nullptr);
+  *plan.mutable_job()->mutable_input() =
+      scanned_input({disk, shell, calm}, plan.job(), plan.train());
   plan.clear_train();
   plan.mutable_job()->set_train(0, "inbox");
   *plan.mutable_job()->mutable_stream() = job.stream();
