@@ -108,6 +108,7 @@ TEST_CASE_FIXTURE(StreamCluster, "a recovered stream repeats its rounds, and doe
   finish_task();
   disk.files["data/0"] = libsvm_rows(10);
   restart_master();
+  settle();
   const pb::Lease again = finish_task();
   CHECK(again.input().path() == "data/b");
   CHECK(again.stage().pass() == 2);
@@ -122,6 +123,7 @@ TEST_CASE_FIXTURE(StreamCluster, "a stream resumes in the middle of a round") {
   report(next_task(), 0);
   take_checkpoint();
   restart_master();
+  settle();
   const pb::Lease again = next_task();
   CHECK(again.input().path() == "data/a");
   CHECK(again.done_size() == 2);
