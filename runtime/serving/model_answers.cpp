@@ -132,7 +132,8 @@ HttpResponse answer_recommend(const ModelCall& call) {
                        json_string(items.names(static_cast<int>(found.item))), found.score);
   };
   const auto as_list = [&](const Ranking& ranking) { return json_array(ranking, as_item); };
-  return with_version(call, R"({"recommendations":)" + json_array(rankings, as_list));
+  return with_version(call, fmt::format(R"({{"recommendations":{},"cold_users":{})",
+                                        json_array(rankings, as_list), scorer->cold_users()));
 }
 
 HttpResponse answer_neighbours(const ModelCall& call) {

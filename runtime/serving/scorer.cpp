@@ -89,6 +89,7 @@ std::vector<Ranking> Scorer::recommend(const ModelVersion& version, const ItemSe
     std::ranges::move(recommender.recommend(users, top_k), std::back_inserter(rankings));
     count_unknown_values(users);
   });
+  cold_users_ = recommender.cold_users();
   return rankings;
 }
 

@@ -36,6 +36,8 @@ class Scorer {
   std::span<const double> predict(const ModelVersion& version);
   std::vector<Ranking> recommend(const ModelVersion& version, const ItemSearch& search,
                                  size_t top_k);
+  /// How many rows of the last call of `recommend` got the most popular items.
+  uint64_t cold_users() const { return cold_users_; }
   Vectors item_vectors(const ModelVersion& version);
 
   /// The counts of the last request, for each of the schema's id slots.
@@ -70,6 +72,7 @@ class Scorer {
   const Exchange* exchange_ = nullptr;
   std::vector<double> predictions_;
   std::vector<ValueCounts> counts_;
+  uint64_t cold_users_ = 0;
 };
 
 }  // namespace troupe

@@ -91,10 +91,16 @@ std::string input_as_text(const pb::Input& input, const Schema& schema) {
   const auto add = [&](std::string_view title, const std::vector<std::string>& names) {
     if (!names.empty()) text += fmt::format("  {:<12} {}\n", title, fmt::join(names, " "));
   };
-  add("id slots", schema.id_slots);
-  add("float slots", floats);
-  add("classes", schema.classes);
-  add("labels", {input.labels().begin(), input.labels().end()});
+  const auto add_names = [&](std::string_view title, std::vector<std::string> names) {
+    for (std::string& name : names) {
+      if (name.find(' ') != std::string::npos) name = '"' + name + '"';
+    }
+    add(title, names);
+  };
+  add_names("id slots", schema.id_slots);
+  add_names("float slots", floats);
+  add_names("classes", schema.classes);
+  add_names("labels", {input.labels().begin(), input.labels().end()});
   for (const auto& [role, column] : roles_of(input)) add(role, {column});
   if (input.has_positive_label()) add("yes is", {input.positive_label()});
   if (input.has_objective()) add("objective", {input.objective()});

@@ -4,6 +4,7 @@
 
 #include <map>
 #include "runtime/base/error.hpp"
+#include "runtime/data/formats/column_roles.hpp"
 #include "runtime/data/formats/times.hpp"
 
 namespace troupe {
@@ -118,21 +119,41 @@ std::string describe_kind(const pb::Column& column) {
 
 void log_columns(const pb::Input& input) {
   constexpr size_t kMaxNamed = 100;
+  const std::array<std::array<std::string, 3>, 4> roles{
+      {{"the user", "--user", input.user()},
+       {"the item", "--item", input.item()},
+       {"the history", "--history", input.history()},
+       {"the order of events", "--time", input.time()}}};
+  // A model that ranks items reads only the columns that a flag names.
+  const bool ranks_items = is_for_ranking(input);
+  std::string table;
+  const auto add = [&](std::string_view kind, std::string_view flag, std::string_view names) {
+    table += fmt::format("\n  {:<24}{:<{}}{}", kind, flag, ranks_items ? 17 : 15, names);
+  };
+  add("read as", "to overrule", "columns");
   std::map<std::pair<pb::Column::Kind, bool>, std::vector<const pb::Column*>> groups;
-  for (const pb::Column& column : input.columns())
-    groups[{column.kind(), column.also_categorical()}].push_back(&column);
-  std::string table = fmt::format("  {:<24}{:<15}{}", "read as", "to overrule", "columns");
+  for (const pb::Column& column : input.columns()) {
+    const auto role =
+        std::ranges::find(roles, column.name(), [](const auto& one) { return one[2]; });
+    const bool has_role = role != roles.end() && !column.name().empty();
+    if (has_role) add((*role)[0], (*role)[1], quote(column.name()));
+    const bool is_only_role = column.kind() == pb::Column::IGNORED ||
+                              column.name() == input.item() || column.name() == input.history();
+    if (!has_role || !is_only_role)
+      groups[{column.kind(), column.also_categorical()}].push_back(&column);
+  }
   for (const auto& [kind, columns] : groups) {
     std::vector<std::string> names;
     for (const pb::Column* column : columns) names.push_back(column->name());
     const bool has_categories = kind.first == pb::Column::CATEGORICAL || kind.second;
-    table += fmt::format("\n  {:<24}{:<15}{}", describe_kind(*columns[0]),
-                         !has_categories                  ? "--categorical"
-                         : kind.first == pb::Column::TIME ? "--dates"
-                                                          : "--numeric",
-                         list_names(names, kMaxNamed));
+    add(describe_kind(*columns[0]),
+        ranks_items && kind.first == pb::Column::IGNORED ? "--item-features"
+        : !has_categories                                ? "--categorical"
+        : kind.first == pb::Column::TIME                 ? "--dates"
+                                                         : "--numeric",
+        list_names(names, kMaxNamed));
   }
-  spdlog::info("these are the kinds of the columns, and --ignore leaves one out:\n{}", table);
+  spdlog::info("these are the kinds of the columns, and --ignore leaves one out:{}", table);
 }
 
 NameHasher::NameHasher(const pb::Input& input) {

@@ -81,7 +81,7 @@ class CsvStart {
     while (line < middle && extent_of(cells_of(line, delimiter)) < usual &&
            !has_row_names(line, delimiter))
       ++line;
-    if (!has_only_titles_above(line, delimiter) ||
+    if (!has_only_titles_above(line, delimiter) || is_too_long_a_row(line, delimiter) ||
         std::ranges::any_of(cells_of(line, delimiter), is_number_cell))
       line = 0;
     return with_header(line, delimiters_for(line)[0]);
@@ -169,6 +169,15 @@ class CsvStart {
       if (!lines_[line].starts_with('#') && filled_in(cells) >= filled_in(names)) return false;
     }
     return true;
+  }
+
+  /// Whether the next line is as wide as the first, and not as wide as `line`. The first line is
+  /// then the header, and no title.
+  bool is_too_long_a_row(size_t line, const std::string& delimiter) const {
+    if (line + 1 >= lines_.size() || lines_[0].starts_with('#')) return false;
+    const size_t cells = cells_of(0, delimiter).size();
+    return cells > 1 && cells_of(line + 1, delimiter).size() == cells &&
+           cells < cells_of(line, delimiter).size();
   }
 
   /// Whether each row starts with a name that the header has no cell for, as R writes them.

@@ -310,7 +310,9 @@ void JobScheduler::end_job(pb::Summary summary) {
   last_job_failed_ = summary.has_failure();
   const std::string cause = summary.failure().substr(0, summary.failure().find('\n'));
   last_job_.set_doing(fmt::format("job {} {}", jobs_.jobs().front().number,
-                                  summary.has_failure() ? "failed: " + cause : "finished"));
+                                  !summary.has_failure() ? "finished"
+                                  : cancelled_           ? "was cancelled"
+                                                         : "failed: " + cause));
   const uint64_t epoch = driver_ ? driver_->epoch() : 0;
   last_history_ = driver_ ? driver_->running().results().history() : History::Samples();
   record_result(summary);

@@ -23,6 +23,21 @@ constexpr const char* kAddHistories =
 
 }  // namespace
 
+TEST_CASE_FIXTURE(Workspace, "messages about a log of events name each column's role") {
+  write("events.csv", "user,item,aisle,time\na,i1,x,1\na,i2,x,2\nb,i1,y,3\nb,i3,y,4\n");
+  const std::string log =
+      log_of("troupe train --model retrieval --time time --train events.csv --output m");
+  CHECK(log == Has{R"(the user                --user           "user")"});
+  CHECK(log == Has{R"(the order of events     --time           "time")"});
+  CHECK(log == Has{"nothing                 --item-features  \"aisle\"\n"});
+  CHECK(output("troupe inspect m") == Has{R"(item "history of item")"});
+}
+
+TEST_CASE_FIXTURE(Workspace, "a first row with a cell too many is not taken for the header") {
+  write("events.csv", "user,item\na,b,c\nb,i1\n");
+  CHECK(error("troupe train --model retrieval --train events.csv") == Has{"events.csv:2: "});
+}
+
 TEST_CASE_FIXTURE(Shop, "both recommenders beat popularity, whose recall is counted right") {
   const double popular = std::stod(output(R"(awk -F, 'FNR == 1 { ++file; next }
     file == 1 { ++count[$2] }

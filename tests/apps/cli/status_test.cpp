@@ -23,6 +23,7 @@ TEST_CASE_FIXTURE(ClusterWorkspace,
   CHECK(read("after") == Has{"troupe_jobs_cancelled_total 1"});
   CHECK(read("after") == Has{"troupe_jobs_failed_total 0"});
   CHECK(read("cancelled") == Has{" ago: job 1\n"});
+  CHECK(read("cancelled") == Has{"job 1 was cancelled"});
   CHECK(read("cancelled").find("checkpoint") == std::string::npos);
   CHECK(read("text").find("waiting for") == std::string::npos);
   CHECK(read("text").find("gone back") == std::string::npos);

@@ -127,6 +127,8 @@ TEST_CASE_FIXTURE(RoutedModel, "a served recommender reads a user's history and 
     CHECK(found[i]["score"].get<double>() ==
           doctest::Approx(expected.at(i)["score"].get<double>()));
   }
+  const Json with_stranger{{"instances", Json::array({user, Json{{"user", "u1"}}})}};
+  CHECK(ask("recommend", with_stranger)["cold_users"] == 1);
   CHECK(post("/v1/models/m:predict", "{}").body == Has{"use /v1/models/m:recommend"});
   const Json too_many{{"instances", std::vector<Json>(101, user)}, {"top_k", 1000}};
   CHECK(post("/v1/models/m:recommend", too_many.dump()).body == Has{"at most 100000"});
