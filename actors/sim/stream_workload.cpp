@@ -156,7 +156,11 @@ void StreamWorkload::hear(const pb::Summary& summary) {
 void StreamWorkload::observe() {
   if (parse_mode(plan_.job().mode()) != Mode::kSync) return;
   scan_rounds(simulation_.disk(), [&](std::string_view key, std::string_view round) {
-    rounds_[std::string(key)] = round;
+    const auto known = rounds_.find(std::string(key));
+    if (known != rounds_.end() && known->second == round) return;
+    // A job that fails before its first trained checkpoint starts anew, with other rounds.
+    rounds_.erase(known, rounds_.end());
+    rounds_.emplace(key, round);
   });
 }
 
