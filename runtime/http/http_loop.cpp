@@ -11,7 +11,7 @@ namespace troupe {
 namespace {
 
 constexpr std::chrono::milliseconds kLoopSlice{1};
-constexpr std::chrono::milliseconds kTimeBetweenChecks{100};
+constexpr std::chrono::milliseconds kTimeBetweenSweeps{100};
 /// When the server stops, an idle connection stays open this long, in case a request is on its way.
 constexpr std::chrono::milliseconds kIdleTimeAtStop{100};
 constexpr size_t kMostArrivingSockets = 64;
@@ -116,7 +116,7 @@ void HttpLoop::answer_small_requests() {
 }
 
 void HttpLoop::check_times(Time now) {
-  next_check_ = now + kTimeBetweenChecks;
+  next_check_ = now + kTimeBetweenSweeps;
   workers_.refuse_overdue();
   const bool closes_idle = stop_began_ && now >= *stop_began_ + kIdleTimeAtStop;
   for (HttpConnection::List* list : {&waiting_, &busy_, &surplus_}) {

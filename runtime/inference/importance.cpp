@@ -42,9 +42,9 @@ bool is_ranked_by_loss(const pb::Scores& scores) {
   return !scores.has_auc() && (scores.has_mean_label() || !scores.heads().empty());
 }
 
-class Scorer {
+class ShuffleScorer {
  public:
-  Scorer(const pb::Job& job, ParameterStore& store, const pb::Batch& records)
+  ShuffleScorer(const pb::Job& job, ParameterStore& store, const pb::Batch& records)
       : schema_(schema_of(job.input())),
         network_(job.graph(), schema_, std::make_shared<Vocabulary>(job.dictionary(), job.graph())),
         store_(store),
@@ -111,7 +111,7 @@ double Importances::fall_of(const ShuffledColumn& column) const {
 
 Importances measure_importances(const pb::Job& job, ParameterStore& store, const pb::Batch& records,
                                 const std::function<void()>& check) {
-  Scorer scorer(job, store, records);
+  ShuffleScorer scorer(job, store, records);
   Importances found{scorer.score(nullptr), {}};
   for (auto& [name, slots] : columns_of(job.input(), scorer.schema())) {
     check();

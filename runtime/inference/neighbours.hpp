@@ -12,7 +12,7 @@ namespace troupe {
 struct Neighbour {
   float cosine = 0;
   uint64_t key = 0;
-  auto operator<=>(const Neighbour&) const = default;
+  auto operator<=>(const Neighbour&) const = default;  // NOLINT(*-use-nullptr): a false alarm.
 };
 
 /// Returns the position of the table called `name`, or without a name that of the first sparse

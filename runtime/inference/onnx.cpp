@@ -19,9 +19,10 @@ std::set<std::string> exported_layers(const pb::Graph& graph) {
   const pb::Layer& loss = *graph.layer().rbegin();
   std::set<std::string> names;
   if (loss.has_in_batch_softmax()) names.insert(loss.input(0));
-  for (auto layer = graph.layer().rbegin(); layer != graph.layer().rend(); ++layer) {
-    if (!loss.has_in_batch_softmax()) names.insert(layer->name());
-    if (names.contains(layer->name())) names.insert(layer->input().begin(), layer->input().end());
+  for (int i = graph.layer_size() - 1; i >= 0; --i) {
+    const pb::Layer& layer = graph.layer(i);
+    if (!loss.has_in_batch_softmax()) names.insert(layer.name());
+    if (names.contains(layer.name())) names.insert(layer.input().begin(), layer.input().end());
   }
   return names;
 }

@@ -36,7 +36,7 @@ class GroupAuc {
     /// The score's bits, which sort in the same order as non-negative floats do.
     uint32_t score = 0;
     bool positive = false;
-    auto operator<=>(const Entry&) const = default;
+    auto operator<=>(const Entry&) const = default;  // NOLINT(*-use-nullptr): a false alarm.
   };
 
   bool keeps(uint64_t group) const;

@@ -109,8 +109,8 @@ HttpResponse answer_infer(const ModelCall& call) {
   text += fmt::format(R"("parameters":{{"binary_data_size":{}}}}}]}})",
                       predictions.size() * (is_precise ? sizeof(double) : sizeof(float)));
   HttpResponse response{.content_type = "application/octet-stream",
-                        .headers = {{kJsonSizeHeader, std::to_string(text.size())}},
-                        .body = std::move(text)};
+                        .headers = {{kJsonSizeHeader, std::to_string(text.size())}}};
+  response.body = std::move(text);
   for (const double value : predictions) {
     is_precise ? append_number(response.body, value)
                : append_number(response.body, static_cast<float>(value));

@@ -340,6 +340,10 @@ void read_infer_request(const std::string& bytes) {
   });
 }
 
+constexpr const char* kHttpSample =
+    "POST /a%20b?c HTTP/1.1\r\nContent-Length: 2\r\nExpect: 100-continue\r\n\r\nhi"
+    "PUT http://a/b HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1;a=b\r\nc\r\n0\r\nD: e\r\n\r\n"
+    "HEAD / HTTP/1.0\r\nConnection: keep-alive\r\n\r\n";
 constexpr const char* kPredictSample =
     R"({"context":{"city":"Ly\u00f6n"},"top_k":3,"instances":[{"tags":["a",2,null],)"
     R"("user":{"age":4.5},"day":"2024-03-09","x":[{}]},{"line":"1 2:1","note":"a b"}]})";
@@ -405,12 +409,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
       {"zip", packed_target(ARCHIVE_FORMAT_ZIP, ARCHIVE_FILTER_NONE)},
       {"utf16", {std::string("\xff\xfex\0\r\0\x3d\xd8\0\xde\r\0", 12), read_packed}},
       {"frames", {std::string("\2\0\0\0\3\0\0\0hiabc\0\0\0\0\0\0\0\0", 21), read_frames}},
-      {"http",
-       {"POST /a%20b?c HTTP/1.1\r\nContent-Length: 2\r\nExpect: 100-continue\r\n\r\nhi"
-        "PUT http://a/b HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1;a=b\r\nc\r\n0\r\nD: "
-        "e\r\n\r\n"
-        "HEAD / HTTP/1.0\r\nConnection: keep-alive\r\n\r\n",
-        read_http}},
+      {"http", {kHttpSample, read_http}},
       {"ip_config", {"0 127.0.0.1 7000 2\n1 localhost 7002 2 # more\n", read_ips}},
       {"listing", {"far:day/*.gz\n12\t2019\tfar:day/a.gz\nfar:day/_SUCCESS\n", read_listing}},
       {"predict_request", {kPredictSample, read_predict_request}},
