@@ -68,7 +68,9 @@ void count_item_rank(std::optional<uint64_t> rank, pb::Ranks& ranks) {
   ranks.set_count(ranks.count() + 1);
   if (!rank || *rank > 10) return;
   ranks.set_within_10(ranks.within_10() + 1);
-  ranks.set_gain_within_10(ranks.gain_within_10() + 1 / std::log2(static_cast<double>(*rank + 1)));
+  // Multiples of 2^-20 add up exactly, so the sum does not depend on how the records are batched.
+  const double gain = std::round(0x1p20 / std::log2(static_cast<double>(*rank + 1))) * 0x1p-20;
+  ranks.set_gain_within_10(ranks.gain_within_10() + gain);
 }
 
 void compete_in_blocks(InputView users, InputView items, std::vector<HeldOutItem>& held) {
