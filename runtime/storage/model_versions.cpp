@@ -55,13 +55,14 @@ void remove_version(Disk& disk, const std::string& folder) {
 
 void remove_versions_before(Disk& disk, const std::string& output, uint64_t version, uint32_t keep,
                             std::optional<uint64_t> pinned) {
-  const std::vector<uint64_t> numbers = version_folders(disk, output);
+  std::vector<uint64_t> newest_first = version_folders(disk, output);
+  std::ranges::reverse(newest_first);
   uint32_t kept = 1;
-  for (auto number = numbers.rbegin(); number != numbers.rend(); ++number) {
-    if (*number >= version) continue;
-    const std::string folder = version_folder(output, *number);
+  for (const uint64_t number : newest_first) {
+    if (number >= version) continue;
+    const std::string folder = version_folder(output, number);
     const bool is_recent = has_model(disk, folder) && kept++ < keep;
-    if (!is_recent && *number != pinned) remove_version(disk, folder);
+    if (!is_recent && number != pinned) remove_version(disk, folder);
   }
 }
 

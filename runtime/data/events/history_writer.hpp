@@ -36,6 +36,7 @@ class HistoryWriter {
   /// Cuts `sequence_` into records in which every position has a next item to predict.
   void write_sequence();
 
+  std::array<Part, 4> parts_;
   Disk& disk_;
   pb::Input input_;
   size_t item_slot_;
@@ -43,7 +44,6 @@ class HistoryWriter {
   bool every_position_;
   size_t length_;
   std::string folder_;
-  std::array<Part, 4> parts_;
   Record record_;
   /// With `every_position_`, the current user's training items that are still to be written, after
   /// the one that came before them, and the last of their events.

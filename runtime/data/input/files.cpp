@@ -13,6 +13,16 @@ bool is_model(Disk& disk, const std::string& folder) {
   return disk.info(join_path(folder, kManifest)).has_value();
 }
 
+/// Whether `name` is one that a job gives to something in its state folder, and `folder` is such a
+/// folder. Anything else in there may be the user's data.
+bool is_training_state(Disk& disk, const std::string& folder, std::string_view name) {
+  const bool is_own_name = name == "published" || name == "published.draft" ||
+                           name.starts_with("published-dictionary-") ||
+                           name.starts_with("histories-") || name == "trained.txt" ||
+                           name == "trained.1.txt" || name == "spool";
+  return is_own_name && disk.info(folder + "ledger/CURRENT");
+}
+
 void collect(Disk& disk, const std::string& path, int depth, std::vector<DataFile>& files) {
   const auto info = disk.info(path);
   if (!info) throw Error("{}: it is a broken symbolic link, or has just been removed", path);
@@ -33,6 +43,7 @@ void collect(Disk& disk, const std::string& path, int depth, std::vector<DataFil
 
 bool belongs_to_model(Disk& disk, const std::string& path) {
   const size_t name = path.rfind('/') + 1;
+  if (is_training_state(disk, path.substr(0, name), path.substr(name))) return true;
   if (path.substr(name) != kHistoryFile && path.substr(name) != kReportFile)
     return is_model(disk, path);
   return disk.info(path.substr(0, name).append(kManifest)).has_value();

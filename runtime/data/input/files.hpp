@@ -13,7 +13,7 @@ struct DataFile {
   FileInfo info;
 };
 
-/// Whether `path` is the folder of a saved model, or the history in such a folder.
+/// Whether `path` is a saved model's folder, the history in it, or a file of a job's state.
 bool belongs_to_model(Disk& disk, const std::string& path);
 
 /// Returns the files that `path` refers to, in sorted order: the file itself, the files under a

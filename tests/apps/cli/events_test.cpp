@@ -94,6 +94,15 @@ TEST_CASE_FIXTURE(Shop, "a killed recommender resumes, and leaves no histories b
   CHECK(output("find . -name 'histories-*'").empty());
 }
 
+TEST_CASE_FIXTURE(Shop, "the files of a state folder are not taken for data beside them") {
+  output(R"(mkdir day; mv train.csv day
+    troupe train --model retrieval --dim 4 --passes 1 --train day --state day --output m
+    mkdir day/spool; echo 'not a row' | tee day/{histories-train-1,trained.txt,spool/1})");
+  CHECK(output("ls day") == Has{"published\n"});
+  CHECK(json("troupe train --model retrieval --dim 4 --passes 1 --train day")["records_trained"] ==
+        22000);
+}
+
 TEST_CASE_FIXTURE(Shop, "a user whose features and items are all new gets the most popular item") {
   output("troupe train --model retrieval --user-features user --train train.csv --output m");
   CHECK(printed("printf 'user,item\\nnew,unknown\\n' | troupe recommend m --data - --top-k 1 | cut "

@@ -18,7 +18,7 @@ struct Pairs : Workspace {
 
 TEST_CASE_FIXTURE(Pairs, "a cross of columns trains as a column that was crossed beforehand") {
   output(R"(awk -F, '{ print $0 "," $4 ":" $5 }' rows.csv > crossed.csv)");
-  const std::string flags = "--model lr --label same --ignore high,price --train ";
+  const std::string flags = "--model lr --passes 2 --label same --ignore high,price --train ";
   CHECK(digest(flags + "rows.csv --cross a:b") == digest(flags + "crossed.csv"));
   const std::string train = "troupe train --test rows.csv " + flags + "rows.csv";
   CHECK(json(train + " --cross a:b --output m")["test"]["auc"] == 1);
@@ -46,7 +46,7 @@ TEST_CASE_FIXTURE(Pairs, "namespaces and fields are crossed too") {
 }
 
 TEST_CASE_FIXTURE(Pairs, "several labels are each learned and scored on the rows that have them") {
-  for (const char* model : {"mmoe", "deepfm --passes 4", "lr --cross a:b --passes 8"}) {
+  for (const char* model : {"mmoe", "deepfm --passes 12", "lr --cross a:b --passes 8"}) {
     INFO(model);
     const Json labels = json(
         std::string("troupe train --labels same,high,price --train rows.csv --test rows.csv ") +
