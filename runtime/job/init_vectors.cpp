@@ -61,6 +61,12 @@ void take_vectors_from_init_from(Disk& disk, pb::Job& asked) {
   const auto info = disk.info(asked.init_from());
   if (!info || info->kind != FileInfo::Kind::kFile || is_file_of_model(disk, asked.init_from()))
     return;
+  try {
+    const VectorFile vectors(disk, asked.init_from());
+  } catch (const Error& error) {
+    throw Error("{}: no saved model is there, and it cannot be read as vectors either:\n{}",
+                asked.init_from(), error.what());
+  }
   asked.set_init_vectors(asked.init_from());
   asked.clear_init_from();
 }
