@@ -64,7 +64,7 @@ class HttpServer::Parts {
     std::call_once(stopped_, [this] {
       alarm_.writer.close();
       accepting_.join();
-      boost::system::error_code ignored;
+      asio::error_code ignored;
       acceptor_.close(ignored);
       for (const auto& loop : loops_) loop->begin_stop();
       for (const auto& loop : loops_) loop->join();

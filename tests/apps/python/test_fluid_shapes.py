@@ -99,7 +99,7 @@ def test_slots_with_shapes_multiply_and_the_saved_model_keeps_the_shapes(here, f
     with open("model/__model__", "rb") as file:
         assert file.read(16) == b"troupe model\2\0\0\0"
     export = here.start("troupe", "export", "model", "--to", "onnx", "--output", "model.onnx")
-    assert "does not support layers that read a sequence" in export.communicate(timeout=60)[1]
+    assert 'layer "flatten_0" cannot be written as ONNX' in export.communicate(timeout=60)[1]
 
 
 def test_shapes_that_would_mix_records_or_axes_are_refused(here):
