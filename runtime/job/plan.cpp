@@ -88,7 +88,10 @@ pb::Plan make_plan(const Host& host, const pb::Job& job, const std::string& work
     throw UsageError("histories cannot be built here\n  pass rows with a --history column");
   // A fault in the graph is reported before the events are sorted.
   tables_of(job.graph(), job.input());
-  pb::Plan plan = plan_of_files(host, prepare_events(host, job, work_folder));
+  BadRowLog bad_rows(host.disk, job.max_bad_rows(), job.output());
+  pb::Plan plan = plan_of_files(host, prepare_events(host, job, work_folder, bad_rows));
+  plan.set_bad_events(bad_rows.count());
+  plan.set_bad_event_bytes(bad_rows.bytes());
   *plan.mutable_job()->mutable_train() = job.train();
   *plan.mutable_job()->mutable_valid() = job.valid();
   *plan.mutable_job()->mutable_test() = job.test();

@@ -33,8 +33,7 @@ void list_items(const Host& host, pb::Job& job) {
   keep_items(counter, job);
 }
 
-void sort_events(const Host& host, pb::Job& job, SortedEvents& events) {
-  BadRowLog bad_rows(host.disk, job.max_bad_rows(), job.output());
+void sort_events(const Host& host, pb::Job& job, SortedEvents& events, BadRowLog& bad_rows) {
   const auto on_bad_row = skip_or_fail(job, bad_rows);
   if (!job.train().empty()) {
     ItemCounter counter(job.input(), job.dictionary().items());
@@ -55,7 +54,6 @@ void sort_events(const Host& host, pb::Job& job, SortedEvents& events) {
   add_all(job.past(), EventPart::kPast);
   add_all(job.valid(), EventPart::kValid);
   add_all(job.test(), EventPart::kTest);
-  bad_rows.summarise();
 }
 
 /// Counts the events that follow an earlier one of their user, to notice a log without histories.
@@ -87,13 +85,14 @@ struct HistoryCounts {
 
 }  // namespace
 
-pb::Job prepare_events(const Host& host, pb::Job job, const std::string& folder) {
+pb::Job prepare_events(const Host& host, pb::Job job, const std::string& folder,
+                       BadRowLog& bad_rows) {
   if (!job.input().builds_history()) {
     if (!job.train().empty()) list_items(host, job);
     return job;
   }
   SortedEvents events(host, job.input(), SortedEvents::Users::kShuffled);
-  sort_events(host, job, events);
+  sort_events(host, job, events, bad_rows);
   HistoryWriter writer(host.disk, job.input(), LossNeeds(job.graph()), folder);
   HistoryCounts counts;
   events.for_each([&](const SortedEvents::Entry& event) {

@@ -68,6 +68,7 @@ class BadRowLog {
   /// Throws if the row is one too many, or cannot be written.
   void add(const pb::BadRow& row) { file_.append(counter_.add(row)); }
   uint64_t count() const { return counter_.count(); }
+  uint64_t bytes() const { return counter_.bytes(); }
   /// Logs a warning that says how many rows were skipped and where they are, if there were any.
   void summarise() const { counter_.summarise(); }
 

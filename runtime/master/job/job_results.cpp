@@ -18,6 +18,7 @@ JobResults::JobResults(const pb::Plan& plan, const Clock& clock)
       // A stream limits its bad rows as a rate.
       bad_rows_(job().has_stream() ? UINT64_MAX : job().max_bad_rows(), job().output()) {
   if (job().has_stream()) stream_.emplace(job(), summary_, clock);
+  bad_rows_.resume(plan.bad_events(), plan.bad_event_bytes());
   summary_.set_passes(plan.only_save().passes());
   summary_.set_records_trained(plan.only_save().records_trained());
 }

@@ -116,7 +116,10 @@ TEST_CASE_FIXTURE(Shop, "faults in a log of events are named") {
   CHECK(error(train + "train.csv --time aisle") == Has{R"(train.csv:2: column "aisle")"});
   output("echo u1,,pets,2024-05-05T00:00:00 >> train.csv");
   CHECK(error(train + "train.csv") == Has{"train.csv:22002: the row has no item"});
-  CHECK(json(train + "train.csv --max-bad-rows 1")["records_trained"] == 22000);
+  const Json skipping = json(train + "train.csv --max-bad-rows 1 --output m");
+  CHECK(skipping["records_trained"] == 22000);
+  CHECK(skipping["bad_rows"] == 1);
+  CHECK(read("m/_bad_rows.txt") == Has{"u1,,pets"});
   CHECK(error("troupe train --model din --label aisle --train train.csv", 2) == Has{"--history"});
 }
 
