@@ -169,6 +169,11 @@ void gate_followers(Disk& disk, const std::string& output, bool gated) {
   DraftFile(disk, gate_of(output) + ".draft").write_as(gate_of(output), "");
 }
 
+void forget_pin_and_gate(Disk& disk, const std::string& output) {
+  gate_followers(disk, output, false);
+  if (disk.info(pin_of(output))) disk.remove(pin_of(output));
+}
+
 bool follows_only_saved(Disk& disk, const std::string& output) {
   return disk.info(gate_of(output)) || disk.info(pin_of(output));
 }

@@ -34,6 +34,9 @@ std::optional<uint64_t> release_pin(Disk& disk, const std::string& output);
 
 /// Says whether the job validates its models before servers may take them.
 void gate_followers(Disk& disk, const std::string& output, bool gated);
+/// Removes the pin and the gate that a stream has left. A job with fixed files does this, because
+/// it saves over `output` whatever they say.
+void forget_pin_and_gate(Disk& disk, const std::string& output);
 /// Whether a server must take the model in `output` and no checkpoint, because the job validates
 /// its models or a version is pinned.
 bool follows_only_saved(Disk& disk, const std::string& output);

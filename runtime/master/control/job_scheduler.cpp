@@ -4,6 +4,7 @@
 
 #include "runtime/master/control/publisher.hpp"
 #include "runtime/storage/checkpoint.hpp"
+#include "runtime/storage/model_versions.hpp"
 #include "runtime/storage/saved_model.hpp"
 
 namespace troupe {
@@ -250,7 +251,8 @@ void JobScheduler::refuse_to_drop_work() const {
 void JobScheduler::claim_output() {
   const auto claim = std::make_shared<std::shared_ptr<void>>();
   const auto work = [claim, &disk = context_.host.disk, folder = current_plan().job().output(),
-                     url = current_plan().upload_to()] {
+                     url = current_plan().upload_to(),
+                     streams = current_plan().job().has_stream()] {
     if (!url.empty() && !disk.info(folder)) {
       throw Error(
           "{}: the master does not see this folder, from which the model would be uploaded to {}\n"
@@ -258,6 +260,7 @@ void JobScheduler::claim_output() {
           folder, url);
     }
     *claim = claim_folder(disk, folder);
+    if (!streams) forget_pin_and_gate(disk, folder);
   };
   const auto claimed = [this, claim] {
     claiming_ = false;

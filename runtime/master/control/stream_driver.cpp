@@ -25,8 +25,7 @@ StreamDriver::StreamDriver(const Epoch& epoch, RunningJob& running)
   if (round == log_.rounds().end()) {
     throw Error(
         "{}: the ledger lacks round {}, which its checkpoint was in\n  restore the state folder, "
-        "or "
-        "remove it to start anew",
+        "or remove it to start anew",
         epoch.context.state, progress.stage().pass());
   }
   running.set_round(round->second.tasks());

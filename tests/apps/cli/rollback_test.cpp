@@ -75,4 +75,12 @@ TEST_CASE_FIXTURE(TwoVersions,
   CHECK(served_after("true") == Has{"checkpoint-"});
 }
 
+TEST_CASE_FIXTURE(TwoVersions, "a job with fixed files lifts the pin and the gate of its output") {
+  RealHost machine;
+  output("troupe rollback model");
+  gate_followers(machine.host.disk, path("model"), true);
+  output("troupe train --model lr --format criteo --train in --output model");
+  CHECK_FALSE(follows_only_saved(machine.host.disk, path("model")));
+}
+
 }  // namespace troupe::test
