@@ -6,6 +6,7 @@
 #endif
 // This header defines functions that are not inline, so no other file may include it.
 #include <hnswlib/hnswlib.h>
+#include <spdlog/spdlog.h>
 
 #include <filesystem>
 
@@ -92,6 +93,16 @@ std::vector<uint32_t> ItemIndex::candidates(const float* user, size_t count) con
   for (; !worst_first.empty(); worst_first.pop())
     items[worst_first.size() - 1] = static_cast<uint32_t>(worst_first.top().second);
   return items;
+}
+
+std::unique_ptr<ItemIndex> load_kept_index(const IndexFile& file, size_t width) {
+  try {
+    if (const auto path = file.find()) return std::make_unique<ItemIndex>(*path, width);
+  } catch (const Error& error) {
+    InterruptionCheck::poll();
+    spdlog::warn("the index cannot be read: {}", error.what());
+  }
+  return nullptr;
 }
 
 }  // namespace troupe

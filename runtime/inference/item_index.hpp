@@ -4,8 +4,12 @@
 #include <string>
 
 #include "runtime/inference/towers.hpp"
+#include "runtime/storage/index_file.hpp"
 
 namespace troupe {
+
+/// With more items than this, a search goes through an index by default.
+inline constexpr size_t kMostExactItems = 100'000;
 
 /// A graph of items (HNSW, from hnswlib) that finds most of the items with the highest dot product
 /// without visiting them all. It never changes, so threads can share one.
@@ -28,5 +32,8 @@ class ItemIndex {
   struct Graph;
   std::unique_ptr<Graph> graph_;
 };
+
+/// Returns the index that `file` keeps, or null if there is none that can be read.
+std::unique_ptr<ItemIndex> load_kept_index(const IndexFile& file, size_t width);
 
 }  // namespace troupe

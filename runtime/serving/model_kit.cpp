@@ -11,9 +11,6 @@
 namespace troupe {
 namespace {
 
-/// With more items than this, `troupe recommend` searches through an index too.
-constexpr size_t kMostExactServedItems = 100'000;
-
 struct ServedColumn {
   std::string name;
   std::string kind;
@@ -42,19 +39,29 @@ std::vector<ServedColumn> served_columns(const pb::Input& input, RequestRows& ro
   return columns;
 }
 
-std::shared_ptr<const PreparedVersion> prepare_version(const ModelVersion& version,
-                                                       std::shared_ptr<ModelKit> kit) {
+/// A server never writes to a model's folder, so it does not keep an index that it has built.
+std::unique_ptr<ItemIndex> index_to_serve(Disk& disk, const ModelVersion& version,
+                                          const Vectors& items) {
+  const IndexFile file(disk, version.folder, version.name, version.shape->job.dictionary().items());
+  if (auto kept = load_kept_index(file, items.width)) return kept;
+  spdlog::info(
+      "building an index of {} items, which can take minutes\n  to skip this, run troupe recommend "
+      "on the model once, which keeps the index in its folder",
+      items.size());
+  return std::make_unique<ItemIndex>(items, 1);
+}
+
+std::shared_ptr<const PreparedVersion> prepare_version(Disk& disk, const ModelVersion& version,
+                                                       std::shared_ptr<ModelKit> kit,
+                                                       size_t most_exact_items) {
   auto prepared = std::make_shared<PreparedVersion>(PreparedVersion{std::move(kit)});
   if (prepared->kit->use() == ModelKit::Use::kNeighbours) return prepared;
   const ModelKit::Loan scorer = prepared->kit->borrow();
   if (prepared->kit->use() == ModelKit::Use::kRecommend) {
     Vectors items = scorer->item_vectors(version);
     // An index takes minutes to build, and a job's next checkpoint would come before that.
-    std::unique_ptr<ItemIndex> index;
-    if (items.size() > kMostExactServedItems && !version.folder.empty()) {
-      spdlog::info("building an index of {} items, which can take minutes", items.size());
-      index = std::make_unique<ItemIndex>(items, 1);
-    }
+    const bool is_exact = items.size() <= most_exact_items || version.folder.empty();
+    auto index = is_exact ? nullptr : index_to_serve(disk, version, items);
     prepared->search.emplace(std::move(items), std::move(index));
   } else if (!scorer->rows().takes_lines()) {
     // A row of missing values reads all the dense weights, and fails if they are not finite.
@@ -137,22 +144,22 @@ const KeyNames& ModelKit::key_names() {
   return names_.value();
 }
 
-ServedModels::Warm version_preparer(size_t threads) {
+ServedModels::Warm version_preparer(Disk& disk, size_t threads, size_t most_exact_items) {
   struct Kits {
     std::mutex mutex;
     std::map<std::string, std::weak_ptr<ModelKit>> by_model;
   };
-  return
-      [threads, kits = std::make_shared<Kits>()](const std::string& name, ModelVersion& version) {
-        std::unique_lock lock(kits->mutex);
-        std::shared_ptr<ModelKit> kit = kits->by_model[name].lock();
-        lock.unlock();
-        if (!kit || kit->shape().number != version.shape->number)
-          kit = std::make_shared<ModelKit>(version.shape, threads);
-        version.prepared = prepare_version(version, kit);
-        lock.lock();
-        kits->by_model[name] = kit;
-      };
+  return [&disk, threads, most_exact_items, kits = std::make_shared<Kits>()](
+             const std::string& name, ModelVersion& version) {
+    std::unique_lock lock(kits->mutex);
+    std::shared_ptr<ModelKit> kit = kits->by_model[name].lock();
+    lock.unlock();
+    if (!kit || kit->shape().number != version.shape->number)
+      kit = std::make_shared<ModelKit>(version.shape, threads);
+    version.prepared = prepare_version(disk, version, kit, most_exact_items);
+    lock.lock();
+    kits->by_model[name] = kit;
+  };
 }
 
 }  // namespace troupe

@@ -69,7 +69,9 @@ struct PreparedVersion {
 };
 
 /// Returns the function for ServedModels that prepares each version before it is published.
-/// `threads` is the number of requests that usually run at once.
-ServedModels::Warm version_preparer(size_t threads);
+/// `threads` is the number of requests that usually run at once. A saved recommender with more than
+/// `most_exact_items` is searched through an index, which is read from `disk` if it has one.
+ServedModels::Warm version_preparer(Disk& disk, size_t threads,
+                                    size_t most_exact_items = kMostExactItems);
 
 }  // namespace troupe

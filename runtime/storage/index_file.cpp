@@ -4,10 +4,10 @@
 
 #include "runtime/base/checksum.hpp"
 #include "runtime/base/error.hpp"
+#include "runtime/base/hash.hpp"
 #include "runtime/host/interruption.hpp"
 #include "runtime/host/machine.hpp"
 #include "runtime/storage/draft_file.hpp"
-#include "runtime/storage/saved_model.hpp"
 
 namespace troupe {
 namespace {
@@ -18,11 +18,12 @@ constexpr int kIndexFormatVersion = 1;
 
 }  // namespace
 
-IndexFile::IndexFile(Disk& disk, std::string folder, const pb::SavedModel& model)
+IndexFile::IndexFile(Disk& disk, std::string folder, std::string_view digest,
+                     const pb::Items& items)
     : disk_(disk),
       folder_(std::move(folder)),
-      stem_(fmt::format("{}{}-{}-", kIndexPrefix, kIndexFormatVersion, model_digest(model))),
-      items_hash_(stable_hash(model.job().dictionary().items().SerializeAsString())) {}
+      stem_(fmt::format("{}{}-{}-", kIndexPrefix, kIndexFormatVersion, digest)),
+      items_hash_(stable_hash(items.SerializeAsString())) {}
 
 std::optional<std::string> IndexFile::find() const {
   for (const std::string& name : disk_.list(folder_)) {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "messages/stored.pb.h"
+#include "messages/job.pb.h"
 #include "runtime/host/disk.hpp"
 
 namespace troupe {
@@ -14,7 +14,8 @@ namespace troupe {
 /// next job that writes to the folder removes it.
 class IndexFile {
  public:
-  IndexFile(Disk& disk, std::string folder, const pb::SavedModel& model);
+  /// `digest` and `items` are those of the model in `folder`.
+  IndexFile(Disk& disk, std::string folder, std::string_view digest, const pb::Items& items);
 
   /// Returns the path of this model's index, if there is one whose checksum is right.
   std::optional<std::string> find() const;

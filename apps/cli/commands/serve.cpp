@@ -29,8 +29,7 @@ std::vector<ModelSource> sources_to_serve(const Arguments& arguments, const Host
     if (!scheme_of(folder).empty() || RemoteFolder::at(host, folder, {})) {
       throw UsageError(
           "{}: a served model must be on a local or mounted disk\n  copy it there first; the "
-          "server "
-          "notices when the copy is replaced",
+          "server notices when the copy is replaced",
           folder);
     }
     if (std::error_code ignored; std::filesystem::is_regular_file(folder, ignored))
@@ -69,7 +68,7 @@ HttpSettings listening_settings(const Arguments& arguments) {
 void serve_models(const Arguments& arguments, const Host& host) {
   HttpSettings settings = listening_settings(arguments);
   const auto models = std::make_shared<ServedModels>(sources_to_serve(arguments, host),
-                                                     version_preparer(settings.threads));
+                                                     version_preparer(host.disk, settings.threads));
   catch_signals();
   // A request can arrive before the server's constructor has returned.
   std::atomic<const HttpServer*> started = nullptr;

@@ -8,7 +8,7 @@
 #include "runtime/host/interruption.hpp"
 #include "runtime/host/machine.hpp"
 #include "runtime/inference/recommender.hpp"
-#include "runtime/storage/index_file.hpp"
+#include "runtime/storage/saved_model.hpp"
 
 namespace troupe::cli {
 
@@ -82,13 +82,8 @@ const ItemSearch& SavedTowers::search_for(const Host& host, const pb::Job& job,
 
 std::unique_ptr<ItemIndex> SavedTowers::index_of(const Vectors& items, const Host& host,
                                                  const pb::Job& job, size_t threads) const {
-  const IndexFile file(host.disk, folder_, model_);
-  try {
-    if (const auto path = file.find()) return std::make_unique<ItemIndex>(*path, items.width);
-  } catch (const Error& error) {
-    InterruptionCheck::poll();
-    spdlog::warn("the index cannot be read: {}", error.what());
-  }
+  const IndexFile file(host.disk, folder_, model_digest(model_), model_.job().dictionary().items());
+  if (auto kept = load_kept_index(file, items.width)) return kept;
   spdlog::info(
       "building an index of {} items, which can take minutes; --exact searches without one",
       items.size());

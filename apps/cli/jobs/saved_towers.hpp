@@ -17,7 +17,7 @@ struct RecommendSettings {
   size_t top_k = 10;
   size_t threads = 1;
   /// With more items than this, the search goes through an index.
-  size_t most_exact_items = 100'000;
+  size_t most_exact_items = kMostExactItems;
 
   /// Reads the flags of `troupe recommend`.
   static RecommendSettings of(const Arguments& arguments);

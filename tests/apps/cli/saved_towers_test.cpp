@@ -1,8 +1,15 @@
 #include "apps/cli/jobs/saved_towers.hpp"
 
+#include <spdlog/sinks/ostream_sink.h>
+#include <spdlog/spdlog.h>
+
+#include <sstream>
+
 #include "runtime/base/hash.hpp"
 #include "runtime/host/real_host.hpp"
 #include "runtime/job/resolve.hpp"
+#include "runtime/serving/model_kit.hpp"
+#include "runtime/serving/models/model_watcher.hpp"
 #include "runtime/storage/saved_model.hpp"
 #include "tests/fixtures/workspace.hpp"
 
@@ -64,6 +71,26 @@ TEST_CASE_FIXTURE(IndexedModel, "an index of items is built once, and kept in th
   const uint64_t written = machine.disk.info(file).value().changed;
   CHECK(best_items() == exact);
   CHECK(machine.disk.info(file).value().changed == written);
+}
+
+TEST_CASE_FIXTURE(IndexedModel, "a server reads the index of items that a model's folder keeps") {
+  const auto builds_index = [&] {
+    std::ostringstream log;
+    const auto usual_logger = spdlog::default_logger();
+    spdlog::set_default_logger(std::make_shared<spdlog::logger>(
+        "test", std::make_shared<spdlog::sinks::ostream_sink_mt>(log)));
+    const auto models = std::make_shared<ServedModels>(
+        std::vector<ModelSource>{{"m", path("model")}}, version_preparer(machine.disk, 1, 100));
+    ModelWatcher(machine.host, models, models->sources()[0]).look();
+    spdlog::set_default_logger(usual_logger);
+    REQUIRE(models->current("m"));
+    CHECK_FALSE(PreparedVersion::of(*models->current("m")).search.value().is_exact());
+    return log.str().find("building an index") != std::string::npos;
+  };
+  CHECK(builds_index());
+  CHECK(index_files().empty());
+  best_items();
+  CHECK_FALSE(builds_index());
 }
 
 TEST_CASE_FIXTURE(IndexedModel, "an index of items that is damaged is built again") {
