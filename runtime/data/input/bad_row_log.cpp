@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include <filesystem>
+
 #include "runtime/base/error.hpp"
 
 namespace troupe {
@@ -31,7 +33,11 @@ void BadRowFile::append(std::string_view text) {
   if (failure_) throw Error("{}", *failure_);
   if (text.empty()) return;
   try {
-    if (!sink_) sink_ = disk_.append(path_, keep_);
+    if (!sink_) {
+      // A log of events is read before its job has made the output folder.
+      disk_.make_folder(std::filesystem::path(path_).parent_path());
+      sink_ = disk_.append(path_, keep_);
+    }
     sink_->write(text);
   } catch (const std::exception& exception) {
     failure_ = explain(exception);
