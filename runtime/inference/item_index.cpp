@@ -95,9 +95,10 @@ std::vector<uint32_t> ItemIndex::candidates(const float* user, size_t count) con
   return items;
 }
 
-std::unique_ptr<ItemIndex> load_kept_index(const IndexFile& file, size_t width) {
+std::unique_ptr<ItemIndex> load_kept_index(const std::function<std::optional<std::string>()>& find,
+                                           size_t width) {
   try {
-    if (const auto path = file.find()) return std::make_unique<ItemIndex>(*path, width);
+    if (const auto path = find()) return std::make_unique<ItemIndex>(*path, width);
   } catch (const Error& error) {
     InterruptionCheck::poll();
     spdlog::warn("the index cannot be read: {}", error.what());

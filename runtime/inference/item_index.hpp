@@ -1,10 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "runtime/inference/towers.hpp"
-#include "runtime/storage/index_file.hpp"
 
 namespace troupe {
 
@@ -33,7 +34,8 @@ class ItemIndex {
   std::unique_ptr<Graph> graph_;
 };
 
-/// Returns the index that `file` keeps, or null if there is none that can be read.
-std::unique_ptr<ItemIndex> load_kept_index(const IndexFile& file, size_t width);
+/// Returns the index whose verified file `find` names, or null if there is none that can be read.
+std::unique_ptr<ItemIndex> load_kept_index(const std::function<std::optional<std::string>()>& find,
+                                           size_t width);
 
 }  // namespace troupe

@@ -40,10 +40,8 @@ std::vector<ServedColumn> served_columns(const pb::Input& input, RequestRows& ro
 }
 
 /// A server never writes to a model's folder, so it does not keep an index that it has built.
-std::unique_ptr<ItemIndex> index_to_serve(Disk& disk, const ModelVersion& version,
-                                          const Vectors& items) {
-  const IndexFile file(disk, version.folder, version.name, version.shape->job.dictionary().items());
-  if (auto kept = load_kept_index(file, items.width)) return kept;
+std::unique_ptr<ItemIndex> index_to_serve(const ModelVersion& version, const Vectors& items) {
+  if (auto kept = load_kept_index(version.find_index, items.width)) return kept;
   spdlog::info(
       "building an index of {} items, which can take minutes\n  to skip this, run troupe recommend "
       "on the model once, which keeps the index in its folder",
@@ -51,7 +49,7 @@ std::unique_ptr<ItemIndex> index_to_serve(Disk& disk, const ModelVersion& versio
   return std::make_unique<ItemIndex>(items, 1);
 }
 
-std::shared_ptr<const PreparedVersion> prepare_version(Disk& disk, const ModelVersion& version,
+std::shared_ptr<const PreparedVersion> prepare_version(const ModelVersion& version,
                                                        std::shared_ptr<ModelKit> kit,
                                                        size_t most_exact_items) {
   auto prepared = std::make_shared<PreparedVersion>(PreparedVersion{std::move(kit)});
@@ -61,7 +59,7 @@ std::shared_ptr<const PreparedVersion> prepare_version(Disk& disk, const ModelVe
     Vectors items = scorer->item_vectors(version);
     // An index takes minutes to build, and a job's next checkpoint would come before that.
     const bool is_exact = items.size() <= most_exact_items || version.folder.empty();
-    auto index = is_exact ? nullptr : index_to_serve(disk, version, items);
+    auto index = is_exact ? nullptr : index_to_serve(version, items);
     prepared->search.emplace(std::move(items), std::move(index));
   } else if (!scorer->rows().takes_lines()) {
     // A row of missing values reads all the dense weights, and fails if they are not finite.
@@ -144,19 +142,19 @@ const KeyNames& ModelKit::key_names() {
   return names_.value();
 }
 
-ServedModels::Warm version_preparer(Disk& disk, size_t threads, size_t most_exact_items) {
+ServedModels::Warm version_preparer(size_t threads, size_t most_exact_items) {
   struct Kits {
     std::mutex mutex;
     std::map<std::string, std::weak_ptr<ModelKit>> by_model;
   };
-  return [&disk, threads, most_exact_items, kits = std::make_shared<Kits>()](
-             const std::string& name, ModelVersion& version) {
+  return [threads, most_exact_items, kits = std::make_shared<Kits>()](const std::string& name,
+                                                                      ModelVersion& version) {
     std::unique_lock lock(kits->mutex);
     std::shared_ptr<ModelKit> kit = kits->by_model[name].lock();
     lock.unlock();
     if (!kit || kit->shape().number != version.shape->number)
       kit = std::make_shared<ModelKit>(version.shape, threads);
-    version.prepared = prepare_version(disk, version, kit, most_exact_items);
+    version.prepared = prepare_version(version, kit, most_exact_items);
     lock.lock();
     kits->by_model[name] = kit;
   };

@@ -70,8 +70,7 @@ struct PreparedVersion {
 
 /// Returns the function for ServedModels that prepares each version before it is published.
 /// `threads` is the number of requests that usually run at once. A saved recommender with more than
-/// `most_exact_items` is searched through an index, which is read from `disk` if it has one.
-ServedModels::Warm version_preparer(Disk& disk, size_t threads,
-                                    size_t most_exact_items = kMostExactItems);
+/// `most_exact_items` is searched through an index.
+ServedModels::Warm version_preparer(size_t threads, size_t most_exact_items = kMostExactItems);
 
 }  // namespace troupe

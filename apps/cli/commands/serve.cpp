@@ -68,7 +68,7 @@ HttpSettings listening_settings(const Arguments& arguments) {
 void serve_models(const Arguments& arguments, const Host& host) {
   HttpSettings settings = listening_settings(arguments);
   const auto models = std::make_shared<ServedModels>(sources_to_serve(arguments, host),
-                                                     version_preparer(host.disk, settings.threads));
+                                                     version_preparer(settings.threads));
   catch_signals();
   // A request can arrive before the server's constructor has returned.
   std::atomic<const HttpServer*> started = nullptr;

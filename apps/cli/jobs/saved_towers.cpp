@@ -8,6 +8,7 @@
 #include "runtime/host/interruption.hpp"
 #include "runtime/host/machine.hpp"
 #include "runtime/inference/recommender.hpp"
+#include "runtime/storage/index_file.hpp"
 #include "runtime/storage/saved_model.hpp"
 
 namespace troupe::cli {
@@ -83,7 +84,7 @@ const ItemSearch& SavedTowers::search_for(const Host& host, const pb::Job& job,
 std::unique_ptr<ItemIndex> SavedTowers::index_of(const Vectors& items, const Host& host,
                                                  const pb::Job& job, size_t threads) const {
   const IndexFile file(host.disk, folder_, model_digest(model_), model_.job().dictionary().items());
-  if (auto kept = load_kept_index(file, items.width)) return kept;
+  if (auto kept = load_kept_index([&] { return file.find(); }, items.width)) return kept;
   spdlog::info(
       "building an index of {} items, which can take minutes; --exact searches without one",
       items.size());

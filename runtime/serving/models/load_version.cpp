@@ -2,6 +2,7 @@
 
 #include "runtime/nn/network.hpp"
 #include "runtime/serving/models/load_served_weights.hpp"
+#include "runtime/storage/index_file.hpp"
 #include "runtime/storage/publication.hpp"
 #include "runtime/storage/saved_model.hpp"
 
@@ -52,6 +53,10 @@ ModelVersion load_version(Disk& disk, const ModelSource& source, pb::SavedModel 
                 current, [&] { return std::move(*model.mutable_job()); });
   if (!has_same_shapes(version.shape->tables, version.weights->specs))
     throw Error("{}: the model's tables do not fit its graph", source.folder);
+  version.find_index = [&disk, folder = source.folder, digest = version.name,
+                        shape = version.shape] {
+    return IndexFile(disk, folder, digest, shape->job.dictionary().items()).find();
+  };
   return version;
 }
 

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -46,6 +47,8 @@ struct ModelVersion {
   std::chrono::system_clock::time_point saved_at;
   /// The folder of a saved model. It is empty for a checkpoint.
   std::string folder;
+  /// Returns the path of the index of items that a saved model's folder keeps, if it has one.
+  std::function<std::optional<std::string>()> find_index;
   std::shared_ptr<const ModelShape> shape;
   std::shared_ptr<const ServedWeights> weights;
   /// Whatever the server has prepared for this version, such as a recommender's index.

@@ -80,7 +80,7 @@ TEST_CASE_FIXTURE(IndexedModel, "a server reads the index of items that a model'
     spdlog::set_default_logger(std::make_shared<spdlog::logger>(
         "test", std::make_shared<spdlog::sinks::ostream_sink_mt>(log)));
     const auto models = std::make_shared<ServedModels>(
-        std::vector<ModelSource>{{"m", path("model")}}, version_preparer(machine.disk, 1, 100));
+        std::vector<ModelSource>{{"m", path("model")}}, version_preparer(1, 100));
     ModelWatcher(machine.host, models, models->sources()[0]).look();
     spdlog::set_default_logger(usual_logger);
     REQUIRE(models->current("m"));

@@ -28,7 +28,7 @@ struct RoutedModel : Workspace {
 
   RealHost machine;
   std::shared_ptr<ServedModels> models = std::make_shared<ServedModels>(
-      std::vector<ModelSource>{{"m", path("m")}}, version_preparer(machine.disk, 1));
+      std::vector<ModelSource>{{"m", path("m")}}, version_preparer(1));
   ServingRoutes routes{models, machine.clock, {}};
 };
 
