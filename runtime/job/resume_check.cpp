@@ -71,6 +71,8 @@ pb::Job as_in_version_1(pb::Job now, const pb::Job& before) {
   if (!before.has_shuffle_records() && now.shuffle_records() > before.shuffle_records())
     now.clear_shuffle_records();
   now.clear_cool_down();
+  if (!before.has_clip_norm() && now.clip_norm() == now.graph().defaults().clip_norm())
+    now.clear_clip_norm();
   input.clear_day_first();
   input.clear_ignore_by_initial();
   input.clear_more_missing_words();

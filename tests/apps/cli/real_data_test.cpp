@@ -70,8 +70,9 @@ TEST_CASE_FIXTURE(RealData, "real data: graph models on UMLS") {
 
 TEST_CASE_FIXTURE(RealData, "real data: text-gru on IMDB, with many threads") {
   if (!has_real_data()) return;
-  CHECK(scores("--model text-gru --format fasttext --threads 32", "imdb/train.txt.gz",
-               "imdb/test.txt.gz")["accuracy"] >= 0.86);
+  const Json test = scores("--model text-gru --format fasttext --threads 32", "imdb/train.txt.gz",
+                           "imdb/test.txt.gz");
+  CHECK_MESSAGE(test["accuracy"] >= 0.86, test.dump(), read("m/history.csv"));
 }
 
 TEST_CASE_FIXTURE(RealData, "real data: four trainer processes score as one thread does") {

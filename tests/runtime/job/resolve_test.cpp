@@ -106,4 +106,22 @@ TEST_CASE_FIXTURE(FakeHost,
         Has{"passes: 77 -> 5"});
 }
 
+TEST_CASE_FIXTURE(FakeHost, "recurrent models clip their gradients, unless they began without") {
+  disk.files["rows"] = fasttext_rows(100);
+  for (const std::string model : {"text-gru", "text-lstm"}) {
+    const std::string asked =
+        fmt::format(R"(model: "{}" train: "rows" input {{ format: "fasttext" }} )", model);
+    const pb::Plan now = make_plan(host, job(asked));
+    CHECK(now.job().clip_norm() == 5);
+    pb::Plan before = now;
+    before.mutable_job()->clear_choices();
+    before.mutable_job()->clear_clip_norm();
+    before.mutable_job()->mutable_graph()->mutable_defaults()->clear_clip_norm();
+    CHECK_FALSE(difference(before, now));
+    CHECK_FALSE(resumed_job(before.job(), now.job()).has_clip_norm());
+    CHECK(difference(before, make_plan(host, job(asked + "clip_norm: 2"))).value_or("") ==
+          Has{"clip_norm"});
+  }
+}
+
 }  // namespace troupe::test
