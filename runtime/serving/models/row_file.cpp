@@ -1,23 +1,8 @@
 #include "runtime/serving/models/row_file.hpp"
 
-#include "runtime/base/prefetch.hpp"
 #include "runtime/host/pacing.hpp"
 
 namespace troupe {
-namespace {
-
-/// Returns the range of rows that a bucket's entry gives. It lies in the section, whatever has
-/// happened to the file.
-std::pair<uint32_t, uint32_t> rows_of_bucket(const RowSection& section, const char* entry) {
-  const uint32_t end = std::min(load_number<uint32_t>({entry + 4, 4}), section.rows);
-  return {std::min(load_number<uint32_t>({entry, 4}), end), end};
-}
-
-uint64_t entry_of_key(const RowSection& section, uint64_t key) {
-  return section.entry_at(section.bucket_of(section_hash(key)));
-}
-
-}  // namespace
 
 RowFile::RowFile(Source& source, std::string path, const pb::SavedPartition& partition)
     : path_(std::move(path)), is_verified_(false) {
@@ -59,10 +44,6 @@ void RowFile::verify_all() const {
   is_verified_ = true;
 }
 
-void RowFile::require_whole() const {
-  if (file_->is_cut()) fail("it was cut short while it was in use");
-}
-
 void RowFile::recheck() const {
   if (const uint64_t now = file_->revision(); revision_.exchange(now) != now) {
     is_verified_ = false;
@@ -72,29 +53,6 @@ void RowFile::recheck() const {
   }
   require_whole();
   if (has_wrong_block_) fail("its checksum is wrong");
-}
-
-const char* RowFile::find(const RowSection& section, uint64_t key) const {
-  const auto [first, end] =
-      rows_of_bucket(section, read(entry_of_key(section, key), 2 * sizeof(uint32_t)));
-  const char* record = read(section.record_at(first), (end - first) * section.record_bytes);
-  for (uint32_t row = first; row < end; ++row, record += section.record_bytes) {
-    if (key_of_record(record) == key) return record;
-  }
-  return nullptr;
-}
-
-void RowFile::expect_entry(const RowSection& section, uint64_t key) const {
-  prefetch(file_->bytes().data() + entry_of_key(section, key));
-}
-
-void RowFile::expect_records(const RowSection& section, uint64_t key) const {
-  constexpr uint64_t kLine = 64;
-  const char* bytes = file_->bytes().data();
-  const auto [first, end] = rows_of_bucket(section, bytes + entry_of_key(section, key));
-  const uint64_t start = section.record_at(first);
-  const uint64_t stop = std::min(section.record_at(end), start + 4 * kLine);
-  for (uint64_t at = start / kLine * kLine; at < stop; at += kLine) prefetch(bytes + at);
 }
 
 }  // namespace troupe

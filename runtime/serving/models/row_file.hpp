@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "runtime/base/prefetch.hpp"
 #include "runtime/host/mapped_file.hpp"
 #include "runtime/storage/indexed_file.hpp"
 
@@ -22,15 +23,11 @@ class RowFile {
     if (!is_verified_) verify(offset, size);
     return file_->bytes().data() + offset;
   }
-  /// Returns the record of `key`, or null if the section has none. Throws as `read` does.
-  const char* find(const RowSection& section, uint64_t key) const;
-  /// These two fetch into the processor's cache what `find` will read. The second should follow the
-  /// first after a while.
-  void expect_entry(const RowSection& section, uint64_t key) const;
-  void expect_records(const RowSection& section, uint64_t key) const;
 
   /// Throws if the file was cut short while it was read. Call it before trusting what was read.
-  void require_whole() const;
+  void require_whole() const {
+    if (file_->is_cut()) fail("it was cut short while it was in use");
+  }
   /// Verifies every block now. Throws if one is damaged.
   void verify_all() const;
   /// Verifies the file again if someone has written to it. Throws if it is known to be damaged.
@@ -48,6 +45,52 @@ class RowFile {
   mutable std::atomic<bool> is_verified_ = true;
   mutable std::atomic<bool> has_wrong_block_ = false;
   mutable std::atomic<uint64_t> revision_ = 0;
+};
+
+/// Looks for one key in a section, in three steps. Each step asks the processor for the memory that
+/// the next will read, so the cache misses of many keys overlap if they take each step together.
+/// The steps throw as `RowFile::read` does.
+class RowProbe {
+ public:
+  /// Makes a probe that finds nothing.
+  RowProbe() = default;
+  RowProbe(const RowFile& file, const RowSection& section, uint64_t key)
+      : file_(&file),
+        section_(&section),
+        key_(key),
+        at_(file.read(section.entry_at(section.bucket_of(section_hash(key))), 2 * kEntryBytes)) {
+    prefetch(at_);
+  }
+
+  void find_bucket() {
+    constexpr size_t kLine = 64;
+    if (file_ == nullptr) return;
+    // The rows lie in the section, whatever has happened to the file.
+    const uint32_t end =
+        std::min(load_number<uint32_t>({at_ + kEntryBytes, kEntryBytes}), section_->rows);
+    const uint32_t first = std::min(load_number<uint32_t>({at_, kEntryBytes}), end);
+    bytes_ = (end - first) * section_->record_bytes;
+    at_ = file_->read(section_->record_at(first), bytes_);
+    for (size_t line = 0; line < 3; ++line) prefetch(at_ + std::min(line * kLine, bytes_));
+  }
+
+  /// Returns the key's record, or null if the section has none.
+  const char* record() const {
+    for (size_t offset = 0; offset < bytes_; offset += section_->record_bytes) {
+      if (key_of_record(at_ + offset) == key_) return at_ + offset;
+    }
+    return nullptr;
+  }
+
+ private:
+  static constexpr size_t kEntryBytes = sizeof(uint32_t);
+
+  const RowFile* file_ = nullptr;
+  const RowSection* section_ = nullptr;
+  uint64_t key_ = 0;
+  /// The bucket's entry in the directory, and then its first record.
+  const char* at_ = nullptr;
+  size_t bytes_ = 0;
 };
 
 }  // namespace troupe

@@ -22,51 +22,61 @@ bool ServedWeights::has_expired(const char* record, const RowSection& section,
   return expiry.has_expired({bytes.number<uint64_t>(), bytes.number<float>()}, clock);
 }
 
+struct ServedWeights::Lookup {
+  uint32_t table = 0;
+  uint32_t place = 0;
+  const ServedPartition* partition = nullptr;
+  RowProbe base;
+};
+
 void ServedWeights::fill(Exchange& exchange) const {
+  // These are enough for a whole row of a click log, and for all the cache misses that can overlap.
+  constexpr size_t kLookupsAtOnce = 96;
+  thread_local std::array<Lookup, kLookupsAtOnce> storage;
+  const std::span<Lookup> lookups = storage;
+  size_t count = 0;
+  for (uint32_t table = 0; table < exchange.size(); ++table) {
+    TableExchange& own = exchange[table];
+    own.matrix = matrices[table].data();
+    if (is_dense(specs[table])) continue;
+    own.rows.resize(own.keys.size());
+    own.stored.resize(own.keys.size());
+    own.stand_ins.resize(own.keys.size() * specs[table].width());
+    for (uint32_t place = 0; const uint64_t key : std::span(own.keys.data(), own.keys.size())) {
+      const ServedPartition& partition = holder_of(key);
+      const ServedSection& base = partition.tables[table].base;
+      lookups[count++] = {table, place++, &partition,
+                          base.file ? RowProbe(*base.file, base.section, key) : RowProbe()};
+      if (count == kLookupsAtOnce) finish(lookups.first(std::exchange(count, 0)), exchange);
+    }
+  }
+  finish(lookups.first(count), exchange);
   for (size_t table = 0; table < exchange.size(); ++table) {
-    exchange[table].matrix = matrices[table].data();
-    if (!is_dense(specs[table])) fill_rows(table, exchange[table]);
+    if (!is_dense(specs[table])) require_whole(table);
   }
 }
 
 // Rows are copied even if they are float32, so that a file that changes can do no harm later.
-void ServedWeights::fill_rows(size_t table, TableExchange& exchange) const {
-  constexpr size_t kLead = 12;
-  const size_t width = specs[table].width();
-  const size_t count = exchange.keys.size();
-  const uint64_t* keys = exchange.keys.data();
-  exchange.rows.resize(count);
-  exchange.stored.resize(count);
-  exchange.stand_ins.resize(count * width);
-  const auto expect = [&](size_t i, auto part) {
-    const ServedSection& base = holder_of(keys[i]).tables[table].base;
-    if (base.file) (*base.file.*part)(base.section, keys[i]);
-  };
-  // Three keys at different stages are worked on at once, so that their cache misses overlap.
-  for (size_t ahead = 0; ahead < count + 2 * kLead; ++ahead) {
-    if (ahead < count) expect(ahead, &RowFile::expect_entry);
-    if (ahead >= kLead && ahead < count + kLead) expect(ahead - kLead, &RowFile::expect_records);
-    if (ahead < 2 * kLead) continue;
-    const size_t i = ahead - 2 * kLead;
-    float* row = exchange.stand_ins.data() + i * width;
-    exchange.rows[i] = row;
-    exchange.stored[i] = read_row(table, keys[i], {row, width}) ? row : nullptr;
-    if (exchange.stored[i] == nullptr) std::fill_n(row, width, 0.0F);
+void ServedWeights::finish(std::span<Lookup> lookups, Exchange& exchange) const {
+  for (Lookup& lookup : lookups) lookup.base.find_bucket();
+  for (const Lookup& lookup : lookups) {
+    TableExchange& own = exchange[lookup.table];
+    const size_t width = specs[lookup.table].width();
+    const std::span row(own.stand_ins.data() + lookup.place * width, width);
+    const ServedPartition::Rows& rows = lookup.partition->tables[lookup.table];
+    const char* changed = rows.changes.find(own.keys.data()[lookup.place]);
+    const char* record = changed != nullptr ? changed : lookup.base.record();
+    const RowSection& section = (changed != nullptr ? rows.changes : rows.base).section;
+    const bool is_stored =
+        record != nullptr && !has_expired(record, section, lookup.partition->clock);
+    own.rows[lookup.place] = row.data();
+    own.stored[lookup.place] = is_stored ? row.data() : nullptr;
+    if (is_stored) {
+      decode_row(section.type, record + sizeof(uint64_t), row);
+    } else {
+      std::ranges::fill(row, 0.0F);
+    }
   }
-  require_whole(table);
-}
-
-bool ServedWeights::read_row(size_t table, uint64_t key, std::span<float> row) const {
-  const ServedPartition& partition = holder_of(key);
-  const ServedPartition::Rows& rows = partition.tables[table];
-  for (const ServedSection* part : {&rows.changes, &rows.base}) {
-    const char* record = part->find(key);
-    if (record == nullptr) continue;
-    if (has_expired(record, part->section, partition.clock)) return false;
-    decode_row(part->section.type, record + sizeof key, row);
-    return true;
-  }
-  return false;
 }
 
 void ServedWeights::require_whole(size_t table) const {

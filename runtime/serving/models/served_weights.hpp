@@ -10,7 +10,13 @@ struct ServedSection {
   std::shared_ptr<const RowFile> file;
   RowSection section;
 
-  const char* find(uint64_t key) const { return file ? file->find(section, key) : nullptr; }
+  /// Returns the record of `key`, or null if there is none. Throws if the file is damaged.
+  const char* find(uint64_t key) const {
+    if (!file) return nullptr;
+    RowProbe probe(*file, section, key);
+    probe.find_bucket();
+    return probe.record();
+  }
   const char* record(uint32_t row) const {
     return file->read(section.record_at(row), section.record_bytes);
   }
@@ -58,9 +64,10 @@ class ServedWeights {
   const ServedPartition& holder_of(uint64_t key) const {
     return partitions[number(partition_of(key, static_cast<uint32_t>(partitions.size())))];
   }
-  void fill_rows(size_t table, TableExchange& exchange) const;
-  /// Copies the key's weights into `row`, and returns whether it has any.
-  bool read_row(size_t table, uint64_t key, std::span<float> row) const;
+  /// One key that is being looked up.
+  struct Lookup;
+
+  void finish(std::span<Lookup> lookups, Exchange& exchange) const;
   void require_whole(size_t table) const;
 };
 
