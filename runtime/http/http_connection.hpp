@@ -43,6 +43,9 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   void start();
   /// Has `handler` answer the complete request, and sends the answer. Any thread may call this.
   void answer_with(const HttpHandler& handler);
+  /// The complete request. It is valid until its answer is sent.
+  const HttpRequest& request() { return reader_.request(); }
+  void send(HttpResponse response);
   /// Answers the complete request with an error. Any thread may call this.
   void refuse(HttpFault fault);
   /// Ends the connection if the client has taken too long.
@@ -64,7 +67,6 @@ class HttpConnection : public std::enable_shared_from_this<HttpConnection> {
   void read_body();
   /// Answers a request that cannot be read to its end, and then closes the connection.
   void give_up(HttpFault fault);
-  void send(HttpResponse response);
   void send_from_any_thread(HttpResponse response);
   /// Writes the two texts, which must stay as they are until `then` is called.
   void write(std::string_view head, std::string_view body, Step then);

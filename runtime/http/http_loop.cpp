@@ -15,6 +15,7 @@ constexpr std::chrono::milliseconds kTimeBetweenSweeps{100};
 /// When the server stops, an idle connection stays open this long, in case a request is on its way.
 constexpr std::chrono::milliseconds kIdleTimeAtStop{100};
 constexpr size_t kMostArrivingSockets = 64;
+constexpr size_t kMostInGroup = 64;
 constexpr size_t kMostSurplusConnections = 64;
 
 thread_local const HttpLoop* loop_of_thread = nullptr;
@@ -71,6 +72,8 @@ void HttpLoop::join() {
 
 void HttpLoop::run() {
   loop_of_thread = this;
+  // Then no connection is lost between the queue and the group for want of memory.
+  group_connections_.reserve(kMostInGroup);
   while (!has_finished()) {
     try {
       exchange_bytes();
@@ -103,15 +106,42 @@ void HttpLoop::answer_small_requests() {
   Time now = std::chrono::steady_clock::now();
   for (const Time end = now + kLoopSlice; !turns_.empty() && now <= end;
        now = std::chrono::steady_clock::now()) {
-    const bool is_overdue = turns_.has_overdue(now);
-    const std::shared_ptr<HttpConnection> connection = turns_.pop();
     try {
-      is_overdue ? connection->refuse(HttpFault::kOverload) : connection->answer_with(handler_);
-    } catch (const std::bad_alloc&) {
+      if (turns_.has_overdue(now)) {
+        group_connections_.push_back(turns_.pop());
+        group_connections_[0]->refuse(HttpFault::kOverload);
+      } else {
+        take_group();
+        answer_group();
+      }
+    } catch (const std::exception&) {
       // A connection has no deadline while it waits for its answer.
-      connection->close();
+      for (const auto& connection : group_connections_) connection->close();
+      group_connections_.clear();
       throw;
     }
+    group_connections_.clear();
+  }
+}
+
+void HttpLoop::take_group() {
+  const size_t most = shared_.settings.answer_together ? kMostInGroup : 1;
+  group_.clear();
+  for (size_t bytes = 0; !turns_.empty() && group_.size() < most;) {
+    const HttpRequest& request = turns_.front()->request();
+    bytes += request.body.size();
+    if (!group_.empty() && bytes > limits_.small_body_bytes) return;
+    group_.push_back({&request});
+    group_connections_.push_back(turns_.pop());
+  }
+}
+
+void HttpLoop::answer_group() {
+  if (group_.size() > 1) shared_.settings.answer_together(group_);
+  for (size_t i = 0; i < group_.size(); ++i) {
+    std::optional<HttpResponse>& response = group_[i].response;
+    response ? group_connections_[i]->send(std::move(*response))
+             : group_connections_[i]->answer_with(handler_);
   }
 }
 

@@ -43,6 +43,9 @@ class HttpLoop {
   void run();
   void exchange_bytes();
   void answer_small_requests();
+  /// Takes the oldest waiting requests, as many as make one small body together.
+  void take_group();
+  void answer_group();
   void check_times(Time now);
   void admit(asio::ip::tcp::socket socket);
   void move_to(HttpConnection::List& list, HttpConnection& connection);
@@ -60,6 +63,9 @@ class HttpLoop {
   HttpConnection::List busy_;
   HttpConnection::List surplus_;
   TurnQueue<std::shared_ptr<HttpConnection>> turns_;
+  /// The requests that are being answered, and their connections.
+  std::vector<HttpTurn> group_;
+  std::vector<std::shared_ptr<HttpConnection>> group_connections_;
   std::atomic<size_t> arriving_ = 0;
   Time next_check_;
   std::optional<Time> stop_began_;

@@ -39,6 +39,12 @@ struct HttpResponse {
   std::string body = {};
 };
 
+/// A request that is waiting for its turn, and its answer if it has one yet.
+struct HttpTurn {
+  const HttpRequest* request = nullptr;
+  std::optional<HttpResponse> response = {};
+};
+
 /// Makes an answer whose body is {"error": message}. The message may hold any bytes.
 HttpResponse http_error(int status, std::string_view message);
 

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <span>
 
 #include "runtime/http/http_message.hpp"
 #include "runtime/net/address.hpp"
@@ -81,6 +82,11 @@ struct HttpSettings {
   /// The constructor calls this once for each thread and each worker. A handler is only ever called
   /// by its own thread, so it can keep buffers without a lock.
   std::function<HttpHandler()> make_handler = {};
+  /// Is offered small requests that wait at the same time, and may answer any of them. The others
+  /// then go to the handler. Their bodies together are no larger than one small body. It is called
+  /// on any thread, must not throw, and may be empty. No request is ever held back to wait for
+  /// company.
+  std::function<void(std::span<HttpTurn>)> answer_together = {};
   /// Is called on any thread, and must be quick and not throw. If it is empty, the body's size
   /// decides.
   std::function<HttpCost(const HttpRequest&)> cost_of = {};

@@ -25,6 +25,8 @@ class TurnQueue {
   bool empty() const { return waiting_.empty(); }
   /// Whether the oldest item has waited too long, and must be refused.
   bool has_overdue(Time now) const { return longest_wait(now) > wait_time_; }
+  /// Returns the oldest item. There must be one.
+  const Item& front() const { return waiting_.front().first; }
   /// Removes the oldest item. There must be one.
   Item pop() {
     Item item = std::move(waiting_.front().first);

@@ -2,6 +2,8 @@
 
 #include <fmt/compile.h>
 
+#include <variant>
+
 #include "runtime/base/parse_numbers.hpp"
 #include "runtime/inference/neighbours.hpp"
 #include "runtime/serving/json_text.hpp"
@@ -22,12 +24,6 @@ ModelKit::Loan scorer_for(const ModelCall& call, ModelKit::Use use) {
       "model {} {}\n  use /v1/models/{}:{}", quote(call.name),
       use == ModelKit::Use::kPredict ? "gives no score for a row" : "does not rank items for users",
       call.name, kit.route());
-}
-
-std::span<const double> counted_predictions(const ModelCall& call, Scorer& scorer) {
-  const std::span<const double> predictions = scorer.predict(call.version);
-  call.metrics.add_values(kit_of(call), scorer.rows().size(), scorer.counts());
-  return predictions;
 }
 
 /// Appends a JSON array. If `width` is above 1, it holds arrays of that many predictions.
@@ -75,32 +71,32 @@ NeighbourSearch::Rows rows_of_table(const ModelVersion& version, size_t table) {
   };
 }
 
-}  // namespace
+using ScoreRequest = std::variant<V1Request, V2Request>;
 
-HttpResponse answer_predict(const ModelCall& call) {
-  const ModelKit::Loan scorer = scorer_for(call, ModelKit::Use::kPredict);
-  const V1Request request = read_v1_request(call.request.body, scorer->rows());
-  const std::span<const double> predictions = counted_predictions(call, *scorer);
+ScoreRequest read_score_request(const HttpRequest& request, RequestRows& rows) {
+  if (request.path.starts_with("/v1/")) return read_v1_request(request.body, rows);
+  return read_v2_request(request.body, json_size_of(request), rows);
+}
+
+HttpResponse scores_in_v1(const ModelCall& call, const Scorer& scorer, const V1Request& request,
+                          std::span<const double> predictions) {
   std::string text;
   text.reserve(96 + 13 * predictions.size());
   text += request.is_columnar ? R"({"outputs":)" : R"({"predictions":)";
-  append_predictions(predictions, scorer->width(), scorer->is_precise(), text);
+  append_predictions(predictions, scorer.width(), scorer.is_precise(), text);
   text += kit_of(call).output_names();
   return with_version(call, std::move(text));
 }
 
-HttpResponse answer_infer(const ModelCall& call) {
-  const ModelKit::Loan scorer = scorer_for(call, ModelKit::Use::kPredict);
-  const V2Request request =
-      read_v2_request(call.request.body, json_size_of(call.request), scorer->rows());
-  const std::span<const double> predictions = counted_predictions(call, *scorer);
-  const bool is_precise = scorer->is_precise();
+HttpResponse scores_in_v2(const ModelCall& call, const Scorer& scorer, const V2Request& request,
+                          std::span<const double> predictions) {
+  const bool is_precise = scorer.is_precise();
   std::string text = fmt::format(
       R"({{"model_name":{},"model_version":"{}",{}"outputs":[{{"name":"{}","datatype":"{}","shape":[{}{}],)",
       json_string(call.name), call.version.name,
       request.id ? fmt::format(R"("id":{},)", json_string(*request.id)) : "", kV2Output,
-      is_precise ? "FP64" : "FP32", scorer->rows().size(),
-      scorer->width() > 1 ? fmt::format(",{}", scorer->width()) : "");
+      is_precise ? "FP64" : "FP32", predictions.size() / scorer.width(),
+      scorer.width() > 1 ? fmt::format(",{}", scorer.width()) : "");
   if (!request.wants_binary) {
     append_predictions(predictions, 1, is_precise, text += R"("data":)");
     text += "}]}\n";
@@ -116,6 +112,48 @@ HttpResponse answer_infer(const ModelCall& call) {
                : append_number(response.body, static_cast<float>(value));
   }
   return response;
+}
+
+HttpResponse write_scores(const ModelCall& call, const Scorer& scorer, const ScoreRequest& request,
+                          std::span<const double> predictions) {
+  if (const auto* v1 = std::get_if<V1Request>(&request))
+    return scores_in_v1(call, scorer, *v1, predictions);
+  return scores_in_v2(call, scorer, std::get<V2Request>(request), predictions);
+}
+
+}  // namespace
+
+HttpResponse answer_scores(const ModelCall& call) {
+  const ModelKit::Loan scorer = scorer_for(call, ModelKit::Use::kPredict);
+  const ScoreRequest request = read_score_request(call.request, scorer->rows());
+  const std::span<const double> predictions = scorer->predict(call.version);
+  call.metrics.add_values(kit_of(call), scorer->rows().size(), scorer->counts());
+  return write_scores(call, *scorer, request, predictions);
+}
+
+void answer_scores_together(const ModelCall& call, std::span<HttpTurn* const> turns) {
+  struct Pooled {
+    HttpTurn* turn = nullptr;
+    ScoreRequest request;
+    size_t predictions = 0;
+  };
+  const ModelKit::Loan scorer = scorer_for(call, ModelKit::Use::kPredict);
+  scorer->clear_pool();
+  std::vector<Pooled> pooled;
+  pooled.reserve(turns.size());
+  for (HttpTurn* turn : turns) {
+    ScoreRequest request = read_score_request(*turn->request, scorer->rows());
+    if (scorer->rows().has_context() || scorer->rows().size() == 0) continue;
+    scorer->add_to_pool();
+    pooled.push_back({turn, std::move(request), scorer->rows().size() * scorer->width()});
+  }
+  if (pooled.empty()) return;
+  std::span<const double> rest = scorer->predict_pool(call.version);
+  call.metrics.add_values(kit_of(call), rest.size() / scorer->width(), scorer->counts());
+  for (const Pooled& one : pooled) {
+    one.turn->response = write_scores(call, *scorer, one.request, rest.first(one.predictions));
+    rest = rest.subspan(one.predictions);
+  }
 }
 
 HttpResponse answer_recommend(const ModelCall& call) {

@@ -16,8 +16,11 @@ struct ModelCall {
   ModelMetrics& metrics;
 };
 
-HttpResponse answer_predict(const ModelCall& call);
-HttpResponse answer_infer(const ModelCall& call);
+/// Answers a request for scores, in either protocol.
+HttpResponse answer_scores(const ModelCall& call);
+/// Scores as one batch the rows of `turns`, which are such requests for the model of `call`. It
+/// leaves a request unanswered if it has a context or no rows. One bad request makes it throw.
+void answer_scores_together(const ModelCall& call, std::span<HttpTurn* const> turns);
 HttpResponse answer_recommend(const ModelCall& call);
 HttpResponse answer_neighbours(const ModelCall& call);
 /// Describes the model as KServe and TensorFlow Serving do, and names its columns.

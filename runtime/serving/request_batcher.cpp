@@ -88,6 +88,14 @@ void RequestBatcher::for_each_batch(const std::function<void(const pb::Batch&)>&
   }
 }
 
+void RequestBatcher::append_to(pb::Batch& pool) {
+  for (size_t row = 0; row < rows_.size(); ++row) {
+    add(row, pool);
+    if (static_cast<size_t>(pool.ids_size()) > RequestLimits::kIdsInRow)
+      throw Error("the requests have too many categories and words for one batch");
+  }
+}
+
 void RequestBatcher::add(size_t row, pb::Batch& batch) {
   try {
     maker_.add(origin_, rows_.takes_lines() ? rows_.line(row) : cell_row(row), batch);

@@ -23,6 +23,9 @@ class RequestBatcher {
   RequestRows& rows() { return rows_; }
   /// Calls `visit` with each batch of the rows, in order. Throws an Error that names a bad row.
   void for_each_batch(const std::function<void(const pb::Batch&)>& visit);
+  /// Appends all the rows to `pool`. They must have no context. Throws an Error if a row is bad or
+  /// the pool grows too large, and the pool is then of no use.
+  void append_to(pb::Batch& pool);
 
  private:
   void add(size_t row, pb::Batch& batch);

@@ -1,11 +1,15 @@
 #include "runtime/serving/routes.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include "runtime/serving/json_text.hpp"
 #include "runtime/serving/model_answers.hpp"
 #include "runtime/serving/try_page.hpp"
 
 namespace troupe {
 namespace {
+
+constexpr const char* kVersionHeader = "Troupe-Model-Version";
 
 /// A route is its start, a model's name, perhaps /versions/V, and its end.
 struct ModelRoute {
@@ -16,8 +20,8 @@ struct ModelRoute {
 };
 
 constexpr std::array kModelRoutes{
-    ModelRoute{"POST", "/v1/models/", ":predict", answer_predict},
-    ModelRoute{"POST", "/v2/models/", "/infer", answer_infer},
+    ModelRoute{"POST", "/v1/models/", ":predict", answer_scores},
+    ModelRoute{"POST", "/v2/models/", "/infer", answer_scores},
     ModelRoute{"POST", "/v1/models/", ":recommend", answer_recommend},
     ModelRoute{"POST", "/v1/models/", ":neighbours", answer_neighbours},
     ModelRoute{"GET", "/v2/models/", "/ready", answer_ready},
@@ -147,7 +151,7 @@ HttpResponse ServingRoutes::answer_about_model(const HttpRequest& request) {
   HttpResponse response;
   if (const auto version = models_->current(path.name)) {
     response = answer_with_version(path, {request, path.name, *version, metrics->second});
-    response.headers.emplace_back("Troupe-Model-Version", version->name);
+    response.headers.emplace_back(kVersionHeader, version->name);
   } else {
     const std::string reason = models_->status(path.name).error;
     const std::string message = fmt::format("model {} is not loaded yet{}{}", quote(path.name),
@@ -158,6 +162,41 @@ HttpResponse ServingRoutes::answer_about_model(const HttpRequest& request) {
   }
   if (method == "POST") metrics->second.add_request(response.status, clock_.now() - start);
   return response;
+}
+
+void ServingRoutes::answer_together(std::span<HttpTurn> turns) {
+  std::map<std::string_view, std::vector<HttpTurn*>> by_path;
+  for (HttpTurn& turn : turns) {
+    const HttpRequest& request = *turn.request;
+    if (request.method == "POST" && (request.has_certificate || !settings_.needs_certificate))
+      by_path[request.path].push_back(&turn);
+  }
+  for (const auto& [path, alike] : by_path) {
+    if (alike.size() > 1) answer_alike(alike);
+  }
+}
+
+void ServingRoutes::answer_alike(std::span<HttpTurn* const> turns) {
+  const HttpRequest& first = *turns[0]->request;
+  const ModelPath path = parse_model_path(first.path);
+  const auto metrics = metrics_.find(path.name);
+  if (path.route == nullptr || metrics == metrics_.end() || path.route->answer != answer_scores)
+    return;
+  const auto version = models_->current(path.name);
+  if (!version || !(path.version.empty() || path.version == version->name)) return;
+  const Time start = clock_.now();
+  try {
+    answer_scores_together({first, path.name, *version, metrics->second}, turns);
+  } catch (const std::exception& exception) {
+    // Each request is then answered alone, so only the one that is to blame gets the error.
+    spdlog::debug("{} requests are answered one by one: {}", turns.size(), exception.what());
+  }
+  const Seconds time = clock_.now() - start;
+  for (HttpTurn* turn : turns) {
+    if (!turn->response) continue;
+    turn->response->headers.emplace_back(kVersionHeader, version->name);
+    metrics->second.add_request(turn->response->status, time);
+  }
 }
 
 HttpResponse ServingRoutes::refuse(int status, std::string_view message) {

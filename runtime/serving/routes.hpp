@@ -20,6 +20,9 @@ class ServingRoutes {
                 RouteSettings settings);
 
   HttpResponse answer(const HttpRequest& request);
+  /// Answers the requests for scores that ask the same model, with one batch for all their rows.
+  /// It leaves the others unanswered, and also those whose batch has a bad request.
+  void answer_together(std::span<HttpTurn> turns);
   static HttpCost cost_of(const HttpRequest& request);
 
  private:
@@ -27,6 +30,8 @@ class ServingRoutes {
   /// Returns nothing unless the path is one that names no model.
   std::optional<HttpResponse> answer_about_server(std::string_view path) const;
   HttpResponse answer_about_model(const HttpRequest& request);
+  /// The requests must all have the same path.
+  void answer_alike(std::span<HttpTurn* const> turns);
   HttpResponse refuse(int status, std::string_view message);
 
   std::shared_ptr<const ServedModels> models_;

@@ -44,6 +44,7 @@ void Scorer::find_lookups(const pb::Graph& graph, const Network& network) {
 
 void Scorer::start(const ModelVersion& version) {
   version_ = &version;
+  predictions_.clear();
   std::ranges::fill(counts_, ValueCounts());
 }
 
@@ -58,13 +59,21 @@ void Scorer::fill(Exchange& exchange) {
 
 std::span<const double> Scorer::predict(const ModelVersion& version) {
   start(version);
-  predictions_.clear();
   predictor_.value().network().expect_alike_records(rows().size() == 1 || rows().has_context());
-  batcher_.for_each_batch([this](const pb::Batch& batch) {
-    append_predictions(predictor_->unchecked_scores(batch));
-    count_unknown_values(batch);
-  });
+  batcher_.for_each_batch([this](const pb::Batch& batch) { score(batch); });
   return predictions_;
+}
+
+std::span<const double> Scorer::predict_pool(const ModelVersion& version) {
+  start(version);
+  predictor_.value().network().expect_alike_records(pool_.records() == 1);
+  score(pool_);
+  return predictions_;
+}
+
+void Scorer::score(const pb::Batch& batch) {
+  append_predictions(predictor_->unchecked_scores(batch));
+  count_unknown_values(batch);
 }
 
 void Scorer::append_predictions(const Matrix& scores) {

@@ -34,6 +34,12 @@ class Scorer {
   /// Returns the predictions, row by row. They are valid until the next call. With two classes, a
   /// row has only the probability of the second.
   std::span<const double> predict(const ModelVersion& version);
+  /// These three score the rows of several requests as one batch. `add_to_pool` takes the current
+  /// rows, and throws as `RequestBatcher::append_to` does.
+  void clear_pool() { pool_.Clear(); }
+  void add_to_pool() { batcher_.append_to(pool_); }
+  std::span<const double> predict_pool(const ModelVersion& version);
+
   std::vector<Ranking> recommend(const ModelVersion& version, const ItemSearch& search,
                                  size_t top_k);
   /// How many rows of the last call of `recommend` got the most popular items.
@@ -56,11 +62,13 @@ class Scorer {
   void find_lookups(const pb::Graph& graph, const Network& network);
   void start(const ModelVersion& version);
   void fill(Exchange& exchange);
+  void score(const pb::Batch& batch);
   void count_unknown_values(const pb::Batch& batch);
   void append_predictions(const Matrix& scores);
 
   Schema schema_;
   RequestBatcher batcher_;
+  pb::Batch pool_;
   std::optional<Predictor> predictor_;
   std::optional<Towers> towers_;
   size_t width_ = 0;

@@ -78,6 +78,7 @@ void serve_models(const Arguments& arguments, const Host& host) {
                           return server == nullptr ? HttpCounts() : server->counts();
                         }});
   settings.make_handler = [&routes] { return std::bind_front(&ServingRoutes::answer, &routes); };
+  settings.answer_together = std::bind_front(&ServingRoutes::answer_together, &routes);
   settings.cost_of = ServingRoutes::cost_of;
   HttpServer server(std::move(settings));
   started = &server;

@@ -96,7 +96,8 @@ struct EchoServer : Workspace {
     if (request.path == "/huge") return {.body = std::string(kHugeBytes, 'x')};
     if (request.path == "/who") return {.body = request.has_certificate ? "friend" : "stranger"};
     if (request.path == "/slow") std::this_thread::sleep_for(kShort / 4);
-    if (request.path == "/hold") {
+    // The first of these occupies a worker, and the second the thread that holds the connections.
+    if (request.path == "/hold" || request.path == "/block") {
       ++held;
       eventually([this] { return !is_holding; });
     }
@@ -326,6 +327,37 @@ TEST_CASE_FIXTURE(EchoServer, "the HTTP server speaks TLS, and may ask for clien
   CHECK(who("--cert tls/node.pem --key tls/node.key " + server->url() + "/who") == "friendfriend");
   CHECK(who("--cert foreign/node.pem --key foreign/node.key") == "");
   CHECK((who("--data-binary @sent " + server->url() + "/") == "/ " + read("sent") + "stranger"));
+}
+
+TEST_CASE_FIXTURE(EchoServer, "small requests that wait at the same time are offered together") {
+  std::atomic<size_t> most_bytes = 0;
+  limits.small_body_bytes = 8;
+  settings.answer_together = [&](std::span<HttpTurn> turns) {
+    size_t bytes = 0;
+    for (HttpTurn& turn : turns) {
+      bytes += turn.request->body.size();
+      if (turn.request->body[0] == 'y') turn.response = {.body = "shared " + turn.request->body};
+    }
+    most_bytes = std::max<size_t>(most_bytes, bytes);
+  };
+  start();
+  std::deque<RawHttpClient> clients;
+  for (int i = 0; i < 8; ++i) clients.push_back(begin_post(2));
+  const RawHttpClient blocker(port, http_get("/block"));
+  REQUIRE(eventually([this] { return held == 1; }));
+  const auto body_of = [](size_t i) { return fmt::format("{}{}", "yn"[i % 2], i); };
+  for (size_t i = 0; i < clients.size(); ++i) clients[i].send(body_of(i));
+  is_holding = false;
+  size_t shared = 0;
+  for (size_t i = 0; i < clients.size(); ++i) {
+    const std::string answer = clients[i].answer();
+    const bool is_shared = i % 2 == 0 && answer.ends_with("shared " + body_of(i));
+    CHECK((is_shared || answer.ends_with("/echo " + body_of(i))));
+    shared += is_shared ? 1 : 0;
+  }
+  server.reset();
+  CHECK(shared > 0);
+  CHECK(most_bytes <= 8);
 }
 
 }  // namespace troupe::test

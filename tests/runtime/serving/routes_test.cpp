@@ -62,6 +62,57 @@ TEST_CASE_FIXTURE(RoutedModel,
   }
 }
 
+TEST_CASE_FIXTURE(RoutedModel, "requests that are scored together get the answers they get alone") {
+  load(shop_offers(600),
+       "--labels click,buy --ignore spend,coin --model mmoe --item item --history history");
+  const auto v1 = [](const std::string& rows) {
+    return HttpRequest{.method = "POST", .path = "/v1/models/m:predict", .body = rows};
+  };
+  const auto v2 = [](const std::string& id, const std::string& city) {
+    const Json input{{"name", "city"}, {"shape", {1}}, {"datatype", "BYTES"}, {"data", {city}}};
+    const Json body{{"id", id}, {"inputs", Json::array({input})}};
+    return HttpRequest{.method = "POST", .path = "/v2/models/m/infer", .body = body.dump()};
+  };
+  std::vector requests{v1(R"({"instances":[{"item":"i1","history":["i2"]},{"price":3}]})"),
+                       v2("a", "c1"),
+                       v1(R"({"context":{"city":"c1"},"instances":[{"item":"i2"}]})"),
+                       v1(R"({"instances":[]})"),
+                       v2("b", "c2"),
+                       v1(R"({"inputs":{"item":["i3","i4","i5"]}})"),
+                       HttpRequest{"POST", "/nowhere"},
+                       HttpRequest{"POST", "/nowhere"}};
+  const auto answered_by = [&](ServingRoutes& together) {
+    std::vector<HttpTurn> turns;
+    for (const HttpRequest& request : requests) turns.push_back({&request});
+    together.answer_together(turns);
+    std::string answered;
+    for (const HttpTurn& turn : turns) {
+      answered += turn.response ? 'y' : 'n';
+      if (!turn.response) continue;
+      const HttpResponse alone = routes.answer(*turn.request);
+      CHECK(turn.response->headers == alone.headers);
+      const Json got = Json::parse(turn.response->body).flatten();
+      const Json expected = Json::parse(alone.body).flatten();
+      CHECK(got.size() == expected.size());
+      for (const auto& [key, value] : expected.items()) {
+        CHECK((value.is_number() ? got.at(key).get<double>() == doctest::Approx(value.get<double>())
+                                 : got.at(key) == value));
+      }
+    }
+    return answered;
+  };
+  ServingRoutes counted(models, machine.clock, {});
+  CHECK(answered_by(counted) == "yynnyynn");
+  const std::string metrics = counted.answer({"GET", "/metrics"}).body;
+  CHECK(metrics == Has{"troupe_serve_requests_total{model=\"m\",code=\"200\"} 4\n"});
+  CHECK(metrics == Has{"troupe_serve_rows_total{model=\"m\"} 7\n"});
+
+  ServingRoutes guarded(models, machine.clock, {.needs_certificate = true});
+  CHECK(answered_by(guarded) == "nnnnnnnn");
+  requests.push_back(v1(R"({"instances":[{"price":1},{"price":"dear"}]})"));
+  CHECK(answered_by(routes) == "nynnynnnn");
+}
+
 TEST_CASE_FIXTURE(RoutedModel, "a served regression far from zero keeps its digits") {
   std::string rows = "y,x\n";
   for (int i = 0; i < 400; ++i) rows += fmt::format("{}.5,{}\n", 1'700'000'000 + i % 40, i % 40);
