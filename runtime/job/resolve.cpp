@@ -270,7 +270,14 @@ void apply_conditional_defaults(pb::Job& job) {
     apply_settings(job, {more.begin(), more.end()}, true);
   };
   if (job.input().has_history()) apply(defaults.with_history());
-  if (!job.input().cross().empty()) apply(defaults.with_cross());
+  if (job.input().cross().empty()) return;
+  apply(defaults.with_cross());
+  // Crosses go on gaining for several passes on some data, and overfit on other data. Validation
+  // files tell which it is, and the best pass is kept.
+  constexpr uint32_t kValidatedPasses = 4;
+  pb::Defaults& now = *job.mutable_graph()->mutable_defaults();
+  if (!job.valid().empty() && !now.has_schedule())
+    now.set_passes(std::max(now.passes(), kValidatedPasses));
 }
 
 /// Returns `job` with the graph and the defaults of `model`, unless it has a graph already.

@@ -124,4 +124,18 @@ TEST_CASE_FIXTURE(FakeHost, "recurrent models clip their gradients, unless they 
   }
 }
 
+TEST_CASE_FIXTURE(FakeHost, "crosses get more passes, and more again if the best one is kept") {
+  disk.files["rows"] = criteo_rows(100);
+  const auto passes = [&](const std::string& cross, const std::string& more) {
+    return job(fmt::format(R"(model: "lr" train: "rows" input {{ format: "criteo" {} }} {})", cross,
+                           more))
+        .passes();
+  };
+  const std::string cross = R"(cross: "C1:C2")";
+  CHECK(passes("", R"(valid: "rows")") == 1);
+  CHECK(passes(cross, "") == 2);
+  CHECK(passes(cross, R"(valid: "rows")") == 4);
+  CHECK(passes(cross, R"(valid: "rows" passes: 3)") == 3);
+}
+
 }  // namespace troupe::test
