@@ -235,7 +235,11 @@ void JobDriver::proceed() {
 bool JobDriver::mark_output() {
   const std::string& output = running_.job().output();
   if (marked_ == Readiness::kNeeded) {
-    if (output.empty() || epoch_.membership.roster().nodes().size() <= 1) return true;
+    const auto is_own = [this](const pb::NodeInfo& shard) {
+      return id_of(shard) == id_of(epoch_.context.own_node);
+    };
+    if (output.empty() || std::ranges::all_of(epoch_.membership.roster().with(pb::SHARD), is_own))
+      return true;
     marked_ = Readiness::kAsked;
     output_mark_.make(output, epoch(), epoch_.guarded([this] { marked_ = Readiness::kDone; }),
                       epoch_.failing());

@@ -29,7 +29,7 @@ FakeCluster::FakeCluster(bool keeps_state) : keeps_state_(keeps_state) {
   restart_master();
 }
 
-void FakeCluster::restart_master() {
+void FakeCluster::restart_master(uint32_t shards) {
   io.clear();
   members_.clear();
   master = nullptr;
@@ -37,14 +37,14 @@ void FakeCluster::restart_master() {
       MasterContext{.io = io,
                     .host = host,
                     .own_node = {},
-                    .shards = 2,
+                    .shards = shards,
                     .state = keeps_state_ ? "state" : "",
                     .ledger = keeps_state_ ? std::make_shared<Ledger>(disk, "state", 1) : nullptr,
                     .checkpoint_interval = Seconds(30),
                     .one_job = false,
                     .log = nullptr});
   shard0 = &join_shard(0);
-  shard1 = &join_shard(1);
+  shard1 = shards > 1 ? &join_shard(1) : nullptr;
   worker = &join_worker();
 }
 

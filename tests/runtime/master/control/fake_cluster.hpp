@@ -26,7 +26,8 @@ class FakeCluster : public FakeHost {
   explicit FakeCluster(bool keeps_state = true);
 
   /// Starts the master anew from what its ledger has committed, and lets new nodes join it.
-  void restart_master();
+  /// `shards` is 1 or 2.
+  void restart_master(uint32_t shards = 2);
   FakePeer& join_shard(uint32_t rank);
   /// Joins a node that has a feeder and a trainer.
   FakePeer& join_worker();

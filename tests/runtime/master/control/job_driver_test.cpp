@@ -35,6 +35,16 @@ TEST_CASE_FIXTURE(FakeCluster, "the output folder is marked only while the shard
   CHECK(disk.list("out").empty());
 }
 
+TEST_CASE_FIXTURE(FakeCluster, "the output folder is marked even if a shard is the only node") {
+  restart_master(1);
+  start_job(R"(output: "out")");
+  restart_master(1);
+  lose(*worker);
+  io.run_disk();
+  REQUIRE(shard0->owes<pb::Prepared>());
+  CHECK(disk.list("out").size() == 1);
+}
+
 TEST_CASE_FIXTURE(FakeCluster, "shards that have loaded different starting models load again") {
   const auto load = [&](const std::string& first, const std::string& second) {
     io.run_disk();
