@@ -47,7 +47,6 @@ BENCHMARKS: dict[str, Callable[[Setting], Iterator[Line]]] = {
         models.lstm,
         models.rotate,
         models.wn18rr,
-        recommenders.twins,
         recommenders.recommenders,
         item_search.recommend,
         reading.parse,

@@ -74,15 +74,18 @@ def write_bodies(path: Path, requests: Iterable[list[str]]) -> Path:
 
 @contextmanager
 def under_load(
-    server: Server, bodies: Path | None, connections: int, pause_ms: float = 0
+    server: Server, bodies: Path | None, connections: int, pause_ms: float = 0, rate: float = 0
 ) -> Iterator[Result]:
     """Sends requests until the block ends, and then fills in the result that it has yielded.
 
     Without `bodies` the requests are health checks. Each connection pauses after each answer.
+    With `rate`, the pauses are chosen to give that many requests a second.
     """
     url = f"http://{server.address}{PREDICT if bodies else '/v2/health/live'}"
     flags = "-t", 1, "-c", connections, "-d", "24h", "--timeout", "10s", "-s", HERE / "requests.lua"
-    settings = {"PAUSE_MS": str(pause_ms)} | ({"BODIES": str(bodies)} if bodies else {})
+    pause_ms = 1000 * connections / rate if rate else pause_ms
+    settings = {"PAUSE_MS": str(pause_ms), "RATE": str(rate)}
+    settings |= {"BODIES": str(bodies)} if bodies else {}
     command = off_the_server_core("wrk", *flags, url)
     result: Result = {}
     with subprocess.Popen(command, env=os.environ | settings, stdout=subprocess.PIPE) as wrk:

@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-import json
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,10 +12,8 @@ from statistics import median
 from inputs import DATA
 from lines import Line, Setting
 from models import has
-from runs import BUILD, Result, peer, train
+from runs import Result, peer, train
 
-# The twins take minutes and do not change with troupe, so their results are kept here.
-KEPT = BUILD / "twins"
 SPARSE = "retail-next-8"
 EVENTS = "--user", "user", "--item", "item"
 FLAGS = {
@@ -95,30 +92,12 @@ def fit(case: Case, folder: Path, *flags: object) -> Result:
     return train("--model", case.model, *FLAGS[case.data], *case.flags, *files, *flags)
 
 
-def twin_of(case: Case, folder: Path, anew: bool = False) -> Result:
+def twin_of(case: Case, folder: Path) -> Result:
     """Returns the twin's result, with whichever of MKL and OpenBLAS is faster in a short trial."""
-    path = KEPT / f"{case.model}-{case.data}.json"
-    if anew or not path.exists():
-        script = "ranking_torch.py" if case.score == "auc" else "next_item_torch.py"
-        words = script, case.model, folder
-        trials = {blas: peer(*words, "--trial", build=blas) for blas in ("mkl", "openblas")}
-        blas = min(trials, key=lambda name: float(trials[name]["trial_seconds"]))
-        result = peer(*words, build=blas) | {"blas": blas}
-        KEPT.mkdir(exist_ok=True)
-        path.write_text(json.dumps(result))
-    kept: Result = json.loads(path.read_text())
-    return kept
-
-
-def twins(bench: Setting) -> Iterator[Line]:
-    for case in CASES:
-        if case.has_twin and has(str(case), folder := folder_of(case.data, bench)):
-            twin = twin_of(case, folder, anew=True)
-            yield Line(
-                f"PyTorch's {case}",
-                f"{case.score} {twin['test']:.3f} after {twin['best_epoch']} epochs in "
-                f"{twin['seconds_to_best']:.1f} s; {twin['records_per_second']:,} records/s",
-            )
+    script = "ranking_torch.py" if case.score == "auc" else "next_item_torch.py"
+    words = script, case.model, folder
+    trials = {blas: peer(*words, "--trial", build=blas) for blas in ("mkl", "openblas")}
+    return peer(*words, build=min(trials, key=lambda name: float(trials[name]["trial_seconds"])))
 
 
 def time_to_score(case: Case, folder: Path, twin: Result, most_passes: int) -> Line:

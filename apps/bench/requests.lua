@@ -1,5 +1,6 @@
 -- A script for wrk. It posts the lines of the file $BODIES in turn, waits $PAUSE_MS after each answer,
--- and ends by printing its figures as JSON. Without $BODIES, wrk repeats a GET.
+-- and ends by printing its figures as JSON. Without $BODIES, wrk repeats a GET. If $RATE is above 0,
+-- the pause changes so that this many requests are sent in a second.
 
 if os.getenv("BODIES") then
   local requests, sent = {}, 0
@@ -17,9 +18,23 @@ if os.getenv("BODIES") then
 end
 
 local pause = tonumber(os.getenv("PAUSE_MS"))
+local rate = tonumber(os.getenv("RATE"))
+local second, asked = os.time(), 0
+
+-- The time that answers take slows the requests down too, so the pause is corrected every second.
+local function keep_rate()
+  asked = asked + 1
+  local now = os.time()
+  if now == second then return end
+  local share = asked / (now - second) / rate
+  pause = pause * math.sqrt(math.min(math.max(share, 0.5), 2))
+  second, asked = now, 0
+end
+
 if pause > 0 then
   -- wrk waits whole milliseconds. Rounding at random gives the right mean, and spreads the requests.
   function delay()
+    if rate > 0 then keep_rate() end
     return math.floor(pause * (0.5 + math.random()) + math.random())
   end
 end

@@ -212,7 +212,7 @@ def serve_soak(bench: Setting) -> Iterator[Line]:
         bodies = click_bodies(bench, folder, 1)
         with serving(model, "--follow", state) as server:
             peak = peak_rate(server, bodies, 2 * TURN_SECONDS)["requests_per_second"]
-            with under_load(server, bodies, connections, 1000 * connections / (peak / 2)) as load:
+            with under_load(server, bodies, connections, rate=peak / 2) as load:
                 end = time.monotonic() + seconds
                 while (now := time.monotonic()) < end:
                     death = min(end, now + draw.uniform(2, 20))
