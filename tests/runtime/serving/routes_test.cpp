@@ -83,6 +83,7 @@ TEST_CASE_FIXTURE(RoutedModel, "requests that are scored together get the answer
                        HttpRequest{"POST", "/nowhere"}};
   const auto answered_by = [&](ServingRoutes& together) {
     std::vector<HttpTurn> turns;
+    turns.reserve(requests.size());
     for (const HttpRequest& request : requests) turns.push_back({&request});
     together.answer_together(turns);
     std::string answered;
