@@ -26,6 +26,9 @@ elseif(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=thread")
   list(FILTER sources EXCLUDE REGEX /actors/sim/)
   # librdkafka starts its threads through C11's functions, which the sanitizer does not follow.
   list(FILTER sources EXCLUDE REGEX "kafka[a-z_]*\\.cpp$")
+  # hnswlib locks a new item before its neighbours, which the sanitizer reports as a cycle once the
+  # item has become a neighbour itself. These tests use only one thread.
+  list(FILTER sources EXCLUDE REGEX "item_search_test\\.cpp$")
   foreach(subject cache cluster launch memory modes resize resume status)
     list(APPEND sources apps/cli/${subject}_test.cpp)
   endforeach()

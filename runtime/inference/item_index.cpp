@@ -67,8 +67,11 @@ struct ItemIndex::Graph {
 
 ItemIndex::ItemIndex(const Vectors& items, size_t threads)
     : graph_(std::make_unique<Graph>(items)) {
-  run_side_by_side(items.size(), threads,
-                   [&](size_t item) { graph_->hnsw.addPoint(items.row(item).data(), item); });
+  if (items.size() == 0) return;
+  const auto add = [&](size_t item) { graph_->hnsw.addPoint(items.row(item).data(), item); };
+  // hnswlib lets threads add items together only once it has the first.
+  add(0);
+  run_side_by_side(items.size() - 1, threads, [&](size_t number) { add(number + 1); });
 }
 
 ItemIndex::ItemIndex(const std::string& path, size_t width) try
