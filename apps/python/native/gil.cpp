@@ -1,5 +1,6 @@
 #include "apps/python/native/gil.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <pthread.h>
 #include <pybind11/pybind11.h>
 #include <unistd.h>
@@ -11,7 +12,7 @@ namespace troupe::python {
 namespace {
 
 std::atomic<bool> is_ending = false;
-/// How many threads other than the main one are in a call that has released the GIL.
+/// How many threads other than the main one are in a call that has released the GIL, or may do so.
 std::atomic<int> open_calls = 0;
 pthread_t main_thread = 0;
 
@@ -50,6 +51,14 @@ void check_signals() {
   if (!is_main_thread()) return;
   const pybind11::gil_scoped_acquire gil;
   if (PyErr_CheckSignals() != 0) throw pybind11::error_already_set();
+}
+
+void call_unless_ending(const std::function<void()>& work) {
+  if (is_main_thread()) return work();
+  if (is_ending) return;
+  ++open_calls;
+  const absl::Cleanup returned = [] { --open_calls; };
+  work();
 }
 
 void end_other_threads() {

@@ -3,6 +3,7 @@
 #include <Python.h>
 
 #include <exception>
+#include <functional>
 
 #include "runtime/host/interruption.hpp"
 
@@ -35,6 +36,11 @@ void check_signals();
 /// Makes the calls of all threads but the main one throw Ending, and waits up to ten seconds for
 /// them to return.
 void end_other_threads();
+
+/// Runs `work`, which calls Python code, unless `end_other_threads` has told this thread to end.
+/// That function waits for `work`, because an interpreter that ends meanwhile would unwind it
+/// without the GIL. Call it with the GIL held.
+void call_unless_ending(const std::function<void()>& work);
 
 template <class Work>
 auto without_gil(Work work) {

@@ -103,7 +103,7 @@ void LogRelay::deliver(const std::string& bar) {
                              fmt::to_string(spdlog::level::to_string_view(line.level)),
                              pybind11::bytes(line.payload.data(), line.payload.size())));
   }
-  show_(tuples, pybind11::bytes(bar));
+  call_unless_ending([&] { show_(tuples, pybind11::bytes(bar)); });
 }
 
 }  // namespace troupe::python
