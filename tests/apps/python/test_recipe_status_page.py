@@ -154,7 +154,8 @@ def test_the_page_follows_a_job_through_the_loss_of_a_trainer(here, browser):
     assert count_of(browser, "#charts polyline") == 3
     assert text_of(browser, "#nodes").count("of 256.0 MiB") == 5
     assert re.search(r"\d", text_of(browser, "#figures"))
-    assert "\N{EN DASH}" not in text_of(browser, "#figures")
+    # A pass has no speed until its first report has come.
+    wait_for(browser, lambda: "\N{EN DASH}" not in text_of(browser, "#figures"), "full figures")
     assert browser.get_log("browser") == []
     use_phone(browser)
     assert text_of(browser, "#nodes").count("working") == 5
